@@ -1,0 +1,12 @@
+// Berth tells whether a Helm release will run before it is applied, and deploys it into a workspace.
+package main
+
+import (
+	"os"
+
+	"github.com/berth-sh/berth/internal/cli"
+)
+
+func main() {
+	os.Exit(cli.Main())
+}

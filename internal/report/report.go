@@ -1,0 +1,136 @@
+// Package report is the vocabulary in which checks and diagnoses answer, and its renderings.
+package report
+
+import (
+	"cmp"
+	"slices"
+)
+
+// Verdict is the answer to "will it run?".
+type Verdict string
+
+const (
+	// Runs assumes that images pull and that processes stay up.
+	Runs Verdict = "runs"
+	// Fails means that the report holds an error.
+	Fails Verdict = "fails"
+	// Unknown means no error, but something unchecked could change the answer.
+	Unknown Verdict = "unknown"
+)
+
+// Report is what the terminal, the API and the console all show.
+type Report struct {
+	Verdict    Verdict     `json:"verdict" enum:"runs,fails,unknown"`
+	Findings   []Finding   `json:"findings" nullable:"false"`
+	Unchecked  []Unchecked `json:"unchecked" nullable:"false"`
+	Fix        *Fix        `json:"fix,omitempty"`
+	Quota      []QuotaUse  `json:"quota,omitempty"`
+	Placements []Placement `json:"placements,omitempty"`
+	Diff       *Diff       `json:"diff,omitempty"`
+}
+
+// Unchecked is something that Berth could not see and that could change the verdict.
+// What cannot change it belongs in a finding of severity Note.
+type Unchecked struct {
+	What string `json:"what"`
+	Why  string `json:"why"`
+}
+
+// Fix is a values layer with which the same check was run again and gave Runs.
+type Fix struct {
+	// Description says what changes and what that costs.
+	Description string         `json:"description"`
+	Values      map[string]any `json:"values"`
+	// Flags is Values as Helm flags, quoted for a POSIX shell.
+	Flags []string `json:"flags,omitempty"`
+}
+
+// QuotaUse follows one key of one ResourceQuota through the deployment, as Kubernetes quantities.
+type QuotaUse struct {
+	Quota    string `json:"quota"`
+	Resource string `json:"resource"`
+	Hard     string `json:"hard"`
+	Before   string `json:"before"`
+	Peak     string `json:"peak"`
+	After    string `json:"after"`
+}
+
+// Placement is a node that would fit pods of a workload. The real scheduler may prefer another.
+type Placement struct {
+	Object Object `json:"object"`
+	Node   string `json:"node"`
+	Pods   int    `json:"pods"`
+}
+
+// Diff is what an upgrade changes. It never holds Secret data.
+type Diff struct {
+	Values  []ValueChange  `json:"values,omitempty"`
+	Objects []ObjectChange `json:"objects,omitempty"`
+	// Restarts are the workloads whose pods are replaced.
+	Restarts []Object `json:"restarts,omitempty"`
+}
+
+// ValueChange is one path whose effective value differs from the running revision's.
+type ValueChange struct {
+	Path   string `json:"path"`
+	Before any    `json:"before,omitempty"`
+	After  any    `json:"after,omitempty"`
+}
+
+// ObjectChange is one object that an upgrade adds, changes or removes.
+type ObjectChange struct {
+	Object Object `json:"object"`
+	Change string `json:"change" enum:"added,changed,removed"`
+	// Patch is a unified diff of the object's YAML.
+	Patch string `json:"patch,omitempty"`
+}
+
+// Add records findings and keeps the verdict true.
+func (r *Report) Add(findings ...Finding) {
+	r.Findings = append(r.Findings, findings...)
+	r.Settle()
+}
+
+// Skip records what could not be checked, each thing once, and keeps the verdict true.
+func (r *Report) Skip(things ...Unchecked) {
+	for _, thing := range things {
+		if !slices.ContainsFunc(r.Unchecked, func(u Unchecked) bool { return u.What == thing.What }) {
+			r.Unchecked = append(r.Unchecked, thing)
+		}
+	}
+	r.Settle()
+}
+
+// Settle puts the gravest findings first and derives the verdict. Call it after changing the lists directly.
+func (r *Report) Settle() {
+	// Clients are promised arrays, never null.
+	if r.Findings == nil {
+		r.Findings = []Finding{}
+	}
+	if r.Unchecked == nil {
+		r.Unchecked = []Unchecked{}
+	}
+	order := []Severity{Error, Warning, Note}
+	slices.SortStableFunc(r.Findings, func(a, b Finding) int {
+		return cmp.Compare(slices.Index(order, a.Severity), slices.Index(order, b.Severity))
+	})
+	switch {
+	case r.Count(Error) > 0:
+		r.Verdict = Fails
+	case len(r.Unchecked) > 0:
+		r.Verdict = Unknown
+	default:
+		r.Verdict = Runs
+	}
+}
+
+// Count is the number of findings of one severity.
+func (r *Report) Count(severity Severity) int {
+	n := 0
+	for _, finding := range r.Findings {
+		if finding.Severity == severity {
+			n++
+		}
+	}
+	return n
+}
