@@ -1,0 +1,18 @@
+{{- define "vllm-serve.name" -}}
+{{ .Release.Name | replace "." "-" }}
+{{- end }}
+
+{{- define "vllm-serve.selector" -}}
+app.kubernetes.io/name: {{ .Chart.Name }}
+app.kubernetes.io/instance: {{ .Release.Name | quote }}
+{{- end }}
+
+{{- define "vllm-serve.metadata" -}}
+name: {{ include "vllm-serve.name" . | quote }}
+namespace: {{ .Values.namespace | default .Release.Namespace | quote }}
+labels:
+  {{- include "vllm-serve.selector" . | nindent 2 }}
+  app.kubernetes.io/version: {{ .Chart.AppVersion | quote }}
+  app.kubernetes.io/managed-by: {{ .Release.Service }}
+  helm.sh/chart: {{ .Chart.Name }}-{{ .Chart.Version }}
+{{- end }}
