@@ -1,0 +1,89 @@
+package snapshot
+
+import (
+	"slices"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/api/meta"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"github.com/berth-sh/berth/internal/report"
+)
+
+// scope is the objects of one kind in one namespace, or in all when namespace is "".
+type scope struct {
+	kind      schema.GroupKind
+	namespace string
+}
+
+// coverage tells where an absent object does not exist, and where it is only unknown.
+type coverage struct {
+	// complete covers everything, as a file that holds the target Namespace does.
+	complete bool
+	read     map[scope]bool
+	// occupancy says that the nodes carry the pods of every namespace.
+	occupancy bool
+	// refused gives the reason for a kind that could not be read; fallback, for all others.
+	refused  map[schema.GroupKind]string
+	fallback string
+	// stale gives the reason why even what was read cannot be trusted.
+	stale string
+}
+
+func (c *coverage) markRead(where scope) {
+	if c.read == nil {
+		c.read = map[scope]bool{}
+	}
+	c.read[where] = true
+}
+
+func (c *coverage) markRefused(kind schema.GroupKind, why string) {
+	if c.refused == nil {
+		c.refused = map[schema.GroupKind]string{}
+	}
+	c.refused[kind] = why
+}
+
+// Knows reports whether the snapshot holds every object of a kind in a namespace, so that
+// one it lacks does not exist. Namespace "" asks about the whole cluster.
+func (s *Snapshot) Knows(kind schema.GroupKind, namespace string) bool {
+	c := s.coverage
+	return c.complete || c.read[scope{kind, namespace}] || c.read[scope{kind, ""}] || s.lacksAPI(kind)
+}
+
+// KnowsNodes reports whether Nodes holds every node with all the pods on it.
+func (s *Snapshot) KnowsNodes() bool {
+	return s.coverage.complete || s.coverage.occupancy && s.Knows(Node, "")
+}
+
+// lacksAPI is true of a kind that the cluster is known not to serve, and so has no objects of.
+func (s *Snapshot) lacksAPI(kind schema.GroupKind) bool {
+	return s.APIVersions != nil && !slices.ContainsFunc(s.APIVersions, func(api string) bool {
+		groupVersion, found := strings.CutSuffix(api, "/"+kind.Kind)
+		parsed, err := schema.ParseGroupVersion(groupVersion)
+		return found && err == nil && parsed.Group == kind.Group
+	})
+}
+
+// Gap words, for a report, that the objects of a kind are unknown, and why.
+func (s *Snapshot) Gap(kind schema.GroupKind) report.Unchecked {
+	why, ok := s.coverage.refused[kind]
+	if !ok {
+		why = s.coverage.fallback
+	}
+	plural, _ := meta.UnsafeGuessKindToResource(kind.WithVersion(""))
+	return report.Unchecked{What: plural.Resource, Why: why}
+}
+
+// NodesGap is Gap for a snapshot of which KnowsNodes is false.
+func (s *Snapshot) NodesGap() report.Unchecked {
+	if !s.Knows(Node, "") {
+		return s.Gap(Node)
+	}
+	return report.Unchecked{What: "pods of other namespaces", Why: s.Gap(Pod).Why}
+}
+
+// Stale says why the snapshot may be out of date, or is empty. A check on stale state is no verdict.
+func (s *Snapshot) Stale() string {
+	return s.coverage.stale
+}

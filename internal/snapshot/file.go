@@ -1,0 +1,175 @@
+package snapshot
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"strings"
+
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/util/json"
+	"k8s.io/apimachinery/pkg/util/yaml"
+)
+
+// MaxFileSize bounds one snapshot file.
+const MaxFileSize = 1 << 30
+
+// Load reads snapshot files for a release in the namespace. A later file's object replaces an earlier one's.
+func Load(namespace string, paths ...string) (*Snapshot, error) {
+	var objects []*unstructured.Unstructured
+	for _, path := range paths {
+		read, err := loadFile(path)
+		if err != nil {
+			return nil, fmt.Errorf("snapshot %s: %w", path, err)
+		}
+		objects = append(objects, read...)
+	}
+	return New(namespace, objects...)
+}
+
+func loadFile(path string) ([]*unstructured.Unstructured, error) {
+	file, err := os.Open(path)
+	if err != nil {
+		return nil, errors.Unwrap(err)
+	}
+	defer func() { _ = file.Close() }()
+	if info, err := file.Stat(); err == nil && info.Size() > MaxFileSize {
+		return nil, errors.New("it is larger than the limit of 1 GiB")
+	}
+	return decodeObjects(file)
+}
+
+// Parse reads one snapshot file's contents.
+func Parse(namespace string, r io.Reader) (*Snapshot, error) {
+	objects, err := decodeObjects(r)
+	if err != nil {
+		return nil, fmt.Errorf("snapshot: %w", err)
+	}
+	return New(namespace, objects...)
+}
+
+// decodeObjects reads YAML or JSON documents, and unpacks lists.
+func decodeObjects(r io.Reader) ([]*unstructured.Unstructured, error) {
+	text := transform.NewReader(r, unicode.BOMOverride(transform.Nop))
+	decoder := yaml.NewYAMLOrJSONDecoder(text, 4096)
+	var objects []*unstructured.Unstructured
+	for number := 1; ; number++ {
+		var raw runtime.RawExtension
+		err := decoder.Decode(&raw)
+		if errors.Is(err, io.EOF) {
+			return objects, nil
+		}
+		if err == nil && len(raw.Raw) > 0 {
+			objects, err = appendDocument(objects, raw.Raw)
+		}
+		if err != nil {
+			return nil, fmt.Errorf("document %d: %w", number, err)
+		}
+	}
+}
+
+func appendDocument(objects []*unstructured.Unstructured, document []byte) ([]*unstructured.Unstructured, error) {
+	var content any
+	if err := json.Unmarshal(document, &content); err != nil {
+		return nil, err
+	}
+	return appendObject(objects, content, "", "")
+}
+
+// appendObject takes an apiVersion and kind because the items of a list such as PodList omit them.
+func appendObject(objects []*unstructured.Unstructured, content any, apiVersion, kind string) ([]*unstructured.Unstructured, error) {
+	fields, ok := content.(map[string]any)
+	if !ok {
+		return nil, errors.New("this is not a Kubernetes object")
+	}
+	object := &unstructured.Unstructured{Object: fields}
+	if object.GetKind() == "" {
+		object.SetAPIVersion(apiVersion)
+		object.SetKind(kind)
+	}
+	items, _ := fields["items"].([]any)
+	switch itemKind, isList := strings.CutSuffix(object.GetKind(), "List"); {
+	case object.GetKind() == "" || object.GetAPIVersion() == "":
+		return nil, errors.New("this is not a Kubernetes object: it needs an apiVersion and a kind")
+	case isList && object.GetName() == "":
+		for i, item := range items {
+			var err error
+			if objects, err = appendObject(objects, item, object.GetAPIVersion(), itemKind); err != nil {
+				return nil, fmt.Errorf("item %d: %w", i+1, err)
+			}
+		}
+		return objects, nil
+	case object.GetName() == "":
+		return nil, fmt.Errorf("a %s has no metadata.name", object.GetKind())
+	}
+	return append(objects, object), nil
+}
+
+// New makes a snapshot of objects, which it takes over. It is complete if the Namespace is among
+// them. Objects that no cluster has stored get their defaults and, if they name none, the namespace.
+func New(namespace string, objects ...*unstructured.Unstructured) (*Snapshot, error) {
+	s := Empty()
+	// CRDs come first, because they tell which of the others are cluster-wide.
+	for _, crds := range []bool{true, false} {
+		for _, object := range objects {
+			if isCRD := object.GroupVersionKind().GroupKind() == CRD; isCRD != crds {
+				continue
+			}
+			if err := s.add(namespace, object); err != nil {
+				return nil, fmt.Errorf("snapshot: %s %s: %w", object.GetKind(), object.GetName(), err)
+			}
+		}
+	}
+	if s.coverage.read == nil {
+		s.coverage.complete = s.objects[Namespace][""][namespace] != nil
+		s.coverage.fallback = fmt.Sprintf("the snapshot is partial: it lacks Namespace %s", namespace)
+	}
+	if err := s.occupyFromObjects(); err != nil {
+		return nil, fmt.Errorf("snapshot: %w", err)
+	}
+	return s, nil
+}
+
+func (s *Snapshot) add(namespace string, object *unstructured.Unstructured) error {
+	kind := object.GroupVersionKind().GroupKind()
+	if kind == headerKind.GroupKind() {
+		return s.readHeader(object)
+	}
+	if object.GetUID() == "" {
+		if s.isClusterWide(kind) {
+			object.SetNamespace("")
+		} else if object.GetNamespace() == "" {
+			object.SetNamespace(namespace)
+		}
+		if err := completeHandWritten(object); err != nil {
+			return err
+		}
+	}
+	fillRedacted(object)
+	if s.objects[kind] == nil {
+		s.objects[kind] = byNamespace{}
+	}
+	s.objects[kind].put(object)
+	return nil
+}
+
+func (s *Snapshot) occupyFromObjects() error {
+	nodes, err := allAs[corev1.Node](s.List(Node, ""))
+	if err != nil {
+		return err
+	}
+	pods, err := allAs[corev1.Pod](s.List(Pod, ""))
+	if err != nil {
+		return err
+	}
+	for i, pod := range pods {
+		pods[i] = trimPod(pod)
+	}
+	s.nodes = occupy(nodes, pods)
+	return nil
+}

@@ -1,0 +1,65 @@
+package snapshot
+
+import (
+	"context"
+
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+)
+
+// Source gives a check its view of a cluster. *Snapshot, *Live and Watcher.For implement it.
+type Source interface {
+	// Read returns what every check of a release in the namespace needs.
+	Read(ctx context.Context, namespace string) (*Snapshot, error)
+	// Extend returns base and what is needed to rehearse the objects: others of their kinds,
+	// their CRDs and the roles they bind. An object with no namespace is taken to be in the given one.
+	Extend(ctx context.Context, base *Snapshot, namespace string, objects []*unstructured.Unstructured) (*Snapshot, error)
+	// Lookup answers Helm's lookup function: an object, a list when name is "", or an empty map.
+	// A forbidden read is an error, as it is to Helm. If known is false, the answer is a guess.
+	Lookup(ctx context.Context, apiVersion, kind, namespace, name string) (found map[string]any, known bool, err error)
+}
+
+// Read implements Source.
+func (s *Snapshot) Read(context.Context, string) (*Snapshot, error) {
+	return s, nil
+}
+
+// Extend implements Source.
+func (s *Snapshot) Extend(_ context.Context, base *Snapshot, _ string, _ []*unstructured.Unstructured) (*Snapshot, error) {
+	return base, nil
+}
+
+// Lookup implements Source.
+func (s *Snapshot) Lookup(_ context.Context, apiVersion, kind, namespace, name string) (map[string]any, bool, error) {
+	groupKind := schema.FromAPIVersionAndKind(apiVersion, kind).GroupKind()
+	if s.isClusterWide(groupKind) {
+		namespace = ""
+	}
+	if name == "" {
+		items := []any{}
+		for _, object := range s.List(groupKind, namespace) {
+			items = append(items, object.DeepCopy().Object)
+		}
+		return map[string]any{"apiVersion": apiVersion, "kind": kind + "List", "items": items}, s.Knows(groupKind, namespace), nil
+	}
+	if object := s.Get(groupKind, namespace, name); object != nil {
+		return object.DeepCopy().Object, true, nil
+	}
+	return map[string]any{}, s.Knows(groupKind, namespace), nil
+}
+
+func (s *Snapshot) isClusterWide(kind schema.GroupKind) bool {
+	for _, crd := range s.objects[CRD][""] {
+		if definedKind(crd) == kind {
+			scope, _, _ := unstructured.NestedString(crd.Object, "spec", "scope")
+			return scope == "Cluster"
+		}
+	}
+	return clusterWide.Has(kind.Kind)
+}
+
+func definedKind(crd *unstructured.Unstructured) schema.GroupKind {
+	group, _, _ := unstructured.NestedString(crd.Object, "spec", "group")
+	kind, _, _ := unstructured.NestedString(crd.Object, "spec", "names", "kind")
+	return schema.GroupKind{Group: group, Kind: kind}
+}

@@ -1,0 +1,117 @@
+package snapshot
+
+import (
+	"cmp"
+	"io"
+	"slices"
+
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"sigs.k8s.io/yaml"
+)
+
+var headerKind = schema.GroupVersionKind{Group: "berth.sh", Version: "v1", Kind: "Snapshot"}
+
+// header is the first item of a file that Write made. Users keep such files, so its fields only grow.
+type header struct {
+	Spec struct {
+		Version     string   `json:"version"`
+		APIVersions []string `json:"apiVersions"`
+		// Read lists what the file holds in full. All else is unknown, and Refused says why if it was tried.
+		Read      []headerScope     `json:"read"`
+		Refused   map[string]string `json:"refused,omitempty"`
+		Occupancy bool              `json:"podsOnNodes"`
+	} `json:"spec"`
+}
+
+type headerScope struct {
+	Kind      string `json:"kind"`
+	Namespace string `json:"namespace,omitempty"`
+}
+
+func (s *Snapshot) readHeader(object *unstructured.Unstructured) error {
+	h, err := As[header](object)
+	if err != nil {
+		return err
+	}
+	s.Version, s.APIVersions = h.Spec.Version, h.Spec.APIVersions
+	s.coverage.occupancy = h.Spec.Occupancy
+	s.coverage.fallback = "berth snapshot did not read them"
+	s.coverage.markRead(scope{kind: headerKind.GroupKind()})
+	for _, read := range h.Spec.Read {
+		s.coverage.markRead(scope{schema.ParseGroupKind(read.Kind), read.Namespace})
+	}
+	for kind, why := range h.Spec.Refused {
+		s.coverage.markRefused(schema.ParseGroupKind(kind), why)
+	}
+	return nil
+}
+
+func (s *Snapshot) header() map[string]any {
+	var h header
+	h.Spec.Version, h.Spec.APIVersions, h.Spec.Occupancy = s.Version, s.APIVersions, s.coverage.occupancy
+	for where := range s.coverage.read {
+		h.Spec.Read = append(h.Spec.Read, headerScope{where.kind.String(), where.namespace})
+	}
+	slices.SortFunc(h.Spec.Read, func(a, b headerScope) int {
+		return cmp.Or(cmp.Compare(a.Kind, b.Kind), cmp.Compare(a.Namespace, b.Namespace))
+	})
+	h.Spec.Refused = map[string]string{}
+	for kind, why := range s.coverage.refused {
+		h.Spec.Refused[kind.String()] = why
+	}
+	return map[string]any{
+		"apiVersion": headerKind.GroupVersion().String(), "kind": headerKind.Kind,
+		"metadata": map[string]any{"name": "cluster"}, "spec": h.Spec,
+	}
+}
+
+// Write saves a snapshot of a live cluster as a List that Load reads. Without secretData,
+// Secrets keep only their keys and Helm releases only an outline.
+func (s *Snapshot) Write(w io.Writer, secretData bool) error {
+	items := []any{s.header()}
+	for _, object := range slices.Concat(s.all(), s.placementObjects()) {
+		kind := object.GroupVersionKind().GroupKind()
+		if !secretData && (kind == Secret || kind == ConfigMap && isReleaseRecord(object)) {
+			object = redact(object)
+		}
+		items = append(items, object.Object)
+	}
+	text, err := yaml.Marshal(map[string]any{"apiVersion": "v1", "kind": "List", "items": items})
+	if err != nil {
+		return err
+	}
+	_, err = w.Write(text)
+	return err
+}
+
+func (s *Snapshot) all() []*unstructured.Unstructured {
+	var all []*unstructured.Unstructured
+	for _, kind := range s.Kinds() {
+		for _, object := range s.List(kind, "") {
+			if s.objects[kind][object.GetNamespace()][object.GetName()] != nil {
+				all = append(all, object)
+			}
+		}
+	}
+	return all
+}
+
+// placementObjects are the nodes and pods that a live snapshot holds only in Nodes.
+func (s *Snapshot) placementObjects() []*unstructured.Unstructured {
+	var objects []*unstructured.Unstructured
+	add := func(kind schema.GroupKind, namespace, name string, typed runtime.Object) {
+		if s.objects[kind][namespace][name] == nil {
+			objects = append(objects, fromTyped(kind, typed))
+		}
+	}
+	for _, info := range s.nodes {
+		add(Node, "", info.Node().Name, info.Node())
+		for _, held := range info.Pods {
+			pod := held.GetPod()
+			add(Pod, pod.Namespace, pod.Name, pod)
+		}
+	}
+	return objects
+}
