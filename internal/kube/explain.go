@@ -1,0 +1,36 @@
+package kube
+
+import (
+	"context"
+	"crypto/x509"
+	"errors"
+	"fmt"
+	"net"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+)
+
+// Explain says why a call to an API server failed, in words that point at the remedy.
+func Explain(err error) string {
+	var (
+		dns       *net.DNSError
+		network   *net.OpError
+		authority x509.UnknownAuthorityError
+		hostname  x509.HostnameError
+	)
+	switch {
+	case apierrors.IsUnauthorized(err):
+		return "the API server does not accept the credential: it is wrong, expired or revoked"
+	case errors.As(err, &authority):
+		return "the API server's certificate is not signed by the kubeconfig's certificate authority"
+	case errors.As(err, &hostname):
+		return fmt.Sprintf("the API server's certificate is not valid for %s", hostname.Host)
+	case errors.As(err, &dns):
+		return fmt.Sprintf("the name %s does not resolve", dns.Name)
+	case errors.Is(err, context.DeadlineExceeded):
+		return "the API server did not answer in time"
+	case errors.As(err, &network):
+		return fmt.Sprintf("the API server cannot be reached: %v", network)
+	}
+	return err.Error()
+}
