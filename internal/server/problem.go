@@ -1,0 +1,117 @@
+package server
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"net/http"
+	"strings"
+	"syscall"
+
+	"github.com/danielgtaylor/huma/v2"
+
+	"github.com/berth-sh/berth/internal/db"
+	"github.com/berth-sh/berth/internal/fault"
+	"github.com/berth-sh/berth/internal/report"
+)
+
+// Problem is an RFC 9457 problem document.
+type Problem struct {
+	Title  string         `json:"title"`
+	Status int            `json:"status"`
+	Detail string         `json:"detail" doc:"The cause, as a sentence that stands alone"`
+	Errors []FieldError   `json:"errors,omitempty"`
+	Report *report.Report `json:"report,omitempty" doc:"The check that refused a deployment"`
+}
+
+// FieldError is a cause that belongs to one part of the request. It never repeats that part, which may be a password.
+type FieldError struct {
+	Location string `json:"location" doc:"Such as body.name or query.limit"`
+	Message  string `json:"message"`
+}
+
+func (p *Problem) Error() string { return p.Detail }
+
+// GetStatus implements huma.StatusError.
+func (p *Problem) GetStatus() int { return p.Status }
+
+// ContentType implements huma.ContentTypeFilter.
+func (p *Problem) ContentType(string) string { return "application/problem+json" }
+
+var statuses = map[fault.Kind]int{
+	fault.Invalid:         http.StatusUnprocessableEntity,
+	fault.Unauthenticated: http.StatusUnauthorized,
+	fault.Forbidden:       http.StatusForbidden,
+	fault.NotFound:        http.StatusNotFound,
+	fault.Conflict:        http.StatusConflict,
+	fault.TooLarge:        http.StatusRequestEntityTooLarge,
+	fault.TooMany:         http.StatusTooManyRequests,
+	fault.Unavailable:     http.StatusBadGateway,
+}
+
+// statusClientClosed is nginx's status for a caller who hung up, which keeps that out of the server's errors.
+const statusClientClosed = 499
+
+func problem(status int, detail string) *Problem {
+	return &Problem{Title: http.StatusText(status), Status: status, Detail: fmt.Sprintf("%.2000s", detail)}
+}
+
+// problemOf shows the caller an error that is meant for them, and logs any other.
+func (s *Server) problemOf(ctx context.Context, err error) *Problem {
+	if p, ok := errors.AsType[*Problem](err); ok {
+		return p
+	}
+	if e, ok := errors.AsType[*fault.Error](err); ok {
+		p := problem(statuses[e.Kind], err.Error())
+		if e.Field != "" {
+			p.Errors = []FieldError{{Location: "body." + e.Field, Message: p.Detail}}
+		}
+		return p
+	}
+	if ctx.Err() != nil {
+		return problem(statusClientClosed, "the request was cancelled")
+	}
+	id := visitOf(ctx).id
+	s.Log.Error("request failed", "id", id, "error", err)
+	switch {
+	case db.IsFull(err), errors.Is(err, syscall.ENOSPC):
+		return problem(http.StatusInsufficientStorage, "the disk that holds Berth's data is full: an admin must free some space")
+	case db.IsUnreachable(err):
+		return problem(http.StatusServiceUnavailable, "Berth cannot reach its database: try again shortly")
+	default:
+		return problem(http.StatusInternalServerError, "Berth could not do this; its log has the cause, under request "+id)
+	}
+}
+
+// newProblem makes the errors that huma finds by itself, such as a body that does not fit its schema.
+func newProblem(status int, detail string, causes ...error) huma.StatusError {
+	var fields []FieldError
+	var sentences []string
+	for _, cause := range causes {
+		if e, ok := errors.AsType[*huma.ErrorDetail](cause); ok && len(fields) < 20 {
+			field := FieldError{Location: fmt.Sprintf("%.200s", e.Location), Message: fmt.Sprintf("%.500s", e.Message)}
+			fields = append(fields, field)
+			sentences = append(sentences, field.Location+": "+field.Message)
+		}
+	}
+	if len(sentences) > 0 {
+		detail = strings.Join(sentences, "; ")
+	}
+	p := problem(status, detail)
+	p.Errors = fields
+	return p
+}
+
+func writeProblem(w http.ResponseWriter, p *Problem) {
+	w.Header().Set("Content-Type", p.ContentType(""))
+	if p.Status == http.StatusUnauthorized {
+		w.Header().Set("WWW-Authenticate", "Bearer")
+	}
+	w.WriteHeader(p.Status)
+	_ = json.NewEncoder(w).Encode(p) // It fails only when the caller has gone.
+}
+
+func (s *Server) noSuchRoute(w http.ResponseWriter, r *http.Request) {
+	writeProblem(w, problem(http.StatusNotFound, fmt.Sprintf("there is no route %s %s; %s/openapi.json lists them", r.Method, r.URL.Path, apiPrefix)))
+}

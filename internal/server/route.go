@@ -1,0 +1,83 @@
+package server
+
+import (
+	"cmp"
+	"context"
+	"net/http"
+	"strings"
+
+	"github.com/danielgtaylor/huma/v2"
+
+	"github.com/berth-sh/berth/internal/authz"
+)
+
+// defaultMaxBody is the most that a request may carry, unless its route says otherwise.
+const defaultMaxBody = 1 << 20
+
+// route describes one operation of the API.
+type route struct {
+	// ID is the OpenAPI operationId and the audit log's action.
+	ID string
+	// Pattern is a method and a path under /api/v1. A {workspace} in it is the one that Rule speaks of.
+	Pattern string
+	Rule    authz.Rule
+	Summary string
+	// Status is that of success, if not 200 (or 204, for an answer with no body).
+	Status int
+	// MaxBody replaces defaultMaxBody.
+	MaxBody int64
+	// ReadOnly marks a POST that changes nothing, which like a GET is audited only when denied.
+	ReadOnly bool
+}
+
+// answer is a response that is only a JSON body.
+type answer[T any] struct{ Body T }
+
+// reply turns a domain call's results into a handler's.
+func reply[T any](body T, err error) (*answer[T], error) {
+	if err != nil {
+		return nil, err
+	}
+	return &answer[T]{Body: body}, nil
+}
+
+// WorkspacePath is embedded in the input of each route below a workspace. huma needs it exported.
+type WorkspacePath struct {
+	Workspace string `path:"workspace"`
+}
+
+// handle registers a route. The handler runs once the guard has applied the rule, and its errors become problem documents.
+func handle[In, Out any](s *Server, r route, handler func(context.Context, *In) (*Out, error)) {
+	huma.Register(s.api, r.operation(), func(ctx context.Context, in *In) (*Out, error) {
+		out, err := handler(ctx, in)
+		if err != nil {
+			return nil, s.problemOf(ctx, err)
+		}
+		return out, nil
+	})
+}
+
+func (r route) operation() huma.Operation {
+	method, path, _ := strings.Cut(r.Pattern, " ")
+	r.ReadOnly = r.ReadOnly || method == http.MethodGet
+	operation := huma.Operation{
+		OperationID:   r.ID,
+		Method:        method,
+		Path:          path,
+		Summary:       r.Summary,
+		DefaultStatus: r.Status,
+		MaxBodyBytes:  cmp.Or(r.MaxBody, defaultMaxBody),
+		Metadata:      map[string]any{"route": r},
+		Extensions:    map[string]any{"x-rule": r.Rule},
+	}
+	if r.Rule != authz.Anyone {
+		operation.Security = []map[string][]string{{"bearer": {}}, {"cookie": {}}}
+	}
+	return operation
+}
+
+// routeOf is the zero route, whose rule nobody meets, for an operation that bypassed handle.
+func routeOf(operation *huma.Operation) route {
+	r, _ := operation.Metadata["route"].(route)
+	return r
+}

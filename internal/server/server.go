@@ -1,0 +1,75 @@
+// Package server is Berth's HTTP API. Each file registers the routes of one noun, with the rule that guards each.
+package server
+
+import (
+	"encoding/json"
+	"log/slog"
+	"net/http"
+
+	"github.com/danielgtaylor/huma/v2"
+	"github.com/danielgtaylor/huma/v2/adapters/humago"
+
+	"github.com/berth-sh/berth/internal/audit"
+	"github.com/berth-sh/berth/internal/authz"
+	"github.com/berth-sh/berth/internal/db"
+	"github.com/berth-sh/berth/internal/identity"
+)
+
+const apiPrefix = "/api/v1"
+
+// Services are what the routes call. Registering a route must not use them, so that OpenAPI needs none.
+type Services struct {
+	Log     *slog.Logger
+	DB      *db.DB
+	Audit   *audit.Log
+	Users   *identity.Directory
+	Members authz.Members
+}
+
+// Server answers HTTP requests.
+type Server struct {
+	Services
+	mux *http.ServeMux
+	api huma.API
+}
+
+// New returns a server with every route.
+func New(services Services) *Server {
+	s := &Server{Services: services, mux: http.NewServeMux()}
+	s.api = humago.NewWithPrefix(s.mux, apiPrefix, apiConfig())
+	s.api.UseMiddleware(s.guard)
+	s.mux.HandleFunc(apiPrefix+"/", s.noSuchRoute)
+
+	s.sessionRoutes()
+	s.userRoutes()
+	s.tokenRoutes()
+	s.auditRoutes()
+	return s
+}
+
+func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	s.observe(s.mux, w, r)
+}
+
+// OpenAPI is the document that describes the routes.
+func OpenAPI() ([]byte, error) {
+	return json.MarshalIndent(New(Services{}).api.OpenAPI(), "", "  ")
+}
+
+func apiConfig() huma.Config {
+	config := huma.DefaultConfig("Berth", "1")
+	// The documentation page would load scripts from another host, and the hooks add a $schema field to every answer.
+	config.DocsPath, config.SchemasPath, config.CreateHooks = "", "", nil
+	config.Servers = []*huma.Server{{URL: apiPrefix}}
+	config.Components.SecuritySchemes = map[string]*huma.SecurityScheme{
+		"bearer": {Type: "http", Scheme: "bearer"},
+		"cookie": {Type: "apiKey", In: "cookie", Name: sessionCookie},
+	}
+	return config
+}
+
+// huma takes these settings from package variables only.
+func init() {
+	huma.DefaultArrayNullable = false
+	huma.NewError = newProblem
+}

@@ -1,0 +1,66 @@
+package server
+
+import (
+	"context"
+	"net/http"
+	"strconv"
+
+	"github.com/berth-sh/berth/internal/audit"
+	"github.com/berth-sh/berth/internal/authz"
+	"github.com/berth-sh/berth/internal/db"
+	"github.com/berth-sh/berth/internal/identity"
+)
+
+func (s *Server) userRoutes() {
+	handle(s, route{ID: "list-users", Pattern: "GET /users", Rule: authz.Admins, Summary: "List users"}, s.listUsers)
+	handle(s, route{ID: "create-user", Pattern: "POST /users", Rule: authz.Admins, Summary: "Create a user", Status: http.StatusCreated}, s.createUser)
+	handle(s, route{ID: "get-user", Pattern: "GET /users/{user}", Rule: authz.Admins, Summary: "Show a user"}, s.getUser)
+	handle(s, route{ID: "update-user", Pattern: "PATCH /users/{user}", Rule: authz.Admins, Summary: "Disable or promote a user, or reset their password"}, s.updateUser)
+	handle(s, route{ID: "delete-user", Pattern: "DELETE /users/{user}", Rule: authz.Admins, Summary: "Delete a user"}, s.deleteUser)
+}
+
+// UserPath names a user.
+type UserPath struct {
+	User string `path:"user"`
+}
+
+// NewUser is the body that creates a user.
+type NewUser struct {
+	Username string `json:"username"`
+	Password string `json:"password"`
+	Admin    bool   `json:"admin,omitempty"`
+}
+
+func (s *Server) listUsers(ctx context.Context, page *db.Page) (*answer[db.List[identity.User]], error) {
+	return reply(s.Users.List(ctx, *page))
+}
+
+func (s *Server) createUser(ctx context.Context, in *struct{ Body NewUser }) (*answer[identity.User], error) {
+	audit.Note(ctx, "name", in.Body.Username)
+	audit.Note(ctx, "admin", strconv.FormatBool(in.Body.Admin))
+	return reply(s.Users.Create(ctx, in.Body.Username, in.Body.Password, in.Body.Admin))
+}
+
+func (s *Server) getUser(ctx context.Context, in *UserPath) (*answer[identity.User], error) {
+	return reply(s.Users.Get(ctx, in.User))
+}
+
+func (s *Server) updateUser(ctx context.Context, in *struct {
+	UserPath
+	Body identity.UserChange
+}) (*answer[identity.User], error) {
+	if in.Body.Admin != nil {
+		audit.Note(ctx, "admin", strconv.FormatBool(*in.Body.Admin))
+	}
+	if in.Body.Disabled != nil {
+		audit.Note(ctx, "disabled", strconv.FormatBool(*in.Body.Disabled))
+	}
+	if in.Body.Password != nil {
+		audit.Note(ctx, "password", "reset")
+	}
+	return reply(s.Users.Update(ctx, in.User, in.Body))
+}
+
+func (s *Server) deleteUser(ctx context.Context, in *UserPath) (*struct{}, error) {
+	return nil, s.Users.Delete(ctx, in.User)
+}
