@@ -13,17 +13,19 @@ import (
 	"github.com/berth-sh/berth/internal/authz"
 	"github.com/berth-sh/berth/internal/db"
 	"github.com/berth-sh/berth/internal/identity"
+	"github.com/berth-sh/berth/internal/instance"
 )
 
 const apiPrefix = "/api/v1"
 
 // Services are what the routes call. Registering a route must not use them, so that OpenAPI needs none.
 type Services struct {
-	Log     *slog.Logger
-	DB      *db.DB
-	Audit   *audit.Log
-	Users   *identity.Directory
-	Members authz.Members
+	Log       *slog.Logger
+	DB        *db.DB
+	Audit     *audit.Log
+	Users     *identity.Directory
+	Members   authz.Members
+	Instances *instance.Instances
 }
 
 // Server answers HTTP requests.
@@ -44,6 +46,8 @@ func New(services Services) *Server {
 	s.userRoutes()
 	s.tokenRoutes()
 	s.auditRoutes()
+	s.instanceRoutes()
+	s.operationRoutes()
 	return s
 }
 

@@ -1,0 +1,120 @@
+// Package instance runs Helm releases in bindings. A change is checked, recorded as an operation
+// and enqueued in one transaction; any replica then carries it to a final state under a lease.
+package instance
+
+import (
+	"time"
+
+	"github.com/berth-sh/berth/internal/report"
+)
+
+// Status is Helm's word for the state of a release, or Stopped.
+type Status string
+
+const (
+	PendingInstall  Status = "pending-install"
+	PendingUpgrade  Status = "pending-upgrade"
+	PendingRollback Status = "pending-rollback"
+	Uninstalling    Status = "uninstalling"
+	// Deployed means that the workloads became ready.
+	Deployed Status = "deployed"
+	Failed   Status = "failed"
+	// Stopped is a deployed revision whose workloads run no pods.
+	Stopped Status = "stopped"
+)
+
+// Pending reports whether an operation is under way.
+func (s Status) Pending() bool { return s != Deployed && s != Failed && s != Stopped }
+
+// InstanceSummary is an instance as lists show it.
+type InstanceSummary struct {
+	Name      string     `json:"name"`
+	Workspace string     `json:"workspace"`
+	Cluster   string     `json:"cluster"`
+	Namespace string     `json:"namespace"`
+	Chart     string     `json:"chart"`
+	Version   string     `json:"version"`
+	Digest    string     `json:"digest" doc:"Of the chart as it was pulled. Empty for a release that was made outside Berth"`
+	Status    Status     `json:"status" enum:"pending-install,pending-upgrade,pending-rollback,uninstalling,deployed,failed,stopped"`
+	Revision  int        `json:"revision" doc:"Helm's latest revision; 0 until there is one"`
+	CreatedAt time.Time  `json:"createdAt"`
+	UpdatedAt time.Time  `json:"updatedAt"`
+	ExpiresAt *time.Time `json:"expiresAt,omitempty" doc:"When Berth stops it"`
+}
+
+// Instance is a Helm release in a binding.
+type Instance struct {
+	InstanceSummary
+	Values       Values         `json:"values" doc:"valuesYaml and values, merged. Chart defaults and presets are not in it"`
+	ValuesYAML   string         `json:"valuesYaml,omitempty" doc:"The text as it was sent, if it was the only input, for editing"`
+	ValuesHidden bool           `json:"valuesHidden,omitempty" doc:"True for viewers, who see keys but no contents"`
+	Preset       string         `json:"preset,omitempty"`
+	Notes        string         `json:"notes,omitempty" doc:"The chart's NOTES.txt. Hidden from viewers"`
+	Report       *report.Report `json:"report,omitempty" doc:"The latest check"`
+	Operation    Operation      `json:"operation" doc:"The running operation, or else the last one"`
+}
+
+// Kind is what an operation does.
+type Kind string
+
+const (
+	Install   Kind = "install"
+	Upgrade   Kind = "upgrade"
+	Rollback  Kind = "rollback"
+	Uninstall Kind = "uninstall"
+	Stop      Kind = "stop"
+	Resume    Kind = "resume"
+	// Adopt records a revision that was made outside Berth.
+	Adopt Kind = "adopt"
+)
+
+// State is how far an operation has come.
+type State string
+
+const (
+	Queued    State = "queued"
+	Running   State = "running"
+	Succeeded State = "succeeded"
+	// Unsuccessful is final, like Succeeded.
+	Unsuccessful State = "failed"
+)
+
+// Operation is one change to an instance. It makes at most one Helm revision, however often it is interrupted.
+type Operation struct {
+	ID         string           `json:"id"`
+	Kind       Kind             `json:"kind" enum:"install,upgrade,rollback,uninstall,stop,resume,adopt"`
+	State      State            `json:"state" enum:"queued,running,succeeded,failed"`
+	Actor      string           `json:"actor" doc:"Empty if Berth acted by itself"`
+	Overridden bool             `json:"overridden,omitempty" doc:"An owner deployed it although the check failed"`
+	Progress   string           `json:"progress,omitempty" doc:"What it is doing or waiting for"`
+	Cause      string           `json:"cause,omitempty" doc:"Why it failed"`
+	Findings   []report.Finding `json:"findings,omitempty" doc:"The diagnosis at the time that it failed"`
+	CreatedAt  time.Time        `json:"createdAt"`
+	FinishedAt *time.Time       `json:"finishedAt,omitempty"`
+}
+
+// Revision is one entry of an instance's history.
+type Revision struct {
+	Revision   int                  `json:"revision"`
+	Status     string               `json:"status" enum:"pending-install,pending-upgrade,pending-rollback,deployed,superseded,failed,stopped"`
+	Chart      string               `json:"chart"`
+	Version    string               `json:"version"`
+	Digest     string               `json:"digest"`
+	RollbackTo int                  `json:"rollbackTo,omitempty" doc:"The revision that a rollback or a resume went back to"`
+	Values     Values               `json:"values"`
+	Changes    []report.ValueChange `json:"changes" doc:"How values differs from the revision before"`
+	Diff       *report.Diff         `json:"diff,omitempty" doc:"What the check expected to change"`
+	Operation  Operation            `json:"operation"`
+}
+
+// EffectiveValue is one value that the chart sees, and where it came from.
+type EffectiveValue struct {
+	report.Value
+	Overrides []report.Value `json:"overrides,omitempty" doc:"What lower layers had set, nearest first"`
+}
+
+// Share is what one instance uses of its binding's quota.
+type Share struct {
+	Instance string            `json:"instance" doc:"Empty for what belongs to no instance"`
+	Used     map[string]string `json:"used" doc:"Quantities by quota key, such as requests.cpu"`
+}
