@@ -5,6 +5,7 @@ import (
 	"crypto/ecdsa"
 	"crypto/elliptic"
 	"crypto/rand"
+	"crypto/tls"
 	"crypto/x509"
 	"crypto/x509/pkix"
 	"errors"
@@ -102,4 +103,17 @@ func (i Info) writeKubeconfig() error {
 		return err
 	}
 	return clientcmd.WriteToFile(config, i.Kubeconfig())
+}
+
+// ServerTLS is for a part that only the API server may call.
+func (i Info) ServerTLS() (*tls.Config, error) {
+	certificate, err := tls.LoadX509KeyPair(i.certFile(), i.keyFile())
+	if err != nil {
+		return nil, err
+	}
+	clients, err := cert.NewPool(i.caFile())
+	if err != nil {
+		return nil, err
+	}
+	return &tls.Config{Certificates: []tls.Certificate{certificate}, ClientCAs: clients, ClientAuth: tls.RequireAndVerifyClientCert}, nil
 }

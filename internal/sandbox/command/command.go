@@ -1,0 +1,83 @@
+// Package command is the command line of berth-sandbox.
+package command
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/signal"
+	"path/filepath"
+	"syscall"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/berth-sh/berth/internal/sandbox"
+)
+
+// Main runs the command in os.Args and returns its exit status.
+func Main() int {
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	defer stop()
+
+	err := newRoot().ExecuteContext(ctx)
+	if err != nil && !errors.Is(err, context.Canceled) {
+		fmt.Fprintln(os.Stderr, "error:", err)
+		return 1
+	}
+	return 0
+}
+
+func newRoot() *cobra.Command {
+	var options sandbox.Options
+	root := &cobra.Command{
+		Use:           "berth-sandbox",
+		Short:         "Run a real Kubernetes control plane whose containers do not run",
+		Args:          cobra.NoArgs,
+		SilenceUsage:  true,
+		SilenceErrors: true,
+		RunE:          func(cmd *cobra.Command, _ []string) error { return serve(cmd.Context(), options) },
+	}
+	root.Flags().StringVar(&options.Dir, "dir", filepath.Join(".berth", "sandbox"), "folder that keeps the cluster and the registry")
+	root.Flags().BoolVar(&options.NoNodes, "no-nodes", false, "create no nodes; any that you create become ready")
+	root.CompletionOptions.DisableDefaultCmd = true
+	root.AddCommand(newExec())
+	return root
+}
+
+func serve(ctx context.Context, options sandbox.Options) error {
+	s, err := start(ctx, options)
+	if err != nil {
+		return err
+	}
+	defer s.Stop()
+	fmt.Printf("\nThe sandbox is ready. Ctrl-C stops it.\n\n  export KUBECONFIG=%q\n  helm install chat %s/vllm-serve --plain-http --wait\n", s.Kubeconfig(), s.ChartsURL())
+	return await(ctx, s.Failed())
+}
+
+func start(ctx context.Context, options sandbox.Options) (_ *sandbox.Sandbox, err error) {
+	if options.Program, err = os.Executable(); err != nil {
+		return nil, err
+	}
+	options.Progress = progress
+	return sandbox.Start(ctx, options)
+}
+
+func progress(step string) { fmt.Fprintln(os.Stderr, step) }
+
+// await returns when the user interrupts, or with the failure.
+func await(ctx context.Context, failed <-chan error) error {
+	select {
+	case <-ctx.Done():
+		return nil
+	case err := <-failed:
+		// Ctrl-C reaches the children too, and one may end before this process has noticed.
+		select {
+		case <-ctx.Done():
+			return nil
+		case <-time.After(time.Second):
+			return err
+		}
+	}
+}

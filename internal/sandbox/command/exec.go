@@ -1,0 +1,42 @@
+package command
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+
+	"github.com/spf13/cobra"
+
+	"github.com/berth-sh/berth/internal/sandbox"
+)
+
+func newExec() *cobra.Command {
+	return &cobra.Command{
+		Use:   "exec -- COMMAND [ARGUMENT]...",
+		Short: "Run a command beside a new sandbox, then remove the sandbox",
+		Long:  "Run a command beside a new sandbox, then remove the sandbox. The command finds it in " + sandbox.TestVariable + " and KUBECONFIG.",
+		Args:  cobra.MinimumNArgs(1),
+		RunE:  func(cmd *cobra.Command, args []string) error { return runBeside(cmd.Context(), args) },
+	}
+}
+
+func runBeside(ctx context.Context, args []string) error {
+	dir, err := os.MkdirTemp("", "berth-sandbox-")
+	if err != nil {
+		return err
+	}
+	s, err := start(ctx, sandbox.Options{Dir: dir})
+	if err != nil {
+		return err // The folder stays, since the error points to its logs.
+	}
+	command := exec.CommandContext(ctx, args[0], args[1:]...)
+	command.Env = append(os.Environ(), sandbox.TestVariable+"="+s.Dir, "KUBECONFIG="+s.Kubeconfig())
+	command.Stdin, command.Stdout, command.Stderr = os.Stdin, os.Stdout, os.Stderr
+	if err = command.Run(); err != nil {
+		err = fmt.Errorf("%s: %v", args[0], err)
+	}
+	s.Stop()
+	return errors.Join(err, os.RemoveAll(dir))
+}

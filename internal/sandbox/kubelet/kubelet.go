@@ -1,0 +1,66 @@
+// Package kubelet stands in for every node of a sandbox. KWOK plays the stages of nodes and
+// pods; logs, forwarded ports and volumes are made up here. No container runs.
+package kubelet
+
+import (
+	"context"
+	"log/slog"
+	"os"
+
+	"k8s.io/client-go/kubernetes"
+	"k8s.io/utils/clock"
+	"sigs.k8s.io/kwok/pkg/kwok/controllers"
+	"sigs.k8s.io/kwok/pkg/log"
+	"sigs.k8s.io/kwok/pkg/utils/gotpl"
+
+	"github.com/berth-sh/berth/internal/sandbox"
+)
+
+// Run serves the sandbox in dir, and returns only on failure.
+func Run(ctx context.Context, dir string) error {
+	info, err := sandbox.Open(dir)
+	if err != nil {
+		return err
+	}
+	config, err := info.RESTConfig()
+	if err != nil {
+		return err
+	}
+	client, err := kubernetes.NewForConfig(config)
+	if err != nil {
+		return err
+	}
+	if err := playStages(log.NewContext(ctx, log.NewLogger(os.Stderr, slog.LevelWarn)), client, info.Ports.Kubelet); err != nil {
+		return err
+	}
+	if err := provisionVolumes(ctx, client); err != nil {
+		return err
+	}
+	return serve(client, info)
+}
+
+func playStages(ctx context.Context, client kubernetes.Interface, port int) error {
+	stages, err := allStages(port)
+	if err != nil {
+		return err
+	}
+	controller, err := controllers.NewController(controllers.Config{
+		Clock:          clock.RealClock{},
+		TypedClient:    client,
+		RESTClient:     client.Discovery().RESTClient(),
+		ManageAllNodes: true,
+		// Endpoints may not be on loopback. This range is reserved for tests, and never routed.
+		CIDR:                      "198.18.0.1/15",
+		NodeIP:                    "127.0.0.1",
+		NodePort:                  port,
+		LocalStages:               stages,
+		FuncMap:                   gotpl.FuncMap{"PodStatus": renderStatus},
+		PodPlayStageParallelism:   16,
+		NodePlayStageParallelism:  4,
+		PodsOnNodeSyncParallelism: 1,
+	})
+	if err != nil {
+		return err
+	}
+	return controller.Start(ctx)
+}
