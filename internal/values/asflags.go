@@ -1,0 +1,49 @@
+package values
+
+import (
+	"encoding/json"
+	"reflect"
+	"regexp"
+	"strconv"
+	"strings"
+
+	"helm.sh/helm/v4/pkg/strvals"
+)
+
+// AsFlags writes values as Helm flags, one for each element, such as "--set replicas=2".
+// They are quoted for a POSIX shell.
+func AsFlags(tree map[string]any) []string {
+	var flags []string
+	for path, value := range Settings(tree) {
+		flag, text := flagFor(value)
+		flags = append(flags, flag+" "+shellQuote(path.String()+"="+text))
+	}
+	return flags
+}
+
+var valueEscaper = strings.NewReplacer(`\`, `\\`, `,`, `\,`, `{`, `\{`)
+
+func flagFor(value any) (flag, text string) {
+	if literal, ok := value.(string); ok {
+		text = valueEscaper.Replace(literal)
+		if read, err := strvals.Parse("key=" + text); err == nil && reflect.DeepEqual(read["key"], value) {
+			return "--set", text
+		}
+		return "--set-string", text
+	}
+	encoded, _ := json.Marshal(value) // Values hold only what JSON can say.
+	text = string(encoded)
+	if _, err := strconv.ParseInt(text, 10, 64); err == nil || text == "true" || text == "false" || text == "null" {
+		return "--set", text
+	}
+	return "--set-json", text
+}
+
+var shellSafe = regexp.MustCompile(`^[\w@%+:,./-][\w@%+=:,./-]*$`)
+
+func shellQuote(word string) string {
+	if shellSafe.MatchString(word) {
+		return word
+	}
+	return "'" + strings.ReplaceAll(word, "'", `'\''`) + "'"
+}

@@ -1,0 +1,97 @@
+package values
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"reflect"
+	"strings"
+
+	"go.yaml.in/yaml/v3"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+	"helm.sh/helm/v4/pkg/chart/v2/loader"
+
+	"github.com/berth-sh/berth/internal/report"
+)
+
+// Decode turns a file as people save it into UTF-8: a byte order mark chooses UTF-8 or UTF-16, and is dropped.
+func Decode(data []byte) ([]byte, error) {
+	text, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), data)
+	return text, err
+}
+
+// Parse reads a values file, YAML or JSON. If a finding is an error, the layer is empty.
+//
+// Helm's own loader gives the values. A second parser, which keeps positions, first makes sure
+// that the file is within the limits.
+func Parse(name string, data []byte) (*Layer, []report.Finding) {
+	layer := &Layer{Name: name}
+	if len(data) > MaxBytes {
+		return layer, tooLarge(name, errTooLong)
+	}
+	text, err := Decode(data)
+	if err != nil {
+		return layer, invalid(name, 0, err.Error())
+	}
+	layer.Text = string(text)
+	documents, err := parseDocuments(layer.Text)
+	if err != nil {
+		return layer, syntaxError(name, layer.Text, err)
+	}
+	if err := measure(documents); err != nil {
+		return layer, tooLarge(name, err)
+	}
+	tree, err := loader.LoadValues(bytes.NewReader(text))
+	if err != nil {
+		return layer, refusedByHelm(name, layer.Text, documents, err)
+	}
+	outline := outlineOf(name, documents)
+	layer.marks = func() map[string]mark { return outline.marks }
+	layer.Values = outline.exact(nil, tree).(map[string]any)
+	if !bytes.Equal(text, data) {
+		outline.findings = append(outline.findings, compareWithHelm(name, data, tree)...)
+	}
+	return layer, capped(outline.findings)
+}
+
+// parseDocuments gives the top node of each document, as far as it could read.
+func parseDocuments(text string) ([]*yaml.Node, error) {
+	var documents []*yaml.Node
+	decoder := yaml.NewDecoder(strings.NewReader(text))
+	for {
+		var document yaml.Node
+		if err := decoder.Decode(&document); errors.Is(err, io.EOF) {
+			return documents, nil
+		} else if err != nil {
+			return documents, err
+		}
+		documents = append(documents, document.Content...)
+	}
+}
+
+// compareWithHelm warns if the Helm program, which does not decode files first, would get something else.
+func compareWithHelm(name string, data []byte, meant map[string]any) []report.Finding {
+	finding := report.Finding{
+		Code: "values/encoding", Severity: report.Warning,
+		Message: fmt.Sprintf("the Helm program would read other values from %s than Berth does, because of its encoding", name),
+		Help:    "save the file as UTF-8 without a byte order mark",
+	}
+	read, err := loader.LoadValues(bytes.NewReader(data))
+	switch {
+	case err != nil:
+		finding.Message = fmt.Sprintf("the Helm program would refuse %s because of its encoding", name)
+		finding.Notes = []string{"Helm would say: " + Clip(err.Error())}
+	case reflect.DeepEqual(read, meant):
+		return nil
+	default:
+		for path, value := range Settings(meant) {
+			if got, _ := path.Get(read); !Equal(got, value) {
+				finding.Notes = []string{fmt.Sprintf("Helm would not get this file's value of %s", path)}
+				break
+			}
+		}
+	}
+	return []report.Finding{finding}
+}

@@ -1,0 +1,48 @@
+package values
+
+import (
+	"regexp"
+	"slices"
+)
+
+// Hidden stands for a value that the reader may not see.
+const Hidden = "(hidden)"
+
+// Mask keeps the keys and hides their contents, for viewers.
+func Mask(tree map[string]any) map[string]any { return mapScalars(tree, hide) }
+
+// MaskValue is Mask for a value of any type.
+func MaskValue(value any) any { return convert(value, hide) }
+
+func hide(any) any { return Hidden }
+
+var credentialKey = regexp.MustCompile(`(?i)(passw(or)?d|passphrase|token|(api|access|private|secret)[-_]?key|(^|client|[-_])secret|credentials?)$`)
+
+// discreet hides what its key calls a credential. A finding about a key that never reached a
+// Secret has nothing better to go by.
+func discreet(path Path, value any) any {
+	named := slices.ContainsFunc(path[max(len(path)-1, 0):], func(step any) bool {
+		key, _ := step.(string)
+		return credentialKey.MatchString(key)
+	})
+	switch value := value.(type) {
+	case nil, bool:
+		return value
+	case map[string]any:
+		table := make(map[string]any, len(value))
+		for key, child := range value {
+			table[key] = discreet(Path{key}, child)
+		}
+		return table
+	case []any:
+		list := make([]any, len(value))
+		for i, item := range value {
+			list[i] = discreet(path, item)
+		}
+		return list
+	}
+	if named && value != "" {
+		return Hidden
+	}
+	return value
+}
