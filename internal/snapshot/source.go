@@ -15,7 +15,8 @@ type Source interface {
 	// their CRDs and the roles they bind. An object with no namespace is taken to be in the given one.
 	Extend(ctx context.Context, base *Snapshot, namespace string, objects []*unstructured.Unstructured) (*Snapshot, error)
 	// Lookup answers Helm's lookup function: an object, a list when name is "", or an empty map.
-	// A forbidden read is an error, as it is to Helm. If known is false, the answer is a guess.
+	// A forbidden read is an error, as it is to Helm. If known is false, the answer or the error is
+	// not the cluster's own, and nothing may be concluded from it.
 	Lookup(ctx context.Context, apiVersion, kind, namespace, name string) (found map[string]any, known bool, err error)
 }
 
@@ -51,15 +52,12 @@ func (s *Snapshot) Lookup(_ context.Context, apiVersion, kind, namespace, name s
 func (s *Snapshot) isClusterWide(kind schema.GroupKind) bool {
 	for _, crd := range s.objects[CRD][""] {
 		if definedKind(crd) == kind {
-			scope, _, _ := unstructured.NestedString(crd.Object, "spec", "scope")
-			return scope == "Cluster"
+			return text(crd, "spec", "scope") == "Cluster"
 		}
 	}
 	return clusterWide.Has(kind.Kind)
 }
 
 func definedKind(crd *unstructured.Unstructured) schema.GroupKind {
-	group, _, _ := unstructured.NestedString(crd.Object, "spec", "group")
-	kind, _, _ := unstructured.NestedString(crd.Object, "spec", "names", "kind")
-	return schema.GroupKind{Group: group, Kind: kind}
+	return schema.GroupKind{Group: text(crd, "spec", "group"), Kind: text(crd, "spec", "names", "kind")}
 }

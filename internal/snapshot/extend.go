@@ -1,0 +1,104 @@
+package snapshot
+
+import (
+	"cmp"
+	"context"
+	"slices"
+
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/client-go/kubernetes/scheme"
+)
+
+// Extend implements Source.
+func (l *Live) Extend(ctx context.Context, base *Snapshot, namespace string, objects []*unstructured.Unstructured) (*Snapshot, error) {
+	return l.extend(ctx, l, base, namespace, objects)
+}
+
+// extend reads objects as l, and CRDs as definitions, which may have more rights.
+func (l *Live) extend(ctx context.Context, definitions *Live, base *Snapshot, namespace string, objects []*unstructured.Unstructured) (*Snapshot, error) {
+	r, err := l.begin(ctx, base, apisFresh)
+	if err == nil && slices.ContainsFunc(objects, func(o *unstructured.Unstructured) bool { return !r.apis.serves(o.GetAPIVersion(), o.GetKind()) }) {
+		r, err = l.begin(ctx, base, 0)
+	}
+	if err != nil {
+		return nil, err
+	}
+	need := func(kind schema.GroupKind, namespace string, version ...string) {
+		if !base.Knows(kind, namespace) {
+			r.list(l, scope{kind, namespace}, version...)
+		}
+	}
+	for _, object := range objects {
+		gvk, home := object.GroupVersionKind(), cmp.Or(object.GetNamespace(), namespace)
+		if gvk.GroupKind() == CRD {
+			r.definition(definitions, object.GetName())
+			continue
+		}
+		need(gvk.GroupKind(), home, gvk.Version)
+		if home != namespace {
+			for _, kind := range namespaceKinds {
+				need(kind, home)
+			}
+		}
+		if role, _, _ := unstructured.NestedString(object.Object, "roleRef", "kind"); role != "" {
+			need(schema.GroupKind{Group: Role.Group, Kind: role}, home)
+		}
+		if mapping, err := r.apis.mapper.RESTMapping(gvk.GroupKind()); err == nil && !scheme.Scheme.Recognizes(gvk) {
+			r.definition(definitions, mapping.Resource.GroupResource().String())
+		}
+	}
+	return r.finish()
+}
+
+// withPolicyParams adds the objects that admission policies take as parameters.
+func (l *Live) withPolicyParams(ctx context.Context, s *Snapshot, namespace string) (*Snapshot, error) {
+	r, err := l.begin(ctx, s, apisFresh)
+	if err != nil {
+		return nil, err
+	}
+	for _, name := range []string{"ValidatingAdmissionPolicy", "MutatingAdmissionPolicy"} {
+		const group = "admissionregistration.k8s.io"
+		for _, binding := range s.List(schema.GroupKind{Group: group, Kind: name + "Binding"}, "") {
+			policy := s.Get(schema.GroupKind{Group: group, Kind: name}, "", text(binding, "spec", "policyName"))
+			if policy == nil {
+				continue
+			}
+			param := schema.FromAPIVersionAndKind(text(policy, "spec", "paramKind", "apiVersion"), text(policy, "spec", "paramKind", "kind"))
+			where := scope{param.GroupKind(), cmp.Or(text(binding, "spec", "paramRef", "namespace"), namespace)}
+			// The server reads parameters with the cluster credential, which must never see a Secret.
+			if param.Kind != "" && where.kind != Secret && !s.Knows(where.kind, where.namespace) {
+				r.list(l, where, param.Version)
+			}
+		}
+	}
+	return r.finish()
+}
+
+// ReadAll is Read, and every other kind that a later check of any chart in the namespace may need.
+func (l *Live) ReadAll(ctx context.Context, namespace string) (*Snapshot, error) {
+	base, err := l.Read(ctx, namespace)
+	if err != nil {
+		return nil, err
+	}
+	r, err := l.begin(ctx, base, apisFresh)
+	if err != nil {
+		return nil, err
+	}
+	for _, kind := range r.apis.listable {
+		if !base.Knows(kind, namespace) && !slices.Contains(noise, kind) && kind.Group != "metrics.k8s.io" {
+			r.list(l, scope{kind, namespace})
+		}
+	}
+	return r.finish()
+}
+
+// noise changes by the second, or is held elsewhere in a snapshot, and no chart ships it.
+var noise = parseKinds(`
+	Node Event Event.events.k8s.io ComponentStatus IPAddress.networking.k8s.io
+	VolumeAttachment.storage.k8s.io CertificateSigningRequest.certificates.k8s.io`)
+
+func text(object *unstructured.Unstructured, path ...string) string {
+	value, _, _ := unstructured.NestedString(object.Object, path...)
+	return value
+}
