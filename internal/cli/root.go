@@ -42,7 +42,7 @@ func newRoot() *cobra.Command {
 		SilenceUsage:  true,
 		SilenceErrors: true,
 	}
-	addGroup(root, "Check a release", checkCommands())
+	addGroup(root, "Check a release", append(checkCommands(), snapshotCommand(), explainCommand()))
 	addGroup(root, "Work with a Berth server", clientCommands())
 	addGroup(root, "Look at what runs", inspectCommands())
 	addGroup(root, "Run a Berth server", serverCommands())

@@ -81,3 +81,6 @@ type Shortfall struct {
 	Needed string `json:"needed"`
 	Free   string `json:"free"`
 }
+
+// Hidden stands in for a value that is secret, or that the reader may not see.
+const Hidden = "(hidden)"

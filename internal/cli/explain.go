@@ -1,0 +1,57 @@
+package cli
+
+import (
+	"fmt"
+	"io"
+	"strings"
+	"text/tabwriter"
+
+	"github.com/spf13/cobra"
+
+	"github.com/berth-sh/berth/internal/report"
+)
+
+func explainCommand() *cobra.Command {
+	var markdown bool
+	command := &cobra.Command{
+		Use:     "explain [CODE | STAGE]",
+		Short:   "Describe a finding code, or list the codes",
+		Example: "  berth explain quota/exceeded\n  berth explain schedule",
+		Args:    cobra.MaximumNArgs(1),
+		ValidArgsFunction: func(*cobra.Command, []string, string) (codes []cobra.Completion, _ cobra.ShellCompDirective) {
+			for _, code := range report.Codes() {
+				codes = append(codes, string(code))
+			}
+			return codes, cobra.ShellCompDirectiveNoFileComp
+		},
+		RunE: func(cmd *cobra.Command, args []string) error {
+			if markdown {
+				return report.WriteReference(cmd.OutOrStdout())
+			}
+			return explainCode(cmd.OutOrStdout(), strings.Join(args, ""))
+		},
+	}
+	command.Flags().BoolVar(&markdown, "markdown", false, "write every code's description as one Markdown page")
+	return command
+}
+
+func explainCode(w io.Writer, asked string) error {
+	if page, ok := report.Explain(report.Code(asked)); ok {
+		_, err := fmt.Fprintf(w, "%s: %s\n\n%s\n", asked, page.Summary, page.Detail)
+		return err
+	}
+	var rows strings.Builder
+	for _, code := range report.Codes() {
+		if page, _ := report.Explain(code); asked == "" || code.Stage() == asked {
+			fmt.Fprintf(&rows, "%s\t%s\n", code, page.Summary)
+		}
+	}
+	if rows.Len() == 0 {
+		return fmt.Errorf("there is no finding code or stage %q; `berth explain` lists them", asked)
+	}
+	columns := tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)
+	if _, err := io.WriteString(columns, rows.String()); err != nil {
+		return err
+	}
+	return columns.Flush()
+}

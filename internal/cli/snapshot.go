@@ -1,0 +1,42 @@
+package cli
+
+import (
+	"fmt"
+
+	"github.com/spf13/cobra"
+	helmcli "helm.sh/helm/v4/pkg/cli"
+
+	"github.com/berth-sh/berth/internal/snapshot"
+)
+
+func snapshotCommand() *cobra.Command {
+	var secretData bool
+	settings := helmcli.New()
+	command := &cobra.Command{
+		Use:   "snapshot",
+		Short: "Save the current cluster's state, for checks without access to it",
+		Long: `Write what checks in one namespace need to standard output: that namespace's objects, the
+cluster-wide ones, and the nodes with the requests of every pod on them. Nothing is changed.
+What the credentials may not read is marked, and checks then list it as unchecked.`,
+		Example: "  berth snapshot -n team > cluster.yaml\n  berth check app ./chart -n team --snapshot cluster.yaml",
+		Args:    cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			config, err := settings.RESTClientGetter().ToRESTConfig()
+			if err != nil {
+				return fmt.Errorf("cannot use the kubeconfig: %w", err)
+			}
+			live, err := snapshot.Connect(config)
+			if err != nil {
+				return err
+			}
+			state, err := live.ReadAll(cmd.Context(), settings.Namespace())
+			if err != nil {
+				return err
+			}
+			return state.Write(cmd.OutOrStdout(), secretData)
+		},
+	}
+	settings.AddFlags(command.Flags())
+	command.Flags().BoolVar(&secretData, "include-secrets", false, "write the data of Secrets and Helm's release records too, not only their keys")
+	return command
+}
