@@ -1,0 +1,95 @@
+package apiserver
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"strings"
+
+	"sigs.k8s.io/structured-merge-diff/v6/typed"
+
+	"github.com/berth-sh/berth/internal/report"
+	"github.com/berth-sh/berth/internal/snapshot"
+)
+
+// identifying are the fields by which server-side apply tells the items of built-in lists apart.
+// A test holds them against Kubernetes' schema.
+var identifying = []string{"name", "containerPort", "port", "mountPath", "devicePath", "ip", "topologyKey", "uid", "type", "key"}
+
+// checkListKeys refuses lists whose items server-side apply cannot tell apart. Only the schema
+// knows which lists have keys, and it is read only when some list has items that look alike.
+func (r *request) checkListKeys() {
+	if r.kind.strategy == nil || r.kind.gvk.GroupKind() == snapshot.CRD || !hasLookalikes(r.manifest.Object) {
+		return
+	}
+	_, err := r.kind.typeConverter().ObjectToTyped(r.manifest)
+	var errs typed.ValidationErrors
+	if !errors.As(err, &errs) {
+		return
+	}
+	for _, each := range errs {
+		path := indexedPath(r.manifest.Object, each.Path)
+		f := report.Finding{
+			Code: "api/invalid", Fields: []string{path}, Container: containerAt(r.manifest, path),
+			Message: fmt.Sprintf("%s is invalid: %s: %s", r.subject, path, clip(each.ErrorMessage)),
+		}
+		if selector, ok := strings.CutPrefix(each.ErrorMessage, "duplicate entries for key "); ok {
+			f.Code = "api/duplicate-entry"
+			f.Message = fmt.Sprintf("%s has two entries with %s in %s", r.subject, strings.Trim(selector, "[]"), path)
+			f.Help = "remove one of them: server-side apply refuses the list"
+		}
+		r.add(f)
+	}
+}
+
+// unkeyed are the common lists whose items may repeat.
+var unkeyed = map[string]bool{
+	"args": true, "command": true, "tolerations": true, "matchExpressions": true, "metrics": true,
+	"policies": true, "subjects": true, "items": true, "verbs": true, "resources": true, "apiGroups": true,
+}
+
+func hasLookalikes(manifest map[string]any) (found bool) {
+	walk(nil, manifest, func(_ []any, name string, value any) {
+		if list, ok := value.([]any); ok && !unkeyed[name] {
+			found = found || repeats(name, list)
+		}
+	})
+	return found
+}
+
+func repeats(listName string, list []any) bool {
+	seen := map[any]bool{}
+	for _, item := range list {
+		ids := []any{item}
+		switch item := item.(type) {
+		case nil:
+			return true
+		case []any:
+			continue
+		case map[string]any:
+			ids = identities(listName, item)
+		}
+		for _, id := range ids {
+			if seen[id] {
+				return true
+			}
+			seen[id] = true
+		}
+	}
+	return false
+}
+
+func identities(listName string, item map[string]any) []any {
+	var ids []any
+	for _, name := range identifying {
+		// One volume is often mounted twice, and one port is often served over TCP and UDP.
+		if value, set := item[name]; set && !(listName == "volumeMounts" && name == "name") {
+			protocol, _ := item["protocol"].(string)
+			ids = append(ids, fmt.Sprint(name, "=", value, "/", cmp.Or(protocol, "TCP")))
+		}
+	}
+	if len(item) == 0 {
+		return []any{"{}"}
+	}
+	return ids
+}

@@ -1,0 +1,82 @@
+package apiserver
+
+import (
+	"encoding/json"
+
+	jsonpatch "github.com/evanphx/json-patch/v5"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/util/strategicpatch"
+
+	"github.com/berth-sh/berth/internal/report"
+)
+
+// Patch is Helm's client-side apply: it sends what changed since the previous manifest and, for
+// built-in kinds, what drifted. Without a previous manifest the live object stands in for it.
+// An object that does not exist is created.
+func (s *Server) Patch(previous, manifest *unstructured.Unstructured, manager string) Result {
+	return s.send(manifest, func(r *request) *entry {
+		live := r.live()
+		if live == nil {
+			return r.create(r.decode(r.manifest, report.Warning))
+		}
+		// Wrong types are named here, since a patch of them fails with no path.
+		if _, _, err := r.kind.decode(r.manifest); err != nil {
+			r.explainTypes(r.manifest, err)
+			return nil
+		}
+		patched, err := r.patched(previous, live)
+		if err != nil {
+			r.reject("upgrade/patch-failed", err)
+			return nil
+		}
+		if patched == nil {
+			return live
+		}
+		return r.update(r.decode(patched, report.Warning), live)
+	})
+}
+
+// patched returns nil if there is nothing to send.
+func (r *request) patched(previous *unstructured.Unstructured, live *entry) (*unstructured.Unstructured, error) {
+	current, err := r.stored(live)
+	if err == nil {
+		current, err = r.kind.toVersioned(current)
+	}
+	if err != nil {
+		return nil, err
+	}
+	if previous == nil {
+		previous = toUnstructured(current)
+	}
+	var documents [3][]byte
+	for i, object := range []*unstructured.Unstructured{previous, r.manifest, toUnstructured(current)} {
+		if documents[i], err = json.Marshal(object.Object); err != nil {
+			return nil, err
+		}
+	}
+	text, err := r.kind.patch(documents[0], documents[1], documents[2])
+	if text == nil || err != nil {
+		return nil, err
+	}
+	patched := &unstructured.Unstructured{}
+	return patched, patched.UnmarshalJSON(text)
+}
+
+func (k *kind) patch(previous, next, current []byte) ([]byte, error) {
+	if k.custom != nil || k.strategy == nil {
+		patch, err := jsonpatch.CreateMergePatch(previous, next)
+		if err != nil || string(patch) == "{}" {
+			return nil, err
+		}
+		return jsonpatch.MergePatch(current, patch)
+	}
+	keys, err := strategicpatch.NewPatchMetaFromStruct(k.empty())
+	if err != nil {
+		return nil, err
+	}
+	patch, err := strategicpatch.CreateThreeWayMergePatch(previous, next, current, keys, true)
+	if err != nil || string(patch) == "{}" {
+		return nil, err
+	}
+	return strategicpatch.StrategicMergePatchUsingLookupPatchMeta(current, patch, keys)
+}

@@ -1,0 +1,119 @@
+package apiserver
+
+import (
+	"fmt"
+	"iter"
+	"reflect"
+	"slices"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/util/sets"
+	"k8s.io/apimachinery/pkg/util/validation"
+	"k8s.io/kubernetes/pkg/apis/core"
+
+	"github.com/berth-sh/berth/internal/report"
+	"github.com/berth-sh/berth/internal/snapshot"
+)
+
+// shapesPods are the kinds whose change can alter how the same pod is admitted, quota aside.
+var shapesPods = sets.New("Namespace", "LimitRange", "ServiceAccount", "PriorityClass", "RuntimeClass",
+	"ValidatingAdmissionPolicyBinding", "MutatingAdmissionPolicyBinding")
+
+// podFamily is the pods of one controller.
+type podFamily struct{ namespace, owner string }
+
+// admittedPod remembers the last pod of a family that passed, so that its replicas meet only the quota.
+type admittedPod struct {
+	sent, stored *corev1.Pod
+	findings     []report.Finding
+}
+
+// CreatePod admits and stores a pod, and returns a copy of it as admitted, or nil if it is refused.
+// The findings speak of the pod: see Attribute. Result.Object stays nil.
+func (s *Server) CreatePod(pod *corev1.Pod) (*corev1.Pod, Result) {
+	family := podFamily{namespace: pod.Namespace}
+	if len(pod.OwnerReferences) > 0 {
+		family.owner = pod.OwnerReferences[0].Name
+	}
+	if last, ok := s.admitted[family]; ok && sameButForName(last.sent, pod) && s.isFreePodName(last.stored.Namespace, pod) {
+		return s.createReplica(last, pod)
+	}
+	r, stored := s.createTyped(pod)
+	if stored == nil {
+		return nil, r.Result
+	}
+	admitted := stored.typed().(*corev1.Pod)
+	// A policy may look at a pod's name, or at params that change.
+	if !s.hasPolicies() {
+		s.admitted[family] = admittedPod{pod.DeepCopy(), admitted, slices.Clone(r.Findings)}
+	}
+	return admitted.DeepCopy(), r.Result
+}
+
+func sameButForName(a, b *corev1.Pod) bool {
+	return a.GenerateName == b.GenerateName && reflect.DeepEqual(a.Labels, b.Labels) &&
+		reflect.DeepEqual(a.Annotations, b.Annotations) && reflect.DeepEqual(a.OwnerReferences, b.OwnerReferences) &&
+		reflect.DeepEqual(&a.Spec, &b.Spec)
+}
+
+func (s *Server) isFreePodName(namespace string, pod *corev1.Pod) bool {
+	if pod.Name == "" {
+		return pod.GenerateName != ""
+	}
+	return s.find(snapshot.Pod, key{namespace, pod.Name}) == nil && len(validation.IsDNS1123Subdomain(pod.Name)) == 0
+}
+
+func (s *Server) createReplica(last admittedPod, sent *corev1.Pod) (*corev1.Pod, Result) {
+	replica := *last.stored
+	replica.Name, replica.UID = sent.Name, ""
+	if replica.Name == "" {
+		replica.Name = s.generateName(sent.GenerateName)
+	}
+	stored := newEntry(&replica)
+	if !s.hasRoomFor(stored) {
+		// The long way round words the refusal.
+		r, _ := s.createTyped(sent)
+		return nil, r.Result
+	}
+	s.store(stored)
+	return replica.DeepCopy(), Result{Findings: slices.Clone(last.findings)}
+}
+
+// Attribute turns findings about an object that a controller makes into findings about its owner.
+// templatePath is where the owner keeps the template of that object, such as spec.template.
+func Attribute(findings []report.Finding, owner report.Object, templatePath string) []report.Finding {
+	attributed := make([]report.Finding, len(findings))
+	for i, f := range findings {
+		if f.Object != nil && *f.Object != owner {
+			made := strings.ToLower(strings.TrimPrefix(f.Object.Kind, "PersistentVolume"))
+			f.Message = strings.Replace(f.Message, f.Object.String(), fmt.Sprintf("the %s of %s", made, owner), 1)
+		}
+		f.Object, f.Fields = &owner, slices.Clone(f.Fields)
+		for j, path := range f.Fields {
+			f.Fields[j] = strings.TrimPrefix(templatePath+"."+path, ".")
+		}
+		// What a controller adds to a template, such as the label with a revision's name, grows with the owner's name.
+		if f.Code == "api/invalid" && strings.Contains(f.Message, `"`+owner.Name+"-") {
+			f.Fields, f.Help = []string{"metadata.name"}, "shorten the name: its controller adds a suffix, and puts the result into a label"
+		}
+		attributed[i] = f
+	}
+	return attributed
+}
+
+// containersOf yields a pod's containers and init containers with their paths.
+func containersOf(pod *core.Pod) iter.Seq2[string, *core.Container] {
+	return func(yield func(string, *core.Container) bool) {
+		for i := range pod.Spec.Containers {
+			if !yield(fmt.Sprintf("spec.containers[%d]", i), &pod.Spec.Containers[i]) {
+				return
+			}
+		}
+		for i := range pod.Spec.InitContainers {
+			if !yield(fmt.Sprintf("spec.initContainers[%d]", i), &pod.Spec.InitContainers[i]) {
+				return
+			}
+		}
+	}
+}

@@ -1,0 +1,112 @@
+package apiserver
+
+import (
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+	"sync"
+
+	corev1 "k8s.io/api/core/v1"
+	utilruntime "k8s.io/apimachinery/pkg/util/runtime"
+	"k8s.io/kubernetes/pkg/apis/core"
+	security "k8s.io/pod-security-admission/api"
+	"k8s.io/pod-security-admission/policy"
+
+	"github.com/berth-sh/berth/internal/report"
+)
+
+var securityChecks = sync.OnceValue(func() policy.Evaluator {
+	evaluator, err := policy.NewEvaluator(policy.DefaultChecks(), nil)
+	utilruntime.Must(err)
+	return evaluator
+})
+
+var (
+	privileged = security.LevelVersion{Level: security.LevelPrivileged, Version: security.LatestVersion()}
+	unlabelled = security.Policy{Enforce: privileged, Audit: privileged, Warn: privileged}
+)
+
+// checkPodSecurity is the PodSecurity plugin, without the exemptions that only a server's configuration shows.
+func (r *request) checkPodSecurity() {
+	switch object := r.object.(type) {
+	case *core.Namespace:
+		_, errs := security.PolicyToEvaluate(object.Labels, unlabelled)
+		r.explainInvalid(errs)
+	case *core.Pod:
+		namespace := Get[corev1.Namespace](r.Server, "", r.at.namespace)
+		if namespace == nil || !changesImages(r.old, object) {
+			return
+		}
+		// A label that cannot be read counts as restricted, which PolicyToEvaluate returns beside its errors.
+		levels, _ := security.PolicyToEvaluate(namespace.Labels, unlabelled)
+		if f, violated := r.violations(object, levels.Enforce); violated {
+			f.Code = "security/pod-security"
+			f.Message = fmt.Sprintf("%s breaks the %s Pod Security level that namespace %s enforces: %s", r.subject, levels.Enforce.Level, namespace.Name, f.Message)
+			r.add(f)
+		} else if f, violated := r.violations(object, levels.Warn); violated {
+			f.Code, f.Severity = "security/pod-security-warning", report.Warning
+			f.Message = fmt.Sprintf("%s breaks the %s Pod Security level that namespace %s warns about: %s", r.subject, levels.Warn.Level, namespace.Name, f.Message)
+			r.add(f)
+		}
+	}
+}
+
+// changesImages is true of a new pod, and of the only updates that Pod Security looks at.
+func changesImages(old any, pod *core.Pod) bool {
+	before, ok := old.(*core.Pod)
+	same := func(a, b core.Container) bool { return a.Image == b.Image }
+	return !ok || !slices.EqualFunc(before.Spec.Containers, pod.Spec.Containers, same) || !slices.EqualFunc(before.Spec.InitContainers, pod.Spec.InitContainers, same)
+}
+
+// violations returns a finding whose message is only the list of the checks that fail.
+func (r *request) violations(pod *core.Pod, level security.LevelVersion) (f report.Finding, violated bool) {
+	if level.Level == security.LevelPrivileged {
+		return f, false
+	}
+	if cluster := security.MajorMinorVersion(1, int(r.minor)); cluster.Older(level.Version) {
+		level.Version = cluster
+	}
+	var versioned corev1.Pod
+	utilruntime.Must(scheme.Convert(pod, &versioned, nil))
+	result := policy.AggregateCheckResults(securityChecks().EvaluatePod(level, &versioned.ObjectMeta, &versioned.Spec))
+	if result.Allowed {
+		return f, false
+	}
+	f.Message, f.Help = result.ForbiddenReason(), "change these settings, or ask an admin for a namespace with a looser level"
+	for i, reason := range result.ForbiddenReasons {
+		f.Notes = append(f.Notes, clip(strings.TrimSuffix(reason+": "+result.ForbiddenDetails[i], ": ")))
+	}
+	f.Fields, f.Container = securityFields(pod, strings.Join(f.Notes, "\n"))
+	return f, true
+}
+
+// securityFields finds what the checks' details name, and the container if they name just one.
+func securityFields(pod *core.Pod, details string) (fields []string, only string) {
+	var named []string
+	for path, container := range containersOf(pod) {
+		if strings.Contains(details, "container") && strings.Contains(details, strconv.Quote(container.Name)) {
+			named, fields = append(named, container.Name), append(fields, path+".securityContext")
+			if strings.Contains(details, "hostPort") {
+				fields = append(fields, path+".ports")
+			}
+		}
+	}
+	for i, volume := range pod.Spec.Volumes {
+		if strings.Contains(details, "volume") && strings.Contains(details, strconv.Quote(volume.Name)) {
+			fields = append(fields, fmt.Sprintf("spec.volumes[%d]", i))
+		}
+	}
+	for _, name := range []string{"hostNetwork", "hostPID", "hostIPC"} {
+		if strings.Contains(details, name) {
+			fields = append(fields, "spec."+name)
+		}
+	}
+	if strings.Contains(details, "pod ") || strings.Contains(details, "sysctl") {
+		fields = append(fields, "spec.securityContext")
+	}
+	if len(named) == 1 {
+		only = named[0]
+	}
+	return fields, only
+}

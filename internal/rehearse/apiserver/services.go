@@ -1,0 +1,176 @@
+package apiserver
+
+import (
+	"cmp"
+	"fmt"
+	"net/netip"
+	"slices"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+	networkingv1 "k8s.io/api/networking/v1"
+	"k8s.io/apimachinery/pkg/util/validation/field"
+	"k8s.io/kubernetes/pkg/apis/core"
+	"k8s.io/kubernetes/pkg/apis/core/validation"
+	"k8s.io/utils/ptr"
+
+	"github.com/berth-sh/berth/internal/snapshot"
+)
+
+// allocate gives a Service the addresses and node ports that the real registry, whose
+// code for this is not exported, gives it before validation. For a create, old is nil.
+func (r *request) allocate(service, old *core.Service) field.ErrorList {
+	if old != nil && old.Spec.Type == core.ServiceTypeExternalName {
+		old = nil
+	}
+	keepAddresses(&service.Spec, old)
+	if service.Spec.Type == core.ServiceTypeExternalName {
+		return nil
+	}
+	if errs := validation.ValidateServiceClusterIPsRelatedFields(service, old); len(errs) > 0 {
+		return errs
+	}
+	if errs := r.chooseFamilies(&service.Spec); len(errs) > 0 {
+		return errs
+	}
+	return append(r.assignAddresses(&service.Spec, old), r.assignNodePorts(service, old)...)
+}
+
+// keepAddresses carries over what was allocated before, and keeps clusterIP and clusterIPs in step.
+func keepAddresses(spec *core.ServiceSpec, old *core.Service) {
+	needsAddress := spec.Type != core.ServiceTypeExternalName
+	if old != nil && needsAddress {
+		spec.ClusterIP = cmp.Or(spec.ClusterIP, old.Spec.ClusterIP)
+		spec.IPFamilyPolicy = cmp.Or(spec.IPFamilyPolicy, old.Spec.IPFamilyPolicy)
+		if len(spec.ClusterIPs) == 0 {
+			spec.ClusterIPs = slices.Clone(old.Spec.ClusterIPs)
+		}
+		if spec.ClusterIP != old.Spec.ClusterIP && slices.Equal(spec.ClusterIPs, old.Spec.ClusterIPs) {
+			spec.ClusterIPs = nil
+		}
+		if ptr.Deref(spec.IPFamilyPolicy, "") == core.IPFamilyPolicySingleStack && len(old.Spec.IPFamilies) == 2 {
+			spec.ClusterIPs, spec.IPFamilies = spec.ClusterIPs[:min(1, len(spec.ClusterIPs))], spec.IPFamilies[:min(1, len(spec.IPFamilies))]
+		}
+	}
+	if spec.ClusterIP != "" && len(spec.ClusterIPs) == 0 {
+		spec.ClusterIPs = []string{spec.ClusterIP}
+	}
+	if needsAddress && spec.IPFamilyPolicy == nil {
+		spec.IPFamilyPolicy = ptr.To(core.IPFamilyPolicySingleStack)
+		if isBare(spec) {
+			spec.IPFamilyPolicy = ptr.To(core.IPFamilyPolicyRequireDualStack)
+		}
+	}
+}
+
+// isBare is true of a headless Service without a selector, which may use any family.
+func isBare(spec *core.ServiceSpec) bool {
+	return spec.ClusterIP == core.ClusterIPNone && len(spec.Selector) == 0
+}
+
+func familyOf(address string) core.IPFamily {
+	if strings.Contains(address, ":") {
+		return core.IPv6Protocol
+	}
+	return core.IPv4Protocol
+}
+
+func (r *request) chooseFamilies(spec *core.ServiceSpec) (errs field.ErrorList) {
+	policy := field.NewPath("spec", "ipFamilyPolicy")
+	if *spec.IPFamilyPolicy == core.IPFamilyPolicySingleStack && max(len(spec.ClusterIPs), len(spec.IPFamilies)) > 1 {
+		return append(errs, field.Invalid(policy, *spec.IPFamilyPolicy, "must be RequireDualStack or PreferDualStack for two IP families"))
+	}
+	for i, address := range spec.ClusterIPs {
+		if i >= len(spec.IPFamilies) && address != core.ClusterIPNone {
+			spec.IPFamilies = append(spec.IPFamilies, familyOf(address))
+		}
+	}
+	if len(spec.IPFamilies) == 0 {
+		spec.IPFamilies = []core.IPFamily{core.IPv4Protocol}
+	}
+	needsIPv6 := *spec.IPFamilyPolicy == core.IPFamilyPolicyRequireDualStack || slices.Contains(spec.IPFamilies, core.IPv6Protocol)
+	if needsIPv6 && !isBare(spec) && r.lacksIPv6() {
+		return append(errs, field.Invalid(policy, *spec.IPFamilyPolicy, "needs IPv6, for which this cluster is not configured"))
+	}
+	return nil
+}
+
+// lacksIPv6 is true if no Service, service range or node of the cluster has an IPv6 address.
+func (s *Server) lacksIPv6() bool {
+	addresses := s.serviceRanges()
+	for _, service := range List[corev1.Service](s, "") {
+		addresses = append(addresses, service.Spec.ClusterIPs...)
+	}
+	for _, node := range s.snap.Nodes() {
+		addresses = append(addresses, node.Node().Spec.PodCIDRs...)
+		for _, address := range node.Node().Status.Addresses {
+			addresses = append(addresses, address.Address)
+		}
+	}
+	hasIPv6 := slices.ContainsFunc(addresses, func(address string) bool { return familyOf(address) == core.IPv6Protocol })
+	return !hasIPv6 && (len(s.serviceRanges()) > 0 || s.needs(snapshot.Service, "") && s.needs(snapshot.Node, ""))
+}
+
+func (s *Server) serviceRanges() []string {
+	var ranges []string
+	for _, cidr := range List[networkingv1.ServiceCIDR](s, "") {
+		ranges = append(ranges, cidr.Spec.CIDRs...)
+	}
+	return ranges
+}
+
+func (r *request) assignAddresses(spec *core.ServiceSpec, old *core.Service) (errs field.ErrorList) {
+	if spec.ClusterIP == core.ClusterIPNone {
+		return nil
+	}
+	// A changed address is for validation to refuse.
+	for _, address := range spec.ClusterIPs {
+		if old == nil {
+			if reason := r.whyNotAddress(address); reason != "" {
+				errs = append(errs, field.Invalid(field.NewPath("spec", "clusterIP"), address, reason))
+			}
+		}
+	}
+	// Invented addresses come from the ranges for benchmarks and documentation, which no chart asks for.
+	for _, family := range spec.IPFamilies[min(len(spec.ClusterIPs), len(spec.IPFamilies)):] {
+		address := fmt.Sprintf("198.18.%d.%d", r.revision>>8&255, r.revision&255)
+		if family == core.IPv6Protocol {
+			address = fmt.Sprintf("2001:db8::%x", r.revision&0xfff+1)
+		}
+		spec.ClusterIPs = append(spec.ClusterIPs, address)
+	}
+	spec.ClusterIP = spec.ClusterIPs[0]
+	return errs
+}
+
+func (r *request) whyNotAddress(address string) string {
+	for _, other := range r.otherServices() {
+		if slices.Contains(other.Spec.ClusterIPs, address) || other.Spec.ClusterIP == address {
+			return "is already the address of " + r.nameOf(other)
+		}
+	}
+	ranges := r.serviceRanges()
+	if len(ranges) == 0 {
+		r.Skip("the fixed cluster IP of "+r.subject.String(), "the snapshot has no ServiceCIDR that gives the cluster's range")
+		return ""
+	}
+	for _, text := range ranges {
+		prefix, errPrefix := netip.ParsePrefix(text)
+		if parsed, err := netip.ParseAddr(address); err == nil && errPrefix == nil && prefix.Contains(parsed) {
+			return ""
+		}
+	}
+	return "is outside the cluster's range, " + strings.Join(ranges, " and ")
+}
+
+func (r *request) otherServices() []*corev1.Service {
+	return slices.DeleteFunc(List[corev1.Service](r.Server, ""), func(other *corev1.Service) bool { return key{other.Namespace, other.Name} == r.at })
+}
+
+// nameOf keeps other tenants' names out of the report.
+func (r *request) nameOf(other *corev1.Service) string {
+	if other.Namespace == r.at.namespace {
+		return "Service " + other.Name
+	}
+	return "a Service in another namespace"
+}

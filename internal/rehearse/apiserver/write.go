@@ -1,0 +1,190 @@
+package apiserver
+
+import (
+	"encoding/json"
+	"fmt"
+
+	"k8s.io/apimachinery/pkg/api/resource"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apiserver/pkg/storage/names"
+
+	"github.com/berth-sh/berth/internal/report"
+	"github.com/berth-sh/berth/internal/snapshot"
+)
+
+// Create posts a manifest, as Helm's client-side apply does: unknown fields are dropped with a warning.
+func (s *Server) Create(manifest *unstructured.Unstructured, manager string) Result {
+	return s.send(manifest, func(r *request) *entry {
+		return r.create(r.decode(r.manifest, report.Warning))
+	})
+}
+
+// Replace puts a manifest in the place of the live object, as --force-replace does, or creates it.
+func (s *Server) Replace(manifest *unstructured.Unstructured, manager string) Result {
+	return s.send(manifest, func(r *request) *entry {
+		if live := r.live(); live != nil {
+			return r.update(r.decode(r.manifest, report.Error), live)
+		}
+		return r.create(r.decode(r.manifest, report.Warning))
+	})
+}
+
+// CreateTyped creates an object as a controller does. The server does not keep or change the argument.
+func (s *Server) CreateTyped(object runtime.Object) Result {
+	r, stored := s.createTyped(object)
+	if stored != nil {
+		r.Object = stored.unstructured()
+	}
+	return r.Result
+}
+
+func (s *Server) createTyped(object runtime.Object) (r *request, stored *entry) {
+	gvk, meta := kindOf(object), metaOf(object)
+	r = &request{Server: s, kind: s.kind(gvk), subject: report.Object{Kind: gvk.Kind, Name: meta.GetName()}}
+	if r.kind == nil {
+		r.add(s.notServed(r.subject, toUnstructured(object)))
+		return r, nil
+	}
+	r.locate(meta.GetNamespace(), meta.GetName())
+	s.WithGates(func() {
+		object = object.DeepCopyObject()
+		scheme.Default(object)
+		stored = r.create(object)
+	})
+	return r, stored
+}
+
+// send is what all the writes of a manifest have in common.
+func (s *Server) send(manifest *unstructured.Unstructured, write func(*request) *entry) Result {
+	r, resolved := s.open(manifest)
+	if r.Refused() {
+		return r.Result
+	}
+	r.manifest = resolved
+	r.warnOfUnits()
+	s.WithGates(func() {
+		if stored := write(r); stored != nil {
+			r.Object = stored.unstructured()
+		}
+	})
+	return r.Result
+}
+
+// create takes over a decoded object, which is nil if decoding refused it.
+func (r *request) create(versioned runtime.Object) *entry {
+	if versioned == nil {
+		return nil
+	}
+	meta := metaOf(versioned)
+	meta.SetUID(r.nextUID())
+	meta.SetCreationTimestamp(metav1.Now())
+	meta.SetResourceVersion("")
+	meta.SetNamespace(r.at.namespace)
+	if meta.GetName() == "" && meta.GetGenerateName() != "" {
+		r.at.name = r.generateName(meta.GetGenerateName())
+		meta.SetName(r.at.name)
+	}
+	if r.live() != nil {
+		r.add(report.Finding{
+			Code: "upgrade/already-exists", Fields: []string{"metadata.name"},
+			Message: fmt.Sprintf("%s cannot be created, because it already exists", r.subject),
+			Help:    "delete the existing object, or give this one another name",
+		})
+		return nil
+	}
+	return r.commit(versioned)
+}
+
+func (s *Server) generateName(prefix string) string {
+	s.revision++
+	return fmt.Sprintf("%.*s%05d", names.MaxGeneratedNameLength, prefix, s.revision%100000)
+}
+
+// update takes over a decoded object, which is nil if decoding refused it.
+func (r *request) update(versioned runtime.Object, live *entry) *entry {
+	if versioned == nil {
+		return nil
+	}
+	var err error
+	if r.old, err = r.stored(live); err != nil {
+		r.reject("api/invalid", err)
+		return nil
+	}
+	metaOf(versioned).SetResourceVersion(metaOf(r.old).GetResourceVersion())
+	return r.commit(versioned)
+}
+
+// stored is a copy of a live object in the internal version.
+func (r *request) stored(live *entry) (runtime.Object, error) {
+	object := live.typed().DeepCopyObject()
+	if u, ok := object.(*unstructured.Unstructured); ok {
+		u.SetGroupVersionKind(r.kind.gvk)
+		r.kind.custom.applyDefaults(u)
+	} else {
+		scheme.Default(object)
+	}
+	if live.inSnapshot && snapshot.Redacted(live.unstructured()) {
+		r.forgetImmutability(object)
+	}
+	return r.kind.toInternal(object)
+}
+
+// commit admits, validates and stores the object.
+func (r *request) commit(versioned runtime.Object) *entry {
+	var err error
+	if r.object, err = r.kind.toInternal(versioned); err != nil {
+		r.reject("api/invalid", err)
+		return nil
+	}
+	if !r.checkNamespace() {
+		return nil
+	}
+	r.mutate()
+	if !r.validate() {
+		return nil
+	}
+	withinLimits := r.checkLimits()
+	r.checkClasses()
+	r.checkPodSecurity()
+	r.checkPolicies()
+	// Numbers that a LimitRange refuses have to change anyway, so the quota is no second cause.
+	if withinLimits {
+		r.checkQuota()
+	}
+	if versioned, err = r.kind.toVersioned(r.object); err != nil {
+		r.reject("api/invalid", err)
+		return nil
+	}
+	if r.checkSize(versioned); r.Refused() {
+		return nil
+	}
+	establish(versioned)
+	r.warnOfContradictions(versioned)
+	stored := newEntry(versioned)
+	r.store(stored)
+	return stored
+}
+
+// maxObjectSize is etcd's default limit on a request.
+const maxObjectSize = 3 << 19
+
+func (r *request) checkSize(versioned runtime.Object) {
+	var size int
+	if protobuf, ok := versioned.(interface{ Size() int }); ok && r.kind.gvk.GroupKind() != snapshot.CRD {
+		size = protobuf.Size()
+	} else if text, err := json.Marshal(versioned); err == nil {
+		size = len(text)
+	}
+	if size <= maxObjectSize {
+		return
+	}
+	needed := resource.NewQuantity(int64(size+1023)&^1023, resource.BinarySI).String()
+	r.add(report.Finding{
+		Code:       "api/too-large",
+		Message:    fmt.Sprintf("%s is %s, and a cluster stores objects of up to 1536Ki", r.subject, needed),
+		Shortfalls: []report.Shortfall{{Holder: "etcd", Resource: "object size", Needed: needed, Free: "1536Ki"}},
+		Help:       "split the object, or keep its data in a volume or an image",
+	})
+}
