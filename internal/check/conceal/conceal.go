@@ -1,0 +1,124 @@
+// Package conceal keeps the data of Secrets, and the values that it is made from, out of a report.
+package conceal
+
+import (
+	"cmp"
+	"encoding/base64"
+	"maps"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/berth-sh/berth/internal/check/tree"
+	"github.com/berth-sh/berth/internal/report"
+)
+
+const (
+	// A text shorter than minLength is secret only as a Secret's whole datum: it turns up anywhere by chance.
+	minLength = 4
+	// A text shorter than wordLength is hidden only where it stands as a word.
+	wordLength = 8
+)
+
+// harmless are the texts that configuration kept in a Secret shares with everything else.
+var harmless = regexp.MustCompile(`^(true|false|\d{1,4}(\.\d+)?(m|[KMGT]i))$`)
+
+// Secrets is what must not be shown. The zero value holds nothing.
+type Secrets struct {
+	data   []string
+	public strings.Builder
+	hidden map[string]bool
+	// sorted is the keys of hidden, or nil until it is needed.
+	sorted []string
+}
+
+// IsSecret reports whether an object is a Secret.
+func IsSecret(object map[string]any) bool {
+	return object["kind"] == "Secret" && object["apiVersion"] == "v1"
+}
+
+// Learn takes the data of a Secret, and from any object the names that are no secret since it bears them.
+func (s *Secrets) Learn(object map[string]any) {
+	for _, path := range []tree.Path{{"metadata", "name"}, {"metadata", "namespace"}} {
+		name, _ := path.Get(object)
+		s.public.WriteString(tree.Text(name) + "\n")
+	}
+	if !IsSecret(object) {
+		return
+	}
+	for _, key := range []string{"data", "stringData"} {
+		for _, node := range tree.Scalars(object[key], nil) {
+			s.add(tree.Text(node))
+			if decoded, err := base64.StdEncoding.DecodeString(tree.Text(node)); err == nil && key == "data" {
+				s.add(string(decoded))
+			}
+		}
+	}
+}
+
+func (s *Secrets) add(datum string) {
+	if datum != "" {
+		s.data = append(s.data, datum)
+		s.Hide(datum)
+	}
+}
+
+// Holds reports whether a value, or any part of it, stands in a Secret.
+func (s *Secrets) Holds(value any) bool {
+	for _, node := range tree.Scalars(value, nil) {
+		text := tree.Text(node)
+		within := len(text) >= minLength && !harmless.MatchString(text)
+		if s.hidden[text] || slices.ContainsFunc(s.data, func(datum string) bool { return datum == text || within && strings.Contains(datum, text) }) {
+			return true
+		}
+	}
+	return false
+}
+
+// HideHeld hides each part of the values that stands in a Secret, such as the password in a URL.
+func (s *Secrets) HideHeld(values map[string]any) {
+	if len(s.data) == 0 {
+		return
+	}
+	for _, node := range tree.Scalars(values, nil) {
+		if s.Holds(node) {
+			s.Hide(node)
+		}
+	}
+}
+
+// Hide has Text remove a value wherever it stands.
+func (s *Secrets) Hide(value any) {
+	for _, node := range tree.Scalars(value, nil) {
+		text := strings.TrimSpace(tree.Text(node))
+		if len(text) < minLength || harmless.MatchString(text) || text == report.Hidden {
+			continue
+		}
+		if s.hidden == nil {
+			s.hidden = map[string]bool{}
+		}
+		s.hidden[text], s.sorted = true, nil
+	}
+}
+
+// Text returns text without what is hidden.
+func (s *Secrets) Text(text string) string {
+	for _, secret := range s.longestFirst() {
+		switch {
+		case !strings.Contains(text, secret) || strings.Contains(s.public.String(), secret):
+		case len(secret) >= wordLength:
+			text = strings.ReplaceAll(text, secret, report.Hidden)
+		default:
+			word := regexp.MustCompile(`(^|\W)` + regexp.QuoteMeta(strings.ToValidUTF8(secret, "")) + `($|\W)`)
+			text = word.ReplaceAllString(text, "${1}"+report.Hidden+"${2}")
+		}
+	}
+	return text
+}
+
+func (s *Secrets) longestFirst() []string {
+	if s.sorted == nil {
+		s.sorted = slices.SortedFunc(maps.Keys(s.hidden), func(a, b string) int { return cmp.Or(len(b)-len(a), cmp.Compare(a, b)) })
+	}
+	return s.sorted
+}

@@ -1,0 +1,59 @@
+package conceal
+
+import (
+	"slices"
+
+	"github.com/berth-sh/berth/internal/check/tree"
+	"github.com/berth-sh/berth/internal/report"
+)
+
+// Findings hides what the findings would show. A value that a secret one overrode is secret too.
+func (s *Secrets) Findings(findings []report.Finding) {
+	secretPaths := map[string]bool{}
+	for _, finding := range findings {
+		for _, value := range finding.Values {
+			inSecret := finding.Object != nil && finding.Object.Kind == "Secret" && slices.ContainsFunc(finding.Fields, isData)
+			secretPaths[value.Path] = secretPaths[value.Path] || inSecret || s.Holds(value.Value)
+		}
+	}
+	for i := range findings {
+		findings[i].Values = slices.Clone(findings[i].Values)
+		for j := range findings[i].Values {
+			if value := &findings[i].Values[j]; secretPaths[value.Path] {
+				s.Hide(value.Value)
+				value.Value = report.Hidden
+			}
+		}
+	}
+	for i := range findings {
+		s.finding(&findings[i])
+	}
+}
+
+func isData(field string) bool {
+	path := tree.ParseField(field)
+	return len(path) > 0 && (path[0] == "data" || path[0] == "stringData")
+}
+
+func (s *Secrets) finding(f *report.Finding) {
+	f.Message, f.Help, f.Notes = s.Text(f.Message), s.Text(f.Help), slices.Clone(f.Notes)
+	for i, note := range f.Notes {
+		f.Notes[i] = s.Text(note)
+	}
+	for i, value := range f.Values {
+		f.Values[i].Label = s.Text(value.Label)
+	}
+}
+
+// Object returns an object with the hidden texts taken out of every string. A Secret's data is its caller's to mask.
+func (s *Secrets) Object(object map[string]any) map[string]any {
+	if len(s.hidden) == 0 {
+		return object
+	}
+	for path, node := range tree.Scalars(object, nil) {
+		if text := s.Text(tree.Text(node)); text != tree.Text(node) {
+			object = path.With(object, text)
+		}
+	}
+	return object
+}

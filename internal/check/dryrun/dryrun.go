@@ -1,0 +1,101 @@
+// Package dryrun asks a live cluster what only it knows about a deployment: what its webhooks say,
+// and whether the deploying identity has the rights. Every write is a dry run.
+package dryrun
+
+import (
+	"context"
+	"fmt"
+	"sync"
+
+	"golang.org/x/sync/errgroup"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/client-go/dynamic"
+	"k8s.io/client-go/rest"
+
+	"github.com/berth-sh/berth/internal/rehearse"
+	"github.com/berth-sh/berth/internal/report"
+	"github.com/berth-sh/berth/internal/snapshot"
+)
+
+// parallel is how many requests one check has under way.
+const parallel = 16
+
+// Cluster is a live cluster, as the deploying identity sees it.
+type Cluster struct {
+	client dynamic.Interface
+}
+
+// Connect makes no request.
+func Connect(config *rest.Config) (*Cluster, error) {
+	config = rest.CopyConfig(config)
+	config.QPS = -1
+	config.WarningHandler = rest.NoWarnings{}
+	client, err := dynamic.NewForConfig(config)
+	if err != nil {
+		return nil, fmt.Errorf("connecting to the cluster: %w", err)
+	}
+	return &Cluster{client}, nil
+}
+
+// Plan is a deployment, and what is known of the cluster before it.
+type Plan struct {
+	rehearse.Deployment
+	Snapshot *snapshot.Snapshot
+	Upgrade  bool
+	// RecordElsewhere says that Helm is set to keep releases somewhere other than in Secrets.
+	RecordElsewhere bool
+}
+
+// Result is what the cluster answered.
+type Result struct {
+	Findings  []report.Finding
+	Unchecked []report.Unchecked
+	// Partial says that admission did not see everything, because it refers to what does not exist yet
+	// or the identity may not send it.
+	Partial bool
+	// Mutations are what admission changed in each workload's pod, beyond what a rehearsal foresees.
+	Mutations Mutations
+}
+
+func (r *Result) merge(other Result) {
+	r.Findings = append(r.Findings, other.Findings...)
+	r.Unchecked = append(r.Unchecked, other.Unchecked...)
+	r.Partial = r.Partial || other.Partial
+	r.Mutations = append(r.Mutations, other.Mutations...)
+}
+
+// each runs the requests side by side, and merges their results in order.
+func each[T any](ctx context.Context, items []T, request func(context.Context, T) (Result, error)) (Result, error) {
+	results := make([]Result, len(items))
+	group, ctx := errgroup.WithContext(ctx)
+	group.SetLimit(parallel)
+	for i, item := range items {
+		group.Go(func() (err error) {
+			results[i], err = request(ctx, item)
+			return err
+		})
+	}
+	var all Result
+	err := group.Wait()
+	for _, result := range results {
+		all.merge(result)
+	}
+	return all, err
+}
+
+// run is one deployment's conversation with the cluster.
+type run struct {
+	Plan
+	client dynamic.Interface
+	// rights holds a func() (bool, error) for each question asked.
+	rights sync.Map
+}
+
+func (r *run) exists(kind schema.GroupKind, namespace, name string) bool {
+	return r.Snapshot.Get(kind, namespace, name) != nil
+}
+
+// lacks is true only of what is known to be missing.
+func (r *run) lacks(kind schema.GroupKind, namespace, name string) bool {
+	return !r.exists(kind, namespace, name) && r.Snapshot.Knows(kind, namespace)
+}

@@ -1,0 +1,72 @@
+package dryrun
+
+import (
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/equality"
+
+	"github.com/berth-sh/berth/internal/rehearse/apiserver"
+	"github.com/berth-sh/berth/internal/report"
+)
+
+// Mutation is a workload's pod as the cluster returned it.
+type Mutation struct {
+	Workload report.Object
+	// Injected names the containers that the chart does not have.
+	Injected []string
+	admitted *corev1.Pod
+}
+
+// Mutations can be played in a rehearsal, through Apply.
+type Mutations []Mutation
+
+// mutations is empty if the cluster did to the pod just what a rehearsal does.
+func (r *run) mutations(workload report.Object, sent, admitted *corev1.Pod) Mutations {
+	foreseen, _ := apiserver.New(r.Snapshot, r.Namespace).CreatePod(sent.DeepCopy())
+	if foreseen != nil && equality.Semantic.DeepEqual(decisive(foreseen), decisive(admitted)) {
+		return nil
+	}
+	mutation := Mutation{Workload: workload, admitted: admitted}
+	own := slices.Concat(sent.Spec.InitContainers, sent.Spec.Containers)
+	for _, container := range slices.Concat(admitted.Spec.InitContainers, admitted.Spec.Containers) {
+		if !slices.ContainsFunc(own, func(c corev1.Container) bool { return c.Name == container.Name }) {
+			mutation.Injected = append(mutation.Injected, container.Name)
+		}
+	}
+	return Mutations{mutation}
+}
+
+// decisive is the part of a pod that decides whether it is admitted and placed.
+func decisive(pod *corev1.Pod) corev1.PodSpec {
+	brief := func(containers []corev1.Container) (out []corev1.Container) {
+		for _, c := range containers {
+			out = append(out, corev1.Container{Name: c.Name, Resources: c.Resources, SecurityContext: c.SecurityContext})
+		}
+		return out
+	}
+	s := pod.Spec
+	return corev1.PodSpec{
+		InitContainers: brief(s.InitContainers), Containers: brief(s.Containers), SecurityContext: s.SecurityContext,
+		NodeSelector: s.NodeSelector, Affinity: s.Affinity, Tolerations: s.Tolerations, SchedulerName: s.SchedulerName,
+	}
+}
+
+// Apply changes a new pod of the workload as the cluster changed the one that it was sent.
+func (m Mutations) Apply(workload report.Object, pod *corev1.Pod) {
+	i := slices.IndexFunc(m, func(mutation Mutation) bool { return mutation.Workload == workload })
+	if i < 0 {
+		return
+	}
+	from, to := m[i].admitted.Spec.DeepCopy(), &pod.Spec
+	to.InitContainers, to.Containers, to.SecurityContext = from.InitContainers, from.Containers, from.SecurityContext
+	to.NodeSelector, to.Tolerations, to.SchedulerName = from.NodeSelector, from.Tolerations, from.SchedulerName
+	if workload.Kind != "DaemonSet" { // whose pods each name their own node here
+		to.Affinity = from.Affinity
+	}
+	for _, volume := range from.Volumes {
+		if !slices.ContainsFunc(to.Volumes, func(v corev1.Volume) bool { return v.Name == volume.Name }) {
+			to.Volumes = append(to.Volumes, volume)
+		}
+	}
+}

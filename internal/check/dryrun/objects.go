@@ -1,0 +1,67 @@
+package dryrun
+
+import (
+	"context"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/berth-sh/berth/internal/report"
+)
+
+var dry = []string{metav1.DryRunAll}
+
+// Objects sends each object of the deployment. It needs no rehearsal, and can run beside one.
+func (c *Cluster) Objects(ctx context.Context, plan Plan) (Result, error) {
+	r := &run{Plan: plan, client: c.client}
+	requests := []func(context.Context) (Result, error){r.record}
+	for _, t := range r.targets() {
+		requests = append(requests, func(ctx context.Context) (Result, error) { return r.object(ctx, t) })
+	}
+	return each(ctx, requests, func(ctx context.Context, request func(context.Context) (Result, error)) (Result, error) {
+		return request(ctx)
+	})
+}
+
+func (r *run) object(ctx context.Context, t target) (Result, error) {
+	refusal := r.write(ctx, t)
+	verbs := t.verbs
+	switch {
+	case isUnauthorized(refusal):
+		return found(r.forbidden(t, refusedVerb(refusal, r.exists(t.GroupVersionKind().GroupKind(), t.namespace, t.GetName())))), nil
+	case apierrors.IsNotFound(refusal):
+		// Its namespace or its kind is yet to come, so the cluster stopped short of asking for this right.
+		verbs = append([]string{"create"}, verbs...)
+	}
+	for _, verb := range verbs {
+		if allowed, err := r.may(ctx, verb, t); err != nil {
+			return Result{}, err
+		} else if !allowed {
+			return found(r.forbidden(t, verb)), nil
+		}
+	}
+	return r.judgeObject(t, refusal)
+}
+
+// write forces conflicts, which the rehearsal reports with their managers.
+func (r *run) write(ctx context.Context, t target) error {
+	object := t.DeepCopy()
+	object.SetNamespace(t.namespace)
+	client := r.client.Resource(t.resource).Namespace(t.namespace)
+	exists := r.exists(t.GroupVersionKind().GroupKind(), t.namespace, t.GetName())
+	if t.GetName() == "" || t.hook && exists || !exists && r.Options.ServerSide == "false" {
+		_, err := client.Create(ctx, object, metav1.CreateOptions{DryRun: dry, FieldValidation: "Ignore"})
+		return err
+	}
+	body, err := object.MarshalJSON()
+	if err != nil {
+		return err
+	}
+	_, err = client.Patch(ctx, t.GetName(), types.ApplyPatchType, body, metav1.PatchOptions{DryRun: dry, FieldManager: "helm", Force: new(true)})
+	return err
+}
+
+func found(finding report.Finding) Result {
+	return Result{Findings: []report.Finding{finding}}
+}

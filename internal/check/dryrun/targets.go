@@ -1,0 +1,116 @@
+package dryrun
+
+import (
+	"cmp"
+	"slices"
+
+	release "helm.sh/helm/v4/pkg/release/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"github.com/berth-sh/berth/internal/rehearse"
+	"github.com/berth-sh/berth/internal/rehearse/apiserver"
+	"github.com/berth-sh/berth/internal/report"
+	"github.com/berth-sh/berth/internal/snapshot"
+)
+
+// target is an object that the deployment writes, and how.
+type target struct {
+	rehearse.Object
+	resource  schema.GroupVersionResource
+	namespace string
+	// verbs are what Helm does to it besides writing it.
+	verbs []string
+	hook  bool
+	// redefined says that the deployment brings the definition of its kind, so today's is not the judge.
+	redefined bool
+}
+
+// targets leaves out the objects of unknown kinds, which the rehearsal reports.
+func (r *run) targets() []target {
+	var all []target
+	if r.Options.CreateNamespace && !r.Upgrade {
+		all = append(all, target{Object: bare("Namespace", r.Namespace)})
+	}
+	if !r.Options.SkipCRDs && !r.Upgrade {
+		for _, crd := range r.CRDs {
+			all = append(all, target{Object: crd})
+		}
+	}
+	for _, hook := range r.Hooks {
+		if r.runs(hook) {
+			all = append(all, target{Object: hook.Object, hook: true, verbs: []string{"delete"}})
+		}
+	}
+	for _, object := range r.Objects {
+		all = append(all, target{Object: object, verbs: []string{"get"}})
+	}
+	return r.locate(all)
+}
+
+func (r *run) runs(hook rehearse.Hook) bool {
+	events := []release.HookEvent{release.HookPreInstall, release.HookPostInstall}
+	switch {
+	case r.RollbackTo > 0:
+		events = []release.HookEvent{release.HookPreRollback, release.HookPostRollback}
+	case r.Upgrade:
+		events = []release.HookEvent{release.HookPreUpgrade, release.HookPostUpgrade}
+	}
+	return !r.Options.NoHooks && slices.ContainsFunc(hook.Events, func(e release.HookEvent) bool { return slices.Contains(events, e) })
+}
+
+func (r *run) locate(all []target) []target {
+	server, defined := apiserver.New(r.Snapshot, r.Namespace), definitions(all)
+	var located []target
+	for _, t := range all {
+		kind := t.GroupVersionKind()
+		mapping, served := server.Mapping(kind)
+		if own, ok := defined[kind.GroupKind()]; ok {
+			mapping, served, t.redefined = own, true, true
+			mapping.Resource.Version = kind.Version
+		}
+		if mapping.Namespaced {
+			t.namespace = cmp.Or(t.GetNamespace(), r.Namespace)
+		}
+		if t.resource = mapping.Resource; served {
+			located = append(located, t)
+		}
+	}
+	return located
+}
+
+func definitions(all []target) map[schema.GroupKind]apiserver.Mapping {
+	defined := map[schema.GroupKind]apiserver.Mapping{}
+	for _, t := range all {
+		if t.GroupVersionKind().GroupKind() != snapshot.CRD {
+			continue
+		}
+		spec := func(path ...string) string {
+			text, _, _ := unstructured.NestedString(t.Object.Object, append([]string{"spec"}, path...)...)
+			return text
+		}
+		defined[schema.GroupKind{Group: spec("group"), Kind: spec("names", "kind")}] = apiserver.Mapping{
+			Resource:   schema.GroupVersionResource{Group: spec("group"), Resource: spec("names", "plural")},
+			Namespaced: spec("scope") != "Cluster",
+		}
+	}
+	return defined
+}
+
+func bare(kind, name string) rehearse.Object {
+	return rehearse.Object{Unstructured: &unstructured.Unstructured{Object: map[string]any{
+		"apiVersion": "v1", "kind": kind, "metadata": map[string]any{"name": name},
+	}}}
+}
+
+// about starts a finding that names the target and its template.
+func (r *run) about(t target) report.Finding {
+	finding := report.Finding{Severity: report.Error, Object: &report.Object{Kind: t.GetKind(), Name: t.GetName()}}
+	if t.namespace != r.Namespace {
+		finding.Object.Namespace = t.namespace
+	}
+	if t.File != "" {
+		finding.Template = &report.Template{File: t.File}
+	}
+	return finding
+}

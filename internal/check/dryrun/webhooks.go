@@ -1,0 +1,89 @@
+package dryrun
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+
+	admissionv1 "k8s.io/api/admissionregistration/v1"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apiserver/pkg/admission"
+	"k8s.io/apiserver/pkg/admission/plugin/webhook/predicates/rules"
+
+	"github.com/berth-sh/berth/internal/rehearse"
+	"github.com/berth-sh/berth/internal/report"
+	"github.com/berth-sh/berth/internal/snapshot"
+)
+
+var webhookKinds = []schema.GroupKind{
+	{Group: admissionv1.GroupName, Kind: "ValidatingWebhookConfiguration"},
+	{Group: admissionv1.GroupName, Kind: "MutatingWebhookConfiguration"},
+}
+
+// hamiWebhook is played by the rehearsal.
+const hamiWebhook = "vgpu.hami.io"
+
+// Unasked names the cluster's webhooks that would be called, for when no dry run has asked them.
+// The release's own do not count.
+func (p Plan) Unasked(pods []rehearse.Pod, why string) []report.Unchecked {
+	r := &run{Plan: p}
+	webhooks := r.webhooks()
+	if len(webhooks) == 0 {
+		return nil
+	}
+	targets := r.targets()
+	for _, made := range pods {
+		pod := target{Object: bare("Pod", ""), resource: corev1.SchemeGroupVersion.WithResource("pods"), namespace: cmp.Or(made.Pod.Namespace, p.Namespace)}
+		pod.SetLabels(made.Pod.Labels)
+		targets = append(targets, pod)
+	}
+	var unasked []report.Unchecked
+	for _, webhook := range webhooks {
+		if webhook.Name != hamiWebhook && slices.ContainsFunc(targets, func(t target) bool { return r.calls(webhook, t) }) {
+			unasked = append(unasked, report.Unchecked{What: "admission webhook " + webhook.Name, Why: why})
+		}
+	}
+	return unasked
+}
+
+// KnowsWebhooks reports whether Unasked can see all of them.
+func (p Plan) KnowsWebhooks() bool {
+	return p.Snapshot.Knows(webhookKinds[0], "") && p.Snapshot.Knows(webhookKinds[1], "")
+}
+
+// webhooks reads both kinds as validating ones: they say alike when they are called.
+func (r *run) webhooks() []admissionv1.ValidatingWebhook {
+	var webhooks []admissionv1.ValidatingWebhook
+	for _, kind := range webhookKinds {
+		for _, object := range r.Snapshot.List(kind, "") {
+			own := slices.ContainsFunc(r.Objects, func(o rehearse.Object) bool { return o.GetKind() == kind.Kind && o.GetName() == object.GetName() })
+			if configuration, err := snapshot.As[admissionv1.ValidatingWebhookConfiguration](object); err == nil && !own {
+				webhooks = append(webhooks, configuration.Webhooks...)
+			}
+		}
+	}
+	return webhooks
+}
+
+func (r *run) calls(webhook admissionv1.ValidatingWebhook, t target) bool {
+	operation := admission.Create
+	if r.exists(t.GroupVersionKind().GroupKind(), t.namespace, t.GetName()) && !t.hook {
+		operation = admission.Update
+	}
+	request := admission.NewAttributesRecord(nil, nil, t.GroupVersionKind(), t.namespace, t.GetName(), t.resource, "", operation, nil, true, nil)
+	namespaceLabels := map[string]string{corev1.LabelMetadataName: t.namespace}
+	if namespace := r.Snapshot.Get(snapshot.Namespace, "", t.namespace); namespace != nil {
+		maps.Copy(namespaceLabels, namespace.GetLabels())
+	}
+	return slices.ContainsFunc(webhook.Rules, func(rule admissionv1.RuleWithOperations) bool {
+		return (&rules.Matcher{Rule: rule, Attr: request}).Matches()
+	}) && selects(webhook.ObjectSelector, t.GetLabels()) && (t.namespace == "" || selects(webhook.NamespaceSelector, namespaceLabels))
+}
+
+func selects(selector *metav1.LabelSelector, set labels.Set) bool {
+	parsed, err := metav1.LabelSelectorAsSelector(selector)
+	return selector == nil || err != nil || parsed.Matches(set)
+}

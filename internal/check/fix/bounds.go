@@ -1,0 +1,73 @@
+package fix
+
+import (
+	"math"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	corev1defaults "k8s.io/kubernetes/pkg/apis/core/v1"
+
+	"github.com/berth-sh/berth/internal/snapshot"
+)
+
+// bounds are the items of the namespace's LimitRanges, the chart's own included.
+type bounds []corev1.LimitRangeItem
+
+// bound is the tightest of them for one resource. max and ratio are infinite where none is set.
+type bound struct{ min, max, ratio float64 }
+
+func (at site) bounds() bounds {
+	objects := at.Snapshot.List(schema.GroupKind{Kind: "LimitRange"}, at.Namespace)
+	for _, object := range at.state.Objects {
+		if object.GetKind() == "LimitRange" {
+			objects = append(objects, object.Unstructured)
+		}
+	}
+	var items bounds
+	for _, object := range objects {
+		if limitRange, err := snapshot.As[corev1.LimitRange](object); err == nil {
+			corev1defaults.SetObjectDefaults_LimitRange(limitRange)
+			items = append(items, limitRange.Spec.Limits...)
+		}
+	}
+	return items
+}
+
+func (b bounds) of(kind corev1.LimitType, name string) bound {
+	tightest := bound{max: math.Inf(1), ratio: math.Inf(1)}
+	for _, item := range b {
+		if item.Type == kind {
+			tightest.min = max(tightest.min, listed(item.Min, name, 0))
+			tightest.max = min(tightest.max, listed(item.Max, name, math.Inf(1)))
+			tightest.ratio = min(tightest.ratio, listed(item.MaxLimitRequestRatio, name, math.Inf(1)))
+		}
+	}
+	return tightest
+}
+
+// fallback is what the namespace gives a container that states nothing, or 0.
+func (b bounds) fallback(side, name string) float64 {
+	for _, item := range b {
+		list := item.Default
+		if side == requests {
+			list = item.DefaultRequest
+		}
+		if amount := listed(list, name, 0); amount > 0 && item.Type == corev1.LimitTypeContainer {
+			return amount
+		}
+	}
+	return 0
+}
+
+func listed(list corev1.ResourceList, name string, otherwise float64) float64 {
+	if quantity, ok := list[corev1.ResourceName(name)]; ok {
+		return quantity.AsApproximateFloat64()
+	}
+	return otherwise
+}
+
+// overcommits is false of the resources whose request must equal their limit.
+func overcommits(name string) bool {
+	return !strings.Contains(name, "/") && !strings.HasPrefix(name, "hugepages-")
+}

@@ -1,0 +1,103 @@
+package fix
+
+import (
+	"math"
+	"reflect"
+	"slices"
+
+	"github.com/berth-sh/berth/internal/check/trace"
+	"github.com/berth-sh/berth/internal/check/tree"
+)
+
+// edit turns changes to the fields of objects into changes to values.
+type edit struct {
+	tracer  *trace.Tracer
+	changes []tree.Change
+	// done are the changes of earlier remedies.
+	done []tree.Change
+}
+
+func (at site) edit() *edit {
+	return &edit{tracer: at.Tracer, done: changesOf(at.state.remedies)}
+}
+
+// source is the one value that a field is made from.
+func (e *edit) source(field trace.Field) (trace.Link, bool) {
+	if !tree.IsScalar(e.tracer.Get(field)) {
+		return trace.Link{}, false
+	}
+	links := e.tracer.Sources(field)
+	if len(links) == 0 {
+		return trace.Link{}, false
+	}
+	return links[0], true
+}
+
+// reaches reports whether any value sets the field.
+func (e *edit) reaches(field trace.Field) bool {
+	if _, linked := e.source(field); linked {
+		return true
+	}
+	_, found := e.tracer.Slot(field)
+	return found
+}
+
+// set makes the field hold value, and reports whether values can do that.
+func (e *edit) set(field trace.Field, value any) bool {
+	if link, ok := e.source(field); ok && link.Flow == trace.Copied {
+		e.add(link.Value, value)
+		return true
+	}
+	slot, ok := e.tracer.Slot(field)
+	if !ok {
+		return false
+	}
+	inSlot := func(c tree.Change) bool { return c.Path.HasPrefix(slot.Value) }
+	if slot.Flow == trace.Replaces && !slices.ContainsFunc(slices.Concat(e.done, e.changes), inSlot) {
+		// What the template wrote by itself must be said again, or it is lost.
+		for path, kept := range tree.Scalars(e.tracer.Get(slot.Field), nil) {
+			e.add(slot.Value.Child(path...), kept)
+		}
+	}
+	e.add(slot.Value.Child(field.Path[len(slot.Field.Path):]...), value)
+	return true
+}
+
+// setAmount is set for a quantity. One that the template computes is taken to be in proportion to its value.
+func (e *edit) setAmount(field trace.Field, name string, amount float64) bool {
+	link, linked := e.source(field)
+	if !linked {
+		return e.set(field, written(name, amount, nil))
+	}
+	old, _ := link.Value.Get(e.tracer.Values)
+	if link.Flow == trace.Copied {
+		return e.set(field, written(name, amount, old))
+	}
+	input, ok := parseAmount(old)
+	output, _ := parseAmount(e.tracer.Get(field))
+	scaled := math.Floor(input*amount/output + epsilon)
+	if !ok || output == 0 || scaled < 1 {
+		return false
+	}
+	e.add(link.Value, written("", scaled, old))
+	return true
+}
+
+func (e *edit) add(path tree.Path, value any) {
+	e.changes = slices.DeleteFunc(e.changes, func(c tree.Change) bool { return slices.Equal(c.Path, path) })
+	e.changes = append(e.changes, tree.Change{Path: path, Value: value})
+}
+
+// remedy is a list, as the proposers return them.
+func (e *edit) remedy(cost string) []remedy {
+	return []remedy{{changes: e.changes, cost: cost}}
+}
+
+func sameValue(a, b any) bool {
+	_, aText := a.(string)
+	_, bText := b.(string)
+	if tree.IsScalar(a) && tree.IsScalar(b) {
+		return aText == bText && tree.Text(a) == tree.Text(b)
+	}
+	return reflect.DeepEqual(a, b)
+}

@@ -1,0 +1,80 @@
+package fix
+
+import (
+	"reflect"
+	"slices"
+
+	"github.com/berth-sh/berth/internal/check/tree"
+	"github.com/berth-sh/berth/internal/rehearse"
+	"github.com/berth-sh/berth/internal/report"
+)
+
+// securityKeys are the fields of a pod or a container that a fix leaves exactly as they are.
+var securityKeys = []string{
+	"securityContext", "hostNetwork", "hostPID", "hostIPC", "hostUsers", "hostPath", "hostPort",
+	"runtimeClassName", "serviceAccountName", "automountServiceAccountToken",
+}
+
+// guardedKinds decide who may do or reach what. A fix adds, changes and removes none of them.
+var guardedKinds = []string{"NetworkPolicy", "Role", "RoleBinding", "ClusterRole", "ClusterRoleBinding", "Namespace", "ResourceQuota", "LimitRange"}
+
+// keepsWhatMatters is false if a change removes a workload, its GPUs or its storage, or touches security.
+// It judges the rendered objects, so it holds whatever the values are called.
+func keepsWhatMatters(before, after []rehearse.Object) bool {
+	for _, old := range before {
+		ref := report.Object{Kind: old.GetKind(), Name: old.GetName()}
+		if podSpecPath(ref.Kind) == nil && ref.Kind != "PersistentVolumeClaim" {
+			continue
+		}
+		i := Find(after, &ref)
+		if i < 0 || !keeps(&subject{ref: ref, content: old.Object}, &subject{ref: ref, content: after[i].Object}) {
+			return false
+		}
+	}
+	return len(after) > 0 && reflect.DeepEqual(guarded(before), guarded(after))
+}
+
+func guarded(objects []rehearse.Object) []map[string]any {
+	var contents []map[string]any
+	for _, object := range objects {
+		if slices.Contains(guardedKinds, object.GetKind()) {
+			contents = append(contents, object.Object)
+		}
+	}
+	return contents
+}
+
+func keeps(old, now *subject) bool {
+	none := &report.Report{}
+	had, has := old.holdings(), now.holdings()
+	return (now.pods(none) > 0 || old.pods(none) == 0) &&
+		len(now.containers()) >= len(old.containers()) && len(now.claims()) >= len(old.claims()) &&
+		has.volumes >= had.volumes && has.devices >= had.devices && reflect.DeepEqual(had.security, has.security)
+}
+
+type holdings struct {
+	// volumes counts the mounted claims, and devices the containers that have a GPU or the like.
+	volumes, devices int
+	security         map[string]any
+}
+
+func (o *subject) holdings() holdings {
+	h := holdings{security: map[string]any{}}
+	for path, node := range tree.Scalars(o.content["spec"], nil) {
+		if path.Key() == "claimName" {
+			h.volumes++
+		}
+		if slices.ContainsFunc(securityKeys, func(key string) bool { return slices.Contains(path, any(key)) }) {
+			h.security[path.String()] = node
+		}
+	}
+	for _, container := range o.containers() {
+		for path, node := range tree.Scalars(o.get(container.Child("resources")), nil) {
+			if amount, valid := parseAmount(node); isDevice(path.Key()) && (amount > 0 || !valid) {
+				h.devices++
+				break
+			}
+		}
+	}
+	return h
+}

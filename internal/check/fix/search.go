@@ -1,0 +1,164 @@
+// Package fix searches for a small change of values with which a failing release runs. Remedies only
+// propose; a change counts once the release has been rendered and rehearsed with it.
+package fix
+
+import (
+	"encoding/json"
+	"slices"
+
+	"github.com/berth-sh/berth/internal/check/trace"
+	"github.com/berth-sh/berth/internal/check/tree"
+	"github.com/berth-sh/berth/internal/rehearse"
+	"github.com/berth-sh/berth/internal/report"
+	"github.com/berth-sh/berth/internal/snapshot"
+)
+
+// trialBudget bounds the renders and rehearsals of one search, tracing aside.
+const trialBudget = 32
+
+// Outcome is a release as it was rendered and rehearsed.
+type Outcome struct {
+	Objects []rehearse.Object
+	Report  *report.Report
+}
+
+// Problem is a failing release. Tracer's objects are those of Outcome.
+type Problem struct {
+	Outcome
+	Tracer    *trace.Tracer
+	Snapshot  *snapshot.Snapshot
+	Namespace string
+	// Try repeats the check with one more layer of values.
+	Try func(layer map[string]any) (Outcome, error)
+	// Given are the values that the user set, and Running the effective values of the running revision, if known.
+	Given, Running map[string]any
+	Misplaced      []Misplaced
+}
+
+// Misplaced is a key that the chart never reads, and the one that was probably meant.
+type Misplaced struct{ From, To tree.Path }
+
+// Solution is what a search found.
+type Solution struct {
+	// Changes clear every error, or are empty. Report is the check with them.
+	Changes     []tree.Change
+	Description string
+	Report      *report.Report
+	// Advice holds, by index into the problem's findings, a change that was seen to clear that error.
+	Advice map[int]string
+}
+
+// state is the release with some remedies applied.
+type state struct {
+	Outcome
+	remedies []remedy
+}
+
+type search struct {
+	Problem
+	tried  map[string]*Outcome
+	advice map[int]string
+	err    error
+}
+
+// Search returns an error only if Try does.
+func Search(problem Problem) (Solution, error) {
+	s := &search{Problem: problem, tried: map[string]*Outcome{}, advice: map[int]string{}}
+	start := state{Outcome: problem.Outcome}
+	end, solved := s.solve(start)
+	if !solved {
+		return Solution{Advice: s.advice}, s.err
+	}
+	end = s.prune(end)
+	s.advise(start, end, end.remedies)
+	return Solution{Changes: changesOf(end.remedies), Description: s.describe(end.remedies), Report: end.Report, Advice: s.advice}, s.err
+}
+
+// solve takes on the first error that has remedies, depth first. Causes that hid behind it come next.
+func (s *search) solve(from state) (state, bool) {
+	faults := errorsOf(from.Report)
+	if len(faults) == 0 {
+		return from, true
+	}
+	for _, fault := range faults {
+		proposed := false
+		for remedy := range s.remedies(from, fault) {
+			proposed = true
+			next, ok := s.apply(append(slices.Clone(from.remedies), remedy))
+			if !ok || !progressed(fault, next.Report) {
+				continue
+			}
+			next = s.ease(from, next, fault)
+			s.advise(from, next, next.remedies[len(from.remedies):])
+			if end, solved := s.solve(next); solved {
+				return end, true
+			}
+		}
+		if proposed {
+			break
+		}
+	}
+	return from, false
+}
+
+// apply reports false if the remedies cannot be tried, or take away what a fix must keep.
+func (s *search) apply(remedies []remedy) (state, bool) {
+	layer := tree.Layer(s.Tracer.Values, changesOf(remedies))
+	key, err := json.Marshal(layer)
+	if err != nil || s.err != nil {
+		return state{}, false
+	}
+	outcome := s.tried[string(key)]
+	if outcome == nil {
+		if len(s.tried) >= trialBudget {
+			return state{}, false
+		}
+		outcome = new(Outcome)
+		if *outcome, s.err = s.Try(layer); s.err != nil {
+			return state{}, false
+		}
+		s.tried[string(key)] = outcome
+	}
+	return state{*outcome, remedies}, keepsWhatMatters(s.Objects, outcome.Objects)
+}
+
+// prune drops the remedies that later ones made needless.
+func (s *search) prune(end state) state {
+	for i := len(end.remedies) - 2; i >= 0; i-- {
+		fewer, ok := s.apply(slices.Delete(slices.Clone(end.remedies), i, i+1))
+		if ok && len(errorsOf(fewer.Report)) == 0 {
+			end = fewer
+		}
+	}
+	return end
+}
+
+// ease looks for a milder form of the last remedy, where arithmetic alone could not give the mildest.
+func (s *search) ease(from, best state, fault report.Finding) state {
+	last := best.remedies[len(best.remedies)-1]
+	if last.milder == nil || persists(fault, best.Report) != nil || last.snug(best.Report) {
+		return best
+	}
+	low, high := 0.0, 1.0
+	for range 5 {
+		share := (low + high) / 2
+		milder, _ := last.milder(share)
+		next, ok := s.apply(append(slices.Clone(from.remedies), milder))
+		if ok && persists(fault, next.Report) == nil && len(errorsOf(next.Report)) <= len(errorsOf(best.Report)) {
+			best, high = next, share
+		} else {
+			low = share
+		}
+	}
+	return best
+}
+
+// advise notes the remedies against each original error that they were the first to clear.
+func (s *search) advise(before, after state, remedies []remedy) {
+	for i, finding := range s.Report.Findings {
+		cleared := finding.Severity == report.Error && persists(finding, before.Report) != nil && persists(finding, after.Report) == nil
+		if solved := len(errorsOf(after.Report)) == 0; cleared && (s.advice[i] == "" || solved && len(remedies) == 1) && noNewError(before, after) {
+			s.advice[i] = s.action(remedies)
+		}
+	}
+}

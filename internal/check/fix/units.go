@@ -1,0 +1,55 @@
+package fix
+
+import (
+	"math"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/berth-sh/berth/internal/check/tree"
+	"github.com/berth-sh/berth/internal/rehearse/apiserver"
+)
+
+// misspeltBytes matches 2GB, 512mi and 1 GiB, which Kubernetes refuses.
+var misspeltBytes = regexp.MustCompile(`(?i)^(\d+(?:\.\d+)?) ?([KMGT])i?B?$`)
+
+// correctUnits rewrites each amount of the object whose unit cannot be what was meant.
+func (at site) correctUnits() []remedy {
+	if !at.inStage("api", "limits", "quota", "schedule", "start") {
+		return nil
+	}
+	e := at.edit()
+	for _, parent := range slices.Concat(at.containers(), at.claims()) {
+		resources := parent.Child("resources")
+		for path, node := range tree.Scalars(at.get(resources), nil) {
+			if meant, ok := intended(path.Key(), tree.Text(node)); ok {
+				e.set(resources.Child(path...), meant)
+			}
+		}
+	}
+	return []remedy{{changes: e.changes}}
+}
+
+// intended is what someone meant who wrote text for a resource, if that is not what Kubernetes reads.
+func intended(name, text string) (any, bool) {
+	if meant, suspect := apiserver.Meant(name, text); suspect {
+		if number, err := strconv.ParseFloat(meant, 64); err == nil {
+			return number, true
+		}
+		return meant, true
+	}
+	amount, valid := parseAmount(text)
+	if isDevice(name) {
+		return math.Ceil(amount), valid && amount != math.Ceil(amount)
+	}
+	parts := misspeltBytes.FindStringSubmatch(text)
+	if valid || parts == nil {
+		return nil, false
+	}
+	spelt := parts[1] + strings.ToUpper(parts[2]) + "i"
+	if !inBytes(name) {
+		return intended(name, spelt)
+	}
+	return spelt, true
+}

@@ -1,0 +1,62 @@
+package trace
+
+import (
+	"reflect"
+
+	"github.com/berth-sh/berth/internal/check/tree"
+	"github.com/berth-sh/berth/internal/rehearse"
+)
+
+// rendering holds, at the index of each original object, its counterpart in another render, or nil.
+type rendering []map[string]any
+
+func (r rendering) get(field Field) (any, bool) {
+	return field.Path.Get(r[field.Object])
+}
+
+// render returns nil if the chart refuses the changes or the budget is spent.
+func (t *Tracer) render(changes []tree.Change) *rendering {
+	if t.renders >= renderBudget {
+		return nil
+	}
+	t.renders++
+	objects, err := t.Render(tree.Layer(t.Values, changes))
+	if err != nil {
+		return nil
+	}
+	out := pair(t.Objects, objects)
+	return &out
+}
+
+// pair matches objects by template, kind and position, since a mark may change their names.
+func pair(originals, others []rehearse.Object) rendering {
+	queues := map[[2]string][]map[string]any{}
+	for _, object := range others {
+		key := [2]string{object.File, object.GetKind()}
+		queues[key] = append(queues[key], object.Object)
+	}
+	out := make(rendering, len(originals))
+	for i, object := range originals {
+		key := [2]string{object.File, object.GetKind()}
+		if queue := queues[key]; len(queue) > 0 {
+			out[i], queues[key] = queue[0], queue[1:]
+		}
+	}
+	return out
+}
+
+// moved reports whether a field differs in out. One that differs even with no change, such as a
+// random password, is evidence of nothing.
+func (t *Tracer) moved(out *rendering, field Field) bool {
+	differs := func(r *rendering) bool {
+		now, _ := r.get(field)
+		return !reflect.DeepEqual(now, t.Get(field))
+	}
+	if !differs(out) {
+		return false
+	}
+	if t.control == nil {
+		t.control = t.render(nil)
+	}
+	return t.control == nil || !differs(t.control)
+}

@@ -1,0 +1,150 @@
+package trace
+
+import (
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/berth-sh/berth/internal/check/tree"
+)
+
+// Slot finds the value through which a field can be given content that it does not have yet, such as
+// `resources: {}` for a container's limits. The link's Field is field itself or lies above it.
+func (t *Tracer) Slot(field Field) (Link, bool) {
+	for _, candidates := range []func(Field) []tree.Path{t.mapsNear, t.blanks} {
+		if link, ok := t.slotAbove(field); ok {
+			return link, true
+		}
+		fresh := slices.DeleteFunc(candidates(field), func(path tree.Path) bool { return !t.untried(path, []Field{{}}) })
+		t.pourUntil(field, fresh)
+	}
+	return t.slotAbove(field)
+}
+
+// pourUntil stops as soon as field has its slot, and leaves the rest for another question.
+func (t *Tracer) pourUntil(field Field, candidates []tree.Path) {
+	bisect(candidates, func(group []tree.Path) bool {
+		if _, found := t.slotAbove(field); found {
+			for _, path := range group {
+				delete(t.tried, triedKey(path.String(), Field{}))
+			}
+			return false
+		}
+		return !t.pour(group, field) && t.renders < renderBudget
+	})
+}
+
+func (t *Tracer) slotAbove(field Field) (best Link, found bool) {
+	for _, link := range t.links {
+		if link.Flow >= Poured && field.within(link.Field) && (!found || len(link.Field.Path) > len(best.Field.Path)) {
+			best, found = link, true
+		}
+	}
+	return best, found
+}
+
+// mapsNear lists the empty maps, and the maps that hold a value known to be copied into the object.
+func (t *Tracer) mapsNear(field Field) []tree.Path {
+	t.Prepare(t.nearest(field))
+	var paths []tree.Path
+	for path, node := range tree.Walk(t.Values, nil) {
+		content, isMap := node.(map[string]any)
+		if isMap && len(path) > 0 && (len(content) == 0 || t.mirrored(path, field.Object)) {
+			paths = append(paths, path)
+		}
+	}
+	return paths
+}
+
+// nearest is what exists round a field, as long as that is small enough to be the copy of one map.
+func (t *Tracer) nearest(field Field) Field {
+	for range 3 {
+		if _, isMap := t.Get(field).(map[string]any); isMap && len(t.unlinked([]Field{field}))+len(t.linksInto(field)) > 0 {
+			break
+		}
+		if parent := field.Path.Parent(); parent.Key() != "" && parent.Key() != "spec" {
+			field.Path = parent
+		}
+	}
+	return field
+}
+
+// mirrored reports whether a value below the map comes out in the object at the end of the same steps.
+func (t *Tracer) mirrored(parent tree.Path, object int) bool {
+	return slices.ContainsFunc(t.links, func(link Link) bool {
+		if link.Flow != Copied || link.Field.Object != object || !link.Value.HasPrefix(parent) {
+			return false
+		}
+		rest := link.Value[len(parent):]
+		return len(rest) <= len(link.Field.Path) && slices.Equal(rest, link.Field.Path[len(link.Field.Path)-len(rest):])
+	})
+}
+
+// blanks lists the values that are null, empty strings, or not there at all.
+func (t *Tracer) blanks(Field) []tree.Path {
+	var paths []tree.Path
+	if t.Undeclared != nil {
+		paths = t.Undeclared()
+	}
+	for path, node := range tree.Walk(t.Values, nil) {
+		if node == nil || node == "" {
+			paths = append(paths, path)
+		}
+	}
+	return paths
+}
+
+// pour puts a mark into each value of the group, and reports whether the render could be read for wanted.
+func (t *Tracer) pour(group []tree.Path, wanted Field) bool {
+	changes := make([]tree.Change, len(group))
+	for n, path := range group {
+		changes[n] = t.filling(path, markWord+strconv.Itoa(n))
+	}
+	out := t.render(changes)
+	if out == nil {
+		return false
+	}
+	for i, object := range *out {
+		for path, node := range tree.Walk(object, nil) {
+			if n, ok := markNumber(path.Key(), len(group)); ok {
+				t.addSlot(group[n], Field{i, path.Parent()}, out)
+			} else if n, ok := markNumber(tree.Text(node), len(group)); ok && len(changes[n].Path) == len(group[n]) {
+				t.addSlot(group[n], Field{i, path}, out)
+			}
+		}
+	}
+	return (*out)[wanted.Object] != nil
+}
+
+// filling gives a map one more key, shaped like its last one, and makes any other value the word itself.
+func (t *Tracer) filling(path tree.Path, word string) tree.Change {
+	node, _ := path.Get(t.Values)
+	content, isMap := node.(map[string]any)
+	switch {
+	case !isMap:
+		return tree.Change{Path: path, Value: word}
+	case len(content) == 0:
+		return tree.Change{Path: path.Child(word), Value: "x"}
+	}
+	return tree.Change{Path: path.Child(word), Value: content[slices.Max(slices.Collect(maps.Keys(content)))]}
+}
+
+func markNumber(text string, count int) (int, bool) {
+	number, marked := strings.CutPrefix(text, markWord)
+	if !marked {
+		return 0, false
+	}
+	n, err := strconv.Atoi(number)
+	return n, err == nil && n >= 0 && n < count
+}
+
+func (t *Tracer) addSlot(value tree.Path, field Field, out *rendering) {
+	link := Link{value, field, Poured}
+	for path := range tree.Scalars(t.Get(field), field.Path) {
+		if _, kept := out.get(Field{field.Object, path}); !kept {
+			link.Flow = Replaces
+		}
+	}
+	t.links = append(t.links, link)
+}

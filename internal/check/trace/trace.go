@@ -1,0 +1,158 @@
+// Package trace finds out which values lead to a field of a rendered object. It knows nothing of what
+// keys are called: it renders the chart again with marked values, and looks where the marks come out.
+package trace
+
+import (
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/berth-sh/berth/internal/check/tree"
+	"github.com/berth-sh/berth/internal/rehearse"
+)
+
+// renderBudget bounds the renders of one Tracer. What is not traced by then stays untraced.
+const renderBudget = 32
+
+// Render renders the chart with one more layer on top of its values.
+type Render func(layer map[string]any) ([]rehearse.Object, error)
+
+// Field is a place in one of the rendered objects. It need not exist.
+type Field struct {
+	// Object is an index into the objects given to New.
+	Object int
+	Path   tree.Path
+}
+
+// Child is a field further down.
+func (f Field) Child(steps ...any) Field { return Field{f.Object, f.Path.Child(steps...)} }
+
+func (f Field) within(ancestor Field) bool {
+	return f.Object == ancestor.Object && f.Path.HasPrefix(ancestor.Path)
+}
+
+// Flow is how a value reaches a field.
+type Flow int
+
+const (
+	// Copied means that the field is the value.
+	Copied Flow = iota
+	// Computed means that the field changes when the value does.
+	Computed
+	// Poured means that whatever is put into the value, a map or nothing yet, comes out in the field.
+	Poured
+	// Replaces is Poured, where what the field held before gives way.
+	Replaces
+)
+
+// Link is the evidence that a value reaches a field.
+type Link struct {
+	Value tree.Path
+	Field Field
+	Flow  Flow
+}
+
+// Chart is a chart as it was rendered.
+type Chart struct {
+	Render Render
+	// Values are the effective values, and Objects what they render to.
+	Values  map[string]any
+	Objects []rehearse.Object
+	// Undeclared are paths that templates mention and Values lacks. It may be nil.
+	Undeclared func() []tree.Path
+}
+
+// Tracer remembers what its renders showed. It is not safe for concurrent use.
+type Tracer struct {
+	Chart
+	links   []Link
+	tried   map[string]bool
+	renders int
+	control *rendering
+}
+
+// New makes a Tracer. It renders nothing until asked.
+func New(chart Chart) *Tracer {
+	return &Tracer{Chart: chart, tried: map[string]bool{}}
+}
+
+// Prepare looks for copies of values in all the fields at once, which as a rule takes one render.
+func (t *Tracer) Prepare(fields ...Field) {
+	leaves := t.unlinked(fields)
+	texts := make([]string, len(leaves))
+	for i, leaf := range leaves {
+		texts[i] = tree.Text(t.Get(leaf))
+	}
+	t.markScalars(leaves, func(_ tree.Path, value any) bool {
+		text := tree.Text(value)
+		return slices.ContainsFunc(texts, func(field string) bool { return shows(field, text) })
+	})
+}
+
+// Sources are the links to the scalars at or below field.
+func (t *Tracer) Sources(field Field) []Link {
+	t.Prepare(field)
+	if len(t.linksInto(field)) == 0 {
+		numbers := slices.DeleteFunc(t.unlinked([]Field{field}), func(leaf Field) bool { return !isAmount(t.Get(leaf)) })
+		t.markScalars(numbers, func(_ tree.Path, value any) bool { return isAmount(value) })
+	}
+	return t.linksInto(field)
+}
+
+// Among tries each of the values, whatever it holds, and returns those that change one of the fields.
+// The answer is not sure if the budget ran out first.
+func (t *Tracer) Among(values []tree.Path, fields ...Field) (found []tree.Path, sure bool) {
+	influence := func(group []tree.Path) bool {
+		out := t.render(t.marks(group))
+		return out == nil || slices.ContainsFunc(fields, func(f Field) bool { return t.moved(out, f) })
+	}
+	bisect(values, func(group []tree.Path) (split bool) {
+		if t.renders >= renderBudget || len(group) == 1 && influence(group) {
+			found = append(found, group...)
+			return false
+		}
+		return len(group) > 1 && influence(group)
+	})
+	return found, t.renders < renderBudget
+}
+
+// Get is what the field holds, or nil.
+func (t *Tracer) Get(field Field) any {
+	node, _ := field.Path.Get(t.Objects[field.Object].Object)
+	return node
+}
+
+func (t *Tracer) linksInto(field Field) []Link {
+	var links []Link
+	for _, link := range t.links {
+		if link.Flow <= Computed && link.Field.within(field) {
+			links = append(links, link)
+		}
+	}
+	return links
+}
+
+// unlinked lists the scalars in fields for which no source is known.
+func (t *Tracer) unlinked(fields []Field) []Field {
+	var leaves []Field
+	for _, field := range fields {
+		for path := range tree.Scalars(t.Get(field), field.Path) {
+			if leaf := (Field{field.Object, path}); len(t.linksInto(leaf)) == 0 {
+				leaves = append(leaves, leaf)
+			}
+		}
+	}
+	return leaves
+}
+
+// shows reports whether a field's text could have been made from a value's.
+func shows(field, value string) bool {
+	if a, err := strconv.ParseFloat(field, 64); err == nil {
+		b, err := strconv.ParseFloat(value, 64)
+		return err == nil && a == b
+	}
+	if isAmount(field) {
+		return value == field || value == amount.FindStringSubmatch(field)[1]
+	}
+	return value != "" && strings.Contains(field, value)
+}
