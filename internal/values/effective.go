@@ -1,7 +1,6 @@
 package values
 
 import (
-	"encoding/json"
 	"slices"
 
 	"github.com/berth-sh/berth/internal/report"
@@ -135,25 +134,3 @@ func (e Effective) Patch(layer map[string]any, path Path, value any) map[string]
 
 // Sources is the text of each layer that has one, the chart's included, by name.
 func (e Effective) Sources() map[string]string { return sources(e.layers) }
-
-// Written is the text of the number or boolean that the stack sets at the path, if a file or JSON gave it.
-func (s Stack) Written(path Path) string {
-	for _, layer := range slices.Backward(s.Layers()) {
-		if value, found := layer.get(path); found {
-			if number, ok := value.(json.Number); ok && layer.marks == nil {
-				return number.String()
-			}
-			return layer.mark(path).written
-		}
-	}
-	return ""
-}
-
-// Incidental reports whether the path has a reason to be there even if no chart reads it:
-// it holds a YAML anchor, or Berth set it.
-func (s Stack) Incidental(path Path) bool {
-	return slices.ContainsFunc(s.layers, func(layer *Layer) bool {
-		_, found := layer.get(path)
-		return found && (layer.role == forced || layer.mark(path).anchored)
-	})
-}

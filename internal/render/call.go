@@ -1,0 +1,177 @@
+package render
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/berth-sh/berth/internal/report"
+	"github.com/berth-sh/berth/internal/values"
+	"github.com/berth-sh/berth/internal/worker"
+)
+
+// call is the session's side of one request.
+type call struct {
+	*Session
+	request Request
+	// file and cycle are the last that the worker said of what it was doing.
+	file  string
+	cycle *report.Finding
+}
+
+func (s *Session) call(request Request) *call { return &call{Session: s, request: request} }
+
+func (c *call) render(ctx context.Context) (*Result, error) {
+	j := newJob(c.request)
+	j.Fresh, c.fresh = c.fresh, false
+	if err := send(&c.process.Conn, j); err != nil {
+		c.stop()
+		return nil, err
+	}
+	answered, err := c.await(ctx)
+	if finding, ok := c.explain(err); ok {
+		return c.result(&outcome{Findings: []report.Finding{finding}}), nil
+	} else if err != nil {
+		return nil, err
+	}
+	result := c.result(answered.Outcome)
+	if c.request.Warn {
+		return result, c.addWarnings(ctx, result)
+	}
+	return result, nil
+}
+
+func newJob(r Request) job {
+	j := job{
+		Release: r.Release, Namespace: r.Namespace, Revision: max(r.Revision, 1), Upgrade: r.Upgrade,
+		Values:         values.Merge(r.Values.ForHelm(), values.ForHelm(r.Override)),
+		ReusedDefaults: r.Values.ReusedDefaults(),
+		KubeVersion:    r.KubeVersion, APIVersions: r.APIVersions,
+		Lookup: r.Lookup != nil, PostRender: r.PostRender != nil,
+		SkipSchema: r.SkipSchema || r.Probe, EnableDNS: r.EnableDNS, Warn: r.Warn, Probe: r.Probe,
+	}
+	if r.Warn {
+		j.Written, j.Incidental = r.Values.Retyped(), r.Values.Incidental()
+	}
+	return j
+}
+
+// await serves the worker's questions until its next answer. After an error the worker is gone.
+func (c *call) await(ctx context.Context) (*event, error) {
+	process := c.process
+	stopWatching := context.AfterFunc(ctx, process.Close)
+	answered, err := c.converse(ctx, process)
+	if !stopWatching() {
+		err = context.Cause(ctx)
+	}
+	if err != nil {
+		c.stop()
+	}
+	return answered, err
+}
+
+func (c *call) converse(ctx context.Context, process *worker.Process) (*event, error) {
+	deadline := time.Now().Add(c.options.Time)
+	timer := time.AfterFunc(c.options.Time, func() { process.Expire(c.options.Time) })
+	defer timer.Stop()
+	for {
+		var e event
+		if err := receive(&process.Conn, &e); err != nil {
+			return nil, err
+		}
+		switch {
+		case e.File != "":
+			c.file = e.File
+		case e.Cycle != nil:
+			c.cycle = e.Cycle
+		case e.Lookup != nil || e.PostRender != nil:
+			timer.Stop()
+			left := time.Until(deadline)
+			reply := c.answer(ctx, e)
+			deadline = time.Now().Add(left)
+			timer.Reset(left)
+			if err := send(&process.Conn, reply); err != nil {
+				return nil, err
+			}
+		default:
+			return &e, nil
+		}
+	}
+}
+
+func (c *call) answer(ctx context.Context, e event) (reply answer) {
+	var err error
+	if q := e.Lookup; q != nil {
+		reply.Object, err = c.request.Lookup(ctx, q.APIVersion, q.Kind, q.Namespace, q.Name)
+	} else {
+		reply.Manifests, err = c.request.PostRender(e.PostRender)
+	}
+	if err != nil {
+		return answer{Error: err.Error()}
+	}
+	return reply
+}
+
+func (c *call) result(o *outcome) *Result {
+	if o.Values == nil {
+		o.Values = values.Merge(c.chart.Defaults, c.request.Values.ForHelm())
+	}
+	result := &Result{
+		CRDs: o.CRDs, Objects: o.Objects, Hooks: o.Hooks,
+		Manifest: o.Manifest, Notes: o.Notes, RecordSize: o.RecordSize,
+		Values: c.request.Values.Resolve(o.Values, c.defaults),
+	}
+	result.add(o.Findings)
+	return result
+}
+
+// addWarnings never fails a render that has passed: the worker may die of a trial that Helm would never make.
+func (c *call) addWarnings(ctx context.Context, result *Result) error {
+	result.carry(result.Values.Carried(c.chart.Defaults))
+	answered, err := c.await(ctx)
+	if death, ok := errors.AsType[*worker.Death](err); ok {
+		result.Findings = append(result.Findings, report.Finding{
+			Code: "template/warnings-skipped", Severity: report.Note,
+			Message: "Berth could not finish looking for unread values and shared maps in this chart",
+			Notes:   []string{death.Detail},
+		})
+		return nil
+	} else if err != nil {
+		return err
+	}
+	result.add(answered.Warnings.Findings)
+	return result.addMoves(answered.Warnings.Moves)
+}
+
+// explain blames the chart for a worker that passed a limit. Any other end is Berth's own error.
+func (c *call) explain(err error) (report.Finding, bool) {
+	death, ok := errors.AsType[*worker.Death](err)
+	if !ok {
+		return report.Finding{}, false
+	}
+	subject := "loading the chart"
+	finding := report.Finding{Code: "template/limit", Severity: report.Error, Notes: []string{death.Detail}}
+	if c.file != "" {
+		subject, finding.Template = c.file, &report.Template{File: c.file}
+	} else if c.opened == nil {
+		subject = "checking the values against the chart"
+	}
+	switch death.Cause {
+	case worker.OutOfTime:
+		finding.Message = fmt.Sprintf("%s takes longer than %s", subject, c.options.Time)
+		finding.Help = "look for a loop or a recursion that does not end, or a count in the values that is far too high"
+	case worker.OutOfMemory, worker.TooMuchOutput:
+		finding.Message = subject + " needs more memory than Berth allows"
+		finding.Help = "look for a huge string or list, a recursion that does not end, or a count in the values that is far too high"
+	case worker.StackOverflow:
+		finding.Code, finding.Message = "template/recursion", subject+" recurses without end"
+		finding.Help = "look for a value that expands to itself through tpl, or a printed map that was made to contain itself"
+	default:
+		return report.Finding{}, false
+	}
+	if c.cycle != nil && death.Cause == worker.StackOverflow {
+		return cycleError(c.file, "prints or copies", c.cycle), true
+	}
+	return finding, true
+}

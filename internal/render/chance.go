@@ -1,0 +1,129 @@
+package render
+
+import (
+	"crypto/sha256"
+	"encoding/base64"
+	"fmt"
+	"maps"
+	"math/rand/v2"
+	"reflect"
+	"slices"
+	"text/template"
+
+	"github.com/google/uuid"
+)
+
+const (
+	digits  = "0123456789"
+	letters = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ"
+)
+
+// dice make one pass's random strings. They start afresh in each file, so a change to one file moves no other's.
+// Their results are predictable, and so are never deployed: Helm renders again when it applies.
+type dice struct {
+	// seed chooses another series.
+	seed   int
+	file   string
+	source *rand.ChaCha8
+	calls  map[string]int
+	// rolled and generated say whether any random string, or any key or hash, was asked for.
+	rolled, generated bool
+}
+
+func (d *dice) enter(file string) { d.file, d.source, d.calls = file, nil, nil }
+
+func (d *dice) stream() *rand.ChaCha8 {
+	if d.source == nil {
+		d.source = rand.NewChaCha8(sha256.Sum256(fmt.Append(nil, d.seed, d.file)))
+	}
+	d.rolled = true
+	return d.source
+}
+
+func (d *dice) text(alphabet string) func(int) string {
+	return func(count int) string {
+		random := rand.New(d.stream())
+		text := make([]byte, max(count, 0))
+		for i := range text {
+			text[i] = alphabet[random.IntN(len(alphabet))]
+		}
+		return string(text)
+	}
+}
+
+func (d *dice) bytes(count int) (string, error) {
+	data := make([]byte, count)
+	_, err := d.stream().Read(data)
+	return base64.StdEncoding.EncodeToString(data), err
+}
+
+func (d *dice) shuffle(text string) string {
+	runes := []rune(text)
+	rand.New(d.stream()).Shuffle(len(runes), func(i, j int) { runes[i], runes[j] = runes[j], runes[i] })
+	return string(runes)
+}
+
+// chance remembers the results of functions that cannot be seeded, for as long as renders are compared.
+type chance struct{ results map[string][]reflect.Value }
+
+func newChance() *chance { return &chance{results: map[string][]reflect.Value{}} }
+
+var unseedable = []string{
+	"now", "bcrypt", "htpasswd", "encryptAES", "genPrivateKey",
+	"genCA", "genCAWithKey", "genSelfSignedCert", "genSelfSignedCertWithKey", "genSignedCert", "genSignedCertWithKey",
+}
+
+// functions replaces each template function whose result differs from run to run.
+func (c *chance) functions(standard template.FuncMap, d *dice) template.FuncMap {
+	functions := template.FuncMap{
+		"randAlphaNum": d.text(letters + digits),
+		"randAlpha":    d.text(letters),
+		"randNumeric":  d.text(digits),
+		// Quotes and backslashes break some YAML now and then, which is no ground for saying that it will.
+		"randAscii": d.text(letters + digits),
+		"randBytes": d.bytes,
+		"randInt":   func(low, high int) int { return low + rand.New(d.stream()).IntN(high-low) },
+		"shuffle":   d.shuffle,
+		"uuidv4":    func() string { return uuid.Must(uuid.NewRandomFromReader(d.stream())).String() },
+		"keys":      sortedKeys,
+		"values":    sortedValues,
+	}
+	for _, name := range unseedable {
+		functions[name] = c.remembered(name, reflect.ValueOf(standard[name]), d)
+	}
+	return functions
+}
+
+func (c *chance) remembered(name string, function reflect.Value, d *dice) any {
+	return reflect.MakeFunc(function.Type(), func(arguments []reflect.Value) []reflect.Value {
+		if d.calls == nil {
+			d.calls = map[string]int{}
+		}
+		d.calls[name]++
+		d.generated = d.generated || name != "now"
+		key := fmt.Sprint(name, d.file, d.calls[name])
+		for _, argument := range arguments {
+			key += fmt.Sprintf("|%v", argument.Interface())
+		}
+		if _, known := c.results[key]; !known {
+			c.results[key] = function.Call(arguments)
+		}
+		return c.results[key]
+	}).Interface()
+}
+
+func sortedKeys(tables ...map[string]any) []string {
+	keys := []string{}
+	for _, table := range tables {
+		keys = append(keys, slices.Sorted(maps.Keys(table))...)
+	}
+	return keys
+}
+
+func sortedValues(table map[string]any) []any {
+	list := []any{}
+	for _, key := range sortedKeys(table) {
+		list = append(list, table[key])
+	}
+	return list
+}

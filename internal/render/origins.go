@@ -1,0 +1,72 @@
+package render
+
+import (
+	"slices"
+
+	"github.com/berth-sh/berth/internal/report"
+	"github.com/berth-sh/berth/internal/values"
+)
+
+// add takes the worker's findings, and says where each of their values was set.
+func (r *Result) add(findings []report.Finding) {
+	for _, finding := range findings {
+		cite := r.Values.Cite
+		if finding.Code == "values/unread" {
+			cite = r.Values.CiteKey
+		}
+		for i, named := range finding.Values {
+			if path, err := values.ParsePath(named.Path); err == nil {
+				finding.Values[i] = cite(path)
+				finding.Values[i].Label = named.Label
+			}
+		}
+		r.Findings = append(r.Findings, finding)
+	}
+}
+
+// carry adds what an upgrade does to earlier values. Where that is why the render fails, the error says so too.
+func (r *Result) carry(carried []report.Finding) {
+	for _, cause := range carried {
+		for i := range r.Findings {
+			if failure := &r.Findings[i]; failure.Severity == report.Error && overlap(failure.Values, cause.Values) {
+				failure.Notes = append(failure.Notes, cause.Message)
+				failure.Help = cause.Help
+			}
+		}
+	}
+	r.Findings = append(r.Findings, carried...)
+}
+
+func overlap(a, b []report.Value) bool {
+	return slices.ContainsFunc(a, func(one report.Value) bool {
+		return slices.ContainsFunc(b, func(other report.Value) bool {
+			p, _ := values.ParsePath(one.Path)
+			q, _ := values.ParsePath(other.Path)
+			return p.HasPrefix(q) || q.HasPrefix(p)
+		})
+	})
+}
+
+func (r *Result) addMoves(moves [][2]string) error {
+	for _, move := range moves {
+		from, err := values.ParsePath(move[0])
+		if err != nil {
+			return err
+		}
+		to, err := values.ParsePath(move[1])
+		if err != nil {
+			return err
+		}
+		r.Moves = append(r.Moves, Move{From: from, To: to, Value: r.Values.Entry(from).Value})
+	}
+	return nil
+}
+
+// naming lists paths for a finding made in the worker.
+func naming(paths ...values.Path) []report.Value {
+	var named []report.Value
+	for _, path := range paths {
+		named = append(named, report.Value{Path: path.String()})
+	}
+	return named
+}

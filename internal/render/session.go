@@ -1,0 +1,165 @@
+package render
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path"
+	"sync"
+	"time"
+
+	"github.com/berth-sh/berth/internal/report"
+	"github.com/berth-sh/berth/internal/values"
+	"github.com/berth-sh/berth/internal/worker"
+)
+
+const workerName = "render"
+
+// Options are fixed for a session's life.
+type Options struct {
+	// SchemaReferences lets a schema refer to files and URLs, as the Helm program does. Never set it for someone else's chart.
+	SchemaReferences bool
+	// Env is the worker's whole environment, such as the proxy for those URLs.
+	Env []string
+	// Time bounds the loading and each render; zero means MaxTime. Waiting for Lookup does not count.
+	Time time.Duration
+}
+
+// Session renders one chart many times in one worker, and replaces the worker if a render kills it.
+// Random strings, keys and the clock repeat from render to render, so that two can be compared.
+// Calls may come from any goroutine, and take turns.
+type Session struct {
+	source  Source
+	options Options
+	// release is set while a Pool has lent the session.
+	release func()
+
+	mu      sync.Mutex
+	process *worker.Process
+	// opened reports the sending of the opening, and is nil once the worker has answered it.
+	opened   chan error
+	chart    *Chart
+	defaults []*values.Layer
+	refusal  *Refusal
+	fresh    bool
+}
+
+// Open starts a worker on the chart and returns at once, so that the loading overlaps the caller's other work.
+func Open(source Source, options Options) *Session { return open(source, options, nil) }
+
+func open(source Source, options Options, spare *worker.Process) *Session {
+	options.Time = cmp.Or(options.Time, MaxTime)
+	s := &Session{source: source, options: options}
+	_ = s.start(spare) // The first call that needs the worker tries again, and reports it.
+	return s
+}
+
+func startWorker(env []string) (*worker.Process, error) {
+	return worker.Start(context.Background(), workerName, worker.Limits{}, env...)
+}
+
+func (s *Session) start(process *worker.Process) (err error) {
+	if process == nil {
+		if process, err = startWorker(s.options.Env); err != nil {
+			return err
+		}
+	}
+	opened := make(chan error, 1)
+	s.process, s.opened = process, opened
+	go func() { opened <- send(&process.Conn, opening{s.source, s.options}) }()
+	return nil
+}
+
+// Close ends the worker, or gives the session back to its pool.
+func (s *Session) Close() {
+	s.mu.Lock()
+	release := s.release
+	s.release = nil
+	if release == nil {
+		s.stop()
+	}
+	s.mu.Unlock()
+	if release != nil {
+		release()
+	}
+}
+
+func (s *Session) stop() {
+	if s.process != nil {
+		s.process.Close()
+		s.process = nil
+	}
+}
+
+// Chart describes the chart. If it cannot be loaded, the error is a *Refusal.
+func (s *Session) Chart(ctx context.Context) (*Chart, error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.chart == nil {
+		if err := s.load(ctx); err != nil {
+			return nil, err
+		}
+	}
+	return s.chart, nil
+}
+
+// load returns once a worker holds the chart.
+func (s *Session) load(ctx context.Context) error {
+	switch {
+	case s.refusal != nil:
+		return s.refusal
+	case s.process == nil:
+		if err := s.start(nil); err != nil {
+			return err
+		}
+	case s.opened == nil:
+		return nil
+	}
+	if _, err := os.Stat(s.source.Path); s.source.Path != "" && err != nil {
+		return fmt.Errorf("reading the chart: %w", err)
+	}
+	call := s.call(Request{})
+	answered, err := call.await(ctx)
+	if finding, ok := call.explain(err); ok {
+		s.refusal = &Refusal{finding}
+		return s.refusal
+	} else if err != nil {
+		return err
+	}
+	if err := <-s.opened; err != nil {
+		return err
+	}
+	s.opened = nil
+	return s.accept(answered.Loaded)
+}
+
+func (s *Session) accept(l *loaded) error {
+	if l.Refusal != nil {
+		s.refusal = &Refusal{*l.Refusal}
+		return s.refusal
+	}
+	s.chart, s.defaults = l.Chart, nil
+	for _, sub := range append(l.Subcharts, subchart{ValuesYAML: l.Chart.ValuesYAML, Defaults: l.Chart.Defaults}) {
+		name := path.Join(l.Chart.Metadata.Name, folder(sub.Mount), "values.yaml")
+		s.defaults = append(s.defaults, values.Defaults(name, pathOf(sub.Mount), sub.Defaults, sub.ValuesYAML))
+	}
+	return nil
+}
+
+// Render renders the chart. Ending ctx kills the worker.
+func (s *Session) Render(ctx context.Context, request Request) (*Result, error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if err := ctx.Err(); err != nil {
+		return nil, err
+	}
+	if err := s.load(ctx); err != nil {
+		if refusal, ok := errors.AsType[*Refusal](err); ok {
+			return &Result{Findings: []report.Finding{refusal.Finding}, Values: request.Values.Resolve(request.Values.ForHelm(), nil)}, nil
+		}
+		return nil, err
+	}
+	return s.call(request).render(ctx)
+}

@@ -1,0 +1,158 @@
+package render
+
+import (
+	"fmt"
+
+	"helm.sh/helm/v4/pkg/chart/common"
+	"helm.sh/helm/v4/pkg/chart/common/util"
+	chart "helm.sh/helm/v4/pkg/chart/v2"
+	chartutil "helm.sh/helm/v4/pkg/chart/v2/util"
+
+	"github.com/berth-sh/berth/internal/report"
+	"github.com/berth-sh/berth/internal/values"
+)
+
+// task is one job in the worker: the render that Helm would make, and any trials that warnings need.
+type task struct {
+	*renderer
+	job
+	capabilities *common.Capabilities
+	lookups      map[query]map[string]any
+
+	// effective is the values before any template changed them.
+	effective map[string]any
+	// first is the render that Helm would make, if it got as far as objects.
+	first *pass
+}
+
+func newTask(r *renderer, j job) (*task, error) {
+	t := &task{renderer: r, job: j, capabilities: common.DefaultCapabilities.Copy(), lookups: map[query]map[string]any{}}
+	if j.APIVersions != nil {
+		t.capabilities.APIVersions = j.APIVersions
+	}
+	if j.KubeVersion != "" {
+		version, err := common.ParseKubeVersion(j.KubeVersion)
+		if err != nil {
+			return nil, fmt.Errorf("the Kubernetes version: %w", err)
+		}
+		t.capabilities.KubeVersion = *version
+	}
+	return t, nil
+}
+
+// outcome follows the steps of Helm's install and upgrade actions, up to where they turn to the cluster.
+func (t *task) outcome() *outcome {
+	if findings := uninstallable(t.chart); findings != nil {
+		return &outcome{Findings: findings}
+	}
+	p, err := t.prepare(t.Values)
+	if err != nil {
+		return &outcome{Findings: []report.Finding{valuesMismatch(err)}}
+	}
+	t.effective = values.Clone(p.values())
+	o := &outcome{Values: t.effective, Findings: t.incompatible()}
+	if !t.SkipSchema {
+		o.Findings = append(o.Findings, t.schemas.check(p.chart, t.effective, nil)...)
+	}
+	if hasError(o.Findings) {
+		return o
+	}
+	if failure := t.complete(p, o); failure != nil {
+		return &outcome{Values: t.effective, Findings: append(o.Findings, *failure)}
+	}
+	return o
+}
+
+func (t *task) complete(p *pass, o *outcome) *report.Finding {
+	if err := p.execute(); err != nil {
+		return p.explain(err)
+	}
+	t.first = p
+	files, notes := withoutNotes(p.files, p.chart.Name())
+	if failure := oversized(files); failure != nil {
+		return failure
+	}
+	if t.PostRender {
+		var failure *report.Finding
+		if files, failure = t.postRender(files); failure != nil {
+			return failure
+		}
+	}
+	sorted, failure := t.sort(files)
+	if failure != nil {
+		return failure
+	}
+	if o.CRDs, failure = t.crds(p.chart); failure != nil {
+		return failure
+	}
+	o.Objects, o.Hooks, o.Notes = sorted.objects, sorted.hooks, notes
+	if !t.Probe {
+		o.Manifest = sorted.manifest.String()
+		o.RecordSize = t.recordSize(p.chart, sorted, notes)
+	}
+	return nil
+}
+
+// prepare settles the subcharts and the values, on a copy of the chart.
+func (t *task) prepare(given map[string]any) (*pass, error) {
+	c := copyChart(t.chart)
+	if t.ReusedDefaults != nil {
+		c.Values = t.ReusedDefaults
+	}
+	if err := chartutil.ProcessDependencies(c, given); err != nil {
+		return nil, err
+	}
+	options := common.ReleaseOptions{Name: t.Release, Namespace: t.Namespace, Revision: t.Revision, IsInstall: !t.Upgrade, IsUpgrade: t.Upgrade}
+	top, err := util.ToRenderValuesWithSchemaValidation(c, given, options, t.capabilities, true)
+	return &pass{task: t, chart: c, top: top}, err
+}
+
+func (t *task) incompatible() []report.Finding {
+	wanted, have := t.chart.Metadata.KubeVersion, t.capabilities.KubeVersion
+	if wanted == "" || chartutil.IsCompatibleRange(wanted, have.String()) {
+		return nil
+	}
+	return []report.Finding{{
+		Code: "template/kube-version", Severity: report.Error,
+		Message:  values.Clip(fmt.Sprintf("the chart's kubeVersion is %s, and the cluster runs %s", wanted, have.Version)),
+		Template: &report.Template{File: "Chart.yaml"},
+		Help:     "choose a version of the chart that supports this cluster",
+	}}
+}
+
+func valuesMismatch(err error) report.Finding {
+	var name string
+	if _, scanErr := fmt.Sscanf(err.Error(), "type mismatch on %s", &name); scanErr != nil {
+		return invalidChart("the chart's dependencies cannot be settled: " + err.Error())
+	}
+	name = name[:len(name)-1]
+	return report.Finding{
+		Code: "values/subchart", Severity: report.Error,
+		Message: fmt.Sprintf("%s must be a map, because it holds the values of the subchart of that name", name),
+		Values:  naming(values.Path{name}),
+		Help:    fmt.Sprintf("to switch the subchart on or off, set its condition, usually %s.enabled", name),
+	}
+}
+
+// lookup asks the session once for each object. Templates may change what they get, so each gets a copy.
+func (t *task) lookup(apiVersion, kind, namespace, name string) (map[string]any, error) {
+	q := query{apiVersion, kind, namespace, name}
+	if _, known := t.lookups[q]; !known {
+		if len(t.lookups) >= MaxLookups {
+			return nil, errTooManyLookups
+		}
+		var reply answer
+		if t.Lookup {
+			var err error
+			if reply, err = t.ask(event{Lookup: &q}); err != nil {
+				return nil, err
+			}
+		}
+		t.lookups[q] = reply.Object
+	}
+	return values.Clone(t.lookups[q]), nil
+}
+
+func (t *task) warnings() *warnings { return &warnings{} }
+
+var _ *chart.Chart

@@ -1,0 +1,118 @@
+package render
+
+import (
+	"math"
+	"reflect"
+
+	"github.com/fxamacker/cbor/v2"
+
+	"github.com/berth-sh/berth/internal/report"
+	"github.com/berth-sh/berth/internal/worker"
+)
+
+// Messages are CBOR because templates can tell an integer from a float, and JSON cannot.
+var decoding = func() cbor.DecMode {
+	mode, err := cbor.DecOptions{
+		DefaultMapType:   reflect.TypeFor[map[string]any](),
+		IntDec:           cbor.IntDecConvertSignedOrFail,
+		UTF8:             cbor.UTF8DecodeInvalid,
+		MaxNestedLevels:  math.MaxUint16,
+		MaxArrayElements: math.MaxInt32,
+		MaxMapPairs:      math.MaxInt32,
+	}.DecMode()
+	if err != nil {
+		panic(err)
+	}
+	return mode
+}()
+
+func send(conn *worker.Conn, message any) error {
+	data, err := cbor.Marshal(message)
+	if err != nil {
+		return err
+	}
+	return conn.SendBytes(data)
+}
+
+func receive(conn *worker.Conn, message any) error {
+	data, err := conn.ReceiveBytes()
+	if err != nil {
+		return err
+	}
+	return decoding.Unmarshal(data, message)
+}
+
+// A session sends one opening, and then jobs. The worker answers each with events.
+type opening struct {
+	Source  Source
+	Options Options
+}
+
+type job struct {
+	Release, Namespace string
+	Revision           int
+	Upgrade            bool
+	Values             map[string]any
+	ReusedDefaults     map[string]any
+	KubeVersion        string
+	APIVersions        []string
+
+	Lookup, PostRender, SkipSchema, EnableDNS, Warn, Probe bool
+	// Fresh forgets the clock and the keys that earlier renders were given.
+	Fresh bool
+	// Written holds, by path, the text of numbers and booleans that Helm would print otherwise.
+	Written map[string]string
+	// Incidental holds the paths that need no reader.
+	Incidental map[string]bool
+}
+
+// event is one message from the worker, with one field set.
+type event struct {
+	// File is the template now running, and Cycle a merge that made a value contain itself.
+	// They are sent ahead, to explain a death.
+	File  string          `json:",omitempty"`
+	Cycle *report.Finding `json:",omitempty"`
+
+	// These want an answer.
+	Lookup     *query `json:",omitempty"`
+	PostRender []byte `json:",omitempty"`
+
+	Loaded   *loaded   `json:",omitempty"`
+	Outcome  *outcome  `json:",omitempty"`
+	Warnings *warnings `json:",omitempty"`
+}
+
+type query struct{ APIVersion, Kind, Namespace, Name string }
+
+type answer struct {
+	Object    map[string]any
+	Manifests []byte
+	Error     string
+}
+
+type loaded struct {
+	Chart     *Chart
+	Subcharts []subchart
+	Refusal   *report.Finding
+}
+
+type subchart struct {
+	Mount      []string
+	ValuesYAML string
+	Defaults   map[string]any
+}
+
+// In outcome and warnings, a finding's values have only a path and a label. The session knows their origins.
+type outcome struct {
+	Findings             []report.Finding
+	CRDs, Objects, Hooks []Object
+	Manifest, Notes      string
+	RecordSize           int
+	Values               map[string]any
+}
+
+type warnings struct {
+	Findings []report.Finding
+	// Moves are pairs of paths: from, to.
+	Moves [][2]string
+}
