@@ -55,8 +55,12 @@ var scripts = map[sandbox.State]script{
 	},
 	sandbox.ProbeFailed: {
 		container: func(c *corev1.ContainerStatus) { loop(c, "Error", 137) },
-		events:    []kwok.StageEvent{warning("Unhealthy", "Liveness probe failed: HTTP probe failed with statuscode: 500"), backOff},
-		log:       []string{"GET /health 500"},
+		events: []kwok.StageEvent{
+			warning("Unhealthy", "Liveness probe failed: HTTP probe failed with statuscode: 500"),
+			{Type: corev1.EventTypeNormal, Reason: "Killing", Message: "Container failed liveness probe, will be restarted"},
+			backOff,
+		},
+		log: []string{"GET /health 500"},
 	},
 	sandbox.Failed: {
 		container: func(c *corev1.ContainerStatus) { exit(c, "Error", 1) },

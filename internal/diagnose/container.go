@@ -1,0 +1,167 @@
+package diagnose
+
+import (
+	"cmp"
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/berth-sh/berth/internal/report"
+)
+
+// container is one container of one pod.
+type container struct {
+	corev1.Container
+	status   corev1.ContainerStatus
+	init     bool
+	pod      *corev1.Pod
+	workload *workload
+}
+
+// containersOf lists them in the order in which they start.
+func containersOf(w *workload, pod *corev1.Pod) []container {
+	statuses := slices.Concat(pod.Status.InitContainerStatuses, pod.Status.ContainerStatuses)
+	var all []container
+	for i, spec := range slices.Concat(pod.Spec.InitContainers, pod.Spec.Containers) {
+		c := container{Container: spec, init: i < len(pod.Spec.InitContainers), pod: pod, workload: w}
+		if j := slices.IndexFunc(statuses, func(s corev1.ContainerStatus) bool { return s.Name == spec.Name }); j >= 0 {
+			c.status = statuses[j]
+		}
+		all = append(all, c)
+	}
+	return all
+}
+
+func (c container) String() string {
+	return fmt.Sprintf("container %s of %s", c.Name, c.workload.object)
+}
+
+func (c container) waiting() corev1.ContainerStateWaiting {
+	return *cmp.Or(c.status.State.Waiting, &corev1.ContainerStateWaiting{})
+}
+
+// through is true of a container that holds nothing up.
+func (c container) through() bool {
+	end := c.status.State.Terminated
+	return c.status.Ready || end != nil && end.ExitCode == 0 && (c.init || c.pod.Spec.RestartPolicy != corev1.RestartPolicyAlways)
+}
+
+// holdsInit is true of an init container that the later ones are waiting for.
+func (c container) holdsInit() bool {
+	sidecarStarted := c.RestartPolicy != nil && c.status.Started != nil && *c.status.Started
+	return c.init && !c.through() && !sidecarStarted
+}
+
+func (c container) problem(code report.Code, severity report.Severity, message string) problem {
+	p := problem{Finding: c.workload.finding(code, severity, message), at: c.pod.CreationTimestamp.Time}
+	p.Container = c.Name
+	return p
+}
+
+func (a *assessment) assessContainers(w *workload, pod *corev1.Pod) {
+	for _, c := range containersOf(w, pod) {
+		a.assessContainer(c)
+		if c.holdsInit() {
+			return
+		}
+	}
+	if w.is("Job") || w.hook != nil {
+		if podReady(pod) {
+			a.doing("%s is running", w.object)
+		}
+	}
+}
+
+func (a *assessment) assessContainer(c container) {
+	switch reason := c.waiting().Reason; {
+	case slices.Contains([]string{"ErrImagePull", "ImagePullBackOff", "InvalidImageName", "ErrImageNeverPull"}, reason):
+		a.add(a.pullProblem(c))
+	case reason == "CreateContainerConfigError", reason == "CreateContainerError":
+		a.add(a.startProblem(c, c.waiting().Message))
+	case c.through():
+		a.assessPastRestarts(c)
+	case c.lastEnd() != nil:
+		a.assessRestarts(c)
+	case c.status.State.Running != nil:
+		a.assessLoading(c)
+	default:
+		a.assessCreating(c)
+	}
+}
+
+// hopelessPull matches the answers of a registry that was reached and said no.
+var hopelessPull = regexp.MustCompile(`(?i)not ?found|manifest unknown|denied|unauthorized|forbidden|no match for platform|no matching manifest`)
+
+func (a *assessment) pullProblem(c container) problem {
+	cause := c.waiting().Message
+	// Older kubelets tell the cause only in an event.
+	for _, message := range a.containerEvents(c.pod, c.Name, "Failed") {
+		if strings.HasPrefix(message, "Failed to pull") && !strings.Contains(cause, "ErrImagePull") && c.waiting().Reason == "ImagePullBackOff" {
+			cause = message
+			break
+		}
+	}
+	p := c.problem("run/image-pull", report.Error, fmt.Sprintf("the image %s cannot be pulled for %s", c.Image, c))
+	p.Notes, p.Fields = []string{cause}, c.workload.containerField(c.Name, "image")
+	p.Help = "check the image's name and tag; a private image needs an image pull secret"
+	if reason := c.waiting().Reason; reason == "InvalidImageName" || reason == "ErrImageNeverPull" || hopelessPull.MatchString(cause) {
+		p.outlook = final
+	} else {
+		p.Help = "the node tries again; if it goes on failing, check that it can reach the registry"
+	}
+	return p
+}
+
+func (a *assessment) startProblem(c container, cause string) problem {
+	p := c.problem("run/cannot-start", report.Error, fmt.Sprintf("%s cannot start", c))
+	p.Notes, p.Help = []string{cause}, "create what is missing, or change the values that ask for it"
+	// An operator may be about to make a Secret from one of the release's custom resources.
+	if !slices.ContainsFunc(a.objects, func(d declared) bool { return !d.builtIn() }) {
+		p.outlook = needsChange
+	}
+	return p
+}
+
+var missingSource = regexp.MustCompile(`(secret|configmap) "[^"]+" not found|references non-existent`)
+
+func (a *assessment) assessCreating(c container) {
+	event := a.event(c.pod.UID, "Pulling", "Pulled", "FailedMount", "FailedAttachVolume", "FailedCreatePodSandBox")
+	switch {
+	case event == nil, event.Reason == "Pulled":
+		a.doing("%s is starting", c.workload.object)
+	case event.Reason == "Pulling":
+		a.doing("pulling the image %s", c.Image)
+	default:
+		p := a.startProblem(c, event.Message)
+		p.Container, p.Message = "", fmt.Sprintf("a pod of %s cannot start", c.workload.object)
+		if !missingSource.MatchString(event.Message) {
+			p.Severity, p.outlook, p.Help = report.Warning, mayPass, "the node tries again; if it goes on failing, tell the cluster's admin"
+			a.doing("%s is starting", c.workload.object)
+		}
+		a.add(p)
+	}
+}
+
+// assessLoading is for a container that runs and is not ready, as a model server is while it loads.
+func (a *assessment) assessLoading(c container) {
+	a.doing("%s is running, and not ready yet", c)
+	if failure := a.probeFailure(c, "Readiness"); failure != "" {
+		p := c.problem("run/probe-failed", report.Warning, fmt.Sprintf("%s runs, but fails its readiness probe", c))
+		p.Notes, p.Fields, p.log = []string{failure}, c.workload.containerField(c.Name, "readinessProbe"), &stream{pod: c.pod, container: c.Name}
+		p.Help = "wait if it is still loading; otherwise check the probe's port and path"
+		a.add(p)
+	}
+}
+
+// probeFailure is the latest failure of one kind of probe, or "".
+func (a *assessment) probeFailure(c container, kind string) string {
+	for _, message := range a.containerEvents(c.pod, c.Name, "Unhealthy") {
+		if strings.HasPrefix(message, kind) {
+			return message
+		}
+	}
+	return ""
+}

@@ -1,0 +1,145 @@
+package diagnose
+
+import (
+	"fmt"
+	"slices"
+	"time"
+
+	release "helm.sh/helm/v4/pkg/release/v1"
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/berth-sh/berth/internal/report"
+)
+
+// outlook is whether a problem can pass while nobody acts.
+type outlook int
+
+const (
+	// mayPass is retried with some hope, as a pull from a busy registry is.
+	mayPass outlook = iota
+	// needsChange lasts unless something else in the namespace changes, as when an old pod frees quota.
+	needsChange
+	// needsNode is needsChange, where an autoscaler needs time to take notice.
+	needsNode
+	// final lasts whatever else happens.
+	final
+)
+
+// problem is a finding, with what is needed to judge an operation by it.
+type problem struct {
+	report.Finding
+	outlook outlook
+	// at is when the evidence arose. What is older than the revision may be just what it mends.
+	at time.Time
+	// log is the output that explains it, if any.
+	log *stream
+}
+
+func (p problem) key() string {
+	return fmt.Sprint(p.Code, p.Object.Namespace, p.Object, p.Container)
+}
+
+// assessment is all that can be said of an observation.
+type assessment struct {
+	*observation
+	problems []problem
+	// activity is what is under way by itself, such as a pull.
+	activity []string
+	// remarks are findings about no one object.
+	remarks []report.Finding
+}
+
+func assess(o *observation) *assessment {
+	a := &assessment{observation: o}
+	for _, c := range o.releaseClaims() {
+		a.assessClaim(c)
+	}
+	for _, w := range o.workloads {
+		a.assessWorkload(w)
+	}
+	a.assessHooks()
+	return a
+}
+
+// add keeps one problem for each cause, however many pods it hits: the gravest.
+func (a *assessment) add(p problem) {
+	p.Notes = slices.DeleteFunc(p.Notes, func(note string) bool { return note == "" })
+	i := slices.IndexFunc(a.problems, func(other problem) bool { return other.key() == p.key() })
+	if i < 0 {
+		a.problems = append(a.problems, p)
+	} else if p.outlook > a.problems[i].outlook || p.Severity == report.Error && a.problems[i].Severity != report.Error {
+		a.problems[i] = p
+	}
+}
+
+func (a *assessment) doing(format string, args ...any) {
+	a.activity = append(a.activity, fmt.Sprintf(format, args...))
+}
+
+func (a *assessment) assessWorkload(w *workload) {
+	problems, activity := len(a.problems), len(a.activity)
+	if w.failure != "" {
+		a.assessFailure(w)
+	} else {
+		a.assessCreation(w)
+		for _, pod := range w.pods {
+			a.assessPod(w, pod)
+		}
+	}
+	// The release runs whatever becomes of a CronJob's run or a test.
+	if !w.awaited() {
+		a.activity = a.activity[:activity]
+		for i := problems; i < len(a.problems); i++ {
+			a.problems[i].Severity, a.problems[i].outlook = report.Warning, mayPass
+		}
+	}
+}
+
+func (w *workload) awaited() bool {
+	return !w.is("CronJob") && (w.hook == nil || !isTest(w.hook))
+}
+
+func isTest(hook *release.Hook) bool { return slices.Contains(hook.Events, release.HookTest) }
+
+// assessFailure explains a Job or a bare pod that has given up, by its last attempt.
+func (a *assessment) assessFailure(w *workload) {
+	p := problem{Finding: w.finding("run/job-failed", report.Error, fmt.Sprintf("%s failed", w.object)), outlook: final, at: w.failedAt}
+	if w.hook != nil {
+		p.Code, p.Message = "run/hook-failed", fmt.Sprintf("the hook %s failed", w.object)
+	}
+	p.Notes, p.Help = []string{w.failure}, "mend what its log shows, and deploy again"
+	if len(w.pods) > 0 {
+		p.explainEnd(w, slices.MaxFunc(w.pods, func(a, b *corev1.Pod) int { return a.CreationTimestamp.Compare(b.CreationTimestamp.Time) }))
+	} else if event := a.event(w.creator, "FailedCreate"); event != nil {
+		p.Notes = append(p.Notes, event.Message)
+	}
+	a.add(p)
+}
+
+func (p *problem) explainEnd(w *workload, pod *corev1.Pod) {
+	p.Notes = append(p.Notes, pod.Status.Message)
+	for _, c := range containersOf(w, pod) {
+		if end := c.status.State.Terminated; end != nil && end.ExitCode != 0 {
+			p.Container, p.log = c.Name, &stream{pod: pod, container: c.Name}
+			p.Notes = append(p.Notes, fmt.Sprintf("container %s of pod %s %s", c.Name, pod.Name, describeEnd(end)))
+			if end.Reason == oomKilled {
+				p.Fields, p.Help = c.memoryLimitField(), c.memoryHelp()
+			}
+			return
+		}
+	}
+}
+
+// assessHooks reports the failed hooks that have left nothing behind to look at.
+func (a *assessment) assessHooks() {
+	for _, d := range a.objects {
+		if d.hook == nil || isTest(d.hook) || d.hook.LastRun.Phase != release.HookPhaseFailed {
+			continue
+		}
+		if !slices.ContainsFunc(a.problems, func(p problem) bool { return *p.Object == d.object && p.Severity == report.Error }) {
+			p := problem{Finding: d.finding("run/hook-failed", report.Error, fmt.Sprintf("the hook %s failed", d.object)), outlook: final, at: d.hook.LastRun.CompletedAt}
+			p.Notes, p.Help = []string{logNote + a.masker().Replace(a.Info.Description)}, "deploy again, and follow the hook's log while it runs"
+			a.add(p)
+		}
+	}
+}
