@@ -11,21 +11,27 @@ import (
 
 	"github.com/berth-sh/berth/internal/audit"
 	"github.com/berth-sh/berth/internal/authz"
+	"github.com/berth-sh/berth/internal/catalog"
+	"github.com/berth-sh/berth/internal/cluster"
 	"github.com/berth-sh/berth/internal/db"
 	"github.com/berth-sh/berth/internal/identity"
 	"github.com/berth-sh/berth/internal/instance"
+	"github.com/berth-sh/berth/internal/workspace"
 )
 
 const apiPrefix = "/api/v1"
 
 // Services are what the routes call. Registering a route must not use them, so that OpenAPI needs none.
 type Services struct {
-	Log       *slog.Logger
-	DB        *db.DB
-	Audit     *audit.Log
-	Users     *identity.Directory
-	Members   authz.Members
-	Instances *instance.Instances
+	Log        *slog.Logger
+	DB         *db.DB
+	Audit      *audit.Log
+	Users      *identity.Directory
+	Members    authz.Members
+	Clusters   *cluster.Clusters
+	Catalog    *catalog.Catalog
+	Workspaces *workspace.Workspaces
+	Instances  *instance.Instances
 }
 
 // Server answers HTTP requests.
@@ -46,6 +52,13 @@ func New(services Services) *Server {
 	s.userRoutes()
 	s.tokenRoutes()
 	s.auditRoutes()
+	s.clusterRoutes()
+	s.registryRoutes()
+	s.chartRoutes()
+	s.workspaceRoutes()
+	s.memberRoutes()
+	s.bindingRoutes()
+	s.secretRoutes()
 	s.instanceRoutes()
 	s.operationRoutes()
 	return s

@@ -1,0 +1,107 @@
+package catalog
+
+import (
+	"context"
+	"errors"
+	"strings"
+
+	"github.com/Masterminds/semver/v3"
+	"github.com/opencontainers/go-digest"
+
+	"github.com/berth-sh/berth/internal/fault"
+)
+
+// Each registry keeps its most used archives, by digest. Nearly every chart is below the size.
+const (
+	keptArchives       = 64
+	maxKeptArchiveSize = 2 << 20
+)
+
+// Archive is one version of a chart, as its registry serves it. Nothing in Data has been checked.
+type Archive struct {
+	Chart, Version string
+	// Digest is the manifest's for an OCI registry, as Helm prints it, and else the archive's.
+	Digest string
+	// Data is shared between callers and must not be changed.
+	Data []byte
+}
+
+// Pull fetches a chart. The version is exact, a range such as ^1.2, or empty for the newest stable one.
+func (c *Catalog) Pull(ctx context.Context, chart, version string) (*Archive, error) {
+	ctx, cancel := context.WithTimeout(ctx, loadTimeout)
+	defer cancel()
+	from, path, err := c.find(ctx, chart)
+	if err != nil {
+		return nil, err
+	}
+	version, at, err := from.resolve(ctx, path, version)
+	if err != nil {
+		return nil, err
+	}
+	data, err := from.fetch(ctx, at)
+	if err != nil {
+		return nil, failure(from.name, err)
+	}
+	if at.digest == "" {
+		at.digest = digest.FromBytes(data).String()
+	}
+	return &Archive{Chart: chart, Version: version, Digest: at.digest, Data: data}, nil
+}
+
+func (c *connection) resolve(ctx context.Context, path, wanted string) (string, location, error) {
+	// An exact version needs no listing.
+	if _, err := semver.StrictNewVersion(strings.TrimPrefix(wanted, "v")); err == nil {
+		at, err := c.locate(ctx, path, wanted)
+		if err == nil {
+			return wanted, at, nil
+		}
+		if !errors.Is(err, errMissing) {
+			return "", location{}, failure(c.name, err)
+		}
+	}
+	versions, err := c.versionsOf(ctx, path)
+	if err != nil {
+		return "", location{}, err
+	}
+	version, ok := pick(versions, wanted)
+	if !ok {
+		return "", location{}, noSuchVersion(c.name+"/"+path, wanted, versions[0].Version)
+	}
+	at, err := c.locate(ctx, path, version)
+	if errors.Is(err, errMissing) {
+		return "", location{}, fault.NotFound.Fieldf("chart", "%s/%s %s is not a Helm chart", c.name, path, version)
+	}
+	if err != nil {
+		return "", location{}, failure(c.name, err)
+	}
+	return version, at, nil
+}
+
+func noSuchVersion(chart, wanted, newest string) error {
+	if wanted == "" {
+		return fault.NotFound.Fieldf("version", "%s has only pre-releases: name one, such as %s", chart, newest)
+	}
+	return fault.NotFound.Fieldf("version", "%s has no version %.80q; its newest is %s", chart, wanted, newest)
+}
+
+func (c *connection) versionsOf(ctx context.Context, path string) ([]Version, error) {
+	versions, err := c.versions(ctx, path)
+	if errors.Is(err, errMissing) {
+		return nil, fault.NotFound.Fieldf("chart", "registry %s has no chart %q", c.name, path)
+	}
+	if err != nil {
+		return nil, failure(c.name, err)
+	}
+	return versions, nil
+}
+
+func (c *connection) fetch(ctx context.Context, at location) ([]byte, error) {
+	if kept, ok := c.archives.Get(at.digest); ok {
+		return kept.([]byte), nil
+	}
+	data, err := at.fetch(ctx)
+	if err == nil && at.digest != "" && len(data) <= maxKeptArchiveSize {
+		c.archives.Add(at.digest, data)
+	}
+	return data, err
+}

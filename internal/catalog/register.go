@@ -1,0 +1,102 @@
+package catalog
+
+import (
+	"context"
+	"slices"
+
+	"github.com/berth-sh/berth/internal/db"
+	"github.com/berth-sh/berth/internal/fault"
+	"github.com/berth-sh/berth/internal/kube"
+)
+
+// NewRegistry adds a registry.
+type NewRegistry struct {
+	Name string `json:"name"`
+	RegistrySettings
+	Credentials
+}
+
+// RegistryChange replaces a registry's settings, and its credentials if it gives any.
+type RegistryChange struct {
+	RegistrySettings
+	Credentials
+	Anonymous bool `json:"anonymous,omitempty" doc:"Forget the stored credentials"`
+}
+
+// AddRegistry stores a registry that answers and takes the credentials.
+func (c *Catalog) AddRegistry(ctx context.Context, request NewRegistry) (Registry, error) {
+	if err := kube.CheckName("name", request.Name); err != nil {
+		return Registry{}, err
+	}
+	err := c.save(ctx, request, `INSERT INTO registries (name, settings, credentials_sealed, created_at, updated_at) VALUES ($1, $2, $3, $4, $4)`)
+	if db.IsDuplicate(err) {
+		return Registry{}, fault.Conflict.Fieldf("name", "registry %s already exists", request.Name)
+	}
+	if err != nil {
+		return Registry{}, err
+	}
+	return c.Registry(ctx, request.Name)
+}
+
+// UpdateRegistry tests the new settings as AddRegistry does.
+func (c *Catalog) UpdateRegistry(ctx context.Context, name string, change RegistryChange) (Registry, error) {
+	stored, err := c.load(ctx, name)
+	if err != nil {
+		return Registry{}, err
+	}
+	if change.Credentials == (Credentials{}) && !change.Anonymous && stored.HasCredentials {
+		// Otherwise pointing the registry at a server of one's own would be a way to read them.
+		if !sameOrigin(stored.RegistrySettings, change.RegistrySettings) {
+			return Registry{}, fault.Invalid.Fieldf("url", "the stored credentials are not sent to another host: give them again, or choose anonymous")
+		}
+		change.Credentials = stored.credentials
+	}
+	if err := c.save(ctx, NewRegistry{name, change.RegistrySettings, change.Credentials},
+		`UPDATE registries SET settings = $2, credentials_sealed = $3, updated_at = $4 WHERE name = $1`); err != nil {
+		return Registry{}, err
+	}
+	return c.Registry(ctx, name)
+}
+
+func (c *Catalog) save(ctx context.Context, request NewRegistry, statement string) error {
+	if err := request.validate(); err != nil {
+		return err
+	}
+	stored := storedRegistry{Registry{Name: request.Name, RegistrySettings: request.RegistrySettings}, request.Credentials, db.Now()}
+	opened, err := stored.open()
+	if err != nil {
+		return err
+	}
+	if err := opened.ping(ctx); err != nil {
+		return fault.Invalid.Fieldf("url", "%s: %s", request.URL, describe(err))
+	}
+	sealed, err := c.keys.SealJSON(registryLabel(request.Name), request.Credentials)
+	if err != nil {
+		return err
+	}
+	if _, err := c.db.Exec(ctx, statement, request.Name, db.JSON{V: request.RegistrySettings}, sealed, stored.updatedAt); err != nil {
+		return err
+	}
+	c.connections.Store(request.Name, opened)
+	return nil
+}
+
+func (r NewRegistry) validate() error {
+	switch {
+	case r.Token != "" && r.Username+r.Password != "":
+		return fault.Invalid.Fieldf("token", "give a username and password, or a token, not both")
+	case (r.Username == "") != (r.Password == ""):
+		return fault.Invalid.Fieldf("password", "a username needs a password, and a password a username")
+	case len(r.Charts) > 0 && r.kind() != "oci":
+		return fault.Invalid.Fieldf("charts", "a classic repository lists its charts itself")
+	case slices.ContainsFunc(r.Charts, func(path string) bool { return !chartPaths.MatchString(path) }):
+		return fault.Invalid.Fieldf("charts", "name each chart by its path below the registry's URL, such as nginx")
+	}
+	return nil
+}
+
+func sameOrigin(a, b RegistrySettings) bool {
+	first, errFirst := a.home()
+	second, errSecond := b.home()
+	return errFirst == nil && errSecond == nil && first.Scheme == second.Scheme && hostPort(first) == hostPort(second)
+}

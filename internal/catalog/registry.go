@@ -1,0 +1,90 @@
+package catalog
+
+import (
+	"context"
+	"time"
+
+	"github.com/berth-sh/berth/internal/db"
+	"github.com/berth-sh/berth/internal/fault"
+)
+
+// RegistrySettings say where a registry is. Their JSON is a stored format.
+type RegistrySettings struct {
+	URL          string   `json:"url" doc:"oci://host/path, or the address of a classic repository"`
+	PlainHTTP    bool     `json:"plainHttp,omitempty" doc:"Reach an OCI registry without TLS"`
+	CACert       string   `json:"caCert,omitempty" doc:"A private certificate authority, in PEM"`
+	Charts       []string `json:"charts,omitempty" maxItems:"2000" doc:"The charts to show, for an OCI registry that will not list them"`
+	AllowedHosts []string `json:"allowedHosts,omitempty" doc:"Other hosts with private addresses to which the registry may send Berth, as host or host:port"`
+}
+
+// Credentials are a username and password, or a bearer token. They are never returned.
+type Credentials struct {
+	Username string `json:"username,omitempty"`
+	Password string `json:"password,omitempty"`
+	Token    string `json:"token,omitempty"`
+}
+
+// Registry is a source of charts.
+type Registry struct {
+	Name string `json:"name"`
+	Kind string `json:"kind" enum:"oci,classic"`
+	RegistrySettings
+	HasCredentials bool      `json:"hasCredentials"`
+	CreatedAt      time.Time `json:"createdAt"`
+}
+
+type storedRegistry struct {
+	Registry
+	credentials Credentials
+	updatedAt   time.Time
+}
+
+// Registry returns one registry.
+func (c *Catalog) Registry(ctx context.Context, name string) (Registry, error) {
+	stored, err := c.load(ctx, name)
+	return stored.Registry, err
+}
+
+// Registries lists the registries by name.
+func (c *Catalog) Registries(ctx context.Context, page db.Page) (db.List[Registry], error) {
+	scan := func(row db.Row) (Registry, error) {
+		stored, err := c.scan(row)
+		return stored.Registry, err
+	}
+	registries, err := db.All(ctx, c.db, scan, selectRegistries+` WHERE name > $1 ORDER BY name LIMIT $2`, page.After, page.Fetch())
+	return db.Cut(page, registries, func(r Registry) string { return r.Name }), err
+}
+
+// DeleteRegistry forgets a registry and its presets. What was deployed from it runs on.
+func (c *Catalog) DeleteRegistry(ctx context.Context, name string) error {
+	deleted, err := c.db.Exec(ctx, `DELETE FROM registries WHERE name = $1`, name)
+	if err == nil && deleted == 0 {
+		return noSuchRegistry(name)
+	}
+	c.connections.Delete(name)
+	return err
+}
+
+func (c *Catalog) load(ctx context.Context, name string) (storedRegistry, error) {
+	stored, err := c.scan(c.db.Row(ctx, selectRegistries+` WHERE name = $1`, name))
+	if db.IsMissing(err) {
+		return storedRegistry{}, noSuchRegistry(name)
+	}
+	return stored, err
+}
+
+const selectRegistries = `SELECT name, settings, credentials_sealed, created_at, updated_at FROM registries`
+
+func (c *Catalog) scan(row db.Row) (r storedRegistry, err error) {
+	var sealed []byte
+	if err := row.Scan(&r.Name, db.JSON{V: &r.RegistrySettings}, &sealed, &r.CreatedAt, &r.updatedAt); err != nil {
+		return r, err
+	}
+	err = c.keys.OpenJSON(registryLabel(r.Name), sealed, &r.credentials)
+	r.Kind, r.HasCredentials = r.kind(), r.credentials != Credentials{}
+	return r, err
+}
+
+func registryLabel(name string) string { return "registry/" + name }
+
+func noSuchRegistry(name string) error { return fault.NotFound.Errorf("there is no registry %q", name) }

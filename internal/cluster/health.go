@@ -1,0 +1,93 @@
+package cluster
+
+import (
+	"context"
+	"fmt"
+	"strings"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+	"k8s.io/client-go/kubernetes"
+	"k8s.io/client-go/rest"
+
+	"github.com/berth-sh/berth/internal/db"
+	"github.com/berth-sh/berth/internal/kube"
+)
+
+const probeTimeout = 10 * time.Second
+
+// Connection is what a successful test saw.
+type Connection struct {
+	Server  string `json:"server"`
+	Version string `json:"version"`
+}
+
+// Test connects with the access given, checks its rights, and stores nothing.
+func Test(ctx context.Context, access ClusterAccess) (Connection, error) {
+	credential, err := access.credential()
+	if err != nil {
+		return Connection{}, err
+	}
+	return test(ctx, credential)
+}
+
+func test(ctx context.Context, credential kube.Credential) (Connection, error) {
+	config, err := credential.Config()
+	if err != nil {
+		return Connection{}, unusable(err)
+	}
+	version, err := probe(ctx, config)
+	return Connection{Server: config.Host, Version: version}, unusable(err)
+}
+
+func probe(ctx context.Context, config *rest.Config) (string, error) {
+	ctx, cancel := context.WithTimeout(ctx, probeTimeout)
+	defer cancel()
+	client, err := kubernetes.NewForConfig(config)
+	if err != nil {
+		return "", err
+	}
+	version, err := client.DiscoveryClient.ServerVersionWithContext(ctx)
+	if err != nil {
+		return "", err
+	}
+	missing, err := kube.MissingRights(ctx, client)
+	if len(missing) > 0 {
+		err = fmt.Errorf("the credential may not %s; `berth cluster add --create-account` makes one that may", strings.Join(missing, ", "))
+	}
+	return version.GitVersion, err
+}
+
+// Probe looks at a cluster now, and records what it sees. A cluster that is down is not an error.
+func (c *Clusters) Probe(ctx context.Context, name string) (Cluster, error) {
+	config, err := c.Config(ctx, name)
+	if err != nil {
+		return Cluster{}, err
+	}
+	var problem string
+	version, err := probe(ctx, config)
+	if err != nil {
+		problem = kube.Explain(err)
+	}
+	if _, err := c.db.Exec(ctx, `UPDATE clusters SET version = coalesce(nullif($2, ''), version), problem = $3, checked_at = $4 WHERE name = $1`,
+		name, version, problem, db.Now()); err != nil {
+		return Cluster{}, err
+	}
+	return c.Get(ctx, name)
+}
+
+// ProbeAll probes the clusters side by side, so that a slow one delays no other.
+func (c *Clusters) ProbeAll(ctx context.Context) error {
+	names, err := c.Names(ctx)
+	if err != nil {
+		return err
+	}
+	var group errgroup.Group
+	for _, name := range names {
+		group.Go(func() error {
+			_, err := c.Probe(ctx, name)
+			return err
+		})
+	}
+	return group.Wait()
+}

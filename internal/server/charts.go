@@ -1,0 +1,79 @@
+package server
+
+import (
+	"context"
+	"slices"
+
+	"github.com/berth-sh/berth/internal/audit"
+	"github.com/berth-sh/berth/internal/authz"
+	"github.com/berth-sh/berth/internal/catalog"
+	"github.com/berth-sh/berth/internal/db"
+)
+
+func (s *Server) chartRoutes() {
+	handle(s, route{ID: "list-charts", Pattern: "GET /charts", Rule: authz.SignedIn, Summary: "Search the registries' charts"}, s.listCharts)
+	handle(s, route{ID: "list-chart-versions", Pattern: "GET /charts/versions", Rule: authz.SignedIn, Summary: "List a chart's versions, newest first"}, s.listChartVersions)
+	handle(s, route{ID: "get-chart", Pattern: "GET /charts/details", Rule: authz.SignedIn, Summary: "Show a chart's README, defaults and schema"}, s.getChart)
+	handle(s, route{ID: "list-presets", Pattern: "GET /presets", Rule: authz.SignedIn, Summary: "List a chart's presets"}, s.listPresets)
+	handle(s, route{ID: "put-preset", Pattern: "PUT /presets/{preset}", Rule: authz.Admins, Summary: "Create or replace a preset"}, s.putPreset)
+	handle(s, route{ID: "delete-preset", Pattern: "DELETE /presets/{preset}", Rule: authz.Admins, Summary: "Delete a preset"}, s.deletePreset)
+}
+
+// ChartQuery names a chart. The name holds slashes, so it is not in the path.
+type ChartQuery struct {
+	Chart string `query:"chart" required:"true" example:"charts/vllm-serve"`
+}
+
+// PresetPath names a preset.
+type PresetPath struct {
+	ChartQuery
+	Preset string `path:"preset"`
+}
+
+func (s *Server) listCharts(ctx context.Context, in *struct {
+	catalog.Search
+	db.Page
+}) (*answer[catalog.ChartList], error) {
+	return reply(s.Catalog.Charts(ctx, in.Search, in.Page))
+}
+
+func (s *Server) listChartVersions(ctx context.Context, in *struct {
+	ChartQuery
+	db.Page
+}) (*answer[db.List[catalog.Version]], error) {
+	return reply(s.Catalog.Versions(ctx, in.Chart, in.Page))
+}
+
+func (s *Server) getChart(ctx context.Context, in *struct {
+	ChartQuery
+	Version string `query:"version" doc:"A version or a range; the newest stable one unless given"`
+}) (*answer[catalog.ChartDetails], error) {
+	return reply(s.Catalog.Details(ctx, in.Chart, in.Version))
+}
+
+func (s *Server) listPresets(ctx context.Context, in *struct {
+	ChartQuery
+	db.Page
+}) (*answer[db.List[catalog.Preset]], error) {
+	presets, err := s.Catalog.Presets(ctx, in.Chart, in.Page)
+	for i, preset := range presets.Items {
+		presets.Items[i].DefaultIn = slices.DeleteFunc(preset.DefaultIn, func(workspace string) bool {
+			_, denied := authz.Authorize(ctx, s.Members, authz.CallerOf(ctx), authz.Viewers, workspace)
+			return denied != nil
+		})
+	}
+	return reply(presets, err)
+}
+
+func (s *Server) putPreset(ctx context.Context, in *struct {
+	PresetPath
+	Body catalog.PresetContent
+}) (*answer[*catalog.Preset], error) {
+	audit.Note(ctx, "chart", in.Chart)
+	return reply(s.Catalog.PutPreset(ctx, in.Chart, catalog.Preset{Name: in.Preset, PresetContent: in.Body}))
+}
+
+func (s *Server) deletePreset(ctx context.Context, in *PresetPath) (*struct{}, error) {
+	audit.Note(ctx, "chart", in.Chart)
+	return nil, s.Catalog.DeletePreset(ctx, in.Chart, in.Preset)
+}

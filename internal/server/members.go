@@ -1,0 +1,52 @@
+package server
+
+import (
+	"context"
+
+	"github.com/berth-sh/berth/internal/audit"
+	"github.com/berth-sh/berth/internal/authz"
+	"github.com/berth-sh/berth/internal/db"
+	"github.com/berth-sh/berth/internal/workspace"
+)
+
+func (s *Server) memberRoutes() {
+	const members = "/workspaces/{workspace}/members"
+	handle(s, route{ID: "list-members", Pattern: "GET " + members, Rule: authz.Viewers, Summary: "List a workspace's members"}, s.listMembers)
+	handle(s, route{ID: "get-member", Pattern: "GET " + members + "/{user}", Rule: authz.Viewers, Summary: "Show a member's role"}, s.getMember)
+	handle(s, route{ID: "put-member", Pattern: "PUT " + members + "/{user}", Rule: authz.Owners, Summary: "Give a user a role"}, s.putMember)
+	handle(s, route{ID: "delete-member", Pattern: "DELETE " + members + "/{user}", Rule: authz.Owners, Summary: "Remove a member and revoke their kubeconfigs"}, s.deleteMember)
+}
+
+// MemberPath names a member.
+type MemberPath struct {
+	WorkspacePath
+	UserPath
+}
+
+// Membership is the body that gives a role.
+type Membership struct {
+	Role authz.Role `json:"role" enum:"viewer,deployer,owner"`
+}
+
+func (s *Server) listMembers(ctx context.Context, in *struct {
+	WorkspacePath
+	db.Page
+}) (*answer[db.List[workspace.Member]], error) {
+	return reply(s.Workspaces.Members(ctx, in.Workspace, in.Page))
+}
+
+func (s *Server) getMember(ctx context.Context, in *MemberPath) (*answer[workspace.Member], error) {
+	return reply(s.Workspaces.Member(ctx, in.Workspace, in.User))
+}
+
+func (s *Server) putMember(ctx context.Context, in *struct {
+	MemberPath
+	Body Membership
+}) (*answer[workspace.Member], error) {
+	audit.Note(ctx, "role", string(in.Body.Role))
+	return reply(s.Workspaces.PutMember(ctx, in.Workspace, in.User, in.Body.Role))
+}
+
+func (s *Server) deleteMember(ctx context.Context, in *MemberPath) (*struct{}, error) {
+	return nil, s.Workspaces.RemoveMember(ctx, in.Workspace, in.User)
+}

@@ -1,0 +1,92 @@
+package workspace
+
+import (
+	"context"
+	"strings"
+	"time"
+
+	"k8s.io/client-go/kubernetes"
+
+	"github.com/berth-sh/berth/internal/db"
+	"github.com/berth-sh/berth/internal/fault"
+)
+
+// Binding is a workspace's place on one cluster.
+type Binding struct {
+	Workspace string `json:"workspace"`
+	Cluster   string `json:"cluster"`
+	Namespace string `json:"namespace"`
+	Adopted   bool   `json:"adopted" doc:"The namespace was there before, and Berth never deletes it"`
+	Policy
+	Problem string `json:"problem,omitempty" doc:"Why the cluster could not be read, or made to match"`
+
+	// Lifetime and MaxLifetime are the workspace's. Zero means none.
+	Lifetime    time.Duration `json:"-"`
+	MaxLifetime time.Duration `json:"-"`
+
+	id, namespaceUID string
+	updatedAt        time.Time
+}
+
+// Binding returns a workspace's binding on a cluster, or its only one if cluster is empty. It asks only the database.
+func (w *Workspaces) Binding(ctx context.Context, workspace, cluster string) (Binding, error) {
+	found, err := w.bindings(ctx, `b.workspace = $1 AND $2 IN ('', b.cluster)`, workspace, cluster)
+	switch {
+	case err != nil:
+		return Binding{}, err
+	case len(found) == 1:
+		return found[0], nil
+	case cluster != "":
+		return Binding{}, fault.NotFound.Fieldf("cluster", "workspace %s is not bound to cluster %q", workspace, cluster)
+	case len(found) == 0:
+		return Binding{}, fault.Invalid.Fieldf("cluster", "workspace %s is not bound to a cluster yet: an admin must do that", workspace)
+	}
+	names := make([]string, len(found))
+	for i, binding := range found {
+		names[i] = binding.Cluster
+	}
+	return Binding{}, fault.Invalid.Fieldf("cluster", "workspace %s is bound to several clusters: choose from %s", workspace, strings.Join(names, ", "))
+}
+
+// BindingsOn returns every workspace's binding on a cluster.
+func (w *Workspaces) BindingsOn(ctx context.Context, cluster string) ([]Binding, error) {
+	return w.bindings(ctx, `b.cluster = $1`, cluster)
+}
+
+func (w *Workspaces) bindings(ctx context.Context, condition string, args ...any) ([]Binding, error) {
+	scan := func(row db.Row) (b Binding, err error) {
+		var lifetime, maxLifetime int64
+		err = row.Scan(&b.Workspace, &b.Cluster, &b.id, &b.Namespace, &b.namespaceUID, &b.Adopted, db.JSON{V: &b.Policy}, &b.Problem, &b.updatedAt, &lifetime, &maxLifetime)
+		b.Lifetime, b.MaxLifetime = seconds(lifetime), seconds(maxLifetime)
+		return b, err
+	}
+	return db.All(ctx, w.db, scan, `SELECT b.workspace, b.cluster, b.id, b.namespace, b.namespace_uid, b.adopted, b.policy, b.problem, b.updated_at,
+		w.lifetime_seconds, w.max_lifetime_seconds FROM bindings b JOIN workspaces w ON w.name = b.workspace
+		WHERE `+condition+` ORDER BY b.cluster, b.workspace`, args...)
+}
+
+// save writes a binding, unless another request has meanwhile made a different one in its place.
+func (w *Workspaces) save(ctx context.Context, b Binding) error {
+	saved, err := w.db.Exec(ctx, `INSERT INTO bindings (workspace, cluster, id, namespace, namespace_uid, adopted, policy, problem, updated_at)
+		VALUES ($1, $2, $3, $4, $5, $6, $7, '', $8) ON CONFLICT (workspace, cluster) DO UPDATE
+		SET namespace_uid = excluded.namespace_uid, adopted = excluded.adopted, policy = excluded.policy, updated_at = excluded.updated_at
+		WHERE bindings.id = excluded.id`,
+		b.Workspace, b.Cluster, b.id, b.Namespace, b.namespaceUID, b.Adopted, db.JSON{V: b.Policy}, db.Now())
+	switch {
+	case db.IsDuplicate(err):
+		return namespaceTaken(b.Namespace)
+	case err == nil && saved == 0:
+		return fault.Conflict.Errorf("another request is binding workspace %s to cluster %s: try again", b.Workspace, b.Cluster)
+	}
+	return err
+}
+
+// admin is a client with Berth's own credential.
+func (w *Workspaces) admin(ctx context.Context, cluster string) (kubernetes.Interface, error) {
+	config, err := w.clusters.Config(ctx, cluster)
+	if err != nil {
+		return nil, err
+	}
+	config.Timeout = 15 * time.Second
+	return kubernetes.NewForConfig(config)
+}

@@ -1,0 +1,91 @@
+package workspace
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/resource"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/validation/field"
+	"k8s.io/kubernetes/pkg/apis/core"
+	"k8s.io/kubernetes/pkg/apis/core/v1/helper"
+	"k8s.io/kubernetes/pkg/apis/core/validation"
+
+	"github.com/berth-sh/berth/internal/fault"
+)
+
+// Amounts are Kubernetes quantities by resource or quota key.
+type Amounts map[string]string
+
+// Policy is what an admin imposes on a binding's namespace. Its JSON is a stored format.
+type Policy struct {
+	Quota       Amounts `json:"quota,omitzero" required:"false" doc:"By ResourceQuota key, such as requests.cpu or requests.nvidia.com/gpu. Left out, it is the default quota; empty, it is no limit"`
+	Limits      Limits  `json:"limits,omitzero" required:"false"`
+	PodSecurity string  `json:"podSecurity,omitempty" enum:"privileged,baseline,restricted" doc:"baseline unless given"`
+	Isolated    bool    `json:"isolated,omitempty" doc:"Refuse traffic from other workspaces. Members can then write no NetworkPolicy, since one could let it in again"`
+}
+
+// normalised fills in the defaults and spells the quota's keys as Kubernetes enforces them. It refuses what the cluster would.
+func (p Policy) normalised() (Policy, error) {
+	p.PodSecurity = cmp.Or(p.PodSecurity, "baseline")
+	if p.Quota == nil {
+		p.Quota = DefaultQuota()
+	}
+	quota := Amounts{}
+	for key, amount := range p.Quota {
+		if _, twice := quota[quotaKey(key)]; twice {
+			return Policy{}, fault.Invalid.Fieldf("quota", "the quota sets %s twice, under two spellings", quotaKey(key))
+		}
+		quota[quotaKey(key)] = amount
+	}
+	p.Quota = quota
+	if err := p.checkQuota(); err != nil {
+		return Policy{}, err
+	}
+	return p, p.checkLimits()
+}
+
+// quotaKey adds the prefix without which Kubernetes takes a key such as nvidia.com/gpu and never counts it.
+func quotaKey(key string) string {
+	counted := strings.HasPrefix(key, "count/") || strings.HasPrefix(key, "limits.") || strings.Contains(key, ".k8s.io/")
+	if key == "cpu" || key == "memory" || key == "storage" || !counted && helper.IsExtendedResourceName(corev1.ResourceName(key)) {
+		return "requests." + key
+	}
+	return key
+}
+
+func (p Policy) checkQuota() error {
+	hard, err := p.Quota.parse("quota")
+	if err != nil {
+		return err
+	}
+	spec := core.ResourceQuotaSpec{Hard: core.ResourceList{}}
+	for name, amount := range hard {
+		spec.Hard[core.ResourceName(name)] = amount
+	}
+	if problems := validation.ValidateResourceQuotaSpec(&spec, field.NewPath("quota")); len(problems) > 0 {
+		return fault.Invalid.Fieldf("quota", "%s", strings.ReplaceAll(problems.ToAggregate().Error(), "quota.hard", "quota"))
+	}
+	return nil
+}
+
+// resourceQuota needs a policy that has been normalised.
+func (p Policy) resourceQuota(meta metav1.ObjectMeta) *corev1.ResourceQuota {
+	hard, _ := p.Quota.parse("")
+	return &corev1.ResourceQuota{ObjectMeta: meta, Spec: corev1.ResourceQuotaSpec{Hard: hard}}
+}
+
+func (a Amounts) parse(field string) (corev1.ResourceList, error) {
+	list := corev1.ResourceList{}
+	for _, key := range slices.Sorted(maps.Keys(a)) {
+		amount, err := resource.ParseQuantity(strings.TrimSpace(a[key]))
+		if err != nil {
+			return nil, fault.Invalid.Fieldf(field+"."+key, "%s: %.40q is not an amount such as 4, 500m or 16Gi", key, a[key])
+		}
+		list[corev1.ResourceName(key)] = amount
+	}
+	return list, nil
+}

@@ -1,0 +1,119 @@
+package workspace
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+	authorizationv1 "k8s.io/api/authorization/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/wait"
+	quota "k8s.io/apiserver/pkg/quota/v1"
+	"k8s.io/client-go/kubernetes"
+
+	"github.com/berth-sh/berth/internal/cluster"
+	"github.com/berth-sh/berth/internal/kube"
+)
+
+// Repair undoes drift in every binding, and revokes kubeconfigs whose holders have lost their role.
+// Clusters are repaired side by side. What fails is recorded as the binding's problem, and returned.
+func (w *Workspaces) Repair(ctx context.Context) error {
+	names, err := w.clusters.Names(ctx)
+	if err != nil {
+		return err
+	}
+	var group errgroup.Group
+	for _, name := range names {
+		group.Go(func() error { return w.repairCluster(ctx, name) })
+	}
+	return group.Wait()
+}
+
+func (w *Workspaces) repairCluster(ctx context.Context, name string) error {
+	bindings, err := w.BindingsOn(ctx, name)
+	if err != nil || len(bindings) == 0 {
+		return err
+	}
+	client, err := w.prepared(ctx, name)
+	if err != nil {
+		return err
+	}
+	var errs []error
+	for _, b := range bindings {
+		errs = append(errs, w.match(ctx, client, b), w.revoke(ctx, client, b))
+	}
+	return errors.Join(errs...)
+}
+
+func (w *Workspaces) prepared(ctx context.Context, name string) (kubernetes.Interface, error) {
+	client, err := w.admin(ctx, name)
+	if err != nil {
+		return nil, err
+	}
+	return client, cluster.Failure(name, prepareCluster(ctx, client))
+}
+
+// converge makes the cluster match one binding.
+func (w *Workspaces) converge(ctx context.Context, b Binding) error {
+	client, err := w.prepared(ctx, b.Cluster)
+	if err != nil {
+		return err
+	}
+	return w.match(ctx, client, b)
+}
+
+// match applies the binding as it is stored, until it is still stored so afterwards. That is what makes
+// it safe, with no lock, against a request or another replica that changes or removes the binding meanwhile.
+func (w *Workspaces) match(ctx context.Context, client kubernetes.Interface, b Binding) error {
+	var applied *Binding
+	for {
+		stored, err := w.bindings(ctx, `b.id = $1`, b.id)
+		switch {
+		case err != nil, len(stored) == 0 && applied == nil:
+			return err
+		case len(stored) == 0:
+			return cluster.Failure(b.Cluster, applied.remove(ctx, client))
+		case applied != nil && applied.updatedAt.Equal(stored[0].updatedAt):
+			return nil
+		}
+		applied = &stored[0]
+		if err := w.apply(ctx, client, *applied); err != nil {
+			return err
+		}
+	}
+}
+
+func (w *Workspaces) apply(ctx context.Context, client kubernetes.Interface, b Binding) error {
+	uid, problem := b.namespaceUID, ""
+	namespace, err := b.ensureNamespace(ctx, client)
+	if err == nil {
+		uid, err = string(namespace.UID), b.ensureBounds(ctx, client)
+	}
+	if err == nil {
+		err = errors.Join(b.ensureNetwork(ctx, client), b.ensureAccess(ctx, client))
+	}
+	if err = cluster.Failure(b.Cluster, err); err != nil {
+		problem = err.Error()
+	}
+	if uid != b.namespaceUID || problem != b.Problem {
+		_, errSave := w.db.Exec(ctx, `UPDATE bindings SET namespace_uid = $2, problem = $3 WHERE id = $1`, b.id, uid, problem)
+		err = errors.Join(err, errSave)
+	}
+	return err
+}
+
+// awaitControllers gives the cluster a moment to grant the role and count the quota, so that a deployment
+// can follow at once. On a slow cluster both come later by themselves, so running out of time is no error.
+func (w *Workspaces) awaitControllers(ctx context.Context, b Binding) {
+	client, err := w.tenant(ctx, b)
+	if err != nil {
+		return
+	}
+	_ = wait.PollUntilContextTimeout(ctx, 25*time.Millisecond, 15*time.Second, true, func(ctx context.Context) (bool, error) {
+		mayDeploy, _ := kube.Allowed(ctx, client, authorizationv1.ResourceAttributes{Namespace: b.Namespace, Verb: "create", Resource: "pods"})
+		counted, errQuota := client.CoreV1().ResourceQuotas(b.Namespace).Get(ctx, policyName, metav1.GetOptions{})
+		_, errAccount := client.CoreV1().ServiceAccounts(b.Namespace).Get(ctx, "default", metav1.GetOptions{})
+		return mayDeploy && errQuota == nil && errAccount == nil && quota.Equals(counted.Spec.Hard, counted.Status.Hard), nil
+	})
+}

@@ -1,0 +1,140 @@
+package workspace
+
+import (
+	"context"
+	"encoding/base64"
+	"encoding/json"
+	"maps"
+	"slices"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/validation"
+	corev1client "k8s.io/client-go/kubernetes/typed/core/v1"
+
+	"github.com/berth-sh/berth/internal/cluster"
+	"github.com/berth-sh/berth/internal/db"
+	"github.com/berth-sh/berth/internal/fault"
+)
+
+// SecretContent is either keys with values, or a login for pulling images.
+type SecretContent struct {
+	Data       map[string]string `json:"data,omitempty" doc:"Text by key"`
+	BinaryData map[string][]byte `json:"binaryData,omitempty" doc:"Base64 by key"`
+	ImagePull  *ImagePullLogin   `json:"imagePull,omitempty"`
+}
+
+// ImagePullLogin is what a pod's imagePullSecrets need.
+type ImagePullLogin struct {
+	Server   string `json:"server" minLength:"1"`
+	Username string `json:"username" minLength:"1"`
+	Password string `json:"password" minLength:"1"`
+}
+
+// StoredSecret is all that the API tells of a Secret.
+type StoredSecret struct {
+	Name      string    `json:"name"`
+	Type      string    `json:"type"`
+	Keys      []string  `json:"keys"`
+	CreatedAt time.Time `json:"createdAt"`
+}
+
+// Secrets lists those that members stored through Berth, by name. Charts' and Helm's own are left out.
+func (w *Workspaces) Secrets(ctx context.Context, b Binding, page db.Page) (db.List[StoredSecret], error) {
+	secrets, err := w.secretsOf(ctx, b)
+	if err != nil {
+		return db.List[StoredSecret]{}, err
+	}
+	list, err := secrets.List(ctx, metav1.ListOptions{LabelSelector: Label})
+	if err != nil {
+		return db.List[StoredSecret]{}, cluster.Failure(b.Cluster, err)
+	}
+	var stored []StoredSecret
+	for _, secret := range list.Items {
+		if secret.Name > page.After {
+			stored = append(stored, describeSecret(&secret))
+		}
+	}
+	return db.Cut(page, stored, func(s StoredSecret) string { return s.Name }), nil
+}
+
+// PutSecret creates or replaces a Secret in the binding's namespace. Berth keeps no copy.
+func (w *Workspaces) PutSecret(ctx context.Context, b Binding, name string, content SecretContent) (StoredSecret, error) {
+	if len(validation.IsDNS1123Subdomain(name)) > 0 {
+		return StoredSecret{}, fault.Invalid.Errorf("a Secret's name has lower-case letters, digits, dashes and dots")
+	}
+	kind, data, err := content.encode()
+	if err != nil {
+		return StoredSecret{}, err
+	}
+	secrets, err := w.secretsOf(ctx, b)
+	if err != nil {
+		return StoredSecret{}, err
+	}
+	secret, err := ensure(ctx, secrets, &corev1.Secret{ObjectMeta: b.meta(b.Namespace, name)}, func(s *corev1.Secret) {
+		if s.Labels[Label] != "" {
+			s.Type, s.Data = kind, data
+		}
+	})
+	switch {
+	case apierrors.IsInvalid(err), apierrors.IsForbidden(err):
+		return StoredSecret{}, fault.Invalid.Errorf("the cluster refuses it: %w", err)
+	case err != nil:
+		return StoredSecret{}, cluster.Failure(b.Cluster, err)
+	case secret.Labels[Label] == "":
+		return StoredSecret{}, fault.Conflict.Errorf("Secret %s exists and was not stored through Berth: choose another name", name)
+	}
+	return describeSecret(secret), nil
+}
+
+// DeleteSecret removes a Secret that was stored through Berth.
+func (w *Workspaces) DeleteSecret(ctx context.Context, b Binding, name string) error {
+	secrets, err := w.secretsOf(ctx, b)
+	if err != nil {
+		return err
+	}
+	secret, err := secrets.Get(ctx, name, metav1.GetOptions{})
+	if apierrors.IsNotFound(err) || err == nil && secret.Labels[Label] == "" {
+		return fault.NotFound.Errorf("workspace %s has no stored Secret %q", b.Workspace, name)
+	}
+	if err == nil {
+		err = remove(ctx, secrets, name)
+	}
+	return cluster.Failure(b.Cluster, err)
+}
+
+// secretsOf acts with the tenant's token, as everything that touches a tenant's Secrets must.
+func (w *Workspaces) secretsOf(ctx context.Context, b Binding) (corev1client.SecretInterface, error) {
+	client, err := w.tenant(ctx, b)
+	if err != nil {
+		return nil, err
+	}
+	return client.CoreV1().Secrets(b.Namespace), nil
+}
+
+func (c SecretContent) encode() (corev1.SecretType, map[string][]byte, error) {
+	if hasData := len(c.Data)+len(c.BinaryData) > 0; hasData == (c.ImagePull != nil) {
+		return "", nil, fault.Invalid.Fieldf("data", "give either data or imagePull")
+	}
+	if login := c.ImagePull; login != nil {
+		config, err := json.Marshal(map[string]any{"auths": map[string]any{login.Server: map[string]string{
+			"username": login.Username, "password": login.Password,
+			"auth": base64.StdEncoding.EncodeToString([]byte(login.Username + ":" + login.Password)),
+		}}})
+		return corev1.SecretTypeDockerConfigJson, map[string][]byte{corev1.DockerConfigJsonKey: config}, err
+	}
+	data := map[string][]byte{}
+	maps.Copy(data, c.BinaryData)
+	for key, text := range c.Data {
+		data[key] = []byte(text)
+	}
+	return corev1.SecretTypeOpaque, data, nil
+}
+
+func describeSecret(secret *corev1.Secret) StoredSecret {
+	keys := slices.AppendSeq([]string{}, maps.Keys(secret.Data))
+	slices.Sort(keys)
+	return StoredSecret{Name: secret.Name, Type: string(secret.Type), Keys: keys, CreatedAt: secret.CreationTimestamp.Time}
+}

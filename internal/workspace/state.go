@@ -1,0 +1,104 @@
+package workspace
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+	"sync"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/berth-sh/berth/internal/cluster"
+	"github.com/berth-sh/berth/internal/db"
+	"github.com/berth-sh/berth/internal/limits"
+)
+
+const stateTimeout = 5 * time.Second
+
+// BindingState is a binding beside what its cluster says now.
+type BindingState struct {
+	Binding
+	Used     Amounts          `json:"used" doc:"By quota key. It lacks a key that Kubernetes does not count, and all if the cluster does not answer"`
+	Defaults Bounds           `json:"defaults" doc:"What a container without resources is given: the limits' defaults, and Berth's where the quota needs some"`
+	Warnings []BindingWarning `json:"warnings"`
+}
+
+// BindingWarning is something that Kubernetes accepts and that will refuse pods.
+type BindingWarning struct {
+	Field   string `json:"field" doc:"Such as quota.requests.cpu or limits.container.max.cpu"`
+	Message string `json:"message"`
+}
+
+// State returns a binding with its use. A cluster that does not answer is its problem, not an error.
+func (w *Workspaces) State(ctx context.Context, workspace, clusterName string) (BindingState, error) {
+	b, err := w.Binding(ctx, workspace, clusterName)
+	if err != nil {
+		return BindingState{}, err
+	}
+	return w.stateOf(ctx, b), nil
+}
+
+// States lists a workspace's bindings by cluster, asking the clusters side by side.
+func (w *Workspaces) States(ctx context.Context, workspace string, page db.Page) (db.List[BindingState], error) {
+	bindings, err := w.bindings(ctx, `b.workspace = $1 AND b.cluster > $2`, workspace, page.After)
+	states := make([]BindingState, min(len(bindings), page.Fetch()))
+	var group sync.WaitGroup
+	for i := range states {
+		group.Go(func() { states[i] = w.stateOf(ctx, bindings[i]) })
+	}
+	group.Wait()
+	return db.Cut(page, states, func(s BindingState) string { return s.Cluster }), err
+}
+
+func (w *Workspaces) stateOf(ctx context.Context, b Binding) BindingState {
+	used, err := w.used(ctx, b)
+	if err != nil {
+		b.Problem = err.Error()
+	}
+	quota := b.resourceQuota(metav1.ObjectMeta{})
+	state := BindingState{Binding: b, Used: amountsOf(used), Warnings: overdrawn(quota.Spec.Hard, used)}
+	if limitRange, err := b.limitRange(metav1.ObjectMeta{}); err == nil {
+		container := limitRange.Spec.Limits[0]
+		state.Defaults = Bounds{DefaultLimit: amountsOf(container.Default), DefaultRequest: amountsOf(container.DefaultRequest)}
+		for _, found := range limits.Contradictions(limitRange, quota) {
+			state.Warnings = append(state.Warnings, BindingWarning{limitField(found.Field), found.Message})
+		}
+	}
+	return state
+}
+
+func (w *Workspaces) used(ctx context.Context, b Binding) (corev1.ResourceList, error) {
+	ctx, cancel := context.WithTimeout(ctx, stateTimeout)
+	defer cancel()
+	client, err := w.admin(ctx, b.Cluster)
+	if err != nil {
+		return nil, err
+	}
+	quota, err := client.CoreV1().ResourceQuotas(b.Namespace).Get(ctx, policyName, metav1.GetOptions{})
+	if err != nil {
+		return nil, cluster.Failure(b.Cluster, unlessGone(err))
+	}
+	return quota.Status.Used, nil
+}
+
+func overdrawn(hard, used corev1.ResourceList) []BindingWarning {
+	warnings := []BindingWarning{}
+	for _, key := range slices.Sorted(maps.Keys(hard)) {
+		if limit, use := hard[key], used[key]; use.Cmp(limit) > 0 {
+			warnings = append(warnings, BindingWarning{"quota." + string(key),
+				fmt.Sprintf("the quota of %s for %s is below the %s in use: what runs stays, but nothing that needs it can start or restart", &limit, key, &use)})
+		}
+	}
+	return warnings
+}
+
+func amountsOf(list corev1.ResourceList) Amounts {
+	amounts := Amounts{}
+	for name, amount := range list {
+		amounts[string(name)] = amount.String()
+	}
+	return amounts
+}

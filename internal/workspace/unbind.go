@@ -1,0 +1,100 @@
+package workspace
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/client-go/kubernetes"
+
+	"github.com/berth-sh/berth/internal/cluster"
+	"github.com/berth-sh/berth/internal/db"
+	"github.com/berth-sh/berth/internal/fault"
+	"github.com/berth-sh/berth/internal/kube"
+)
+
+// Unbind removes a binding that holds no instances, and its namespace unless that was adopted.
+func (w *Workspaces) Unbind(ctx context.Context, workspace, clusterName string) error {
+	b, err := w.Binding(ctx, workspace, clusterName)
+	if err != nil {
+		return err
+	}
+	// The row goes first: its foreign key is what keeps a new instance from landing in a doomed namespace.
+	if err := w.Abandon(ctx, workspace, b.Cluster); err != nil {
+		return err
+	}
+	ctx = context.WithoutCancel(ctx)
+	if err := w.dismantle(ctx, b); err != nil {
+		return errors.Join(err, w.save(ctx, b))
+	}
+	return nil
+}
+
+// Abandon forgets a binding that holds no instances, and leaves its objects on the cluster, which may be gone for good.
+func (w *Workspaces) Abandon(ctx context.Context, workspace, clusterName string) error {
+	_, err := w.db.Exec(ctx, `DELETE FROM bindings WHERE workspace = $1 AND cluster = $2`, workspace, clusterName)
+	if db.IsForeignKey(err) {
+		return fault.Conflict.Errorf("workspace %s still has instances on cluster %s", workspace, clusterName)
+	}
+	return err
+}
+
+func (w *Workspaces) dismantle(ctx context.Context, b Binding) error {
+	client, err := w.admin(ctx, b.Cluster)
+	if err != nil {
+		return err
+	}
+	return cluster.Failure(b.Cluster, b.remove(ctx, client))
+}
+
+func (b Binding) remove(ctx context.Context, client kubernetes.Interface) error {
+	// Every token dies with the account.
+	if err := remove(ctx, client.CoreV1().ServiceAccounts(kube.SystemNamespace), b.account()); err != nil {
+		return err
+	}
+	namespace, err := client.CoreV1().Namespaces().Get(ctx, b.Namespace, metav1.GetOptions{})
+	switch {
+	case err != nil:
+		return unlessGone(err)
+	case !b.owns(namespace):
+		return nil
+	case b.Adopted:
+		return b.release(ctx, client, namespace)
+	}
+	return unlessGone(client.CoreV1().Namespaces().Delete(ctx, b.Namespace, *metav1.NewPreconditionDeleteOptions(string(namespace.UID))))
+}
+
+// release takes Berth's objects out of an adopted namespace. Its Pod Security level stays.
+func (b Binding) release(ctx context.Context, client kubernetes.Interface, namespace *corev1.Namespace) error {
+	if err := errors.Join(
+		remove(ctx, client.RbacV1().RoleBindings(b.Namespace), tenantRole),
+		remove(ctx, client.RbacV1().RoleBindings(b.Namespace), networkRole),
+		remove(ctx, client.CoreV1().ResourceQuotas(b.Namespace), policyName),
+		remove(ctx, client.CoreV1().LimitRanges(b.Namespace), policyName),
+		remove(ctx, client.NetworkingV1().NetworkPolicies(b.Namespace), policyName),
+	); err != nil {
+		return err
+	}
+	unmark := fmt.Appendf(nil, `{"metadata":{"labels":{%q:null},"annotations":{%q:null}}}`, Label, bindingAnnotation)
+	_, err := client.CoreV1().Namespaces().Patch(ctx, namespace.Name, types.MergePatchType, unmark, metav1.PatchOptions{})
+	return err
+}
+
+type deleter interface {
+	Delete(ctx context.Context, name string, options metav1.DeleteOptions) error
+}
+
+func remove(ctx context.Context, from deleter, name string) error {
+	return unlessGone(from.Delete(ctx, name, metav1.DeleteOptions{}))
+}
+
+func unlessGone(err error) error {
+	if apierrors.IsNotFound(err) {
+		return nil
+	}
+	return err
+}
