@@ -1,0 +1,39 @@
+# Tools that are not on the PATH are installed into .tools.
+export PATH := $(CURDIR)/.tools/bin:$(PATH)
+
+.PHONY: build demo test test-go test-web lint lint-go lint-web console
+
+build: ## Build bin/berth and bin/berth-sandbox
+	@echo "Building berth and berth-sandbox. The first build compiles Kubernetes, and takes some minutes."
+	@go build -ldflags='-s -w' -o bin/ ./cmd/...
+
+demo: build ## Start a server and a sandbox, with a workspace ready to deploy into
+	@exec bin/berth-sandbox demo
+
+test: test-go test-web ## Install what the tests need, and run them all
+
+# go vet is part of lint; here it would only compile everything a second time.
+test-go: build
+	@scripts/install-tools helm kubectl postgres
+	bin/berth-sandbox exec -- go test -vet=off -timeout=40m ./...
+
+test-web: build web/node_modules
+	@scripts/install-tools chromium
+	cd web && npm test && npm run stale && npm run e2e
+
+lint: lint-go lint-web ## Run the linters
+
+# golangci-lint runs go vet's checks too.
+lint-go:
+	@scripts/install-tools golangci-lint
+	.tools/bin/golangci-lint run
+
+lint-web: web/node_modules
+	cd web && npm run lint
+
+console: build web/node_modules ## Build the console that berth embeds
+	cd web && npm run build
+
+web/node_modules: web/package-lock.json
+	cd web && npm ci --no-audit --no-fund
+	@touch $@
