@@ -61,6 +61,8 @@ func New(services Services) *Server {
 	s.secretRoutes()
 	s.instanceRoutes()
 	s.operationRoutes()
+	s.diagnosticRoutes()
+	s.capacityRoutes()
 	return s
 }
 

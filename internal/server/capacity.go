@@ -1,0 +1,56 @@
+package server
+
+import (
+	"context"
+
+	"github.com/berth-sh/berth/internal/authz"
+	"github.com/berth-sh/berth/internal/capacity"
+	"github.com/berth-sh/berth/internal/cluster"
+	"github.com/berth-sh/berth/internal/snapshot"
+)
+
+func (s *Server) capacityRoutes() {
+	handle(s, route{ID: "get-binding-capacity", Pattern: "GET " + bindingPath + "/capacity", Rule: authz.Viewers, Summary: "Show who holds the cluster's nodes and GPUs, as the workspace sees it"}, s.getBindingCapacity)
+	handle(s, route{ID: "get-cluster-capacity", Pattern: "GET /clusters/{cluster}/capacity", Rule: authz.Admins, Summary: "Show who holds a cluster's nodes and GPUs"}, s.getClusterCapacity)
+}
+
+func (s *Server) getBindingCapacity(ctx context.Context, in *BindingPath) (*answer[*capacity.Capacity], error) {
+	binding, err := s.Workspaces.Binding(ctx, in.Workspace, in.Cluster)
+	if err != nil {
+		return nil, err
+	}
+	return reply(s.capacityOf(ctx, binding.Cluster, binding.Namespace))
+}
+
+func (s *Server) getClusterCapacity(ctx context.Context, in *ClusterPath) (*answer[*capacity.Capacity], error) {
+	return reply(s.capacityOf(ctx, in.Cluster, ""))
+}
+
+func (s *Server) capacityOf(ctx context.Context, clusterName, namespace string) (*capacity.Capacity, error) {
+	bindings, err := s.Workspaces.BindingsOn(ctx, clusterName)
+	if err != nil {
+		return nil, err
+	}
+	state, err := s.clusterState(ctx, clusterName)
+	if err != nil {
+		return nil, cluster.Failure(clusterName, err)
+	}
+	from := capacity.Viewpoint{Namespace: namespace, Workspaces: map[string]string{}, Names: authz.CallerOf(ctx).IsAdmin()}
+	for _, binding := range bindings {
+		from.Workspaces[binding.Namespace] = binding.Workspace
+	}
+	return capacity.Of(state, from), nil
+}
+
+func (s *Server) clusterState(ctx context.Context, name string) (*snapshot.Snapshot, error) {
+	config, err := s.Clusters.Config(ctx, name)
+	if err != nil {
+		return nil, err
+	}
+	watcher, err := snapshot.Watch(config)
+	if err != nil {
+		return nil, err
+	}
+	defer watcher.Close()
+	return watcher.Cluster(ctx)
+}
