@@ -3,7 +3,6 @@ package command
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"os"
 	"os/signal"
@@ -21,8 +20,7 @@ func Main() int {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	defer stop()
 
-	err := newRoot().ExecuteContext(ctx)
-	if err != nil && !errors.Is(err, context.Canceled) {
+	if err := newRoot().ExecuteContext(ctx); err != nil {
 		fmt.Fprintln(os.Stderr, "error:", err)
 		return 1
 	}
@@ -42,7 +40,7 @@ func newRoot() *cobra.Command {
 	root.Flags().StringVar(&options.Dir, "dir", filepath.Join(".berth", "sandbox"), "folder that keeps the cluster and the registry")
 	root.Flags().BoolVar(&options.NoNodes, "no-nodes", false, "create no nodes; any that you create become ready")
 	root.CompletionOptions.DisableDefaultCmd = true
-	root.AddCommand(newExec())
+	root.AddCommand(newDemo(), newExec())
 	return root
 }
 
@@ -53,7 +51,7 @@ func serve(ctx context.Context, options sandbox.Options) error {
 	}
 	defer s.Stop()
 	fmt.Printf("\nThe sandbox is ready. Ctrl-C stops it.\n\n  export KUBECONFIG=%q\n  helm install chat %s/vllm-serve --plain-http --wait\n", s.Kubeconfig(), s.ChartsURL())
-	return await(ctx, s.Failed())
+	return await(ctx, s.Failed(), nil)
 }
 
 func start(ctx context.Context, options sandbox.Options) (_ *sandbox.Sandbox, err error) {
@@ -66,18 +64,19 @@ func start(ctx context.Context, options sandbox.Options) (_ *sandbox.Sandbox, er
 
 func progress(step string) { fmt.Fprintln(os.Stderr, step) }
 
-// await returns when the user interrupts, or with the failure.
-func await(ctx context.Context, failed <-chan error) error {
+// await returns when the user interrupts, or with a failure. The server's channel may be nil.
+func await(ctx context.Context, cluster, server <-chan error) (err error) {
 	select {
 	case <-ctx.Done():
 		return nil
-	case err := <-failed:
-		// Ctrl-C reaches the children too, and one may end before this process has noticed.
-		select {
-		case <-ctx.Done():
-			return nil
-		case <-time.After(time.Second):
-			return err
-		}
+	case err = <-cluster:
+	case err = <-server:
+	}
+	// Ctrl-C reaches the children too, and one may end before this process has noticed.
+	select {
+	case <-ctx.Done():
+		return nil
+	case <-time.After(time.Second):
+		return err
 	}
 }

@@ -35,7 +35,7 @@ func runBeside(ctx context.Context, args []string) error {
 	command.Env = append(os.Environ(), sandbox.TestVariable+"="+s.Dir, "KUBECONFIG="+s.Kubeconfig())
 	command.Stdin, command.Stdout, command.Stderr = os.Stdin, os.Stdout, os.Stderr
 	if err = command.Run(); err != nil {
-		err = fmt.Errorf("%s: %v", args[0], err)
+		err = fmt.Errorf("%s: %w", args[0], err)
 	}
 	s.Stop()
 	return errors.Join(err, os.RemoveAll(dir))
