@@ -1,15 +1,11 @@
 package apiserver
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
-	"maps"
-	"slices"
-	"strconv"
-	"strings"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/util/managedfields"
@@ -17,7 +13,6 @@ import (
 	"k8s.io/client-go/util/csaupgrade"
 
 	"github.com/berth-sh/berth/internal/report"
-	"github.com/berth-sh/berth/internal/snapshot"
 )
 
 // ApplyOptions describe a server-side apply.
@@ -48,7 +43,7 @@ func (s *Server) Apply(manifest *unstructured.Unstructured, options ApplyOptions
 		}
 		created := r.create(decoded)
 		if created != nil {
-			created.applied = r.manifest
+			created.applied, created.appliedBy = r.manifest, options.Manager
 		}
 		return created
 	})
@@ -113,59 +108,30 @@ func (r *request) managed(live *entry, options ApplyOptions) (*managedfields.Fie
 			return nil, nil, err
 		}
 	}
-	previous := options.Previous
 	if live.applied != nil {
-		previous = live.applied
+		first, err := r.appliedToNothing(live.applied, live.appliedBy)
+		if err != nil {
+			return nil, nil, err
+		}
+		metaOf(current).SetManagedFields(metaOf(first).GetManagedFields())
 	}
-	if len(metaOf(current).GetManagedFields()) > 0 || previous == nil {
+	if len(metaOf(current).GetManagedFields()) > 0 || options.Previous == nil {
 		return manager, current, nil
 	}
 	// A previous manifest that no longer applies tells nothing, and the manager's own fallback takes over.
-	if applied, err := manager.Apply(r.kind.empty(), previous.DeepCopy(), options.Manager, true); err == nil {
+	if applied, err := r.appliedToNothing(options.Previous, options.Manager); err == nil {
 		current = manager.UpdateNoErrors(applied, current, unknownManager)
 	}
 	return manager, current, nil
 }
 
-func (r *request) explainConflicts(err error, live *entry) {
-	switch {
-	case len(live.meta().GetManagedFields()) == 0:
-		if live.inSnapshot {
-			r.Skip("field conflicts on "+r.subject.String(), "the snapshot has no managedFields; write it with berth snapshot, or kubectl get --show-managed-fields")
-		}
-		return
-	case snapshot.Redacted(live.unstructured()):
-		r.Skip("field conflicts on "+r.subject.String(), "the snapshot holds no Secret data")
-		return
+// appliedToNothing is the object that an earlier manifest made, perhaps in another version, with its managedFields.
+func (r *request) appliedToNothing(manifest *unstructured.Unstructured, managerName string) (runtime.Object, error) {
+	k, manifest := cmp.Or(r.Server.kind(manifest.GroupVersionKind()), r.kind), manifest.DeepCopy()
+	manifest.SetGroupVersionKind(k.gvk)
+	manager, err := k.fieldManager()
+	if err != nil {
+		return nil, err
 	}
-	byManager := map[string][]string{}
-	var status apierrors.APIStatus
-	if errors.As(err, &status) && status.Status().Details != nil {
-		for _, cause := range status.Status().Details.Causes {
-			byManager[managerIn(cause)] = append(byManager[managerIn(cause)], indexedPath(r.manifest.Object, cause.Field))
-		}
-	}
-	for _, manager := range slices.Sorted(maps.Keys(byManager)) {
-		fields := byManager[manager]
-		slices.Sort(fields)
-		f := report.Finding{
-			Code: "upgrade/field-conflict", Fields: fields, Container: containerAt(r.manifest, fields[0]),
-			Message: fmt.Sprintf("%s changes %s, which %s has set", r.subject, clip(strings.Join(fields, ", ")), manager),
-			Help:    "pass --force-conflicts to overwrite it, or set the value that it has now",
-		}
-		for _, path := range fields {
-			if now := valueAt(live.unstructured().Object, path); now != nil && r.show(now) != "" {
-				f.Notes = append(f.Notes, fmt.Sprintf("%s is %s in the cluster", path, r.show(now)))
-			}
-		}
-		r.add(f)
-	}
-}
-
-func managerIn(cause metav1.StatusCause) string {
-	text := strings.TrimPrefix(cause.Message, "conflict with ")
-	if quoted, err := strconv.QuotedPrefix(text); err == nil {
-		return strings.Trim(quoted, `"`)
-	}
-	return text
+	return manager.Apply(k.empty(), manifest, managerName, true)
 }

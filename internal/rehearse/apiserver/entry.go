@@ -15,8 +15,9 @@ type entry struct {
 	asTyped        runtime.Object
 	asUnstructured *unstructured.Unstructured
 	inSnapshot     bool
-	// applied is the manifest that created the object. It stands in for managedFields, which are costly to compute.
-	applied *unstructured.Unstructured
+	// applied is the manifest with which appliedBy created the object. They stand in for managedFields, which are costly to compute.
+	applied   *unstructured.Unstructured
+	appliedBy string
 }
 
 func newEntry(object runtime.Object) *entry {

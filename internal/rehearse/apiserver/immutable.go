@@ -44,7 +44,7 @@ func (r *request) explainUpdate(errs field.ErrorList) {
 	}
 	for _, err := range leftover {
 		r.add(report.Finding{
-			Code: "upgrade/leftover-field", Fields: fieldsOf(err), Container: r.containerAt(err.Field),
+			Code: "upgrade/leftover-field", Fields: r.fieldsOf(err), Container: r.containerAt(err.Field),
 			Message: fmt.Sprintf("%s clashes with a field that its live object keeps: %s", r.subject, r.describe(err)),
 			Notes:   []string{"the manifest is valid by itself, but an upgrade leaves in place what Kubernetes or another manager set"},
 			Help:    "remove the field from the live object with kubectl patch, or delete the object, and upgrade again",
@@ -78,8 +78,7 @@ func (r *request) immutable(errs field.ErrorList) report.Finding {
 			// More or less of one resource or another is one and the same change.
 			places = append(places, containerResources.ReplaceAllString(path, "$1"))
 		}
-		rule, _, _ := strings.Cut(err.Detail, "\n")
-		f.Notes = append(f.Notes, clip(err.Field+": "+rule))
+		f.Notes = append(f.Notes, err.Field+": "+rule(err))
 	}
 	slices.Sort(places)
 	slices.Sort(f.Fields)

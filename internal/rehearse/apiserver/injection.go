@@ -99,7 +99,7 @@ func (r *request) explainInjected(errs field.ErrorList) field.ErrorList {
 }
 
 func (r *request) invalidDefault(err *field.Error) report.Finding {
-	f := report.Finding{Code: "limits/invalid-default", Fields: fieldsOf(err), Container: r.containerAt(err.Field)}
+	f := report.Finding{Code: "limits/invalid-default", Fields: r.fieldsOf(err), Container: r.containerAt(err.Field)}
 	cause := r.injected[0]
 	for _, i := range r.injected {
 		if (f.Container == "" || f.Container == i.container) && strings.Contains(err.Field+err.Detail, string(i.resource)) {
@@ -115,7 +115,19 @@ func (r *request) invalidDefault(err *field.Error) report.Finding {
 	if requested, parseErr := resource.ParseQuantity(fmt.Sprint(err.BadValue)); parseErr == nil && cause.list == "limits" && requested.Cmp(cause.amount) > 0 {
 		f.Message = fmt.Sprintf("%s requests %s of %s, above the limit of %s that LimitRange %s injects", r.subject, &requested, cause.resource, &cause.amount, cause.limitRange)
 		f.Help = fmt.Sprintf("set a %s limit of at least %s, or lower the request to %s", cause.resource, &requested, &cause.amount)
+		if ceiling, ok := r.containerMaximum(cause); ok && requested.Cmp(ceiling) > 0 {
+			f.Help = fmt.Sprintf("lower the request to %s: the LimitRange allows a container at most %s", &cause.amount, &ceiling)
+		}
 		f.Shortfalls = []report.Shortfall{{Holder: "LimitRange " + cause.limitRange, Resource: "requests." + string(cause.resource), Needed: requested.String(), Free: cause.amount.String()}}
 	}
 	return f
+}
+
+func (r *request) containerMaximum(i injection) (resource.Quantity, bool) {
+	for _, item := range Get[corev1.LimitRange](r.Server, r.at.namespace, i.limitRange).Spec.Limits {
+		if ceiling, ok := item.Max[corev1.ResourceName(i.resource)]; ok && item.Type == corev1.LimitTypeContainer {
+			return ceiling, true
+		}
+	}
+	return resource.Quantity{}, false
 }

@@ -35,7 +35,7 @@ func (r *request) checkListKeys() {
 		}
 		if selector, ok := strings.CutPrefix(each.ErrorMessage, "duplicate entries for key "); ok {
 			f.Code = "api/duplicate-entry"
-			f.Message = fmt.Sprintf("%s has two entries with %s in %s", r.subject, strings.Trim(selector, "[]"), path)
+			f.Message = fmt.Sprintf("%s has two entries with %s in %s", r.subject, strings.Trim(selector, "[=]"), path)
 			f.Help = "remove one of them: server-side apply refuses the list"
 		}
 		r.add(f)
@@ -45,7 +45,7 @@ func (r *request) checkListKeys() {
 // unkeyed are the common lists whose items may repeat.
 var unkeyed = map[string]bool{
 	"args": true, "command": true, "tolerations": true, "matchExpressions": true, "metrics": true,
-	"policies": true, "subjects": true, "items": true, "verbs": true, "resources": true, "apiGroups": true,
+	"policies": true, "subjects": true, "items": true,
 }
 
 func hasLookalikes(manifest map[string]any) (found bool) {

@@ -13,7 +13,7 @@ import (
 // Patch is Helm's client-side apply: it sends what changed since the previous manifest and, for
 // built-in kinds, what drifted. Without a previous manifest the live object stands in for it.
 // An object that does not exist is created.
-func (s *Server) Patch(previous, manifest *unstructured.Unstructured, manager string) Result {
+func (s *Server) Patch(previous, manifest *unstructured.Unstructured) Result {
 	return s.send(manifest, func(r *request) *entry {
 		live := r.live()
 		if live == nil {

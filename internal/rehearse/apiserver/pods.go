@@ -37,7 +37,9 @@ func (s *Server) CreatePod(pod *corev1.Pod) (*corev1.Pod, Result) {
 		family.owner = pod.OwnerReferences[0].Name
 	}
 	if last, ok := s.admitted[family]; ok && sameButForName(last.sent, pod) && s.isFreePodName(last.stored.Namespace, pod) {
-		return s.createReplica(last, pod)
+		if replica := s.createReplica(last, pod); replica != nil {
+			return replica, Result{Findings: slices.Clone(last.findings)}
+		}
 	}
 	r, stored := s.createTyped(pod)
 	if stored == nil {
@@ -64,7 +66,8 @@ func (s *Server) isFreePodName(namespace string, pod *corev1.Pod) bool {
 	return s.find(snapshot.Pod, key{namespace, pod.Name}) == nil && len(validation.IsDNS1123Subdomain(pod.Name)) == 0
 }
 
-func (s *Server) createReplica(last admittedPod, sent *corev1.Pod) (*corev1.Pod, Result) {
+// createReplica returns nil if a quota has no room, and leaves it to the long way round to word that.
+func (s *Server) createReplica(last admittedPod, sent *corev1.Pod) *corev1.Pod {
 	replica := *last.stored
 	replica.Name, replica.UID = sent.Name, ""
 	if replica.Name == "" {
@@ -72,12 +75,10 @@ func (s *Server) createReplica(last admittedPod, sent *corev1.Pod) (*corev1.Pod,
 	}
 	stored := newEntry(&replica)
 	if !s.hasRoomFor(stored) {
-		// The long way round words the refusal.
-		r, _ := s.createTyped(sent)
-		return nil, r.Result
+		return nil
 	}
 	s.store(stored)
-	return replica.DeepCopy(), Result{Findings: slices.Clone(last.findings)}
+	return replica.DeepCopy()
 }
 
 // Attribute turns findings about an object that a controller makes into findings about its owner.

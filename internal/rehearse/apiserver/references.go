@@ -58,9 +58,9 @@ type reference struct {
 func (r *request) mutatePod(pod *core.Pod) {
 	if r.old == nil {
 		r.injectDefaults(pod)
-		pod.Spec.ServiceAccountName = cmp.Or(pod.Spec.ServiceAccountName, serviceaccount.DefaultServiceAccountName)
+		account := cmp.Or(pod.Spec.ServiceAccountName, serviceaccount.DefaultServiceAccountName)
 		r.follow(reference{"reference/missing-service-account", snapshot.ServiceAccount,
-			key{r.at.namespace, pod.Spec.ServiceAccountName}, "spec.serviceAccountName", serviceaccount.PluginName})
+			key{r.at.namespace, account}, "spec.serviceAccountName", serviceaccount.PluginName})
 	}
 	r.follow(reference{"reference/missing-priority-class", snapshot.PriorityClass,
 		key{name: pod.Spec.PriorityClassName}, "spec.priorityClassName", priority.PluginName})

@@ -1,6 +1,9 @@
 package apiserver
 
 import (
+	// A CronJob's time zone must be valid on machines that have no zone files, too.
+	_ "time/tzdata"
+
 	extensionsinstall "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/install"
 	registrationinstall "k8s.io/kube-aggregator/pkg/apis/apiregistration/install"
 	"k8s.io/kubernetes/pkg/api/legacyscheme"

@@ -2,7 +2,6 @@ package apiserver
 
 import (
 	"fmt"
-	"reflect"
 	"slices"
 	"strings"
 
@@ -82,105 +81,4 @@ func (r *request) noteWarnings() {
 		}
 		r.add(f)
 	}
-}
-
-// explainInvalid makes one finding for each field, however many rules it breaks.
-func (r *request) explainInvalid(errs field.ErrorList) {
-	byField := map[string]int{}
-	for _, err := range inOrder(errs) {
-		id := err.Field + r.showBad(err)
-		if i, seen := byField[id]; seen {
-			if note := clip(err.Detail); note != "" && !strings.Contains(r.Findings[i].Message, note) {
-				r.Findings[i].Notes = append(r.Findings[i].Notes, note)
-			}
-			continue
-		}
-		byField[id] = len(r.Findings)
-		r.add(r.invalid(err))
-	}
-}
-
-// inOrder undoes the map order of some validations, and drops the remark that rules were skipped.
-func inOrder(errs field.ErrorList) field.ErrorList {
-	errs = slices.Clone(errs)
-	if len(errs) > 1 {
-		errs = slices.DeleteFunc(errs, func(err *field.Error) bool {
-			return strings.HasPrefix(err.Detail, "some validation rules were not checked")
-		})
-	}
-	slices.SortStableFunc(errs, func(a, b *field.Error) int { return strings.Compare(a.Field+a.Detail, b.Field+b.Detail) })
-	return errs
-}
-
-func (r *request) invalid(err *field.Error) report.Finding {
-	f := report.Finding{
-		Code: "api/invalid", Fields: fieldsOf(err), Container: r.containerAt(err.Field),
-		Message: fmt.Sprintf("%s is invalid: %s", r.subject, r.describe(err)),
-	}
-	switch {
-	case err.Origin == portInUse:
-		f.Code, f.Help = "api/node-port-in-use", "choose another port, or leave nodePort out to have one assigned"
-	case err.Type == field.ErrorTypeNotFound && strings.Contains(err.Field, ".volumeMounts["):
-		f.Help = fmt.Sprintf("add a volume named %s to the pod, or remove the mount", r.showBad(err))
-	case strings.Contains(err.Detail, "`selector` does not match"):
-		f.Help = "give the pod every label of the selector, with the same value"
-	case strings.Contains(err.Detail, "must be less than or equal to") && strings.HasSuffix(err.Field, ".requests"):
-		f.Help = "lower the request or raise the limit"
-	}
-	return f
-}
-
-// fieldsOf narrows an error about a request and its limit, which names the resource only in its text.
-func fieldsOf(err *field.Error) []string {
-	resources, isRequests := strings.CutSuffix(err.Field, ".requests")
-	if before, _, found := strings.Cut(err.Detail, " limit of "); found && isRequests {
-		name := before[strings.LastIndex(before, " ")+1:]
-		return []string{resources + ".requests[" + name + "]", resources + ".limits[" + name + "]"}
-	}
-	if err.Field == "" || err.Field == "<nil>" {
-		return nil
-	}
-	return []string{err.Field}
-}
-
-func (r *request) describe(err *field.Error) string {
-	subject := strings.TrimSpace(strings.TrimPrefix(err.Field, "<nil>") + " " + r.showBad(err))
-	detail := clip(err.Detail)
-	switch {
-	case err.Type == field.ErrorTypeRequired:
-		return strings.TrimSuffix(err.Field+" is required: "+detail, ": ")
-	case err.Type == field.ErrorTypeNotFound:
-		return subject + " refers to nothing that exists"
-	case err.Type == field.ErrorTypeDuplicate:
-		return subject + " appears twice"
-	case detail == "":
-		detail = strings.ToLower(err.Type.String())
-	}
-	return strings.TrimPrefix(subject+": "+detail, ": ")
-}
-
-func (r *request) showBad(err *field.Error) string {
-	value := reflect.Indirect(reflect.ValueOf(err.BadValue))
-	switch {
-	case !value.IsValid() || err.Type == field.ErrorTypeForbidden || err.Type == field.ErrorTypeRequired || err.Type == field.ErrorTypeTooLong:
-		return ""
-	case value.Kind() == reflect.String && (strings.HasPrefix(err.Field, "metadata.") || err.Field == "type"):
-		return fmt.Sprintf("%.300q", value.String())
-	case value.Kind() == reflect.String:
-		return r.show(value.String())
-	case value.CanInt() || value.CanFloat() || value.Kind() == reflect.Bool:
-		return r.show(value.Interface())
-	}
-	return ""
-}
-
-func (r *request) containerAt(path string) string {
-	if pod, ok := r.object.(*core.Pod); ok {
-		for at, container := range containersOf(pod) {
-			if within(path, at) {
-				return container.Name
-			}
-		}
-	}
-	return containerAt(r.manifest, path)
 }

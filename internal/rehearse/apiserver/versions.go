@@ -43,6 +43,9 @@ var forgotten = map[schema.GroupVersionKind]lifetime{
 	{Group: "extensions", Version: "v1beta1", Kind: "PodSecurityPolicy"}:        {2, 16},
 }
 
+// notResources have metadata, but no path of their own in the API.
+var notResources = sets.New("RangeAllocation", "Scale", "Eviction", "TokenRequest")
+
 var lifetimes = sync.OnceValue(func() map[schema.GroupVersionKind]lifetime {
 	all := map[schema.GroupVersionKind]lifetime{}
 	for gvk, span := range forgotten {
@@ -60,7 +63,7 @@ var lifetimes = sync.OnceValue(func() map[schema.GroupVersionKind]lifetime {
 
 func lifetimeOf(gvk schema.GroupVersionKind, object any) (span lifetime, served bool) {
 	dated, ok := object.(interface{ APILifecycleIntroduced() (int, int) })
-	if _, isObject := object.(metav1.Object); !ok || !isObject || strings.Contains(gvk.Version, "alpha") || gvk.Kind == "RangeAllocation" {
+	if _, isObject := object.(metav1.Object); !ok || !isObject || strings.Contains(gvk.Version, "alpha") || notResources.Has(gvk.Kind) {
 		return span, false
 	}
 	_, introduced := dated.APILifecycleIntroduced()

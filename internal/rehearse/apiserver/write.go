@@ -1,10 +1,8 @@
 package apiserver
 
 import (
-	"encoding/json"
 	"fmt"
 
-	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
@@ -15,14 +13,14 @@ import (
 )
 
 // Create posts a manifest, as Helm's client-side apply does: unknown fields are dropped with a warning.
-func (s *Server) Create(manifest *unstructured.Unstructured, manager string) Result {
+func (s *Server) Create(manifest *unstructured.Unstructured) Result {
 	return s.send(manifest, func(r *request) *entry {
 		return r.create(r.decode(r.manifest, report.Warning))
 	})
 }
 
 // Replace puts a manifest in the place of the live object, as --force-replace does, or creates it.
-func (s *Server) Replace(manifest *unstructured.Unstructured, manager string) Result {
+func (s *Server) Replace(manifest *unstructured.Unstructured) Result {
 	return s.send(manifest, func(r *request) *entry {
 		if live := r.live(); live != nil {
 			return r.update(r.decode(r.manifest, report.Error), live)
@@ -165,26 +163,4 @@ func (r *request) commit(versioned runtime.Object) *entry {
 	stored := newEntry(versioned)
 	r.store(stored)
 	return stored
-}
-
-// maxObjectSize is etcd's default limit on a request.
-const maxObjectSize = 3 << 19
-
-func (r *request) checkSize(versioned runtime.Object) {
-	var size int
-	if protobuf, ok := versioned.(interface{ Size() int }); ok && r.kind.gvk.GroupKind() != snapshot.CRD {
-		size = protobuf.Size()
-	} else if text, err := json.Marshal(versioned); err == nil {
-		size = len(text)
-	}
-	if size <= maxObjectSize {
-		return
-	}
-	needed := resource.NewQuantity(int64(size+1023)&^1023, resource.BinarySI).String()
-	r.add(report.Finding{
-		Code:       "api/too-large",
-		Message:    fmt.Sprintf("%s is %s, and a cluster stores objects of up to 1536Ki", r.subject, needed),
-		Shortfalls: []report.Shortfall{{Holder: "etcd", Resource: "object size", Needed: needed, Free: "1536Ki"}},
-		Help:       "split the object, or keep its data in a volume or an image",
-	})
 }
