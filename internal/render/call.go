@@ -170,7 +170,7 @@ func (c *call) explain(err error) (report.Finding, bool) {
 	default:
 		return report.Finding{}, false
 	}
-	if c.cycle != nil && death.Cause == worker.StackOverflow {
+	if c.cycle != nil {
 		return cycleError(c.file, "prints or copies", c.cycle), true
 	}
 	return finding, true

@@ -26,8 +26,9 @@ type dice struct {
 	file   string
 	source *rand.ChaCha8
 	calls  map[string]int
-	// rolled and generated say whether any random string, or any key or hash, was asked for.
-	rolled, generated bool
+	// rolled is the random strings so far, and generated says whether any key or hash was made.
+	rolled    []string
+	generated bool
 }
 
 func (d *dice) enter(file string) { d.file, d.source, d.calls = file, nil, nil }
@@ -36,8 +37,12 @@ func (d *dice) stream() *rand.ChaCha8 {
 	if d.source == nil {
 		d.source = rand.NewChaCha8(sha256.Sum256(fmt.Append(nil, d.seed, d.file)))
 	}
-	d.rolled = true
 	return d.source
+}
+
+func (d *dice) record(text string) string {
+	d.rolled = append(d.rolled, text)
+	return text
 }
 
 func (d *dice) text(alphabet string) func(int) string {
@@ -47,20 +52,20 @@ func (d *dice) text(alphabet string) func(int) string {
 		for i := range text {
 			text[i] = alphabet[random.IntN(len(alphabet))]
 		}
-		return string(text)
+		return d.record(string(text))
 	}
 }
 
 func (d *dice) bytes(count int) (string, error) {
 	data := make([]byte, count)
 	_, err := d.stream().Read(data)
-	return base64.StdEncoding.EncodeToString(data), err
+	return d.record(base64.StdEncoding.EncodeToString(data)), err
 }
 
 func (d *dice) shuffle(text string) string {
 	runes := []rune(text)
 	rand.New(d.stream()).Shuffle(len(runes), func(i, j int) { runes[i], runes[j] = runes[j], runes[i] })
-	return string(runes)
+	return d.record(string(runes))
 }
 
 // chance remembers the results of functions that cannot be seeded, for as long as renders are compared.
@@ -84,7 +89,7 @@ func (c *chance) functions(standard template.FuncMap, d *dice) template.FuncMap 
 		"randBytes": d.bytes,
 		"randInt":   func(low, high int) int { return low + rand.New(d.stream()).IntN(high-low) },
 		"shuffle":   d.shuffle,
-		"uuidv4":    func() string { return uuid.Must(uuid.NewRandomFromReader(d.stream())).String() },
+		"uuidv4":    func() string { return d.record(uuid.Must(uuid.NewRandomFromReader(d.stream())).String()) },
 		"keys":      sortedKeys,
 		"values":    sortedValues,
 	}

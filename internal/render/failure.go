@@ -60,7 +60,7 @@ func (p *pass) explain(err error) *report.Finding {
 	if len(calls) > 0 && calls[0].File != place.File {
 		finding.Notes = append(finding.Notes, fmt.Sprintf("called from %s:%d", calls[0].File, calls[0].Line))
 	}
-	if finding.Values == nil && !p.Probe {
+	if finding.Values == nil && finding.Code != "template/limit" && !p.Probe {
 		finding.Values = naming(p.involved(place, expression)...)
 	}
 	if finding.Code == "template/required" && len(finding.Values) == 1 && strings.HasPrefix(expression, "required") {
@@ -105,15 +105,4 @@ func lookupFailure(file string, failed lookupError) report.Finding {
 		Message: fmt.Sprintf("%s cannot look up %s: %v", file, strings.TrimSpace(failed.Kind+" "+failed.Name), failed.error),
 		Help:    "Helm stops when a lookup is refused, or when the cluster does not serve its API",
 	}
-}
-
-var valuesInExpression = regexp.MustCompile(`\.Values((?:\.\w+)+)`)
-
-// involved is the values that the failing action reads.
-func (p *pass) involved(_ report.Template, expression string) []values.Path {
-	var paths []values.Path
-	for _, match := range valuesInExpression.FindAllStringSubmatch(expression, -1) {
-		paths = append(paths, pathOf(strings.Split(match[1][1:], ".")))
-	}
-	return paths
 }

@@ -15,6 +15,7 @@ import (
 	chart "helm.sh/helm/v4/pkg/chart/v2"
 	"helm.sh/helm/v4/pkg/engine"
 
+	"github.com/berth-sh/berth/internal/render/merges"
 	"github.com/berth-sh/berth/internal/report"
 )
 
@@ -32,6 +33,9 @@ type pass struct {
 	chart *chart.Chart
 	top   common.Values
 	dice  dice
+	// watcher is set if the templates' merges are watched, and corrections if this is a trial without their harm.
+	watcher     *merges.Watcher
+	corrections []merges.Suspicion
 
 	// file is the template being rendered, as Helm names it.
 	file string
@@ -44,26 +48,48 @@ type pass struct {
 
 func (p *pass) values() map[string]any { return p.top["Values"].(common.Values) }
 
-func (p *pass) execute() (err error) {
-	instrumented := copyChart(p.chart)
-	eachChart(instrumented, func(c *chart.Chart) {
+func (p *pass) execute(watched bool) (err error) {
+	c, functions := p.instrumented(watched), p.functions()
+	if watched {
+		p.watcher = p.merges.Watch(p.values(), p.foundCycle)
+		p.watcher.Correct(p.corrections)
+		maps.Copy(functions, p.watcher.Functions())
+	}
+	helm := engine.Engine{EnableDNS: p.EnableDNS, CustomTemplateFuncs: functions}
+	p.files, err = helm.RenderWithContext(context.Background(), c, p.top)
+	return err
+}
+
+// instrumented is the chart with our own calls in its templates. The release record holds it without them.
+func (p *pass) instrumented(watched bool) *chart.Chart {
+	copied := copyChart(p.chart)
+	eachChart(copied, func(c *chart.Chart) {
 		c.Templates = slices.Clone(c.Templates)
 		for i, file := range c.Templates {
-			if !strings.HasPrefix(path.Base(file.Name), "_") {
-				c.Templates[i] = &common.File{Name: file.Name, Data: slices.Concat([]byte(enterAction), file.Data)}
+			text := file.Data
+			if watched {
+				text = p.merges.Rewrite(relative(path.Join(c.ChartFullPath(), file.Name)), text, p.corrections != nil)
 			}
+			if !strings.HasPrefix(path.Base(file.Name), "_") {
+				text = slices.Concat([]byte(enterAction), text)
+			}
+			c.Templates[i] = &common.File{Name: file.Name, Data: text}
 		}
 	})
-	helm := engine.Engine{EnableDNS: p.EnableDNS, CustomTemplateFuncs: p.functions()}
-	p.files, err = helm.RenderWithContext(context.Background(), instrumented, p.top)
-	return err
+	return copied
+}
+
+func (p *pass) foundCycle(s merges.Suspicion) {
+	finding := selfMerge(s)
+	p.cycle = &finding
+	p.tell(event{Cycle: p.cycle})
 }
 
 func (p *pass) functions() template.FuncMap {
 	standard := sprig.TxtFuncMap()
 	deepCopy := standard["mustDeepCopy"].(func(any) (any, error))
 	guardedCopy := func(value any) (any, error) {
-		if cyclic(value) {
+		if merges.Cyclic(value) {
 			return nil, p.stopWith(errCyclic)
 		}
 		return deepCopy(value)
@@ -87,9 +113,12 @@ func (p *pass) functions() template.FuncMap {
 
 // enter notes the file that Helm is rendering. One file can include another, so it goes by .Template.Name.
 func (p *pass) enter(scope any) string {
-	root, _ := asTable(scope)
-	about, _ := asTable(root["Template"])
+	root, _ := scope.(common.Values)
+	about, _ := root["Template"].(common.Values)
 	if name, _ := about["Name"].(string); name != "" && name != p.file {
+		if p.corrections != nil {
+			p.watcher.EndFile(strings.TrimSpace(p.first.files[p.file]) != "")
+		}
 		p.file = name
 		p.dice.enter(name)
 		p.tell(event{File: relative(name)})

@@ -7,11 +7,14 @@ import (
 	"log"
 	"log/slog"
 	"runtime/debug"
+	"sync"
 
 	"helm.sh/helm/v4/pkg/action"
 	helmchart "helm.sh/helm/v4/pkg/chart"
 	chart "helm.sh/helm/v4/pkg/chart/v2"
 
+	"github.com/berth-sh/berth/internal/render/merges"
+	"github.com/berth-sh/berth/internal/render/reads"
 	"github.com/berth-sh/berth/internal/report"
 	"github.com/berth-sh/berth/internal/values"
 	"github.com/berth-sh/berth/internal/worker"
@@ -27,6 +30,9 @@ type renderer struct {
 	schemas *schemas
 	parsed  *parseCache
 	chance  *chance
+	merges  *merges.Rewriter
+	// readers works out, once, what the templates could read.
+	readers func() *reads.Analysis
 }
 
 func serve(conn *worker.Conn) error {
@@ -45,7 +51,10 @@ func serve(conn *worker.Conn) error {
 		refusal := invalidChart("the chart cannot be loaded: " + err.Error())
 		return send(conn, event{Loaded: &loaded{Refusal: &refusal}})
 	}
-	r := &renderer{conn: conn, chart: c, schemas: newSchemas(o.Options.SchemaReferences), parsed: &parseCache{}, chance: newChance()}
+	r := &renderer{
+		conn: conn, chart: c, schemas: newSchemas(o.Options.SchemaReferences), parsed: &parseCache{}, chance: newChance(),
+		merges: merges.NewRewriter(), readers: sync.OnceValue(func() *reads.Analysis { return analyze(c) }),
+	}
 	for err = send(conn, event{Loaded: r.description()}); err == nil; {
 		var j job
 		if err = receive(conn, &j); err == nil {
@@ -68,6 +77,9 @@ func (r *renderer) description() *loaded {
 func (r *renderer) do(j job) error {
 	if j.Fresh {
 		r.chance = newChance()
+	}
+	if j.Warn && len(j.Values) > 0 {
+		go r.readers() // It is ready by the time the render is.
 	}
 	t, err := newTask(r, j)
 	if err != nil {

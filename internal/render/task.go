@@ -5,7 +5,6 @@ import (
 
 	"helm.sh/helm/v4/pkg/chart/common"
 	"helm.sh/helm/v4/pkg/chart/common/util"
-	chart "helm.sh/helm/v4/pkg/chart/v2"
 	chartutil "helm.sh/helm/v4/pkg/chart/v2/util"
 
 	"github.com/berth-sh/berth/internal/report"
@@ -21,8 +20,9 @@ type task struct {
 
 	// effective is the values before any template changed them.
 	effective map[string]any
-	// first is the render that Helm would make, if it got as far as objects.
-	first *pass
+	// first is the render that Helm would make, and output its objects, if it got so far.
+	first  *pass
+	output *sorted
 }
 
 func newTask(r *renderer, j job) (*task, error) {
@@ -64,16 +64,15 @@ func (t *task) outcome() *outcome {
 }
 
 func (t *task) complete(p *pass, o *outcome) *report.Finding {
-	if err := p.execute(); err != nil {
-		return p.explain(err)
+	p, failure := t.run(p)
+	if failure != nil {
+		return failure
 	}
-	t.first = p
 	files, notes := withoutNotes(p.files, p.chart.Name())
 	if failure := oversized(files); failure != nil {
 		return failure
 	}
 	if t.PostRender {
-		var failure *report.Finding
 		if files, failure = t.postRender(files); failure != nil {
 			return failure
 		}
@@ -85,12 +84,29 @@ func (t *task) complete(p *pass, o *outcome) *report.Finding {
 	if o.CRDs, failure = t.crds(p.chart); failure != nil {
 		return failure
 	}
+	t.first, t.output = p, sorted
 	o.Objects, o.Hooks, o.Notes = sorted.objects, sorted.hooks, notes
 	if !t.Probe {
 		o.Manifest = sorted.manifest.String()
 		o.RecordSize = t.recordSize(p.chart, sorted, notes)
 	}
 	return nil
+}
+
+// run watches the templates if warnings are wanted. An error is then sought again in the chart's own text, for its line.
+func (t *task) run(p *pass) (*pass, *report.Finding) {
+	err := p.execute(t.Warn)
+	if err != nil && t.Warn {
+		cycle := p.cycle
+		if p, err = t.prepare(t.Values); err == nil {
+			p.cycle = cycle
+			err = p.execute(false)
+		}
+	}
+	if err != nil {
+		return nil, p.explain(err)
+	}
+	return p, nil
 }
 
 // prepare settles the subcharts and the values, on a copy of the chart.
@@ -100,7 +116,7 @@ func (t *task) prepare(given map[string]any) (*pass, error) {
 		c.Values = t.ReusedDefaults
 	}
 	if err := chartutil.ProcessDependencies(c, given); err != nil {
-		return nil, err
+		return &pass{task: t}, err
 	}
 	options := common.ReleaseOptions{Name: t.Release, Namespace: t.Namespace, Revision: t.Revision, IsInstall: !t.Upgrade, IsUpgrade: t.Upgrade}
 	top, err := util.ToRenderValuesWithSchemaValidation(c, given, options, t.capabilities, true)
@@ -152,7 +168,3 @@ func (t *task) lookup(apiVersion, kind, namespace, name string) (map[string]any,
 	}
 	return values.Clone(t.lookups[q]), nil
 }
-
-func (t *task) warnings() *warnings { return &warnings{} }
-
-var _ *chart.Chart

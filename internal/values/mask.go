@@ -3,10 +3,9 @@ package values
 import (
 	"regexp"
 	"slices"
-)
 
-// Hidden stands for a value that the reader may not see.
-const Hidden = "(hidden)"
+	"github.com/berth-sh/berth/internal/report"
+)
 
 // Mask keeps the keys and hides their contents, for viewers.
 func Mask(tree map[string]any) map[string]any { return mapScalars(tree, hide) }
@@ -14,7 +13,7 @@ func Mask(tree map[string]any) map[string]any { return mapScalars(tree, hide) }
 // MaskValue is Mask for a value of any type.
 func MaskValue(value any) any { return convert(value, hide) }
 
-func hide(any) any { return Hidden }
+func hide(any) any { return report.Hidden }
 
 var credentialKey = regexp.MustCompile(`(?i)(passw(or)?d|passphrase|token|(api|access|private|secret)[-_]?key|(^|client|[-_])secret|credentials?)$`)
 
@@ -42,7 +41,7 @@ func discreet(path Path, value any) any {
 		return list
 	}
 	if named && value != "" {
-		return Hidden
+		return report.Hidden
 	}
 	return value
 }
