@@ -52,6 +52,7 @@ func playStages(ctx context.Context, client kubernetes.Interface, port int) erro
 		// Endpoints may not be on loopback. This range is reserved for tests, and never routed.
 		CIDR:                      "198.18.0.1/15",
 		NodeIP:                    "127.0.0.1",
+		NodeName:                  "localhost",
 		NodePort:                  port,
 		LocalStages:               stages,
 		FuncMap:                   gotpl.FuncMap{"PodStatus": renderStatus},
