@@ -27,6 +27,8 @@ type Deployment struct {
 	// RollbackTo is the revision whose Hooks and Objects these are, or 0 unless this is a rollback.
 	RollbackTo int
 	Options    Options
+	// Mutate, if set, changes each new pod before admission, as a cluster's webhooks would.
+	Mutate func(workload report.Object, pod *corev1.Pod) `json:"-"`
 }
 
 // Object is one rendered document. Its namespace may be left out.

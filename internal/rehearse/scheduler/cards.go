@@ -72,7 +72,7 @@ func (e *explanation) explainCards(f *report.Finding) {
 		}
 	}
 	f.Code, f.Container = "schedule/gpu-cards", demand.Container
-	f.Message = fmt.Sprintf("no node has %s with room for %s", count(int(demand.Cards), "GPU"), e.Subject)
+	f.Message = fmt.Sprintf("no node has %s with room for %s", report.Count(int(demand.Cards), "GPU"), e.Subject)
 	f.Fields = []string{fmt.Sprintf("%s.resources.limits[%s]", demand.Path, gpu.Memory), demand.Path + ".resources.limits"}
 	cards := gpu.Cards(roomiest)
 	needed := demand.Memory
@@ -108,7 +108,7 @@ func describeCard(node string, card gpu.Card) string {
 		return fmt.Sprintf("node %s, card %s: unhealthy or cordoned", node, card.ID)
 	}
 	free := card.Free()
-	return fmt.Sprintf("node %s, card %s: %d of %d MiB, %d%% of the cores and %s free", node, card.ID, free.Memory, card.Memory, free.Cores, count(int(free.Slots), "slot"))
+	return fmt.Sprintf("node %s, card %s: %d of %d MiB, %d%% of the cores and %s free", node, card.ID, free.Memory, card.Memory, free.Cores, report.Count(int(free.Slots), "slot"))
 }
 
 func (e *explanation) explainCardQuota(f *report.Finding, placed *corev1.Pod) {

@@ -85,7 +85,7 @@ func (e *explanation) tally() []string {
 	slices.SortStableFunc(reasons, func(a, b string) int { return e.reasons[b] - e.reasons[a] })
 	var notes []string
 	for _, reason := range reasons[:min(len(reasons), 8)] {
-		notes = append(notes, count(e.reasons[reason], "node")+": "+reason)
+		notes = append(notes, report.Count(e.reasons[reason], "node")+": "+reason)
 	}
 	if len(e.Placed) > 0 {
 		notes = append(notes, fmt.Sprintf("%d of its %d pods get a node", len(e.Placed), len(e.Placed)+e.Missing))
@@ -97,7 +97,7 @@ func (e *explanation) word(f *report.Finding, deciding rule) {
 	say := func(code report.Code, message, help string, fields ...string) {
 		f.Code, f.Message, f.Help, f.Fields = code, fmt.Sprintf(message, e.Subject), help, fields
 	}
-	moreNodes := "run fewer replicas, relax the rule, or ask an admin for " + count(e.Missing, "more suitable node")
+	moreNodes := "run fewer replicas, relax the rule, or ask an admin for " + report.Count(e.Missing, "more suitable node")
 	switch deciding {
 	case bySelector:
 		if len(e.nodes.all) == 0 {
@@ -128,11 +128,4 @@ func (e *explanation) word(f *report.Finding, deciding rule) {
 		say("schedule/pod-affinity", "no node satisfies the pod affinity and anti-affinity rules that apply to %s", moreNodes, "spec.affinity.podAntiAffinity", "spec.affinity.podAffinity")
 		f.Notes = append(f.Notes, affinityNotes(e.Pod)...)
 	}
-}
-
-func count(n int, noun string) string {
-	if n != 1 {
-		noun += "s"
-	}
-	return fmt.Sprint(n, " ", noun)
 }

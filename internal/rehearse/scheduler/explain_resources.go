@@ -30,10 +30,10 @@ func (e *explanation) explainResources(f *report.Finding) {
 		}
 	}
 	f.Message = fmt.Sprintf("no node has enough %s free for %s", strings.Join(names, " and "), e.Subject)
-	f.Help = fmt.Sprintf("ask an admin for room for %s with %s each", count(e.Missing, "more pod"), strings.Join(grant, " and "))
+	f.Help = fmt.Sprintf("ask an admin for room for %s with %s each", report.Count(e.Missing, "more pod"), strings.Join(grant, " and "))
 	if len(short) == 1 && short[0].name == corev1.ResourcePods {
 		f.Message = fmt.Sprintf("every node that %s could use runs as many pods as it allows", e.Subject)
-		f.Help = "run fewer replicas, or ask an admin for room for " + count(e.Missing, "more pod")
+		f.Help = "run fewer replicas, or ask an admin for room for " + report.Count(e.Missing, "more pod")
 	}
 	if len(lower) == len(short) {
 		f.Help = fmt.Sprintf("request at most %s for each pod, or %s", strings.Join(lower, " and "), f.Help)
@@ -47,14 +47,34 @@ type scarcity struct {
 	each, fitting int64
 }
 
-// addAmounts describes the node that comes closest to fitting, and what each resource that it lacks would have to be.
-func (e *explanation) addAmounts(f *report.Finding) []scarcity {
-	requests := resourcehelper.PodRequests(e.Pod, resourcehelper.PodResourcesOptions{})
+func needsOf(pod *corev1.Pod) []scarcity {
+	requests := resourcehelper.PodRequests(pod, resourcehelper.PodResourcesOptions{})
 	requests[corev1.ResourcePods] = resource.MustParse("1")
 	var needs []scarcity
 	for _, name := range slices.Sorted(maps.Keys(requests)) {
 		needs = append(needs, scarcity{name: name, each: amount(framework.NewResource(requests), name)})
 	}
+	return needs
+}
+
+// Room is an upper bound on how many more such pods the nodes can take without evicting any.
+func (s *Scheduler) Room(pod *corev1.Pod) (pods int64) {
+	needs := needsOf(pod)
+	for _, node := range s.nodes.all {
+		fit := free(node, corev1.ResourcePods)
+		for _, need := range needs {
+			if need.each > 0 && !need.leftToHAMi(node) {
+				fit = min(fit, free(node, need.name)/need.each)
+			}
+		}
+		pods += fit
+	}
+	return pods
+}
+
+// addAmounts describes the node that comes closest to fitting, and what each resource that it lacks would have to be.
+func (e *explanation) addAmounts(f *report.Finding) []scarcity {
+	needs := needsOf(e.Pod)
 	node := slices.MaxFunc(e.refused[byResources], func(a, b fwk.NodeInfo) int { return cmp.Compare(closeness(a, needs), closeness(b, needs)) })
 	short := slices.DeleteFunc(needs, func(s scarcity) bool { return !s.lacks(node) })
 	pods := int64(len(e.Placed) + e.Missing)
@@ -73,8 +93,11 @@ func (e *explanation) addAmounts(f *report.Finding) []scarcity {
 }
 
 func (s scarcity) lacks(node fwk.NodeInfo) bool {
-	leftToHAMi := strings.HasPrefix(string(s.name), string(gpu.Count)) && gpu.Shared(node.Node())
-	return s.each > free(node, s.name) && !leftToHAMi
+	return s.each > free(node, s.name) && !s.leftToHAMi(node)
+}
+
+func (s scarcity) leftToHAMi(node fwk.NodeInfo) bool {
+	return strings.HasPrefix(string(s.name), string(gpu.Count)) && gpu.Shared(node.Node())
 }
 
 // closeness is 0 for a node that fits, and falls by up to 1 for each resource that it lacks.

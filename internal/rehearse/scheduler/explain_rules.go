@@ -42,7 +42,7 @@ func (e *explanation) selectorNotes() []string {
 				matching++
 			}
 		}
-		notes = append(notes, fmt.Sprintf("nodeSelector %s=%s matches %s", key, value, count(matching, "node")))
+		notes = append(notes, fmt.Sprintf("nodeSelector %s=%s matches %s", key, value, report.Count(matching, "node")))
 	}
 	for _, term := range e.nodeTerms() {
 		var parts []string

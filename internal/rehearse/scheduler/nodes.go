@@ -74,7 +74,7 @@ func (n *nodes) remove(pod *corev1.Pod) *corev1.Pod {
 		return nil
 	}
 	for _, held := range n.all[i].GetPods() {
-		if held.GetPod().UID == pod.UID && n.writable(i).RemovePod(klog.Background(), held.GetPod()) == nil {
+		if held.GetPod().UID == pod.UID && held.GetPod().Namespace == pod.Namespace && n.writable(i).RemovePod(klog.Background(), held.GetPod()) == nil {
 			return held.GetPod()
 		}
 	}

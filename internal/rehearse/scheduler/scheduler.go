@@ -134,6 +134,11 @@ func (s *Scheduler) Vacate(pod *corev1.Pod) {
 	s.nodes.remove(pod)
 }
 
+// PodsOf returns a namespace's bound, unfinished pods.
+func (s *Scheduler) PodsOf(namespace string) []*corev1.Pod {
+	return s.nodes.podsOf(namespace)
+}
+
 // Autoscaled reports whether the cluster shows signs of adding nodes on demand.
 func (s *Scheduler) Autoscaled() bool {
 	return s.nodes.snapshot.Get(snapshot.ConfigMap, "kube-system", "cluster-autoscaler-status") != nil ||

@@ -1,0 +1,146 @@
+package controllers
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"github.com/berth-sh/berth/internal/report"
+)
+
+// Outcome is what is wrong once nothing moves.
+type Outcome struct {
+	Findings []report.Finding
+	// Raced are those of the errors that another order of events might avoid.
+	Raced []report.Finding
+}
+
+// Add appends another outcome.
+func (o *Outcome) Add(other Outcome) {
+	o.Findings, o.Raced = append(o.Findings, other.Findings...), append(o.Raced, other.Raced...)
+}
+
+// JudgeHook says whether a hook that Helm waits for has finished. The pods of one that has not
+// are removed, so that what follows is judged on its own.
+func (m *Manager) JudgeHook(hook *unstructured.Unstructured) Outcome {
+	w := m.find(keyOf(hook))
+	if w == nil || !w.finishes {
+		return Outcome{}
+	}
+	outcome := w.judge()
+	if !w.controller.done() {
+		m.forget(w)
+	}
+	return outcome
+}
+
+// Judge reports on each workload and claim that has not been judged yet, as Helm's --wait would find them.
+func (m *Manager) Judge() (outcome Outcome) {
+	for _, claim := range m.claims.stated {
+		if claim.awaited && !claim.judged {
+			claim.judged = true
+			outcome.Findings = append(outcome.Findings, m.judgeClaim(claim)...)
+		}
+	}
+	for _, w := range m.workloads {
+		if !w.judged {
+			outcome.Add(w.judge())
+		}
+	}
+	return outcome
+}
+
+func (w *workload) judge() Outcome {
+	w.judged = true
+	outcome := w.stall()
+	outcome.Findings = append(outcome.Findings, w.remarks...)
+	if w.replicas > 0 {
+		for _, f := range w.Kubelet.Refusals(w.ref, w.key.namespace, &w.current.template.Spec) {
+			f.Object, f.Fields = &w.ref, w.paths(f.Fields...)
+			outcome.Findings = append(outcome.Findings, f)
+		}
+	}
+	return outcome
+}
+
+func (m *Manager) judgeClaim(claim *claim) []report.Finding {
+	if m.resolve(claim); claim.fault != nil {
+		return reported(*claim.fault)
+	}
+	mounts := func(w *workload) bool {
+		return !w.controller.done() && slices.ContainsFunc(w.current.template.Spec.Volumes, func(v corev1.Volume) bool {
+			return v.PersistentVolumeClaim != nil && v.PersistentVolumeClaim.ClaimName == claim.key.name
+		})
+	}
+	// A consumer that is stuck, or that was refused, is the cause.
+	if claim.bound || claim.Class == nil || slices.ContainsFunc(m.workloads, mounts) || m.refusedWorkload() {
+		return nil
+	}
+	f := report.Finding{
+		Code: "reference/unused-claim", Severity: report.Error, Object: claim.ref, Fields: []string{"spec.storageClassName"},
+		Message: fmt.Sprintf("%s never binds, because no pod of the release mounts it", claim.ref),
+		Notes:   []string{fmt.Sprintf("StorageClass %s binds a claim only for its first pod, and Helm's --wait waits for every claim", claim.Class.Name)},
+		Help:    "leave the claim out, mount it, or use a class that binds at once",
+	}
+	if m.Operated {
+		f.Severity, f.Notes = report.Warning, append(f.Notes, "an operator's pod may mount it")
+	}
+	return []report.Finding{f}
+}
+
+func (m *Manager) refusedWorkload() bool {
+	return slices.ContainsFunc(m.refused.UnsortedList(), func(k key) bool {
+		return k.kind.Group == "apps" || k.kind == jobKind || k.kind.Kind == "Pod"
+	})
+}
+
+// reported drops a blank finding, which stands for a cause that is reported elsewhere.
+func reported(f report.Finding) []report.Finding {
+	if f.Code == "" {
+		return nil
+	}
+	return []report.Finding{f}
+}
+
+// Summary is what became of a workload.
+type Summary struct {
+	Object report.Object
+	// Restarts says that its running pods are replaced, or would be if its rollout got that far.
+	Restarts   bool
+	Placements []report.Placement
+	// Sample is one of its new pods before admission, or nil if it makes none.
+	Sample *corev1.Pod
+}
+
+// Summaries describes each workload, in the order of their appearance.
+func (m *Manager) Summaries() []Summary {
+	var summaries []Summary
+	for _, w := range m.workloads {
+		summary := Summary{Object: w.ref, Sample: w.sample, Restarts: w.restarts || len(w.oldPods()) > 0 && !w.controller.done()}
+		onNode := map[string]int{}
+		for _, p := range w.current.pods {
+			if p.Spec.NodeName != "" {
+				onNode[p.Spec.NodeName]++
+			}
+		}
+		for _, node := range slices.Sorted(maps.Keys(onNode)) {
+			summary.Placements = append(summary.Placements, report.Placement{Object: w.ref, Node: node, Pods: onNode[node]})
+		}
+		summaries = append(summaries, summary)
+	}
+	return summaries
+}
+
+// Tight reports whether several workloads competed for the last room on the nodes.
+func (m *Manager) Tight() bool {
+	placing := 0
+	for _, w := range m.workloads {
+		if slices.ContainsFunc(w.current.pods, func(p *pod) bool { return p.placed }) && w.kind != daemonSetKind {
+			placing++
+		}
+	}
+	return m.tight && (placing > 1 || placing == 1 && slices.ContainsFunc(m.workloads, func(w *workload) bool { return w.kind == daemonSetKind }))
+}

@@ -1,0 +1,135 @@
+package rehearse
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"helm.sh/helm/v4/pkg/release/common"
+	release "helm.sh/helm/v4/pkg/release/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/util/yaml"
+
+	"github.com/berth-sh/berth/internal/report"
+	"github.com/berth-sh/berth/internal/snapshot"
+)
+
+// history is what Helm has stored of a release. It is read once, however often the rehearsal is played.
+type history struct {
+	revisions []snapshot.Revision
+	// base is the revision that an upgrade or a rollback starts from, and manifest its objects. An install has none.
+	base     *release.Release
+	manifest []*unstructured.Unstructured
+	// outlined says that the manifest only names its objects.
+	outlined bool
+	// method is how the revision that decides it was applied.
+	method     string
+	unreadable error
+}
+
+func readHistory(snap *snapshot.Snapshot, d Deployment) (h history) {
+	if d.Release == "" {
+		return h
+	}
+	if h.revisions = snap.History(d.Namespace, d.Release); h.installs() {
+		return h
+	}
+	base, decisive := h.last(), h.last()
+	for _, revision := range h.revisions {
+		if revision.Status == common.StatusDeployed && d.RollbackTo == 0 {
+			base = revision
+		}
+		if revision.Number == d.RollbackTo {
+			decisive = revision
+		}
+	}
+	if h.base, h.unreadable = base.Open(); h.unreadable != nil {
+		return h
+	}
+	h.method, h.outlined = h.base.ApplyMethod, snapshot.Redacted(base.Record)
+	if decisive.Number != base.Number {
+		if stored, err := decisive.Open(); err == nil {
+			h.method = stored.ApplyMethod
+		}
+	}
+	h.manifest = parseManifest(h.base.Manifest)
+	return h
+}
+
+// parseManifest reads what Helm has parsed before.
+func parseManifest(manifest string) (objects []*unstructured.Unstructured) {
+	for decoder := yaml.NewYAMLToJSONDecoder(strings.NewReader(manifest)); ; {
+		var object *unstructured.Unstructured
+		if decoder.Decode(&object) != nil {
+			return objects
+		}
+		if object != nil {
+			objects = append(objects, flatten(object)...)
+		}
+	}
+}
+
+func (h history) last() snapshot.Revision {
+	return h.revisions[len(h.revisions)-1]
+}
+
+func (h history) installs() bool {
+	return len(h.revisions) == 0 || h.last().Status == common.StatusUninstalled
+}
+
+func (p *play) serverSide() bool {
+	if p.Options.ServerSide == "true" || p.Options.ServerSide == "false" {
+		return p.Options.ServerSide == "true"
+	}
+	return p.installs() || p.method == string(release.ApplyMethodServerSideApply)
+}
+
+// checkHistory reports a stored release that Helm refuses to go on from.
+func (p *play) checkHistory() {
+	if !p.api.Knows(snapshot.Secret, p.Namespace) {
+		p.api.Skip("the release's history", p.cluster.Snapshot.Gap(snapshot.Secret).Why)
+	}
+	if p.installs() {
+		return
+	}
+	last := p.last()
+	f := report.Finding{Code: "upgrade/release-state", Severity: report.Error}
+	deployed := slices.IndexFunc(p.revisions, func(r snapshot.Revision) bool { return r.Status == common.StatusDeployed })
+	switch {
+	case p.unreadable != nil:
+		f.Message, f.Notes = fmt.Sprintf("Helm cannot read the stored release %s", p.Release), []string{p.unreadable.Error()}
+		f.Help = "restore the record from a backup, or delete it"
+	case p.RollbackTo > 0:
+		return
+	case last.Status.IsPending():
+		f.Code = "upgrade/release-pending"
+		f.Message = fmt.Sprintf("revision %d of release %s is %s, so Helm refuses another operation", last.Number, p.Release, last.Status)
+		f.Help = fmt.Sprintf("wait for that operation; if it was killed, run helm uninstall %s", p.Release)
+		if deployed >= 0 {
+			f.Help = fmt.Sprintf("wait for that operation; if it was killed, run helm rollback %s %d", p.Release, p.revisions[deployed].Number)
+		}
+	case deployed < 0 && last.Status != common.StatusFailed && last.Status != common.StatusSuperseded:
+		f.Message = fmt.Sprintf("release %s is %s and has no deployed revision to upgrade", p.Release, last.Status)
+		f.Help = fmt.Sprintf("finish removing it with helm uninstall %s", p.Release)
+	default:
+		return
+	}
+	p.report(f)
+}
+
+// previousObjects resolves the base revision's objects, as Helm must before it can compare them.
+func (p *play) previousObjects() map[identity]*unstructured.Unstructured {
+	previous := map[identity]*unstructured.Unstructured{}
+	for _, object := range p.manifest {
+		if resolved := p.api.Resolve(object).Object; resolved != nil {
+			previous[identify(resolved)] = resolved
+			continue
+		}
+		p.report(report.Finding{
+			Code: "upgrade/stored-kind", Severity: report.Error,
+			Message: fmt.Sprintf("revision %d holds %s %s as %s, which the cluster no longer serves", p.base.Version, object.GetKind(), object.GetName(), object.GetAPIVersion()),
+			Help:    "rewrite the stored manifest with the mapkubeapis plugin, or install the missing definition again",
+		})
+	}
+	return previous
+}

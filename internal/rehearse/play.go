@@ -1,0 +1,135 @@
+package rehearse
+
+import (
+	"context"
+	"slices"
+
+	release "helm.sh/helm/v4/pkg/release/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"github.com/berth-sh/berth/internal/rehearse/apiserver"
+	"github.com/berth-sh/berth/internal/rehearse/controllers"
+	"github.com/berth-sh/berth/internal/report"
+)
+
+// play is one course of one deployment. Unlike Helm it goes on after a refusal, to find the independent causes.
+type play struct {
+	Deployment
+	history
+	cluster *controllers.Manager
+	api     *apiserver.Server
+	outcome controllers.Outcome
+	// quotaBefore is the use once the deployments in flight have their share.
+	quotaBefore []report.QuotaUse
+	// held says that this is one of those, whose pending record is its own.
+	held bool
+}
+
+func newPlay(ctx context.Context, cluster controllers.Cluster, d Deployment, h history, order controllers.Order) *play {
+	p := &play{Deployment: d, history: h, api: cluster.API, cluster: controllers.New(ctx, cluster, d.Namespace, order)}
+	p.cluster.Mutate = d.Mutate
+	p.cluster.Kubelet.Refused, p.cluster.Kubelet.Maker = p.cluster.WasRefused, p.maker
+	return p
+}
+
+// deploy follows Helm's install, upgrade and rollback actions, and then its --wait.
+func (p *play) deploy() {
+	p.quotaBefore = p.quota()
+	if p.Release == "" {
+		p.applyManifests()
+	} else if !p.applyRelease() {
+		return
+	}
+	p.cluster.Settle()
+	p.outcome.Add(p.cluster.Judge())
+	if p.Release != "" {
+		p.runHooks(p.event(release.HookPostInstall, release.HookPostUpgrade, release.HookPostRollback))
+		p.outcome.Add(p.cluster.Judge())
+	}
+	if !p.held {
+		p.report(p.cluster.TryLater()...)
+	}
+}
+
+func (p *play) applyRelease() bool {
+	p.checkHistory()
+	if p.installs() && !p.Options.SkipCRDs {
+		p.installCRDs()
+	}
+	p.noteOperators()
+	// Helm resolves every kind before it applies anything, so a CRD among the templates comes too late.
+	objects := p.resolve(p.Objects)
+	p.report(apiserver.Duplicates(objects)...)
+	previous := p.previousObjects()
+	objects, adopts := p.checkOwnership(objects, previous)
+	if !p.checkNamespace() {
+		return false
+	}
+	p.storeRecord()
+	p.runHooks(p.event(release.HookPreInstall, release.HookPreUpgrade, release.HookPreRollback))
+	p.applyObjects(objects, previous, adopts)
+	p.removeDropped(previous)
+	return true
+}
+
+func (p *play) event(install, upgrade, rollback release.HookEvent) release.HookEvent {
+	switch {
+	case p.RollbackTo > 0:
+		return rollback
+	case p.installs():
+		return install
+	}
+	return upgrade
+}
+
+func (p *play) report(findings ...report.Finding) {
+	p.outcome.Findings = append(p.outcome.Findings, findings...)
+}
+
+func (p *play) ref(object *unstructured.Unstructured) *report.Object {
+	ref := p.cluster.Ref(object.GetKind(), object.GetNamespace(), object.GetName())
+	return &ref
+}
+
+func (p *play) result() *Result {
+	result := &Result{Findings: append(p.outcome.Findings, p.api.VersionNotes()...), Unchecked: p.api.Unchecked(), Quota: p.quotaUse()}
+	apiserver.NoteUnits(result.Findings)
+	for i, f := range result.Findings {
+		if file := p.fileOf(f.Object); f.Template == nil && file != "" {
+			result.Findings[i].Template = &report.Template{File: file}
+		}
+	}
+	for _, summary := range p.cluster.Summaries() {
+		result.Placements = append(result.Placements, summary.Placements...)
+		if summary.Restarts {
+			result.Restarts = append(result.Restarts, summary.Object)
+		}
+		if summary.Sample != nil && !slices.ContainsFunc(result.Pods, func(pod Pod) bool { return pod.Workload == summary.Object }) {
+			result.Pods = append(result.Pods, Pod{Workload: summary.Object, Pod: summary.Sample})
+		}
+	}
+	return result
+}
+
+// rendered yields the objects and then the hooks.
+func (d Deployment) rendered(yield func(Object) bool) {
+	for _, object := range d.Objects {
+		if !yield(object) {
+			return
+		}
+	}
+	for _, hook := range d.Hooks {
+		if !yield(hook.Object) {
+			return
+		}
+	}
+}
+
+func (p *play) fileOf(ref *report.Object) string {
+	for _, object := range slices.AppendSeq(slices.Clone(p.CRDs), p.rendered) {
+		if ref != nil && object.GetKind() == ref.Kind && object.GetName() == ref.Name && (ref.Namespace == "" || ref.Namespace == object.GetNamespace()) {
+			return object.File
+		}
+	}
+	return ""
+}

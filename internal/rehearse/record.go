@@ -1,0 +1,93 @@
+package rehearse
+
+import (
+	"fmt"
+	"slices"
+
+	"helm.sh/helm/v4/pkg/release/common"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/resource"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/berth-sh/berth/internal/rehearse/apiserver"
+	"github.com/berth-sh/berth/internal/report"
+	"github.com/berth-sh/berth/internal/snapshot"
+)
+
+// checkNamespace reports whether there is any point in going on. Helm stores its record
+// first, so a Namespace among the chart's own objects comes too late.
+func (p *play) checkNamespace() bool {
+	namespace := apiserver.Get[corev1.Namespace](p.api, "", p.Namespace)
+	switch {
+	case namespace != nil && namespace.Status.Phase == corev1.NamespaceTerminating:
+		p.report(report.Finding{
+			Code: "reference/namespace-terminating", Severity: report.Error,
+			Message: fmt.Sprintf("namespace %s is being deleted", p.Namespace), Help: "wait until it is gone, and create it again",
+		})
+		return false
+	case namespace != nil || !p.api.Knows(snapshot.Namespace, ""):
+		return true
+	case !p.Options.CreateNamespace:
+		p.report(report.Finding{
+			Code: "reference/missing-namespace", Severity: report.Error,
+			Message: fmt.Sprintf("namespace %s does not exist", p.Namespace), Help: "create it first, or pass --create-namespace",
+		})
+	}
+	result := p.api.CreateTyped(&corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: p.Namespace, Labels: map[string]string{"name": p.Namespace}}})
+	p.report(result.Findings...)
+	return !result.Refused()
+}
+
+// storeRecord creates the Secret that holds the new revision, which counts against quotas like any other.
+func (p *play) storeRecord() {
+	number := 1
+	if len(p.revisions) > 0 {
+		number = p.last().Number + 1
+	}
+	if p.held && number > 1 && p.last().Status.IsPending() {
+		return
+	}
+	p.checkRecordSize()
+	p.pruneHistory()
+	name := fmt.Sprintf("sh.helm.release.v1.%s.v%d", p.Release, number)
+	result := p.api.CreateTyped(&corev1.Secret{
+		ObjectMeta: metav1.ObjectMeta{
+			Name: name, Namespace: p.Namespace,
+			Labels: map[string]string{"owner": "helm", "name": p.Release, "version": fmt.Sprint(number), "status": common.StatusPendingInstall.String()},
+		},
+		Type: "helm.sh/release.v1", Data: map[string][]byte{"release": nil},
+	})
+	for _, f := range errorsIn(result.Findings) {
+		f.Fields, f.Notes = nil, append(f.Notes, "Helm stores each revision of a release in such a Secret")
+		if f.Code.Stage() == "quota" && len(p.revisions) > 1 {
+			f.Help = fmt.Sprintf("pass --history-max %d, or %s", len(p.revisions), f.Help)
+		}
+		p.report(f)
+	}
+}
+
+func (p *play) checkRecordSize() {
+	if p.RecordSize <= corev1.MaxSecretSize {
+		return
+	}
+	size := resource.NewQuantity(int64(p.RecordSize+1023)&^1023, resource.BinarySI).String()
+	p.report(report.Finding{
+		Code: "api/release-too-large", Severity: report.Error,
+		Message:    fmt.Sprintf("Helm's record of release %s is %s, and the Secret that must hold it takes at most 1Mi", p.Release, size),
+		Shortfalls: []report.Shortfall{{Holder: "Secret", Resource: "release size", Needed: size, Free: "1Mi"}},
+		Notes:      []string{"the record holds the chart's files, its values and its manifest, compressed"},
+		Help:       "list large files in .helmignore, or move large data out of the chart",
+	})
+}
+
+// pruneHistory makes room for the new revision as --history-max does: oldest first, never the deployed one.
+func (p *play) pruneHistory() {
+	if p.Options.MaxHistory <= 0 || p.installs() {
+		return
+	}
+	prunable := slices.DeleteFunc(slices.Clone(p.revisions), func(r snapshot.Revision) bool { return r.Status == common.StatusDeployed })
+	surplus := len(p.revisions) - (p.Options.MaxHistory - 1)
+	for _, revision := range prunable[:max(0, min(surplus, len(prunable)))] {
+		p.api.Delete(identify(revision.Record).kind, p.Namespace, revision.Record.GetName())
+	}
+}
