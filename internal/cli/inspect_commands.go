@@ -1,7 +1,105 @@
 package cli
 
-import "github.com/spf13/cobra"
+import (
+	"context"
+	"fmt"
+	"io"
+	"os"
+	"strings"
+	"text/tabwriter"
+
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+	helmcli "helm.sh/helm/v4/pkg/cli"
+	"k8s.io/client-go/rest"
+
+	"github.com/berth-sh/berth/internal/client"
+	"github.com/berth-sh/berth/internal/diagnose"
+	"github.com/berth-sh/berth/internal/report"
+)
 
 func inspectCommands() []*cobra.Command {
-	return nil
+	return []*cobra.Command{diagnoseCommand(), logsCommand(), openCommand(), capacityCommand()}
+}
+
+const vantageHelp = `
+
+With --workspace it asks a Berth server, and with --namespace, --kubeconfig or --kube-context it
+goes to the cluster itself. With neither, it asks the server if you are signed in to one.`
+
+// vantage is from where a command looks: a kubeconfig, or a workspace on a server.
+type vantage struct {
+	settings  *helmcli.EnvSettings
+	flags     *pflag.FlagSet
+	workspace string
+	// server is nil when a kubeconfig is used.
+	server *client.Client
+}
+
+// addVantage gives a command the flags that choose, and makes the choice before it runs.
+func addVantage(command *cobra.Command) *vantage {
+	v := &vantage{settings: helmcli.New(), flags: command.Flags()}
+	all := pflag.NewFlagSet("helm", pflag.ContinueOnError)
+	v.settings.AddFlags(all)
+	v.flags.StringVarP(&v.workspace, "workspace", "w", "", "ask a Berth server about this workspace")
+	for _, name := range []string{"namespace", "kubeconfig", "kube-context"} {
+		v.flags.AddFlag(all.Lookup(name))
+		command.MarkFlagsMutuallyExclusive("workspace", name)
+	}
+	command.Long += vantageHelp
+	command.PreRunE = func(cmd *cobra.Command, _ []string) error { return v.choose(cmd.Context()) }
+	return v
+}
+
+func (v *vantage) choose(ctx context.Context) (err error) {
+	// As a plugin, Berth gets those flags from Helm as variables.
+	if v.workspace == "" && (v.flags.Changed("namespace") || v.flags.Changed("kubeconfig") || v.flags.Changed("kube-context") || os.Getenv("HELM_PLUGIN_NAME") != "") {
+		return nil
+	}
+	profile, err := client.Current()
+	if err != nil || v.workspace == "" && profile.Token == "" {
+		return err
+	}
+	v.server, v.workspace, err = client.InWorkspace(ctx, v.workspace)
+	return err
+}
+
+func (v *vantage) config() (*rest.Config, error) {
+	config, err := v.settings.RESTClientGetter().ToRESTConfig()
+	if err != nil {
+		return nil, fmt.Errorf("cannot use the kubeconfig: %w", err)
+	}
+	return config, nil
+}
+
+func (v *vantage) release(name string) (*diagnose.Release, error) {
+	config, err := v.config()
+	if err != nil {
+		return nil, err
+	}
+	return diagnose.Open(config, v.settings.Namespace(), name)
+}
+
+func (v *vantage) path(segments ...string) string {
+	return client.Path(append([]string{"workspaces", v.workspace}, segments...)...)
+}
+
+// writeSection writes a table and a blank line, or nothing if there are no rows.
+func writeSection(w io.Writer, header string, rows [][]string) error {
+	if len(rows) == 0 {
+		return nil
+	}
+	var text strings.Builder
+	text.WriteString(header + "\n")
+	for _, row := range rows {
+		for i, cell := range row {
+			row[i] = strings.Join(strings.Fields(report.Plain(cell)), " ")
+		}
+		text.WriteString(strings.Join(row, "\t") + "\n")
+	}
+	columns := tabwriter.NewWriter(w, 0, 0, 3, ' ', 0)
+	if _, err := io.WriteString(columns, text.String()+"\n"); err != nil {
+		return err
+	}
+	return columns.Flush()
 }

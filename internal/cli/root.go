@@ -46,6 +46,7 @@ func newRoot() *cobra.Command {
 	addGroup(root, "Work with a Berth server", clientCommands())
 	addGroup(root, "Look at what runs", inspectCommands())
 	addGroup(root, "Run a Berth server", serverCommands())
+	root.AddCommand(versionCommand())
 	return root
 }
 

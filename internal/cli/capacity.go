@@ -1,0 +1,147 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"maps"
+	"math"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/spf13/cobra"
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/berth-sh/berth/internal/capacity"
+	"github.com/berth-sh/berth/internal/client"
+	"github.com/berth-sh/berth/internal/report"
+	"github.com/berth-sh/berth/internal/snapshot"
+	"github.com/berth-sh/berth/internal/workspace"
+)
+
+func capacityCommand() *cobra.Command {
+	var cluster string
+	command := &cobra.Command{
+		Use:   "capacity",
+		Short: "Show who holds the nodes and GPUs, and the largest pod that still fits",
+		Long: `Show, for each node and shared GPU, what is held by your workspace or namespace, by other
+workspaces and by pods that Berth does not manage. It counts requests, not real use.`,
+		Args: cobra.NoArgs,
+	}
+	from, format := addVantage(command), addInspectFormat(command)
+	command.Flags().StringVar(&cluster, "cluster", "", "the server's cluster, if the workspace is bound to several")
+	command.RunE = func(cmd *cobra.Command, _ []string) error {
+		c, err := from.capacity(cmd.Context(), cluster)
+		if err != nil {
+			return err
+		}
+		return format.write(cmd.OutOrStdout(), c, func(w io.Writer) error { return writeCapacity(w, c) })
+	}
+	return command
+}
+
+func (v *vantage) capacity(ctx context.Context, cluster string) (*capacity.Capacity, error) {
+	switch {
+	case v.server == nil && cluster != "":
+		return nil, errors.New("--cluster names a cluster of a Berth server; with a kubeconfig, use --kube-context")
+	case v.server == nil:
+		return v.liveCapacity(ctx)
+	case cluster == "":
+		clusters, err := v.server.Names(ctx, v.path("bindings"), "cluster")
+		if err != nil {
+			return nil, err
+		}
+		if len(clusters) != 1 {
+			return nil, fmt.Errorf("workspace %s is bound to %s %q: choose one with --cluster", v.workspace, report.Count(len(clusters), "cluster"), clusters)
+		}
+		cluster = clusters[0]
+	}
+	return client.Get[*capacity.Capacity](ctx, v.server, v.path("bindings", cluster, "capacity"))
+}
+
+func (v *vantage) liveCapacity(ctx context.Context) (*capacity.Capacity, error) {
+	config, err := v.config()
+	if err != nil {
+		return nil, err
+	}
+	live, err := snapshot.Connect(config)
+	if err != nil {
+		return nil, err
+	}
+	state, err := live.Read(ctx, v.settings.Namespace())
+	if err != nil {
+		return nil, err
+	}
+	if !state.KnowsNodes() {
+		return nil, errors.New("this kubeconfig may not list the nodes and all pods; a Berth server can, with --workspace")
+	}
+	// Whoever may list every pod knows the names already.
+	from := capacity.Viewpoint{Namespace: v.settings.Namespace(), Workspaces: map[string]string{}, Names: true}
+	for _, namespace := range state.List(snapshot.Namespace, "") {
+		from.Workspaces[namespace.GetName()] = namespace.GetLabels()[workspace.Label]
+	}
+	return capacity.Of(state, from), nil
+}
+
+func writeCapacity(w io.Writer, c *capacity.Capacity) error {
+	var uses, holders [][]string
+	for _, node := range c.Nodes {
+		uses = append(uses, nodeRows(node)...)
+		for _, holder := range node.Holders {
+			holders = append(holders, []string{node.Name, holder.Namespace, holder.Workspace, capacityAmounts(holder.Held)})
+		}
+	}
+	notes := slices.Clone(c.Notes)
+	for _, thing := range c.Unchecked {
+		notes = append(notes, "Not known: "+thing.What+": "+thing.Why)
+	}
+	return errors.Join(
+		writeSection(w, "NODE\tRESOURCE\tTOTAL\tYOURS\tOTHER WORKSPACES\tNOT BERTH'S\tFREE", uses),
+		writeSection(w, "NODE\tNAMESPACE\tWORKSPACE\tHOLDS", holders),
+		writeSection(w, "LARGEST POD BY\tNODE\tFITS", rowsFrom(c.Largest, func(pod capacity.LargestPod) []string {
+			return []string{string(pod.By), strings.Join(append([]string{pod.Node}, pod.Taints...), ", taint "), capacityAmounts(pod.Resources)}
+		})),
+		writeSection(w, "NOTE", rowsFrom(notes, func(note string) []string { return []string{note} })))
+}
+
+func nodeRows(node capacity.NodeCapacity) [][]string {
+	var rows [][]string
+	add := func(label string, use capacity.ResourceUse) {
+		row := []string{"", label}
+		for _, amount := range []float64{use.Total, use.Own, use.Workspaces, use.Unmanaged, use.Free} {
+			row = append(row, capacityAmount(use.Resource, amount))
+		}
+		rows = append(rows, row)
+	}
+	for _, use := range node.Resources {
+		add(string(use.Resource), use)
+	}
+	for _, card := range node.Cards {
+		name := fmt.Sprintf("GPU %d%s", card.Index, map[bool]string{false: " (unhealthy)"}[card.Healthy])
+		add(name+" memory", card.Memory)
+		add(name+" cores, %", card.Cores)
+	}
+	if rows[0][0] = node.Name; node.Closed != "" {
+		rows[0][0] += " (" + node.Closed + ")"
+	}
+	return rows
+}
+
+func capacityAmounts(amounts map[corev1.ResourceName]float64) string {
+	var words []string
+	for _, name := range slices.Sorted(maps.Keys(amounts)) {
+		words = append(words, fmt.Sprintf("%s %s", name, capacityAmount(name, amounts[name])))
+	}
+	return strings.Join(words, ", ")
+}
+
+// capacityAmount rounds down, so that what is shown as free does fit.
+func capacityAmount(name corev1.ResourceName, amount float64) string {
+	unit := ""
+	if (name == corev1.ResourceMemory || name == corev1.ResourceEphemeralStorage) && amount > 0 {
+		amount, unit = math.Floor(amount/(1<<30)*100)/100, "Gi"
+	}
+	return strconv.FormatFloat(amount, 'f', -1, 64) + unit
+}
