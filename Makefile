@@ -1,7 +1,7 @@
 # Tools that are not on the PATH are installed into .tools.
 export PATH := $(CURDIR)/.tools/bin:$(PATH)
 
-.PHONY: build demo test test-go test-web lint lint-go lint-web console
+.PHONY: build demo test test-go test-web lint lint-go lint-web console dist
 
 build: ## Build bin/berth and bin/berth-sandbox
 	@echo "Building berth and berth-sandbox. The first build compiles Kubernetes, and takes some minutes."
@@ -37,3 +37,6 @@ console: build web/node_modules ## Build the console that berth embeds
 web/node_modules: web/package-lock.json
 	cd web && npm ci --no-audit --no-fund
 	@touch $@
+
+dist: ## Build release archives into dist/. PLATFORMS=linux/amd64 chooses; each is a full compile
+	scripts/dist $(PLATFORMS)
