@@ -1,9 +1,111 @@
 package cli
 
-import "github.com/spf13/cobra"
+import (
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/berth-sh/berth/internal/check"
+	"github.com/berth-sh/berth/internal/rehearse/apiserver"
+	"github.com/berth-sh/berth/internal/render"
+	"github.com/berth-sh/berth/internal/report"
+)
 
 func checkCommands() []*cobra.Command {
+	return []*cobra.Command{checkCommand(), valuesCommand()}
+}
+
+func serveIfRenderWorker() { render.ServeIfWorker() }
+
+// checkOptions are the flags of `berth check` that Helm does not have.
+type checkOptions struct {
+	*checkInputs
+	format checkFormat
+	strict bool
+	noFix  bool
+}
+
+func checkCommand() *cobra.Command {
+	command := &cobra.Command{
+		Use:   "check RELEASE CHART",
+		Short: "Tell whether a release will run, why not, and which change makes it run",
+		Long: `Rehearse a deployment without changing anything. Put "berth check" in the place of
+"helm upgrade --install": charts, values, repositories, registry logins and the kubeconfig mean
+what they mean to Helm, and flags such as --wait that cannot change the outcome are accepted.
+
+The exit status is 0 if no error was found, 1 if the release fails, and 2 if Berth could not check.`,
+		Example: `  berth check chat ./chart -n team -f values.yaml
+  berth check chat oci://registry.example/charts/vllm-serve --snapshot cluster.yaml
+  berth check chat charts/vllm-serve --workspace demo
+  kustomize build . | berth check --manifests - -n team
+  berth check --helm-release apps/chat.yaml`,
+	}
+	flags := command.Flags()
+	options := &checkOptions{checkInputs: bindCheckInputs(command), format: "text"}
+	flags.VarP(&options.format, "output", "o", "text, json, yaml or sarif")
+	flags.BoolVar(&options.strict, "strict", false, "also exit 1 on a warning or an unknown verdict")
+	flags.BoolVar(&options.noFix, "no-fix", false, "do not search for a fix")
+	flags.StringArrayVar(&options.manifests, "manifests", nil, "check plain manifests from a file, a folder, or - for standard input (repeatable)")
+	command.MarkFlagsMutuallyExclusive("manifests", "helm-release", "application", "workspace")
+	command.RunE = options.run
+	return command
+}
+
+func (o *checkOptions) run(cmd *cobra.Command, args []string) error {
+	run := o.checkHere
+	if o.workspace != "" {
+		run = o.checkOnServer
+	}
+	answer, err := run(cmd, args)
+	if err != nil {
+		return err
+	}
+	if err := answer.write(cmd.OutOrStdout(), o.format, o.helm.Settings.ColorMode); err != nil {
+		return err
+	}
+	r := answer.report
+	if r.Verdict == report.Fails || o.strict && (r.Verdict == report.Unknown || r.Count(report.Warning) > 0) {
+		return errFailed
+	}
 	return nil
 }
 
-func serveIfRenderWorker() {}
+func (o *checkOptions) checkHere(cmd *cobra.Command, args []string) (*checkAnswer, error) {
+	go apiserver.Warm()
+	request, err := o.request(cmd, args)
+	defer o.close()
+	if err != nil {
+		return nil, err
+	}
+	request.NoFix = o.noFix
+	result, err := check.Run(cmd.Context(), request)
+	if err != nil {
+		return nil, err
+	}
+	answer := &checkAnswer{report: result.Report, release: request.Release, sources: result.Sources, files: map[string]string{}}
+	o.placeInFiles(cmd, answer, request)
+	return answer, nil
+}
+
+// placeInFiles tells which of the report's layers and templates are files that the user has.
+func (o *checkOptions) placeInFiles(cmd *cobra.Command, answer *checkAnswer, request check.Request) {
+	for layer := range answer.sources {
+		if _, err := os.Stat(layer); err == nil {
+			answer.files[layer] = layer
+		}
+	}
+	if info, err := os.Stat(o.chartName); err != nil || !info.IsDir() {
+		return
+	}
+	answer.chartDir = o.chartName
+	if chart, err := request.Chart.Chart(cmd.Context()); err == nil {
+		for layer := range answer.sources {
+			if inChart, ok := strings.CutPrefix(layer, chart.Metadata.Name+"/"); ok && !slices.Contains(o.helm.Values.ValueFiles, layer) {
+				answer.files[layer] = filepath.Join(o.chartName, inChart)
+			}
+		}
+	}
+}

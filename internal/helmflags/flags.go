@@ -6,11 +6,13 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/spf13/pflag"
 	"helm.sh/helm/v4/pkg/action"
 	"helm.sh/helm/v4/pkg/cli"
 	helmvalues "helm.sh/helm/v4/pkg/cli/values"
+	"helm.sh/helm/v4/pkg/storage/driver"
 
 	"github.com/berth-sh/berth/internal/rehearse"
 )
@@ -23,12 +25,12 @@ type Flags struct {
 	Chart    action.ChartPathOptions
 	Apply    rehearse.Options
 
-	ResetValues          bool
-	ReuseValues          bool
-	ResetThenReuseValues bool
-	SkipSchemaValidation bool
-	EnableDNS            bool
-	Labels               map[string]string
+	resetValues          bool
+	reuseValues          bool
+	resetThenReuseValues bool
+	skipSchema           bool
+	enableDNS            bool
+	labels               map[string]string
 
 	devel            bool
 	dependencyUpdate bool
@@ -47,13 +49,15 @@ func Bind(fs *pflag.FlagSet) *Flags {
 	return f
 }
 
-// Validate refuses the combinations that Helm refuses.
-func (f *Flags) Validate() error {
+// validate refuses the combinations that Helm refuses.
+func (f *Flags) validate() error {
 	switch {
 	case !slices.Contains([]string{"auto", "true", "false"}, f.Apply.ServerSide):
 		return fmt.Errorf("--server-side is %q: write true, false or auto", f.Apply.ServerSide)
 	case f.Apply.ForceReplace && f.Apply.ForceConflicts:
 		return errors.New("--force-replace and --force-conflicts exclude each other")
+	case driver.ContainsSystemLabels(f.labels):
+		return fmt.Errorf("--labels sets one of Helm's own: %s", strings.Join(driver.GetSystemLabels(), ", "))
 	}
 	return nil
 }
@@ -66,10 +70,10 @@ func (f *Flags) bindValues(fs *pflag.FlagSet) {
 	fs.StringArrayVar(&v.JSONValues, "set-json", nil, "like --set, with JSON values or one JSON object")
 	fs.StringArrayVar(&v.FileValues, "set-file", nil, "like --set, with each value read from a file")
 	fs.StringArrayVar(&v.LiteralValues, "set-literal", nil, "set one string exactly as written")
-	fs.BoolVar(&f.ResetValues, "reset-values", false, "on upgrade, forget the running revision's values")
-	fs.BoolVar(&f.ReuseValues, "reuse-values", false, "on upgrade, start from the running revision's values and chart defaults")
-	fs.BoolVar(&f.ResetThenReuseValues, "reset-then-reuse-values", false, "on upgrade, start from the running revision's values and the new chart's defaults")
-	fs.BoolVar(&f.SkipSchemaValidation, "skip-schema-validation", false, "do not hold the values against the chart's schema")
+	fs.BoolVar(&f.resetValues, "reset-values", false, "on upgrade, forget the running revision's values")
+	fs.BoolVar(&f.reuseValues, "reuse-values", false, "on upgrade, start from the running revision's values and chart defaults")
+	fs.BoolVar(&f.resetThenReuseValues, "reset-then-reuse-values", false, "on upgrade, start from the running revision's values and the new chart's defaults")
+	fs.BoolVar(&f.skipSchema, "skip-schema-validation", false, "do not hold the values against the chart's schema")
 }
 
 func (f *Flags) bindChart(fs *pflag.FlagSet) {
@@ -88,7 +92,7 @@ func (f *Flags) bindChart(fs *pflag.FlagSet) {
 	fs.BoolVar(&c.Verify, "verify", false, "verify the chart's signature")
 	fs.StringVar(&c.Keyring, "keyring", "", "public keys for --verify (default: GnuPG's pubring.gpg)")
 	fs.BoolVar(&f.dependencyUpdate, "dependency-update", false, "fetch missing dependencies into the chart's folder")
-	fs.BoolVar(&f.EnableDNS, "enable-dns", false, "let templates resolve host names")
+	fs.BoolVar(&f.enableDNS, "enable-dns", false, "let templates resolve host names")
 	fs.StringVar(&f.postRenderer, "post-renderer", "", "a Helm 4 plugin, or a program as in Helm 3, that rewrites the manifests")
 	fs.StringArrayVar(&f.postRendererArgs, "post-renderer-args", nil, "an argument of the post-renderer (repeatable)")
 }
@@ -105,5 +109,5 @@ func (f *Flags) bindApply(fs *pflag.FlagSet) {
 	fs.BoolVar(&a.SkipCRDs, "skip-crds", false, "do not install the chart's crds/ folder")
 	fs.BoolVar(&a.SkipValidation, "disable-openapi-validation", false, "skip Helm's own check for unknown fields")
 	fs.IntVar(&a.MaxHistory, "history-max", f.Settings.MaxHistory, "revisions to keep, or 0 for all")
-	fs.StringToStringVarP(&f.Labels, "labels", "l", nil, "labels of the release's record")
+	fs.StringToStringVarP(&f.labels, "labels", "l", nil, "labels of the release's record")
 }

@@ -9,9 +9,9 @@ import (
 	"helm.sh/helm/v4/pkg/postrenderer"
 )
 
-// PostRenderer returns what --post-renderer names, or nil without that flag: a plugin, as in
+// postRender returns what --post-renderer names, or nil without that flag: a plugin, as in
 // Helm 4, or else a program, as in Helm 3.
-func (f *Flags) PostRenderer(ctx context.Context) (func(manifests []byte) ([]byte, error), error) {
+func (f *Flags) postRender(ctx context.Context) (func(manifests []byte) ([]byte, error), error) {
 	if f.postRenderer == "" {
 		return nil, nil
 	}

@@ -52,21 +52,44 @@ func decisive(pod *corev1.Pod) corev1.PodSpec {
 	}
 }
 
+func (m Mutations) of(workload report.Object) *Mutation {
+	if i := slices.IndexFunc(m, func(mutation Mutation) bool { return mutation.Workload == workload }); i >= 0 {
+		return &m[i]
+	}
+	return nil
+}
+
 // Apply changes a new pod of the workload as the cluster changed the one that it was sent.
 func (m Mutations) Apply(workload report.Object, pod *corev1.Pod) {
-	i := slices.IndexFunc(m, func(mutation Mutation) bool { return mutation.Workload == workload })
-	if i < 0 {
+	if mutation := m.of(workload); mutation != nil {
+		from := mutation.admitted.Spec.DeepCopy()
+		pod.Spec.InitContainers, pod.Spec.Containers = from.InitContainers, from.Containers
+		m.Inject(workload, pod)
+	}
+}
+
+// Inject is Apply for a pod that has changed since: it leaves the chart's own containers as they are.
+func (m Mutations) Inject(workload report.Object, pod *corev1.Pod) {
+	mutation := m.of(workload)
+	if mutation == nil {
 		return
 	}
-	from, to := m[i].admitted.Spec.DeepCopy(), &pod.Spec
-	to.InitContainers, to.Containers, to.SecurityContext = from.InitContainers, from.Containers, from.SecurityContext
-	to.NodeSelector, to.Tolerations, to.SchedulerName = from.NodeSelector, from.Tolerations, from.SchedulerName
+	from, to := mutation.admitted.Spec.DeepCopy(), &pod.Spec
+	container, volume := func(c corev1.Container) string { return c.Name }, func(v corev1.Volume) string { return v.Name }
+	to.InitContainers = union(to.InitContainers, from.InitContainers, container)
+	to.Containers = union(to.Containers, from.Containers, container)
+	to.Volumes = union(to.Volumes, from.Volumes, volume)
+	to.SecurityContext, to.NodeSelector, to.Tolerations, to.SchedulerName = from.SecurityContext, from.NodeSelector, from.Tolerations, from.SchedulerName
 	if workload.Kind != "DaemonSet" { // whose pods each name their own node here
 		to.Affinity = from.Affinity
 	}
-	for _, volume := range from.Volumes {
-		if !slices.ContainsFunc(to.Volumes, func(v corev1.Volume) bool { return v.Name == volume.Name }) {
-			to.Volumes = append(to.Volumes, volume)
+}
+
+func union[T any](own, others []T, name func(T) string) []T {
+	for _, other := range others {
+		if !slices.ContainsFunc(own, func(item T) bool { return name(item) == name(other) }) {
+			own = append(slices.Clip(own), other)
 		}
 	}
+	return own
 }

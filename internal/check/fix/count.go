@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"math"
 	"slices"
-
 )
 
 // fewerPods lowers the count of replicas to those that have room, and never to none.

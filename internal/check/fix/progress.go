@@ -10,9 +10,16 @@ func errorsOf(r *report.Report) []report.Finding {
 	return slices.DeleteFunc(slices.Clone(r.Findings), func(f report.Finding) bool { return f.Severity != report.Error })
 }
 
+// racesOf are the warnings that the release fails in some order of events.
+func racesOf(r *report.Report) []report.Finding {
+	return slices.DeleteFunc(slices.Clone(r.Findings), func(f report.Finding) bool { return f.Code != "quota/race" && f.Code != "schedule/race" })
+}
+
+func faultsOf(r *report.Report) []report.Finding { return append(errorsOf(r), racesOf(r)...) }
+
 // persists returns the error in r that has the same cause as fault, or nil.
 func persists(fault report.Finding, r *report.Report) *report.Finding {
-	for _, other := range errorsOf(r) {
+	for _, other := range faultsOf(r) {
 		if other.Code == fault.Code && sameObject(other.Object, fault.Object) && other.Container == fault.Container && overlap(fault, other) {
 			return &other
 		}

@@ -94,7 +94,7 @@ func (at site) charged(o *subject, short report.Shortfall, perPod float64) float
 // excessAmong adds up what the workloads lack under one key.
 func (at site) excessAmong(workloads []*subject, short report.Shortfall) float64 {
 	sum := 0.0
-	for _, fault := range errorsOf(at.state.Report) {
+	for _, fault := range faultsOf(at.state.Report) {
 		own := slices.ContainsFunc(workloads, func(o *subject) bool { return sameObject(&o.ref, fault.Object) })
 		if other := shortfallOf(fault, short.Resource); own && other != nil && other.Holder == short.Holder {
 			sum += excess(*other)

@@ -77,8 +77,9 @@ func Search(problem Problem) (Solution, error) {
 // solve takes on the first error that has remedies, depth first. Causes that hid behind it come next.
 func (s *search) solve(from state) (state, bool) {
 	faults := errorsOf(from.Report)
-	if len(faults) == 0 {
-		return from, true
+	runs := len(faults) == 0
+	if runs {
+		faults = racesOf(from.Report) // It runs with luck; without would be better.
 	}
 	for _, fault := range faults {
 		proposed := false
@@ -98,7 +99,7 @@ func (s *search) solve(from state) (state, bool) {
 			break
 		}
 	}
-	return from, false
+	return from, runs
 }
 
 // apply reports false if the remedies cannot be tried, or take away what a fix must keep.
@@ -126,7 +127,7 @@ func (s *search) apply(remedies []remedy) (state, bool) {
 func (s *search) prune(end state) state {
 	for i := len(end.remedies) - 2; i >= 0; i-- {
 		fewer, ok := s.apply(slices.Delete(slices.Clone(end.remedies), i, i+1))
-		if ok && len(errorsOf(fewer.Report)) == 0 {
+		if ok && len(faultsOf(fewer.Report)) == 0 {
 			end = fewer
 		}
 	}
@@ -144,7 +145,7 @@ func (s *search) ease(from, best state, fault report.Finding) state {
 		share := (low + high) / 2
 		milder, _ := last.milder(share)
 		next, ok := s.apply(append(slices.Clone(from.remedies), milder))
-		if ok && persists(fault, next.Report) == nil && len(errorsOf(next.Report)) <= len(errorsOf(best.Report)) {
+		if ok && persists(fault, next.Report) == nil && len(faultsOf(next.Report)) <= len(faultsOf(best.Report)) {
 			best, high = next, share
 		} else {
 			low = share

@@ -100,8 +100,8 @@ func (t *Tracer) Sources(field Field) []Link {
 }
 
 // Among tries each of the values, whatever it holds, and returns those that change one of the fields.
-// The answer is not sure if the budget ran out first.
-func (t *Tracer) Among(values []tree.Path, fields ...Field) (found []tree.Path, sure bool) {
+// It errs towards too many: a value that could not be tried is among them.
+func (t *Tracer) Among(values []tree.Path, fields ...Field) (found []tree.Path) {
 	influence := func(group []tree.Path) bool {
 		out := t.render(t.marks(group))
 		return out == nil || slices.ContainsFunc(fields, func(f Field) bool { return t.moved(out, f) })
@@ -113,7 +113,7 @@ func (t *Tracer) Among(values []tree.Path, fields ...Field) (found []tree.Path, 
 		}
 		return len(group) > 1 && influence(group)
 	})
-	return found, t.renders < renderBudget
+	return found
 }
 
 // Get is what the field holds, or nil.

@@ -1,0 +1,116 @@
+package check
+
+import (
+	"context"
+	"slices"
+
+	release "helm.sh/helm/v4/pkg/release/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"github.com/berth-sh/berth/internal/rehearse"
+	"github.com/berth-sh/berth/internal/rehearse/apiserver"
+	"github.com/berth-sh/berth/internal/render"
+	"github.com/berth-sh/berth/internal/report"
+	"github.com/berth-sh/berth/internal/snapshot"
+	"github.com/berth-sh/berth/internal/values"
+)
+
+// attempt is the deployment with one set of values: the user's, or those of a fix that is being tried.
+type attempt struct {
+	rendered   *render.Result
+	deployment rehearse.Deployment
+	snapshot   *snapshot.Snapshot
+	report     *report.Report
+}
+
+func (c *checker) newAttempt() *attempt {
+	a := &attempt{
+		rendered:   &render.Result{},
+		deployment: rehearse.Deployment{Namespace: c.Namespace, Options: c.Options, Objects: c.Manifests},
+		snapshot:   c.snapshot,
+		report:     &report.Report{},
+	}
+	if c.tracked() {
+		a.deployment.Release = c.Release
+	}
+	return a
+}
+
+// draft makes the deployment that was asked for.
+func (c *checker) draft(ctx context.Context) (*attempt, error) {
+	a := c.newAttempt()
+	a.report.Add(c.Findings...)
+	switch {
+	case c.RollbackTo > 0:
+		return a, c.rollback(a)
+	case c.Chart == nil:
+		return a, nil
+	case a.report.Verdict == report.Fails:
+		a.rendered.Values = c.Values.Resolve(c.Values.ForHelm(), nil)
+		return a, nil
+	}
+	request := c.renderRequest(c.Values)
+	request.Warn = true
+	return a, c.render(ctx, a, request)
+}
+
+func (c *checker) renderRequest(stack values.Stack) render.Request {
+	if c.apiVersions == nil {
+		c.apiVersions = apiserver.APIVersions(c.snapshot)
+	}
+	request := render.Request{
+		Release: c.Release, Namespace: c.Namespace, Revision: c.history.next(), Upgrade: c.history.running != nil,
+		Values: stack, KubeVersion: c.snapshot.Version, APIVersions: c.apiVersions,
+		PostRender: c.PostRender, SkipSchema: c.SkipSchema, EnableDNS: c.EnableDNS,
+	}
+	if c.tracked() {
+		request.Lookup = c.lookup
+	}
+	return request
+}
+
+func (c *checker) render(ctx context.Context, a *attempt, request render.Request) (err error) {
+	c.lookups.guessed = nil
+	if a.rendered, err = c.Chart.Render(ctx, request); err != nil {
+		return err
+	}
+	if c.lookups.failure != nil {
+		return c.lookups.failure
+	}
+	a.report.Add(a.rendered.Findings...)
+	if !request.Probe {
+		c.lookups.qualify(a.report)
+	}
+	d := &a.deployment
+	d.CRDs, d.Objects, d.RecordSize = objectsOf(a.rendered.CRDs), objectsOf(a.rendered.Objects), a.rendered.RecordSize
+	for i, object := range objectsOf(a.rendered.Hooks) {
+		d.Hooks = append(d.Hooks, hookOf(object, a.rendered.Hooks[i].Hook))
+	}
+	return nil
+}
+
+func objectsOf(rendered []render.Object) []rehearse.Object {
+	objects := make([]rehearse.Object, len(rendered))
+	for i, object := range rendered {
+		objects[i] = rehearse.Object{Unstructured: &unstructured.Unstructured{Object: object.Content}, File: object.File}
+	}
+	return objects
+}
+
+func hookOf(object rehearse.Object, hook *release.Hook) rehearse.Hook {
+	return rehearse.Hook{Object: object, Events: hook.Events, Weight: hook.Weight, DeletePolicies: hook.DeletePolicies}
+}
+
+// objects are all that values can change, which leaves out crds/.
+func (a *attempt) objects() []rehearse.Object {
+	objects := slices.Clone(a.deployment.Objects)
+	for _, hook := range a.deployment.Hooks {
+		objects = append(objects, hook.Object)
+	}
+	return objects
+}
+
+// stopped reports whether Helm would stop before it applies anything.
+func (a *attempt) stopped() bool {
+	return a.report.Verdict == report.Fails || a.rendered.Failed()
+}

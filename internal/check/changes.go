@@ -1,0 +1,99 @@
+package check
+
+import (
+	"reflect"
+
+	"github.com/berth-sh/berth/internal/check/conceal"
+	"github.com/berth-sh/berth/internal/check/diff"
+	"github.com/berth-sh/berth/internal/check/fix"
+	"github.com/berth-sh/berth/internal/check/trace"
+	"github.com/berth-sh/berth/internal/check/tree"
+	"github.com/berth-sh/berth/internal/rehearse"
+	"github.com/berth-sh/berth/internal/report"
+	"github.com/berth-sh/berth/internal/values"
+)
+
+// runningValues are the running revision's effective values, or nil if there is none or they are unknown.
+func (c *checker) runningValues() map[string]any {
+	if h := &c.history; h.values == nil && h.running != nil && !h.outline {
+		h.values = effectiveValues(h.running)
+	}
+	return c.history.values
+}
+
+// diff compares values first: those found to be secret must be hidden in the objects too.
+func (c *checker) diff(a *attempt, tracer *trace.Tracer) {
+	if before := c.runningValues(); before != nil {
+		a.report.Diff.Values = c.diffValues(before, a.rendered.Values, tracer)
+	}
+	manifests := diff.Manifests{Namespace: c.Namespace, Before: c.history.objects, After: a.deployment.Objects, Outline: c.history.outline}
+	a.report.Diff.Objects = manifests.Objects(&c.secrets)
+}
+
+func (c *checker) diffValues(before map[string]any, after values.Effective, tracer *trace.Tracer) []report.ValueChange {
+	paths := diff.Paths(before, after.Values)
+	secret := c.secretAmong(paths, before, after, tracer, secretFields(tracer.Objects, c.history.objects))
+	changes := make([]report.ValueChange, len(paths))
+	for i, path := range paths {
+		was, _ := path.Get(before)
+		now, _ := path.Get(after.Values)
+		if secret[path.String()] {
+			c.secrets.Hide([]any{was, now})
+			was, now = masked(was), masked(now)
+		}
+		changes[i] = report.ValueChange{Path: path.String(), Before: scalar(was), After: scalar(now)}
+	}
+	return changes
+}
+
+func masked(value any) any {
+	if value == nil {
+		return nil
+	}
+	return report.Hidden
+}
+
+// scalar leaves out a map or list that takes a scalar's place: its own scalars are listed.
+func scalar(value any) any {
+	if !tree.IsScalar(value) {
+		return nil
+	}
+	return value
+}
+
+// secretAmong finds the values that stand in a Secret and, by rendering, those that a template hashes or encodes on the way there.
+func (c *checker) secretAmong(paths []values.Path, before map[string]any, after values.Effective, tracer *trace.Tracer, fields []trace.Field) map[string]bool {
+	secret, earlier := map[string]bool{}, values.Stack{}.Resolve(before, nil)
+	var others []values.Path
+	for _, path := range paths {
+		was, now := earlier.Cite(path).Value, after.Cite(path).Value
+		if was == report.Hidden || now == report.Hidden || c.secrets.Holds(was) || c.secrets.Holds(now) {
+			secret[path.String()] = true
+		} else if _, isSwitch := now.(bool); !isSwitch {
+			others = append(others, path)
+		}
+	}
+	if len(fields) > 0 {
+		for _, path := range tracer.Among(others, fields...) {
+			secret[path.String()] = true
+		}
+	}
+	return secret
+}
+
+// secretFields hold the data of the Secrets, less those that are as they were before.
+func secretFields(objects, before []rehearse.Object) []trace.Field {
+	var fields []trace.Field
+	for i, object := range objects {
+		if !conceal.IsSecret(object.Object) {
+			continue
+		}
+		old := fix.Find(before, &report.Object{Kind: "Secret", Name: object.GetName()})
+		for _, key := range []string{"data", "stringData"} {
+			if old < 0 || !reflect.DeepEqual(before[old].Object[key], object.Object[key]) {
+				fields = append(fields, trace.Field{Object: i, Path: tree.Path{key}})
+			}
+		}
+	}
+	return fields
+}

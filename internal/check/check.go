@@ -1,0 +1,121 @@
+// Package check answers whether a release will run: it renders the chart, rehearses the result on a
+// snapshot, traces each cause to a value, and searches for a change of values that makes it run.
+package check
+
+import (
+	"context"
+
+	"k8s.io/client-go/rest"
+
+	"github.com/berth-sh/berth/internal/check/conceal"
+	"github.com/berth-sh/berth/internal/check/dryrun"
+	"github.com/berth-sh/berth/internal/rehearse"
+	"github.com/berth-sh/berth/internal/render"
+	"github.com/berth-sh/berth/internal/report"
+	"github.com/berth-sh/berth/internal/snapshot"
+	"github.com/berth-sh/berth/internal/values"
+)
+
+// Request is one deployment. It has a Chart, or RollbackTo, or Manifests.
+type Request struct {
+	Release, Namespace string
+
+	// Chart stays the caller's to close.
+	Chart *render.Session
+	// RollbackTo is a stored revision to return to.
+	RollbackTo int
+	// Manifests are applied as kubectl applies them.
+	Manifests []rehearse.Object
+
+	Values values.Stack
+	// Findings are those from reading the values. An error among them ends the check.
+	Findings []report.Finding
+	// Unread are values that could not be read. With any, no error is certain.
+	Unread []report.Unchecked
+	// Secret are layers to keep out of the report, besides the values that flow into Secrets.
+	Secret []map[string]any
+	Reuse  values.Reuse
+
+	// Cluster is where the release goes. Lookups and Secrets are read with whatever rights it has.
+	Cluster snapshot.Source
+	// Identity deploys the release. If set, dry runs add the cluster's webhooks and the identity's rights.
+	Identity *rest.Config
+	// KubeVersion takes the place of the cluster's own.
+	KubeVersion string
+	// InFlight are accepted but unfinished deployments, which hold their share of quotas and nodes.
+	InFlight []rehearse.Deployment
+
+	Options    rehearse.Options
+	PostRender func(manifests []byte) ([]byte, error)
+	SkipSchema bool
+	EnableDNS  bool
+	// Untracked renders the chart without a cluster and applies it without Helm, as Argo CD does.
+	Untracked bool
+	// RecordElsewhere says that Helm does not keep its records in Secrets.
+	RecordElsewhere bool
+	// NoFix spares the search for a fix.
+	NoFix bool
+}
+
+// Result is a report and what it was made from.
+type Result struct {
+	Report *report.Report
+	// Deployment is what was rehearsed, and Snapshot on what. Deployment has no objects if rendering failed.
+	Deployment rehearse.Deployment
+	Snapshot   *snapshot.Snapshot
+	Values     values.Effective
+	// Sources holds the text of each layer that a finding points into, for report.TextOptions.
+	Sources map[string][]byte
+}
+
+// checker is one check. Its methods run on one goroutine.
+type checker struct {
+	Request
+	snapshot *snapshot.Snapshot
+	history  history
+	// apiVersions is worked out once, for all renders.
+	apiVersions []string
+	live        *dryrun.Cluster
+	lookups     lookups
+	secrets     conceal.Secrets
+	// mutations are what the cluster's webhooks did to the pods of the first rehearsal.
+	mutations dryrun.Mutations
+}
+
+// Run checks a deployment and changes nothing. What is wrong with the release is in the report;
+// an error means that Berth could not check.
+func Run(ctx context.Context, request Request) (*Result, error) {
+	c, err := begin(ctx, request)
+	if err != nil {
+		return nil, err
+	}
+	first, err := c.draft(ctx)
+	if err != nil {
+		return nil, err
+	}
+	if err := c.play(ctx, first, c.live != nil); err != nil {
+		return nil, err
+	}
+	if err := c.explain(ctx, first); err != nil {
+		return nil, err
+	}
+	c.qualify(first.report)
+	return &Result{Report: first.report, Deployment: first.deployment, Snapshot: first.snapshot, Values: first.rendered.Values, Sources: c.sources(first)}, nil
+}
+
+func begin(ctx context.Context, request Request) (*checker, error) {
+	c := &checker{Request: request, lookups: lookups{answers: map[[4]string]lookup{}}}
+	read, err := c.Cluster.Read(ctx, c.Namespace)
+	if err != nil {
+		return nil, err
+	}
+	if c.snapshot, err = atVersion(read, c.KubeVersion); err != nil {
+		return nil, err
+	}
+	if c.Identity != nil {
+		if c.live, err = dryrun.Connect(c.Identity); err != nil {
+			return nil, err
+		}
+	}
+	return c, c.readHistory()
+}

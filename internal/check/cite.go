@@ -1,0 +1,98 @@
+package check
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/berth-sh/berth/internal/check/fix"
+	"github.com/berth-sh/berth/internal/check/trace"
+	"github.com/berth-sh/berth/internal/check/tree"
+	"github.com/berth-sh/berth/internal/report"
+	"github.com/berth-sh/berth/internal/values"
+)
+
+// maxCited bounds the values that one finding points at.
+const maxCited = 5
+
+func (c *checker) citeAll(a *attempt, tracer *trace.Tracer) {
+	tracer.Prepare(c.fieldsToTrace(a, tracer.Objects)...)
+	for i := range a.report.Findings {
+		c.cite(a, tracer, &a.report.Findings[i])
+	}
+}
+
+// cite points a finding at the values that lead to its fields. Without any, its template is what it shows.
+func (c *checker) cite(a *attempt, tracer *trace.Tracer, finding *report.Finding) {
+	if index := fix.Find(tracer.Objects, finding.Object); index >= 0 && finding.Template == nil {
+		finding.Template = &report.Template{File: tracer.Objects[index].File}
+	}
+	var links []trace.Link
+	for _, field := range fieldsOf(*finding, tracer.Objects) {
+		for _, link := range tracer.Sources(field) {
+			if !slices.ContainsFunc(links, func(l trace.Link) bool { return slices.Equal(l.Value, link.Value) }) {
+				links = append(links, link)
+			}
+		}
+	}
+	for _, link := range c.narrow(a.rendered.Values, *finding, links) {
+		value := a.rendered.Values.Cite(link.Value)
+		value.Label = label(tracer, *finding, link)
+		finding.Values = append(finding.Values, value)
+	}
+}
+
+// narrow puts the user's values before the chart's. Of a field that cannot change, it keeps the values that did.
+func (c *checker) narrow(effective values.Effective, finding report.Finding, links []trace.Link) []trace.Link {
+	if finding.Code.Stage() == "upgrade" && c.runningValues() != nil {
+		changed := slices.DeleteFunc(slices.Clone(links), func(link trace.Link) bool {
+			was, _ := link.Value.Get(c.runningValues())
+			now, _ := link.Value.Get(effective.Values)
+			return values.Equal(was, now)
+		})
+		if len(changed) > 0 || len(links) > 1 {
+			links = changed
+		}
+	}
+	// One replica explains nothing.
+	links = slices.DeleteFunc(links, func(link trace.Link) bool {
+		count, _ := link.Value.Get(effective.Values)
+		return len(links) > 1 && isCount(link.Field) && tree.Text(count) == "1"
+	})
+	rank := func(link trace.Link) (n int) {
+		if !effective.Given(link.Value) {
+			n += 2
+		}
+		if isCount(link.Field) {
+			n++
+		}
+		return n
+	}
+	slices.SortStableFunc(links, func(a, b trace.Link) int { return rank(a) - rank(b) })
+	return links[:min(len(links), maxCited)]
+}
+
+func isCount(field trace.Field) bool {
+	return len(field.Path) == 2 && (field.Path.Key() == "replicas" || field.Path.Key() == "parallelism")
+}
+
+// sources hides secrets line by line, since one may stand on the line of a value that is shown.
+func (c *checker) sources(a *attempt) map[string][]byte {
+	texts, cited := a.rendered.Values.Sources(), map[string][]string{}
+	for _, finding := range a.report.Findings {
+		for _, value := range finding.Values {
+			if cited[value.Layer] == nil {
+				cited[value.Layer] = strings.Split(texts[value.Layer], "\n")
+			}
+			if lines := cited[value.Layer]; value.Line > 0 && value.Line <= len(lines) {
+				lines[value.Line-1] = c.secrets.Text(lines[value.Line-1])
+			}
+		}
+	}
+	sources := map[string][]byte{}
+	for layer, lines := range cited {
+		if texts[layer] != "" {
+			sources[layer] = []byte(strings.Join(lines, "\n"))
+		}
+	}
+	return sources
+}

@@ -1,0 +1,102 @@
+package check
+
+import (
+	"context"
+	"errors"
+	"slices"
+
+	"github.com/berth-sh/berth/internal/check/fix"
+	"github.com/berth-sh/berth/internal/check/trace"
+	"github.com/berth-sh/berth/internal/check/tree"
+	"github.com/berth-sh/berth/internal/rehearse"
+	"github.com/berth-sh/berth/internal/report"
+)
+
+// explain adds the values behind each finding, a fix and the diff, and then hides what is secret.
+func (c *checker) explain(ctx context.Context, a *attempt) error {
+	tracer := c.tracer(ctx, a)
+	c.learnSecrets(a)
+	if c.Chart != nil && len(tracer.Objects) > 0 {
+		c.citeAll(a, tracer)
+		if a.report.Verdict == report.Fails && !c.NoFix {
+			if err := c.searchFix(ctx, a, tracer); err != nil {
+				return err
+			}
+		}
+	}
+	if c.history.running != nil && a.report.Diff != nil {
+		c.diff(a, tracer)
+	}
+	c.secrets.Findings(a.report.Findings)
+	return ctx.Err()
+}
+
+func (c *checker) tracer(ctx context.Context, a *attempt) *trace.Tracer {
+	return trace.New(trace.Chart{Render: c.prober(ctx), Values: a.rendered.Values.Values, Objects: a.objects()})
+}
+
+var errRefused = errors.New("the chart refuses these values")
+
+func (c *checker) prober(ctx context.Context) trace.Render {
+	return func(layer map[string]any) ([]rehearse.Object, error) {
+		if c.Chart == nil {
+			return nil, errRefused
+		}
+		probe, request := c.newAttempt(), c.renderRequest(c.Values)
+		request.Override, request.Probe = layer, true
+		if err := c.render(ctx, probe, request); err != nil {
+			return nil, err
+		}
+		if probe.stopped() {
+			return nil, errRefused
+		}
+		return probe.objects(), nil
+	}
+}
+
+// fieldsToTrace gathers what findings and remedies will ask about, so that one render can answer all.
+func (c *checker) fieldsToTrace(a *attempt, objects []rehearse.Object) []trace.Field {
+	var fields []trace.Field
+	for _, finding := range a.report.Findings {
+		own := fieldsOf(finding, objects)
+		fields = append(fields, own...)
+		if len(own) > 0 && len(finding.Shortfalls) > 0 && finding.Severity == report.Error {
+			fields = append(fields, fix.Levers(objects, own[0].Object)...)
+		}
+	}
+	return fields
+}
+
+// fieldsOf leaves out notes, which are not worth a render.
+func fieldsOf(finding report.Finding, objects []rehearse.Object) []trace.Field {
+	index := fix.Find(objects, finding.Object)
+	if index < 0 || finding.Severity == report.Note || len(finding.Values) > 0 {
+		return nil
+	}
+	var fields []trace.Field
+	for _, name := range finding.Fields {
+		path := tree.ParseField(name)
+		// A container that states only a limit requests as much.
+		if _, stated := path.Get(objects[index].Object); !stated && path.Parent().Key() == "requests" {
+			path = path.Parent().Parent().Child("limits", path.Key())
+		}
+		fields = append(fields, trace.Field{Object: index, Path: path})
+	}
+	return fields
+}
+
+func (c *checker) learnSecrets(a *attempt) {
+	for _, object := range slices.Concat(a.objects(), c.history.objects) {
+		c.secrets.Learn(object.Object)
+	}
+	if len(a.report.Findings) == 0 && a.report.Diff == nil {
+		return
+	}
+	for _, layer := range c.Secret {
+		c.secrets.Hide(layer)
+	}
+	c.secrets.HideHeld(c.Values.ForHelm())
+	if c.history.running != nil {
+		c.secrets.HideHeld(c.history.running.Config)
+	}
+}

@@ -1,0 +1,129 @@
+package check
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/api/resource"
+
+	"github.com/berth-sh/berth/internal/check/fix"
+	"github.com/berth-sh/berth/internal/check/trace"
+	"github.com/berth-sh/berth/internal/check/tree"
+	"github.com/berth-sh/berth/internal/report"
+	"github.com/berth-sh/berth/internal/values"
+)
+
+func (c *checker) searchFix(ctx context.Context, a *attempt, tracer *trace.Tracer) error {
+	problem := fix.Problem{
+		Outcome: fix.Outcome{Objects: tracer.Objects, Report: a.report},
+		Tracer:  tracer, Snapshot: a.snapshot, Namespace: c.Namespace,
+		Given: c.Values.ForHelm(), Running: c.runningValues(),
+		Try: func(layer map[string]any) (fix.Outcome, error) { return c.try(ctx, layer, false) },
+	}
+	for _, move := range a.rendered.Moves {
+		problem.Misplaced = append(problem.Misplaced, fix.Misplaced{From: move.From, To: move.To})
+	}
+	solution, err := fix.Search(problem)
+	if err != nil {
+		return err
+	}
+	for i := range a.report.Findings {
+		advise(&a.report.Findings[i], solution.Advice[i])
+	}
+	if len(solution.Changes) == 0 {
+		return nil
+	}
+	return c.offer(ctx, a, solution)
+}
+
+// try is the same check with one more layer of values.
+func (c *checker) try(ctx context.Context, layer map[string]any, ask bool) (fix.Outcome, error) {
+	a := c.newAttempt()
+	err := c.render(ctx, a, c.renderRequest(c.Values.With(values.NewLayer("fix", c.whole(layer)))))
+	if err == nil {
+		err = c.play(ctx, a, ask)
+	}
+	return fix.Outcome{Objects: a.objects(), Report: a.report}, err
+}
+
+// whole adds the running revision's values to a layer where the layer alone would make Helm drop them.
+func (c *checker) whole(layer map[string]any) map[string]any {
+	if c.Reuse == values.ReuseIfNoneGiven && c.keepsValues() {
+		return values.Merge(c.history.running.Config, layer)
+	}
+	return layer
+}
+
+// offer puts a solution in the report if the whole check, dry runs included, says that it runs.
+func (c *checker) offer(ctx context.Context, a *attempt, solution fix.Solution) error {
+	layer, checked := tree.Layer(a.rendered.Values.Values, solution.Changes), solution.Report
+	if c.live != nil {
+		outcome, err := c.try(ctx, layer, true)
+		if err != nil {
+			return err
+		}
+		checked = outcome.Report
+	}
+	layer = c.whole(layer)
+	if checked.Verdict == report.Runs && !c.secrets.Holds(stringsOf(layer)) {
+		a.report.Fix = &report.Fix{Description: solution.Description, Values: layer, Flags: flagsFor(layer, a.rendered.Values)}
+	}
+	return nil
+}
+
+// stringsOf leaves out numbers, which a fix works out by itself.
+func stringsOf(layer map[string]any) (texts []any) {
+	for _, node := range tree.Scalars(layer, nil) {
+		if _, isText := node.(string); isText {
+			texts = append(texts, node)
+		}
+	}
+	return texts
+}
+
+// flagRanks is the order in which Helm applies the flags, whatever their place on the command line.
+var flagRanks = []string{"--set-json", "--set", "--set-string", "--set-file", "--set-literal"}
+
+// flagsFor writes a layer as flags that win when they are added to the user's own.
+func flagsFor(layer map[string]any, effective values.Effective) []string {
+	var flags []string
+	for path, value := range values.Settings(layer) {
+		flag := values.AsFlags(path.With(nil, value))[0]
+		name, assignment, _ := strings.Cut(flag, " ")
+		if rival := effective.Entry(path).Layer; slices.Index(flagRanks, rival) > slices.Index(flagRanks, name) && tree.IsScalar(value) {
+			flag = strings.Replace(rival, "--set-file", "--set-literal", 1) + " " + assignment
+		}
+		flags = append(flags, flag)
+	}
+	return flags
+}
+
+// advise ends an error in something to do: a change that was seen to clear it, and what an admin could grant instead.
+func advise(finding *report.Finding, change string) {
+	switch grant := grantFor(*finding); {
+	case finding.Severity != report.Error:
+	case change != "" && grant != "":
+		finding.Help = change + ", or " + grant
+	case change != "":
+		finding.Help = change
+	case finding.Help == "":
+		finding.Help = grant
+	}
+}
+
+func grantFor(finding report.Finding) string {
+	var amounts []string
+	for _, short := range finding.Shortfalls {
+		needed, errNeeded := resource.ParseQuantity(short.Needed)
+		free, errFree := resource.ParseQuantity(short.Free)
+		if needed.Sub(free); errNeeded == nil && errFree == nil && needed.Sign() > 0 && finding.Code.Stage() == "quota" {
+			amounts = append(amounts, fmt.Sprintf("%s more %s in %s", plainly(needed, short.Resource), short.Resource, short.Holder))
+		}
+	}
+	if len(amounts) == 0 {
+		return ""
+	}
+	return "ask an admin for " + strings.Join(amounts, " and ")
+}

@@ -1,0 +1,123 @@
+package check
+
+import (
+	"fmt"
+	"slices"
+
+	"helm.sh/helm/v4/pkg/release/common"
+	release "helm.sh/helm/v4/pkg/release/v1"
+
+	"github.com/berth-sh/berth/internal/rehearse"
+	"github.com/berth-sh/berth/internal/report"
+	"github.com/berth-sh/berth/internal/snapshot"
+	"github.com/berth-sh/berth/internal/values"
+)
+
+// history is the release as it stands. For an install it is empty.
+type history struct {
+	revisions []snapshot.Revision
+	// running is the revision that an upgrade starts from, with its objects.
+	running *release.Release
+	objects []rehearse.Object
+	// outline says that the snapshot left out its values and the objects' contents.
+	outline bool
+	// values is set by runningValues.
+	values map[string]any
+}
+
+func (h history) next() int {
+	if len(h.revisions) == 0 {
+		return 1
+	}
+	return h.revisions[len(h.revisions)-1].Number + 1
+}
+
+func (c *checker) tracked() bool { return c.Manifests == nil && !c.Untracked }
+
+// readHistory starts from the last revision that was deployed, or else from the last, as Helm does.
+func (c *checker) readHistory() error {
+	revisions := c.snapshot.History(c.Namespace, c.Release)
+	if !c.tracked() || len(revisions) == 0 || c.RollbackTo == 0 && revisions[len(revisions)-1].Status == common.StatusUninstalled {
+		return nil
+	}
+	from := revisions[len(revisions)-1]
+	for _, revision := range revisions {
+		if revision.Status == common.StatusDeployed {
+			from = revision
+		}
+	}
+	running, objects, err := open(from)
+	if err != nil {
+		return err
+	}
+	c.history = history{revisions: revisions, running: running, objects: objects, outline: snapshot.Redacted(from.Record)}
+	if c.Chart != nil {
+		c.inheritValues()
+	}
+	return nil
+}
+
+func open(revision snapshot.Revision) (*release.Release, []rehearse.Object, error) {
+	stored, err := revision.Open()
+	if err != nil {
+		return nil, nil, err
+	}
+	objects, err := parseStored(stored.Manifest)
+	if err != nil {
+		return nil, nil, fmt.Errorf("the manifest of revision %d: %w", revision.Number, err)
+	}
+	return stored, objects, nil
+}
+
+func (c *checker) inheritValues() {
+	running := c.history.running
+	if !c.history.outline {
+		c.Values = c.Values.Upgrading(values.Previous{Revision: running.Version, Values: running.Config, Defaults: defaultsOf(running), Reuse: c.Reuse})
+	} else if c.keepsValues() {
+		c.Unread = append(slices.Clip(c.Unread), report.Unchecked{
+			What: fmt.Sprintf("the values that Helm keeps from revision %d", running.Version),
+			Why:  "the snapshot holds no Secret data; give the values, add --reset-values, or write it with --include-secrets",
+		})
+	}
+}
+
+// keepsValues reports whether Helm carries the running revision's values over.
+func (c *checker) keepsValues() bool {
+	return c.history.running != nil && c.Reuse != values.ResetValues && (c.Reuse != values.ReuseIfNoneGiven || len(c.Values.Stored()) == 0)
+}
+
+func defaultsOf(stored *release.Release) map[string]any {
+	if stored.Chart == nil {
+		return nil
+	}
+	return stored.Chart.Values
+}
+
+// effectiveValues are those that a stored revision's templates saw.
+func effectiveValues(stored *release.Release) map[string]any {
+	return values.Stack{}.Upgrading(values.Previous{Values: stored.Config, Defaults: defaultsOf(stored), Reuse: values.ReuseValues}).ReusedDefaults()
+}
+
+// rollback makes the deployment of a stored revision.
+func (c *checker) rollback(a *attempt) error {
+	i := slices.IndexFunc(c.history.revisions, func(r snapshot.Revision) bool { return r.Number == c.RollbackTo })
+	if i < 0 || c.history.outline {
+		return fmt.Errorf("release %s has no readable revision %d", c.Release, c.RollbackTo)
+	}
+	stored, objects, err := open(c.history.revisions[i])
+	if err != nil {
+		return err
+	}
+	a.deployment.RollbackTo, a.deployment.Objects = c.RollbackTo, objects
+	a.rendered.Values = values.Stack{}.Resolve(effectiveValues(stored), nil)
+	for _, hook := range stored.Hooks {
+		objects, err := parseStored("# Source: " + hook.Path + "\n" + hook.Manifest)
+		if err != nil {
+			return fmt.Errorf("hook %s of revision %d: %w", hook.Name, c.RollbackTo, err)
+		}
+		for _, object := range objects {
+			a.deployment.Hooks = append(a.deployment.Hooks, hookOf(object, hook))
+		}
+	}
+	return nil
+}

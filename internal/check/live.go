@@ -1,0 +1,91 @@
+package check
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/berth-sh/berth/internal/check/dryrun"
+	"github.com/berth-sh/berth/internal/rehearse"
+	"github.com/berth-sh/berth/internal/report"
+)
+
+// playLive sends the objects while it rehearses, then the pods that the rehearsal made. If webhooks
+// change those, it rehearses again with the change.
+func (c *checker) playLive(ctx context.Context, a *attempt, plan dryrun.Plan) error {
+	var objects, pods dryrun.Result
+	var played *rehearse.Result
+	group, groupCtx := errgroup.WithContext(ctx)
+	group.Go(func() (err error) {
+		objects, err = c.live.Objects(groupCtx, plan)
+		return err
+	})
+	group.Go(func() (err error) {
+		if played, err = c.rehearse(groupCtx, a, nil); err != nil {
+			return err
+		}
+		if pods, err = c.live.Pods(groupCtx, plan, played.Pods); err != nil || len(pods.Mutations) == 0 {
+			return err
+		}
+		c.mutations = pods.Mutations
+		played, err = c.rehearse(groupCtx, a, c.mutations.Apply)
+		return err
+	})
+	if err := group.Wait(); err != nil {
+		return err
+	}
+	partial := objects.Partial || pods.Partial
+	if !partial {
+		played.Unchecked = slices.DeleteFunc(played.Unchecked, answeredByDryRuns)
+	}
+	c.record(a, played)
+	addAnswers(a.report, objects)
+	addAnswers(a.report, pods)
+	if partial {
+		a.report.Skip(unasked(plan, played.Pods)...)
+	}
+	return nil
+}
+
+// answeredByDryRuns is true of the policies that a tenant may not read, and that judge its dry runs all the same.
+func answeredByDryRuns(gap report.Unchecked) bool {
+	return strings.Contains(gap.What, "admissionpolic")
+}
+
+func unasked(plan dryrun.Plan, pods []rehearse.Pod) []report.Unchecked {
+	const why = "a dry run cannot send what you may not create, or what needs a namespace, kind or account that does not exist yet"
+	if !plan.KnowsWebhooks() {
+		return []report.Unchecked{{What: "admission webhooks", Why: why}}
+	}
+	return plan.Unasked(pods, why)
+}
+
+// addAnswers adds what the cluster said, less what repeats an error that the rehearsal found.
+func addAnswers(r *report.Report, answers dryrun.Result) {
+	for _, answer := range answers.Findings {
+		repeats := slices.ContainsFunc(r.Findings, func(f report.Finding) bool {
+			sameObject := f.Object != nil && answer.Object != nil && *f.Object == *answer.Object
+			return sameObject && (f.Severity == report.Error || f.Severity == answer.Severity) && (f.Code == answer.Code || restates(answer, f))
+		})
+		if !repeats {
+			r.Add(answer)
+		}
+	}
+	r.Skip(answers.Unchecked...)
+	for _, mutation := range answers.Mutations {
+		if len(mutation.Injected) > 0 {
+			r.Add(report.Finding{
+				Code: "api/injected-container", Severity: report.Note, Object: &mutation.Workload,
+				Message: fmt.Sprintf("the cluster adds %s to the pods of %s, and the check counts that", strings.Join(mutation.Injected, ", "), mutation.Workload),
+			})
+		}
+	}
+}
+
+func restates(answer, known report.Finding) bool {
+	modelled := answer.Code == "api/cluster-refused" || answer.Code == "security/cluster-denied"
+	return modelled && known.Code.Stage() == answer.Code.Stage()
+}

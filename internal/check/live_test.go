@@ -1,0 +1,253 @@
+package check_test
+
+import (
+	"context"
+	"encoding/base64"
+	"encoding/json"
+	"encoding/pem"
+	"errors"
+	"fmt"
+	"net/http"
+	"net/http/httptest"
+	"strings"
+	"testing"
+
+	"github.com/rogpeppe/go-internal/txtar"
+	admissionv1 "k8s.io/api/admission/v1"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/client-go/kubernetes"
+	"k8s.io/client-go/rest"
+
+	"github.com/berth-sh/berth/internal/check"
+	"github.com/berth-sh/berth/internal/sandbox/sandboxtest"
+	"github.com/berth-sh/berth/internal/snapshot"
+)
+
+const liveChart = `
+-- chart/values.yaml --
+cpu: 500m
+labels: {}
+-- templates/app.yaml --
+apiVersion: v1
+kind: ConfigMap
+metadata: {name: settings, labels: {{ toJson .Values.labels }} }
+---
+apiVersion: apps/v1
+kind: Deployment
+metadata: {name: web}
+spec:
+  selector: {matchLabels: {app: web}}
+  template:
+    metadata: {labels: {{ merge (dict "app" "web") .Values.labels | toJson }} }
+    spec:
+      containers:
+        - {name: main, image: example.com/app:1, resources: {requests: {cpu: {{ .Values.cpu }} }}}
+`
+
+// checkLive checks liveChart, with more files and a want, as an identity.
+func checkLive(t *testing.T, config *rest.Config, namespace, files string) {
+	t.Helper()
+	f := unpackArchive(t, txtar.Parse([]byte(liveChart+files)))
+	request := f.request(t)
+	live, err := snapshot.Connect(config)
+	must(t, err)
+	request.Namespace, request.Cluster, request.Identity = namespace, live, config
+	result, err := check.Run(t.Context(), request)
+	must(t, err)
+	shown := show(t, result)
+	t.Log("\n" + shown)
+	f.want.checkFindings(t, result.Report)
+	f.want.checkFix(t, result.Report.Fix)
+	f.want.checkText(t, shown)
+}
+
+func TestLiveCheckChangesNothing(t *testing.T) {
+	t.Parallel()
+	cluster := sandboxtest.Shared(t)
+	namespace, config := cluster.Namespace(t), rest.CopyConfig(cluster.Config)
+	config.Wrap(func(next http.RoundTripper) http.RoundTripper {
+		return roundTripper(func(r *http.Request) (*http.Response, error) {
+			if r.Method != http.MethodGet && r.URL.Query().Get("dryRun") != "All" && !strings.HasSuffix(r.URL.Path, "/selfsubjectaccessreviews") {
+				t.Errorf("a real write: %s %s", r.Method, r.URL)
+			}
+			return next.RoundTrip(r)
+		})
+	})
+	checkLive(t, config, namespace, "-- want --\nhides: no-identity\n")
+	checkLive(t, config, sandboxtest.Name("absent"), "-- want --\nargs: --create-namespace\n")
+}
+
+type roundTripper func(*http.Request) (*http.Response, error)
+
+func (f roundTripper) RoundTrip(r *http.Request) (*http.Response, error) { return f(r) }
+
+func TestLiveWebhooks(t *testing.T) {
+	t.Parallel()
+	cluster := sandboxtest.Shared(t)
+	namespace := cluster.Namespace(t)
+	cluster.Apply(t, namespace, `{apiVersion: v1, kind: ResourceQuota, metadata: {name: workspace}, spec: {hard: {requests.cpu: "4"}}}`)
+	serveWebhook(t, cluster, namespace)
+
+	t.Run("denies an object and a pod", func(t *testing.T) {
+		checkLive(t, cluster.Config, namespace, `-- values.yaml --
+labels: {contraband: "yes"}
+-- want --
+error security/webhook-denied ConfigMap settings | guard.example.com | no contraband here
+error security/webhook-denied the pods of Deployment web
+fix: none
+`)
+	})
+	t.Run("counts an injected sidecar for every replica", func(t *testing.T) {
+		checkLive(t, cluster.Config, namespace, `-- values.yaml --
+labels: {meshed: "yes"}
+-- templates/second.yaml --
+{apiVersion: v1, kind: Pod, metadata: {name: tool, labels: {meshed: "yes"}}, spec: {containers: [{name: main, image: example.com/app:1, resources: {requests: {cpu: 100m}}}]}}
+-- want --
+error quota/exceeded
+note api/injected-container Deployment web | proxy
+note api/injected-container Pod tool
+`)
+	})
+}
+
+// serveWebhook refuses what is labelled contraband, and adds a proxy of 2 CPUs to pods labelled meshed.
+func serveWebhook(t *testing.T, cluster *sandboxtest.Cluster, namespace string) {
+	server := httptest.NewTLSServer(http.HandlerFunc(admit))
+	t.Cleanup(server.Close)
+	authority := pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: server.Certificate().Raw})
+	cluster.Apply(t, "", fmt.Sprintf(`
+apiVersion: admissionregistration.k8s.io/v1
+kind: MutatingWebhookConfiguration
+metadata: {name: %[1]s}
+webhooks:
+  - name: guard.example.com
+    clientConfig: {url: %[2]q, caBundle: %[3]s}
+    namespaceSelector: {matchLabels: {kubernetes.io/metadata.name: %[1]s}}
+    rules: [{operations: [CREATE], apiGroups: [""], apiVersions: [v1], resources: [pods, configmaps]}]
+    sideEffects: None
+    admissionReviewVersions: [v1]
+`, namespace, server.URL, base64.StdEncoding.EncodeToString(authority)))
+	t.Cleanup(func() {
+		must(t, cluster.Client.AdmissionregistrationV1().MutatingWebhookConfigurations().Delete(context.Background(), namespace, metav1.DeleteOptions{}))
+	})
+	awaitRefusal(t, cluster, namespace)
+}
+
+func awaitRefusal(t *testing.T, cluster *sandboxtest.Cluster, namespace string) {
+	sandboxtest.Eventually(t, func() error {
+		probe := &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Name: "probe", Labels: map[string]string{"contraband": "yes"}}}
+		_, err := cluster.Client.CoreV1().ConfigMaps(namespace).Create(t.Context(), probe, metav1.CreateOptions{DryRun: []string{"All"}})
+		if err == nil || !strings.Contains(err.Error(), "no contraband") {
+			return errors.Join(errors.New("contraband still passes"), err)
+		}
+		return nil
+	})
+}
+
+func admit(w http.ResponseWriter, r *http.Request) {
+	var review admissionv1.AdmissionReview
+	var object metav1.PartialObjectMetadata
+	if json.NewDecoder(r.Body).Decode(&review) != nil || json.Unmarshal(review.Request.Object.Raw, &object) != nil {
+		http.Error(w, "unreadable review", http.StatusBadRequest)
+		return
+	}
+	review.Response = &admissionv1.AdmissionResponse{UID: review.Request.UID, Allowed: object.Labels["contraband"] == "", Result: &metav1.Status{Message: "no contraband here"}}
+	if object.Kind == "Pod" && object.Labels["meshed"] != "" {
+		review.Response.PatchType = new(admissionv1.PatchTypeJSONPatch)
+		review.Response.Patch = []byte(`[{"op": "add", "path": "/spec/containers/-", "value": {"name": "proxy", "image": "example.com/proxy:1", "resources": {"requests": {"cpu": "2"}}}}]`)
+	}
+	_ = json.NewEncoder(w).Encode(review)
+}
+
+func TestLiveAsTenant(t *testing.T) {
+	t.Parallel()
+	cluster := sandboxtest.Shared(t)
+	namespace, tenant := cluster.Namespace(t), rest.CopyConfig(cluster.Config)
+	tenant.Impersonate.UserName = namespace
+	cluster.Apply(t, namespace, fmt.Sprintf(`
+{apiVersion: v1, kind: ResourceQuota, metadata: {name: workspace}, spec: {hard: {requests.cpu: "4"}}}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata: {name: tenant}
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: admin}
+subjects: [{apiGroup: rbac.authorization.k8s.io, kind: User, name: %s}]
+`, namespace))
+	client := kubernetes.NewForConfigOrDie(tenant)
+	sandboxtest.Eventually(t, func() error {
+		_, err := client.CoreV1().Secrets(namespace).List(t.Context(), metav1.ListOptions{})
+		return err
+	})
+
+	t.Run("lists what it cannot see", func(t *testing.T) {
+		checkLive(t, tenant, namespace, "-- want --\nverdict: unknown\nsays: not checked: nodes\nhides: admission\n")
+	})
+	t.Run("checks what it can see", func(t *testing.T) {
+		checkLive(t, tenant, namespace, "-- values.yaml --\ncpu: 6\n-- want --\nerror quota/exceeded lower cpu to 4\nfix: none\n")
+	})
+	t.Run("names each object beyond its rights", func(t *testing.T) {
+		checkLive(t, tenant, namespace, `-- templates/rights.yaml --
+{apiVersion: rbac.authorization.k8s.io/v1, kind: ClusterRole, metadata: {name: node-reader}, rules: []}
+---
+{apiVersion: scheduling.k8s.io/v1, kind: PriorityClass, metadata: {name: urgent}, value: 10}
+---
+{apiVersion: rbac.authorization.k8s.io/v1, kind: Role, metadata: {name: quota-editor}, rules: [{apiGroups: [""], resources: [resourcequotas], verbs: [update]}]}
+---
+{apiVersion: rbac.authorization.k8s.io/v1, kind: Role, metadata: {name: pod-reader}, rules: [{apiGroups: [""], resources: [pods], verbs: [get]}]}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata: {name: pod-reader}
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: pod-reader}
+subjects: [{kind: ServiceAccount, name: default}]
+-- want --
+error access/forbidden you may not create ClusterRole node-reader | templates/rights.yaml
+error access/forbidden you may not create PriorityClass urgent
+error access/escalation Role quota-editor | resourcequotas
+`)
+	})
+	t.Run("meets a policy that it cannot read", func(t *testing.T) {
+		forbidContraband(t, cluster, namespace)
+		checkLive(t, tenant, namespace, "-- values.yaml --\nlabels: {contraband: \"yes\"}\n-- want --\nerror security/cluster-denied ConfigMap settings | no contraband here\n")
+	})
+}
+
+func forbidContraband(t *testing.T, cluster *sandboxtest.Cluster, namespace string) {
+	cluster.Apply(t, "", fmt.Sprintf(`
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata: {name: %[1]s}
+spec:
+  matchConstraints:
+    namespaceSelector: {matchLabels: {kubernetes.io/metadata.name: %[1]s}}
+    resourceRules: [{operations: [CREATE], apiGroups: [""], apiVersions: [v1], resources: [configmaps]}]
+  validations: [{expression: "!object.metadata.?labels.contraband.hasValue()", message: no contraband here}]
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata: {name: %[1]s}
+spec: {policyName: %[1]s, validationActions: [Deny]}
+`, namespace))
+	t.Cleanup(func() {
+		admission := cluster.Client.AdmissionregistrationV1()
+		must(t, admission.ValidatingAdmissionPolicyBindings().Delete(context.Background(), namespace, metav1.DeleteOptions{}))
+		must(t, admission.ValidatingAdmissionPolicies().Delete(context.Background(), namespace, metav1.DeleteOptions{}))
+	})
+	awaitRefusal(t, cluster, namespace)
+}
+
+// The cluster is newer than the version that the rehearsal is told, and validates more strictly.
+func TestLiveClusterHasTheLastWord(t *testing.T) {
+	t.Parallel()
+	cluster := sandboxtest.Shared(t)
+	checkLive(t, cluster.Config, cluster.Namespace(t), `-- templates/policy.yaml --
+apiVersion: networking.k8s.io/v1
+kind: NetworkPolicy
+metadata: {name: office}
+spec: {podSelector: {}, ingress: [{from: [{ipBlock: {cidr: 10.1.2.3/8}}]}]}
+-- want --
+args: --kube-version 1.34.0
+error api/cluster-refused NetworkPolicy office | cidr
+`)
+}

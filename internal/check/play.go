@@ -1,0 +1,71 @@
+package check
+
+import (
+	"context"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"github.com/berth-sh/berth/internal/check/dryrun"
+	"github.com/berth-sh/berth/internal/rehearse"
+	"github.com/berth-sh/berth/internal/report"
+)
+
+// play rehearses an attempt and, if ask is set, sends it to the live cluster as dry runs.
+func (c *checker) play(ctx context.Context, a *attempt, ask bool) error {
+	if a.stopped() {
+		return nil
+	}
+	if err := c.extend(ctx, a); err != nil {
+		return err
+	}
+	plan := dryrun.Plan{Deployment: a.deployment, Snapshot: a.snapshot, Upgrade: c.history.running != nil, RecordElsewhere: c.RecordElsewhere}
+	if ask {
+		return c.playLive(ctx, a, plan)
+	}
+	played, err := c.rehearse(ctx, a, c.mutations.Inject)
+	if err != nil {
+		return err
+	}
+	c.record(a, played)
+	if c.live == nil {
+		a.report.Skip(plan.Unasked(played.Pods, "only a live cluster can call it")...)
+	}
+	return nil
+}
+
+// extend reads the kinds that the release holds or held, beyond those that every check needs.
+func (c *checker) extend(ctx context.Context, a *attempt) (err error) {
+	var objects []*unstructured.Unstructured
+	for _, object := range slices.Concat(a.deployment.CRDs, a.objects(), c.history.objects) {
+		objects = append(objects, object.Unstructured)
+	}
+	for _, other := range c.InFlight {
+		for _, object := range other.Objects {
+			if other.Namespace == c.Namespace {
+				objects = append(objects, object.Unstructured)
+			}
+		}
+	}
+	a.snapshot, err = c.Cluster.Extend(ctx, c.snapshot, c.Namespace, objects)
+	if err == nil {
+		c.snapshot = a.snapshot
+	}
+	return err
+}
+
+func (c *checker) rehearse(ctx context.Context, a *attempt, mutate func(report.Object, *corev1.Pod)) (*rehearse.Result, error) {
+	deployment := a.deployment
+	deployment.Mutate = mutate
+	return rehearse.Run(ctx, a.snapshot, deployment, c.InFlight...)
+}
+
+func (c *checker) record(a *attempt, played *rehearse.Result) {
+	a.report.Add(played.Findings...)
+	a.report.Skip(played.Unchecked...)
+	a.report.Quota, a.report.Placements = played.Quota, played.Placements
+	if c.history.running != nil || len(played.Restarts) > 0 {
+		a.report.Diff = &report.Diff{Restarts: played.Restarts}
+	}
+}

@@ -1,0 +1,40 @@
+package check
+
+import (
+	"github.com/berth-sh/berth/internal/report"
+)
+
+// qualify says what the verdict as a whole rests on.
+func (c *checker) qualify(r *report.Report) {
+	if why := c.snapshot.Stale(); why != "" {
+		doubt(r, restsOnCluster)
+		r.Skip(report.Unchecked{What: "the present state of the cluster", Why: why})
+	}
+	if len(c.Unread) > 0 {
+		doubt(r, func(f report.Finding) bool { return f.Code != "template/limit" })
+		r.Skip(c.Unread...)
+	}
+	if r.Verdict != report.Fails {
+		r.Fix = nil
+	}
+	if c.live == nil && r.Verdict == report.Runs {
+		r.Add(report.Finding{
+			Code: "access/no-identity", Severity: report.Note,
+			Message: "the rights of whoever deploys were not checked, since no identity is known",
+		})
+	}
+}
+
+func restsOnCluster(f report.Finding) bool {
+	return f.Code.Stage() != "values" && f.Code.Stage() != "template"
+}
+
+// doubt turns errors into warnings, where they rest on something that may not be so.
+func doubt(r *report.Report, rests func(report.Finding) bool) {
+	for i, finding := range r.Findings {
+		if finding.Severity == report.Error && rests(finding) {
+			r.Findings[i].Severity = report.Warning
+		}
+	}
+	r.Settle()
+}

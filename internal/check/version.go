@@ -1,0 +1,30 @@
+package check
+
+import (
+	"cmp"
+	"fmt"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/util/version"
+
+	"github.com/berth-sh/berth/internal/rehearse/apiserver"
+	"github.com/berth-sh/berth/internal/snapshot"
+)
+
+// atVersion returns the snapshot as it would be on the wanted version of Kubernetes, or else on its own or the newest.
+func atVersion(read *snapshot.Snapshot, wanted string) (*snapshot.Snapshot, error) {
+	changed := *read
+	if wanted == "" {
+		changed.Version = cmp.Or(read.Version, apiserver.NewestVersion)
+		return &changed, nil
+	}
+	parsed, err := version.ParseGeneric(wanted)
+	if err != nil {
+		return nil, fmt.Errorf("%q is no version of Kubernetes: write one such as 1.34.3", wanted)
+	}
+	changed.Version = "v" + strings.TrimPrefix(wanted, "v")
+	if own, err := version.ParseGeneric(read.Version); err == nil && own.Minor() != parsed.Minor() {
+		changed.APIVersions = nil // They were another version's.
+	}
+	return &changed, nil
+}

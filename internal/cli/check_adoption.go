@@ -1,0 +1,145 @@
+package cli
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/berth-sh/berth/internal/check"
+	"github.com/berth-sh/berth/internal/gitops"
+	"github.com/berth-sh/berth/internal/render"
+	"github.com/berth-sh/berth/internal/values"
+)
+
+func (in *checkInputs) manifestsRequest(cmd *cobra.Command, args []string) (check.Request, error) {
+	read := in.helm.Reader(cmd.InOrStdin(), render.MaxOutput)
+	request, err := in.helm.Request(cmd.Context(), read)
+	if err != nil {
+		return request, err
+	}
+	if len(args) > 0 || len(request.Values.Layers()) > 0 {
+		return request, errors.New("--manifests takes no release, chart or values")
+	}
+	for _, name := range manifestFiles(in.manifests) {
+		data, err := read(name)
+		if err != nil {
+			return request, err
+		}
+		objects, err := check.ParseManifests(name, data)
+		if err != nil {
+			return request, err
+		}
+		request.Manifests = append(request.Manifests, objects...)
+	}
+	// An empty stream is as a rule a command that failed earlier in the pipe.
+	if len(request.Manifests) == 0 {
+		return request, fmt.Errorf("no objects in %s", strings.Join(in.manifests, ", "))
+	}
+	return request, in.connect(&request)
+}
+
+// manifestFiles puts a folder's YAML and JSON files in its place, as kubectl does.
+func manifestFiles(names []string) []string {
+	var files []string
+	for _, name := range names {
+		entries, err := os.ReadDir(name)
+		if err != nil {
+			files = append(files, name)
+		}
+		for _, entry := range entries {
+			if slices.Contains([]string{".yaml", ".yml", ".json"}, filepath.Ext(entry.Name())) {
+				files = append(files, filepath.Join(name, entry.Name()))
+			}
+		}
+	}
+	return files
+}
+
+// gitopsRequest takes the object's name as its only argument, for a file that holds several.
+// Values on the command line go on top of the object's own.
+func (in *checkInputs) gitopsRequest(cmd *cobra.Command, args []string) (check.Request, error) {
+	read := in.helm.Reader(cmd.InOrStdin(), values.MaxBytes)
+	request, err := in.helm.Request(cmd.Context(), read)
+	if err != nil {
+		return request, err
+	}
+	release, err := in.readGitops(args, request.Namespace, in.helm.Reader(cmd.InOrStdin(), render.MaxOutput))
+	if err != nil {
+		return request, err
+	}
+	request.Release, request.Namespace, request.Options, request.Reuse = release.Name, release.Namespace, release.Options, release.Reuse
+	request.SkipSchema, request.Untracked, request.PostRender = release.SkipSchema, release.Untracked, release.PostRender
+	if err := in.connect(&request); err != nil {
+		return request, err
+	}
+	request.Identity = nil // The controller deploys, under an identity of its own.
+	if err := in.openGitopsChart(cmd, release, request); err != nil {
+		return request, err
+	}
+	own, err := release.Values(cmd.Context(), request.Cluster, in.chartFile)
+	if err != nil {
+		return request, err
+	}
+	for _, layer := range request.Values.Layers() {
+		own.Stack = own.Stack.With(layer)
+	}
+	request.Chart, request.Values, request.Unread, request.Secret = in.session, own.Stack, own.Unchecked, own.Secret
+	request.Findings = append(own.Findings, request.Findings...)
+	return request, nil
+}
+
+func (in *checkInputs) readGitops(args []string, namespace string, read func(string) ([]byte, error)) (*gitops.Release, error) {
+	if len(args) > 1 {
+		return nil, errors.New("the file names the release and the chart; to use another chart, add --chart")
+	}
+	path := cmp.Or(in.helmRelease, in.application)
+	data, err := read(path)
+	if err != nil {
+		return nil, err
+	}
+	file, err := gitops.Read(path, data)
+	if err != nil {
+		return nil, err
+	}
+	if in.helmRelease != "" {
+		return file.HelmRelease(cmp.Or(args...), namespace)
+	}
+	return file.Application(cmp.Or(args...), namespace)
+}
+
+func (in *checkInputs) openGitopsChart(cmd *cobra.Command, release *gitops.Release, request check.Request) error {
+	if in.chartName != "" {
+		return in.openChart(cmd, in.chartName)
+	}
+	chart, err := release.Chart(cmd.Context(), request.Cluster)
+	if err != nil {
+		return err
+	}
+	options := &in.helm.Chart
+	options.RepoURL, options.Version, options.PlainHTTP = chart.Repo, cmp.Or(options.Version, chart.Version), options.PlainHTTP || chart.PlainHTTP
+	return in.openChart(cmd, chart.Name)
+}
+
+// chartFile reads a file beside a chart's values.yaml, in a folder or an archive.
+func (in *checkInputs) chartFile(name string) ([]byte, error) {
+	if info, err := os.Stat(in.chartPath); err == nil && info.IsDir() {
+		return os.ReadFile(filepath.Join(in.chartPath, name))
+	}
+	chart, err := render.Load(render.Source{Path: in.chartPath})
+	if err != nil {
+		return nil, err
+	}
+	for _, file := range chart.Raw {
+		if file.Name == filepath.ToSlash(filepath.Clean(name)) {
+			return file.Data, nil
+		}
+	}
+	return nil, fs.ErrNotExist
+}

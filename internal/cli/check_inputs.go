@@ -1,0 +1,113 @@
+package cli
+
+import (
+	"errors"
+	"fmt"
+	"os"
+
+	"github.com/spf13/cobra"
+	chartutil "helm.sh/helm/v4/pkg/chart/v2/util"
+
+	"github.com/berth-sh/berth/internal/check"
+	"github.com/berth-sh/berth/internal/helmflags"
+	"github.com/berth-sh/berth/internal/render"
+	"github.com/berth-sh/berth/internal/snapshot"
+	"github.com/berth-sh/berth/internal/values"
+)
+
+// checkInputs are the flags that say what is deployed and where.
+type checkInputs struct {
+	helm                     *helmflags.Flags
+	snapshots                []string
+	offline                  bool
+	workspace, cluster       string
+	kubeVersion              string
+	manifests                []string
+	helmRelease, application string
+
+	// chartName is the chart as the user named it, chartPath where it was found, and session its renderer.
+	chartName, chartPath string
+	session              *render.Session
+}
+
+func bindCheckInputs(command *cobra.Command) *checkInputs {
+	flags := command.Flags()
+	in := &checkInputs{helm: helmflags.Bind(flags)}
+	flags.StringArrayVar(&in.snapshots, "snapshot", nil, "read the cluster from this file (repeatable)")
+	flags.BoolVar(&in.offline, "offline", false, "use no cluster at all")
+	flags.StringVarP(&in.workspace, "workspace", "w", "", "ask the Berth server about this workspace")
+	flags.StringVar(&in.cluster, "cluster", "", "with --workspace: the cluster, if the workspace has several")
+	flags.StringVar(&in.kubeVersion, "kube-version", "", "version of Kubernetes (default: the cluster's, or else the newest that Berth knows)")
+	flags.StringVar(&in.helmRelease, "helm-release", "", "take the release, chart and values from the Flux HelmRelease in this file")
+	flags.StringVar(&in.application, "application", "", "take the release, chart and values from the Argo CD Application in this file")
+	flags.StringVar(&in.chartName, "chart", "", "with --helm-release or --application: use this chart in place of the one it names")
+	command.MarkFlagsMutuallyExclusive("snapshot", "offline", "workspace")
+	return in
+}
+
+func (in *checkInputs) close() {
+	if in.session != nil {
+		in.session.Close()
+	}
+}
+
+// request gathers everything that a check needs. Call close afterwards, even on an error.
+func (in *checkInputs) request(cmd *cobra.Command, args []string) (check.Request, error) {
+	switch {
+	case in.helmRelease+in.application != "":
+		return in.gitopsRequest(cmd, args)
+	case len(in.manifests) > 0:
+		return in.manifestsRequest(cmd, args)
+	}
+	if err := wantReleaseAndChart(cmd, args); err != nil {
+		return check.Request{}, err
+	}
+	// The worker loads the chart while the values and the cluster are read.
+	if err := in.openChart(cmd, args[1]); err != nil {
+		return check.Request{}, err
+	}
+	request, err := in.helm.Request(cmd.Context(), in.helm.Reader(cmd.InOrStdin(), values.MaxBytes))
+	if err != nil {
+		return request, err
+	}
+	request.Release, request.Chart = args[0], in.session
+	return request, in.connect(&request)
+}
+
+func wantReleaseAndChart(cmd *cobra.Command, args []string) error {
+	if len(args) != 2 {
+		return fmt.Errorf("name a release and a chart, as in: %s chat ./chart", cmd.CommandPath())
+	}
+	if err := chartutil.ValidateReleaseName(args[0]); err != nil {
+		return fmt.Errorf("%q is no release name: use at most 53 lower-case letters, digits, dashes and dots", args[0])
+	}
+	return nil
+}
+
+func (in *checkInputs) openChart(cmd *cobra.Command, name string) (err error) {
+	if in.chartPath, err = in.helm.LocateChart(name, cmd.ErrOrStderr()); err != nil {
+		return err
+	}
+	in.chartName = name
+	in.session = render.Open(render.Source{Path: in.chartPath}, render.Options{SchemaReferences: true, Env: os.Environ()})
+	return nil
+}
+
+// connect sets the request's cluster: files, none, or the kubeconfig's.
+func (in *checkInputs) connect(request *check.Request) (err error) {
+	request.KubeVersion = in.kubeVersion
+	switch {
+	case in.offline:
+		request.Cluster = snapshot.Empty()
+	case len(in.snapshots) > 0:
+		request.Cluster, err = snapshot.Load(request.Namespace, in.snapshots...)
+	default:
+		if request.Identity, err = in.helm.Settings.RESTClientGetter().ToRESTConfig(); err != nil {
+			return errors.Join(fmt.Errorf("cannot use the kubeconfig: %w", err), errNoCluster)
+		}
+		request.Cluster, err = snapshot.Connect(request.Identity)
+	}
+	return err
+}
+
+var errNoCluster = errors.New("to check without a cluster, add --snapshot FILE or --offline")

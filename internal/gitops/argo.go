@@ -1,0 +1,151 @@
+package gitops
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"os"
+	"slices"
+	"strings"
+
+	"go.yaml.in/yaml/v3"
+	"helm.sh/helm/v4/pkg/strvals"
+
+	"github.com/berth-sh/berth/internal/rehearse"
+	"github.com/berth-sh/berth/internal/snapshot"
+	"github.com/berth-sh/berth/internal/values"
+)
+
+type application struct {
+	Metadata struct{ Name string }
+	Spec     struct {
+		Source      *argoSource
+		Sources     []*argoSource
+		Destination struct{ Namespace string }
+		SyncPolicy  struct {
+			SyncOptions []string `yaml:"syncOptions"`
+		} `yaml:"syncPolicy"`
+	}
+}
+
+type argoSource struct {
+	file           *File
+	RepoURL        string `yaml:"repoURL"`
+	TargetRevision string `yaml:"targetRevision"`
+	Chart, Path    string
+	Helm           *argoHelm
+}
+
+type argoHelm struct {
+	ReleaseName   string   `yaml:"releaseName"`
+	ValueFiles    []string `yaml:"valueFiles"`
+	IgnoreMissing bool     `yaml:"ignoreMissingValueFiles"`
+	Values        yaml.Node
+	ValuesObject  yaml.Node `yaml:"valuesObject"`
+	Parameters    []struct {
+		Name, Value string
+		ForceString bool `yaml:"forceString"`
+	}
+	FileParameters       []struct{ Name, Path string } `yaml:"fileParameters"`
+	SkipCRDs             bool                          `yaml:"skipCrds"`
+	SkipSchemaValidation bool                          `yaml:"skipSchemaValidation"`
+}
+
+// Application reads the file's Argo CD Application, or the one of that name. One with no destination goes to the given namespace.
+func (f *File) Application(name, namespace string) (*Release, error) {
+	var app application
+	if err := f.only("Application", name, &app); err != nil {
+		return nil, err
+	}
+	sources := app.Spec.Sources
+	if len(sources) == 0 {
+		sources = []*argoSource{app.Spec.Source}
+	}
+	sources = slices.DeleteFunc(sources, func(s *argoSource) bool { return s == nil || s.Chart+s.Path == "" && !strings.HasPrefix(s.RepoURL, "oci://") })
+	if len(sources) != 1 {
+		return nil, fmt.Errorf("the Application %s has %d sources with a chart or a path, and Berth checks one chart", app.Metadata.Name, len(sources))
+	}
+	source := sources[0]
+	source.file, source.Helm = f, cmp.Or(source.Helm, &argoHelm{})
+	return &Release{
+		Name:      cmp.Or(source.Helm.ReleaseName, app.Metadata.Name),
+		Namespace: cmp.Or(app.Spec.Destination.Namespace, namespace),
+		Options: rehearse.Options{
+			CreateNamespace: slices.Contains(app.Spec.SyncPolicy.SyncOptions, "CreateNamespace=true"),
+			SkipCRDs:        source.Helm.SkipCRDs,
+			ForceConflicts:  true,
+		},
+		SkipSchema: source.Helm.SkipSchemaValidation,
+		Untracked:  true,
+		Chart:      source.chart,
+		Values:     source.values,
+	}, nil
+}
+
+func (s *argoSource) chart(context.Context, snapshot.Source) (Chart, error) {
+	switch {
+	case strings.HasPrefix(s.RepoURL, "oci://") && s.Chart == "":
+		return Chart{Name: s.RepoURL, Version: s.TargetRevision}, nil
+	case s.Chart == "":
+		return Chart{Name: "./" + s.Path}, nil // a path in the checkout
+	case strings.HasPrefix(s.RepoURL, "http"):
+		return Chart{Name: s.Chart, Repo: s.RepoURL, Version: s.TargetRevision}, nil
+	}
+	return Chart{Name: "oci://" + strings.TrimPrefix(s.RepoURL, "oci://") + "/" + s.Chart, Version: s.TargetRevision}, nil
+}
+
+// values stacks as Argo CD does: files, then valuesObject or else values, then parameters.
+func (s *argoSource) values(_ context.Context, _ snapshot.Source, chartFile func(string) ([]byte, error)) (*Values, error) {
+	read := func(name string) ([]byte, error) {
+		// $values/x and /x start at the root of a repository, which is taken to be the checkout.
+		if root, path, _ := strings.Cut(name, "/"); root == "" || strings.HasPrefix(root, "$") {
+			return os.ReadFile(path)
+		}
+		return chartFile(name)
+	}
+	v, inline := &Values{}, &s.Helm.ValuesObject
+	if err := v.addFiles(s.Helm.ValueFiles, read, s.Helm.IgnoreMissing); err != nil {
+		return nil, err
+	}
+	if inline.IsZero() {
+		inline = &s.Helm.Values
+	}
+	if err := s.file.addInline(v, inline); err != nil {
+		return nil, err
+	}
+	return v, s.addParameters(v, read)
+}
+
+func (s *argoSource) addParameters(v *Values, read func(string) ([]byte, error)) error {
+	// Parameters edit lists in place, so the layer starts from the lists below it.
+	below, set := v.Stack.Stored(), v.Stack.Stored()
+	for _, p := range s.Helm.Parameters {
+		parse, value := strvals.ParseInto, p.Value
+		if p.ForceString {
+			parse = strvals.ParseIntoString
+		}
+		if !strings.HasPrefix(value, "{") {
+			value = strings.ReplaceAll(strings.ReplaceAll(value, `\,`, ","), ",", `\,`)
+		}
+		if err := parse(p.Name+"="+value, set); err != nil {
+			return fmt.Errorf("parameter %s: %w", p.Name, err)
+		}
+	}
+	for _, p := range s.Helm.FileParameters {
+		data, err := read(p.Path)
+		if err == nil {
+			err = strvals.ParseLiteralInto(p.Name+"="+string(data), set)
+		}
+		if err != nil {
+			return fmt.Errorf("file parameter %s: %w", p.Name, err)
+		}
+	}
+	changed := map[string]any{}
+	for path, value := range values.Settings(set) {
+		if old, had := path.Get(below); !had || !values.Equal(old, value) {
+			changed = path.With(changed, value)
+		}
+	}
+	v.Stack = v.Stack.With(values.NewLayer("parameters in "+s.file.Name, changed))
+	return nil
+}

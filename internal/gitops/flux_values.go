@@ -1,0 +1,126 @@
+package gitops
+
+import (
+	"cmp"
+	"context"
+	"encoding/base64"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"strings"
+
+	"helm.sh/helm/v4/pkg/strvals"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"github.com/berth-sh/berth/internal/report"
+	"github.com/berth-sh/berth/internal/snapshot"
+	"github.com/berth-sh/berth/internal/values"
+)
+
+type valuesRef struct {
+	Kind, Name string
+	ValuesKey  string `yaml:"valuesKey"`
+	TargetPath string `yaml:"targetPath"`
+	Optional   bool
+}
+
+func (r valuesRef) String() string { return r.Kind + " " + r.Name }
+
+// values stacks as Flux does: the chart's extra files, whole references, inline values, and last references with a target path.
+func (h *helmRelease) values(ctx context.Context, cluster snapshot.Source, chartFile func(string) ([]byte, error)) (*Values, error) {
+	v, spec := &Values{}, h.Spec.Chart.Spec
+	if spec.SourceRef.Kind == "GitRepository" || spec.SourceRef.Kind == "Bucket" {
+		chartFile = os.ReadFile
+	}
+	if err := v.addFiles(spec.ValuesFiles, chartFile, spec.IgnoreMissing); err != nil {
+		return nil, err
+	}
+	if err := h.addReferences(ctx, cluster, v, false); err != nil {
+		return nil, err
+	}
+	if err := h.file.addInline(v, &h.Spec.Values); err != nil {
+		return nil, err
+	}
+	if storage := cmp.Or(h.Spec.StorageNamespace, h.Metadata.Namespace); storage != cmp.Or(h.Spec.TargetNamespace, h.Metadata.Namespace) {
+		v.Findings = append(v.Findings, report.Finding{
+			Code: "upgrade/history-elsewhere", Severity: report.Note,
+			Message: fmt.Sprintf("Flux keeps this release's history in namespace %s, so it was checked as an install over what is there", storage),
+		})
+	}
+	return v, h.addReferences(ctx, cluster, v, true)
+}
+
+func (v *Values) addFiles(names []string, read func(string) ([]byte, error), ignoreMissing bool) error {
+	for _, name := range names {
+		if data, err := read(name); err == nil {
+			v.addFile(name, data)
+		} else if !ignoreMissing || !errors.Is(err, fs.ErrNotExist) {
+			return fmt.Errorf("reading values file %s: %w", name, err)
+		}
+	}
+	return nil
+}
+
+func (h *helmRelease) addReferences(ctx context.Context, cluster snapshot.Source, v *Values, targeted bool) error {
+	for _, ref := range h.Spec.ValuesFrom {
+		if (ref.TargetPath != "") != targeted {
+			continue
+		}
+		object, known, err := h.file.find(ctx, cluster, "v1", ref.Kind, h.Metadata.Namespace, ref.Name)
+		if err != nil {
+			return fmt.Errorf("reading the values in %s: %w", ref, err)
+		}
+		if !known || object != nil && (snapshot.Redacted(object) || object.Object["sops"] != nil) {
+			v.Unchecked = append(v.Unchecked, report.Unchecked{What: "the values in " + ref.String(), Why: "its data is not readable here"})
+		} else if err := v.addReference(ref, object); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (v *Values) addReference(ref valuesRef, object *unstructured.Unstructured) error {
+	key := cmp.Or(ref.ValuesKey, "values.yaml")
+	data, found := datum(object, key)
+	if !found && ref.Optional {
+		return nil
+	} else if !found {
+		return fmt.Errorf("valuesFrom needs key %s of %s, which does not exist", key, ref)
+	}
+	layer := values.NewLayer(ref.String(), map[string]any{})
+	if ref.TargetPath == "" {
+		layer = v.addFile(ref.String(), []byte(data))
+	} else if err := setAt(layer.Values, ref.TargetPath, data); err != nil {
+		return fmt.Errorf("key %s of %s cannot be set at %s", key, ref, ref.TargetPath)
+	} else {
+		v.Stack = v.Stack.With(layer)
+	}
+	if ref.Kind == "Secret" {
+		layer.Text = "" // so that no line of it is shown
+		v.Secret = append(v.Secret, layer.Values)
+	}
+	return nil
+}
+
+func setAt(into map[string]any, path, data string) error {
+	if unquoted := strings.Trim(data, `'"`); len(unquoted) <= len(data)-2 {
+		return strvals.ParseIntoString(path+"="+unquoted, into)
+	}
+	return strvals.ParseInto(path+"="+data, into)
+}
+
+func datum(object *unstructured.Unstructured, key string) (string, bool) {
+	if object == nil {
+		return "", false
+	}
+	if plain, found, _ := unstructured.NestedString(object.Object, "stringData", key); found {
+		return plain, true
+	}
+	data, found, _ := unstructured.NestedString(object.Object, "data", key)
+	if object.GetKind() != "Secret" {
+		return data, found
+	}
+	decoded, err := base64.StdEncoding.DecodeString(data)
+	return string(decoded), found && err == nil
+}

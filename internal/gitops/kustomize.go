@@ -1,0 +1,39 @@
+package gitops
+
+import (
+	"errors"
+	"sync"
+
+	"go.yaml.in/yaml/v3"
+	"sigs.k8s.io/kustomize/api/krusty"
+	"sigs.k8s.io/kustomize/kyaml/filesys"
+)
+
+// kustomizing is held while Kustomize runs, which keeps its schema in a global.
+var kustomizing sync.Mutex
+
+func (h *helmRelease) postRender(manifests []byte) (out []byte, err error) {
+	for _, renderer := range h.Spec.PostRenderers {
+		if manifests, err = kustomize(manifests, renderer.Kustomize); err != nil {
+			return nil, err
+		}
+	}
+	return manifests, nil
+}
+
+func kustomize(manifests []byte, settings map[string]any) ([]byte, error) {
+	kustomization, err := yaml.Marshal(map[string]any{
+		"resources": []string{"manifests.yaml"}, "patches": settings["patches"], "images": settings["images"],
+	})
+	files := filesys.MakeFsInMemory()
+	if err := errors.Join(err, files.WriteFile("kustomization.yaml", kustomization), files.WriteFile("manifests.yaml", manifests)); err != nil {
+		return nil, err
+	}
+	kustomizing.Lock()
+	defer kustomizing.Unlock()
+	resources, err := krusty.MakeKustomizer(krusty.MakeDefaultOptions()).Run(files, ".")
+	if err != nil {
+		return nil, err
+	}
+	return resources.AsYaml()
+}

@@ -1,0 +1,129 @@
+// Package gitops reads the release that a Flux HelmRelease or an Argo CD Application describes.
+package gitops
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"strings"
+
+	"go.yaml.in/yaml/v3"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"github.com/berth-sh/berth/internal/rehearse"
+	"github.com/berth-sh/berth/internal/report"
+	"github.com/berth-sh/berth/internal/snapshot"
+	"github.com/berth-sh/berth/internal/values"
+)
+
+// Release is what a controller would deploy, as far as its file tells.
+type Release struct {
+	Name, Namespace string
+	Options         rehearse.Options
+	Reuse           values.Reuse
+	SkipSchema      bool
+	// Untracked says that the chart is rendered without a cluster, and applied without Helm.
+	Untracked  bool
+	PostRender func(manifests []byte) ([]byte, error)
+
+	// Chart finds the chart. The source that names it may be in the cluster.
+	Chart func(context.Context, snapshot.Source) (Chart, error)
+	// Values gathers the values. chartFile reads a file that is part of the chart.
+	Values func(ctx context.Context, cluster snapshot.Source, chartFile func(name string) ([]byte, error)) (*Values, error)
+}
+
+// Chart is a chart as Helm's command line names it: CHART, --repo and --version.
+type Chart struct {
+	Name, Repo, Version string
+	PlainHTTP           bool
+}
+
+// Values are a release's layers, and what reading them brought up.
+type Values struct {
+	Stack     values.Stack
+	Findings  []report.Finding
+	Unchecked []report.Unchecked
+	// Secret holds the layers that came out of Secrets.
+	Secret []map[string]any
+}
+
+func (v *Values) addFile(name string, data []byte) *values.Layer {
+	layer, findings := values.Parse(name, data)
+	v.Stack, v.Findings = v.Stack.With(layer), append(v.Findings, findings...)
+	return layer
+}
+
+// File is a YAML file with the controller's object in it, and perhaps those that it refers to.
+type File struct {
+	Name      string
+	lines     []string
+	documents []*yaml.Node
+}
+
+// Read parses a file.
+func Read(name string, data []byte) (*File, error) {
+	text, err := values.Decode(data)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", name, err)
+	}
+	file := &File{Name: name, lines: strings.Split(string(text), "\n")}
+	for decoder := yaml.NewDecoder(bytes.NewReader(text)); ; {
+		var document yaml.Node
+		if err := decoder.Decode(&document); errors.Is(err, io.EOF) {
+			return file, nil
+		} else if err != nil {
+			return nil, fmt.Errorf("%s: %w", name, err)
+		}
+		file.documents = append(file.documents, document.Content...)
+	}
+}
+
+type header struct {
+	Kind     string
+	Metadata struct{ Name, Namespace string }
+}
+
+// only decodes the one object of a kind, or the one of that name, into out.
+func (f *File) only(kind, name string, out any) error {
+	var found []*yaml.Node
+	var names []string
+	for _, document := range f.documents {
+		var h header
+		if document.Decode(&h) == nil && h.Kind == kind && (name == "" || name == h.Metadata.Name) {
+			found, names = append(found, document), append(names, h.Metadata.Name)
+		}
+	}
+	switch {
+	case len(found) == 0:
+		return fmt.Errorf("%s holds no %s", f.Name, strings.TrimSpace(kind+" "+name))
+	case len(found) > 1:
+		return fmt.Errorf("%s holds more than one %s: name one of %s", f.Name, kind, strings.Join(names, ", "))
+	}
+	if err := found[0].Decode(out); err != nil {
+		return fmt.Errorf("%s: %w", f.Name, err)
+	}
+	return nil
+}
+
+// find looks in the file, then in the cluster. The object is nil if it is in neither.
+func (f *File) find(ctx context.Context, cluster snapshot.Source, apiVersion, kind, namespace, name string) (object *unstructured.Unstructured, known bool, err error) {
+	for _, document := range f.documents {
+		var h header
+		if document.Decode(&h) == nil && h.Kind == kind && h.Metadata.Name == name && (h.Metadata.Namespace == "" || h.Metadata.Namespace == namespace) {
+			object = &unstructured.Unstructured{}
+			return object, true, document.Decode(&object.Object)
+		}
+	}
+	content, known, err := cluster.Lookup(ctx, apiVersion, kind, namespace, name)
+	if err != nil || len(content) == 0 {
+		return nil, known, err
+	}
+	return &unstructured.Unstructured{Object: content}, true, nil
+}
+
+func text(object *unstructured.Unstructured, path ...string) string {
+	found, _, _ := unstructured.NestedString(object.Object, path...)
+	return found
+}
