@@ -8,6 +8,7 @@ import (
 	"math/rand/v2"
 	"reflect"
 	"slices"
+	"strings"
 	"text/template"
 
 	"github.com/google/uuid"
@@ -26,9 +27,9 @@ type dice struct {
 	file   string
 	source *rand.ChaCha8
 	calls  map[string]int
-	// rolled is the random strings so far, and generated says whether any key or hash was made.
+	// rolled is the random strings so far, and generated counts the keys and hashes.
 	rolled    []string
-	generated bool
+	generated int
 }
 
 func (d *dice) enter(file string) { d.file, d.source, d.calls = file, nil, nil }
@@ -44,6 +45,16 @@ func (d *dice) record(text string) string {
 	d.rolled = append(d.rolled, text)
 	return text
 }
+
+// gave reports whether the value holds one of the latest random strings.
+func (d *dice) gave(value any) bool {
+	text, _ := value.(string)
+	return slices.ContainsFunc(d.rolled[max(0, len(d.rolled)-8):], func(rolled string) bool {
+		return strings.Contains(text, rolled) || strings.Contains(text, base64.StdEncoding.EncodeToString([]byte(rolled)))
+	})
+}
+
+func (d *dice) throws() int { return len(d.rolled) + d.generated }
 
 func (d *dice) text(alphabet string) func(int) string {
 	return func(count int) string {
@@ -93,10 +104,29 @@ func (c *chance) functions(standard template.FuncMap, d *dice) template.FuncMap 
 		"keys":      sortedKeys,
 		"values":    sortedValues,
 	}
+	maps.Copy(standard, quickKeys(standard))
 	for _, name := range unseedable {
 		functions[name] = c.remembered(name, reflect.ValueOf(standard[name]), d)
 	}
 	return functions
+}
+
+// quickKeys makes elliptic keys where Sprig would spend up to seconds on RSA. No check depends on a key's kind.
+func quickKeys(standard template.FuncMap) template.FuncMap {
+	generate := standard["genPrivateKey"].(func(string) string)
+	quick := template.FuncMap{"genPrivateKey": func(kind string) string {
+		if kind == "" || kind == "rsa" || kind == "dsa" {
+			kind = "ecdsa"
+		}
+		return generate(kind)
+	}}
+	for _, name := range []string{"genCA", "genSelfSignedCert", "genSignedCert"} {
+		withKey := reflect.ValueOf(standard[name+"WithKey"])
+		quick[name] = reflect.MakeFunc(reflect.TypeOf(standard[name]), func(arguments []reflect.Value) []reflect.Value {
+			return withKey.Call(append(slices.Clip(arguments), reflect.ValueOf(generate("ecdsa"))))
+		}).Interface()
+	}
+	return quick
 }
 
 func (c *chance) remembered(name string, function reflect.Value, d *dice) any {
@@ -105,7 +135,9 @@ func (c *chance) remembered(name string, function reflect.Value, d *dice) any {
 			d.calls = map[string]int{}
 		}
 		d.calls[name]++
-		d.generated = d.generated || name != "now"
+		if name != "now" {
+			d.generated++
+		}
 		key := fmt.Sprint(name, d.file, d.calls[name])
 		for _, argument := range arguments {
 			key += fmt.Sprintf("|%v", argument.Interface())

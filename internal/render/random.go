@@ -137,7 +137,7 @@ func (t *task) source(name string) string {
 
 // regenerated notes certificates and keys. Charts that make them anew mostly replace all their users too.
 func (in *inspection) regenerated() []report.Finding {
-	if !in.first.dice.generated {
+	if in.first.dice.generated == 0 {
 		return nil
 	}
 	for _, secret := range in.freshSecrets() {

@@ -34,11 +34,14 @@ func (in *inspection) mergeWarnings() []report.Finding {
 		return findings
 	}
 	for _, group := range groups {
-		if changes := in.changesBy(variation{correct: group}); len(changes) == 0 {
-			continue
-		} else if group[0].Kind == merges.Loss {
+		trial := in.try(variation{correct: group})
+		switch changes := in.changes(in.first, trial); {
+		case len(changes) == 0:
+		case group[0].Kind == merges.Loss:
 			findings = append(findings, in.lostValues(group[0], changes))
-		} else {
+		case trial.dice.throws() > in.first.dice.throws():
+			// The map keeps a generated password or key, so that every file gets the same one.
+		default:
 			findings = append(findings, sharedMap(group, changes))
 		}
 	}

@@ -126,6 +126,11 @@ func TestSharedMaps(t *testing.T) {
 			more: files{"templates/z.yaml": `{{ $_ := mergeOverwrite .Values.base .Values.workers.a }}`},
 		},
 		{
+			name: "a password kept for all", template: configMap("a", `{{ $_ := include "keep" . }}a: {{ len .Values.base.password | quote }}`),
+			more: files{"templates/z.yaml": `{{ define "keep" }}{{ $_ := set .Values.base "password" (.Values.base.password | default (randAlpha 9)) }}{{ end }}` +
+				configMap("z", `{{ $_ := include "keep" . }}z: z`)},
+		},
+		{
 			name: "across files", template: configMap("a", "a: {{ toJson .Values.base | quote }}"), want: "template/shared-map templates/z.yaml:1 base",
 			more: files{"templates/z.yaml": `{{ $_ := mergeOverwrite .Values.base .Values.workers.a }}` + configMap("z", "z: {{ .Values.base.queue }}")},
 		},
@@ -196,6 +201,7 @@ func TestRandomValues(t *testing.T) {
 		{name: "on install only", template: "{{ if .Release.IsInstall }}" + secret(either) + "{{ end }}"},
 		{name: "in a ConfigMap", template: configMap("a", "id: {{ uuidv4 }}"), want: "template/random templates/a.yaml:7"},
 		{name: "to restart pods", template: "kind: Thing\nmetadata: {name: a, annotations: {roll: {{ randAlphaNum 8 | quote }} }}"},
+		{name: "a certificate", template: secret(`{{ (genSignedCert "a" nil nil 1 (genCA "ca" 1)).Key | b64enc }}`), want: "note template/random templates/a.yaml"},
 		{name: "a key", template: secret(`{{ genPrivateKey "ecdsa" | b64enc }}`), want: "note template/random templates/a.yaml"},
 	})
 }

@@ -2,10 +2,12 @@ package values
 
 import (
 	"bytes"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
 	"reflect"
+	"regexp"
 	"strings"
 
 	"go.yaml.in/yaml/v3"
@@ -36,15 +38,21 @@ func Parse(name string, data []byte) (*Layer, []report.Finding) {
 		return layer, invalid(name, 0, err.Error())
 	}
 	layer.Text = string(text)
-	documents, err := parseDocuments(layer.Text)
-	if err != nil {
-		return layer, syntaxError(name, layer.Text, err)
+	documents, syntax := parseDocuments(layer.Text)
+	if syntax != nil && json.Valid(text) {
+		return parseStrictJSON(name, text)
 	}
 	if err := measure(documents); err != nil {
 		return layer, tooLarge(name, err)
 	}
+	// Helm reads some files that end in nonsense, but aliases that were not measured must not reach it.
+	if syntax != nil && aliasLike.Match(text) {
+		return layer, syntaxError(name, layer.Text, syntax)
+	}
 	tree, err := loader.LoadValues(bytes.NewReader(text))
-	if err != nil {
+	if err != nil && syntax != nil {
+		return layer, syntaxError(name, layer.Text, syntax)
+	} else if err != nil {
 		return layer, refusedByHelm(name, layer.Text, documents, err)
 	}
 	outline := outlineOf(name, documents)
@@ -53,7 +61,27 @@ func Parse(name string, data []byte) (*Layer, []report.Finding) {
 	if !bytes.Equal(text, data) {
 		outline.findings = append(outline.findings, compareWithHelm(name, data, tree)...)
 	}
+	if syntax != nil {
+		outline.findings = append(outline.findings, report.Finding{
+			Code: "values/encoding", Severity: report.Warning,
+			Message: fmt.Sprintf("%s is not valid YAML throughout, and Helm may ignore part of it", name),
+			Notes:   []string{Clip(syntax.Error())},
+			Help:    "start each further document with a line of ---",
+		})
+	}
 	return layer, capped(outline.findings)
+}
+
+var aliasLike = regexp.MustCompile(`\*[\w-]`)
+
+// parseStrictJSON is for the JSON that is not also YAML, such as an emoji written as two escapes.
+func parseStrictJSON(name string, text []byte) (*Layer, []report.Finding) {
+	layer, findings := parseJSON(name, text)
+	if findings == nil {
+		findings = compareWithHelm(name, text, ForHelm(layer.Values))
+	}
+	layer.Text = string(text)
+	return layer, findings
 }
 
 // parseDocuments gives the top node of each document, as far as it could read.
@@ -76,7 +104,7 @@ func compareWithHelm(name string, data []byte, meant map[string]any) []report.Fi
 	finding := report.Finding{
 		Code: "values/encoding", Severity: report.Warning,
 		Message: fmt.Sprintf("the Helm program would read other values from %s than Berth does, because of its encoding", name),
-		Help:    "save the file as UTF-8 without a byte order mark",
+		Help:    "save the file as UTF-8, without a byte order mark or \\u escapes",
 	}
 	read, err := loader.LoadValues(bytes.NewReader(data))
 	switch {

@@ -3,6 +3,7 @@ package values
 import (
 	"encoding/json"
 	"fmt"
+	"maps"
 	"slices"
 	"strconv"
 	"strings"
@@ -65,6 +66,7 @@ func (o *outline) visitMapping(path Path, node *yaml.Node) (anchored bool) {
 		key, value := pair[0], pair[1]
 		if key.Tag == "!!merge" {
 			o.visitMerged(path, resolved(value))
+			o.judgeMerge(path, node, key, seen)
 			continue
 		}
 		name := keyAsRead(resolved(key))
@@ -76,6 +78,21 @@ func (o *outline) visitMapping(path Path, node *yaml.Node) (anchored bool) {
 	}
 	o.judged[node] = true
 	return anchored
+}
+
+// judgeMerge warns of keys above a "<<" that has them too. YAML lets them win, but Helm's parser does not.
+func (o *outline) judgeMerge(parent Path, mapping, merge *yaml.Node, above map[string]*yaml.Node) {
+	for _, name := range slices.Sorted(maps.Keys(above)) {
+		path, key := parent.Child(name), above[name]
+		if at := o.marks[path.String()]; !o.judged[mapping] && (at.keyLine != key.Line || at.keyColumn != key.Column) {
+			o.findings = append(o.findings, report.Finding{
+				Code: "values/duplicate-key", Severity: report.Warning,
+				Message: fmt.Sprintf("%s sets %s before a << that has it too, and Helm ignores the first", o.name, path),
+				Values:  []report.Value{o.place(path, merge, "this is used"), o.place(path, key, "this is dropped")},
+				Help:    "move the line with << to the top of its map",
+			})
+		}
+	}
 }
 
 // visitMerged follows "<<". Of several maps, the first wins.

@@ -42,6 +42,9 @@ type charge struct {
 
 // Watcher follows one render of rewritten templates.
 type Watcher struct {
+	// Generated tells a random value. A chart that sets one in a shared map means it to be shared.
+	Generated func(value any) bool
+
 	sites *Rewriter
 	paths map[mapID]values.Path
 	// reused holds the other maps that a call has changed on its way to a result.
@@ -105,6 +108,10 @@ func (w *Watcher) Functions() template.FuncMap {
 	return template.FuncMap{
 		"berthMerge": w.merge,
 		"berthSet": func(site int, t table, key string, value any) table {
+			if w.Generated(value) {
+				t[key] = value
+				return t
+			}
 			return w.edit(site, t, func(t table) { t[key] = value })
 		},
 		"berthUnset": func(site int, t table, key string) table {
