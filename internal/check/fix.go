@@ -2,11 +2,9 @@ package check
 
 import (
 	"context"
-	"fmt"
+	"regexp"
 	"slices"
 	"strings"
-
-	"k8s.io/apimachinery/pkg/api/resource"
 
 	"github.com/berth-sh/berth/internal/check/fix"
 	"github.com/berth-sh/berth/internal/check/trace"
@@ -100,30 +98,12 @@ func flagsFor(layer map[string]any, effective values.Effective) []string {
 	return flags
 }
 
-// advise ends an error in something to do: a change that was seen to clear it, and what an admin could grant instead.
-func advise(finding *report.Finding, change string) {
-	switch grant := grantFor(*finding); {
-	case finding.Severity != report.Error:
-	case change != "" && grant != "":
-		finding.Help = change + ", or " + grant
-	case change != "":
-		finding.Help = change
-	case finding.Help == "":
-		finding.Help = grant
-	}
-}
+var adminGrant = regexp.MustCompile(`, or (have|ask) an admin .*`)
 
-func grantFor(finding report.Finding) string {
-	var amounts []string
-	for _, short := range finding.Shortfalls {
-		needed, errNeeded := resource.ParseQuantity(short.Needed)
-		free, errFree := resource.ParseQuantity(short.Free)
-		if needed.Sub(free); errNeeded == nil && errFree == nil && needed.Sign() > 0 && finding.Code.Stage() == "quota" {
-			amounts = append(amounts, fmt.Sprintf("%s more %s in %s", plainly(needed, short.Resource), short.Resource, short.Holder))
-		}
+// advise puts a change that was seen to clear an error before what an admin could grant instead.
+// The help for an upgrade stays, since going back on the change is seldom what the user wants.
+func advise(finding *report.Finding, change string) {
+	if change != "" && finding.Code.Stage() != "upgrade" {
+		finding.Help = change + adminGrant.FindString(finding.Help)
 	}
-	if len(amounts) == 0 {
-		return ""
-	}
-	return "ask an admin for " + strings.Join(amounts, " and ")
 }

@@ -27,6 +27,7 @@ import (
 const liveChart = `
 -- chart/values.yaml --
 cpu: 500m
+replicas: 1
 labels: {}
 -- templates/app.yaml --
 apiVersion: v1
@@ -37,6 +38,7 @@ apiVersion: apps/v1
 kind: Deployment
 metadata: {name: web}
 spec:
+  replicas: {{ .Values.replicas }}
   selector: {matchLabels: {app: web}}
   template:
     metadata: {labels: {{ merge (dict "app" "web") .Values.labels | toJson }} }
@@ -101,12 +103,11 @@ fix: none
 	t.Run("counts an injected sidecar for every replica", func(t *testing.T) {
 		checkLive(t, cluster.Config, namespace, `-- values.yaml --
 labels: {meshed: "yes"}
--- templates/second.yaml --
-{apiVersion: v1, kind: Pod, metadata: {name: tool, labels: {meshed: "yes"}}, spec: {containers: [{name: main, image: example.com/app:1, resources: {requests: {cpu: 100m}}}]}}
+replicas: 2
 -- want --
 error quota/exceeded
 note api/injected-container Deployment web | proxy
-note api/injected-container Pod tool
+fix: {"replicas": 1}
 `)
 	})
 }

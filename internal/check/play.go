@@ -36,7 +36,7 @@ func (c *checker) play(ctx context.Context, a *attempt, ask bool) error {
 }
 
 // extend reads the kinds that the release holds or held, beyond those that every check needs.
-func (c *checker) extend(ctx context.Context, a *attempt) (err error) {
+func (c *checker) extend(ctx context.Context, a *attempt) error {
 	var objects []*unstructured.Unstructured
 	for _, object := range slices.Concat(a.deployment.CRDs, a.objects(), c.history.objects) {
 		objects = append(objects, object.Unstructured)
@@ -48,10 +48,12 @@ func (c *checker) extend(ctx context.Context, a *attempt) (err error) {
 			}
 		}
 	}
-	a.snapshot, err = c.Cluster.Extend(ctx, c.snapshot, c.Namespace, objects)
-	if err == nil {
-		c.snapshot = a.snapshot
+	extended, err := c.Cluster.Extend(ctx, c.snapshot, c.Namespace, objects)
+	if err != nil {
+		return err
 	}
+	a.snapshot, err = atVersion(extended, c.KubeVersion)
+	c.snapshot = a.snapshot
 	return err
 }
 

@@ -3,10 +3,8 @@ package dryrun
 import (
 	"cmp"
 	"context"
-	"strings"
 
 	corev1 "k8s.io/api/core/v1"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
@@ -43,9 +41,7 @@ func (r *run) pod(ctx context.Context, made rehearse.Pod) (Result, error) {
 		result.Partial = standIn
 		return result, nil
 	}
-	// Quota is the last of admission, so a pod that it refuses has passed the rest.
-	passed := apierrors.IsForbidden(refusal) && strings.Contains(refusal.Error(), " quota: ")
-	return Result{Partial: !passed}, unanswered(refusal)
+	return Result{Partial: !overQuota(refusal)}, unanswered(refusal)
 }
 
 // sendable drops the references that cannot hold before the deployment, and says whether there were any.

@@ -62,7 +62,12 @@ func (r *run) judgeObject(t target, refusal error) (Result, error) {
 	if apierrors.IsInvalid(refusal) && r.judgedAsItWillBe(t) {
 		return found(invalid(finding, refusal)), nil
 	}
-	return Result{Partial: apierrors.IsNotFound(refusal)}, unanswered(refusal)
+	return Result{Partial: apierrors.IsNotFound(refusal) || apierrors.IsForbidden(refusal) && !overQuota(refusal)}, unanswered(refusal)
+}
+
+// overQuota is true of a refusal by the last step of admission, whose object has thus passed the others.
+func overQuota(refusal error) bool {
+	return apierrors.IsForbidden(refusal) && strings.Contains(refusal.Error(), " quota: ")
 }
 
 // judgedAsItWillBe is false where the real request differs from the dry run, or meets another state:
@@ -79,6 +84,8 @@ func invalid(finding report.Finding, refusal error) report.Finding {
 			finding.Fields = append(finding.Fields, cause.Field)
 			finding.Notes = append(finding.Notes, cause.Field+": "+cause.Message)
 		}
+	} else {
+		finding.Notes = []string{refusal.Error()}
 	}
 	return finding
 }

@@ -9,7 +9,7 @@ import (
 	"github.com/berth-sh/berth/internal/report"
 )
 
-// securityKeys are the fields of a pod or a container that a fix leaves exactly as they are.
+// securityKeys are the fields of a pod or a container that a fix may only tighten.
 var securityKeys = []string{
 	"securityContext", "hostNetwork", "hostPID", "hostIPC", "hostUsers", "hostPath", "hostPort",
 	"runtimeClassName", "serviceAccountName", "automountServiceAccountToken",
@@ -18,7 +18,7 @@ var securityKeys = []string{
 // guardedKinds decide who may do or reach what. A fix adds, changes and removes none of them.
 var guardedKinds = []string{"NetworkPolicy", "Role", "RoleBinding", "ClusterRole", "ClusterRoleBinding", "Namespace", "ResourceQuota", "LimitRange"}
 
-// keepsWhatMatters is false if a change removes a workload, its GPUs or its storage, or touches security.
+// keepsWhatMatters is false if a change removes a workload, its GPUs or its storage, or loosens security.
 // It judges the rendered objects, so it holds whatever the values are called.
 func keepsWhatMatters(before, after []rehearse.Object) bool {
 	for _, old := range before {
@@ -49,7 +49,7 @@ func keeps(old, now *subject) bool {
 	had, has := old.holdings(), now.holdings()
 	return (now.pods(none) > 0 || old.pods(none) == 0) &&
 		len(now.containers()) >= len(old.containers()) && len(now.claims()) >= len(old.claims()) &&
-		has.volumes >= had.volumes && has.devices >= had.devices && reflect.DeepEqual(had.security, has.security)
+		has.volumes >= had.volumes && has.devices >= had.devices && noLooser(had.security, has.security)
 }
 
 type holdings struct {

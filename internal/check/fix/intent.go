@@ -134,7 +134,8 @@ func (at site) mixedMaps() []tree.Path {
 	return parents
 }
 
-// keepRunningValues puts back the values that lead to a field which cannot change.
+// keepRunningValues puts back the values that lead to a field which cannot change, or which someone
+// else has set: to those of the running revision, or else to what the live object holds.
 func (at site) keepRunningValues() []remedy {
 	if !at.inStage("upgrade") {
 		return nil
@@ -146,5 +147,20 @@ func (at site) keepRunningValues() []remedy {
 			e.add(link.Value, before)
 		}
 	}
-	return e.remedy(fmt.Sprintf("%s stays as it is, so that part of the upgrade is not made", at.ref))
+	cost := fmt.Sprintf("%s stays as it is there, so that part of the upgrade is not made", at.ref)
+	return append(e.remedy(cost), at.matchLive().remedy(cost)...)
+}
+
+func (at site) matchLive() *edit {
+	e := at.edit()
+	live := at.Snapshot.Get(at.Objects[at.index].GroupVersionKind().GroupKind(), at.Namespace, at.ref.Name)
+	if live == nil || at.ref.Kind == "Secret" {
+		return e
+	}
+	for _, link := range at.sources() {
+		if held, _ := link.Field.Path.Get(live.Object); link.Flow == trace.Copied && tree.IsScalar(held) && tree.Text(held) != tree.Text(at.get(link.Field)) {
+			e.add(link.Value, held)
+		}
+	}
+	return e
 }

@@ -50,7 +50,7 @@ func (s *search) remedies(from state, fault report.Finding) iter.Seq[remedy] {
 		for _, propose := range []func() []remedy{
 			at.moveKeys, at.correctUnits, at.quoteStrings, at.useExistingClass, at.dropClashingDefaults,
 			at.stopOldPodsFirst, at.conform, at.stateResources, at.shrinkForQuota, at.shrinkForNodes,
-			at.shrinkClaims, at.fewerPods, at.fewerGPUs, at.keepRunningValues,
+			at.shrinkClaims, at.fewerPods, at.fewerGPUs, at.tighten, at.keepRunningValues,
 		} {
 			for _, remedy := range propose() {
 				if len(remedy.changes) > 0 && !s.repeats(from, remedy) && !yield(remedy) {
