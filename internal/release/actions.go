@@ -1,0 +1,100 @@
+package release
+
+import (
+	"bytes"
+	"fmt"
+	"slices"
+	"time"
+
+	"helm.sh/helm/v4/pkg/action"
+	"helm.sh/helm/v4/pkg/chart/common"
+	chart "helm.sh/helm/v4/pkg/chart/v2"
+	"helm.sh/helm/v4/pkg/chart/v2/loader"
+	"helm.sh/helm/v4/pkg/kube"
+	v1 "helm.sh/helm/v4/pkg/release/v1"
+)
+
+// helmTimeout is never reached: the server keeps the time, and aborts with a cause.
+const helmTimeout = 24 * time.Hour
+
+func (a *attempt) act() error {
+	switch {
+	case a.Verb == Uninstall:
+		return a.uninstall()
+	case a.Verb == Rollback, a.Verb == Resume:
+		return a.rollback()
+	case a.records.resumed != nil:
+		return a.replay(a.records.resumed)
+	case a.Verb == Stop:
+		return a.stop()
+	}
+	a.limitRendering()
+	loaded, err := loader.LoadArchive(bytes.NewReader(a.Chart))
+	if err != nil {
+		return err
+	}
+	return a.deploy(loaded, a.Values)
+}
+
+// deploy skips the schema because the check has applied it, with a loader that follows no reference to a file or a URL.
+func (a *attempt) deploy(c *chart.Chart, values map[string]any) error {
+	if len(a.before) == 0 {
+		install := action.NewInstall(a.helm)
+		install.ReleaseName, install.Namespace = a.Name, a.Namespace
+		install.SkipCRDs, install.SkipSchemaValidation = true, true
+		install.WaitStrategy, install.WaitForJobs, install.Timeout = kube.StatusWatcherStrategy, true, helmTimeout
+		_, err := install.Run(c, values)
+		return err
+	}
+	upgrade := action.NewUpgrade(a.helm)
+	upgrade.Namespace, upgrade.ResetValues, upgrade.MaxHistory = a.Namespace, true, MaxHistory
+	upgrade.SkipCRDs, upgrade.SkipSchemaValidation = true, true
+	upgrade.WaitStrategy, upgrade.WaitForJobs, upgrade.Timeout = kube.StatusWatcherStrategy, true, helmTimeout
+	// An autoscaler may own the replica count that a stop must set.
+	upgrade.DisableHooks, upgrade.ForceConflicts = a.Verb == Stop, a.Verb == Stop
+	if a.Verb == Stop {
+		upgrade.Description = "Stopped"
+	}
+	_, err := upgrade.Run(a.Name, c, values)
+	return err
+}
+
+// replay deploys a stored manifest through a chart that only prints it. Rendering
+// the real chart again could give a new random password to a database that has the old one.
+func (a *attempt) replay(from *v1.Release) error {
+	a.records.replayed = from
+	return a.deploy(&chart.Chart{
+		Metadata:  &chart.Metadata{APIVersion: chart.APIVersionV2, Name: "replay", Version: "0.0.0"},
+		Files:     []*common.File{{Name: "manifest", Data: []byte(from.Manifest)}},
+		Templates: []*common.File{{Name: "templates/manifest.yaml", Data: []byte(`{{ .Files.Get "manifest" }}`)}},
+	}, nil)
+}
+
+func (a *attempt) stop() (err error) {
+	i := slices.IndexFunc(a.before, func(r *v1.Release) bool { return r.Version == a.From })
+	if i < 0 {
+		return fmt.Errorf("the cluster has no record of revision %d", a.From)
+	}
+	stopped := *a.before[i]
+	if stopped.Manifest, err = a.stoppedManifest(stopped.Manifest); err != nil {
+		return err
+	}
+	return a.replay(&stopped)
+}
+
+func (a *attempt) rollback() error {
+	rollback := action.NewRollback(a.helm)
+	rollback.Version, rollback.MaxHistory, rollback.DisableHooks = a.From, MaxHistory, a.Verb == Resume
+	rollback.WaitStrategy, rollback.WaitForJobs, rollback.Timeout = kube.StatusWatcherStrategy, true, helmTimeout
+	return rollback.Run(a.Name)
+}
+
+func (a *attempt) uninstall() error {
+	a.report(Report{Phase: Removing})
+	uninstall := action.NewUninstall(a.helm)
+	uninstall.WaitStrategy, uninstall.Timeout, uninstall.DisableHooks = kube.StatusWatcherStrategy, helmTimeout, a.SkipHooks
+	// So that the quota is free when the instance is gone.
+	uninstall.DeletionPropagation = "foreground"
+	_, err := uninstall.Run(a.Name)
+	return err
+}

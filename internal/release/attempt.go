@@ -1,0 +1,131 @@
+package release
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"helm.sh/helm/v4/pkg/action"
+	"helm.sh/helm/v4/pkg/release/common"
+	v1 "helm.sh/helm/v4/pkg/release/v1"
+)
+
+// renderTime bounds the work before anything is applied. The check has rendered the chart already, under a tighter limit.
+const renderTime = time.Minute
+
+// attempt is the state of a worker process.
+type attempt struct {
+	Request
+	// ctx ends, with the reason as its cause, when the operation is given up.
+	ctx context.Context
+	// report sends a message to the server. One with an Outcome ends the process.
+	report  func(Report)
+	helm    *action.Configuration
+	records *records
+	// before is the history as the attempt found it, without a revision of its own.
+	before    []*v1.Release
+	rendering *time.Timer
+}
+
+func (a *attempt) run() Report {
+	history, err := a.records.history(a.Name)
+	if err != nil {
+		return Report{Outcome: Interrupted, Cause: err.Error()}
+	}
+	own := a.own(history)
+	a.before = slices.DeleteFunc(slices.Clone(history), func(r *v1.Release) bool { return r == own })
+	switch {
+	case own != nil && !own.Info.Status.IsPending():
+		return verdict(own)
+	case a.Verb == Uninstall && (len(history) == 0 || !a.Exists):
+		return Report{Outcome: Succeeded}
+	}
+	if err = a.obstacle(history, own); err == nil {
+		a.records.resumed = own
+		err = a.act()
+	}
+	return a.conclude(err)
+}
+
+func (a *attempt) own(history []*v1.Release) *v1.Release {
+	for _, revision := range history {
+		if MadeBy(revision.Labels, revision.Version) == a.Operation {
+			return revision
+		}
+	}
+	return nil
+}
+
+// obstacle says why the attempt must not act.
+func (a *attempt) obstacle(history []*v1.Release, own *v1.Release) error {
+	if a.ctx.Err() != nil || len(history) == 0 {
+		return context.Cause(a.ctx)
+	}
+	last := history[len(history)-1]
+	switch {
+	case last == own:
+		return nil
+	case own != nil:
+		return fmt.Errorf("revision %d was made outside Berth while this operation was interrupted", last.Version)
+	case !a.Exists:
+		return fmt.Errorf("namespace %s already has a Helm release named %s, made outside Berth", a.Namespace, a.Name)
+	case last.Info.Status.IsPending():
+		return fmt.Errorf("revision %d is %s, in an operation that began outside Berth, so Berth leaves it alone", last.Version, last.Info.Status)
+	}
+	return nil
+}
+
+// conclude reads the outcome from the records, since Helm ignores some failures to write them, and leaves none of its own pending.
+func (a *attempt) conclude(failure error) Report {
+	if failure != nil && a.ctx.Err() != nil {
+		failure = context.Cause(a.ctx)
+	}
+	history, err := a.records.history(a.Name)
+	own := a.own(history)
+	if err == nil && own != nil && own.Info.Status.IsPending() && failure != nil {
+		err = a.records.markFailed(own, failure.Error())
+	}
+	switch {
+	case err != nil:
+		return Report{Outcome: Interrupted, Cause: err.Error()}
+	case a.Verb == Uninstall && len(history) == 0:
+		return Report{Outcome: Succeeded}
+	case own != nil && !own.Info.Status.IsPending():
+		return verdict(own)
+	case failure != nil:
+		return Report{Outcome: Failed, Cause: failure.Error()}
+	default:
+		return Report{Outcome: Interrupted, Cause: "Helm could not record the outcome"}
+	}
+}
+
+func verdict(own *v1.Release) Report {
+	if own.Info.Status == common.StatusFailed {
+		return Report{Outcome: Failed, Revision: own.Version, Cause: own.Info.Description}
+	}
+	return Report{Outcome: Succeeded, Revision: own.Version, Notes: own.Info.Notes}
+}
+
+// limitRendering ends the process if the chart is still rendering after renderTime: Helm cannot be interrupted there.
+func (a *attempt) limitRendering() {
+	a.rendering = time.AfterFunc(renderTime, func() {
+		a.report(Report{Outcome: Failed, Cause: fmt.Sprintf("the chart did not render within %s", renderTime)})
+	})
+}
+
+// rendered is the last point at which an operation can be given up without a trace.
+func (a *attempt) rendered() error {
+	if a.rendering != nil && !a.rendering.Stop() {
+		return errors.New("the chart took too long to render")
+	}
+	return context.Cause(a.ctx)
+}
+
+func (a *attempt) abortReason() string {
+	if cause := context.Cause(a.ctx); cause != nil {
+		return cause.Error()
+	}
+	return ""
+}

@@ -1,0 +1,62 @@
+package release
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net"
+	"net/http"
+	"strings"
+	"sync/atomic"
+	"time"
+)
+
+var errLeaseEnded = errors.New("the worker's lease has ended")
+
+// fence lets bytes through to the cluster only while the lease lasts. It is asked at each write to a
+// socket, and by the wall clock, so a process or a machine that wakes from a pause sends nothing more.
+type fence struct{ until atomic.Int64 }
+
+func (f *fence) extend(until time.Time) { f.until.Store(until.UnixNano()) }
+
+func (f *fence) open() bool { return time.Now().UnixNano() < f.until.Load() }
+
+func (f *fence) dial(ctx context.Context, network, address string) (net.Conn, error) {
+	conn, err := (&net.Dialer{Timeout: 10 * time.Second}).DialContext(ctx, network, address)
+	if err != nil {
+		return nil, err
+	}
+	return fencedConn{Conn: conn, fence: f}, nil
+}
+
+type fencedConn struct {
+	net.Conn
+	fence *fence
+}
+
+func (c fencedConn) Write(data []byte) (int, error) {
+	if !c.fence.open() {
+		return 0, errLeaseEnded
+	}
+	return c.Conn.Write(data)
+}
+
+// tripwire ends the attempt at the first request that the API server did not answer. Helm would
+// carry on past some such errors, skipping a deletion or a record, and call the release failed on others.
+type tripwire struct {
+	next http.RoundTripper
+	trip func(error)
+}
+
+func (t tripwire) RoundTrip(request *http.Request) (*http.Response, error) {
+	response, err := t.next.RoundTrip(request)
+	switch {
+	case request.Context().Err() != nil:
+	case err != nil:
+		t.trip(err)
+	// Outside a namespace, these are also the answers of an extension API that is broken for good.
+	case response.StatusCode >= http.StatusBadGateway && strings.Contains(request.URL.Path, "/namespaces/"):
+		t.trip(fmt.Errorf("the API server answered %s", response.Status))
+	}
+	return response, err
+}

@@ -1,0 +1,146 @@
+package release
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	helmrelease "helm.sh/helm/v4/pkg/release"
+	"helm.sh/helm/v4/pkg/release/common"
+	v1 "helm.sh/helm/v4/pkg/release/v1"
+	"helm.sh/helm/v4/pkg/storage/driver"
+)
+
+// records stands between Helm and its storage. It stamps the new revision, and when
+// an attempt resumes one, hides it from Helm so that Helm makes that revision again.
+type records struct {
+	driver.Driver
+	attempt *attempt
+	// resumed is the pending revision that an earlier attempt left.
+	resumed *v1.Release
+	// replayed supplies the chart, values, manifest and hooks of the new revision, in place of a rendering.
+	replayed *v1.Release
+	// made is the new revision, and hooks all of its hooks, including those that will not run again.
+	made  *v1.Release
+	hooks []*v1.Hook
+}
+
+// history returns every revision, oldest first.
+func (r *records) history(name string) ([]*v1.Release, error) {
+	found, err := r.Driver.Query(map[string]string{"name": name, "owner": "helm"})
+	if err != nil && !errors.Is(err, driver.ErrReleaseNotFound) {
+		return nil, err
+	}
+	var history []*v1.Release
+	for _, record := range found {
+		history = append(history, record.(*v1.Release))
+	}
+	slices.SortFunc(history, func(a, b *v1.Release) int { return cmp.Compare(a.Version, b.Version) })
+	return history, nil
+}
+
+func (r *records) Query(labels map[string]string) ([]helmrelease.Releaser, error) {
+	found, err := r.Driver.Query(labels)
+	if err != nil {
+		return nil, err
+	}
+	found = slices.DeleteFunc(found, func(record helmrelease.Releaser) bool {
+		return r.resumed != nil && record.(*v1.Release).Version == r.resumed.Version
+	})
+	for _, record := range found {
+		// Its objects may be gone already, and a pre-delete hook would then fail.
+		if revision := record.(*v1.Release); revision.Info.Status == common.StatusUninstalling {
+			revision.Hooks = withoutPreHooks(revision.Hooks)
+		}
+	}
+	if len(found) == 0 {
+		return nil, driver.ErrReleaseNotFound
+	}
+	return found, nil
+}
+
+// Create is called with the revision that Helm goes on to apply, before it applies anything.
+func (r *records) Create(key string, record helmrelease.Releaser) error {
+	revision := record.(*v1.Release)
+	if err := r.attempt.rendered(); err != nil {
+		return err
+	}
+	if from := r.replayed; from != nil {
+		revision.Chart, revision.Config, revision.Info.Notes = from.Chart, from.Config, from.Info.Notes
+		revision.Manifest, revision.Hooks = from.Manifest, from.Hooks
+	}
+	revision.Labels = stamped(revision.Labels, r.attempt.Operation, revision.Version)
+	r.made, r.hooks = revision, revision.Hooks
+	if err := r.store(key, revision); err != nil {
+		return err
+	}
+	r.attempt.report(Report{Phase: Applying, Revision: revision.Version})
+	return nil
+}
+
+func (r *records) store(key string, revision *v1.Release) error {
+	if r.resumed == nil {
+		return r.Driver.Create(key, revision)
+	}
+	if applied := r.resumed.Labels[appliedLabel]; applied == strconv.Itoa(revision.Version) {
+		revision.Labels[appliedLabel] = applied
+		revision.Hooks = withoutPreHooks(revision.Hooks)
+	}
+	return r.Update(key, revision)
+}
+
+func (r *records) Update(key string, record helmrelease.Releaser) error {
+	revision := *record.(*v1.Release)
+	if r.made != nil && revision.Version == r.made.Version {
+		revision.Hooks = r.hooks
+		if reason := r.attempt.abortReason(); reason != "" && revision.Info.Status == common.StatusFailed {
+			revision.Info.Description = reason
+		}
+	}
+	return r.Driver.Update(key, &revision)
+}
+
+// Delete spares the revision that the operation starts from, which a later attempt may need.
+func (r *records) Delete(key string) (helmrelease.Releaser, error) {
+	if key == recordKey(r.attempt.Name, r.attempt.From) {
+		return r.Get(key)
+	}
+	return r.Driver.Delete(key)
+}
+
+// markApplied saves a later attempt from running the pre-hooks twice.
+func (r *records) markApplied() error {
+	if !slices.ContainsFunc(r.made.Hooks, isPreHook) {
+		return nil
+	}
+	r.made.Labels[appliedLabel] = strconv.Itoa(r.made.Version)
+	return r.Update(recordKey(r.made.Name, r.made.Version), r.made)
+}
+
+func (r *records) markFailed(revision *v1.Release, cause string) error {
+	revision.SetStatus(common.StatusFailed, cause)
+	return r.Driver.Update(recordKey(revision.Name, revision.Version), revision)
+}
+
+func recordKey(name string, revision int) string {
+	return fmt.Sprintf("sh.helm.release.v1.%s.v%d", name, revision)
+}
+
+func isPreEvent(event v1.HookEvent) bool { return strings.HasPrefix(string(event), "pre-") }
+
+func isPreHook(hook *v1.Hook) bool { return slices.ContainsFunc(hook.Events, isPreEvent) }
+
+func withoutPreHooks(hooks []*v1.Hook) []*v1.Hook {
+	rest := slices.Clone(hooks)
+	for i, hook := range rest {
+		if isPreHook(hook) {
+			changed := *hook
+			changed.Events = slices.DeleteFunc(slices.Clone(hook.Events), isPreEvent)
+			rest[i] = &changed
+		}
+	}
+	return rest
+}

@@ -1,0 +1,80 @@
+// Package release carries out one Helm operation in a worker process that holds only a tenant's token.
+//
+// An attempt can be killed at any moment and run again: it starts from what Helm's records say,
+// and a revision that it left pending is taken up with the same number and the same manifest.
+package release
+
+import "time"
+
+// Verb is what to do to a release.
+type Verb string
+
+const (
+	// Deploy installs a chart, or upgrades to it.
+	Deploy    Verb = "deploy"
+	Rollback  Verb = "rollback"
+	Uninstall Verb = "uninstall"
+	// Stop makes a revision from the manifest of From, with no pods. Resume is a rollback without hooks.
+	Stop   Verb = "stop"
+	Resume Verb = "resume"
+)
+
+// MaxHistory is the number of revisions that Helm keeps, as for its own command line.
+const MaxHistory = 10
+
+// Request is one attempt at an operation.
+type Request struct {
+	Verb Verb
+	// Operation is stamped on the revision, by which a later attempt knows it as its own.
+	Operation       string
+	Name, Namespace string
+	// Kubeconfig holds the tenant's token.
+	Kubeconfig []byte
+	// Exists says that Berth has made or adopted a revision. If not, a release of this name is someone else's.
+	Exists bool
+	// Chart is an archive, and Values replace all earlier ones. Both are for Deploy.
+	Chart  []byte
+	Values map[string]any
+	// From is the revision that Rollback, Stop and Resume start from.
+	From      int
+	SkipHooks bool
+	Order
+}
+
+// Order is what the server tells a worker, at the start and then again and again.
+type Order struct {
+	// Until ends the lease. From then on the worker sends nothing to the cluster.
+	Until time.Time
+	// Abort, if set, is why the operation is given up. It becomes the failed revision's description.
+	Abort string
+}
+
+// Outcome is how an attempt ended.
+type Outcome string
+
+const (
+	Succeeded Outcome = "succeeded"
+	Failed    Outcome = "failed"
+	// Interrupted decides nothing: run another attempt.
+	Interrupted Outcome = "interrupted"
+)
+
+// Phase is how far a running attempt has come.
+type Phase string
+
+const (
+	Applying    Phase = "applying"
+	RunningHook Phase = "running a hook"
+	Waiting     Phase = "waiting"
+	Removing    Phase = "removing"
+)
+
+// Report is a message from a worker: a Phase while it runs, and an Outcome last.
+type Report struct {
+	Phase   Phase
+	Outcome Outcome
+	// Revision is the one that the operation made, or 0.
+	Revision int
+	Cause    string
+	Notes    string
+}
