@@ -1,64 +1,67 @@
 package instance
 
 import (
-	"context"
+	"cmp"
+	"database/sql"
+	"log/slog"
+	"time"
 
-	"k8s.io/client-go/rest"
+	"github.com/prometheus/client_golang/prometheus"
+	"github.com/riverqueue/river"
 
+	"github.com/berth-sh/berth/internal/audit"
+	"github.com/berth-sh/berth/internal/catalog"
+	"github.com/berth-sh/berth/internal/cluster"
 	"github.com/berth-sh/berth/internal/db"
-	"github.com/berth-sh/berth/internal/fault"
-	"github.com/berth-sh/berth/internal/report"
+	"github.com/berth-sh/berth/internal/render"
+	"github.com/berth-sh/berth/internal/secret"
+	"github.com/berth-sh/berth/internal/workspace"
 )
 
-// Instances holds every workspace's instances.
-type Instances struct{}
+// Config is what instances stand on.
+type Config struct {
+	Log        *slog.Logger
+	DB         *db.DB
+	Keys       *secret.Keyring
+	Audit      *audit.Log
+	Clusters   *cluster.Clusters
+	Catalog    *catalog.Catalog
+	Workspaces *workspace.Workspaces
+	Metrics    prometheus.Registerer
 
-// Place is where an instance runs, with the tenant's short-lived credentials for it.
-type Place struct {
-	Cluster, Namespace string
-	Config             *rest.Config
+	// Lease is how long a silent replica keeps its operations; 15 seconds by default. More delays recovery
+	// from a crash. Less interrupts work when the database is slow, and replicas' clocks must agree to a third of it.
+	Lease time.Duration
+	// Workers is the number of operations that this replica runs at once on each cluster; 32 by default.
+	// Each is a process, and lasts until its workloads are ready.
+	Workers int
+	// Webhook is where expiries and failed operations are announced, if anywhere.
+	Webhook string
 }
 
-var errNotYet = fault.Unavailable.Errorf("instances are not available yet")
+// Instances holds every workspace's instances. Operations wait in the queue until Run is called.
+type Instances struct {
+	Config
+	queue     *river.Client[*sql.Tx]
+	renderers *render.Pool
+	watchers  watchers
+	metrics   metrics
+	limits    checkLimits
+	// slots bounds the workers of each cluster, and admission lets one request at a time take a share of it.
+	slots, admission *gates
+}
 
-func (s *Instances) Locate(context.Context, string, string) (Place, error)   { return Place{}, errNotYet }
-func (s *Instances) Names(context.Context, string, string) ([]string, error) { return nil, nil }
-func (s *Instances) RemoveAll(context.Context, string, string, string) error { return nil }
-func (s *Instances) Check(context.Context, string, CheckRequest) (*report.Report, error) {
-	return nil, errNotYet
+// New prepares the instances and their queue.
+func New(config Config) (_ *Instances, err error) {
+	config.Lease = cmp.Or(config.Lease, 15*time.Second)
+	s := &Instances{
+		Config:    config,
+		renderers: render.NewPool(warmRenderers),
+		metrics:   newMetrics(config.Metrics),
+		limits:    checkLimits{running: newGates(checksAtOnce)},
+		slots:     newGates(cmp.Or(config.Workers, 32)),
+		admission: newGates(1),
+	}
+	s.queue, err = s.newQueue()
+	return s, err
 }
-func (s *Instances) List(context.Context, string, Filter, db.Page) (db.List[InstanceSummary], error) {
-	return db.List[InstanceSummary]{}, errNotYet
-}
-func (s *Instances) Get(context.Context, Ref) (Instance, error) { return Instance{}, errNotYet }
-func (s *Instances) Install(context.Context, string, string, DeployRequest) (Instance, error) {
-	return Instance{}, errNotYet
-}
-func (s *Instances) Upgrade(context.Context, Ref, string, DeployRequest) (Instance, error) {
-	return Instance{}, errNotYet
-}
-func (s *Instances) Rollback(context.Context, Ref, string, RollbackRequest) (Instance, error) {
-	return Instance{}, errNotYet
-}
-func (s *Instances) Uninstall(context.Context, Ref, string) (Instance, error) {
-	return Instance{}, errNotYet
-}
-func (s *Instances) Forget(context.Context, Ref) error { return errNotYet }
-func (s *Instances) Stop(context.Context, Ref, string) (Instance, error) {
-	return Instance{}, errNotYet
-}
-func (s *Instances) Resume(context.Context, Ref, string, Options) (Instance, error) {
-	return Instance{}, errNotYet
-}
-func (s *Instances) Cancel(context.Context, Ref) (Instance, error) { return Instance{}, errNotYet }
-func (s *Instances) Extend(context.Context, Ref, string) (Instance, error) {
-	return Instance{}, errNotYet
-}
-func (s *Instances) Adopt(context.Context, Ref, AdoptRequest) (Instance, error) {
-	return Instance{}, errNotYet
-}
-func (s *Instances) History(context.Context, Ref, db.Page) (db.List[Revision], error) {
-	return db.List[Revision]{}, errNotYet
-}
-func (s *Instances) Origins(context.Context, Ref) ([]EffectiveValue, error)  { return nil, errNotYet }
-func (s *Instances) Shares(context.Context, string, string) ([]Share, error) { return nil, errNotYet }

@@ -1,0 +1,50 @@
+package instance
+
+import (
+	"context"
+	"sync"
+
+	"golang.org/x/time/rate"
+
+	"github.com/berth-sh/berth/internal/fault"
+)
+
+// Limits for one user on one replica. They leave room for a check on every pause in typing.
+const (
+	checksAtOnce    = 4
+	checksPerSecond = 5
+	checkBurst      = 100
+)
+
+type checkLimits struct {
+	running *gates
+	rates   sync.Map
+}
+
+// allow counts a request for a check. Deployments are not counted: quotas bound those.
+func (l *checkLimits) allow(user string) error {
+	limiter, _ := l.rates.LoadOrStore(user, rate.NewLimiter(checksPerSecond, checkBurst))
+	if !limiter.(*rate.Limiter).Allow() {
+		return fault.TooMany.Errorf("too many checks: a user may ask for %d a second", checksPerSecond)
+	}
+	return nil
+}
+
+// gates is a semaphore for each name, so that a queue at one holds up no other.
+type gates struct {
+	width  int
+	byName sync.Map
+}
+
+func newGates(width int) *gates { return &gates{width: width} }
+
+func (g *gates) enter(ctx context.Context, name string) (leave func(), err error) {
+	found, _ := g.byName.LoadOrStore(name, make(chan struct{}, g.width))
+	gate := found.(chan struct{})
+	select {
+	case gate <- struct{}{}:
+		return func() { <-gate }, nil
+	case <-ctx.Done():
+		return nil, ctx.Err()
+	}
+}
