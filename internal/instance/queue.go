@@ -61,7 +61,7 @@ func (s *Instances) enqueue(ctx context.Context, job river.JobArgs) error {
 
 // Run works on operations, on any replica's, until ctx ends. Those still running then are left for the next to take up.
 func (s *Instances) Run(ctx context.Context) error {
-	defer s.watchers.close()
+	defer s.watchers.keepOnly(nil)
 	defer s.renderers.Close()
 	working, interrupt := context.WithCancel(context.WithoutCancel(ctx))
 	defer interrupt()

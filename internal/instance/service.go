@@ -57,6 +57,7 @@ func New(config Config) (_ *Instances, err error) {
 	s := &Instances{
 		Config:    config,
 		renderers: render.NewPool(warmRenderers),
+		watchers:  watchers{byCluster: map[string]watcher{}},
 		metrics:   newMetrics(config.Metrics),
 		limits:    checkLimits{running: newGates(checksAtOnce)},
 		slots:     newGates(cmp.Or(config.Workers, 32)),

@@ -1,0 +1,152 @@
+package instance
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"github.com/berth-sh/berth/internal/authz"
+	"github.com/berth-sh/berth/internal/check"
+	"github.com/berth-sh/berth/internal/cluster"
+	"github.com/berth-sh/berth/internal/fault"
+	"github.com/berth-sh/berth/internal/rehearse"
+	"github.com/berth-sh/berth/internal/release"
+	"github.com/berth-sh/berth/internal/render"
+	"github.com/berth-sh/berth/internal/report"
+	"github.com/berth-sh/berth/internal/snapshot"
+	"github.com/berth-sh/berth/internal/values"
+)
+
+const (
+	warmRenderers = 16
+	checkTime     = 2 * time.Minute
+)
+
+// helmOptions tells a rehearsal how the release worker calls Helm.
+var helmOptions = rehearse.Options{SkipCRDs: true, MaxHistory: release.MaxHistory}
+
+// checked is a check's result, with the values that it was made with.
+type checked struct {
+	*check.Result
+	stack values.Stack
+}
+
+// Check tells whether an install would run, or an upgrade if the instance exists. It changes nothing.
+func (s *Instances) Check(ctx context.Context, workspace string, request CheckRequest) (*report.Report, error) {
+	if err := s.limits.allow(authz.CallerOf(ctx).Name); err != nil {
+		return nil, err
+	}
+	r, current, err := s.existingOrNew(ctx, Ref{Workspace: workspace, Name: request.Name}, request.Cluster)
+	if err != nil {
+		return nil, err
+	}
+	sub, err := s.subjectOf(ctx, workspace, request, current)
+	if err != nil {
+		return nil, err
+	}
+	flight, err := s.othersInFlight(ctx, r)
+	if err != nil {
+		return nil, err
+	}
+	result, err := s.checkOnCluster(ctx, r, sub, flight)
+	if errors.Is(err, fault.Unavailable) {
+		result, err = s.checkWithoutCluster(ctx, r, sub, err)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return result.Report, nil
+}
+
+func (s *Instances) existingOrNew(ctx context.Context, ref Ref, cluster string) (record, content, error) {
+	r, op, err := s.latest(ctx, ref)
+	switch {
+	case errors.Is(err, fault.NotFound):
+		r, err = s.newRecord(ctx, ref, cluster)
+		return r, content{}, err
+	case err != nil:
+		return r, content{}, err
+	}
+	return r, op.content, r.staysOn(cluster)
+}
+
+func (s *Instances) checkOnCluster(ctx context.Context, r record, sub subject, flight *inFlight) (checked, error) {
+	place, err := s.locate(ctx, r, tokenLifetime)
+	if err != nil {
+		return checked{}, err
+	}
+	watcher, err := s.Watcher(ctx, r.Cluster)
+	if err != nil {
+		return checked{}, err
+	}
+	source, err := watcher.For(place.impatient())
+	if err != nil {
+		return checked{}, err
+	}
+	return s.runCheck(ctx, r, sub, check.Request{
+		Cluster: namedSource{Source: source, name: r.Cluster}, Identity: place.impatient(), InFlight: flight.deployments,
+	})
+}
+
+// checkWithoutCluster still tells what is wrong with the chart and the values.
+func (s *Instances) checkWithoutCluster(ctx context.Context, r record, sub subject, why error) (checked, error) {
+	result, err := s.runCheck(ctx, r, sub, check.Request{Cluster: snapshot.Empty()})
+	if err == nil {
+		result.Report.Unchecked = nil
+		result.Report.Skip(report.Unchecked{What: "everything that depends on cluster " + r.Cluster, Why: why.Error()})
+	}
+	return result, err
+}
+
+func (s *Instances) runCheck(ctx context.Context, r record, sub subject, request check.Request) (checked, error) {
+	leave, err := s.limits.running.enter(ctx, authz.CallerOf(ctx).Name)
+	if err != nil {
+		return checked{}, err
+	}
+	defer leave()
+	ctx, cancel := context.WithTimeoutCause(ctx, checkTime, fault.Unavailable.Errorf("the check did not end within %s", checkTime))
+	defer cancel()
+
+	start := time.Now()
+	request.Release, request.Namespace, request.Reuse, request.Options = r.Name, r.Namespace, values.ResetValues, helmOptions
+	request.Values, request.Findings, request.RollbackTo, request.Options.NoHooks = sub.values, sub.findings, sub.rollbackTo, sub.noHooks
+	if sub.archive != nil {
+		request.Chart = s.renderers.Acquire(r.Workspace, render.Source{Archive: sub.archive.Data})
+		defer request.Chart.Close()
+		// The check reports a chart that does not load.
+		if chart, err := request.Chart.Chart(ctx); err == nil {
+			request.Values = request.Values.WithNamespace(chart.Defaults, r.Namespace)
+		}
+	}
+	result, err := check.Run(ctx, request)
+	if err != nil {
+		return checked{}, fmt.Errorf("check %s: %w", r.Name, cmp.Or(context.Cause(ctx), err))
+	}
+	s.metrics.checks.WithLabelValues(string(result.Report.Verdict)).Observe(time.Since(start).Seconds())
+	return checked{Result: result, stack: request.Values}, nil
+}
+
+// namedSource makes a failure to read the cluster an error that the caller may see.
+type namedSource struct {
+	snapshot.Source
+	name string
+}
+
+func (n namedSource) Read(ctx context.Context, namespace string) (*snapshot.Snapshot, error) {
+	return n.named(n.Source.Read(ctx, namespace))
+}
+
+func (n namedSource) Extend(ctx context.Context, base *snapshot.Snapshot, namespace string, objects []*unstructured.Unstructured) (*snapshot.Snapshot, error) {
+	return n.named(n.Source.Extend(ctx, base, namespace, objects))
+}
+
+func (n namedSource) named(s *snapshot.Snapshot, err error) (*snapshot.Snapshot, error) {
+	if err != nil {
+		return nil, cluster.Failure(n.name, err)
+	}
+	return s, nil
+}

@@ -1,0 +1,101 @@
+package instance
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/berth-sh/berth/internal/diagnose"
+	"github.com/berth-sh/berth/internal/release"
+)
+
+var phases = map[release.Phase]string{
+	release.Applying:    "applying the manifest",
+	release.RunningHook: "running a hook",
+	release.Waiting:     "waiting for the workloads",
+	release.Removing:    "removing the objects",
+}
+
+// note keeps the worker's progress. A write that fails loses only a line of text: the outcome names the revision too.
+func (r *run) note(ctx context.Context, progress release.Report) {
+	r.mu.Lock()
+	progress.Revision = cmp.Or(progress.Revision, r.progress.Revision)
+	r.progress = progress
+	r.mu.Unlock()
+	_ = r.update(ctx, `progress = $3, revision = $4`, phases[progress.Phase], progress.Revision)
+}
+
+func (r *run) seen() release.Report {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return r.progress
+}
+
+// waiting reports whether Helm now depends on the cluster's controllers.
+func (r *run) waiting() bool {
+	seen := r.seen()
+	return seen.Revision > 0 && (seen.Phase == release.Waiting || seen.Phase == release.RunningHook)
+}
+
+// monitor says what the operation waits for, and aborts it as soon as it cannot succeed, or else at its deadline.
+func (r *run) monitor(ctx context.Context) {
+	running, err := diagnose.Open(r.place.Config, r.record.Namespace, r.record.Name)
+	if err != nil {
+		return
+	}
+	start, deadline := time.Now(), *r.op.deadline
+	if r.attempt > 1 && time.Until(deadline) < patience {
+		// The time was lost to an interruption, and the workloads may be ready by now.
+		deadline = start.Add(patience)
+	}
+	var last diagnose.Progress
+	for pause(ctx, min(time.Second+time.Since(start)/30, 5*time.Second)) {
+		last = r.look(ctx, running, last)
+		why := outcome{Cause: storable(last.Text), Findings: last.Findings}
+		if !last.Hopeless || r.op.Kind == Stop {
+			if time.Now().Before(deadline) {
+				continue
+			}
+			why.Cause = fmt.Sprintf("not finished after %s: %s", r.op.timeout, cmp.Or(why.Cause, phases[r.seen().Phase], "rendering the chart"))
+		}
+		if r.abort(ctx, r.id, why) == nil {
+			return
+		}
+	}
+}
+
+// look returns last if there is nothing new to be learnt.
+func (r *run) look(ctx context.Context, running *diagnose.Release, last diagnose.Progress) diagnose.Progress {
+	if !r.waiting() {
+		return last
+	}
+	now, err := running.Progress(ctx)
+	if err != nil || now.Revision != r.seen().Revision {
+		return last
+	}
+	if now.Text != last.Text && !now.Ready {
+		_ = r.update(ctx, `progress = $3`, storable(now.Text))
+	}
+	return now
+}
+
+// explain gives a failure its cause from the cluster, and keeps the diagnosis. Helm says only which wait ended.
+func (r *run) explain(ctx context.Context, result release.Report) string {
+	var aborted outcome
+	if err := r.readColumn(ctx, r.id, "outcome", &aborted); err == nil && aborted.Cause != "" {
+		r.op.Findings = aborted.Findings
+		return aborted.Cause
+	}
+	running, err := diagnose.Open(r.place.Config, r.record.Namespace, r.record.Name)
+	if err != nil || !r.waiting() {
+		return result.Cause
+	}
+	found, err := running.Diagnose(ctx)
+	if err != nil || !slices.ContainsFunc(found.Report.Findings, isError) {
+		return result.Cause
+	}
+	r.op.Findings = found.Report.Findings
+	return found.Summary + "; Helm said: " + result.Cause
+}

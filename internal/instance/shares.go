@@ -1,0 +1,146 @@
+package instance
+
+import (
+	"cmp"
+	"context"
+	"maps"
+	"slices"
+
+	"golang.org/x/sync/errgroup"
+	appsv1 "k8s.io/api/apps/v1"
+	batchv1 "k8s.io/api/batch/v1"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/types"
+	quota "k8s.io/apiserver/pkg/quota/v1"
+	"k8s.io/client-go/kubernetes"
+	"k8s.io/client-go/metadata"
+	"k8s.io/kubernetes/pkg/quota/v1/evaluator/core"
+	"k8s.io/utils/clock"
+
+	"github.com/berth-sh/berth/internal/cluster"
+)
+
+// Shares divides the pods and claims of a binding among its instances, counted as its ResourceQuota counts them.
+func (s *Instances) Shares(ctx context.Context, workspace, clusterName string) ([]Share, error) {
+	place, err := s.locate(ctx, record{InstanceSummary: InstanceSummary{Workspace: workspace, Cluster: clusterName}}, tokenLifetime)
+	if err != nil {
+		return nil, err
+	}
+	names, err := s.Names(ctx, workspace, clusterName)
+	if err != nil {
+		return nil, err
+	}
+	found, err := readOccupants(ctx, place)
+	if err != nil {
+		return nil, cluster.Failure(clusterName, err)
+	}
+	return found.divide(names)
+}
+
+// occupants is what uses a namespace's quota, and the workloads that own it.
+type occupants struct {
+	pods   *corev1.PodList
+	claims *corev1.PersistentVolumeClaimList
+	owners map[types.UID]metav1.Object
+}
+
+var ownerResources = []schema.GroupVersionResource{
+	appsv1.SchemeGroupVersion.WithResource("replicasets"), appsv1.SchemeGroupVersion.WithResource("deployments"),
+	appsv1.SchemeGroupVersion.WithResource("statefulsets"), appsv1.SchemeGroupVersion.WithResource("daemonsets"),
+	batchv1.SchemeGroupVersion.WithResource("jobs"), batchv1.SchemeGroupVersion.WithResource("cronjobs"),
+}
+
+func readOccupants(ctx context.Context, place Place) (o occupants, err error) {
+	client, err := kubernetes.NewForConfig(place.impatient())
+	if err != nil {
+		return o, err
+	}
+	outlines, err := metadata.NewForConfig(place.impatient())
+	if err != nil {
+		return o, err
+	}
+	group, ctx := errgroup.WithContext(ctx)
+	group.Go(func() (err error) {
+		o.pods, err = client.CoreV1().Pods(place.Namespace).List(ctx, metav1.ListOptions{})
+		return err
+	})
+	group.Go(func() (err error) {
+		o.claims, err = client.CoreV1().PersistentVolumeClaims(place.Namespace).List(ctx, metav1.ListOptions{})
+		return err
+	})
+	o.owners = map[types.UID]metav1.Object{}
+	group.Go(func() error {
+		for _, resource := range ownerResources {
+			list, err := outlines.Resource(resource).Namespace(place.Namespace).List(ctx, metav1.ListOptions{})
+			if err != nil {
+				return err
+			}
+			for _, owner := range list.Items {
+				o.owners[owner.UID] = &owner
+			}
+		}
+		return nil
+	})
+	err = group.Wait()
+	return o, err
+}
+
+func (o occupants) divide(instances []string) ([]Share, error) {
+	used := map[string]corev1.ResourceList{}
+	add := func(release string, usage corev1.ResourceList) {
+		if !slices.Contains(instances, release) {
+			release = ""
+		}
+		used[release] = quota.Add(used[release], usage)
+	}
+	mounters := map[string]string{}
+	for _, pod := range o.pods.Items {
+		usage, err := core.PodUsageFunc(&pod, clock.RealClock{})
+		if err != nil {
+			return nil, err
+		}
+		add(o.releaseOf(&pod), usage)
+		for _, volume := range pod.Spec.Volumes {
+			if claim := volume.PersistentVolumeClaim; claim != nil {
+				mounters[claim.ClaimName] = o.releaseOf(&pod)
+			}
+		}
+	}
+	for _, claim := range o.claims.Items {
+		usage, err := core.NewPersistentVolumeClaimEvaluator(nil).Usage(&claim)
+		if err != nil {
+			return nil, err
+		}
+		// A StatefulSet's claims have no owner, only its pods and their labels.
+		add(cmp.Or(claim.Annotations[releaseAnnotation], mounters[claim.Name], o.releaseOf(&claim)), usage)
+	}
+	return mapped(slices.Sorted(maps.Keys(used)), func(name string) Share { return shareOf(name, used[name]) }), nil
+}
+
+const releaseAnnotation = "meta.helm.sh/release-name"
+
+// releaseOf follows controllers up to the one that Helm applied. Hooks and operators' pods have only the usual label.
+func (o occupants) releaseOf(object metav1.Object) string {
+	// Two steps reach a Deployment or a CronJob, and the bound makes a loop of owners harmless.
+	for top, steps := object, 0; top != nil && steps <= 2; steps++ {
+		if name := top.GetAnnotations()[releaseAnnotation]; name != "" {
+			return name
+		}
+		controller := metav1.GetControllerOf(top)
+		if controller == nil {
+			break
+		}
+		top = o.owners[controller.UID]
+	}
+	return object.GetLabels()["app.kubernetes.io/instance"]
+}
+
+func shareOf(instance string, used corev1.ResourceList) Share {
+	share := Share{Instance: instance, Used: map[string]string{}}
+	for key, amount := range used {
+		share.Used[string(key)] = amount.String()
+	}
+	return share
+}

@@ -1,0 +1,89 @@
+package instance
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"slices"
+
+	"github.com/berth-sh/berth/internal/catalog"
+	"github.com/berth-sh/berth/internal/fault"
+	"github.com/berth-sh/berth/internal/report"
+	"github.com/berth-sh/berth/internal/values"
+)
+
+// subject is what a check is about: a chart with values, or else a stored revision.
+type subject struct {
+	archive *catalog.Archive
+	preset  string
+	values  values.Stack
+	// findings come from reading the values. An error among them cannot be overridden.
+	findings []report.Finding
+
+	rollbackTo int
+	noHooks    bool
+}
+
+func (s subject) unreadable() bool { return slices.ContainsFunc(s.findings, isError) }
+
+func isError(f report.Finding) bool { return f.Severity == report.Error }
+
+// subjectOf fetches the chart and layers the values of a request. For a new instance, current is empty.
+func (s *Instances) subjectOf(ctx context.Context, workspace string, request CheckRequest, current content) (sub subject, err error) {
+	if sub.archive, err = s.chartOf(ctx, request, current); err != nil {
+		return sub, err
+	}
+	given, err := json.Marshal(request.Values)
+	if err != nil {
+		return sub, err
+	}
+	sub.values, sub.findings = values.Inputs{YAML: request.ValuesYAML, JSON: given, RejectConflicts: request.OnConflict == "reject"}.Load()
+
+	preset, err := s.presetOf(ctx, workspace, sub.archive.Chart, request.Preset, current)
+	if preset == nil || err != nil {
+		return sub, err
+	}
+	layer, findings := values.Parse("preset "+preset.Name, []byte(preset.ValuesYAML))
+	sub.preset, sub.values, sub.findings = preset.Name, sub.values.WithPreset(preset.Name, layer.Values), append(sub.findings, findings...)
+	return sub, nil
+}
+
+func (s *Instances) chartOf(ctx context.Context, request CheckRequest, current content) (*catalog.Archive, error) {
+	if len(request.ChartArchive) > 0 {
+		return &catalog.Archive{Data: request.ChartArchive}, nil
+	}
+	chart, version := request.Chart, request.Version
+	if chart == "" {
+		chart, version = current.Chart, cmp.Or(version, current.Version)
+	}
+	// An adopted release may know only its chart's own name.
+	if chart == "" || (request.Chart == "" && !inRegistry(chart)) {
+		return nil, fault.Invalid.Fieldf("chart", "name the chart: a registry's name, a slash, and the chart's path there")
+	}
+	archive, err := s.Catalog.Pull(ctx, chart, version)
+	return archive, blame("chart", err)
+}
+
+func (s *Instances) presetOf(ctx context.Context, workspace, chart string, asked *string, current content) (*catalog.Preset, error) {
+	if asked == nil && chart == current.Chart {
+		asked = &current.Preset
+	}
+	if chart == "" || (asked != nil && *asked == "") {
+		return nil, nil
+	}
+	name := ""
+	if asked != nil {
+		name = *asked
+	}
+	preset, err := s.Catalog.Preset(ctx, workspace, chart, name)
+	return preset, blame("preset", err)
+}
+
+// blame puts a missing thing down to the field that named it. A 404 would say that the instance is missing.
+func blame(field string, err error) error {
+	if e, ok := errors.AsType[*fault.Error](err); ok && e.Kind == fault.NotFound {
+		return fault.Invalid.Fieldf(cmp.Or(e.Field, field), "%s", err)
+	}
+	return err
+}
