@@ -5,11 +5,12 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/berth-sh/berth/internal/release"
 	"github.com/berth-sh/berth/internal/server"
 )
 
 func serverCommands() []*cobra.Command {
-	return []*cobra.Command{openAPICommand()}
+	return []*cobra.Command{serveCommand(), openAPICommand()}
 }
 
 func openAPICommand() *cobra.Command {
@@ -28,4 +29,4 @@ func openAPICommand() *cobra.Command {
 	}
 }
 
-func serveIfReleaseWorker() {}
+func serveIfReleaseWorker() { release.ServeIfWorker() }

@@ -24,6 +24,9 @@ func IsForeignKey(err error) bool { return is(err, "23503", codes.SQLITE_CONSTRA
 // IsFull reports that the database's disk is full.
 func IsFull(err error) bool { return is(err, "53100", codes.SQLITE_FULL) }
 
+// IsBadText reports that PostgreSQL refused a string, as it does one with NUL in it.
+func IsBadText(err error) bool { return is(err, "22021") }
+
 // IsUnreachable reports that PostgreSQL could not be connected to, or is shutting down.
 func IsUnreachable(err error) bool {
 	_, ok := errors.AsType[*pgconn.ConnectError](err)

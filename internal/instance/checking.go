@@ -79,7 +79,7 @@ func (s *Instances) checkOnCluster(ctx context.Context, r record, sub subject, f
 	if err != nil {
 		return checked{}, err
 	}
-	watcher, err := s.Watcher(ctx, r.Cluster)
+	watcher, err := s.watcher(ctx, r.Cluster)
 	if err != nil {
 		return checked{}, err
 	}

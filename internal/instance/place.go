@@ -62,8 +62,16 @@ type watcher struct {
 	access string
 }
 
-// Watcher returns a cluster's watches, which checks share with whoever else needs its nodes and pods. Do not close it.
-func (s *Instances) Watcher(ctx context.Context, cluster string) (*snapshot.Watcher, error) {
+// ClusterState returns a cluster's nodes and every workspace's pods, from the watches that checks use.
+func (s *Instances) ClusterState(ctx context.Context, name string) (*snapshot.Snapshot, error) {
+	watcher, err := s.watcher(ctx, name)
+	if err != nil {
+		return nil, err
+	}
+	return namedSource{name: name}.named(watcher.Cluster(ctx))
+}
+
+func (s *Instances) watcher(ctx context.Context, cluster string) (*snapshot.Watcher, error) {
 	config, err := s.Clusters.Config(ctx, cluster)
 	if err != nil {
 		return nil, err

@@ -80,8 +80,8 @@ func (s *Instances) List(ctx context.Context, workspace string, filter Filter, p
 	}
 	// replace finds a substring on both databases, and unlike LIKE gives no character a meaning.
 	items, err := db.All(ctx, s.DB, summary, selectRecords+` WHERE workspace = $1 AND name > $2 AND $3 IN ('', cluster) AND $4 IN ('', status)
-		AND ($5 = '' OR replace(name, lower($5), '') <> name) ORDER BY name LIMIT $6`,
-		workspace, page.After, filter.Cluster, filter.Status, filter.Search, page.Fetch())
+		AND ($5 = '' OR replace(name, lower($5), '') <> name) AND ($7 OR (expires_at < $8 AND status <> $9)) ORDER BY name LIMIT $6`,
+		workspace, page.After, filter.Cluster, filter.Status, filter.Search, page.Fetch(), filter.ExpiresBefore.IsZero(), filter.ExpiresBefore, Stopped)
 	return db.Cut(page, items, func(i InstanceSummary) string { return i.Name }), err
 }
 

@@ -3,6 +3,7 @@ package instance
 import (
 	"bytes"
 	"encoding/json"
+	"time"
 )
 
 // DeployRequest is the body of a check, an install and an upgrade alike.
@@ -62,7 +63,8 @@ type Ref struct {
 
 // Filter narrows a list of instances. An empty field matches everything.
 type Filter struct {
-	Search  string `query:"search" maxLength:"100" doc:"Part of the name"`
-	Cluster string `query:"cluster"`
-	Status  string `query:"status"`
+	Search        string    `query:"search" maxLength:"100" doc:"Part of the name"`
+	Cluster       string    `query:"cluster"`
+	Status        string    `query:"status"`
+	ExpiresBefore time.Time `query:"expiresBefore" doc:"Only those that run, and will be stopped before this time"`
 }

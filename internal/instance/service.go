@@ -35,8 +35,6 @@ type Config struct {
 	// Workers is the number of operations that this replica runs at once on each cluster; 32 by default.
 	// Each is a process, and lasts until its workloads are ready.
 	Workers int
-	// Webhook is where expiries and failed operations are announced, if anywhere.
-	Webhook string
 }
 
 // Instances holds every workspace's instances. Operations wait in the queue until Run is called.

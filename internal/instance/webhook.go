@@ -45,8 +45,8 @@ func failure(r record, op *operation) announcement {
 
 // announce belongs in the transaction that makes the announcement true.
 func (s *Instances) announce(ctx context.Context, a announcement) error {
-	if s.Webhook == "" {
-		return nil
+	if address, err := s.webhookURL(ctx); address == "" {
+		return err
 	}
 	return s.enqueue(ctx, a)
 }
@@ -57,7 +57,11 @@ var webhookClient = &http.Client{
 }
 
 func (s *Instances) deliver(ctx context.Context, a announcement) error {
-	err := s.post(ctx, a)
+	address, err := s.webhookURL(ctx)
+	if address == "" {
+		return err
+	}
+	err = post(ctx, address, a)
 	// The address is often the webhook's only secret.
 	if failed, ok := errors.AsType[*url.Error](err); ok {
 		err = failed.Err
@@ -68,12 +72,12 @@ func (s *Instances) deliver(ctx context.Context, a announcement) error {
 	return err
 }
 
-func (s *Instances) post(ctx context.Context, a announcement) error {
+func post(ctx context.Context, address string, a announcement) error {
 	body, err := json.Marshal(a)
 	if err != nil {
 		return err
 	}
-	request, err := http.NewRequestWithContext(ctx, http.MethodPost, s.Webhook, bytes.NewReader(body))
+	request, err := http.NewRequestWithContext(ctx, http.MethodPost, address, bytes.NewReader(body))
 	if err != nil {
 		return err
 	}

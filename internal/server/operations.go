@@ -72,8 +72,9 @@ func (s *Server) rollback(ctx context.Context, in *struct {
 func (s *Server) uninstall(ctx context.Context, in *struct {
 	instance.Ref
 	Repeatable
+	NoHooks bool `query:"noHooks" doc:"Skip the chart's delete hooks, as when one of them keeps failing"`
 }) (*instanceAnswer, error) {
-	return reply(s.Instances.Uninstall(ctx, in.Ref, in.Key))
+	return reply(s.Instances.Uninstall(ctx, in.Ref, in.Key, in.NoHooks))
 }
 
 func (s *Server) stop(ctx context.Context, in *struct {

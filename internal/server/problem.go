@@ -13,6 +13,7 @@ import (
 
 	"github.com/berth-sh/berth/internal/db"
 	"github.com/berth-sh/berth/internal/fault"
+	"github.com/berth-sh/berth/internal/instance"
 	"github.com/berth-sh/berth/internal/report"
 )
 
@@ -61,6 +62,14 @@ func problem(status int, detail string) *Problem {
 func (s *Server) problemOf(ctx context.Context, err error) *Problem {
 	if p, ok := errors.AsType[*Problem](err); ok {
 		return p
+	}
+	if refusal, ok := errors.AsType[*instance.Refusal](err); ok {
+		p := problem(http.StatusUnprocessableEntity, err.Error())
+		p.Report = refusal.Report
+		return p
+	}
+	if db.IsBadText(err) {
+		return problem(http.StatusUnprocessableEntity, "the request holds a character that cannot be stored, such as NUL")
 	}
 	if e, ok := errors.AsType[*fault.Error](err); ok {
 		p := problem(statuses[e.Kind], err.Error())

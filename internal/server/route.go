@@ -5,6 +5,7 @@ import (
 	"context"
 	"net/http"
 	"strings"
+	"time"
 
 	"github.com/danielgtaylor/huma/v2"
 
@@ -67,8 +68,10 @@ func (r route) operation() huma.Operation {
 		Summary:       r.Summary,
 		DefaultStatus: r.Status,
 		MaxBodyBytes:  cmp.Or(r.MaxBody, defaultMaxBody),
-		Metadata:      map[string]any{"route": r},
-		Extensions:    map[string]any{"x-rule": r.Rule},
+		// huma allows five seconds, too few for a chart on a slow line.
+		BodyReadTimeout: time.Minute,
+		Metadata:        map[string]any{"route": r},
+		Extensions:      map[string]any{"x-rule": r.Rule},
 	}
 	if r.Rule != authz.Anyone {
 		operation.Security = []map[string][]string{{"bearer": {}}, {"cookie": {}}}

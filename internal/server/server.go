@@ -5,9 +5,11 @@ import (
 	"encoding/json"
 	"log/slog"
 	"net/http"
+	"net/netip"
 
 	"github.com/danielgtaylor/huma/v2"
 	"github.com/danielgtaylor/huma/v2/adapters/humago"
+	"github.com/prometheus/client_golang/prometheus"
 
 	"github.com/berth-sh/berth/internal/audit"
 	"github.com/berth-sh/berth/internal/authz"
@@ -21,7 +23,7 @@ import (
 
 const apiPrefix = "/api/v1"
 
-// Services are what the routes call. Registering a route must not use them, so that OpenAPI needs none.
+// Services are what the routes call. Registering a route must not use them, so that OpenAPI needs no database.
 type Services struct {
 	Log        *slog.Logger
 	DB         *db.DB
@@ -32,13 +34,17 @@ type Services struct {
 	Catalog    *catalog.Catalog
 	Workspaces *workspace.Workspaces
 	Instances  *instance.Instances
+	Metrics    *prometheus.Registry
+
+	TrustedProxies []netip.Prefix
 }
 
 // Server answers HTTP requests.
 type Server struct {
 	Services
-	mux *http.ServeMux
-	api huma.API
+	mux      *http.ServeMux
+	api      huma.API
+	requests *prometheus.HistogramVec
 }
 
 // New returns a server with every route.
@@ -63,6 +69,9 @@ func New(services Services) *Server {
 	s.operationRoutes()
 	s.diagnosticRoutes()
 	s.capacityRoutes()
+	s.webhookRoutes()
+	s.codeRoutes()
+	s.healthRoutes()
 	return s
 }
 
@@ -72,7 +81,7 @@ func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 
 // OpenAPI is the document that describes the routes.
 func OpenAPI() ([]byte, error) {
-	return json.MarshalIndent(New(Services{}).api.OpenAPI(), "", "  ")
+	return json.MarshalIndent(New(Services{Metrics: prometheus.NewRegistry()}).api.OpenAPI(), "", "  ")
 }
 
 func apiConfig() huma.Config {

@@ -2,6 +2,7 @@ package server
 
 import (
 	"context"
+	"errors"
 	"net/http"
 	"strconv"
 
@@ -26,19 +27,36 @@ type UserPath struct {
 
 // NewUser is the body that creates a user.
 type NewUser struct {
-	Username string `json:"username"`
-	Password string `json:"password"`
-	Admin    bool   `json:"admin,omitempty"`
+	Username          string `json:"username"`
+	Password          string `json:"password"`
+	Admin             bool   `json:"admin,omitempty"`
+	PersonalWorkspace bool   `json:"personalWorkspace,omitempty" doc:"Also make a workspace that the user owns, with the default quota"`
+	Cluster           string `json:"cluster,omitempty" doc:"Where to bind that workspace. May be left out if there is one cluster"`
+}
+
+// CreatedUser is a new user.
+type CreatedUser struct {
+	identity.User
+	Workspace string `json:"workspace,omitempty" doc:"Their personal workspace"`
 }
 
 func (s *Server) listUsers(ctx context.Context, page *db.Page) (*answer[db.List[identity.User]], error) {
 	return reply(s.Users.List(ctx, *page))
 }
 
-func (s *Server) createUser(ctx context.Context, in *struct{ Body NewUser }) (*answer[identity.User], error) {
+func (s *Server) createUser(ctx context.Context, in *struct{ Body NewUser }) (*answer[CreatedUser], error) {
 	audit.Note(ctx, "name", in.Body.Username)
 	audit.Note(ctx, "admin", strconv.FormatBool(in.Body.Admin))
-	return reply(s.Users.Create(ctx, in.Body.Username, in.Body.Password, in.Body.Admin))
+	user, err := s.Users.Create(ctx, in.Body.Username, in.Body.Password, in.Body.Admin)
+	if err != nil || !in.Body.PersonalWorkspace {
+		return reply(CreatedUser{User: user}, err)
+	}
+	workspace, err := s.Workspaces.CreatePersonal(ctx, user.Username, in.Body.Cluster)
+	if err != nil {
+		return nil, errors.Join(err, s.Users.Delete(context.WithoutCancel(ctx), user.Username))
+	}
+	audit.Note(ctx, "workspace", workspace)
+	return reply(CreatedUser{User: user, Workspace: workspace}, nil)
 }
 
 func (s *Server) getUser(ctx context.Context, in *UserPath) (*answer[identity.User], error) {
@@ -58,9 +76,11 @@ func (s *Server) updateUser(ctx context.Context, in *struct {
 	if in.Body.Password != nil {
 		audit.Note(ctx, "password", "reset")
 	}
+	defer s.Workspaces.RevokeKubeconfigs(ctx)
 	return reply(s.Users.Update(ctx, in.User, in.Body))
 }
 
 func (s *Server) deleteUser(ctx context.Context, in *UserPath) (*struct{}, error) {
+	defer s.Workspaces.RevokeKubeconfigs(ctx)
 	return nil, s.Users.Delete(ctx, in.User)
 }

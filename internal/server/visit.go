@@ -4,9 +4,11 @@ import (
 	"context"
 	"crypto/rand"
 	"log/slog"
-	"net"
 	"net/http"
+	"net/netip"
 	"regexp"
+	"slices"
+	"strconv"
 	"strings"
 	"time"
 	"unicode/utf8"
@@ -34,7 +36,7 @@ func (s *Server) newVisit(r *http.Request) *visit {
 	if !requestIDs.MatchString(v.id) {
 		v.id = rand.Text()
 	}
-	v.address, _, _ = net.SplitHostPort(r.RemoteAddr)
+	v.address = s.callerAddress(r)
 	v.secure = r.TLS != nil || r.Header.Get("X-Forwarded-Proto") == "https"
 	if scheme, token, _ := strings.Cut(r.Header.Get("Authorization"), " "); strings.EqualFold(scheme, "Bearer") {
 		v.token = strings.TrimSpace(token)
@@ -42,6 +44,20 @@ func (s *Server) newVisit(r *http.Request) *visit {
 		v.token = cookie.Value
 	}
 	return v
+}
+
+// callerAddress goes back along X-Forwarded-For for as long as each hop is a trusted proxy.
+func (s *Server) callerAddress(r *http.Request) string {
+	peer, _ := netip.ParseAddrPort(r.RemoteAddr)
+	address := peer.Addr().Unmap()
+	for _, hop := range slices.Backward(strings.Split(strings.Join(r.Header.Values("X-Forwarded-For"), ","), ",")) {
+		earlier, err := netip.ParseAddr(strings.TrimSpace(hop))
+		if err != nil || !slices.ContainsFunc(s.TrustedProxies, func(network netip.Prefix) bool { return network.Contains(address) }) {
+			break
+		}
+		address = earlier.Unmap().WithZone("")
+	}
+	return address.String()
 }
 
 // observe gives a request its id, serves it and logs it.
@@ -65,6 +81,7 @@ func (s *Server) observe(next http.Handler, w http.ResponseWriter, r *http.Reque
 		writeProblem(w, problem(http.StatusBadRequest, "the address holds bytes that are not text"))
 	}
 
+	s.requests.WithLabelValues(r.Pattern, strconv.Itoa(v.status)).Observe(time.Since(start).Seconds())
 	level := slog.LevelInfo
 	if r.Method == http.MethodGet && v.status < http.StatusBadRequest {
 		level = slog.LevelDebug

@@ -73,3 +73,9 @@ CREATE TABLE idempotency_keys (
     PRIMARY KEY (actor, name)
 );
 CREATE INDEX idempotency_keys_by_age ON idempotency_keys (created_at);
+
+-- At most one row.
+CREATE TABLE webhook (
+    id         BIGINT PRIMARY KEY,
+    url_sealed BYTEA NOT NULL
+);

@@ -1,0 +1,83 @@
+package cli
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"log/slog"
+	"net/netip"
+	"os"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+
+	"github.com/berth-sh/berth/internal/server"
+)
+
+type serveOptions struct {
+	server.Config
+	address, adminPassword string
+	tlsCert, tlsKey        string
+	logLevel, logFormat    string
+	proxies                []string
+}
+
+func (o *serveOptions) addFlags(flags *pflag.FlagSet) {
+	addStorageFlags(flags, &o.Storage)
+	flags.StringVar(&o.address, "listen", "127.0.0.1:8080", "address to listen on")
+	flags.StringVar(&o.adminPassword, "admin-password", "", "password that the first start gives the user admin (default: random, and printed once)")
+	flags.StringVar(&o.tlsCert, "tls-cert", "", "PEM file with the certificate chain, to serve HTTPS")
+	flags.StringVar(&o.tlsKey, "tls-key", "", "PEM file with that certificate's key")
+	flags.StringSliceVar(&o.proxies, "trusted-proxies", nil, "networks of the proxies whose X-Forwarded-For is believed, such as 10.0.0.0/8")
+	flags.IntVar(&o.Workers, "workers", 32, "operations that this replica runs at once on each cluster")
+	flags.DurationVar(&o.Lease, "lease", 15*time.Second, "time after which another replica takes over the operations of a silent one")
+	flags.StringVar(&o.logLevel, "log-level", "info", "debug, info, warn or error")
+	flags.StringVar(&o.logFormat, "log-format", "text", "text or json")
+}
+
+func addStorageFlags(flags *pflag.FlagSet, storage *server.Storage) {
+	// Without a home, the folder is below the working one.
+	home, _ := os.UserHomeDir()
+	flags.StringVar(&storage.Data, "data", filepath.Join(home, ".berth"), "folder for the SQLite database and the generated encryption key")
+	flags.StringVar(&storage.DatabaseURL, "database-url", "", "postgres:// URL of a database that replicas share (default: SQLite)")
+	flags.StringVar(&storage.EncryptionKey, "encryption-key", "", "32 bytes in base64, then any older keys, separated by commas (default: the key in the data folder)")
+}
+
+// flagsFromVariables gives each flag that was not set the value of its BERTH_ variable.
+func flagsFromVariables(cmd *cobra.Command, _ []string) (err error) {
+	cmd.Flags().VisitAll(func(flag *pflag.Flag) {
+		name := "BERTH_" + strings.ToUpper(strings.ReplaceAll(flag.Name, "-", "_"))
+		if value := os.Getenv(name); value != "" && !flag.Changed && flag.Value.Set(value) != nil {
+			err = errors.Join(err, fmt.Errorf("%s: %q is not a valid %s", name, value, flag.Value.Type()))
+		}
+	})
+	return err
+}
+
+// complete checks the options, and returns the log that they describe.
+func (o *serveOptions) complete(logs io.Writer) (*slog.Logger, error) {
+	if o.Workers < 1 || o.Lease < time.Second {
+		return nil, errors.New("--workers must be at least 1, and --lease at least 1s")
+	}
+	for _, text := range o.proxies {
+		network, err := netip.ParsePrefix(strings.TrimSpace(text))
+		if err != nil {
+			return nil, fmt.Errorf("--trusted-proxies: %q is not a network such as 10.0.0.0/8", text)
+		}
+		o.TrustedProxies = append(o.TrustedProxies, network)
+	}
+	var level slog.Level
+	if level.UnmarshalText([]byte(o.logLevel)) != nil {
+		return nil, fmt.Errorf("--log-level is debug, info, warn or error, not %q", o.logLevel)
+	}
+	switch settings := (&slog.HandlerOptions{Level: level}); o.logFormat {
+	case "text":
+		return slog.New(slog.NewTextHandler(logs, settings)), nil
+	case "json":
+		return slog.New(slog.NewJSONHandler(logs, settings)), nil
+	}
+	return nil, fmt.Errorf("--log-format is text or json, not %q", o.logFormat)
+}

@@ -1,0 +1,34 @@
+package server
+
+import (
+	"context"
+	"io"
+	"net/http"
+	"time"
+
+	"github.com/prometheus/client_golang/prometheus"
+	"github.com/prometheus/client_golang/prometheus/promauto"
+	"github.com/prometheus/client_golang/prometheus/promhttp"
+)
+
+// healthRoutes are for probes and scrapers, so they stand outside the API and need no sign-in.
+func (s *Server) healthRoutes() {
+	s.requests = promauto.With(s.Metrics).NewHistogramVec(
+		prometheus.HistogramOpts{Name: "berth_http_request_duration_seconds", Help: "Time taken to answer requests."}, []string{"route", "status"})
+	s.mux.Handle("GET /metrics", promhttp.HandlerFor(s.Metrics, promhttp.HandlerOpts{}))
+	s.mux.HandleFunc("GET /healthz", sayOK)
+	s.mux.HandleFunc("GET /readyz", s.ready)
+}
+
+func sayOK(w http.ResponseWriter, _ *http.Request) { _, _ = io.WriteString(w, "ok\n") }
+
+// ready does not ask clusters or registries: one that is down must not take Berth out of service for the others.
+func (s *Server) ready(w http.ResponseWriter, r *http.Request) {
+	ctx, cancel := context.WithTimeout(r.Context(), 2*time.Second)
+	defer cancel()
+	if s.DB.Ping(ctx) != nil {
+		writeProblem(w, problem(http.StatusServiceUnavailable, "Berth cannot reach its database"))
+		return
+	}
+	sayOK(w, r)
+}

@@ -1,0 +1,95 @@
+package server
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"net/netip"
+	"os"
+	"path/filepath"
+	"time"
+
+	"github.com/prometheus/client_golang/prometheus"
+	"github.com/prometheus/client_golang/prometheus/collectors"
+
+	"github.com/berth-sh/berth/internal/audit"
+	"github.com/berth-sh/berth/internal/catalog"
+	"github.com/berth-sh/berth/internal/cluster"
+	"github.com/berth-sh/berth/internal/db"
+	"github.com/berth-sh/berth/internal/identity"
+	"github.com/berth-sh/berth/internal/instance"
+	"github.com/berth-sh/berth/internal/secret"
+	"github.com/berth-sh/berth/internal/workspace"
+)
+
+// Storage says where a server keeps its state.
+type Storage struct {
+	// Data is the folder for the SQLite database and the generated key.
+	Data string
+	// DatabaseURL selects PostgreSQL.
+	DatabaseURL string
+	// EncryptionKey replaces the key file; see secret.Parse.
+	EncryptionKey string
+}
+
+// KeyFile is where the key is unless EncryptionKey gives it.
+func (s Storage) KeyFile() string { return filepath.Join(s.Data, "encryption.key") }
+
+// OpenDatabase opens and migrates the database.
+func (s Storage) OpenDatabase(ctx context.Context) (*db.DB, error) {
+	if s.DatabaseURL != "" && !db.IsPostgresURL(s.DatabaseURL) {
+		return nil, errors.New("the database URL must begin with postgres://; leave it out to use SQLite")
+	}
+	// With both given, nothing is written, and the file system may be read-only.
+	if s.DatabaseURL == "" || s.EncryptionKey == "" {
+		if err := os.MkdirAll(s.Data, 0o700); err != nil {
+			return nil, fmt.Errorf("create the data folder: %w", err)
+		}
+	}
+	return db.Open(ctx, cmp.Or(s.DatabaseURL, filepath.Join(s.Data, "berth.db")))
+}
+
+// Config is a server's settings. Only Data is needed.
+type Config struct {
+	Storage
+	// TrustedProxies are believed when they name the caller in X-Forwarded-For. Without them,
+	// everyone behind a proxy shares one address in the audit log and in the sign-in limit.
+	TrustedProxies []netip.Prefix
+	// Lease and Workers are those of instance.Config.
+	Lease   time.Duration
+	Workers int
+}
+
+// Open connects the services to their database. The caller closes s.DB.
+func Open(ctx context.Context, config Config, log *slog.Logger) (*Server, error) {
+	d, err := config.OpenDatabase(ctx)
+	if err != nil {
+		return nil, err
+	}
+	services, err := wire(ctx, d, config, log)
+	if err != nil {
+		return nil, errors.Join(err, d.Close())
+	}
+	return New(services), nil
+}
+
+func wire(ctx context.Context, d *db.DB, config Config, log *slog.Logger) (Services, error) {
+	keys, err := secret.Load(ctx, d, config.EncryptionKey, config.KeyFile())
+	if err != nil {
+		return Services{}, err
+	}
+	s := Services{
+		Log: log, DB: d, Metrics: prometheus.NewRegistry(), TrustedProxies: config.TrustedProxies,
+		Audit: audit.New(d), Users: identity.New(d), Clusters: cluster.New(d, keys), Catalog: catalog.New(d, keys),
+	}
+	s.Metrics.MustRegister(collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
+	s.Workspaces = workspace.New(d, s.Clusters)
+	s.Members = s.Workspaces.Role
+	s.Instances, err = instance.New(instance.Config{
+		Log: log, DB: d, Keys: keys, Audit: s.Audit, Clusters: s.Clusters, Catalog: s.Catalog, Workspaces: s.Workspaces,
+		Metrics: s.Metrics, Lease: config.Lease, Workers: config.Workers,
+	})
+	return s, err
+}

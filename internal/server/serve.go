@@ -1,0 +1,64 @@
+package server
+
+import (
+	"context"
+	"errors"
+	"log/slog"
+	"net"
+	"net/http"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+)
+
+// shutdownTime is how long running requests get when the server stops. Followed logs never end by themselves.
+const shutdownTime = 10 * time.Second
+
+// Serve answers requests and does the background work until ctx ends, and then stops both gracefully.
+func (s *Server) Serve(ctx context.Context, listener net.Listener) error {
+	web := &http.Server{
+		Handler:           s,
+		ReadHeaderTimeout: 10 * time.Second,
+		IdleTimeout:       2 * time.Minute,
+		MaxHeaderBytes:    64 << 10,
+		ErrorLog:          slog.NewLogLogger(s.Log.Handler(), slog.LevelDebug),
+	}
+	group, ctx := errgroup.WithContext(ctx)
+	group.Go(func() error {
+		if err := web.Serve(listener); !errors.Is(err, http.ErrServerClosed) {
+			return err
+		}
+		return nil
+	})
+	group.Go(func() error {
+		<-ctx.Done()
+		return shutDown(web)
+	})
+	group.Go(func() error { return s.Instances.Run(ctx) })
+	group.Go(func() error { return s.repeat(ctx, time.Minute, "probe the clusters", s.Clusters.ProbeAll) })
+	group.Go(func() error { return s.repeat(ctx, time.Minute, "repair the bindings", s.Workspaces.Repair) })
+	return group.Wait()
+}
+
+func shutDown(web *http.Server) error {
+	ctx, cancel := context.WithTimeout(context.Background(), shutdownTime)
+	defer cancel()
+	if web.Shutdown(ctx) != nil {
+		return web.Close()
+	}
+	return nil
+}
+
+// repeat does a chore now and after each period. Every replica does, so it must be safe to do twice.
+func (s *Server) repeat(ctx context.Context, period time.Duration, what string, chore func(context.Context) error) error {
+	for {
+		if err := chore(ctx); err != nil && ctx.Err() == nil {
+			s.Log.Warn("could not "+what, "error", err)
+		}
+		select {
+		case <-ctx.Done():
+			return nil
+		case <-time.After(period):
+		}
+	}
+}
