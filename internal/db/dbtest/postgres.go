@@ -33,23 +33,19 @@ func StartPostgres(t testing.TB) *Postgres {
 	p := &Postgres{t: t, bin: findPrograms(t), dataDir: filepath.Join(dir, "data"), port: freePort(t)}
 	p.URL = fmt.Sprintf("postgres://berth@127.0.0.1:%d/postgres?sslmode=disable", p.port)
 	p.run("initdb", "--username=berth", "--auth=trust", "--encoding=UTF8", "--no-sync")
-	p.start()
-	t.Cleanup(p.crash)
+	p.Start()
+	t.Cleanup(p.Crash)
 	return p
 }
 
-// Restart ends the server without a shutdown, and returns when it has recovered.
-func (p *Postgres) Restart() {
-	p.crash()
-	p.start()
-}
-
-func (p *Postgres) start() {
+// Start starts the server again after Crash, and returns when it has recovered.
+func (p *Postgres) Start() {
 	options := fmt.Sprintf("-p %d -h 127.0.0.1 -c unix_socket_directories= -c fsync=off", p.port)
 	p.run("pg_ctl", "start", "--wait", "--log", filepath.Join(p.dataDir, "log"), "-o", options)
 }
 
-func (p *Postgres) crash() { p.run("pg_ctl", "stop", "--wait", "--mode=immediate") }
+// Crash ends the server without a shutdown.
+func (p *Postgres) Crash() { p.run("pg_ctl", "stop", "--wait", "--mode=immediate") }
 
 func (p *Postgres) run(program string, args ...string) {
 	p.t.Helper()
