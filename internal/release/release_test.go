@@ -1,0 +1,96 @@
+package release
+
+import (
+	"errors"
+	"net/http"
+	"net/http/httptest"
+	"strings"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"github.com/google/go-cmp/cmp"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/client-go/rest"
+	"sigs.k8s.io/yaml"
+
+	"github.com/berth-sh/berth/internal/kube"
+)
+
+func TestMain(m *testing.M) {
+	ServeIfWorker()
+	m.Run()
+}
+
+func TestAStampCountsOnlyOnItsOwnRevision(t *testing.T) {
+	inherited := map[string]string{"team": "a"}
+	labels := stamped(inherited, "op", 3)
+	if MadeBy(labels, 3) != "op" || MadeBy(labels, 4) != "" || labels["team"] != "a" || len(inherited) != 1 {
+		t.Fatalf("got %v from %v", labels, inherited)
+	}
+}
+
+func TestAnOpenConnectionSendsNothingAfterTheLease(t *testing.T) {
+	var requests atomic.Int32
+	cluster := httptest.NewServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) { requests.Add(1) }))
+	defer cluster.Close()
+	lease := &fence{}
+	client := &http.Client{Transport: &http.Transport{DialContext: lease.dial}}
+	post := func() error {
+		response, err := client.Post(cluster.URL, "text/plain", strings.NewReader("a change"))
+		if err != nil {
+			return err
+		}
+		return response.Body.Close()
+	}
+
+	lease.extend(time.Now().Add(time.Hour))
+	if err := post(); err != nil {
+		t.Fatal(err)
+	}
+	lease.extend(time.Now())
+	if err := post(); !errors.Is(err, errLeaseEnded) || requests.Load() != 1 {
+		t.Fatalf("got %v after %d requests", err, requests.Load())
+	}
+}
+
+func TestAWorkerDecidesNothingWhileItsClusterIsNotReady(t *testing.T) {
+	var asked atomic.Value
+	cluster := httptest.NewTLSServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		asked.Store(r.Method + " " + r.URL.Path + " " + r.Header.Get("Authorization"))
+		w.WriteHeader(http.StatusInternalServerError)
+	}))
+	defer cluster.Close()
+	kubeconfig, err := kube.Kubeconfig(&rest.Config{Host: cluster.URL, BearerToken: "tenant", TLSClientConfig: rest.TLSClientConfig{Insecure: true}}, "test", "team")
+	if err != nil {
+		t.Fatal(err)
+	}
+	request := Request{Verb: Uninstall, Name: "app", Namespace: "team", Kubeconfig: kubeconfig, Order: Order{Until: time.Now().Add(time.Hour)}}
+	result, err := Run(t.Context(), request, nil, func(Report) {})
+	if err != nil || result.Outcome != Interrupted || asked.Load() != "GET /readyz Bearer tenant" {
+		t.Fatalf("got %+v, %v after %v", result, err, asked.Load())
+	}
+}
+
+func TestSwitchOff(t *testing.T) {
+	for _, c := range []struct{ kind, before, after string }{
+		{"apps/v1, kind: Deployment", `{}`, `{replicas: 0}`},
+		{"apps/v1, kind: StatefulSet", `{replicas: 3, persistentVolumeClaimRetentionPolicy: {whenScaled: Delete}}`, `{replicas: 0, persistentVolumeClaimRetentionPolicy: {whenScaled: Retain}}`},
+		{"apps/v1, kind: DaemonSet", `{template: {spec: {nodeSelector: null}}}`, `{template: {spec: {nodeSelector: {berth.sh/stopped: "true"}}}}`},
+		{"batch/v1, kind: CronJob", `{suspend: false}`, `{suspend: true}`},
+		{"example.com/v1, kind: Deployment", `{replicas: 3}`, `{replicas: 3}`},
+	} {
+		parse := func(spec string) *unstructured.Unstructured {
+			object := &unstructured.Unstructured{}
+			if err := yaml.Unmarshal([]byte("{apiVersion: "+c.kind+", spec: "+spec+"}"), object); err != nil {
+				t.Fatal(err)
+			}
+			return object
+		}
+		object := parse(c.before)
+		err := switchOff(object)
+		if diff := cmp.Diff(parse(c.after), object); diff != "" || err != nil {
+			t.Errorf("%s: %v\n%s", c.kind, err, diff)
+		}
+	}
+}

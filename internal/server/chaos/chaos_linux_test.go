@@ -1,0 +1,166 @@
+package chaos
+
+import (
+	"flag"
+	"fmt"
+	"math/rand/v2"
+	"os"
+	"path/filepath"
+	"slices"
+	"sync"
+	"sync/atomic"
+	"syscall"
+	"testing"
+	"time"
+
+	"github.com/berth-sh/berth/internal/db"
+	"github.com/berth-sh/berth/internal/db/dbtest"
+	"github.com/berth-sh/berth/internal/sandbox"
+	"github.com/berth-sh/berth/internal/sandbox/sandboxtest"
+	"github.com/berth-sh/berth/internal/server/servertest"
+)
+
+var (
+	kills = flag.Int("kills", 4, "servers and workers to kill")
+	seed  = flag.Uint64("seed", 1, "seed for the operations and the blows; timing still varies")
+)
+
+const (
+	lease = 4 * time.Second
+	users = 3
+)
+
+type arena struct {
+	t         *testing.T
+	random    *rand.Rand
+	cluster   *sandboxtest.PrivateCluster
+	database  *dbtest.Postgres
+	replicas  []*replica
+	workspace servertest.Workspace
+	blows     map[string]int
+	// struck are the workers that have been killed, or whose server has.
+	struck []int
+}
+
+func TestOperationsSurviveChaos(t *testing.T) {
+	a := newArena(t)
+	var (
+		enough  atomic.Bool
+		working sync.WaitGroup
+		team    []*user
+	)
+	for i := range users {
+		u := &user{arena: a, name: fmt.Sprint("app", i), random: rand.New(rand.NewPCG(*seed, uint64(i+1)))}
+		team = append(team, u)
+		working.Go(func() { u.work(&enough) })
+	}
+	func() {
+		defer working.Wait()
+		defer enough.Store(true)
+		a.strike()
+	}()
+	a.wantNothingLeft()
+	a.report(team)
+}
+
+func newArena(t *testing.T) *arena {
+	a := &arena{t: t, random: rand.New(rand.NewPCG(*seed, 0)), blows: map[string]int{}}
+	a.cluster, a.database = sandboxtest.Private(t, sandbox.Options{}), dbtest.StartPostgres(t)
+	log, err := os.Create(filepath.Join(t.TempDir(), "log"))
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(func() {
+		if text, _ := os.ReadFile(log.Name()); t.Failed() {
+			t.Logf("the end of the replicas' log:\n%s", text[max(len(text)-20_000, 0):])
+		}
+	})
+	config := servertest.ConfigFor(a.database.URL)
+	config.Lease = lease
+	for range 2 {
+		r := &replica{t: t, config: config, log: log}
+		r.start()
+		t.Cleanup(r.kill)
+		a.replicas = append(a.replicas, r)
+	}
+	admin := servertest.SignIn(t, a.replicas[0].url.Load().(string), "admin")
+	a.workspace = servertest.Connect(admin, a.cluster.Cluster).Workspace(servertest.Object{"requests.cpu": "2"})
+	return a
+}
+
+// strike deals each blow while a worker runs. Every 20 kills come with one of each kind of outage.
+func (a *arena) strike() {
+	for done := 0; done < *kills && !a.t.Failed(); done += 20 {
+		var round []string
+		for i := range min(20, *kills-done) {
+			round = append(round, []string{"kill a worker", "kill a server"}[i%2])
+		}
+		round = append(round, "freeze a replica", "crash the database", "crash the API server")
+		a.random.Shuffle(len(round), func(i, j int) { round[i], round[j] = round[j], round[i] })
+		for _, blow := range round {
+			if r, worker := a.victim(); r != nil {
+				a.deal(blow, r, worker)
+				a.blows[blow]++
+			}
+		}
+	}
+}
+
+// victim waits for a moment at which a worker runs. It gives nil once the test has failed.
+func (a *arena) victim() (*replica, int) {
+	for !a.t.Failed() {
+		time.Sleep(time.Duration(a.random.IntN(2000)) * time.Millisecond)
+		r := a.replicas[a.random.IntN(len(a.replicas))]
+		if workers := r.workers(); len(workers) > 0 {
+			return r, workers[a.random.IntN(len(workers))]
+		}
+	}
+	return nil, 0
+}
+
+func (a *arena) deal(blow string, r *replica, worker int) {
+	switch blow {
+	case "kill a worker":
+		_ = syscall.Kill(worker, syscall.SIGKILL)
+	case "kill a server":
+		a.struck = append(a.struck, r.workers()...)
+		r.kill()
+		r.start()
+	case "freeze a replica":
+		r.signalAll(syscall.SIGSTOP)
+		// Long enough for the other to take over and go on to later revisions, which a woken worker would undo.
+		time.Sleep(3 * lease)
+		r.signalAll(syscall.SIGCONT)
+	case "crash the database":
+		a.database.Crash()
+		a.database.Start()
+	case "crash the API server":
+		a.cluster.RestartAPIServer(a.t)
+	}
+}
+
+func (a *arena) wantNothingLeft() {
+	d := dbtest.Open(a.t, a.database.URL)
+	for _, table := range []string{"instances", "operations", "holds"} {
+		if rows, err := db.Column[int](d.Row(a.t.Context(), `SELECT count(*) FROM `+table)); rows > 0 || err != nil {
+			a.t.Errorf("%d rows are left in %s (%v)", rows, table, err)
+		}
+	}
+	if i := slices.IndexFunc(a.struck, isWorker); i >= 0 {
+		a.t.Errorf("worker %d has outlived its server", a.struck[i])
+	}
+}
+
+func (a *arena) report(team []*user) {
+	kinds, times := map[string]int{}, []time.Duration{}
+	for _, u := range team {
+		for _, done := range u.done {
+			kinds[done.kind]++
+			times = append(times, done.took)
+		}
+	}
+	if slices.Sort(times); len(times) > 0 {
+		a.t.Logf("seed %d; blows: %v; %d operations succeeded: %v; median %.1fs, longest %.1fs",
+			*seed, a.blows, len(times), kinds, times[len(times)/2].Seconds(), times[len(times)-1].Seconds())
+	}
+}
