@@ -113,3 +113,11 @@ func TestSchemaReferences(t *testing.T) {
 		}
 	}
 }
+
+func TestATrialsDeathFailsNothing(t *testing.T) {
+	// Only the trial that renames the key recurses.
+	runScenarios(t, []scenario{{
+		name: "unread key", defaults: "again: '{{ tpl .Values.again . }}'", given: "size: 1", want: "note template/warnings-skipped",
+		template: `{{ if not (index .Values (print "si" "ze")) }}{{ tpl .Values.again . }}{{ end }}`,
+	}})
+}

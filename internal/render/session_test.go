@@ -259,3 +259,10 @@ func TestPoolKeepsTenantsApart(t *testing.T) {
 		t.Error("the least recently used worker was kept")
 	}
 }
+
+func TestFailingPostRenderer(t *testing.T) {
+	result := mustRender(t, files{}.open(t, Options{}), Request{PostRender: func([]byte) ([]byte, error) { return nil, errors.New("exit status 1") }})
+	if diff := cmp.Diff([]string{"template/post-renderer"}, summary(result.Findings)); diff != "" {
+		t.Error(diff)
+	}
+}
