@@ -49,7 +49,7 @@ func newJob(r Request) job {
 		ReusedDefaults: r.Values.ReusedDefaults(),
 		KubeVersion:    r.KubeVersion, APIVersions: r.APIVersions,
 		Lookup: r.Lookup != nil, PostRender: r.PostRender != nil,
-		SkipSchema: r.SkipSchema || r.Probe, EnableDNS: r.EnableDNS, Warn: r.Warn, Probe: r.Probe,
+		SkipSchema: r.SkipSchema || r.Probe, SkipCRDs: r.SkipCRDs, EnableDNS: r.EnableDNS, Warn: r.Warn, Probe: r.Probe,
 	}
 	if r.Warn {
 		j.Written, j.Incidental = r.Values.Retyped(), r.Values.Incidental()

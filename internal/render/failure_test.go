@@ -116,8 +116,11 @@ func TestSchemaReferences(t *testing.T) {
 
 func TestATrialsDeathFailsNothing(t *testing.T) {
 	// Only the trial that renames the key recurses.
-	runScenarios(t, []scenario{{
-		name: "unread key", defaults: "again: '{{ tpl .Values.again . }}'", given: "size: 1", want: "note template/warnings-skipped",
-		template: `{{ if not (index .Values (print "si" "ze")) }}{{ tpl .Values.again . }}{{ end }}`,
-	}})
+	result := scenario{
+		defaults: "again: '{{ tpl .Values.again . }}'", given: "size: 1",
+		template: `{{ if not (index .Values (print "si" "ze")) }}{{ tpl .Values.again . }}{{ end }}` + configMap("a", "a: b"),
+	}.render(t)
+	if len(result.Objects) != 1 || len(result.Findings) != 1 || result.Findings[0].Code != "template/warnings-skipped" || result.Failed() {
+		t.Errorf("%+v", result.Findings)
+	}
 }

@@ -101,9 +101,10 @@ func (p *pass) functions() template.FuncMap {
 		"required": p.required,
 		"fail":     func(message string) (string, error) { return "", p.stopWith(refusedByChart(message)) },
 		"lookup": func(apiVersion, kind, namespace, name string) (map[string]any, error) {
-			object, err := p.lookup(apiVersion, kind, namespace, name)
+			q := query{apiVersion, kind, namespace, name}
+			object, err := p.lookup(q)
 			if err != nil {
-				return nil, p.stopWith(lookupError{query{apiVersion, kind, namespace, name}, err})
+				return nil, p.stopWith(lookupError{q, err})
 			}
 			return object, nil
 		},

@@ -84,7 +84,7 @@ func (t *task) crds(c *chart.Chart) ([]Object, *report.Finding) {
 	var objects []Object
 	for _, crd := range c.CRDObjects() {
 		documents, failure := t.documents(map[string]string{strings.ReplaceAll(crd.Filename, `\`, "/"): string(crd.File.Data)})
-		if failure != nil && !t.Upgrade {
+		if failure != nil && !t.Upgrade && !t.SkipCRDs {
 			return nil, failure
 		}
 		for _, d := range documents {

@@ -45,6 +45,8 @@ type Request struct {
 	PostRender func(manifests []byte) ([]byte, error)
 
 	SkipSchema bool
+	// SkipCRDs says that an install does not apply crds/ first, so the templates do not see their APIs.
+	SkipCRDs bool
 	// EnableDNS lets getHostByName resolve names. Never set it for someone else's chart.
 	EnableDNS bool
 	// Warn adds the warnings about values and templates. Each suspicion may cost a further render.

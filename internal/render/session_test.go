@@ -185,6 +185,23 @@ func TestLookup(t *testing.T) {
 	}
 }
 
+func TestTemplatesSeeTheAPIsOfTheChartsOwnCRDs(t *testing.T) {
+	session := files{
+		"crds/widget.yaml": "kind: CustomResourceDefinition\nspec: {group: example.com, names: {kind: Widget}, versions: [{name: v1, served: true}]}",
+		"templates/a.yaml": configMap("a", `a: {{ .Capabilities.APIVersions.Has "example.com/v1/Widget" }}{{ len (lookup "example.com/v1" "Widget" "" "w") }}`),
+	}.open(t, Options{})
+	request := Request{APIVersions: []string{"v1"}, Lookup: func(context.Context, string, string, string, string) (map[string]any, error) {
+		return nil, errors.New("no such API")
+	}}
+	if result := mustRender(t, session, request); result.Failed() || result.Objects[0].text("data", "a") != "true0" {
+		t.Errorf("install: %+v", result)
+	}
+	request.SkipCRDs = true
+	if !mustRender(t, session, request).Failed() {
+		t.Error("the lookup of an API that nothing serves passed")
+	}
+}
+
 func TestCancelEndsTheRender(t *testing.T) {
 	session := files{"templates/a.yaml": `{{ if lookup "v1" "Pod" "" "p" }}{{ range 9000000000000 }}{{ end }}{{ end }}`}.open(t, Options{})
 	ctx, cancel := context.WithCancel(t.Context())

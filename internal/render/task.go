@@ -17,6 +17,8 @@ type task struct {
 	job
 	capabilities *common.Capabilities
 	lookups      map[query]map[string]any
+	// established is the APIs that the chart's own CRDs add.
+	established common.VersionSet
 
 	// effective is the values before any template changed them.
 	effective map[string]any
@@ -51,14 +53,21 @@ func (t *task) outcome() *outcome {
 	}
 	t.effective = values.Clone(p.values())
 	o := &outcome{Values: t.effective, Findings: t.incompatible()}
+	var failure *report.Finding
+	if o.CRDs, failure = t.crds(p.chart); failure != nil {
+		o.Findings = append(o.Findings, *failure)
+	}
+	t.establish(o.CRDs)
 	if !t.SkipSchema {
 		o.Findings = append(o.Findings, t.schemas.check(p.chart, t.effective, nil)...)
 	}
-	if hasError(o.Findings) {
-		return o
+	if !hasError(o.Findings) {
+		if failure := t.complete(p, o); failure != nil {
+			o.Findings = append(o.Findings, *failure)
+		}
 	}
-	if failure := t.complete(p, o); failure != nil {
-		return &outcome{Values: t.effective, Findings: append(o.Findings, *failure)}
+	if hasError(o.Findings) {
+		return &outcome{Values: t.effective, Findings: o.Findings}
 	}
 	return o
 }
@@ -79,9 +88,6 @@ func (t *task) complete(p *pass, o *outcome) *report.Finding {
 	}
 	sorted, failure := t.sort(files)
 	if failure != nil {
-		return failure
-	}
-	if o.CRDs, failure = t.crds(p.chart); failure != nil {
 		return failure
 	}
 	t.first, t.output = p, sorted
@@ -148,23 +154,4 @@ func valuesMismatch(err error) report.Finding {
 		Values:  naming(values.Path{name}),
 		Help:    fmt.Sprintf("to switch the subchart on or off, set its condition, usually %s.enabled", name),
 	}
-}
-
-// lookup asks the session once for each object. Templates may change what they get, so each gets a copy.
-func (t *task) lookup(apiVersion, kind, namespace, name string) (map[string]any, error) {
-	q := query{apiVersion, kind, namespace, name}
-	if _, known := t.lookups[q]; !known {
-		if len(t.lookups) >= MaxLookups {
-			return nil, errTooManyLookups
-		}
-		var reply answer
-		if t.Lookup {
-			var err error
-			if reply, err = t.ask(event{Lookup: &q}); err != nil {
-				return nil, err
-			}
-		}
-		t.lookups[q] = reply.Object
-	}
-	return values.Clone(t.lookups[q]), nil
 }

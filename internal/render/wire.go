@@ -57,7 +57,7 @@ type job struct {
 	KubeVersion        string
 	APIVersions        []string
 
-	Lookup, PostRender, SkipSchema, EnableDNS, Warn, Probe bool
+	Lookup, PostRender, SkipSchema, SkipCRDs, EnableDNS, Warn, Probe bool
 	// Fresh forgets the clock and the keys that earlier renders were given.
 	Fresh bool
 	// Written holds, by path, the text of numbers and booleans that Helm would print otherwise.
