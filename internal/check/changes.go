@@ -67,7 +67,7 @@ func (c *checker) secretAmong(paths []values.Path, before map[string]any, after 
 	var others []values.Path
 	for _, path := range paths {
 		was, now := earlier.Cite(path).Value, after.Cite(path).Value
-		if was == report.Hidden || now == report.Hidden || c.secrets.Holds(was) || c.secrets.Holds(now) {
+		if was == report.Hidden || now == report.Hidden || c.secrets.Holds(was) || c.secrets.HoldsAt(path.String(), now) {
 			secret[path.String()] = true
 		} else if _, isSwitch := now.(bool); !isSwitch {
 			others = append(others, path)

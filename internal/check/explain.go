@@ -89,11 +89,11 @@ func (c *checker) learnSecrets(a *attempt) {
 	for _, object := range slices.Concat(a.objects(), c.history.objects) {
 		c.secrets.Learn(object.Object)
 	}
+	for _, layer := range c.Secret {
+		c.secrets.HideLayer(layer)
+	}
 	if len(a.report.Findings) == 0 && a.report.Diff == nil {
 		return
-	}
-	for _, layer := range c.Secret {
-		c.secrets.Hide(layer)
 	}
 	c.secrets.HideHeld(c.Values.ForHelm())
 	if c.history.running != nil {

@@ -38,7 +38,7 @@ func (c *checker) hideEntries(ctx context.Context, a *attempt, entries []values.
 	}
 	secret := c.secretAmong(given, nil, effective, tracer, secretFields(tracer.Objects, nil))
 	for i := range entries {
-		if entry := &entries[i]; secret[entry.Path] || c.secrets.Holds(entry.Value) {
+		if entry := &entries[i]; secret[entry.Path] || c.secrets.HoldsAt(entry.Path, entry.Value) {
 			entry.Value = report.Hidden
 			for j := range entry.Overrode {
 				entry.Overrode[j].Value = report.Hidden

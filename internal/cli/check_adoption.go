@@ -32,6 +32,9 @@ func (in *checkInputs) manifestsRequest(cmd *cobra.Command, args []string) (chec
 		if err != nil {
 			return request, err
 		}
+		if name == "-" {
+			name = "standard input"
+		}
 		objects, err := check.ParseManifests(name, data)
 		if err != nil {
 			return request, err

@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"errors"
 	"fmt"
 	"os"
 
@@ -102,12 +101,10 @@ func (in *checkInputs) connect(request *check.Request) (err error) {
 	case len(in.snapshots) > 0:
 		request.Cluster, err = snapshot.Load(request.Namespace, in.snapshots...)
 	default:
-		if request.Identity, err = in.helm.Settings.RESTClientGetter().ToRESTConfig(); err != nil {
-			return errors.Join(fmt.Errorf("cannot use the kubeconfig: %w", err), errNoCluster)
+		if request.Identity, err = in.helm.RESTConfig(); err != nil {
+			return fmt.Errorf("%w; to check without a cluster, add --snapshot FILE or --offline", err)
 		}
 		request.Cluster, err = snapshot.Connect(request.Identity)
 	}
 	return err
 }
-
-var errNoCluster = errors.New("to check without a cluster, add --snapshot FILE or --offline")

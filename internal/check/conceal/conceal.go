@@ -11,6 +11,7 @@ import (
 
 	"github.com/berth-sh/berth/internal/check/tree"
 	"github.com/berth-sh/berth/internal/report"
+	"github.com/berth-sh/berth/internal/values"
 )
 
 const (
@@ -28,6 +29,7 @@ type Secrets struct {
 	data   []string
 	public strings.Builder
 	hidden map[string]bool
+	layers []map[string]any
 	// sorted is the keys of hidden, or nil until it is needed.
 	sorted []string
 }
@@ -76,15 +78,30 @@ func (s *Secrets) Holds(value any) bool {
 }
 
 // HideHeld hides each part of the values that stands in a Secret, such as the password in a URL.
-func (s *Secrets) HideHeld(values map[string]any) {
+func (s *Secrets) HideHeld(given map[string]any) {
 	if len(s.data) == 0 {
 		return
 	}
-	for _, node := range tree.Scalars(values, nil) {
+	for _, node := range tree.Scalars(given, nil) {
 		if s.Holds(node) {
 			s.Hide(node)
 		}
 	}
+}
+
+// HideLayer hides values that came out of a Secret, however short they are.
+func (s *Secrets) HideLayer(layer map[string]any) {
+	s.layers = append(s.layers, layer)
+	s.Hide(layer)
+}
+
+// HoldsAt is Holds for the value at a path.
+func (s *Secrets) HoldsAt(path string, value any) bool {
+	steps, _ := values.ParsePath(path)
+	return s.Holds(value) || slices.ContainsFunc(s.layers, func(layer map[string]any) bool {
+		_, set := steps.Get(layer)
+		return set && len(steps) > 0
+	})
 }
 
 // Hide has Text remove a value wherever it stands.

@@ -13,7 +13,7 @@ func (s *Secrets) Findings(findings []report.Finding) {
 	for _, finding := range findings {
 		for _, value := range finding.Values {
 			inSecret := finding.Object != nil && finding.Object.Kind == "Secret" && slices.ContainsFunc(finding.Fields, isData)
-			secretPaths[value.Path] = secretPaths[value.Path] || inSecret || s.Holds(value.Value)
+			secretPaths[value.Path] = secretPaths[value.Path] || inSecret || s.HoldsAt(value.Path, value.Value)
 		}
 	}
 	for i := range findings {

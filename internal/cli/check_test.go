@@ -1,0 +1,70 @@
+package cli
+
+import (
+	"errors"
+	"net/http"
+	"net/http/httptest"
+	"os"
+	"os/exec"
+	"strconv"
+	"testing"
+
+	"github.com/rogpeppe/go-internal/testscript"
+	"helm.sh/helm/v4/pkg/chart/v2/loader"
+	chartutil "helm.sh/helm/v4/pkg/chart/v2/util"
+	repo "helm.sh/helm/v4/pkg/repo/v1"
+)
+
+func TestMain(m *testing.M) {
+	serveIfRenderWorker()
+	serveIfReleaseWorker()
+	testscript.Main(m, map[string]func(){"berth": func() { os.Exit(Main()) }})
+}
+
+func TestCheckScripts(t *testing.T) {
+	testscript.Run(t, testscript.Params{
+		Dir: "testdata/check",
+		Setup: func(env *testscript.Env) error {
+			env.Setenv("HOME", env.WorkDir)
+			env.Setenv("KUBECONFIG", os.DevNull)
+			return os.CopyFS(env.WorkDir, os.DirFS("testdata/check/shared"))
+		},
+		Cmds: map[string]func(*testscript.TestScript, bool, []string){"exits": exits, "repository": serveRepository},
+	})
+}
+
+// exits runs a program, as in `exits 2 berth check`, and demands that status.
+func exits(ts *testscript.TestScript, _ bool, args []string) {
+	status := 0
+	if failure, ok := errors.AsType[*exec.ExitError](ts.Exec(args[1], args[2:]...)); ok {
+		status = failure.ExitCode()
+	}
+	if strconv.Itoa(status) != args[0] {
+		ts.Fatalf("exit status %d, want %s", status, args[0])
+	}
+}
+
+// serveRepository serves ./chart, and the script's files, at $REPO to user "reader" with password "letmein".
+func serveRepository(ts *testscript.TestScript, _ bool, _ []string) {
+	dir := ts.MkAbs(".")
+	chart, err := loader.Load(ts.MkAbs("chart"))
+	ts.Check(err)
+	_, err = chartutil.Save(chart, dir)
+	ts.Check(err)
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if user, password, _ := r.BasicAuth(); user+":"+password != "reader:letmein" && r.URL.Path != "/large.yaml" {
+			http.Error(w, "who are you?", http.StatusUnauthorized)
+			return
+		}
+		http.FileServer(http.Dir(dir)).ServeHTTP(w, r)
+	}))
+	ts.Defer(server.Close)
+	ts.Setenv("REPO", server.URL)
+	index, err := repo.IndexDirectory(dir, server.URL)
+	ts.Check(err)
+	ts.Check(index.WriteFile(ts.MkAbs("index.yaml"), 0o600))
+	ts.Check(index.WriteFile(ts.MkAbs("ours-index.yaml"), 0o600))
+	repositories := repo.NewFile()
+	repositories.Add(&repo.Entry{Name: "ours", URL: server.URL, Username: "reader", Password: "letmein"})
+	ts.Check(repositories.WriteFile(ts.MkAbs("repositories.yaml"), 0o600))
+}

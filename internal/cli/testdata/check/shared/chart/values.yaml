@@ -1,0 +1,2 @@
+cpu: 1
+phrase: none

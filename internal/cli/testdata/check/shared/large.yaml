@@ -1,0 +1,2 @@
+# More than the quota allows.
+cpu: 6
