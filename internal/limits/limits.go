@@ -67,13 +67,15 @@ type container struct {
 // and the default request from the default limit or else the minimum.
 func containerOf(item corev1.LimitRangeItem, index int, name corev1.ResourceName) container {
 	read := func(list corev1.ResourceList, key, what string, fallbacks ...number) number {
-		if amount, ok := list[name]; ok {
-			return number{&amount, fmt.Sprintf("the container's "+what, name), fmt.Sprintf("spec.limits[%d].%s[%s]", index, key, name)}
-		}
+		amount, given := list[name]
 		for _, fallback := range fallbacks {
-			if fallback.amount != nil {
+			// An amount that equals its fallback was most likely filled in from it, and is not a second cause.
+			if fallback.amount != nil && (!given || fallback.amount.Equal(amount)) {
 				return fallback
 			}
+		}
+		if given {
+			return number{&amount, fmt.Sprintf("the container's "+what, name), fmt.Sprintf("spec.limits[%d].%s[%s]", index, key, name)}
 		}
 		return number{}
 	}

@@ -26,6 +26,10 @@ func TestContradictions(t *testing.T) {
 			limits: `[{type: Pod, max: {cpu: 2}}, {type: Container, max: {cpu: 4}}]`,
 			want:   []Contradiction{{"the container's maximum cpu of 4 is above the pod's maximum of 2" + refused, "spec.limits[1].max[cpu]"}},
 		},
+		"as the API server stores that": {
+			limits: `[{type: Pod, max: {cpu: 2}}, {type: Container, max: {cpu: 4}, default: {cpu: 4}, defaultRequest: {cpu: 4}}]`,
+			want:   []Contradiction{{"the container's maximum cpu of 4 is above the pod's maximum of 2" + refused, "spec.limits[1].max[cpu]"}},
+		},
 		"maximum out of reach": {
 			limits: `[{type: Container, max: {cpu: 4}, default: {cpu: 1}}, {type: Pod, max: {cpu: 2}}]`,
 			want:   []Contradiction{{"the container's maximum cpu of 4 is above the pod's maximum of 2, so no container can reach it", "spec.limits[0].max[cpu]"}},

@@ -36,10 +36,10 @@ func (p Policy) normalised() (Policy, error) {
 	}
 	quota := Amounts{}
 	for key, amount := range p.Quota {
-		if _, twice := quota[quotaKey(key)]; twice {
-			return Policy{}, fault.Invalid.Fieldf("quota", "the quota sets %s twice, under two spellings", quotaKey(key))
+		if _, twice := quota[QuotaKey(key)]; twice {
+			return Policy{}, fault.Invalid.Fieldf("quota", "the quota sets %s twice, under two spellings", QuotaKey(key))
 		}
-		quota[quotaKey(key)] = amount
+		quota[QuotaKey(key)] = amount
 	}
 	p.Quota = quota
 	if err := p.checkQuota(); err != nil {
@@ -48,8 +48,8 @@ func (p Policy) normalised() (Policy, error) {
 	return p, p.checkLimits()
 }
 
-// quotaKey adds the prefix without which Kubernetes takes a key such as nvidia.com/gpu and never counts it.
-func quotaKey(key string) string {
+// QuotaKey adds the prefix without which Kubernetes takes a key such as nvidia.com/gpu and never counts it.
+func QuotaKey(key string) string {
 	counted := strings.HasPrefix(key, "count/") || strings.HasPrefix(key, "limits.") || strings.Contains(key, ".k8s.io/")
 	if key == "cpu" || key == "memory" || key == "storage" || !counted && helper.IsExtendedResourceName(corev1.ResourceName(key)) {
 		return "requests." + key

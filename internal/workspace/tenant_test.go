@@ -1,0 +1,130 @@
+package workspace
+
+import (
+	"errors"
+	"fmt"
+	"strings"
+	"testing"
+	"time"
+
+	authorizationv1 "k8s.io/api/authorization/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/client-go/kubernetes"
+	"k8s.io/client-go/tools/clientcmd"
+
+	"github.com/berth-sh/berth/internal/authz"
+	"github.com/berth-sh/berth/internal/db"
+	"github.com/berth-sh/berth/internal/fault"
+	"github.com/berth-sh/berth/internal/kube"
+	"github.com/berth-sh/berth/internal/sandbox/sandboxtest"
+)
+
+func (f fixture) deployer(t *testing.T, b Binding, username string) kubernetes.Interface {
+	must(f.PutMember(t.Context(), b.Workspace, username, authz.Deployer))
+	issued := must(f.Kubeconfig(t.Context(), b, username, time.Hour))
+	if left := time.Until(issued.ExpiresAt); left > time.Hour || left < 50*time.Minute {
+		t.Errorf("a kubeconfig for an hour lasts %s", left)
+	}
+	return kubernetes.NewForConfigOrDie(must(clientcmd.RESTConfigFromKubeConfig([]byte(issued.Kubeconfig))))
+}
+
+// may asks about a right written as "verb group resource[/subresource]", with - for the core group.
+func may(t *testing.T, client kubernetes.Interface, namespace, right string) bool {
+	words := strings.Fields(right)
+	resource, subresource, _ := strings.Cut(words[2], "/")
+	return must(kube.Allowed(t.Context(), client, authorizationv1.ResourceAttributes{
+		Namespace: namespace, Verb: words[0], Group: strings.Trim(words[1], "-"), Resource: resource, Subresource: subresource,
+	}))
+}
+
+func TestAKubeconfigStaysInItsNamespace(t *testing.T) {
+	f := newFixture(t)
+	b, neighbour := f.bound(t, Policy{}), f.bound(t, Policy{})
+	client := f.deployer(t, b, "ann")
+	for _, right := range []string{"create apps deployments", "create rbac.authorization.k8s.io roles", "get - pods/log", "list - secrets", "get - resourcequotas"} {
+		if !may(t, client, b.Namespace, right) {
+			t.Errorf("a deployer may not %s", right)
+		}
+		for _, elsewhere := range []string{neighbour.Namespace, kube.SystemNamespace, ""} {
+			if may(t, client, elsewhere, right) {
+				t.Errorf("a deployer may %s in namespace %q", right, elsewhere)
+			}
+		}
+	}
+	for _, right := range []string{
+		"patch - resourcequotas", "delete - resourcequotas", "update - resourcequotas/status", "create - limitranges", "delete - limitranges",
+		"patch - namespaces", "create - serviceaccounts/token", "impersonate - serviceaccounts", "create - endpoints", "create - pods/binding",
+		"escalate rbac.authorization.k8s.io roles", "bind rbac.authorization.k8s.io clusterroles", "update - pods/status",
+	} {
+		if may(t, client, b.Namespace, right) {
+			t.Errorf("a deployer may %s", right)
+		}
+	}
+}
+
+func TestLosingTheRoleRevokesTheKubeconfig(t *testing.T) {
+	t.Parallel()
+	ctx, f := t.Context(), newFixture(t)
+	b := f.bound(t, Policy{})
+	must(f.db.Exec(ctx, `INSERT INTO users (name, password_hash, admin, disabled, created_at) VALUES ('cy', '', FALSE, FALSE, $1)`, db.Now()))
+	removed, disabled, kept := f.deployer(t, b, "ann"), f.deployer(t, b, "bob"), f.deployer(t, b, "cy")
+	check(f.RemoveMember(ctx, b.Workspace, "ann"))
+	must(f.db.Exec(ctx, `UPDATE users SET disabled = TRUE WHERE name = 'bob'`))
+	f.RevokeKubeconfigs(ctx)
+	for _, client := range []kubernetes.Interface{removed, disabled} {
+		sandboxtest.Eventually(t, func() error {
+			if _, err := client.CoreV1().Pods(b.Namespace).List(ctx, metav1.ListOptions{}); !apierrors.IsUnauthorized(err) {
+				return fmt.Errorf("the kubeconfig still works: %v", err)
+			}
+			return nil
+		})
+	}
+	must(kept.CoreV1().Pods(b.Namespace).List(ctx, metav1.ListOptions{}))
+}
+
+func TestIsolationCannotBeUndoneFromInside(t *testing.T) {
+	ctx, f := t.Context(), newFixture(t)
+	b := f.bound(t, Policy{})
+	client, policies := f.deployer(t, b, "ann"), f.sandbox.Client.NetworkingV1().NetworkPolicies(b.Namespace)
+	for _, isolated := range []bool{true, false} {
+		must(f.Bind(ctx, b.Workspace, "c", BindingRequest{Policy: Policy{Isolated: isolated}}))
+		if _, err := policies.Get(ctx, policyName, get); (err == nil) != isolated {
+			t.Errorf("isolated is %v, and getting the NetworkPolicy says: %v", isolated, err)
+		}
+		sandboxtest.Eventually(t, func() error {
+			if may(t, client, b.Namespace, "create networking.k8s.io networkpolicies") == isolated {
+				return errors.New("tenants must write NetworkPolicies exactly where the binding is not isolated")
+			}
+			return nil
+		})
+	}
+}
+
+func TestStoredSecrets(t *testing.T) {
+	ctx, f := t.Context(), newFixture(t)
+	b := f.bound(t, Policy{})
+	f.sandbox.Apply(t, b.Namespace, `{apiVersion: v1, kind: Secret, metadata: {name: of-a-chart}}`)
+	must(f.PutSecret(ctx, b, "hub", SecretContent{Data: map[string]string{"old": "1"}}))
+	must(f.PutSecret(ctx, b, "hub", SecretContent{Data: map[string]string{"token": "s3cret"}}))
+	must(f.PutSecret(ctx, b, "pull", SecretContent{ImagePull: &ImagePullLogin{"registry.example.com", "me", "s3cret"}}))
+	if data := must(f.sandbox.Client.CoreV1().Secrets(b.Namespace).Get(ctx, "hub", get)).Data; len(data) != 1 || string(data["token"]) != "s3cret" {
+		t.Errorf("the cluster has %q", data)
+	}
+	listed := must(f.Secrets(ctx, b, db.Page{})).Items
+	if len(listed) != 2 || listed[0].Keys[0] != "token" || listed[1].Type != "kubernetes.io/dockerconfigjson" {
+		t.Errorf("listed %+v", listed)
+	}
+
+	_, err := f.PutSecret(ctx, b, "of-a-chart", SecretContent{Data: map[string]string{"a": "b"}})
+	wantError(t, err, fault.Conflict, "not stored through Berth")
+	wantError(t, f.DeleteSecret(ctx, b, "of-a-chart"), fault.NotFound, "no stored Secret")
+	_, err = f.PutSecret(ctx, b, "bad", SecretContent{Data: map[string]string{"no spaces": "s3cret"}})
+	if wantError(t, err, fault.Invalid, "no spaces"); strings.Contains(err.Error(), "s3cret") {
+		t.Errorf("the error holds the value: %v", err)
+	}
+	check(f.DeleteSecret(ctx, b, "hub"))
+	if _, err := f.sandbox.Client.CoreV1().Secrets(b.Namespace).Get(ctx, "hub", get); !apierrors.IsNotFound(err) {
+		t.Errorf("after deleting: %v", err)
+	}
+}
