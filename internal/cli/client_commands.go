@@ -3,5 +3,11 @@ package cli
 import "github.com/spf13/cobra"
 
 func clientCommands() []*cobra.Command {
-	return nil
+	return []*cobra.Command{
+		loginCommand(), logoutCommand(),
+		deployCommand(), listCommand(), statusCommand(), historyCommand(), rollbackCommand(), uninstallCommand(),
+		stopCommand(), resumeCommand(), extendCommand(), cancelCommand(), adoptCommand(), forgetCommand(),
+		chartCommand(), presetCommand(), workspaceCommand(), userCommand(), tokenCommand(),
+		clusterCommand(), registryCommand(), auditCommand(), usageCommand(),
+	}
 }

@@ -15,6 +15,7 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/berth-sh/berth/internal/server"
+	"github.com/berth-sh/berth/internal/signon"
 )
 
 type serveOptions struct {
@@ -27,6 +28,7 @@ type serveOptions struct {
 
 func (o *serveOptions) addFlags(flags *pflag.FlagSet) {
 	addStorageFlags(flags, &o.Storage)
+	addSignOnFlags(flags, &o.OIDC)
 	flags.StringVar(&o.address, "listen", "127.0.0.1:8080", "address to listen on")
 	flags.StringVar(&o.adminPassword, "admin-password", "", "password that the first start gives the user admin (default: random, and printed once)")
 	flags.StringVar(&o.tlsCert, "tls-cert", "", "PEM file with the certificate chain, to serve HTTPS")
@@ -36,6 +38,17 @@ func (o *serveOptions) addFlags(flags *pflag.FlagSet) {
 	flags.DurationVar(&o.Lease, "lease", 15*time.Second, "time after which another replica takes over the operations of a silent one")
 	flags.StringVar(&o.logLevel, "log-level", "info", "debug, info, warn or error")
 	flags.StringVar(&o.logFormat, "log-format", "text", "text or json")
+}
+
+func addSignOnFlags(flags *pflag.FlagSet, oidc *signon.Config) {
+	flags.StringVar(&oidc.PublicURL, "public-url", "", "Berth's address as browsers know it, for OpenID Connect")
+	flags.StringVar(&oidc.Issuer, "oidc-issuer", "", "URL of an OpenID Connect provider to sign in through")
+	flags.StringVar(&oidc.ClientID, "oidc-client-id", "", "Berth's client id at that provider")
+	flags.StringVar(&oidc.ClientSecret, "oidc-client-secret", "", "that client's secret, if it has one")
+	flags.StringSliceVar(&oidc.Scopes, "oidc-scopes", []string{"profile", "email"}, "scopes to ask for beside openid; some providers need groups")
+	flags.StringVar(&oidc.UsernameClaim, "oidc-username-claim", "email", "claim that names a new user")
+	flags.StringVar(&oidc.GroupsClaim, "oidc-groups-claim", "groups", "claim that lists a user's groups")
+	flags.StringSliceVar(&oidc.Groups, "oidc-groups", nil, "GROUP=admin, GROUP=WORKSPACE:ROLE or GROUP=user; with any, users in none cannot sign in")
 }
 
 func addStorageFlags(flags *pflag.FlagSet, storage *server.Storage) {

@@ -10,7 +10,7 @@ import (
 )
 
 func serverCommands() []*cobra.Command {
-	return []*cobra.Command{serveCommand(), openAPICommand()}
+	return []*cobra.Command{serveCommand(), backupCommand(), restoreCommand(), keyCommand(), openAPICommand()}
 }
 
 func openAPICommand() *cobra.Command {

@@ -14,6 +14,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"sync/atomic"
 
 	"golang.org/x/crypto/chacha20poly1305"
 )
@@ -34,7 +35,13 @@ var (
 )
 
 // Keyring seals with its first key and opens with any.
-type Keyring struct{ keys []key }
+type Keyring struct {
+	keys atomic.Pointer[[]key]
+	// file is where the keys came from, if from a file.
+	file string
+}
+
+func (r *Keyring) current() []key { return *r.keys.Load() }
 
 type key struct {
 	id   []byte
@@ -48,18 +55,20 @@ func NewKey() string {
 
 // Parse reads keys of 32 bytes in base64, separated by commas or white space, newest first.
 func Parse(text string) (*Keyring, error) {
-	ring := &Keyring{}
+	var keys []key
 	for i, encoded := range strings.Fields(strings.ReplaceAll(text, ",", " ")) {
 		raw, decodeErr := base64.StdEncoding.DecodeString(encoded)
 		aead, err := chacha20poly1305.NewX(raw)
 		if decodeErr != nil || err != nil {
 			return nil, fmt.Errorf("encryption key %d is not 32 bytes in base64; make one with: openssl rand -base64 32", i+1)
 		}
-		ring.keys = append(ring.keys, key{id: digest("berth key id "+string(raw), idSize), aead: aead})
+		keys = append(keys, key{id: digest("berth key id "+string(raw), idSize), aead: aead})
 	}
-	if len(ring.keys) == 0 {
+	if len(keys) == 0 {
 		return nil, errors.New("the encryption key is empty")
 	}
+	ring := &Keyring{}
+	ring.keys.Store(&keys)
 	return ring, nil
 }
 
@@ -90,9 +99,10 @@ func (r *Keyring) Reseal(sealed []byte) ([]byte, error) {
 }
 
 func (r *Keyring) seal(labelDigest, plain []byte) []byte {
-	header := slices.Concat([]byte{format}, r.keys[0].id, labelDigest)
+	newest := r.current()[0]
+	header := slices.Concat([]byte{format}, newest.id, labelDigest)
 	nonce := random(nonceSize)
-	return r.keys[0].aead.Seal(slices.Concat(header, nonce), nonce, plain, header)
+	return newest.aead.Seal(slices.Concat(header, nonce), nonce, plain, header)
 }
 
 func (r *Keyring) open(sealed []byte) (labelDigest, plain []byte, err error) {
@@ -100,14 +110,26 @@ func (r *Keyring) open(sealed []byte) (labelDigest, plain []byte, err error) {
 		return nil, nil, ErrDamaged
 	}
 	header, rest := sealed[:headerSize], sealed[headerSize:]
-	i := slices.IndexFunc(r.keys, func(k key) bool { return bytes.HasPrefix(header[1:], k.id) })
-	if i < 0 {
+	sealer, ok := r.keyOf(header)
+	if !ok && r.reload() {
+		sealer, ok = r.keyOf(header)
+	}
+	if !ok {
 		return nil, nil, ErrUnknownKey
 	}
-	if plain, err = r.keys[i].aead.Open(nil, rest[:nonceSize], rest[nonceSize:], header); err != nil {
+	if plain, err = sealer.aead.Open(nil, rest[:nonceSize], rest[nonceSize:], header); err != nil {
 		return nil, nil, ErrDamaged
 	}
 	return header[1+idSize:], plain, nil
+}
+
+func (r *Keyring) keyOf(header []byte) (key, bool) {
+	for _, k := range r.current() {
+		if bytes.HasPrefix(header[1:], k.id) {
+			return k, true
+		}
+	}
+	return key{}, false
 }
 
 func digest(text string, size int) []byte {

@@ -23,6 +23,9 @@ func Load(ctx context.Context, d *db.DB, given, file string) (ring *Keyring, err
 		if ring, err = read(given, file, proof == nil); err != nil {
 			return err
 		}
+		if given == "" {
+			ring.file = file
+		}
 		if proof == nil {
 			_, err := d.Exec(ctx, `INSERT INTO key_check (id, proof_sealed) VALUES (1, $1)`, ring.Seal(proofLabel, nil))
 			return err

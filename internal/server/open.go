@@ -21,6 +21,8 @@ import (
 	"github.com/berth-sh/berth/internal/identity"
 	"github.com/berth-sh/berth/internal/instance"
 	"github.com/berth-sh/berth/internal/secret"
+	"github.com/berth-sh/berth/internal/signon"
+	"github.com/berth-sh/berth/internal/usage"
 	"github.com/berth-sh/berth/internal/workspace"
 )
 
@@ -57,6 +59,7 @@ type Config struct {
 	// TrustedProxies are believed when they name the caller in X-Forwarded-For. Without them,
 	// everyone behind a proxy shares one address in the audit log and in the sign-in limit.
 	TrustedProxies []netip.Prefix
+	OIDC           signon.Config
 	// Lease and Workers are those of instance.Config.
 	Lease   time.Duration
 	Workers int
@@ -87,6 +90,10 @@ func wire(ctx context.Context, d *db.DB, config Config, log *slog.Logger) (Servi
 	s.Metrics.MustRegister(collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
 	s.Workspaces = workspace.New(d, s.Clusters)
 	s.Members = s.Workspaces.Role
+	s.Usage = usage.New(d, s.Clusters, s.Workspaces)
+	if s.SignOn, err = signon.New(config.OIDC, d, keys, s.Users, s.Workspaces); err != nil {
+		return Services{}, err
+	}
 	s.Instances, err = instance.New(instance.Config{
 		Log: log, DB: d, Keys: keys, Audit: s.Audit, Clusters: s.Clusters, Catalog: s.Catalog, Workspaces: s.Workspaces,
 		Metrics: s.Metrics, Lease: config.Lease, Workers: config.Workers,

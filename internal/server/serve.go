@@ -37,6 +37,7 @@ func (s *Server) Serve(ctx context.Context, listener net.Listener) error {
 	group.Go(func() error { return s.Instances.Run(ctx) })
 	group.Go(func() error { return s.repeat(ctx, time.Minute, "probe the clusters", s.Clusters.ProbeAll) })
 	group.Go(func() error { return s.repeat(ctx, time.Minute, "repair the bindings", s.Workspaces.Repair) })
+	group.Go(func() error { return s.repeat(ctx, time.Minute, "sample the use of CPUs and GPUs", s.Usage.Sample) })
 	return group.Wait()
 }
 

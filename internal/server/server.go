@@ -18,6 +18,8 @@ import (
 	"github.com/berth-sh/berth/internal/db"
 	"github.com/berth-sh/berth/internal/identity"
 	"github.com/berth-sh/berth/internal/instance"
+	"github.com/berth-sh/berth/internal/signon"
+	"github.com/berth-sh/berth/internal/usage"
 	"github.com/berth-sh/berth/internal/workspace"
 )
 
@@ -34,7 +36,10 @@ type Services struct {
 	Catalog    *catalog.Catalog
 	Workspaces *workspace.Workspaces
 	Instances  *instance.Instances
-	Metrics    *prometheus.Registry
+	Usage      *usage.Meter
+	// SignOn is nil without an identity provider.
+	SignOn  *signon.Provider
+	Metrics *prometheus.Registry
 
 	TrustedProxies []netip.Prefix
 }
@@ -55,6 +60,7 @@ func New(services Services) *Server {
 	s.mux.HandleFunc(apiPrefix+"/", s.noSuchRoute)
 
 	s.sessionRoutes()
+	s.signOnRoutes()
 	s.userRoutes()
 	s.tokenRoutes()
 	s.auditRoutes()
@@ -69,6 +75,7 @@ func New(services Services) *Server {
 	s.operationRoutes()
 	s.diagnosticRoutes()
 	s.capacityRoutes()
+	s.usageRoutes()
 	s.webhookRoutes()
 	s.codeRoutes()
 	s.healthRoutes()

@@ -1,0 +1,109 @@
+package cli
+
+import (
+	"cmp"
+	"fmt"
+	"strconv"
+	"strings"
+
+	"github.com/spf13/cobra"
+	"sigs.k8s.io/yaml"
+
+	"github.com/berth-sh/berth/internal/client"
+	"github.com/berth-sh/berth/internal/instance"
+)
+
+func listCommand() *cobra.Command {
+	var filter instance.Filter
+	cmd := tenantCommand("list [SEARCH]", "List a workspace's instances", func(r *remote) error {
+		path := client.Query(client.Path("workspaces", r.workspace, "instances"), "search", r.args[0], "cluster", filter.Cluster, "status", filter.Status)
+		return showList(r, path, "NAME,STATUS,REVISION,CHART,VERSION,CLUSTER,UPDATED,EXPIRES", func(i instance.InstanceSummary) []string {
+			return []string{i.Name, string(i.Status), strconv.Itoa(i.Revision), i.Chart, i.Version, i.Cluster, relative(i.UpdatedAt), expiryOf(i)}
+		})
+	})
+	cmd.Aliases = []string{"ls"}
+	cmd.Flags().StringVar(&filter.Status, "status", "", "only those that are deployed, failed, stopped, …")
+	clusterFlag(cmd, &filter.Cluster, "only those on this cluster")
+	return cmd
+}
+
+func expiryOf(i instance.InstanceSummary) string {
+	if i.ExpiresAt == nil {
+		return "never"
+	}
+	return relative(*i.ExpiresAt)
+}
+
+func statusCommand() *cobra.Command {
+	var wait bool
+	cmd := tenantCommand("status INSTANCE", "Show an instance, its values and its latest operation; exit 1 if it has failed", func(r *remote) error {
+		current, err := client.Get[instance.Instance](r.ctx, r.Client, r.instancePath())
+		if err == nil && wait {
+			current, err = awaitOperation(r, current)
+		}
+		if err == nil {
+			err = r.show(current, func() { printStatus(r, current) })
+		}
+		if err == nil && current.Status == instance.Failed {
+			return errFailed
+		}
+		return err
+	})
+	cmd.Flags().BoolVar(&wait, "wait", false, "first wait for the running operation to end")
+	return cmd
+}
+
+func printStatus(r *remote, i instance.Instance) {
+	operation := i.Operation
+	r.table([][]string{
+		{"Name:", i.Name},
+		{"Status:", string(i.Status)},
+		{"Revision:", strconv.Itoa(i.Revision)},
+		{"Chart:", i.Chart + " " + i.Version + " " + i.Digest},
+		{"Preset:", cmp.Or(i.Preset, "none")},
+		{"Place:", fmt.Sprintf("workspace %s, namespace %s on cluster %s", i.Workspace, i.Namespace, i.Cluster)},
+		{"Expires:", expiryOf(i.InstanceSummary)},
+		{"Operation:", fmt.Sprintf("%s by %s %s: %s %s", operation.Kind, cmp.Or(operation.Actor, "Berth"), relative(operation.CreatedAt),
+			operation.State, wordIf(operation.FinishedAt == nil, operation.Progress, ""))},
+	})
+	if text, err := yaml.Marshal(i.Values); err == nil && len(i.Values) > 0 {
+		r.say("\nValues%s:\n%s", wordIf(i.ValuesHidden, " (viewers see only the keys)", ""), indented(string(text)))
+	}
+	if operation.State == instance.Unsuccessful {
+		r.say("")
+		printFailure(r, i)
+	} else if i.Notes != "" {
+		r.say("\nNotes:\n%s", indented(i.Notes))
+	}
+}
+
+func indented(text string) string {
+	return "  " + strings.ReplaceAll(strings.TrimRight(text, "\n"), "\n", "\n  ")
+}
+
+func historyCommand() *cobra.Command {
+	return tenantCommand("history INSTANCE", "List an instance's revisions, newest first", func(r *remote) error {
+		return showList(r, r.instancePath("history"), "REVISION,STATUS,VERSION,BY,WHEN,WHAT", func(revision instance.Revision) []string {
+			operation := revision.Operation
+			return []string{strconv.Itoa(revision.Revision), revision.Status, revision.Version, cmp.Or(operation.Actor, "Berth"),
+				relative(operation.CreatedAt), fmt.Sprintf("%.100s", describeRevision(revision))}
+		})
+	})
+}
+
+func describeRevision(revision instance.Revision) string {
+	operation := revision.Operation
+	switch {
+	case operation.Cause != "":
+		return fmt.Sprintf("%s: %s", operation.Kind, operation.Cause)
+	case operation.Kind == instance.Rollback:
+		return fmt.Sprintf("rollback to %d", revision.RollbackTo)
+	case operation.Kind != instance.Upgrade || len(revision.Changes) == 0:
+		return string(operation.Kind)
+	}
+	paths := make([]string, len(revision.Changes))
+	for i, change := range revision.Changes {
+		paths[i] = change.Path
+	}
+	return "upgrade: " + strings.Join(paths, ", ")
+}

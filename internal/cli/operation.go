@@ -1,0 +1,135 @@
+package cli
+
+import (
+	"errors"
+	"fmt"
+	"net/http"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/berth-sh/berth/internal/client"
+	"github.com/berth-sh/berth/internal/instance"
+	"github.com/berth-sh/berth/internal/report"
+)
+
+// maxOutage is how long waiting outlasts a server that restarts.
+const maxOutage = time.Minute
+
+// operationOptions are the flags of a command that starts an operation.
+type operationOptions struct {
+	wait, override bool
+	timeout        span
+}
+
+func (o *operationOptions) bindWait(cmd *cobra.Command) *cobra.Command {
+	cmd.Flags().BoolVar(&o.wait, "wait", true, "wait for the result; --wait=false returns once the operation is accepted")
+	return cmd
+}
+
+func (o *operationOptions) bindChecked(cmd *cobra.Command) *cobra.Command {
+	cmd.Flags().BoolVar(&o.override, "override", false, "go ahead although the check fails (owners only; audited)")
+	cmd.Flags().Var(&o.timeout, "timeout", "how long the workloads may take to become ready (default: 30m)")
+	return o.bindWait(cmd)
+}
+
+func (o *operationOptions) options(r *remote) instance.Options {
+	return instance.Options{Override: o.override, Timeout: wordIf(r.given("timeout"), o.timeout.Duration.String(), "")}
+}
+
+// instancePath is a path below the instance that the command's first argument names.
+func (r *remote) instancePath(below ...string) string {
+	return client.Path("workspaces", r.workspace, "instances", r.args[0]) + client.Path(below...)
+}
+
+func (o *operationOptions) start(r *remote, method, path string, body any) error {
+	accepted, err := client.Call[instance.Instance](r.ctx, r.Client, method, path, body)
+	return o.follow(r, accepted, err)
+}
+
+// follow takes the answer to a request for an operation to its end: the check, the progress, the result.
+func (o *operationOptions) follow(r *remote, current instance.Instance, err error) error {
+	if refusal := refusalOf(err); refusal != nil {
+		return r.conclude(refusal)
+	}
+	if err != nil {
+		return err
+	}
+	if kind := current.Operation.Kind; current.Report != nil && !r.json && kind != instance.Uninstall && kind != instance.Stop {
+		if err := r.writeReport(r.cmd.OutOrStdout(), current.Report); err != nil {
+			return err
+		}
+	}
+	if o.wait {
+		if current, err = awaitOperation(r, current); err != nil {
+			return err
+		}
+	}
+	if err := r.show(current, func() { printOutcome(r, current) }); err != nil || current.Operation.State != instance.Unsuccessful {
+		return err
+	}
+	return errFailed
+}
+
+func awaitOperation(r *remote, current instance.Instance) (instance.Instance, error) {
+	progress := newProgressLine(r.cmd.ErrOrStderr())
+	defer progress.end()
+	started, heard := current.Operation, time.Now()
+	for pause := 100 * time.Millisecond; current.Operation.FinishedAt == nil; pause = min(pause*5/4, time.Second) {
+		progress.show(fmt.Sprintf("%s: %s", current.Status, wordIf(current.Operation.Progress != "", current.Operation.Progress, string(current.Operation.State))))
+		select {
+		case <-r.ctx.Done():
+			return current, fmt.Errorf("stopped waiting, but the %s goes on: see `berth status %s`, or end it with `berth cancel %[2]s`", started.Kind, current.Name)
+		case <-time.After(pause):
+		}
+		next, err := client.Get[instance.Instance](r.ctx, r.Client, r.instancePath())
+		switch status := client.StatusOf(err); {
+		case err == nil && next.Operation.ID != started.ID:
+			return overtaken(r, next, started)
+		case err == nil:
+			current, heard = next, time.Now()
+		case status == http.StatusNotFound && started.Kind == instance.Uninstall:
+			current.Status, current.Operation.State, current.Operation.FinishedAt = "uninstalled", instance.Succeeded, new(time.Now())
+		case status > 0 && status < http.StatusInternalServerError, time.Since(heard) > maxOutage:
+			return current, err
+		}
+	}
+	return current, nil
+}
+
+// overtaken finds how an operation ended when another has already followed it.
+func overtaken(r *remote, current instance.Instance, started instance.Operation) (instance.Instance, error) {
+	history, err := client.All[instance.Revision](r.ctx, r.Client, r.instancePath("history"))
+	for _, revision := range history {
+		if revision.Operation.ID == started.ID {
+			current.Operation = revision.Operation
+			return current, nil
+		}
+	}
+	return current, errors.Join(err, fmt.Errorf("the %s has given way to %s's %s", started.Kind, current.Operation.Actor, current.Operation.Kind))
+}
+
+func printOutcome(r *remote, current instance.Instance) {
+	switch operation := current.Operation; {
+	case operation.State == instance.Unsuccessful:
+		printFailure(r, current)
+	case operation.FinishedAt == nil:
+		r.say("The %s of %s is under way. Follow it with: berth status %[2]s --wait", operation.Kind, current.Name)
+	case operation.Kind == instance.Uninstall || operation.Kind == instance.Stop:
+		r.say("%s is %s.", current.Name, current.Status)
+	default:
+		r.say("%s is %s: revision %d, %s %s.", current.Name, current.Status, current.Revision, current.Chart, current.Version)
+		if current.Notes != "" && operation.Kind == instance.Install {
+			r.say("\n%s", current.Notes)
+		}
+	}
+}
+
+func printFailure(r *remote, current instance.Instance) {
+	if findings := current.Operation.Findings; len(findings) > 0 {
+		var diagnosis report.Report
+		diagnosis.Add(findings...)
+		_ = report.WriteText(r.cmd.OutOrStdout(), &diagnosis, report.TextOptions{Release: current.Name, Running: true})
+	}
+	r.say("The %s of %s failed: %s", current.Operation.Kind, current.Name, current.Operation.Cause)
+}

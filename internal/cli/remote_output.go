@@ -1,0 +1,95 @@
+package cli
+
+import (
+	"encoding/json"
+	"fmt"
+	"strings"
+	"text/tabwriter"
+	"time"
+
+	"k8s.io/apimachinery/pkg/util/duration"
+
+	"github.com/berth-sh/berth/internal/client"
+	"github.com/berth-sh/berth/internal/report"
+)
+
+// show prints the server's answer as JSON if that was asked for, and else runs text.
+func (r *remote) show(answer any, text func()) error {
+	if !r.json {
+		text()
+		return nil
+	}
+	encoder := json.NewEncoder(r.cmd.OutOrStdout())
+	encoder.SetIndent("", "  ")
+	encoder.SetEscapeHTML(false)
+	return encoder.Encode(answer)
+}
+
+// say prints a line of text output. Names and messages come from others, so they are kept from steering the terminal.
+func (r *remote) say(format string, args ...any) {
+	if !r.json {
+		_, _ = fmt.Fprintln(r.cmd.OutOrStdout(), report.Plain(fmt.Sprintf(format, args...)))
+	}
+}
+
+// note prints a line beside the output, in either format.
+func (r *remote) note(format string, args ...any) {
+	r.cmd.PrintErrln(report.Plain(fmt.Sprintf(format, args...)))
+}
+
+func (r *remote) table(rows [][]string) {
+	columns := tabwriter.NewWriter(r.cmd.OutOrStdout(), 0, 0, 3, ' ', 0)
+	for _, row := range rows {
+		for i, cell := range row {
+			row[i] = strings.Join(strings.Fields(report.Plain(cell)), " ")
+		}
+		_, _ = fmt.Fprintln(columns, strings.Join(row, "\t"))
+	}
+	_ = columns.Flush()
+}
+
+// showList reads every page at path, and prints a row for each item under the heading's words.
+func showList[T any](r *remote, path, heading string, row func(T) []string) error {
+	items, err := client.All[T](r.ctx, r.Client, path)
+	if err != nil {
+		return err
+	}
+	return showRows(r, items, heading, row)
+}
+
+func showRows[T any](r *remote, items []T, heading string, row func(T) []string) error {
+	return r.show(items, func() {
+		rows := [][]string{strings.Split(heading, ",")}
+		for _, item := range items {
+			rows = append(rows, row(item))
+		}
+		r.table(rows)
+	})
+}
+
+// showChange makes a call, and prints the answer or one line about it.
+func showChange[T any](r *remote, method, path string, body any, line func(T) string) error {
+	answer, err := client.Call[T](r.ctx, r.Client, method, path, body)
+	if err != nil {
+		return err
+	}
+	return r.show(answer, func() { r.say("%s", line(answer)) })
+}
+
+// relative words a time as "5m ago" or "in 3d".
+func relative(t time.Time) string {
+	switch {
+	case t.IsZero():
+		return ""
+	case time.Until(t) > 5*time.Second:
+		return "in " + duration.HumanDuration(time.Until(t).Round(time.Minute))
+	}
+	return duration.HumanDuration(max(time.Since(t), 0)) + " ago"
+}
+
+func wordIf(condition bool, yes, no string) string {
+	if condition {
+		return yes
+	}
+	return no
+}

@@ -1,0 +1,133 @@
+package cli
+
+import (
+	"cmp"
+	"maps"
+	"net/http"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/berth-sh/berth/internal/client"
+	"github.com/berth-sh/berth/internal/workspace"
+)
+
+func bindCommand() *cobra.Command {
+	var o bindingOptions
+	cmd := remoteCommand("bind WORKSPACE", "Bind a workspace to a cluster, or change and repair its binding", o.run)
+	cmd.Flags().BoolVar(&o.dryRun, "dry-run", false, "show the result and its warnings, and save nothing")
+	return o.bindAll(cmd)
+}
+
+func quotaCommand() *cobra.Command {
+	var o bindingOptions
+	cmd := remoteCommand("quota WORKSPACE", "Show a workspace's quota, use and limits, or change them", func(r *remote) error {
+		if slices.ContainsFunc(append(slices.Collect(maps.Keys(quotaFlags)), "quota", "limit"), r.given) {
+			return o.run(r)
+		}
+		path, err := r.bindingPath(o.cluster)
+		if err != nil {
+			return err
+		}
+		state, err := client.Get[workspace.BindingState](r.ctx, r.Client, path)
+		return showBinding(r, state, err)
+	})
+	cmd.Example = "  berth workspace quota research\n  berth workspace quota research --gpus 4 --limit container.max.cpu=8"
+	cmd.Flags().BoolVar(&o.dryRun, "dry-run", false, "show the result and its warnings, and save nothing")
+	return o.bindQuota(cmd)
+}
+
+func (o *bindingOptions) run(r *remote) error {
+	state, err := o.apply(r)
+	return showBinding(r, state, err)
+}
+
+func showBinding(r *remote, state workspace.BindingState, err error) error {
+	if err != nil {
+		return err
+	}
+	defer warnAboutBinding(r, state)
+	return r.show(state, func() { printBinding(r, state) })
+}
+
+func printBinding(r *remote, state workspace.BindingState) {
+	r.say("Namespace %s%s on cluster %s, Pod Security %s%s.\n", state.Namespace, wordIf(state.Adopted, " (adopted)", ""),
+		state.Cluster, state.PodSecurity, wordIf(state.Isolated, ", isolated", ""))
+	rows := [][]string{{"QUOTA", "USED", "OF"}}
+	for _, key := range slices.Sorted(maps.Keys(state.Quota)) {
+		rows = append(rows, []string{key, cmp.Or(state.Used[key], "-"), state.Quota[key]})
+	}
+	r.table(rows)
+
+	state.Limits.Container.DefaultLimit, state.Limits.Container.DefaultRequest = state.Defaults.DefaultLimit, state.Defaults.DefaultRequest
+	rows = nil
+	for name, amounts := range limitLists(&state.Limits) {
+		for resource, amount := range *amounts {
+			rows = append(rows, []string{name + "." + resource, amount})
+		}
+	}
+	if slices.SortFunc(rows, slices.Compare); len(rows) > 0 {
+		r.say("")
+		r.table(append([][]string{{"LIMIT", "AMOUNT"}}, rows...))
+	}
+}
+
+func warnAboutBinding(r *remote, state workspace.BindingState) {
+	if state.Problem != "" {
+		r.note("warning: %s", state.Problem)
+	}
+	for _, warning := range state.Warnings {
+		r.note("warning: %s", warning.Message)
+	}
+}
+
+// bindingPath is a path below the first argument's binding on cluster, or below its only one.
+func (r *remote) bindingPath(cluster string, below ...string) (string, error) {
+	stored, err := client.Get[workspace.Workspace](r.ctx, r.Client, r.workspacePath())
+	if err != nil {
+		return "", err
+	}
+	cluster, err = oneCluster(cluster, boundClusters(stored), "workspace "+stored.Name+" is not bound to a cluster yet")
+	return r.workspacePath("bindings", cluster) + client.Path(below...), err
+}
+
+func unbindCommand() *cobra.Command {
+	var cluster string
+	var instances, abandon bool
+	cmd := remoteCommand("unbind WORKSPACE", "Remove a binding, and its namespace unless that was adopted", func(r *remote) error {
+		path, err := r.bindingPath(cluster)
+		if err == nil && !abandon {
+			err = askBeforeLoss(r.cmd, "If Berth made the namespace, it goes too, with its volumes and Secrets.")
+		}
+		if err != nil {
+			return err
+		}
+		return r.remove(client.Query(path, "removeInstances", wordIf(instances, "true", ""), "abandon", wordIf(abandon, "true", "")), "Removed the binding.")
+	})
+	clusterFlag(cmd, &cluster, "the cluster (default: the only one)")
+	cmd.Flags().BoolVar(&instances, "remove-instances", false, "uninstall its instances first")
+	cmd.Flags().BoolVar(&abandon, "abandon", false, "leave everything on the cluster, which need not answer")
+	return cmd
+}
+
+func kubeconfigCommand() *cobra.Command {
+	var cluster string
+	var lifetime span
+	cmd := remoteCommand("kubeconfig WORKSPACE", "Print a short-lived kubeconfig for the workspace's namespace", func(r *remote) error {
+		path, err := r.bindingPath(cluster, "kubeconfig")
+		if err != nil {
+			return err
+		}
+		path = client.Query(path, "lifetimeSeconds", wordIf(r.given("lifetime"), strconv.Itoa(int(lifetime.Seconds())), ""))
+		return showChange(r, http.MethodPost, path, nil, func(issued workspace.Kubeconfig) string {
+			r.note("This kubeconfig expires %s.", relative(issued.ExpiresAt))
+			return strings.TrimSuffix(issued.Kubeconfig, "\n")
+		})
+	})
+	cmd.Example = "  berth workspace kubeconfig research > research.yaml\n  kubectl --kubeconfig research.yaml get pods"
+	clusterFlag(cmd, &cluster, "the cluster (default: the only one)")
+	cmd.Flags().Var(&lifetime, "lifetime", "how long it works, from 10m to 12h (default: 1h)")
+	return cmd
+}

@@ -1,0 +1,136 @@
+package cli
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+	"net/http"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/berth-sh/berth/internal/client"
+	"github.com/berth-sh/berth/internal/workspace"
+)
+
+// quotaFlags are short for the commonest keys of a quota.
+var quotaFlags = map[string]string{
+	"cpu": "requests.cpu", "memory": "requests.memory", "storage": "requests.storage", "pods": "pods",
+	"gpus": "requests.nvidia.com/gpu", "gpu-memory": "requests.nvidia.com/gpumem",
+}
+
+// bindingOptions change what they are given of a binding, and keep the rest.
+type bindingOptions struct {
+	cluster       string
+	given         workspace.BindingRequest
+	quota, limits map[string]string
+	dryRun        bool
+}
+
+func (o *bindingOptions) bindQuota(cmd *cobra.Command) *cobra.Command {
+	clusterFlag(cmd, &o.cluster, "the cluster (default: the only one)")
+	for flag, key := range quotaFlags {
+		cmd.Flags().String(flag, "", "quota for "+key+"; none lifts it")
+	}
+	cmd.Flags().StringToStringVar(&o.quota, "quota", nil, "any other key of the quota, such as limits.memory=64Gi")
+	cmd.Flags().StringToStringVar(&o.limits, "limit", nil, "a limit: (container|pod|claim).(min|max|defaultLimit|defaultRequest|maxRatio).RESOURCE=AMOUNT")
+	return cmd
+}
+
+func (o *bindingOptions) bindAll(cmd *cobra.Command) *cobra.Command {
+	cmd.Flags().StringVar(&o.given.Namespace, "namespace", "", "the namespace (default: the workspace's name)")
+	cmd.Flags().BoolVar(&o.given.Adopt, "adopt", false, "take the namespace if it exists; Berth then never deletes it")
+	cmd.Flags().StringVar(&o.given.PodSecurity, "pod-security", "", "baseline (the default), restricted or privileged")
+	cmd.Flags().BoolVar(&o.given.Isolated, "isolated", false, "refuse network traffic from other workspaces")
+	completeWords(cmd, "pod-security", "baseline", "restricted", "privileged")
+	return o.bindQuota(cmd)
+}
+
+func (o *bindingOptions) apply(r *remote) (state workspace.BindingState, err error) {
+	stored, err := client.Get[workspace.Workspace](r.ctx, r.Client, r.workspacePath())
+	if err != nil {
+		return state, err
+	}
+	cluster, err := o.chooseCluster(r, stored)
+	if err != nil {
+		return state, err
+	}
+	request := workspace.BindingRequest{Namespace: o.given.Namespace, Adopt: o.given.Adopt, Policy: workspace.Policy{Quota: workspace.DefaultQuota()}}
+	for _, binding := range stored.Bindings {
+		if binding.Cluster == cluster {
+			request.Policy = binding.Policy
+		}
+	}
+	if err := o.change(r, &request.Policy); err != nil {
+		return state, err
+	}
+	if o.dryRun {
+		return client.Call[workspace.BindingState](r.ctx, r.Client, http.MethodPost, r.workspacePath("bindings", cluster, "preview"), request)
+	}
+	return client.Call[workspace.BindingState](r.ctx, r.Client, http.MethodPut, r.workspacePath("bindings", cluster), request)
+}
+
+func (o *bindingOptions) chooseCluster(r *remote, stored workspace.Workspace) (_ string, err error) {
+	names := boundClusters(stored)
+	if o.cluster == "" && len(names) == 0 {
+		if names, err = r.Names(r.ctx, "/clusters", "name"); err != nil {
+			return "", err
+		}
+	}
+	return oneCluster(o.cluster, names, "there is no cluster yet: add one with `berth cluster add`")
+}
+
+func oneCluster(given string, names []string, none string) (string, error) {
+	switch {
+	case given != "":
+		return given, nil
+	case len(names) == 0:
+		return "", errors.New(none)
+	case len(names) > 1:
+		return "", fmt.Errorf("choose a cluster with --cluster: %s", strings.Join(names, ", "))
+	}
+	return names[0], nil
+}
+
+func (o *bindingOptions) change(r *remote, policy *workspace.Policy) error {
+	setIfGiven(r, "pod-security", &policy.PodSecurity, o.given.PodSecurity)
+	setIfGiven(r, "isolated", &policy.Isolated, o.given.Isolated)
+	amounts := map[string]string{}
+	maps.Copy(amounts, o.quota)
+	for flag, key := range quotaFlags {
+		if r.given(flag) {
+			amounts[key] = r.cmd.Flag(flag).Value.String()
+		}
+	}
+	for key, amount := range amounts {
+		setAmount(&policy.Quota, workspace.QuotaKey(key), amount)
+	}
+	for path, amount := range o.limits {
+		parts := append(strings.SplitN(path, ".", 3), "", "")
+		list := limitLists(&policy.Limits)[parts[0]+"."+parts[1]]
+		if list == nil || parts[2] == "" {
+			return fmt.Errorf("--limit %s: write a limit such as container.max.cpu=4 or container.defaultRequest.memory=256Mi", path)
+		}
+		setAmount(list, parts[2], amount)
+	}
+	return nil
+}
+
+func setAmount(amounts *workspace.Amounts, key, amount string) {
+	if *amounts == nil {
+		*amounts = workspace.Amounts{}
+	}
+	if (*amounts)[key] = amount; amount == "none" {
+		delete(*amounts, key)
+	}
+}
+
+// limitLists names the parts of limits as --limit does.
+func limitLists(limits *workspace.Limits) map[string]*workspace.Amounts {
+	lists := map[string]*workspace.Amounts{}
+	for kind, b := range map[string]*workspace.Bounds{"container": &limits.Container, "pod": &limits.Pod, "claim": &limits.Claim} {
+		lists[kind+".min"], lists[kind+".max"], lists[kind+".maxRatio"] = &b.Min, &b.Max, &b.MaxRatio
+		lists[kind+".defaultLimit"], lists[kind+".defaultRequest"] = &b.DefaultLimit, &b.DefaultRequest
+	}
+	return lists
+}

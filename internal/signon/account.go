@@ -1,0 +1,86 @@
+package signon
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/berth-sh/berth/internal/db"
+	"github.com/berth-sh/berth/internal/fault"
+	"github.com/berth-sh/berth/internal/identity"
+)
+
+// account ties a user to the provider's subject, which unlike a name is never given to someone else.
+type account struct {
+	username       string
+	adminFromGroup bool
+}
+
+var errNoGroup = refused("none of your groups may use Berth: ask an admin")
+
+func (p *Provider) admit(ctx context.Context, claims map[string]any) (string, error) {
+	var user identity.User
+	subject, given := fmt.Sprint(claims["sub"]), standingOf(p.grants, claims[p.config.GroupsClaim])
+	err := p.db.Locked(ctx, "users", func(ctx context.Context) error {
+		var known account
+		err := p.db.Row(ctx, `SELECT username, admin_from_group FROM provider_accounts WHERE issuer = $1 AND subject = $2`,
+			p.config.Issuer, subject).Scan(&known.username, &known.adminFromGroup)
+		if db.IsMissing(err) && !given.welcome {
+			return errNoGroup
+		}
+		if db.IsMissing(err) {
+			known.username, err = p.enrol(ctx, subject, claims)
+		}
+		if err == nil {
+			user, err = p.follow(ctx, known, given)
+		}
+		return err
+	})
+	switch {
+	case err != nil:
+		return "", err
+	case !given.welcome:
+		return "", errors.Join(errNoGroup, p.users.EndAccess(ctx, user.Username))
+	case user.Disabled:
+		return "", refused("user %s is disabled", user.Username)
+	}
+	return user.Username, nil
+}
+
+// enrol never joins an account that exists: whoever can choose their name at the provider could then take it over.
+func (p *Provider) enrol(ctx context.Context, subject string, claims map[string]any) (string, error) {
+	name, _ := claims[p.config.UsernameClaim].(string)
+	if name == "" {
+		return "", refused("the identity provider gives no %s claim: an admin must check --oidc-scopes and --oidc-username-claim", p.config.UsernameClaim)
+	}
+	if p.config.UsernameClaim == "email" && fmt.Sprint(claims["email_verified"]) == "false" {
+		return "", refused("the identity provider has not verified your e-mail address")
+	}
+	user, err := p.users.CreateExternal(ctx, strings.ToLower(name))
+	if errors.Is(err, fault.Conflict) {
+		return "", refused("another user is already named %s: an admin must delete that one first", name)
+	}
+	if err != nil {
+		return "", err
+	}
+	_, err = p.db.Exec(ctx, `INSERT INTO provider_accounts (issuer, subject, username, admin_from_group) VALUES ($1, $2, $3, FALSE)`, p.config.Issuer, subject, user.Username)
+	return user.Username, err
+}
+
+// follow makes a user's rights match their groups. What an admin or an owner gave by hand stays.
+func (p *Provider) follow(ctx context.Context, known account, given standing) (identity.User, error) {
+	user, err := p.users.Get(ctx, known.username)
+	if err != nil {
+		return user, err
+	}
+	if gains, loses := given.admin && !user.Admin, !given.admin && known.adminFromGroup; gains || loses {
+		if user, err = p.users.Update(ctx, user.Username, identity.UserChange{Admin: &gains}); err != nil {
+			return user, err
+		}
+		if _, err := p.db.Exec(ctx, `UPDATE provider_accounts SET admin_from_group = $2 WHERE username = $1`, user.Username, gains); err != nil {
+			return user, err
+		}
+	}
+	return user, p.workspaces.SetGroupRoles(ctx, user.Username, given.roles)
+}
