@@ -10,10 +10,14 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/util/yaml"
 
+	"github.com/berth-sh/berth/internal/render"
 	"github.com/berth-sh/berth/internal/sandbox/sandboxtest"
 )
 
-func TestMain(m *testing.M) { sandboxtest.Main(m) }
+func TestMain(m *testing.M) {
+	render.ServeIfWorker()
+	sandboxtest.Main(m)
+}
 
 func run(t *testing.T, program string, args ...string) []byte {
 	t.Helper()
@@ -28,7 +32,7 @@ func run(t *testing.T, program string, args ...string) []byte {
 }
 
 func TestChartsRunUnderPodSecurity(t *testing.T) {
-	for name, level := range map[string]string{"vllm-serve": "baseline", "web-app": "restricted", "postgres": "restricted"} {
+	for name, level := range map[string]string{"berth": "restricted", "vllm-serve": "baseline", "web-app": "restricted", "postgres": "restricted"} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			c := sandboxtest.Shared(t)

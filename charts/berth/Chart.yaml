@@ -1,0 +1,7 @@
+apiVersion: v2
+name: berth
+description: Deploy Helm charts into workspaces, and know beforehand whether they will run
+type: application
+version: 0.1.0
+appVersion: 0.1.0
+kubeVersion: ">=1.27.0-0"

@@ -1,0 +1,59 @@
+package charts_test
+
+import (
+	"os/exec"
+	"strings"
+	"testing"
+
+	"k8s.io/client-go/kubernetes"
+	"k8s.io/client-go/rest"
+
+	"github.com/berth-sh/berth/internal/check"
+	"github.com/berth-sh/berth/internal/kube"
+	"github.com/berth-sh/berth/internal/render"
+	"github.com/berth-sh/berth/internal/report"
+	"github.com/berth-sh/berth/internal/sandbox/sandboxtest"
+	"github.com/berth-sh/berth/internal/snapshot"
+)
+
+func TestEveryChartPassesItsCheckWithNoWarning(t *testing.T) {
+	c := sandboxtest.Shared(t)
+	namespace := c.Namespace(t)
+	live, err := snapshot.Connect(c.Config)
+	if err != nil {
+		t.Fatal(err)
+	}
+	for _, name := range []string{"berth", "postgres", "vllm-serve", "web-app"} {
+		chart := render.Open(render.Source{Path: name}, render.Options{})
+		result, err := check.Run(t.Context(), check.Request{Release: "app", Namespace: namespace, Chart: chart, Cluster: live})
+		chart.Close()
+		if err != nil {
+			t.Fatal(err)
+		}
+		if result.Report.Verdict != report.Runs || result.Report.Count(report.Warning) > 0 {
+			t.Errorf("%s: %+v", name, result.Report)
+		}
+	}
+}
+
+func TestReplicasWithTheRightsThatBerthNeeds(t *testing.T) {
+	c := sandboxtest.Shared(t)
+	namespace := c.Namespace(t)
+	place := []string{"--kubeconfig", c.Kubeconfig(), "--namespace", namespace}
+	run(t, "helm", append([]string{"install", "app", "berth", "--wait", "--timeout=2m",
+		"--set=postgres=true,existingSecret=settings,replicas=3,manageThisCluster=true,tlsSecret=tls,ingress.host=berth.test"}, place...)...)
+	defer run(t, "helm", append([]string{"uninstall", "app"}, place...)...)
+
+	account := rest.CopyConfig(c.Config)
+	account.Impersonate.UserName = "system:serviceaccount:" + namespace + ":app"
+	if missing, err := kube.MissingRights(t.Context(), kubernetes.NewForConfigOrDie(account)); err != nil || len(missing) > 0 {
+		t.Errorf("missing %q, %v", missing, err)
+	}
+}
+
+func TestReplicasWithoutPostgresAreRefused(t *testing.T) {
+	output, err := exec.CommandContext(t.Context(), "helm", "template", "app", "berth", "--set=replicas=2").CombinedOutput()
+	if err == nil || !strings.Contains(string(output), "needs PostgreSQL") {
+		t.Errorf("got %v: %s", err, output)
+	}
+}
