@@ -55,13 +55,20 @@ func (v *vantage) diagnostics(ctx context.Context, name string) (*diagnose.Diagn
 	if err != nil {
 		return nil, err
 	}
-	return release.Diagnose(ctx)
+	d, err := release.Diagnose(ctx)
+	if err == nil {
+		release.Cite(ctx, d.Report.Findings, nil)
+	}
+	return d, err
 }
 
 // writeDiagnostics puts the findings last, where a terminal leaves them in view.
 func writeDiagnostics(w io.Writer, name string, d *diagnose.Diagnostics) error {
 	_, err := fmt.Fprintf(w, "%s, revision %d: %s\n\n", name, d.Revision, report.Plain(d.Status))
-	warnings := slices.DeleteFunc(slices.Clone(d.Events), func(e diagnose.ClusterEvent) bool { return e.Type != corev1.EventTypeWarning })
+	warnings := slices.DeleteFunc(slices.Clone(d.Events), func(e diagnose.ClusterEvent) bool {
+		// A release that runs has got over whatever it was warned of.
+		return e.Type != corev1.EventTypeWarning || d.Report.Verdict == report.Runs && len(d.Report.Findings) == 0
+	})
 	return errors.Join(err,
 		writeSection(w, "WORKLOAD\tREADY\tUP TO DATE", rowsFrom(d.Workloads, func(s diagnose.WorkloadState) []string {
 			return []string{s.Object.String(), fmt.Sprintf("%d/%d", s.Ready, s.Wanted), fmt.Sprint(s.Updated)}

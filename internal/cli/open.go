@@ -40,7 +40,7 @@ Forwarding connects to the cluster's API server, in a workspace with a short-liv
 			return err
 		}
 		return release.Forward(cmd.Context(), options, func(t diagnose.Tunnel) {
-			_, _ = fmt.Fprintf(cmd.OutOrStdout(), "Forwarding http://%s to port %d of Service %s, in pod %s. Ctrl-C stops it.\n", t.Local, t.Port, t.Service, t.Pod)
+			_, _ = fmt.Fprintf(cmd.OutOrStdout(), "Forwarding %s to port %d of Service %s, in pod %s. Ctrl-C stops it.\n", t.Local, t.Port, t.Service, t.Pod)
 		})
 	}
 	return command

@@ -76,7 +76,7 @@ type ClaimState struct {
 	StorageClass string `json:"storageClass,omitempty"`
 }
 
-// Diagnose looks at everything once. Its findings quote logs; see WithoutLogs.
+// Diagnose looks at everything once. Its findings quote logs.
 func (r *Release) Diagnose(ctx context.Context) (*Diagnostics, error) {
 	ctx, cancel := context.WithTimeout(ctx, 2*readTimeout)
 	defer cancel()
@@ -102,8 +102,9 @@ func (a *assessment) report() report.Report {
 	if a.Info.Status == common.StatusFailed {
 		r.Add(report.Finding{
 			Code: "run/revision-failed", Severity: report.Warning, Message: fmt.Sprintf("Helm recorded revision %d as failed", a.Version),
-			Notes: []string{logNote + a.masker().Replace(a.Info.Description)}, Help: "deploy again, or roll back",
+			Notes: []string{a.masker().Replace(a.Info.Description)}, Help: "deploy again, or roll back",
 		})
+		r.Skip(report.Unchecked{What: "how much of the revision was applied", Why: "Helm stops at the first refusal"})
 	}
 	if !a.ready() {
 		r.Skip(report.Unchecked{What: "whether it becomes ready", Why: a.summary()})

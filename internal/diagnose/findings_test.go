@@ -81,6 +81,16 @@ func mentions(r report.Report, texts ...string) error {
 	return nil
 }
 
+func TestOutOfMemoryPointsAtTheValueThatSetTheLimit(t *testing.T) {
+	r := newRig(t)
+	must(t, r.install(pods{state: sandbox.OutOfMemory, container: "resources: {limits: {memory: {{ .Values.size }} }}"}.deployment()))
+	findings := r.await("fails run/out-of-memory").Report.Findings
+	r.Cite(t.Context(), findings, nil)
+	if cited := findings[0].Values; len(cited) != 1 || cited[0].Path != "size" || cited[0].Value != "64Mi" {
+		t.Errorf("got %+v", cited)
+	}
+}
+
 func TestFailedHook(t *testing.T) {
 	for policy, evidence := range map[string]string{"before-hook-creation": "log: fatal", "hook-failed": "pre-install"} {
 		t.Run(policy, func(t *testing.T) {
@@ -91,6 +101,21 @@ func TestFailedHook(t *testing.T) {
 			sandboxtest.Eventually(t, func() error { return mentions(r.await("fails run/hook-failed").Report, "Job migrate", evidence) })
 		})
 	}
+}
+
+func TestFailedRevisionWithNothingLeftToSee(t *testing.T) {
+	r := newRig(t)
+	if r.install("apiVersion: v1\nkind: ConfigMap\nmetadata: {name: Not_A_Name}") == nil {
+		t.Fatal("Helm succeeded")
+	}
+	must(t, mentions(r.await("unknown run/revision-failed").Report, "Not_A_Name"))
+}
+
+func TestJobThatTriesAgainIsNotHopeless(t *testing.T) {
+	r := newRig(t)
+	must(t, r.install(strings.Replace(pods{state: sandbox.Failed}.job(""), "backoffLimit: 0", "backoffLimit: 9", 1)))
+	must(t, mentions(r.await("unknown run/pod-failed").Report, "log: fatal"))
+	r.awaitHopeless(false)
 }
 
 func TestEvictedPodIsAWarning(t *testing.T) {
@@ -161,11 +186,7 @@ func TestDrift(t *testing.T) {
 func TestQuotedLogsHideSecrets(t *testing.T) {
 	r := newRig(t)
 	must(t, r.install(pods{state: sandbox.CrashLoop}.deployment(), "apiVersion: v1\nkind: Secret\nmetadata: {name: login}\nstringData: {password: configuration}"))
-	found := r.await("fails run/crash-loop").Report
-	must(t, mentions(found, "log: reading the [secret]"))
-	if hidden := asJSON(WithoutLogs(found.Findings)); strings.Contains(hidden, "fatal") || !strings.Contains(hidden, "exited with status 1") {
-		t.Errorf("without logs: %s", hidden)
-	}
+	must(t, mentions(r.await("fails run/crash-loop").Report, "log: reading the [secret]"))
 }
 
 func TestWhatMayNotBeReadIsUnchecked(t *testing.T) {

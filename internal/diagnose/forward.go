@@ -7,11 +7,13 @@ import (
 	"net/http"
 	"slices"
 	"strconv"
+	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/client-go/tools/portforward"
 	"k8s.io/client-go/transport/spdy"
 	"k8s.io/streaming/pkg/httpstream"
+	"k8s.io/utils/ptr"
 
 	"github.com/berth-sh/berth/internal/fault"
 )
@@ -27,6 +29,7 @@ type ForwardOptions struct {
 
 // Tunnel is a forwarded port.
 type Tunnel struct {
+	// Local is host:port, or a URL if the port is known to speak HTTP.
 	Local   string
 	Service string
 	Port    int32
@@ -64,7 +67,7 @@ func (r *Release) Forward(ctx context.Context, options ForwardOptions, ready fun
 	if err != nil {
 		return err
 	}
-	ready(Tunnel{Local: fmt.Sprintf("127.0.0.1:%d", bound[0].Local), Service: s.Name, Port: port.Port, Pod: pod.Name})
+	ready(Tunnel{Local: fmt.Sprintf("%s127.0.0.1:%d", urlScheme(port), bound[0].Local), Service: s.Name, Port: port.Port, Pod: pod.Name})
 	return <-ended
 }
 
@@ -85,6 +88,16 @@ func (o *observation) chooseTarget(options ForwardOptions) (service, corev1.Serv
 		}
 	}
 	return service{}, corev1.ServicePort{}, nil, err
+}
+
+func urlScheme(port corev1.ServicePort) string {
+	switch name := ptr.Deref(port.AppProtocol, port.Name); {
+	case strings.HasPrefix(name, "https"), port.Port == 443:
+		return "https://"
+	case strings.HasPrefix(name, "http"), port.Port == 80:
+		return "http://"
+	}
+	return ""
 }
 
 // dialer prefers WebSockets, which pass more proxies, as kubectl does.

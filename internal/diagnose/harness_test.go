@@ -17,11 +17,15 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/cli-runtime/pkg/genericclioptions"
 
+	"github.com/berth-sh/berth/internal/render"
 	"github.com/berth-sh/berth/internal/sandbox"
 	"github.com/berth-sh/berth/internal/sandbox/sandboxtest"
 )
 
-func TestMain(m *testing.M) { sandboxtest.Main(m) }
+func TestMain(m *testing.M) {
+	render.ServeIfWorker()
+	sandboxtest.Main(m)
+}
 
 // rig is a namespace of the sandbox, in which Helm deploys the release "app".
 type rig struct {
@@ -53,6 +57,7 @@ func must(t *testing.T, err error) {
 func chartOf(documents ...string) *chart.Chart {
 	return &chart.Chart{
 		Metadata:  &chart.Metadata{APIVersion: chart.APIVersionV2, Name: "test", Version: "1.0.0"},
+		Values:    map[string]any{"size": "64Mi", "memoryLimit": "64Mi"},
 		Templates: []*common.File{{Name: "templates/all.yaml", Data: []byte(strings.Join(documents, "\n---\n"))}},
 	}
 }

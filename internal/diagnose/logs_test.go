@@ -80,7 +80,7 @@ func TestForward(t *testing.T) {
 	var answer []byte
 	must(t, r.Forward(ctx, ForwardOptions{}, func(tunnel Tunnel) {
 		defer stop()
-		response, err := http.Get("http://" + tunnel.Local)
+		response, err := http.Get(tunnel.Local)
 		must(t, err)
 		answer, err = io.ReadAll(response.Body)
 		must(t, errors.Join(err, response.Body.Close()))

@@ -138,7 +138,7 @@ func (a *assessment) assessHooks() {
 		}
 		if !slices.ContainsFunc(a.problems, func(p problem) bool { return *p.Object == d.object && p.Severity == report.Error }) {
 			p := problem{Finding: d.finding("run/hook-failed", report.Error, fmt.Sprintf("the hook %s failed", d.object)), outlook: final, at: d.hook.LastRun.CompletedAt}
-			p.Notes, p.Help = []string{logNote + a.masker().Replace(a.Info.Description)}, "deploy again, and follow the hook's log while it runs"
+			p.Notes, p.Help = []string{a.masker().Replace(a.Info.Description)}, "deploy again, and follow the hook's log while it runs"
 			a.add(p)
 		}
 	}

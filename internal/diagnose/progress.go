@@ -23,7 +23,7 @@ type Progress struct {
 	Hopeless bool
 	// Text is one line: the cause if there is one, or else what is awaited. It holds no log line.
 	Text string
-	// Findings hold log lines once Hopeless; see WithoutLogs.
+	// Findings hold log lines once Hopeless.
 	Findings []report.Finding
 }
 
@@ -59,7 +59,7 @@ func (a *assessment) ready() bool {
 }
 
 func (p problem) line() string {
-	if len(p.Notes) == 0 || strings.HasPrefix(p.Notes[0], logNote) {
+	if len(p.Notes) == 0 {
 		return p.Message
 	}
 	first, _, _ := strings.Cut(p.Notes[0], "\n")

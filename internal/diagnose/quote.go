@@ -4,26 +4,11 @@ import (
 	"context"
 	"fmt"
 	"io"
-	"slices"
 	"strings"
 	"time"
-
-	"github.com/berth-sh/berth/internal/report"
 )
 
-const (
-	logNote     = "log: "
-	quotedLines = 10
-)
-
-// WithoutLogs is findings for those who may not read logs, which can show values.
-func WithoutLogs(findings []report.Finding) []report.Finding {
-	findings = slices.Clone(findings)
-	for i, finding := range findings {
-		findings[i].Notes = slices.DeleteFunc(slices.Clone(finding.Notes), func(note string) bool { return strings.HasPrefix(note, logNote) })
-	}
-	return findings
-}
+const quotedLines = 10
 
 // quoteLogs adds the last lines of each container at fault. A log that cannot be read takes nothing from its finding.
 func (r *Release) quoteLogs(ctx context.Context, a *assessment) {
@@ -35,7 +20,7 @@ func (r *Release) quoteLogs(ctx context.Context, a *assessment) {
 			continue
 		}
 		for line := range strings.Lines(masker.Replace(r.lastLines(ctx, *p.log))) {
-			a.problems[i].Notes = append(a.problems[i].Notes, fmt.Sprintf("%s%.500s", logNote, strings.TrimRight(line, "\r\n")))
+			a.problems[i].Notes = append(a.problems[i].Notes, fmt.Sprintf("log: %.500s", strings.TrimRight(line, "\r\n")))
 		}
 	}
 }

@@ -88,7 +88,7 @@ func (a *assessment) restartProblem(c container) problem {
 		p = c.problem("run/crash-loop", report.Error, fmt.Sprintf("%s keeps ending", c))
 		p.Help = fmt.Sprintf("see the whole log with `berth logs %s --container %s --previous`", a.Name, c.Name)
 	}
-	p.Notes = append(p.Notes, fmt.Sprintf("in pod %s it last %s; restarts: %d", c.pod.Name, describeEnd(end), c.status.RestartCount))
+	p.Notes = append(p.Notes, fmt.Sprintf("after %s in pod %s, its last run %s", report.Count(int(c.status.RestartCount), "restart"), c.pod.Name, describeEnd(end)))
 	p.at, p.log = end.StartedAt.Time, &stream{pod: c.pod, container: c.Name, previous: c.status.State.Terminated == nil}
 	if end.StartedAt.Unix() <= 0 {
 		p.at = end.FinishedAt.Time // It never started.
