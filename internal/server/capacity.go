@@ -5,8 +5,6 @@ import (
 
 	"github.com/berth-sh/berth/internal/authz"
 	"github.com/berth-sh/berth/internal/capacity"
-	"github.com/berth-sh/berth/internal/cluster"
-	"github.com/berth-sh/berth/internal/snapshot"
 )
 
 func (s *Server) capacityRoutes() {
@@ -31,26 +29,13 @@ func (s *Server) capacityOf(ctx context.Context, clusterName, namespace string) 
 	if err != nil {
 		return nil, err
 	}
-	state, err := s.clusterState(ctx, clusterName)
+	state, err := s.Instances.ClusterState(ctx, clusterName)
 	if err != nil {
-		return nil, cluster.Failure(clusterName, err)
+		return nil, err
 	}
 	from := capacity.Viewpoint{Namespace: namespace, Workspaces: map[string]string{}, Names: authz.CallerOf(ctx).IsAdmin()}
 	for _, binding := range bindings {
 		from.Workspaces[binding.Namespace] = binding.Workspace
 	}
 	return capacity.Of(state, from), nil
-}
-
-func (s *Server) clusterState(ctx context.Context, name string) (*snapshot.Snapshot, error) {
-	config, err := s.Clusters.Config(ctx, name)
-	if err != nil {
-		return nil, err
-	}
-	watcher, err := snapshot.Watch(config)
-	if err != nil {
-		return nil, err
-	}
-	defer watcher.Close()
-	return watcher.Cluster(ctx)
 }

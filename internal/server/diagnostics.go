@@ -8,7 +8,6 @@ import (
 	"github.com/danielgtaylor/huma/v2/adapters/humago"
 
 	"github.com/berth-sh/berth/internal/authz"
-	"github.com/berth-sh/berth/internal/cluster"
 	"github.com/berth-sh/berth/internal/diagnose"
 	"github.com/berth-sh/berth/internal/instance"
 )
@@ -20,31 +19,16 @@ func (s *Server) diagnosticRoutes() {
 }
 
 func (s *Server) getDiagnostics(ctx context.Context, ref *instance.Ref) (*answer[*diagnose.Diagnostics], error) {
-	release, clusterName, err := s.openRelease(ctx, *ref)
-	if err != nil {
-		return nil, err
-	}
-	diagnostics, err := release.Diagnose(ctx)
-	if err != nil {
-		return nil, cluster.Failure(clusterName, err)
-	}
-	if !authz.CallerOf(ctx).Role.Includes(authz.Deployer) {
-		diagnostics.Report.Findings = diagnose.WithoutLogs(diagnostics.Report.Findings)
-	}
-	return reply(diagnostics, nil)
+	return reply(s.Instances.Diagnose(ctx, *ref))
 }
 
 func (s *Server) getLogs(ctx context.Context, in *struct {
 	instance.Ref
 	diagnose.LogOptions
 }) (*huma.StreamResponse, error) {
-	release, clusterName, err := s.openRelease(ctx, in.Ref)
+	logs, err := s.Instances.Logs(ctx, in.Ref, in.LogOptions)
 	if err != nil {
 		return nil, err
-	}
-	logs, err := release.Logs(ctx, in.LogOptions)
-	if err != nil {
-		return nil, cluster.Failure(clusterName, err)
 	}
 	return &huma.StreamResponse{Body: func(call huma.Context) {
 		defer func() { _ = logs.Close() }()
@@ -56,16 +40,6 @@ func (s *Server) getLogs(ctx context.Context, in *struct {
 			_ = logs.Copy(flusher{w}) // Once the answer has begun, a failure can only end it.
 		}
 	}}, nil
-}
-
-// openRelease reads with the tenant's credentials, so the answer holds nothing that the tenant could not see.
-func (s *Server) openRelease(ctx context.Context, ref instance.Ref) (_ *diagnose.Release, clusterName string, err error) {
-	place, err := s.Instances.Locate(ctx, ref.Workspace, ref.Name)
-	if err != nil {
-		return nil, "", err
-	}
-	release, err := diagnose.Open(place.Config, place.Namespace, ref.Name)
-	return release, place.Cluster, err
 }
 
 // flusher sends each write on at once.
