@@ -27,12 +27,6 @@ func IsFull(err error) bool { return is(err, "53100", codes.SQLITE_FULL) }
 // IsBadText reports that PostgreSQL refused a string, as it does one with NUL in it.
 func IsBadText(err error) bool { return is(err, "22021") }
 
-// IsUnreachable reports that PostgreSQL could not be connected to, or is shutting down.
-func IsUnreachable(err error) bool {
-	_, ok := errors.AsType[*pgconn.ConnectError](err)
-	return ok || is(err, "57P01")
-}
-
 func is(err error, postgresCode string, sqliteCodes ...int) bool {
 	if e, ok := errors.AsType[*pgconn.PgError](err); ok {
 		return e.Code == postgresCode

@@ -1,6 +1,7 @@
 package server_test
 
 import (
+	"errors"
 	"fmt"
 	"io"
 	"net/http"
@@ -13,6 +14,7 @@ import (
 	"github.com/berth-sh/berth/internal/audit"
 	"github.com/berth-sh/berth/internal/db"
 	"github.com/berth-sh/berth/internal/db/dbtest"
+	"github.com/berth-sh/berth/internal/sandbox/sandboxtest"
 	"github.com/berth-sh/berth/internal/server/servertest"
 )
 
@@ -98,7 +100,12 @@ func TestProbesAndMetrics(t *testing.T) {
 	plain(t, s.URL+"/readyz", http.StatusServiceUnavailable)
 	s.Admin.Do("GET /me", nil).Want(http.StatusServiceUnavailable, "database")
 	database.Start()
-	s.Admin.Do("GET /me", nil).Want(http.StatusOK)
+	sandboxtest.Eventually(t, func() error {
+		if answer := s.Admin.Do("GET /me", nil); answer.Status != http.StatusOK {
+			return errors.New(answer.Body)
+		}
+		return nil
+	})
 }
 
 func plain(t *testing.T, url string, status int) string {

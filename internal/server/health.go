@@ -24,11 +24,15 @@ func sayOK(w http.ResponseWriter, _ *http.Request) { _, _ = io.WriteString(w, "o
 
 // ready does not ask clusters or registries: one that is down must not take Berth out of service for the others.
 func (s *Server) ready(w http.ResponseWriter, r *http.Request) {
-	ctx, cancel := context.WithTimeout(r.Context(), 2*time.Second)
-	defer cancel()
-	if s.DB.Ping(ctx) != nil {
+	if !s.databaseAnswers(r.Context()) {
 		writeProblem(w, problem(http.StatusServiceUnavailable, "Berth cannot reach its database"))
 		return
 	}
 	sayOK(w, r)
+}
+
+func (s *Server) databaseAnswers(ctx context.Context) bool {
+	ctx, cancel := context.WithTimeout(ctx, 2*time.Second)
+	defer cancel()
+	return s.DB.Ping(ctx) == nil
 }

@@ -86,7 +86,7 @@ func (s *Server) problemOf(ctx context.Context, err error) *Problem {
 	switch {
 	case db.IsFull(err), errors.Is(err, syscall.ENOSPC):
 		return problem(http.StatusInsufficientStorage, "the disk that holds Berth's data is full: an admin must free some space")
-	case db.IsUnreachable(err):
+	case !s.databaseAnswers(ctx):
 		return problem(http.StatusServiceUnavailable, "Berth cannot reach its database: try again shortly")
 	default:
 		return problem(http.StatusInternalServerError, "Berth could not do this; its log has the cause, under request "+id)

@@ -16,6 +16,7 @@ type Postgres struct {
 	t            testing.TB
 	bin, dataDir string
 	port         int
+	running      bool
 }
 
 // StartPostgres starts a server and stops it when the test ends.
@@ -42,10 +43,16 @@ func StartPostgres(t testing.TB) *Postgres {
 func (p *Postgres) Start() {
 	options := fmt.Sprintf("-p %d -h 127.0.0.1 -c unix_socket_directories= -c fsync=off", p.port)
 	p.run("pg_ctl", "start", "--wait", "--log", filepath.Join(p.dataDir, "log"), "-o", options)
+	p.running = true
 }
 
 // Crash ends the server without a shutdown.
-func (p *Postgres) Crash() { p.run("pg_ctl", "stop", "--wait", "--mode=immediate") }
+func (p *Postgres) Crash() {
+	if p.running {
+		p.running = false
+		p.run("pg_ctl", "stop", "--wait", "--mode=immediate")
+	}
+}
 
 func (p *Postgres) run(program string, args ...string) {
 	p.t.Helper()
