@@ -7,6 +7,7 @@ import (
 	"strings"
 	"testing"
 
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/berth-sh/berth/internal/db"
@@ -109,6 +110,8 @@ func TestAFailureCarriesItsCauseAndLeavesNoOrphan(t *testing.T) {
 		w.wantHistory("web", "superseded", "failed", "deployed", "failed")
 		w.Uninstall("web")
 		same(t, nil, w.objects())
+		_, err := w.platform.Cluster.Client.BatchV1().Jobs(w.Name).Get(t.Context(), "web-prepare", metav1.GetOptions{})
+		same(t, true, apierrors.IsNotFound(err))
 	})
 }
 

@@ -100,7 +100,11 @@ func (r *records) Update(key string, record helmrelease.Releaser) error {
 			revision.Info.Description = reason
 		}
 	}
-	return r.Driver.Update(key, &revision)
+	if err := r.Driver.Update(key, &revision); err != nil || revision.Info.Status != common.StatusUninstalling {
+		return err
+	}
+	// Helm writes that status after the pre-delete hooks, and before it deletes anything.
+	return errors.Join(r.attempt.removeLeftovers(r.attempt.build(revision.Manifest)), r.attempt.removeHookPods())
 }
 
 // Delete spares the revision that the operation starts from, which a later attempt may need.

@@ -4,6 +4,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"os"
+	"slices"
+	"strings"
 	"sync"
 	"time"
 
@@ -24,7 +27,7 @@ var ErrOverLimit = errors.New("the chart passed a limit")
 func Run(ctx context.Context, request Request, orders <-chan Order, progress func(Report)) (Report, error) {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
-	process, err := worker.Start(ctx, workerName, worker.Limits{Message: 8 << 20})
+	process, err := worker.Start(ctx, workerName, worker.Limits{Message: 8 << 20}, networkVariables()...)
 	if err != nil {
 		return Report{}, err
 	}
@@ -41,6 +44,14 @@ func Run(ctx context.Context, request Request, orders <-chan Order, progress fun
 		}
 		progress(report)
 	}
+}
+
+// networkVariables let a worker reach a cluster the way that the server does.
+func networkVariables() []string {
+	return slices.DeleteFunc(os.Environ(), func(variable string) bool {
+		name, _, _ := strings.Cut(strings.ToUpper(variable), "=")
+		return !slices.Contains([]string{"HTTPS_PROXY", "NO_PROXY", "SSL_CERT_FILE", "SSL_CERT_DIR"}, name)
+	})
 }
 
 // instruct ignores its errors: they mean that the worker has gone, which Receive reports.
