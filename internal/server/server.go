@@ -15,6 +15,7 @@ import (
 	"github.com/berth-sh/berth/internal/authz"
 	"github.com/berth-sh/berth/internal/catalog"
 	"github.com/berth-sh/berth/internal/cluster"
+	"github.com/berth-sh/berth/internal/console"
 	"github.com/berth-sh/berth/internal/db"
 	"github.com/berth-sh/berth/internal/identity"
 	"github.com/berth-sh/berth/internal/instance"
@@ -58,6 +59,7 @@ func New(services Services) *Server {
 	s.api = humago.NewWithPrefix(s.mux, apiPrefix, apiConfig())
 	s.api.UseMiddleware(s.guard)
 	s.mux.HandleFunc(apiPrefix+"/", s.noSuchRoute)
+	s.mux.Handle("/", console.Handler())
 
 	s.sessionRoutes()
 	s.signOnRoutes()

@@ -1,0 +1,87 @@
+import clsx from "clsx";
+import type { ReactNode } from "react";
+import type { Schemas } from "@/lib/api";
+import { sentence, showValue } from "@/lib/words";
+import { tones } from "./Tone";
+
+type Finding = Schemas["Finding"];
+
+export const severityTones = { error: "bad", warning: "warn", note: "neutral" } as const;
+
+interface FindingsProps {
+  findings: Finding[];
+  /** Makes each cited value a button that leads to it. */
+  onValue?: (value: Schemas["Value"]) => void;
+}
+
+/** Findings in the report's order: the headline, the values at fault, the facts, the remedy. */
+export function Findings({ findings, onValue }: FindingsProps) {
+  if (findings.length === 0) return null;
+  return (
+    <ul aria-label="Findings" className="space-y-4">
+      {findings.map((finding, index) => (
+        <Entry key={index} tone={severityTones[finding.severity]} label={finding.severity} headline={finding.message}>
+          {finding.values?.map((value, index) => (
+            <Cited key={index} value={value} onClick={onValue} />
+          ))}
+          {finding.notes?.map((note, index) => (
+            <p
+              key={index}
+              className={clsx("text-code whitespace-pre-wrap", note.includes("\n") ? "rounded-md bg-sunken p-2 font-mono" : "text-muted")}
+            >
+              {note}
+            </p>
+          ))}
+          {finding.help && <p>{sentence(finding.help)}</p>}
+          <p className="font-mono text-xs text-muted">
+            {finding.code}
+            {finding.template && ` · ${finding.template.file}${finding.template.line ? `:${finding.template.line}` : ""}`}
+          </p>
+        </Entry>
+      ))}
+    </ul>
+  );
+}
+
+export function Unchecked({ things }: { things: Schemas["Unchecked"][] }) {
+  if (things.length === 0) return null;
+  return (
+    <ul aria-label="Not checked" className="space-y-4">
+      {things.map(({ what, why }) => (
+        <Entry key={what} tone="warn" label="warning" headline={`Not checked: ${what}`}>
+          <p className="text-code text-muted">{sentence(why)}</p>
+        </Entry>
+      ))}
+    </ul>
+  );
+}
+
+function Entry({ tone, label, headline, children }: { tone: keyof typeof tones; label: string; headline: string; children: ReactNode }) {
+  const { Icon, text } = tones[tone];
+  return (
+    <li className="flex gap-2.5">
+      <Icon role="img" aria-label={label} className={clsx("mt-0.5", text)} />
+      <div className="min-w-0 grow space-y-1.5">
+        <p className="font-medium">{sentence(headline)}</p>
+        {children}
+      </div>
+    </li>
+  );
+}
+
+function Cited({ value, onClick }: { value: Schemas["Value"]; onClick: FindingsProps["onValue"] }) {
+  const text = value.path ? `${value.path}: ${showValue(value.value)}` : `line ${value.line ?? 1}`;
+  const chip = "line-clamp-2 max-w-full rounded bg-sunken px-1.5 py-0.5 text-left font-mono text-xs wrap-anywhere";
+  return (
+    <div className="flex flex-wrap items-baseline gap-x-2 gap-y-1">
+      {onClick ? (
+        <button type="button" className={clsx(chip, "min-h-6 text-accent hover:underline")} onClick={() => onClick(value)}>
+          {text}
+        </button>
+      ) : (
+        <span className={chip}>{text}</span>
+      )}
+      {value.label && <span className="text-code text-muted">{value.label}</span>}
+    </div>
+  );
+}

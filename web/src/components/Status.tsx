@@ -1,0 +1,38 @@
+import type { Schemas } from "@/lib/api";
+import { day } from "@/lib/lifetime";
+import { Time, useNow } from "./Time";
+import { Badge, type Tone } from "./Tone";
+
+type Summary = Schemas["InstanceSummary"];
+
+export const statuses: Record<Summary["status"], { label: string; tone: Tone }> = {
+  deployed: { label: "Deployed", tone: "good" },
+  failed: { label: "Failed", tone: "bad" },
+  stopped: { label: "Stopped", tone: "neutral" },
+  "pending-install": { label: "Installing", tone: "accent" },
+  "pending-upgrade": { label: "Upgrading", tone: "accent" },
+  "pending-rollback": { label: "Rolling back", tone: "accent" },
+  uninstalling: { label: "Uninstalling", tone: "accent" },
+};
+
+export const isPending = ({ status }: Pick<Summary, "status">) => statuses[status].tone === "accent";
+
+export function Status({ status }: Pick<Summary, "status">) {
+  const { label, tone } = statuses[status];
+  return (
+    <Badge dot pulse={isPending({ status })} tone={tone}>
+      {label}
+    </Badge>
+  );
+}
+
+/** The moment before which an expiry counts as soon. It moves once a minute, so that it can be part of a query. */
+export const useSoon = () => new Date(Math.floor(useNow() / 60_000) * 60_000 + day * 1000);
+
+export function Expiry({ at }: { at: string }) {
+  return (
+    <span className={new Date(at) < useSoon() ? "font-medium text-warn" : undefined}>
+      <Time at={at} />
+    </span>
+  );
+}

@@ -1,0 +1,43 @@
+import { Navigate, useSearchParams } from "react-router";
+import { Button } from "@/components/Button";
+import { Form, TextField, type Fields } from "@/components/Form";
+import { cardClass } from "@/components/Layout";
+import { Logo } from "@/components/Logo";
+import { localAddress } from "@/lib/address";
+import { client, queries, sessionKey } from "@/lib/api";
+import { useSession } from "@/lib/session";
+
+async function signIn(field: Fields) {
+  await client.POST("/auth/login", { body: { username: field("username").trim(), password: field("password") } });
+  // What is cached may be another user's, whose session ended in this tab.
+  queries.removeQueries({ queryKey: ["get"] });
+  await queries.refetchQueries({ queryKey: sessionKey });
+  if (!queries.getQueryData(sessionKey)) throw new Error("the browser did not keep the session's cookie: allow cookies for this site");
+}
+
+export function SignIn() {
+  const [params] = useSearchParams();
+  const next = localAddress(params.get("next"), location.origin);
+  if (useSession().data) return <Navigate replace to={next} />;
+  return (
+    <main className="flex min-h-dvh flex-col items-center justify-center gap-7 bg-radial-[at_50%_0%] from-accent-soft to-page to-65% px-4 pb-16">
+      <title>Sign in · Berth</title>
+      <Logo />
+      <div className={`${cardClass} w-full max-w-sm space-y-5 p-7`}>
+        <h1 className="text-xl font-semibold tracking-tight">Sign in</h1>
+        <Form
+          onSubmit={signIn}
+          footer={(busy) => (
+            <Button type="submit" look="primary" busy={busy} className="mt-1 w-full">
+              Sign in
+            </Button>
+          )}
+        >
+          <TextField name="username" label="Username" autoComplete="username" required autoFocus />
+          <TextField name="password" label="Password" type="password" autoComplete="current-password" required />
+        </Form>
+      </div>
+      <p className="text-muted">Know that it runs, before you deploy it.</p>
+    </main>
+  );
+}

@@ -1,0 +1,144 @@
+import { useMutation, useQuery } from "@tanstack/react-query";
+import { Plus } from "lucide-react";
+import { useState } from "react";
+import { Button } from "@/components/Button";
+import { FormDialog } from "@/components/Dialog";
+import { Field, SelectField, TextField, type Fields } from "@/components/Form";
+import { Checkbox, FileButton, TextArea } from "@/components/Inputs";
+import { Failure } from "@/components/States";
+import { Notice } from "@/components/Tone";
+import { body, client, type Schemas } from "@/lib/api";
+import { useDebounced } from "@/lib/debounce";
+
+const accessOf = (field: Fields) => ({
+  kubeconfig: field("kubeconfig"),
+  context: field("context"),
+  inCluster: Boolean(field("inCluster")),
+  publicUrl: field("publicUrl"),
+});
+
+const publicUrl = {
+  name: "publicUrl",
+  label: "Address for members (optional)",
+  hint: "Goes into their kubeconfigs, if they cannot reach the one that Berth uses.",
+};
+
+export function AddCluster() {
+  return (
+    <FormDialog
+      wide
+      trigger={
+        <Button look="primary">
+          <Plus /> Add cluster
+        </Button>
+      }
+      title="Add a cluster"
+      description="Berth keeps the credential encrypted. It needs rights close to a cluster admin’s, to make namespaces and roles."
+      action="Add"
+      onSubmit={(field) => client.POST("/clusters", { body: { name: field("name"), ...accessOf(field) } })}
+    >
+      <TextField name="name" label="Name" placeholder="production" required />
+      <Access required />
+      <TextField {...publicUrl} />
+    </FormDialog>
+  );
+}
+
+export function EditCluster({ cluster }: { cluster: Schemas["Cluster"] }) {
+  return (
+    <FormDialog
+      wide
+      trigger={
+        <Button small look="quiet" aria-label={`Edit ${cluster.name}`}>
+          Edit
+        </Button>
+      }
+      title={`Edit ${cluster.name}`}
+      description="Leave the kubeconfig empty to keep the present credential."
+      action="Save"
+      onSubmit={(field) => client.PATCH("/clusters/{cluster}", { params: { path: { cluster: cluster.name } }, body: accessOf(field) })}
+    >
+      <Access />
+      <TextField {...publicUrl} defaultValue={cluster.publicUrl} />
+    </FormDialog>
+  );
+}
+
+function Access({ required }: { required?: boolean }) {
+  const [inCluster, setInCluster] = useState(false);
+  const [kubeconfig, setKubeconfig] = useState("");
+  const [picked, setPicked] = useState("");
+  const pasted = useDebounced(kubeconfig);
+  const listing = useQuery({
+    queryKey: ["contexts", pasted],
+    queryFn: () => body(client.POST("/kubeconfigs/contexts", { body: { kubeconfig: pasted } })),
+    enabled: pasted.trim() !== "",
+    gcTime: 0,
+  });
+  const contexts = listing.data?.items ?? [];
+  const context = contexts.find(({ name }) => name === picked) ?? contexts.find(({ current }) => current) ?? contexts[0];
+  const access = inCluster ? { inCluster } : { kubeconfig, context: context?.name };
+  return (
+    <>
+      {!inCluster && (
+        <div className="relative">
+          <Field
+            name="kubeconfig"
+            label="Kubeconfig"
+            error={listing.error?.message}
+            hint="With its token or certificate embedded, as kubectl config view --flatten --minify prints it."
+          >
+            {(control) => (
+              <TextArea
+                {...control}
+                rows={6}
+                required={required}
+                value={kubeconfig}
+                onChange={({ target }) => setKubeconfig(target.value)}
+              />
+            )}
+          </Field>
+          <div className="absolute -top-1.5 right-0">
+            <FileButton onText={setKubeconfig}>Choose a file</FileButton>
+          </div>
+        </div>
+      )}
+      {!inCluster && context && (
+        <SelectField
+          name="context"
+          label="Context"
+          value={context.name}
+          hint={context.server}
+          error={context.problem}
+          onChange={({ target }) => setPicked(target.value)}
+        >
+          {contexts.map(({ name, problem }) => (
+            <option key={name} value={name}>
+              {problem ? `${name} (cannot be used)` : name}
+            </option>
+          ))}
+        </SelectField>
+      )}
+      <Checkbox
+        name="inCluster"
+        label="Use the cluster that Berth runs in"
+        checked={inCluster}
+        onChange={({ target }) => setInCluster(target.checked)}
+      />
+      {(inCluster || (context && !context.problem)) && <Test key={JSON.stringify(access)} access={access} />}
+    </>
+  );
+}
+
+function Test({ access }: { access: Schemas["ClusterAccess"] }) {
+  const test = useMutation({ mutationFn: () => body(client.POST("/kubeconfigs/test", { body: access })), gcTime: 0 });
+  return (
+    <div className="space-y-3">
+      <Button busy={test.isPending} onClick={() => test.mutate()}>
+        Test the connection
+      </Button>
+      <Failure error={test.error} />
+      {test.data && <Notice tone="good">Connected to Kubernetes {test.data.version}, with the rights that Berth needs.</Notice>}
+    </div>
+  );
+}

@@ -1,0 +1,46 @@
+import { expect, test } from "vitest";
+import { parse, readValues } from "./document";
+import { autoValue, fieldsOf, leavesOf } from "./fields";
+
+function leaves(defaults: string, schema?: object) {
+  return leavesOf(fieldsOf(JSON.stringify(schema), parse(defaults), readValues(defaults).values));
+}
+
+const kinds = (...args: Parameters<typeof leaves>) => Object.fromEntries(leaves(...args).map(({ id, kind }) => [id, kind]));
+
+test("without a schema, the defaults and their comments make the form", () => {
+  const defaults =
+    '# -- How many\nreplicaCount: 1\nimage:\n  ## @param image.tag The tag\n  tag: "1.10"\n  debug: false\nenv: []\nlabels: {a.b/c: x}\nnamespace: ""\n';
+  expect(kinds(defaults)).toEqual({
+    replicaCount: "auto",
+    "image.tag": "text",
+    "image.debug": "switch",
+    env: "yaml",
+    "labels.a\\.b/c": "text",
+  });
+  expect(leaves(defaults).slice(0, 2)).toMatchObject([{ title: "Replica count", description: "How many" }, { description: "The tag" }]);
+});
+
+test("a schema's references are followed, and the defaults fill its gaps", () => {
+  const schema = {
+    definitions: { size: { enum: ["s", "l"] } },
+    properties: { size: { $ref: "#/definitions/size" }, far: { $ref: "other.json" } },
+  };
+  expect(kinds("far: 1\nextra: x\n", schema)).toEqual({ size: "choice", far: "auto", extra: "text" });
+});
+
+test("a schema that refers to itself ends", () => {
+  const node = { type: "object", properties: { next: { $ref: "#/definitions/node" } } };
+  expect(Object.values(kinds("", { definitions: { node }, ...node }))).toEqual(["yaml"]);
+});
+
+test.each([
+  ["8", 8],
+  ["0.5", 0.5],
+  ["500m", "500m"],
+  ["1.10", "1.10"],
+  ["007", "007"],
+  ["12345678901234567890", 12345678901234567890n],
+])("%s is typed as %s", (text, want) => {
+  expect(autoValue(text)).toBe(want);
+});

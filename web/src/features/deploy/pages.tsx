@@ -1,0 +1,85 @@
+import { useQuery } from "@tanstack/react-query";
+import { Navigate, useParams } from "react-router";
+import { Unbound } from "@/components/Binding";
+import { Page } from "@/components/Layout";
+import { Loaded } from "@/components/States";
+import { useParam, workspaceAddress } from "@/lib/address";
+import { api, body, client, type Schemas } from "@/lib/api";
+import { usePresets } from "@/lib/charts";
+import { lastPart } from "@/lib/words";
+import { useBinding, useWorkspace } from "@/lib/workspace";
+import { DeployPage } from "./DeployPage";
+import { valuesFromJson } from "./document";
+
+function freeName(stem: string, taken: string[]) {
+  let name = stem;
+  for (let n = 2; taken.includes(name); n++) name = `${stem}-${n}`;
+  return name;
+}
+
+export function Install() {
+  const [chart] = useParam("chart");
+  const { name } = useWorkspace();
+  const binding = useBinding();
+  if (!chart) return <Navigate replace to={`${workspaceAddress(name)}/catalog`} />;
+  if (binding) return <NewInstance key={chart} chart={chart} cluster={binding.cluster} />;
+  return (
+    <Page title={`Deploy ${lastPart(chart)}`}>
+      <Unbound />
+    </Page>
+  );
+}
+
+function NewInstance({ chart, cluster }: { chart: string; cluster: string }) {
+  const { name: workspace } = useWorkspace();
+  const stem = lastPart(chart)
+    .toLowerCase()
+    .replace(/[^a-z\d]+/g, "-")
+    .slice(0, 40);
+  const presets = usePresets(chart);
+  const namesakes = api.useQuery(
+    "get",
+    "/workspaces/{workspace}/instances",
+    { params: { path: { workspace }, query: { search: stem, limit: 500 } } },
+    { gcTime: 0, refetchOnWindowFocus: false },
+  );
+  return (
+    <Loaded page query={presets}>
+      {({ items }) => {
+        const preset = items.find(({ defaultIn }) => defaultIn?.includes(workspace))?.name ?? "";
+        const name = freeName(stem, namesakes.data?.items.map((instance) => instance.name) ?? []);
+        const fresh = { name, cluster, preset, version: "", lifetime: "", valuesYaml: "", baseRevision: 0 };
+        return namesakes.isPending ? null : <DeployPage chart={chart} presets={items} fresh={fresh} />;
+      }}
+    </Loaded>
+  );
+}
+
+export function Upgrade() {
+  const path = { workspace: useWorkspace().name, name: useParams().name ?? "" };
+  const query = useQuery({
+    queryKey: ["editable", path],
+    gcTime: 0,
+    refetchInterval: 10_000,
+    async queryFn() {
+      const answer = await body(client.GET("/workspaces/{workspace}/instances/{name}", { params: { path }, parseAs: "text" }));
+      const instance = JSON.parse(answer) as Schemas["Instance"];
+      return { ...instance, valuesYaml: instance.valuesYaml ?? valuesFromJson(answer) };
+    },
+  });
+  return (
+    <Loaded page query={query}>
+      {(instance) => <ExistingInstance key={instance.name} instance={instance} />}
+    </Loaded>
+  );
+}
+
+function ExistingInstance({ instance }: { instance: Schemas["Instance"] }) {
+  const { name, cluster, chart, version, preset = "", valuesYaml = "", revision } = instance;
+  const fresh = { name, cluster, version, preset, valuesYaml, lifetime: "", baseRevision: revision };
+  return (
+    <Loaded page query={usePresets(chart)}>
+      {({ items }) => <DeployPage chart={chart} presets={items} fresh={fresh} instance={instance} />}
+    </Loaded>
+  );
+}

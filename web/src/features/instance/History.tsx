@@ -1,0 +1,107 @@
+import { History as HistoryIcon, Undo2 } from "lucide-react";
+import { Button } from "@/components/Button";
+import { Changes, ValueChanges } from "@/components/Changes";
+import { FormDialog } from "@/components/Dialog";
+import { Card } from "@/components/Layout";
+import { Empty, Loaded } from "@/components/States";
+import { isPending, Status } from "@/components/Status";
+import { Pager } from "@/components/Table";
+import { Time } from "@/components/Time";
+import { Badge } from "@/components/Tone";
+import { usePage } from "@/lib/address";
+import { api, client, once, type Schemas } from "@/lib/api";
+import { changesBetween } from "@/lib/tree";
+import { sentence } from "@/lib/words";
+import { useCan } from "@/lib/workspace";
+import { operationNames, pathOf, type Instance } from "./instance";
+import { refusal } from "./refusal";
+
+export function History({ instance }: { instance: Instance }) {
+  const params = { path: pathOf(instance), query: { ...usePage(), limit: 20 } };
+  const query = api.useQuery("get", "/workspaces/{workspace}/instances/{name}/history", { params });
+  return (
+    <Card flush>
+      <Loaded query={query}>
+        {({ items, next }) => (
+          <>
+            {items.length === 0 && <Empty icon={HistoryIcon} title="No revisions yet" />}
+            <ol aria-label="Revisions" className="divide-y">
+              {items.map((entry) => (
+                <Revision key={entry.revision} instance={instance} entry={entry} />
+              ))}
+            </ol>
+            <Pager next={next} />
+          </>
+        )}
+      </Loaded>
+    </Card>
+  );
+}
+
+interface RevisionProps {
+  instance: Instance;
+  entry: Schemas["Revision"];
+}
+
+function Revision({ instance, entry }: RevisionProps) {
+  const { revision, status, version, rollbackTo, changes, diff, operation } = entry;
+  const ran = (status === "superseded" || status === "deployed") && operation.kind !== "stop";
+  const mayRollBack = useCan("deployer") && !isPending(instance) && ran && revision < instance.revision;
+  return (
+    <li aria-label={`Revision ${revision}`} className="flex gap-3 p-4 sm:gap-4 sm:px-5">
+      <span aria-hidden className="grid h-7 min-w-7 shrink-0 place-items-center rounded-full bg-sunken px-1.5 text-code font-semibold">
+        {revision}
+      </span>
+      <div className="min-w-0 grow space-y-3">
+        <div className="flex flex-wrap items-start justify-between gap-2">
+          <div className="min-w-0">
+            <p className="flex min-h-7 flex-wrap items-center gap-2 font-semibold">
+              {operationNames[operation.kind].noun}
+              {operation.kind === "rollback" && ` to revision ${rollbackTo ?? ""}`}
+              {status !== "superseded" && <Status status={status} />}
+              {operation.overridden && <Badge tone="warn">check overruled</Badge>}
+            </p>
+            <p className="text-muted">
+              Version {version} · <Time at={operation.createdAt} /> by {operation.actor || "Berth"}
+            </p>
+          </div>
+          {mayRollBack && <RollBack instance={instance} entry={entry} />}
+        </div>
+        {operation.cause && <p className="text-bad">{sentence(operation.cause)}</p>}
+        <ValueChanges changes={changes} />
+        {diff?.objects && (
+          <details>
+            <summary className="text-muted in-open:mb-3">Changes on the cluster</summary>
+            <Changes diff={{ ...diff, values: [] }} />
+          </details>
+        )}
+      </div>
+    </li>
+  );
+}
+
+function RollBack({ instance, entry: { revision, version, values } }: RevisionProps) {
+  const request = { revision, baseRevision: instance.revision };
+  return (
+    <FormDialog
+      wide
+      trigger={
+        <Button small aria-label={`Roll back to revision ${revision}`}>
+          <Undo2 /> Roll back
+        </Button>
+      }
+      title={`Roll ${instance.name} back to revision ${revision}?`}
+      description={`It goes back to version ${version} and the values of that time, after a check. Data in volumes is not rolled back.`}
+      action="Roll back"
+      failure={refusal}
+      onSubmit={() =>
+        client.POST("/workspaces/{workspace}/instances/{name}/rollback", {
+          params: { path: pathOf(instance), header: once() },
+          body: request,
+        })
+      }
+    >
+      <ValueChanges changes={changesBetween(instance.values, values)} />
+    </FormDialog>
+  );
+}

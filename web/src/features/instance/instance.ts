@@ -1,0 +1,26 @@
+import { api, type Schemas } from "@/lib/api";
+
+export type Instance = Schemas["Instance"];
+
+export const pathOf = ({ workspace, name }: Instance) => ({ workspace, name });
+
+/** What is on the cluster now. An operation that has yet to make its first revision has nothing there. */
+export function useDiagnostics(instance: Instance) {
+  const busy = instance.operation.state === "queued" || instance.operation.state === "running";
+  return api.useQuery(
+    "get",
+    "/workspaces/{workspace}/instances/{name}/diagnostics",
+    { params: { path: pathOf(instance) } },
+    { enabled: instance.revision > 0, refetchInterval: busy ? 2000 : 5000, gcTime: 0 },
+  );
+}
+
+export const operationNames: Record<Schemas["Operation"]["kind"], { noun: string; doing: string }> = {
+  install: { noun: "Install", doing: "Installing" },
+  upgrade: { noun: "Upgrade", doing: "Upgrading" },
+  rollback: { noun: "Rollback", doing: "Rolling back" },
+  uninstall: { noun: "Uninstall", doing: "Uninstalling" },
+  stop: { noun: "Stop", doing: "Stopping" },
+  resume: { noun: "Resume", doing: "Resuming" },
+  adopt: { noun: "Adoption", doing: "Adopting" },
+};

@@ -1,0 +1,159 @@
+import { keepPreviousData, useQuery } from "@tanstack/react-query";
+import { Check } from "lucide-react";
+import { useState } from "react";
+import { Button } from "@/components/Button";
+import { FormDialog, TypeToConfirm } from "@/components/Dialog";
+import { fieldErrors, SelectField, TextField } from "@/components/Form";
+import { Checkbox } from "@/components/Inputs";
+import { Card, cardClass } from "@/components/Layout";
+import { Loaded, messageOf } from "@/components/States";
+import { Notice } from "@/components/Tone";
+import { body, client, useChange, type Schemas } from "@/lib/api";
+import { useDebounced } from "@/lib/debounce";
+import { count, sentence } from "@/lib/words";
+import { LimitFields, QuotaFields, type Remarks } from "./AmountFields";
+import { InstancesAtStake } from "./InstancesAtStake";
+import { amountsOf, policyOf } from "./policy";
+
+const route = "/workspaces/{workspace}/bindings/{cluster}";
+
+interface Props {
+  path: { workspace: string; cluster: string };
+  binding?: Schemas["Binding"];
+}
+
+/** What saving would give, and what contradicts what. The rules are the server's, so the editor cannot drift from them. */
+function usePreview(path: Props["path"], request: Schemas["BindingRequest"], enabled = true) {
+  return useQuery({
+    queryKey: ["preview", path, request],
+    queryFn: ({ signal }) => body(client.POST(`${route}/preview`, { params: { path }, body: request, signal })),
+    placeholderData: keepPreviousData,
+    enabled,
+  });
+}
+
+export function PolicyEditor({ path, binding }: Props) {
+  const proposal = usePreview(path, { adopt: true }, !binding);
+  const start = binding ?? proposal.data ?? (proposal.isError ? {} : undefined);
+  return start ? <Editor {...{ path, binding, start }} /> : <Loaded query={proposal}>{() => null}</Loaded>;
+}
+
+function Editor({ path, binding, start }: Props & { start: Schemas["BindingRequest"] }) {
+  const { namespace = path.workspace, podSecurity = "baseline", isolated = false } = start;
+  const [state, setState] = useState({ amounts: amountsOf(start), namespace, podSecurity, isolated, adopt: false });
+  const requestOf = ({ amounts, ...rest }: typeof state) => ({ ...rest, ...policyOf(amounts) });
+  const preview = usePreview(path, requestOf(useDebounced(state)));
+  const save = useChange((saved: typeof state) => client.PUT(route, { params: { path }, body: requestOf(saved) }));
+  const untouched = save.variables === state;
+  const change = (part: Partial<typeof state>) => setState({ ...state, ...part });
+
+  const error = (untouched && save.error) || preview.error;
+  const errors = fieldErrors(error);
+  const warnings = preview.isError ? [] : (preview.data?.warnings ?? []);
+  const remarks: Remarks = { errors, warnings, injected: amountsOf({ limits: { container: preview.data?.defaults ?? {} } }) };
+  const fields = {
+    amounts: state.amounts,
+    remarks,
+    onChange: (name: string, text: string) => change({ amounts: { ...state.amounts, [name]: text } }),
+  };
+  return (
+    <form
+      className="space-y-5"
+      onSubmit={(event) => {
+        event.preventDefault();
+        save.mutate(state);
+      }}
+    >
+      {!binding && (
+        <Notice tone="accent">{`${path.workspace} has no quota on ${path.cluster} yet. Adjust this proposal and save it.`}</Notice>
+      )}
+      {binding?.problem && <Notice tone="warn">{sentence(binding.problem)}</Notice>}
+      <Card title={`Quota on ${path.cluster}`} lead="What all of the workspace’s instances may reserve together. Empty means no limit.">
+        <QuotaFields {...fields} />
+      </Card>
+      <Card title="Limits" lead="Bounds for each container and pod. Grey figures are what Berth fills in.">
+        <LimitFields {...fields} />
+      </Card>
+      <Card title="Namespace and security">
+        <div className="grid gap-4 sm:grid-cols-2">
+          <TextField
+            label="Namespace"
+            disabled={Boolean(binding)}
+            error={errors.namespace}
+            value={state.namespace}
+            onChange={({ target }) => change({ namespace: target.value })}
+          />
+          <SelectField
+            label="Pod security"
+            value={state.podSecurity}
+            onChange={({ target }) => change({ podSecurity: target.value as typeof podSecurity })}
+          >
+            <option value="restricted">Restricted: no root either</option>
+            <option value="baseline">Baseline: no access to the node</option>
+            <option value="privileged">Privileged: pods can take over nodes</option>
+          </SelectField>
+          <Checkbox
+            label="Keep other workspaces out"
+            hint="A NetworkPolicy refuses their traffic. Members can then write none of their own."
+            checked={state.isolated}
+            onChange={({ target }) => change({ isolated: target.checked })}
+          />
+          {!binding && (
+            <Checkbox
+              label="Adopt the namespace if it exists"
+              hint="Members get all that is in it."
+              checked={state.adopt}
+              onChange={({ target }) => change({ adopt: target.checked })}
+            />
+          )}
+        </div>
+      </Card>
+      <div
+        className={`${cardClass} sticky bottom-3 flex flex-wrap items-center justify-end gap-x-3 gap-y-2 px-4 py-3 shadow-float sm:px-5`}
+      >
+        <p role="status" className="flex min-w-0 flex-[1_1_8rem] items-center gap-1.5 font-medium">
+          {error ? (
+            <span className="text-bad">{messageOf(error)}</span>
+          ) : untouched && save.isSuccess ? (
+            <>
+              <Check className="text-good" /> Saved
+            </>
+          ) : warnings.length > 0 ? (
+            <span className="text-warn">{count(warnings.length, "warning")}</span>
+          ) : (
+            <span className="font-normal text-muted">{preview.data && "No contradictions"}</span>
+          )}
+        </p>
+        {binding && <Unbind binding={binding} />}
+        <Button type="submit" look="primary" busy={save.isPending}>
+          Save
+        </Button>
+      </div>
+    </form>
+  );
+}
+
+function Unbind({ binding: { workspace, cluster, namespace, adopted, problem } }: { binding: Schemas["Binding"] }) {
+  return (
+    <FormDialog
+      danger
+      trigger={<Button look="quiet">Remove from cluster</Button>}
+      title={`Remove ${workspace} from ${cluster}?`}
+      description={
+        adopted
+          ? `Namespace ${namespace} was adopted, and stays.`
+          : `Namespace ${namespace} is deleted, with every volume and Secret in it.`
+      }
+      action="Remove"
+      onSubmit={(field) =>
+        client.DELETE(route, {
+          params: { path: { workspace, cluster }, query: { removeInstances: true, abandon: Boolean(field("abandon")) } },
+        })
+      }
+    >
+      <InstancesAtStake workspace={workspace} cluster={cluster} />
+      {problem && <Checkbox name="abandon" label="Leave the namespace on the cluster" hint="For a cluster that no longer answers." />}
+      <TypeToConfirm name={workspace} />
+    </FormDialog>
+  );
+}

@@ -1,0 +1,142 @@
+import { Server, Trash2, Users } from "lucide-react";
+import { useNavigate, useParams } from "react-router";
+import { Button, LinkButton } from "@/components/Button";
+import { FormDialog, TypeToConfirm } from "@/components/Dialog";
+import { lifetimeOptions } from "@/components/Extend";
+import { SelectField, TextField, type Fields } from "@/components/Form";
+import { Select } from "@/components/Inputs";
+import { Card, Page } from "@/components/Layout";
+import { Empty, Loaded } from "@/components/States";
+import { useParam, workspaceAddress } from "@/lib/address";
+import { api, client, type Schemas } from "@/lib/api";
+import { lifetimeChoices, lifetimeLabel } from "@/lib/lifetime";
+import { InstancesAtStake } from "./InstancesAtStake";
+import { PolicyEditor } from "./PolicyEditor";
+
+type Workspace = Schemas["Workspace"];
+
+export function WorkspaceSettings() {
+  const { workspace = "" } = useParams();
+  return (
+    <Loaded page query={api.useQuery("get", "/workspaces/{workspace}", { params: { path: { workspace } } })}>
+      {(found) => (
+        <Page
+          title={found.name}
+          lead={[found.description, found.lifetimeSeconds && `Instances stop after ${lifetimeLabel(found.lifetimeSeconds)}.`]
+            .filter(Boolean)
+            .join(" · ")}
+          back={{ to: "/admin/workspaces", label: "Workspaces" }}
+          actions={
+            <>
+              <DeleteWorkspace workspace={found} />
+              <EditWorkspace workspace={found} />
+              <LinkButton to={`${workspaceAddress(found.name)}/members`}>
+                <Users /> Members
+              </LinkButton>
+            </>
+          }
+        >
+          <Bindings workspace={found} />
+        </Page>
+      )}
+    </Loaded>
+  );
+}
+
+function Bindings({ workspace: { name, bindings } }: { workspace: Workspace }) {
+  const [asked, setCluster] = useParam("cluster");
+  const bindingOn = (cluster: string) => bindings.find((binding) => binding.cluster === cluster);
+  return (
+    <Loaded query={api.useQuery("get", "/clusters", { params: { query: { limit: 500 } } })}>
+      {({ items }) => {
+        const cluster = asked || (bindings[0]?.cluster ?? items[0]?.name);
+        if (!cluster) {
+          return (
+            <Card>
+              <Empty
+                icon={Server}
+                title="There is no cluster to give it"
+                action={<LinkButton to="/admin/clusters">Add a cluster</LinkButton>}
+              />
+            </Card>
+          );
+        }
+        return (
+          <>
+            {items.length > 1 && (
+              <Select aria-label="Cluster" className="max-w-xs" value={cluster} onChange={({ target }) => setCluster(target.value)}>
+                {items.map(({ name }) => (
+                  <option key={name} value={name}>
+                    {bindingOn(name) ? name : `${name} (no quota yet)`}
+                  </option>
+                ))}
+              </Select>
+            )}
+            <PolicyEditor key={`${name}/${cluster}`} path={{ workspace: name, cluster }} binding={bindingOn(cluster)} />
+          </>
+        );
+      }}
+    </Loaded>
+  );
+}
+
+function EditWorkspace({ workspace: { name, description, lifetimeSeconds = 0, maxLifetimeSeconds = 0 } }: { workspace: Workspace }) {
+  const save = (field: Fields) =>
+    client.PUT("/workspaces/{workspace}", {
+      params: { path: { workspace: name } },
+      body: {
+        description: field("description"),
+        lifetimeSeconds: Number(field("lifetimeSeconds")),
+        maxLifetimeSeconds: Number(field("maxLifetimeSeconds")),
+      },
+    });
+  const choices = lifetimeOptions(lifetimeChoices(0, lifetimeSeconds, maxLifetimeSeconds));
+  return (
+    <FormDialog
+      trigger={<Button>Lifetimes and description</Button>}
+      title={`Settings of ${name}`}
+      description="A lifetime brings forgotten GPUs back: when it ends, the instance is stopped and its data is kept."
+      action="Save"
+      onSubmit={save}
+    >
+      <SelectField name="lifetimeSeconds" label="New instances stop after" defaultValue={lifetimeSeconds}>
+        {choices}
+      </SelectField>
+      <SelectField
+        name="maxLifetimeSeconds"
+        label="At the latest after"
+        hint="How far ahead a deployer can extend an instance."
+        defaultValue={maxLifetimeSeconds}
+      >
+        {choices}
+      </SelectField>
+      <TextField name="description" label="Description" defaultValue={description} />
+    </FormDialog>
+  );
+}
+
+function DeleteWorkspace({ workspace: { name, bindings } }: { workspace: Workspace }) {
+  const navigate = useNavigate();
+  const made = bindings.filter(({ adopted }) => !adopted).map(({ namespace, cluster }) => `namespace ${namespace} on ${cluster}`);
+  async function remove() {
+    await client.DELETE("/workspaces/{workspace}", { params: { path: { workspace: name }, query: { removeInstances: true } } });
+    await navigate("/admin/workspaces");
+  }
+  return (
+    <FormDialog
+      danger
+      trigger={
+        <Button look="quiet">
+          <Trash2 /> Delete
+        </Button>
+      }
+      title={`Delete ${name}?`}
+      description={`Its members lose their roles.${made.length > 0 ? ` Every volume and Secret in ${made.join(" and ")} is lost for good.` : ""}`}
+      action="Delete"
+      onSubmit={remove}
+    >
+      <InstancesAtStake workspace={name} />
+      <TypeToConfirm name={name} />
+    </FormDialog>
+  );
+}

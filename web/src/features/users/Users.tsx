@@ -1,0 +1,151 @@
+import { Plus } from "lucide-react";
+import { useState } from "react";
+import { Button } from "@/components/Button";
+import { FormDialog, Removal } from "@/components/Dialog";
+import { SelectField, TextField, type Fields } from "@/components/Form";
+import { Checkbox, options } from "@/components/Inputs";
+import { Card, Page } from "@/components/Layout";
+import { Loaded } from "@/components/States";
+import { Pager, Table } from "@/components/Table";
+import { Time } from "@/components/Time";
+import { Badge } from "@/components/Tone";
+import { usePage } from "@/lib/address";
+import { api, client, type Schemas } from "@/lib/api";
+import { useMe } from "@/lib/session";
+
+const adminHint = "Manages users, clusters and quotas, and acts as an owner in every workspace.";
+
+export function Users() {
+  const me = useMe();
+  const users = api.useQuery("get", "/users", { params: { query: usePage() } });
+  return (
+    <Page title="Users" lead="Who can sign in. Their roles are given in each workspace." actions={<CreateUser />}>
+      <Card flush>
+        <Loaded query={users}>
+          {({ items, next }) => (
+            <>
+              <Table
+                label="Users"
+                rows={items}
+                rowKey={({ username }) => username}
+                columns={[
+                  { title: "Username", cell: ({ username }) => username },
+                  {
+                    title: "Standing",
+                    cell: ({ admin, disabled }) => (
+                      <Badge tone={disabled ? "warn" : admin ? "accent" : "neutral"}>
+                        {disabled ? "disabled" : admin ? "admin" : "user"}
+                      </Badge>
+                    ),
+                  },
+                  { title: "Created", muted: true, cell: ({ createdAt }) => <Time at={createdAt} /> },
+                  {
+                    title: "Actions",
+                    actions: true,
+                    cell: (user) =>
+                      user.username !== me.username && (
+                        <>
+                          <EditUser user={user} />
+                          <Removal
+                            verb="Delete"
+                            name={user.username}
+                            loss={`${user.username} loses their account, roles, API tokens and kubeconfigs. Their workspaces and instances stay.`}
+                            remove={() => client.DELETE("/users/{user}", { params: { path: { user: user.username } } })}
+                          />
+                        </>
+                      ),
+                  },
+                ]}
+              />
+              <Pager next={next} />
+            </>
+          )}
+        </Loaded>
+      </Card>
+    </Page>
+  );
+}
+
+function CreateUser() {
+  const create = (field: Fields) =>
+    client.POST("/users", {
+      body: {
+        username: field("username"),
+        password: field("password"),
+        admin: Boolean(field("admin")),
+        personalWorkspace: Boolean(field("personalWorkspace")),
+        cluster: field("cluster"),
+      },
+    });
+  const trigger = (
+    <Button look="primary">
+      <Plus /> New user
+    </Button>
+  );
+  return (
+    <FormDialog
+      trigger={trigger}
+      title="New user"
+      description="They can change their password after signing in."
+      action="Create"
+      onSubmit={create}
+    >
+      <TextField name="username" label="Username" required />
+      <TextField name="password" label="Password" type="password" autoComplete="new-password" hint="At least 8 characters." required />
+      <Checkbox name="admin" label="Admin" hint={adminHint} />
+      <PersonalWorkspace />
+    </FormDialog>
+  );
+}
+
+function PersonalWorkspace() {
+  const [wanted, setWanted] = useState(false);
+  const clusters = api.useQuery("get", "/clusters").data?.items ?? [];
+  if (clusters.length === 0) return null;
+  return (
+    <>
+      <Checkbox
+        name="personalWorkspace"
+        label="Personal workspace"
+        hint="They own it, with the default quota."
+        onChange={({ target }) => setWanted(target.checked)}
+      />
+      {wanted && clusters.length > 1 && (
+        <SelectField name="cluster" label="Cluster">
+          {options(clusters.map(({ name }) => name))}
+        </SelectField>
+      )}
+    </>
+  );
+}
+
+function EditUser({ user: { username: user, admin, disabled } }: { user: Schemas["User"] }) {
+  const save = (field: Fields) =>
+    client.PATCH("/users/{user}", {
+      params: { path: { user } },
+      body: { admin: Boolean(field("admin")), disabled: Boolean(field("disabled")), password: field("password") || undefined },
+    });
+  const trigger = (
+    <Button small look="quiet" aria-label={`Edit ${user}`}>
+      Edit
+    </Button>
+  );
+  return (
+    <FormDialog trigger={trigger} title={`Edit ${user}`} description="Changes take effect at once." action="Save" onSubmit={save}>
+      <Checkbox name="admin" label="Admin" hint={adminHint} defaultChecked={admin} />
+      <Checkbox
+        name="disabled"
+        label="Disabled"
+        hint="They cannot sign in, and their tokens and kubeconfigs stop working."
+        defaultChecked={disabled}
+      />
+      <TextField
+        name="password"
+        label="New password"
+        type="password"
+        autoComplete="new-password"
+        hint="Leave it empty to keep theirs. A new one ends their sessions and API tokens."
+      />
+    </FormDialog>
+  );
+}

@@ -1,0 +1,119 @@
+import { Plus, Users } from "lucide-react";
+import { Button } from "@/components/Button";
+import { FormDialog, Removal } from "@/components/Dialog";
+import { TextField } from "@/components/Form";
+import { Card, Page } from "@/components/Layout";
+import { Empty, Loaded } from "@/components/States";
+import { Pager, Table } from "@/components/Table";
+import { Badge } from "@/components/Tone";
+import { usePage } from "@/lib/address";
+import { api, client } from "@/lib/api";
+import { sentence } from "@/lib/words";
+import { roles, useCan, useWorkspace, type Role } from "@/lib/workspace";
+
+const rights: Record<Role, string> = {
+  viewer: "Sees instances, quota and diagnostics, but no values or logs.",
+  deployer: "Also deploys, upgrades and uninstalls, and stores Secrets.",
+  owner: "Also manages members, and may overrule a failing check.",
+};
+
+const route = "/workspaces/{workspace}/members/{user}";
+
+export function Members() {
+  const { name: workspace } = useWorkspace();
+  const owner = useCan("owner");
+  const members = api.useQuery("get", "/workspaces/{workspace}/members", { params: { path: { workspace }, query: usePage() } });
+  const give = (user: string, role: string) => client.PUT(route, { params: { path: { workspace, user } }, body: { role: role as Role } });
+  const add = owner && (
+    <FormDialog
+      trigger={
+        <Button look="primary">
+          <Plus /> Add member
+        </Button>
+      }
+      title="Add a member"
+      description="They need an account first."
+      action="Add"
+      onSubmit={(field) => give(field("user").trim(), field("role"))}
+    >
+      <TextField name="user" label="Username" required />
+      <RoleChoice role="deployer" />
+    </FormDialog>
+  );
+  return (
+    <Page title="Members" lead={`Who can see and use ${workspace}. Admins act as owners without being listed.`} actions={add}>
+      <Card flush>
+        <Loaded query={members}>
+          {({ items, next }) => (
+            <>
+              <Table
+                label="Members"
+                rows={items}
+                rowKey={({ username }) => username}
+                empty={<Empty icon={Users} title="No members yet" />}
+                columns={[
+                  { title: "User", cell: ({ username }) => username },
+                  { title: "Role", cell: ({ role, fromGroup }) => <Badge>{fromGroup ? `${role}, from a group` : role}</Badge> },
+                  { title: "Rights", muted: true, cell: ({ role }) => rights[role] },
+                  owner && {
+                    title: "Actions",
+                    actions: true,
+                    cell: ({ username: user, role }) => (
+                      <>
+                        <FormDialog
+                          trigger={
+                            <Button small look="quiet" aria-label={`Change role of ${user}`}>
+                              Change role
+                            </Button>
+                          }
+                          title={`Role of ${user}`}
+                          description="The change takes effect at once."
+                          action="Save"
+                          onSubmit={(field) => give(user, field("role"))}
+                        >
+                          <RoleChoice role={role} />
+                        </FormDialog>
+                        <Removal
+                          verb="Remove"
+                          name={user}
+                          loss={`${user} loses access to ${workspace}, and their kubeconfigs for it stop working. Their instances keep running.`}
+                          remove={() => client.DELETE(route, { params: { path: { workspace, user } } })}
+                        />
+                      </>
+                    ),
+                  },
+                ]}
+              />
+              <Pager next={next} />
+            </>
+          )}
+        </Loaded>
+      </Card>
+    </Page>
+  );
+}
+
+function RoleChoice({ role }: { role: Role }) {
+  return (
+    <fieldset className="space-y-2">
+      <legend className="mb-1.5 font-medium">Role</legend>
+      {roles.map((choice) => (
+        <label
+          key={choice}
+          className="flex cursor-pointer gap-2.5 rounded-lg border p-3 has-checked:border-accent has-checked:bg-accent-soft"
+        >
+          <input
+            type="radio"
+            name="role"
+            value={choice}
+            defaultChecked={choice === role}
+            className="mt-0.5 size-4 shrink-0 accent-accent"
+          />
+          <span className="font-medium">
+            {sentence(choice)} <span className="block text-code font-normal text-muted">{rights[choice]}</span>
+          </span>
+        </label>
+      ))}
+    </fieldset>
+  );
+}

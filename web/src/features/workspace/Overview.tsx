@@ -1,0 +1,139 @@
+import { keepPreviousData } from "@tanstack/react-query";
+import { Boxes, Plus, SearchX } from "lucide-react";
+import { Link } from "react-router";
+import { Unbound } from "@/components/Binding";
+import { LinkButton } from "@/components/Button";
+import { Extend } from "@/components/Extend";
+import { SearchParam, Select } from "@/components/Inputs";
+import { Card, Page } from "@/components/Layout";
+import { Empty, Loaded } from "@/components/States";
+import { Expiry, isPending, Status, statuses, useSoon } from "@/components/Status";
+import { Pager, Table } from "@/components/Table";
+import { Time } from "@/components/Time";
+import { Badge, Notice } from "@/components/Tone";
+import { instanceAddress, usePage, useParam } from "@/lib/address";
+import { api } from "@/lib/api";
+import { useDebounced } from "@/lib/debounce";
+import { useCan, useWorkspace } from "@/lib/workspace";
+import { Adopt } from "./Adopt";
+import { Quotas } from "./Quotas";
+
+export function Overview() {
+  const { name, description, role, bindings } = useWorkspace();
+  const [deployer, owner, bound] = [useCan("deployer"), useCan("owner"), bindings.length > 0];
+  const actions = bound && deployer && (
+    <>
+      {owner && <Adopt />}
+      <LinkButton look="primary" to="catalog">
+        <Plus /> Deploy
+      </LinkButton>
+    </>
+  );
+  return (
+    <Page title={name} badge={<Badge>{role}</Badge>} lead={description} actions={actions}>
+      {bound ? (
+        <>
+          <Expiring />
+          <Quotas />
+          <Instances />
+        </>
+      ) : (
+        <Unbound />
+      )}
+    </Page>
+  );
+}
+
+function Expiring() {
+  const [{ name: workspace }, deployer] = [useWorkspace(), useCan("deployer")];
+  const params = { path: { workspace }, query: { expiresBefore: useSoon().toISOString(), limit: 3 } };
+  const { data } = api.useQuery("get", "/workspaces/{workspace}/instances", { params }, { placeholderData: keepPreviousData });
+  if (!data?.items.length) return null;
+  return (
+    <section aria-label="About to expire" className="space-y-2">
+      {data.items.map(({ name, expiresAt = "" }) => (
+        <Notice key={name} tone="warn" actions={deployer && <Extend name={name} />}>
+          <strong className="font-semibold">{name}</strong> will be stopped <Time at={expiresAt} />. Its data is kept.
+        </Notice>
+      ))}
+      {data.next && (
+        <Link to="?status=expiring" className="inline-block link">
+          See all that expire within a day
+        </Link>
+      )}
+    </section>
+  );
+}
+
+function Instances() {
+  const { name: workspace, bindings } = useWorkspace();
+  const [[status, setStatus], search, soon] = [useParam("status"), useDebounced(useParam("search")[0], 200), useSoon()];
+  const filter = status === "expiring" ? { expiresBefore: soon.toISOString() } : { status };
+  const list = api.useQuery(
+    "get",
+    "/workspaces/{workspace}/instances",
+    { params: { path: { workspace }, query: { search, ...filter, ...usePage() } } },
+    { placeholderData: keepPreviousData, refetchInterval: ({ state }) => (state.data?.items.some(isPending) ? 1500 : 5000) },
+  );
+  const filters = (
+    <>
+      <SearchParam label="Search instances" />
+      <Select aria-label="Status" className="w-32" value={status} onChange={({ target }) => setStatus(target.value)}>
+        <option value="">Any status</option>
+        {Object.entries(statuses).map(([value, { label }]) => (
+          <option key={value} value={value}>
+            {label}
+          </option>
+        ))}
+        <option value="expiring">Expiring soon</option>
+      </Select>
+    </>
+  );
+  return (
+    <Card flush title="Instances" actions={filters}>
+      <Loaded query={list}>
+        {({ items, next }) => (
+          <>
+            <Table
+              label="Instances"
+              rows={items}
+              rowKey={({ name }) => name}
+              empty={search || status ? <Empty icon={SearchX} title="No instance matches" /> : <NoInstances />}
+              columns={[
+                {
+                  title: "Name",
+                  cell: (instance) => (
+                    <Link to={instanceAddress(instance)} className="text-accent hover:underline">
+                      {instance.name}
+                    </Link>
+                  ),
+                },
+                { title: "Status", cell: ({ status }) => <Status status={status} /> },
+                { title: "Chart", muted: true, cell: ({ chart, version }) => `${chart} ${version}` },
+                bindings.length > 1 && { title: "Cluster", muted: true, cell: ({ cluster }) => cluster },
+                items.some(({ expiresAt }) => expiresAt) && {
+                  title: "Stops",
+                  muted: true,
+                  cell: ({ expiresAt, status }) => expiresAt && status !== "stopped" && <Expiry at={expiresAt} />,
+                },
+                { title: "Changed", muted: true, cell: ({ updatedAt }) => <Time at={updatedAt} /> },
+              ]}
+            />
+            <Pager next={next} />
+          </>
+        )}
+      </Loaded>
+    </Card>
+  );
+}
+
+function NoInstances() {
+  const deployer = useCan("deployer");
+  return (
+    <Empty icon={Boxes} title="Nothing runs here yet" action={deployer && <LinkButton to="catalog">Browse the catalog</LinkButton>}>
+      {deployer
+        ? "Pick a chart. Berth tells you whether it will run before anything is applied."
+        : "What the workspace’s deployers start will show here."}
+    </Empty>
+  );
+}

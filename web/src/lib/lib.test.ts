@@ -1,0 +1,41 @@
+import { expect, test } from "vitest";
+import { localAddress } from "./address";
+import { day, lifetimeChoices } from "./lifetime";
+import { amount, resource } from "./quantity";
+import { sentence } from "./words";
+
+test.each([
+  ["requests.cpu", "1500m", "1.5"],
+  ["requests.cpu", "1e3", "1,000"],
+  ["requests.memory", "1536Mi", "1.5 GiB"],
+  ["requests.storage", "0", "0"],
+  ["requests.nvidia.com/gpumem", "20k", "19.5 GiB"],
+  ["fast.storageclass.storage.k8s.io/requests.storage", "2Ti", "2 TiB"],
+])("%s of %s reads as %s", (key, quantity, want) => {
+  expect(resource(key).format(amount(quantity))).toBe(want);
+});
+
+test.each([
+  ["/a?b=c#d", "/a?b=c#d"],
+  [null, "/"],
+  ["//other.test/a", "/"],
+  ["/\\other.test", "/"],
+  ["/.//other.test", "/"],
+  ["javascript:void(0)", "/"],
+  ["http://", "/"],
+])("after signing in, %s leads to %s", (next, want) => {
+  expect(localAddress(next, "https://berth.test")).toBe(want);
+});
+
+test("a maximum lifetime is the last choice, and rules out for ever", () => {
+  expect(lifetimeChoices(2 * day).slice(-2)).toEqual([day, 2 * day]);
+  expect(lifetimeChoices().at(-1)).toBe(0);
+});
+
+test("a clause that begins with a path keeps its spelling", () => {
+  expect(["the pod fails", "resources.cpu is high", "gpuMem is high"].map(sentence)).toEqual([
+    "The pod fails",
+    "resources.cpu is high",
+    "gpuMem is high",
+  ]);
+});

@@ -1,0 +1,51 @@
+// Kubernetes quantities, and quota keys in the words of someone who does not know Kubernetes.
+
+import { plain } from "./words";
+
+const decimal = { n: 1e-9, u: 1e-6, m: 1e-3, k: 1e3, M: 1e6, G: 1e9, T: 1e12, P: 1e15, E: 1e18 };
+const binary = { Ki: 2 ** 10, Mi: 2 ** 20, Gi: 2 ** 30, Ti: 2 ** 40, Pi: 2 ** 50, Ei: 2 ** 60 };
+const factors: Partial<Record<string, number>> = { ...decimal, ...binary };
+
+/** The number that a quantity from the server stands for. A missing one is 0. */
+export function amount(quantity = "0"): number {
+  const [, digits, suffix = ""] = /^(.*?)([numkMGTPE]|[KMGTPE]i)?$/.exec(quantity) ?? [];
+  return Number(digits) * (factors[suffix] ?? 1);
+}
+
+export function bytes(value: number): string {
+  const [unit, size] = Object.entries(binary).findLast(([, size]) => value >= size) ?? ["", 1];
+  return value === 0 ? "0" : `${plain(value / size, 1)} ${unit}B`;
+}
+
+const cores = (value: number) => plain(value, 3);
+
+const known = [
+  { key: "cpu", label: "CPUs", format: cores },
+  { key: "memory", label: "Memory", format: bytes },
+  { key: "nvidia.com/gpu", label: "GPUs", format: plain },
+  { key: "nvidia.com/gpumem", label: "GPU memory", format: (mebibytes: number) => bytes(mebibytes * binary.Mi) },
+  { key: "storage", label: "Storage", format: bytes },
+  { key: "limits.cpu", label: "CPU limits", format: cores },
+  { key: "limits.memory", label: "Memory limits", format: bytes },
+  { key: "limits.nvidia.com/gpumem", label: "GPU memory, all cards", format: (mebibytes: number) => bytes(mebibytes * binary.Mi) },
+  { key: "pods", label: "Pods", format: plain },
+  { key: "persistentvolumeclaims", label: "Volumes", format: plain },
+];
+
+export interface Resource {
+  label: string;
+  format: (value: number) => string;
+  /** Its place in a list: what people ask about comes first. */
+  rank: number;
+  /** One of the five that always get a bar. */
+  main: boolean;
+}
+
+export function resource(quotaKey: string): Resource {
+  const key = quotaKey.replace(/^requests\./, "");
+  const rank = known.findIndex((entry) => entry.key === key);
+  const other = { label: quotaKey, format: /(storage|memory|hugepages-.*)$/.test(key) ? bytes : plain };
+  return { ...(known[rank] ?? other), rank: rank < 0 ? known.length : rank, main: rank >= 0 && rank < 5 };
+}
+
+export const byRank = (a: string, b: string) => resource(a).rank - resource(b).rank || a.localeCompare(b);
