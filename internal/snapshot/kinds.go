@@ -25,7 +25,7 @@ var (
 // clusterKinds are read for every check, across the cluster, besides nodes and pods.
 // Services are among them because node ports are shared by all namespaces.
 var clusterKinds = parseKinds(`
-	Namespace Service PersistentVolume
+	Namespace Service PersistentVolume ServiceCIDR.networking.k8s.io
 	PriorityClass.scheduling.k8s.io RuntimeClass.node.k8s.io IngressClass.networking.k8s.io
 	StorageClass.storage.k8s.io CSIDriver.storage.k8s.io CSINode.storage.k8s.io CSIStorageCapacity.storage.k8s.io
 	ValidatingAdmissionPolicy.admissionregistration.k8s.io ValidatingAdmissionPolicyBinding.admissionregistration.k8s.io
