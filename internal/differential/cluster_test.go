@@ -1,0 +1,171 @@
+package differential
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"sync"
+	"testing"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/meta"
+	"k8s.io/apimachinery/pkg/api/resource"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/client-go/informers"
+	"k8s.io/client-go/tools/cache"
+
+	"github.com/berth-sh/berth/internal/sandbox"
+	"github.com/berth-sh/berth/internal/sandbox/sandboxtest"
+	"github.com/berth-sh/berth/internal/snapshot"
+)
+
+const (
+	releaseName   = "app"
+	scenarioLabel = "scenario"
+	lateClass     = "late"
+)
+
+var common = `
+{apiVersion: scheduling.k8s.io/v1, kind: PriorityClass, metadata: {name: high}, value: 100}
+---
+{apiVersion: scheduling.k8s.io/v1, kind: PriorityClass, metadata: {name: low}, value: -100}
+---
+{apiVersion: storage.k8s.io/v1, kind: StorageClass, metadata: {name: ` + lateClass + `}, provisioner: ` + sandbox.Provisioner + `,
+ volumeBindingMode: WaitForFirstConsumer, allowVolumeExpansion: true}
+`
+
+// moving are the resources that controllers act on, owners first.
+var moving = []schema.GroupVersionResource{
+	{Group: "apps", Version: "v1", Resource: "deployments"},
+	{Group: "apps", Version: "v1", Resource: "statefulsets"},
+	{Group: "apps", Version: "v1", Resource: "daemonsets"},
+	{Group: "apps", Version: "v1", Resource: "replicasets"},
+	{Group: "batch", Version: "v1", Resource: "jobs"},
+	{Version: "v1", Resource: "pods"},
+	{Version: "v1", Resource: "persistentvolumeclaims"},
+	{Version: "v1", Resource: "resourcequotas"},
+}
+
+type cluster struct {
+	*sandboxtest.PrivateCluster
+	live    *snapshot.Live
+	watched informers.SharedInformerFactory
+	clients clients
+	// changed holds, by namespace, when anything there last moved.
+	changed sync.Map
+}
+
+func startCluster(t *testing.T) *cluster {
+	c := &cluster{PrivateCluster: sandboxtest.Private(t, sandbox.Options{NoNodes: true})}
+	c.Apply(t, "", common)
+	var err error
+	c.live, err = snapshot.Connect(c.Config)
+	must(t, err)
+	c.clients, c.watched = newClients(c.Cluster), informers.NewSharedInformerFactory(c.Client, 0)
+	note := func(changed any) {
+		if object, err := meta.Accessor(changed); err == nil {
+			c.changed.Store(object.GetNamespace(), time.Now())
+		}
+	}
+	for _, resource := range moving {
+		informer, err := c.watched.ForResource(resource)
+		must(t, err)
+		_, err = informer.Informer().AddEventHandler(cache.ResourceEventHandlerFuncs{AddFunc: note, DeleteFunc: note, UpdateFunc: func(_, next any) { note(next) }})
+		must(t, err)
+	}
+	c.watched.Start(t.Context().Done())
+	c.watched.WaitForCacheSync(t.Context().Done())
+	return c
+}
+
+func (c *cluster) still(namespace string, period time.Duration) bool {
+	last, ok := c.changed.Load(namespace)
+	return !ok || time.Since(last.(time.Time)) >= period
+}
+
+// waitUntilStill also waits for deleted pods to go, so that the next check sees what the next deployment meets.
+func (c *cluster) waitUntilStill(t *testing.T, namespace string, period time.Duration) {
+	c.changed.Store(namespace, time.Now())
+	sandboxtest.Eventually(t, func() error {
+		for _, pod := range all(t, c.watched.Core().V1().Pods().Lister().Pods(namespace).List) {
+			if pod.DeletionTimestamp != nil {
+				return fmt.Errorf("pod %s is terminating", pod.Name)
+			}
+		}
+		if !c.still(namespace, period) {
+			return errors.New("the namespace is still changing")
+		}
+		return nil
+	})
+}
+
+// prepare admits the neighbours before it sets any rule that could refuse them.
+func (c *cluster) prepare(t *testing.T, s scenario) {
+	ctx, core := t.Context(), c.Client.CoreV1()
+	namespace, err := core.Namespaces().Create(ctx, &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: s.namespace}}, metav1.CreateOptions{})
+	must(t, err)
+	t.Cleanup(func() { c.clear(t, s) })
+	for _, node := range s.nodes {
+		c.AddNode(t, node)
+	}
+	sandboxtest.Eventually(t, func() error {
+		_, err := core.ServiceAccounts(s.namespace).Get(ctx, "default", metav1.GetOptions{})
+		return err
+	})
+	for _, n := range s.neighbours {
+		pod := n.pod(s)
+		_, err := core.Pods(pod.Namespace).Create(ctx, pod, metav1.CreateOptions{})
+		must(t, err)
+	}
+	if s.security != "" {
+		namespace.Labels["pod-security.kubernetes.io/enforce"] = s.security
+		_, err = core.Namespaces().Update(ctx, namespace, metav1.UpdateOptions{})
+		must(t, err)
+	}
+	c.constrain(t, s)
+}
+
+func (c *cluster) constrain(t *testing.T, s scenario) {
+	ctx, core, named := t.Context(), c.Client.CoreV1(), metav1.ObjectMeta{Name: "workspace"}
+	_, err := core.LimitRanges(s.namespace).Create(ctx, &corev1.LimitRange{ObjectMeta: named, Spec: corev1.LimitRangeSpec{Limits: s.limits}}, metav1.CreateOptions{})
+	must(t, err)
+	c.waitUntilStill(t, s.namespace, *patience/4)
+	_, err = core.ResourceQuotas(s.namespace).Create(ctx, &corev1.ResourceQuota{ObjectMeta: named, Spec: corev1.ResourceQuotaSpec{Hard: s.quota}}, metav1.CreateOptions{})
+	must(t, err)
+	sandboxtest.Eventually(t, func() error {
+		quota, err := c.watched.Core().V1().ResourceQuotas().Lister().ResourceQuotas(s.namespace).Get(named.Name)
+		if err == nil && len(quota.Status.Used) < len(s.quota) {
+			return errors.New("the quota's use is not counted yet")
+		}
+		return err
+	})
+}
+
+func (n neighbour) pod(s scenario) *corev1.Pod {
+	cpu := corev1.ResourceList{corev1.ResourceCPU: *resource.NewMilliQuantity(int64(n.milliCPU), resource.DecimalSI)}
+	pod := &corev1.Pod{
+		ObjectMeta: metav1.ObjectMeta{Name: n.node, Namespace: "default", Labels: map[string]string{scenarioLabel: s.namespace}},
+		Spec: corev1.PodSpec{NodeName: n.node, Containers: []corev1.Container{
+			{Name: "main", Image: "example.com/neighbour:1", Resources: corev1.ResourceRequirements{Requests: cpu}},
+		}},
+	}
+	if n.inside {
+		pod.Namespace = s.namespace
+	}
+	if n.lesser {
+		pod.Spec.PriorityClassName = "low"
+	}
+	return pod
+}
+
+// clear leaves the namespace itself, whose deletion would cost more than the whole scenario.
+func (c *cluster) clear(t *testing.T, s scenario) {
+	ctx, own := context.Background(), metav1.ListOptions{LabelSelector: scenarioLabel + "=" + s.namespace}
+	errs := []error{c.Client.CoreV1().Pods("default").DeleteCollection(ctx, metav1.DeleteOptions{}, own)}
+	for _, resource := range moving {
+		errs = append(errs, c.Dynamic.Resource(resource).Namespace(s.namespace).DeleteCollection(ctx, metav1.DeleteOptions{}, metav1.ListOptions{}))
+	}
+	must(t, errors.Join(append(errs, c.Client.CoreV1().Nodes().DeleteCollection(ctx, metav1.DeleteOptions{}, own))...))
+}

@@ -1,0 +1,181 @@
+package differential
+
+import (
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+	"testing"
+
+	appsv1 "k8s.io/api/apps/v1"
+	batchv1 "k8s.io/api/batch/v1"
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/types"
+	podutil "k8s.io/kubernetes/pkg/api/v1/pod"
+)
+
+// outcome is what really happened, read from Helm's answer and the cluster's own words.
+type outcome struct {
+	runs             bool
+	stages, evidence []string
+}
+
+func (o outcome) String() string {
+	if o.runs {
+		return "run"
+	}
+	return "fail in " + strings.Join(o.stages, " and ")
+}
+
+// wordings tell a refusal's stage. The first that matches counts.
+var wordings = []struct {
+	stage   string
+	pattern *regexp.Regexp
+}{
+	{"quota", regexp.MustCompile(`exceeded quota|failed quota`)},
+	{"limits", regexp.MustCompile(`usage per (Container|Pod)|request ratio|less than or equal to cpu limit`)},
+	{"security", regexp.MustCompile(`violates PodSecurity`)},
+	{"reference", regexp.MustCompile(`looking up service account|unbound immediate|persistentvolumeclaim "[^"]*" (not found|is being deleted)|claim \S+ is not bound`)},
+	{"upgrade", regexp.MustCompile(`immutable|updates to statefulset|pod updates may not|support resize|conflict|may not be specified when|already exists|invalid ownership`)},
+	{"api", regexp.MustCompile(`is invalid`)},
+	{"schedule", regexp.MustCompile(`nodes are available|no nodes available`)},
+}
+
+func (o *outcome) add(message string) {
+	o.evidence = append(o.evidence, message)
+	for _, w := range wordings {
+		if w.pattern.MatchString(message) {
+			o.stages = append(o.stages, w.stage)
+			break
+		}
+	}
+	slices.Sort(o.stages)
+	o.stages = slices.Compact(o.stages)
+}
+
+func all[T any](t *testing.T, list func(labels.Selector) ([]T, error)) []T {
+	items, err := list(labels.Everything())
+	must(t, err)
+	return items
+}
+
+func (c *cluster) afterHelm(t *testing.T, namespace string, err error) (o outcome) {
+	if err != nil {
+		for part := range strings.SplitSeq(err.Error(), " && ") {
+			o.add(part)
+		}
+		if len(o.stages) > 0 {
+			return o
+		}
+	}
+	c.waitUntilStill(t, namespace, *patience/2)
+	if err == nil && c.rolledOut(t, namespace) {
+		return outcome{runs: true}
+	}
+	stalled := c.observe(t, namespace)
+	stalled.evidence = append(stalled.evidence, o.evidence...)
+	return stalled
+}
+
+// rolledOut reports whether every workload has its wanted number of up-to-date, ready pods.
+func (c *cluster) rolledOut(t *testing.T, namespace string) bool {
+	apps, short := c.watched.Apps().V1(), false
+	for _, d := range all(t, apps.Deployments().Lister().Deployments(namespace).List) {
+		short = short || min(d.Status.UpdatedReplicas, d.Status.ReadyReplicas) < *d.Spec.Replicas
+	}
+	for _, s := range all(t, apps.StatefulSets().Lister().StatefulSets(namespace).List) {
+		short = short || min(s.Status.UpdatedReplicas, s.Status.ReadyReplicas) < *s.Spec.Replicas
+	}
+	for _, d := range all(t, apps.DaemonSets().Lister().DaemonSets(namespace).List) {
+		short = short || min(d.Status.UpdatedNumberScheduled, d.Status.NumberReady) < d.Status.DesiredNumberScheduled
+	}
+	return !short
+}
+
+// observe gathers why the namespace is short: pods without a node, unbound claims, and what controllers could not create.
+func (c *cluster) observe(t *testing.T, namespace string) (o outcome) {
+	for _, pod := range all(t, c.watched.Core().V1().Pods().Lister().Pods(namespace).List) {
+		if _, condition := podutil.GetPodCondition(&pod.Status, corev1.PodScheduled); condition != nil && condition.Status == corev1.ConditionFalse {
+			o.add("pod " + pod.Name + ": " + condition.Message)
+		}
+	}
+	for _, claim := range all(t, c.watched.Core().V1().PersistentVolumeClaims().Lister().PersistentVolumeClaims(namespace).List) {
+		if claim.Status.Phase != corev1.ClaimBound && (*claim.Spec.StorageClassName == "missing" || !c.mounted(t, claim)) {
+			o.add("claim " + claim.Name + " is not bound")
+		}
+	}
+	events, err := c.Client.CoreV1().Events(namespace).List(t.Context(), metav1.ListOptions{FieldSelector: "type=Warning"})
+	must(t, err)
+	for _, event := range events.Items {
+		if (event.Reason == "FailedCreate" || event.Reason == "ReplicaSetCreateError") && c.short(event.InvolvedObject) {
+			o.add(event.InvolvedObject.Name + ": " + event.Message)
+		}
+	}
+	return o
+}
+
+func (c *cluster) mounted(t *testing.T, claim *corev1.PersistentVolumeClaim) bool {
+	return slices.ContainsFunc(all(t, c.watched.Core().V1().Pods().Lister().Pods(claim.Namespace).List), func(pod *corev1.Pod) bool {
+		return slices.ContainsFunc(pod.Spec.Volumes, func(v corev1.Volume) bool {
+			return v.PersistentVolumeClaim != nil && v.PersistentVolumeClaim.ClaimName == claim.Name
+		})
+	})
+}
+
+// short reports whether a workload still lacks pods, so that its refusals are not history.
+func (c *cluster) short(ref corev1.ObjectReference) bool {
+	resource, _ := meta.UnsafeGuessKindToResource(ref.GroupVersionKind())
+	informer, err := c.watched.ForResource(resource)
+	if err != nil {
+		return false
+	}
+	object, err := informer.Lister().ByNamespace(ref.Namespace).Get(ref.Name)
+	if err != nil || object.(metav1.Object).GetUID() != ref.UID {
+		return false
+	}
+	switch w := object.(type) {
+	case *appsv1.Deployment:
+		return w.Status.UpdatedReplicas < *w.Spec.Replicas
+	case *appsv1.ReplicaSet:
+		return w.Status.Replicas < *w.Spec.Replicas
+	case *appsv1.StatefulSet:
+		return w.Status.UpdatedReplicas < *w.Spec.Replicas
+	case *appsv1.DaemonSet:
+		return w.Status.UpdatedNumberScheduled < w.Status.DesiredNumberScheduled || w.Status.ObservedGeneration < w.Generation
+	case *batchv1.Job:
+		return w.Status.CompletionTime == nil
+	}
+	return false
+}
+
+// census changes when any pod comes, goes, gets a node or changes its phase.
+func (c *cluster) census(t *testing.T, namespace string) string {
+	var pods []string
+	for _, pod := range all(t, c.watched.Core().V1().Pods().Lister().Pods(namespace).List) {
+		pods = append(pods, fmt.Sprint(pod.UID, pod.Spec.NodeName, pod.Status.Phase))
+	}
+	slices.Sort(pods)
+	return strings.Join(pods, " ")
+}
+
+// nudge touches every workload and claim, so that a controller which is backing off tries again now.
+func (c *cluster) nudge(t *testing.T, namespace, mark string) {
+	patch := []byte(asJSON(object{"metadata": object{"annotations": object{"nudge": mark}}}))
+	for _, resource := range moving {
+		informer, err := c.watched.ForResource(resource)
+		must(t, err)
+		for _, item := range all(t, informer.Lister().ByNamespace(namespace).List) {
+			if resource.Resource == "pods" {
+				break
+			}
+			_, err := c.Dynamic.Resource(resource).Namespace(namespace).Patch(t.Context(), item.(metav1.Object).GetName(), types.MergePatchType, patch, metav1.PatchOptions{})
+			if !apierrors.IsNotFound(err) {
+				must(t, err)
+			}
+		}
+	}
+}
