@@ -76,8 +76,16 @@ func (r *request) ask(name string) error {
 	return plugin.Validate(r.context(nil), attributes, nil)
 }
 
-// mutate runs the mutating plugins that a cluster has by default, in their order.
+// mutate runs mutating admission. What a policy adds, such as a container, passes the plugins too.
 func (r *request) mutate() {
+	r.runMutatingPlugins()
+	if r.applyMutatingPolicies() && !r.Refused() {
+		r.runMutatingPlugins()
+	}
+}
+
+// runMutatingPlugins runs those that a cluster has by default, in their order.
+func (r *request) runMutatingPlugins() {
 	var err error
 	switch r.kind.gvk.GroupKind().String() {
 	case "Pod":
@@ -92,5 +100,4 @@ func (r *request) mutate() {
 	if err != nil {
 		r.reject("api/invalid", err)
 	}
-	r.applyMutatingPolicies()
 }

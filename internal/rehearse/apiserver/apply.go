@@ -60,8 +60,12 @@ func (r *request) checkApplicable() bool {
 	if r.manifest.GetManagedFields() != nil {
 		r.reject("api/invalid", errors.New("metadata.managedFields must be left out"), "metadata.managedFields")
 	}
-	if r.manifest.GetUID() != "" && r.live() == nil {
+	live := r.live()
+	if uid := r.manifest.GetUID(); uid != "" && (live == nil || live.meta().GetUID() != uid) {
 		r.reject("api/invalid", errors.New("metadata.uid names an object that does not exist"), "metadata.uid")
+	}
+	if version := r.manifest.GetResourceVersion(); version != "" && live != nil && live.meta().GetResourceVersion() != version {
+		r.reject("api/invalid", errors.New("metadata.resourceVersion is not the live object's"), "metadata.resourceVersion")
 	}
 	r.checkListKeys()
 	return !r.Refused()

@@ -54,6 +54,8 @@ func TestAgainstCluster(t *testing.T) {
 		}
 	})
 
+	t.Run("mutations", c.mutate)
+
 	all := scenarios(t)
 	byKind, err := examples()
 	must(t, err)

@@ -49,9 +49,10 @@ var unkeyed = map[string]bool{
 }
 
 func hasLookalikes(manifest map[string]any) (found bool) {
-	walk(nil, manifest, func(_ []any, name string, value any) {
+	walk(nil, manifest, func(steps []any, name string, value any) {
 		if list, ok := value.([]any); ok && !unkeyed[name] {
-			found = found || repeats(name, list)
+			// Decoding takes a list for binary data, which the schema does not.
+			found = found || repeats(name, list) || len(steps) == 2 && (steps[0] == "data" || steps[0] == "binaryData")
 		}
 	})
 	return found

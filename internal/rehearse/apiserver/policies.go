@@ -70,9 +70,10 @@ func (r *request) checkPolicies() {
 	}
 }
 
-func (r *request) applyMutatingPolicies() {
+// applyMutatingPolicies reports whether any policy applied.
+func (r *request) applyMutatingPolicies() (applied bool) {
 	if r.exemptFromPolicies() {
-		return
+		return false
 	}
 	for _, binding := range List[admissionv1.MutatingAdmissionPolicyBinding](r.Server, "") {
 		policy := Get[admissionv1.MutatingAdmissionPolicy](r.Server, "", binding.Spec.PolicyName)
@@ -87,7 +88,9 @@ func (r *request) applyMutatingPolicies() {
 		if err != nil {
 			r.add(r.denial("MutatingAdmissionPolicy "+policy.Name, binding.Name, err, doubt))
 		}
+		applied = true
 	}
+	return applied
 }
 
 // matches spares the compiling of policies that do not apply. An error is left for the dispatcher to weigh.

@@ -72,3 +72,11 @@ mutating policy:
   - given: {kind: MutatingAdmissionPolicy}
   - given: {kind: MutatingAdmissionPolicyBinding}
   - {apply: {kind: Pod}, want: [security/pod-security], mentions: [hostNetwork]}
+injected sidecar:
+  - given: {kind: LimitRange, spec: {limits: [{type: Container, default: {cpu: 1}}]}}
+  - given: {kind: ResourceQuota, spec: {hard: {limits.cpu: 1}}}
+  - given:
+      kind: MutatingAdmissionPolicy
+      spec: {mutations: [{patchType: JSONPatch, jsonPatch: {expression: '[JSONPatch{op: "add", path: "/spec/containers/-", value: {"name": "proxy", "image": "proxy"}}]'}}]}
+  - given: {kind: MutatingAdmissionPolicyBinding}
+  - {apply: {kind: Pod}, want: [quota/exceeded], mentions: [container proxy states no cpu limit]}

@@ -23,6 +23,7 @@ wrong types:
   - {apply: {kind: ConfigMap, metadata: {labels: {version: 1.1}}}, want: [api/wrong-type]}
   - {apply: {kind: ConfigMap, metadata: {name: 123}}, want: [api/wrong-type]}
   - {apply: {kind: Secret, data: {password: "not base64!"}}, want: [api/wrong-type]}
+  - {apply: {kind: Secret, data: {password: []}}, want: [api/invalid]}
   - {apply: {kind: Secret, stringData: {password: 1234}}, want: [api/wrong-type]}
   - {apply: {kind: Service, spec: {ports: [{port: 80, targetPort: true}]}}, want: [api/wrong-type]}
   - {apply: {kind: Pod, spec: {containers: [{name: main, image: app, resources: {limits: {memory: 2GB}}}]}}, want: [api/wrong-type], mentions: [2GB, "limits[memory]"]}
@@ -49,6 +50,12 @@ names:
   - {apply: {kind: ConfigMap, metadata: {name: App}}, want: [api/invalid], mentions: [App]}
   - {apply: {kind: ConfigMap, metadata: {namespace: NAMESPACE-absent}}, want: [reference/missing-namespace]}
   - apply: {kind: ClusterRole, metadata: {name: NAMESPACE, namespace: absent}}
+exported manifests:
+  - {apply: {kind: ConfigMap, metadata: {uid: 8f1d6d0c-0000-4000-8000-000000000000}}, want: [api/invalid]}
+  - apply: {kind: ConfigMap, metadata: {resourceVersion: "5"}}
+  - {apply: {kind: ConfigMap, metadata: {resourceVersion: "5"}}, want: [api/invalid]}
+  - apply: {kind: Deployment, metadata: {generation: 4, creationTimestamp: "2020-01-01T00:00:00Z"}, status: {replicas: 3}}
+  - apply: {kind: Deployment, metadata: {generation: 4, creationTimestamp: "2020-01-01T00:00:00Z"}, status: {replicas: 3}}
 validation:
   - apply: {kind: Deployment, spec: {template: {spec: {containers: [{name: main, image: app, resources: {requests: {memory: 2Gi}, limits: {memory: 1Gi}}}]}}}}
     want: [api/invalid]
