@@ -1,11 +1,15 @@
 package release
 
 import (
+	"context"
 	"errors"
 	"io"
 	"time"
 
 	"helm.sh/helm/v4/pkg/kube"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/util/wait"
+	"k8s.io/cli-runtime/pkg/resource"
 )
 
 // cluster is Helm's client, with waits that report progress and can be aborted.
@@ -33,6 +37,23 @@ type waiter struct {
 func (w waiter) WatchUntilReady(hook kube.ResourceList, timeout time.Duration) error {
 	w.attempt.report(Report{Phase: RunningHook})
 	return w.Waiter.WatchUntilReady(hook, timeout)
+}
+
+// WaitForDelete replaces Helm's, which takes an object that it has not heard of yet for one that is gone.
+func (w waiter) WaitForDelete(objects kube.ResourceList, _ time.Duration) error {
+	for _, info := range objects {
+		gone := func(context.Context) (bool, error) {
+			_, err := resource.NewHelper(info.Client, info.Mapping).Get(info.Namespace, info.Name)
+			if apierrors.IsNotFound(err) {
+				return true, nil
+			}
+			return false, err
+		}
+		if err := wait.PollUntilContextCancel(w.attempt.ctx, 250*time.Millisecond, true, gone); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // WaitWithJobs is called once the objects are applied.

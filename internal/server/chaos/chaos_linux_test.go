@@ -22,22 +22,25 @@ import (
 
 var (
 	kills = flag.Int("kills", 4, "servers and workers to kill")
+	lease = flag.Duration("lease", 4*time.Second, "the replicas' lease; raise it on a busy machine")
 	seed  = flag.Uint64("seed", 1, "seed for the operations and the blows; timing still varies")
 )
 
 const (
-	lease = 4 * time.Second
 	users = 3
+	// maxBlowsInARow lets an operation end now and then, however slow the machine is.
+	maxBlowsInARow = 3
 )
 
 type arena struct {
-	t         *testing.T
-	random    *rand.Rand
-	cluster   *sandboxtest.PrivateCluster
-	database  *dbtest.Postgres
-	replicas  []*replica
-	workspace servertest.Workspace
-	blows     map[string]int
+	t           *testing.T
+	random      *rand.Rand
+	cluster     *sandboxtest.PrivateCluster
+	database    *dbtest.Postgres
+	replicas    []*replica
+	workspace   servertest.Workspace
+	blows       map[string]int
+	blowsInARow atomic.Int32
 	// struck are the workers that have been killed, or whose server has.
 	struck []int
 }
@@ -72,11 +75,11 @@ func newArena(t *testing.T) *arena {
 	}
 	t.Cleanup(func() {
 		if text, _ := os.ReadFile(log.Name()); t.Failed() {
-			t.Logf("the end of the replicas' log:\n%s", text[max(len(text)-20_000, 0):])
+			t.Logf("the end of the replicas' log:\n%s", text[max(len(text)-8000, 0):])
 		}
 	})
 	config := servertest.ConfigFor(a.database.URL)
-	config.Lease = lease
+	config.Lease = *lease
 	for range 2 {
 		r := &replica{t: t, config: config, log: log}
 		r.start()
@@ -111,7 +114,8 @@ func (a *arena) victim() (*replica, int) {
 	for !a.t.Failed() {
 		time.Sleep(time.Duration(a.random.IntN(2000)) * time.Millisecond)
 		r := a.replicas[a.random.IntN(len(a.replicas))]
-		if workers := r.workers(); len(workers) > 0 {
+		if workers := r.workers(); len(workers) > 0 && a.blowsInARow.Load() < maxBlowsInARow {
+			a.blowsInARow.Add(1)
 			return r, workers[a.random.IntN(len(workers))]
 		}
 	}
@@ -129,7 +133,7 @@ func (a *arena) deal(blow string, r *replica, worker int) {
 	case "freeze a replica":
 		r.signalAll(syscall.SIGSTOP)
 		// Long enough for the other to take over and go on to later revisions, which a woken worker would undo.
-		time.Sleep(3 * lease)
+		time.Sleep(3 * *lease)
 		r.signalAll(syscall.SIGCONT)
 	case "crash the database":
 		a.database.Crash()

@@ -36,6 +36,7 @@ func serve(encoded string) error {
 	if err := json.Unmarshal([]byte(encoded), &config); err != nil {
 		return err
 	}
+	slog.SetLogLoggerLevel(slog.LevelWarn)
 	s, err := server.Open(context.Background(), config, slog.Default())
 	if err != nil {
 		return err

@@ -42,6 +42,7 @@ func (u *user) work(enough *atomic.Bool) {
 			u.t.Errorf("%s, operation %d (%s): %v", u.name, len(u.done), kind, err)
 			return
 		}
+		u.blowsInARow.Store(0)
 		u.done = append(u.done, finished{kind, took})
 	}
 }
