@@ -103,7 +103,7 @@ func (s *Instances) checkWithoutCluster(ctx context.Context, r record, sub subje
 }
 
 func (s *Instances) runCheck(ctx context.Context, r record, sub subject, request check.Request) (checked, error) {
-	leave, err := s.limits.running.enter(ctx, authz.CallerOf(ctx).Name)
+	leave, err := s.limits.running.enter(ctx, authz.CallerOf(ctx).Name+" on "+r.Cluster)
 	if err != nil {
 		return checked{}, err
 	}

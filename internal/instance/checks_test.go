@@ -137,6 +137,18 @@ func TestViewersSeeKeysAndNoContents(t *testing.T) {
 	})
 }
 
+func TestDiffsShowNoSecretData(t *testing.T) {
+	onBoth(t, func(t *testing.T, w world) {
+		w.deployed("web", object{"connection": "classified-one", "adminPassword": "classified-two"})
+		w.upgraded("web", object{"connection": "classified-three", "adminPassword": "classified-four", "size": 2}, instance.Deployed)
+		var history db.List[instance.Revision]
+		w.Do("GET /instances/web/history", nil).Into(&history)
+		latest := history.Items[0]
+		same(t, "[{adminPassword (hidden) (hidden)} {connection (hidden) (hidden)} {size <nil> 2}]", fmt.Sprint(latest.Changes))
+		same(t, false, strings.Contains(fmt.Sprint(latest.Diff), "classified"))
+	})
+}
+
 func wantNoPlaintext(t *testing.T, folder, text string) {
 	files, _ := filepath.Glob(filepath.Join(folder, "berth.db*"))
 	for _, file := range files {

@@ -11,6 +11,7 @@ import (
 
 // Limits for one user on one replica. They leave room for a check on every pause in typing.
 const (
+	// checksAtOnce is for each cluster, so that a slow one holds up no other.
 	checksAtOnce    = 4
 	checksPerSecond = 5
 	checkBurst      = 100

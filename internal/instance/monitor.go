@@ -60,6 +60,7 @@ func (r *run) monitor(ctx context.Context) {
 			}
 			why.Cause = fmt.Sprintf("not finished after %s: %s", r.op.timeout, cmp.Or(why.Cause, phases[r.seen().Phase], "rendering the chart"))
 		}
+		r.cite(ctx, running, r.op, why.Findings)
 		if r.abort(ctx, r.id, why) == nil {
 			return
 		}
@@ -96,6 +97,7 @@ func (r *run) explain(ctx context.Context, result release.Report) string {
 	if err != nil || !slices.ContainsFunc(found.Report.Findings, isError) {
 		return result.Cause
 	}
+	r.cite(ctx, running, r.op, found.Report.Findings)
 	r.op.Findings = found.Report.Findings
 	return found.Summary + "; Helm said: " + result.Cause
 }

@@ -2,11 +2,8 @@ package instance
 
 import (
 	"context"
-	"slices"
-	"strconv"
 
 	"github.com/berth-sh/berth/internal/db"
-	"github.com/berth-sh/berth/internal/report"
 	"github.com/berth-sh/berth/internal/values"
 )
 
@@ -51,53 +48,6 @@ func view(r record, op *operation) Instance {
 	}
 }
 
-// History returns an instance's revisions, newest first, as the caller may see them.
-func (s *Instances) History(ctx context.Context, ref Ref, page db.Page) (db.List[Revision], error) {
-	r, err := s.find(ctx, ref)
-	if err != nil {
-		return db.List[Revision]{}, err
-	}
-	made, err := s.revisions(ctx, r)
-	if err != nil {
-		return db.List[Revision]{}, err
-	}
-	after, _ := strconv.Atoi(page.After)
-	var history []Revision
-	for i, op := range made {
-		if after > 0 && op.revision >= after {
-			continue
-		}
-		revision := revisionOf(made, i)
-		if !seesValues(ctx) {
-			revision = revision.forViewer()
-		}
-		history = append(history, revision)
-	}
-	return db.Cut(page, history, func(r Revision) string { return strconv.Itoa(r.Revision) }), nil
-}
-
-func revisionOf(made []*operation, i int) Revision {
-	op := made[i]
-	revision := Revision{
-		Revision: op.revision, Status: string(op.status()), Operation: op.Operation,
-		Chart: op.content.Chart, Version: op.content.Version, Digest: op.content.Digest,
-		Values: values.Clone(op.content.Values), Changes: []report.ValueChange{},
-	}
-	if op.succeeded() && slices.ContainsFunc(made[:i], (*operation).succeeded) {
-		revision.Status = "superseded"
-	}
-	if op.Kind == Rollback || op.Kind == Resume {
-		revision.RollbackTo = op.from
-	}
-	if op.content.Report != nil {
-		revision.Diff = op.content.Report.Diff
-	}
-	if i+1 < len(made) {
-		revision.Changes = changes(made[i+1].content.Values, op.content.Values)
-	}
-	return revision
-}
-
 func (op *operation) succeeded() bool { return op.State == Succeeded }
 
 var pendingStatus = map[Kind]Status{
@@ -117,46 +67,6 @@ func (op *operation) status() Status {
 	default:
 		return Deployed
 	}
-}
-
-func changes(before, after map[string]any) []report.ValueChange {
-	changed, listed := []report.ValueChange{}, map[string]bool{}
-	for _, tree := range []map[string]any{after, before} {
-		for path := range values.Settings(tree) {
-			old, was := path.Get(before)
-			current, is := path.Get(after)
-			if (was != is || !values.Equal(old, current)) && !listed[path.String()] {
-				listed[path.String()] = true
-				changed = append(changed, report.ValueChange{Path: path.String(), Before: old, After: current})
-			}
-		}
-	}
-	return changed
-}
-
-// Origins returns every value that the chart saw in the latest operation, and the layer that set it.
-func (s *Instances) Origins(ctx context.Context, ref Ref) ([]EffectiveValue, error) {
-	r, err := s.find(ctx, ref)
-	if err != nil {
-		return nil, err
-	}
-	var origins []EffectiveValue
-	if err := s.readColumn(ctx, r.operation, "origins", &origins); err != nil {
-		return nil, err
-	}
-	if !seesValues(ctx) {
-		origins = mapped(origins, EffectiveValue.forViewer)
-	}
-	return append([]EffectiveValue{}, origins...), nil
-}
-
-func originsOf(effective values.Effective) []EffectiveValue {
-	return mapped(effective.Entries(), func(entry values.Entry) EffectiveValue {
-		cite := func(o values.Origin) report.Value {
-			return report.Value{Path: entry.Path, Value: o.Value, Layer: o.Layer, Line: o.Line, Column: o.Column}
-		}
-		return EffectiveValue{Value: cite(entry.Origin), Overrides: mapped(entry.Overrode, cite)}
-	})
 }
 
 func mapped[From, To any](items []From, convert func(From) To) []To {

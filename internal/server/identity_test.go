@@ -89,6 +89,22 @@ func TestChangingAPasswordEndsOtherSessions(t *testing.T) {
 	})
 }
 
+func TestSessionsHoldAcrossReplicas(t *testing.T) {
+	config := servertest.ConfigFor(dbtest.PostgresURL(t))
+	first, second := servertest.Start(t, config), servertest.Start(t, config)
+	moved := &servertest.Client{T: t, URL: second.URL, Token: first.Admin.Token}
+	moved.Do("GET /me", nil).Want(http.StatusOK)
+	first.Admin.Do("POST /auth/logout", nil).Want(http.StatusNoContent)
+	moved.Do("GET /me", nil).Want(http.StatusUnauthorized)
+}
+
+func TestAUserWhoseWorkspaceCannotBeMadeIsNotKept(t *testing.T) {
+	servertest.Each(t, func(t *testing.T, s *servertest.Server) {
+		s.Admin.Do("POST /users", object{"username": "ada", "password": servertest.Password, "personalWorkspace": true}).Want(http.StatusUnprocessableEntity, "cluster")
+		s.Admin.Do("GET /users/ada", nil).Want(http.StatusNotFound)
+	})
+}
+
 func TestTheLastAdminStays(t *testing.T) {
 	servertest.Each(t, func(t *testing.T, s *servertest.Server) {
 		s.Admin.Do("DELETE /users/admin", nil).Want(http.StatusConflict, "last admin")

@@ -8,5 +8,7 @@ hookState: ""
 configs: []
 size: 1
 greeting: hello
+# Goes into the Secret.
+connection: ""
 storage: ""
 nodeSelector: {}

@@ -4,6 +4,7 @@ metadata:
   name: {{ .Release.Name }}
 stringData:
   password: {{ randAlphaNum 16 | quote }}
+  connection: {{ .Values.connection | quote }}
 ---
 apiVersion: apps/v1
 kind: Deployment
