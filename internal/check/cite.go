@@ -34,11 +34,27 @@ func (c *checker) cite(a *attempt, tracer *trace.Tracer, finding *report.Finding
 			}
 		}
 	}
+	if len(links) == 0 && finding.Severity == report.Error {
+		links = emptySlot(tracer, *finding)
+	}
 	for _, link := range c.narrow(a.rendered.Values, *finding, links) {
 		value := a.rendered.Values.Cite(link.Value)
 		value.Label = label(tracer, *finding, link)
 		finding.Values = append(finding.Values, value)
 	}
+}
+
+// emptySlot is the value that would set the resources at fault, if it were not left empty.
+func emptySlot(tracer *trace.Tracer, finding report.Finding) []trace.Link {
+	for _, field := range fieldsOf(finding, tracer.Objects) {
+		if !slices.Contains(field.Path, any("resources")) {
+			continue
+		}
+		if slot, found := tracer.Slot(field); found {
+			return []trace.Link{{Value: slot.Value, Field: field, Flow: trace.Poured}}
+		}
+	}
+	return nil
 }
 
 // narrow puts the user's values before the chart's. Of a field that cannot change, it keeps the values that did.

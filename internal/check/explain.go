@@ -10,6 +10,7 @@ import (
 	"github.com/berth-sh/berth/internal/check/tree"
 	"github.com/berth-sh/berth/internal/rehearse"
 	"github.com/berth-sh/berth/internal/report"
+	"github.com/berth-sh/berth/internal/values"
 )
 
 // explain adds the values behind each finding, a fix and the diff, and then hides what is secret.
@@ -32,7 +33,13 @@ func (c *checker) explain(ctx context.Context, a *attempt) error {
 }
 
 func (c *checker) tracer(ctx context.Context, a *attempt) *trace.Tracer {
-	return trace.New(trace.Chart{Render: c.prober(ctx), Values: a.rendered.Values.Values, Objects: a.objects()})
+	chart := trace.Chart{Render: c.prober(ctx), Values: a.rendered.Values.Values, Objects: a.objects()}
+	for path, given := range values.Settings(c.Values.ForHelm()) {
+		if standard, declared := a.rendered.Values.Default(path); declared && !values.Equal(given, standard) {
+			chart.Undo = append(chart.Undo, tree.Change{Path: path, Value: standard})
+		}
+	}
+	return trace.New(chart)
 }
 
 var errRefused = errors.New("the chart refuses these values")

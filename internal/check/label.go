@@ -15,8 +15,14 @@ import (
 // label says what becomes of a value: "2 replicas × 6 = 12 CPUs".
 func label(tracer *trace.Tracer, finding report.Finding, link trace.Link) string {
 	path := link.Field.Path
+	if link.Flow == trace.Poured {
+		return "does not set " + brief(path[slices.Index(path, any("resources")):])
+	}
 	side := path.Parent().Key()
 	each, err := resource.ParseQuantity(tree.Text(tracer.Get(link.Field)))
+	if link.Flow == trace.Chosen {
+		return fmt.Sprintf("makes %s %s", brief(path), tree.Text(tracer.Get(link.Field)))
+	}
 	if side != "requests" && side != "limits" || err != nil {
 		return "sets " + brief(path)
 	}

@@ -250,5 +250,6 @@ spec: {podSelector: {}, ingress: [{from: [{ipBlock: {cidr: 10.1.2.3/8}}]}]}
 -- want --
 args: --kube-version 1.34.0
 error api/cluster-refused NetworkPolicy office | cidr
+note api/server-warning
 `)
 }

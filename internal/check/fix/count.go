@@ -22,7 +22,7 @@ func (at site) fewerPods() []remedy {
 	var remedies []remedy
 	for _, count := range slices.Compact([]float64{fitting, at.placed(at.state.Report), pods - 1, 1}) {
 		if e := at.edit(); count >= 1 && count < pods && e.setAmount(at.field(path...), "", count) {
-			remedies = append(remedies, e.remedy(fmt.Sprintf("%s runs %v of its %v pods", at.ref, count, pods))...)
+			remedies = append(remedies, remedy{changes: e.changes, cost: fmt.Sprintf("%s runs %v of its %v pods", at.ref, count, pods), sweeping: true})
 		}
 	}
 	return remedies

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"maps"
+	"reflect"
 	"slices"
 	"strings"
 
@@ -32,7 +33,8 @@ func (s *search) action(remedies []remedy) string {
 		}
 		later := changesOf(remedies[i+1:])
 		for _, change := range r.changes {
-			if !slices.ContainsFunc(later, func(c tree.Change) bool { return change.Path.HasPrefix(c.Path) }) {
+			restated := slices.ContainsFunc(r.restated, func(c tree.Change) bool { return reflect.DeepEqual(c, change) })
+			if !restated && !slices.ContainsFunc(later, func(c tree.Change) bool { return change.Path.HasPrefix(c.Path) }) {
 				actions = append(actions, s.word(change))
 			}
 		}

@@ -13,6 +13,8 @@ import (
 type edit struct {
 	tracer  *trace.Tracer
 	changes []tree.Change
+	// restated are the changes that only repeat what the template wrote.
+	restated []tree.Change
 	// done are the changes of earlier remedies.
 	done []tree.Change
 }
@@ -27,7 +29,7 @@ func (e *edit) source(field trace.Field) (trace.Link, bool) {
 		return trace.Link{}, false
 	}
 	links := e.tracer.Sources(field)
-	if len(links) == 0 {
+	if len(links) == 0 || links[0].Flow == trace.Chosen {
 		return trace.Link{}, false
 	}
 	return links[0], true
@@ -57,6 +59,7 @@ func (e *edit) set(field trace.Field, value any) bool {
 		// What the template wrote by itself must be said again, or it is lost.
 		for path, kept := range tree.Scalars(e.tracer.Get(slot.Field), nil) {
 			e.add(slot.Value.Child(path...), kept)
+			e.restated = append(e.restated, tree.Change{Path: slot.Value.Child(path...), Value: kept})
 		}
 	}
 	e.add(slot.Value.Child(field.Path[len(slot.Field.Path):]...), value)
@@ -90,7 +93,7 @@ func (e *edit) add(path tree.Path, value any) {
 
 // remedy is a list, as the proposers return them.
 func (e *edit) remedy(cost string) []remedy {
-	return []remedy{{changes: e.changes, cost: cost}}
+	return []remedy{{changes: e.changes, restated: e.restated, cost: cost}}
 }
 
 func sameValue(a, b any) bool {

@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"strings"
 
 	"github.com/berth-sh/berth/internal/check/trace"
 	"github.com/berth-sh/berth/internal/check/tree"
@@ -43,7 +42,7 @@ func (at site) move(keys ...Misplaced) remedy {
 		}
 		moves = append(moves, fmt.Sprintf("%s to %s", key.From, key.To))
 	}
-	return remedy{changes: e.changes, action: "move " + strings.Join(moves, " and ")}
+	return remedy{changes: e.changes, action: "move " + sentence(moves), sweeping: true}
 }
 
 // quoteStrings turns a number or a boolean into the string that its field must be.

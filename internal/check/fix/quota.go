@@ -24,15 +24,27 @@ func (at site) shrinkForQuota() []remedy {
 	if !at.inStage("quota") {
 		return nil
 	}
-	alone, okAlone := at.cutQuota([]*subject{at.subject}, 1)
-	together, okTogether := at.cutQuota(at.subjects(at.state), 1)
-	switch {
-	case okAlone && okTogether && at.severe():
-		return []remedy{together, alone}
-	case okAlone:
-		return append([]remedy{alone}, together)
+	groups := [][]*subject{at.sharers(), at.subjects(at.state)}
+	if at.severe() {
+		slices.Reverse(groups)
 	}
-	return []remedy{together}
+	return slices.Concat(at.cutQuota(groups[0]), at.cutQuota(groups[1]))
+}
+
+// sharers are the failing workload and those that take their resources from the same values.
+func (at site) sharers() []*subject {
+	sources := func(o *subject) (paths []string) {
+		for _, container := range o.containers() {
+			for _, link := range at.Tracer.Known(container.Child("resources")) {
+				paths = append(paths, link.Value.String())
+			}
+		}
+		return paths
+	}
+	own := sources(at.subject)
+	return slices.DeleteFunc(at.subjects(at.state), func(o *subject) bool {
+		return o.ref != at.ref && !slices.ContainsFunc(sources(o), func(path string) bool { return slices.Contains(own, path) })
+	})
 }
 
 // severe is true if the workload alone would have to give up more than half.
@@ -40,8 +52,8 @@ func (at site) severe() bool {
 	return slices.ContainsFunc(at.fault.Shortfalls, func(s report.Shortfall) bool { return granted(s) < 0.5 })
 }
 
-// cutQuota spreads a share of each excess over the workloads, in proportion to what they use.
-func (at site) cutQuota(workloads []*subject, share float64) (remedy, bool) {
+// cutQuota spreads each excess over the workloads, in proportion to what they use.
+func (at site) cutQuota(workloads []*subject) []remedy {
 	e := at.edit()
 	var costs []string
 	sizings := make([]*sizing, len(workloads))
@@ -57,7 +69,7 @@ func (at site) cutQuota(workloads []*subject, share float64) (remedy, bool) {
 		for i, o := range workloads {
 			used += sizings[i].total(side, name) * at.charged(o, short, sizings[i].total(side, name))
 		}
-		kept := 1 - share*at.excessAmong(workloads, short)/used
+		kept := 1 - at.excessAmong(workloads, short)/used
 		for _, s := range sizings {
 			if total := s.total(side, name); total > 0 && kept > 0 {
 				s.shrink(side, name, total*kept)
@@ -70,12 +82,7 @@ func (at site) cutQuota(workloads []*subject, share float64) (remedy, bool) {
 			costs = append(costs, s.cost(workloads[i]))
 		}
 	}
-	return remedy{
-		changes: e.changes,
-		cost:    strings.Join(costs, ", and "),
-		milder:  func(share float64) (remedy, bool) { return at.cutQuota(workloads, share) },
-		snug:    at.quotaIsFull,
-	}, len(e.changes) > 0
+	return e.remedy(strings.Join(costs, ", and "))
 }
 
 // charged is the number of a workload's pods that a shortfall is about: during a rollout, only the surge.
@@ -101,15 +108,6 @@ func (at site) excessAmong(workloads []*subject, short report.Shortfall) float64
 		}
 	}
 	return sum
-}
-
-// quotaIsFull reports whether little is left of a key that was short.
-func (at site) quotaIsFull(r *report.Report) bool {
-	return slices.ContainsFunc(r.Quota, func(use report.QuotaUse) bool {
-		hard, _ := parseAmount(use.Hard)
-		peak, _ := parseAmount(use.Peak)
-		return shortfallOf(at.fault, use.Resource) != nil && hard-peak <= hard/10
-	})
 }
 
 // stateResources gives containers the amounts that a quota demands of every pod: their other side's, or a modest one.

@@ -12,12 +12,12 @@ import (
 // remedy is one proposal against one error.
 type remedy struct {
 	changes []tree.Change
+	// restated are those of the changes that are not worth a word.
+	restated []tree.Change
 	// action words the changes, where "set X to Y" would miss their point. cost is what the user gives up.
 	action, cost string
-	// milder, if set, makes the remedy again with a share of its effect, between 0 and 1.
-	// snug then says whether the report shows that no milder one can do.
-	milder func(share float64) (remedy, bool)
-	snug   func(*report.Report) bool
+	// sweeping says that the remedy may make earlier ones needless.
+	sweeping bool
 }
 
 func changesOf(remedies []remedy) []tree.Change {

@@ -89,7 +89,6 @@ func (s *search) solve(from state) (state, bool) {
 			if !ok || !progressed(fault, next.Report) {
 				continue
 			}
-			next = s.ease(from, next, fault)
 			s.advise(from, next, next.remedies[len(from.remedies):])
 			if end, solved := s.solve(next); solved {
 				return end, true
@@ -126,32 +125,15 @@ func (s *search) apply(remedies []remedy) (state, bool) {
 // prune drops the remedies that later ones made needless.
 func (s *search) prune(end state) state {
 	for i := len(end.remedies) - 2; i >= 0; i-- {
+		if !slices.ContainsFunc(end.remedies[i+1:], func(r remedy) bool { return r.sweeping }) {
+			continue
+		}
 		fewer, ok := s.apply(slices.Delete(slices.Clone(end.remedies), i, i+1))
 		if ok && len(faultsOf(fewer.Report)) == 0 {
 			end = fewer
 		}
 	}
 	return end
-}
-
-// ease looks for a milder form of the last remedy, where arithmetic alone could not give the mildest.
-func (s *search) ease(from, best state, fault report.Finding) state {
-	last := best.remedies[len(best.remedies)-1]
-	if last.milder == nil || persists(fault, best.Report) != nil || last.snug(best.Report) {
-		return best
-	}
-	low, high := 0.0, 1.0
-	for range 5 {
-		share := (low + high) / 2
-		milder, _ := last.milder(share)
-		next, ok := s.apply(append(slices.Clone(from.remedies), milder))
-		if ok && persists(fault, next.Report) == nil && len(faultsOf(next.Report)) <= len(faultsOf(best.Report)) {
-			best, high = next, share
-		} else {
-			low = share
-		}
-	}
-	return best
 }
 
 // advise notes the remedies against each original error that they were the first to clear.

@@ -47,81 +47,17 @@ func (t *Tracer) marks(group []tree.Path) []tree.Change {
 	return changes
 }
 
-// markScalars links leaves to the values, among those that pick admits, that lead to them.
-func (t *Tracer) markScalars(leaves []Field, pick func(tree.Path, any) bool) {
-	if len(leaves) == 0 {
-		return
-	}
-	// Booleans have no mark of their own and switch whole objects off, so they go apart.
-	var plain, switches []tree.Path
-	for path, value := range tree.Scalars(t.Values, nil) {
-		if !pick(path, value) || !t.untried(path, leaves) {
-			continue
-		}
-		if _, isBool := value.(bool); isBool {
-			switches = append(switches, path)
-		} else {
-			plain = append(plain, path)
-		}
-	}
-	bisect(plain, func(group []tree.Path) bool { return t.probe(group, leaves) })
-	if leaves = t.unlinked(leaves); len(leaves) > 0 {
-		bisect(switches, func(group []tree.Path) bool { return t.probe(group, leaves) })
-	}
-}
-
-// untried reports whether the value has yet to be tried against one of the leaves, and notes that it now is.
-func (t *Tracer) untried(value tree.Path, leaves []Field) bool {
-	fresh, name := false, value.String()
-	for _, leaf := range leaves {
-		key := triedKey(name, leaf)
-		fresh = fresh || !t.tried[key]
-		t.tried[key] = true
-	}
-	return fresh
-}
-
-func triedKey(value string, leaf Field) string {
-	return value + "\x00" + strconv.Itoa(leaf.Object) + leaf.Path.String()
-}
-
-// probe marks a group of values and records where they come out. It asks for smaller groups
-// when the chart refuses the marks, or a leaf changes without showing one.
-func (t *Tracer) probe(group []tree.Path, leaves []Field) (split bool) {
-	if leaves = t.unlinked(leaves); len(leaves) == 0 || t.renders >= renderBudget {
-		return false
-	}
-	changes := t.marks(group)
-	out := t.render(changes)
-	if out == nil {
-		return true
-	}
-	for _, leaf := range leaves {
-		now, present := out.get(leaf)
-		if links := shown(leaf, t.Get(leaf), now, changes); len(links) > 0 {
-			t.links = append(t.links, links...)
-		} else if !t.moved(out, leaf) {
-			continue
-		} else if len(group) > 1 {
-			split = true
-		} else if present {
-			t.links = append(t.links, Link{group[0], leaf, flowOf(now, changes[0].Value)})
-		}
-	}
-	return split
-}
-
 // shown are the links that the marks in a leaf's new content prove.
 func shown(leaf Field, before, now any, changes []tree.Change) []Link {
+	old, found := digits.FindAllString(tree.Text(before), -1), digits.FindAllString(tree.Text(now), -1)
+	found = slices.DeleteFunc(found, func(number string) bool { return slices.Contains(old, number) })
+	if len(found) == 0 {
+		return nil
+	}
 	var links []Link
-	old := digits.FindAllString(tree.Text(before), -1)
-	for _, number := range digits.FindAllString(tree.Text(now), -1) {
-		n, _ := strconv.Atoi(number)
-		if n -= firstMark; n < 0 || n >= len(changes) || slices.Contains(old, number) {
-			continue
-		}
-		if strings.Contains(tree.Text(now), tree.Text(changes[n].Value)) {
-			links = append(links, Link{changes[n].Path, leaf, flowOf(now, changes[n].Value)})
+	for _, change := range changes {
+		if text := tree.Text(change.Value); slices.Contains(found, digits.FindString(text)) && strings.Contains(tree.Text(now), text) {
+			links = append(links, Link{change.Path, leaf, flowOf(now, change.Value)})
 		}
 	}
 	return links
@@ -135,7 +71,7 @@ func flowOf(field, value any) Flow {
 }
 
 // bisect calls try on the group, and on the halves of each group for which it returns true.
-func bisect(group []tree.Path, try func([]tree.Path) (split bool)) {
+func bisect[T any](group []T, try func([]T) (split bool)) {
 	if len(group) > 0 && try(group) && len(group) > 1 {
 		bisect(group[:len(group)/2], try)
 		bisect(group[len(group)/2:], try)

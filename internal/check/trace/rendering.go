@@ -14,6 +14,12 @@ func (r rendering) get(field Field) (any, bool) {
 	return field.Path.Get(r[field.Object])
 }
 
+// differs relies on renders being repeatable, random passwords and the clock included.
+func (r rendering) differs(field Field, original any) bool {
+	now, _ := r.get(field)
+	return !reflect.DeepEqual(now, original)
+}
+
 // render returns nil if the chart refuses the changes or the budget is spent.
 func (t *Tracer) render(changes []tree.Change) *rendering {
 	if t.renders >= renderBudget {
@@ -43,20 +49,4 @@ func pair(originals, others []rehearse.Object) rendering {
 		}
 	}
 	return out
-}
-
-// moved reports whether a field differs in out. One that differs even with no change, such as a
-// random password, is evidence of nothing.
-func (t *Tracer) moved(out *rendering, field Field) bool {
-	differs := func(r *rendering) bool {
-		now, _ := r.get(field)
-		return !reflect.DeepEqual(now, t.Get(field))
-	}
-	if !differs(out) {
-		return false
-	}
-	if t.control == nil {
-		t.control = t.render(nil)
-	}
-	return t.control == nil || !differs(t.control)
 }

@@ -16,7 +16,7 @@ func (t *Tracer) Slot(field Field) (Link, bool) {
 		if link, ok := t.slotAbove(field); ok {
 			return link, true
 		}
-		fresh := slices.DeleteFunc(candidates(field), func(path tree.Path) bool { return !t.untried(path, []Field{{}}) })
+		fresh := slices.DeleteFunc(candidates(field), func(path tree.Path) bool { return t.filled[path.String()] })
 		t.pourUntil(field, fresh)
 	}
 	return t.slotAbove(field)
@@ -27,9 +27,12 @@ func (t *Tracer) pourUntil(field Field, candidates []tree.Path) {
 	bisect(candidates, func(group []tree.Path) bool {
 		if _, found := t.slotAbove(field); found {
 			for _, path := range group {
-				delete(t.tried, triedKey(path.String(), Field{}))
+				delete(t.filled, path.String())
 			}
 			return false
+		}
+		for _, path := range group {
+			t.filled[path.String()] = true
 		}
 		return !t.pour(group, field) && t.renders < renderBudget
 	})

@@ -39,6 +39,8 @@ const (
 	Copied Flow = iota
 	// Computed means that the field changes when the value does.
 	Computed
+	// Chosen means that the field would be another without the value, as with the name of a preset.
+	Chosen
 	// Poured means that whatever is put into the value, a map or nothing yet, comes out in the field.
 	Poured
 	// Replaces is Poured, where what the field held before gives way.
@@ -58,6 +60,8 @@ type Chart struct {
 	// Values are the effective values, and Objects what they render to.
 	Values  map[string]any
 	Objects []rehearse.Object
+	// Undo would put each of the user's values back to the chart's default.
+	Undo []tree.Change
 	// Undeclared are paths that templates mention and Values lacks. It may be nil.
 	Undeclared func() []tree.Path
 }
@@ -66,14 +70,17 @@ type Chart struct {
 type Tracer struct {
 	Chart
 	links   []Link
-	tried   map[string]bool
 	renders int
-	control *rendering
+	probes  []*probe
+	// undoing is the probe that takes the user's values back.
+	undoing *probe
+	// marked and filled hold the paths of the values that were given a mark, or something to pour.
+	marked, filled map[string]bool
 }
 
 // New makes a Tracer. It renders nothing until asked.
 func New(chart Chart) *Tracer {
-	return &Tracer{Chart: chart, tried: map[string]bool{}}
+	return &Tracer{Chart: chart, marked: map[string]bool{}, filled: map[string]bool{}, undoing: &probe{changes: chart.Undo}}
 }
 
 // Prepare looks for copies of values in all the fields at once, which as a rule takes one render.
@@ -83,7 +90,7 @@ func (t *Tracer) Prepare(fields ...Field) {
 	for i, leaf := range leaves {
 		texts[i] = tree.Text(t.Get(leaf))
 	}
-	t.markScalars(leaves, func(_ tree.Path, value any) bool {
+	t.markScalars(leaves, func(value any) bool {
 		text := tree.Text(value)
 		return slices.ContainsFunc(texts, func(field string) bool { return shows(field, text) })
 	})
@@ -94,7 +101,18 @@ func (t *Tracer) Sources(field Field) []Link {
 	t.Prepare(field)
 	if len(t.linksInto(field)) == 0 {
 		numbers := slices.DeleteFunc(t.unlinked([]Field{field}), func(leaf Field) bool { return !isAmount(t.Get(leaf)) })
-		t.markScalars(numbers, func(_ tree.Path, value any) bool { return isAmount(value) })
+		t.markScalars(numbers, isAmount)
+	}
+	if len(t.linksInto(field)) == 0 && len(t.Undo) > 0 {
+		t.read(t.undoing, []Field{field}, true)
+	}
+	return t.linksInto(field)
+}
+
+// Known is Sources, as far as earlier renders tell.
+func (t *Tracer) Known(field Field) []Link {
+	for _, earlier := range t.probes {
+		t.read(earlier, []Field{field}, false)
 	}
 	return t.linksInto(field)
 }
@@ -104,7 +122,7 @@ func (t *Tracer) Sources(field Field) []Link {
 func (t *Tracer) Among(values []tree.Path, fields ...Field) (found []tree.Path) {
 	influence := func(group []tree.Path) bool {
 		out := t.render(t.marks(group))
-		return out == nil || slices.ContainsFunc(fields, func(f Field) bool { return t.moved(out, f) })
+		return out == nil || slices.ContainsFunc(fields, func(f Field) bool { return out.differs(f, t.Get(f)) })
 	}
 	bisect(values, func(group []tree.Path) (split bool) {
 		if t.renders >= renderBudget || len(group) == 1 && influence(group) {
@@ -125,7 +143,7 @@ func (t *Tracer) Get(field Field) any {
 func (t *Tracer) linksInto(field Field) []Link {
 	var links []Link
 	for _, link := range t.links {
-		if link.Flow <= Computed && link.Field.within(field) {
+		if link.Flow < Poured && link.Field.within(field) {
 			links = append(links, link)
 		}
 	}
