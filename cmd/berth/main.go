@@ -5,6 +5,7 @@ import (
 	"os"
 
 	"github.com/berth-sh/berth/internal/cli"
+	_ "github.com/berth-sh/berth/internal/cli/headstart" // Starts the render worker during initialisation.
 )
 
 func main() {

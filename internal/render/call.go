@@ -160,6 +160,9 @@ func (c *call) explain(err error) (report.Finding, bool) {
 	switch death.Cause {
 	case worker.OutOfTime:
 		finding.Message = fmt.Sprintf("%s takes longer than %s", subject, c.options.Time)
+		if death.CPU < c.options.Time/4 {
+			finding.Notes = append(finding.Notes, fmt.Sprintf("it got only %.1fs of processor time, so a busy machine may be the cause", death.CPU.Seconds()))
+		}
 		finding.Help = "look for a loop or a recursion that does not end, or a count in the values that is far too high"
 	case worker.OutOfMemory, worker.TooMuchOutput:
 		finding.Message = subject + " needs more memory than Berth allows"

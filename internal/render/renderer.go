@@ -40,7 +40,7 @@ func serve(conn *worker.Conn) error {
 	slog.SetDefault(slog.New(slog.DiscardHandler))
 	log.SetOutput(io.Discard)
 	// Rendering makes much garbage and keeps little. The worker's memory limit still holds.
-	debug.SetGCPercent(400)
+	debug.SetGCPercent(200)
 
 	var o opening
 	if err := receive(conn, &o); err != nil {

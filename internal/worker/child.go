@@ -11,17 +11,14 @@ import (
 	"strings"
 	"syscall"
 	"time"
-)
 
-const (
-	nameVariable   = "BERTH_WORKER"
-	limitsVariable = "BERTH_WORKER_LIMITS"
+	"github.com/berth-sh/berth/internal/worker/spawn"
 )
 
 // Serve returns at once, unless this process was started as the worker of that name: then it
 // calls work and exits. Call it first in main, and in the TestMain of tests that start workers.
 func Serve(name string, work func(*Conn) error) {
-	if os.Getenv(nameVariable) != name {
+	if os.Getenv(spawn.NameVariable) != name {
 		return
 	}
 	if err := serve(work); err != nil {
@@ -33,19 +30,8 @@ func Serve(name string, work func(*Conn) error) {
 }
 
 func serve(work func(*Conn) error) error {
-	var limits Limits
-	if _, err := fmt.Sscan(os.Getenv(limitsVariable), &limits.Memory, &limits.Stack); err != nil {
-		return fmt.Errorf("reading %s: %w", limitsVariable, err)
-	}
 	// Ctrl-C reaches the whole process group, but the parent decides when its workers stop.
 	signal.Ignore(os.Interrupt, syscall.SIGTERM)
-	debug.SetMaxStack(limits.Stack)
-	debug.SetMemoryLimit(limits.Memory * 3 / 4)
-	if err := capMemory(limits.Memory); err != nil {
-		return fmt.Errorf("limiting memory: %w", err)
-	}
-	go watchMemory(limits.Memory)
-
 	inbox := make(chan []byte, 1024)
 	go listen(inbox)
 	conn := &Conn{
@@ -54,7 +40,27 @@ func serve(work func(*Conn) error) error {
 		explain: func(err error) error { return err },
 	}
 	os.Stdout = os.Stderr // A library's stray print must not pass for a message.
+	var t terms
+	if err := conn.Receive(&t); err != nil {
+		return err
+	}
+	if err := t.accept(); err != nil {
+		return err
+	}
 	return work(conn)
+}
+
+func (t terms) accept() error {
+	for _, variable := range t.Env {
+		name, value, _ := strings.Cut(variable, "=")
+		if err := os.Setenv(name, value); err != nil {
+			return err
+		}
+	}
+	debug.SetMaxStack(t.Limits.Stack)
+	debug.SetMemoryLimit(t.Limits.Memory * 3 / 4)
+	go watchMemory(t.Limits.Memory)
+	return capMemory(t.Limits.Memory)
 }
 
 // listen reads ahead of the work, so that the worker ends with its parent however busy it is:

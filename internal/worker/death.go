@@ -1,10 +1,13 @@
 package worker
 
 import (
+	"bufio"
 	"bytes"
 	"fmt"
+	"io"
+	"os"
 	"strings"
-	"sync"
+	"time"
 )
 
 // Cause is why a worker ended early.
@@ -36,7 +39,9 @@ const (
 type Death struct {
 	Cause  Cause
 	Detail string
-	err    error
+	// CPU is the processor time that it had used.
+	CPU time.Duration
+	err error
 }
 
 func (d *Death) Error() string { return d.Detail }
@@ -45,8 +50,8 @@ func (d *Death) Error() string { return d.Detail }
 func (d *Death) Unwrap() error { return d.err }
 
 // diagnose reads the cause from how the process exited and from what the runtime last said.
-func diagnose(status int, exit error, said string, limits Limits) *Death {
-	switch {
+func diagnose(state *os.ProcessState, said string, limits Limits) *Death {
+	switch status := state.ExitCode(); {
 	case status == exitFailed:
 		return &Death{Cause: Failed, Detail: strings.TrimPrefix(said, failurePrefix)}
 	case strings.Contains(said, "stack overflow"):
@@ -56,39 +61,21 @@ func diagnose(status int, exit error, said string, limits Limits) *Death {
 	case said != "":
 		return &Death{Cause: Crashed, Detail: "the worker crashed: " + said}
 	}
-	return &Death{Cause: Crashed, Detail: "the worker ended unexpectedly: " + exit.Error()}
+	return &Death{Cause: Crashed, Detail: "the worker ended unexpectedly: " + state.String()}
 }
 
-// lastWords keeps, of all that a worker writes to standard error, only the line that says why it ends.
-type lastWords struct {
-	mu      sync.Mutex
-	partial []byte
-	reason  string
-}
-
-func (w *lastWords) Write(data []byte) (int, error) {
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	for line := range bytes.Lines(data) {
-		w.partial = append(w.partial, line[:min(len(line), maxDetail-len(w.partial))]...)
-		if line[len(line)-1] == '\n' {
-			w.consider(strings.ToValidUTF8(strings.TrimSpace(string(w.partial)), ""))
-			w.partial = w.partial[:0]
+// lastWords reads a worker's standard error to its end, and keeps only the line that says why it ends.
+func lastWords(stderr io.Reader) (reason string) {
+	in := bufio.NewReaderSize(stderr, maxDetail)
+	for {
+		line, _, err := in.ReadLine()
+		if err != nil {
+			return reason
+		}
+		for _, prefix := range []string{failurePrefix, "panic: ", "fatal error: "} {
+			if bytes.HasPrefix(line, []byte(prefix)) {
+				reason = strings.ToValidUTF8(string(line), "")
+			}
 		}
 	}
-	return len(data), nil
-}
-
-func (w *lastWords) consider(line string) {
-	for _, prefix := range []string{failurePrefix, "panic: ", "fatal error: "} {
-		if strings.HasPrefix(line, prefix) {
-			w.reason = line
-		}
-	}
-}
-
-func (w *lastWords) String() string {
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	return w.reason
 }

@@ -7,79 +7,62 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"os/exec"
-	"runtime"
 	"sync"
 	"time"
+
+	"github.com/berth-sh/berth/internal/worker/spawn"
 )
 
 // Process is a running worker, as its parent sees it. The caller must Close it.
 type Process struct {
 	Conn
-	cmd    *exec.Cmd
+	child  *spawn.Child
 	limits Limits
 	kill   context.CancelCauseFunc
 	// wait reaps the process, and gives io.EOF or its Death.
 	wait func() error
 }
 
+// terms are the first message to a worker.
+type terms struct {
+	Limits Limits
+	Env    []string
+}
+
 // Start runs this program again as the worker of that name; see Serve. The worker inherits no
-// environment but env ("KEY=value"), and is killed outright when ctx ends.
+// environment, is given env ("KEY=value") before its work begins, and is killed outright when ctx ends.
 func Start(ctx context.Context, name string, limits Limits, env ...string) (*Process, error) {
-	if os.Getenv(nameVariable) != "" {
+	if unserved := os.Getenv(spawn.NameVariable); unserved != "" {
 		// Without this, a program that forgot Serve would start itself for ever.
-		return nil, fmt.Errorf("this program does not serve the worker %q", os.Getenv(nameVariable))
+		return nil, fmt.Errorf("this program does not serve the worker %q", unserved)
 	}
-	program, err := executable()
+	child, err := spawn.Start(name)
 	if err != nil {
-		return nil, fmt.Errorf("finding this program: %w", err)
+		return nil, fmt.Errorf("starting the %s worker: %w", name, err)
 	}
-	ctx, kill := context.WithCancelCause(ctx)
-	p := &Process{cmd: exec.CommandContext(ctx, program), limits: limits.withDefaults(), kill: kill}
-	p.cmd.Args = []string{os.Args[0]}
-	p.cmd.Env = append([]string{
-		nameVariable + "=" + name,
-		fmt.Sprintf("%s=%d %d", limitsVariable, p.limits.Memory, p.limits.Stack),
-	}, env...)
-	if err := p.start(ctx); err != nil {
-		kill(nil)
+	p := &Process{child: child, limits: limits.withDefaults()}
+	p.supervise(ctx)
+	if err := p.Send(terms{p.limits, env}); err != nil {
+		p.Close()
 		return nil, fmt.Errorf("starting the %s worker: %w", name, err)
 	}
 	return p, nil
 }
 
-// executable is the running program, even where an upgrade has since replaced its file.
-func executable() (string, error) {
-	if runtime.GOOS == "linux" {
-		return "/proc/self/exe", nil
-	}
-	return os.Executable()
-}
-
-func (p *Process) start(ctx context.Context) error {
-	stdin, err := p.cmd.StdinPipe()
-	if err != nil {
-		return err
-	}
-	stdout, err := p.cmd.StdoutPipe()
-	if err != nil {
-		return err
-	}
-	said := &lastWords{}
-	p.cmd.Stderr = said
-	if err := p.cmd.Start(); err != nil {
-		return err
-	}
+func (p *Process) supervise(ctx context.Context) {
+	ctx, p.kill = context.WithCancelCause(ctx)
+	context.AfterFunc(ctx, func() { _ = p.child.Kill() }) // It may have ended already.
 	if p.limits.Time > 0 {
 		timer := time.AfterFunc(p.limits.Time, func() { p.Expire(p.limits.Time) })
 		context.AfterFunc(ctx, func() { timer.Stop() })
 	}
-	in := bufio.NewReader(stdout)
-	p.out = stdin
+	said := make(chan string, 1)
+	go func() { said <- lastWords(p.child.Stderr) }()
+	in := bufio.NewReader(p.child.Stdout)
+	p.out = p.child.Stdin
 	p.next = func() ([]byte, error) { return p.receive(in) }
 	p.explain = func(error) error { return p.wait() }
 	p.wait = sync.OnceValue(func() error { return p.reap(ctx, said) })
-	return nil
 }
 
 func (p *Process) receive(in io.Reader) ([]byte, error) {
@@ -93,20 +76,25 @@ func (p *Process) receive(in io.Reader) ([]byte, error) {
 	return data, nil
 }
 
-func (p *Process) reap(ctx context.Context, said *lastWords) error {
+func (p *Process) reap(ctx context.Context, said <-chan string) error {
 	defer p.kill(nil)
-	exit := p.cmd.Wait()
-	cause := context.Cause(ctx)
-	if death, ok := errors.AsType[*Death](cause); ok {
-		return death
+	state, err := p.child.Wait()
+	if err != nil {
+		return err
 	}
+	cause := context.Cause(ctx)
+	death, killed := errors.AsType[*Death](cause)
 	switch {
-	case exit == nil:
+	case killed:
+	case state.Success():
 		return io.EOF
 	case cause != nil:
-		return &Death{Cause: Canceled, Detail: "the worker was stopped: " + cause.Error(), err: cause}
+		death = &Death{Cause: Canceled, Detail: "the worker was stopped: " + cause.Error(), err: cause}
+	default:
+		death = diagnose(state, <-said, p.limits)
 	}
-	return diagnose(p.cmd.ProcessState.ExitCode(), exit, said.String(), p.limits)
+	death.CPU = state.UserTime() + state.SystemTime()
+	return death
 }
 
 // Expire kills the worker for passing a limit on time that the caller keeps, such as one for each request.
@@ -115,10 +103,11 @@ func (p *Process) Expire(limit time.Duration) {
 }
 
 // Pid is the worker's process id.
-func (p *Process) Pid() int { return p.cmd.Process.Pid }
+func (p *Process) Pid() int { return p.child.Pid }
 
 // Close kills the worker if it still runs, and returns once it has gone. It may be called at any time, and again.
 func (p *Process) Close() {
 	p.kill(nil)
 	_ = p.wait() // Whoever cares why it ended has heard that from Receive.
+	p.child.CloseStreams()
 }

@@ -11,6 +11,8 @@ import (
 	"strings"
 	"testing"
 	"time"
+
+	"github.com/berth-sh/berth/internal/worker/spawn"
 )
 
 func TestMain(m *testing.M) {
@@ -103,7 +105,7 @@ func TestDeathsAreExplained(t *testing.T) {
 				limits.Time = 300 * time.Millisecond
 			}
 			err := start(t.Context(), t, limits, order).Receive(new(any))
-			if death, ok := errors.AsType[*Death](err); !ok || *death != want {
+			if death, ok := errors.AsType[*Death](err); !ok || death.Cause != want.Cause || death.Detail != want.Detail {
 				t.Errorf("error = %#v, want %#v", err, want)
 			}
 		})
@@ -122,8 +124,16 @@ func TestCancelKills(t *testing.T) {
 	}
 }
 
+func TestAWorkerStartedAheadGetsItsTerms(t *testing.T) {
+	spawn.Ahead("test")
+	var env []string
+	if err := start(t.Context(), t, Limits{}, "environment", "GIVEN=1").Receive(&env); err != nil || !slices.Contains(env, "GIVEN=1") {
+		t.Errorf("environment = %q, %v", env, err)
+	}
+}
+
 func TestUnservedNameFails(t *testing.T) {
-	t.Setenv(nameVariable, "forgotten")
+	t.Setenv(spawn.NameVariable, "forgotten")
 	if _, err := Start(t.Context(), "test", Limits{}); err == nil {
 		t.Error("a worker that nobody served started another")
 	}
