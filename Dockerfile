@@ -4,7 +4,7 @@ WORKDIR /src
 COPY . .
 ARG TARGETOS TARGETARCH
 RUN --mount=type=cache,target=/go/pkg/mod --mount=type=cache,target=/root/.cache/go-build \
-    CGO_ENABLED=0 GOOS=$TARGETOS GOARCH=$TARGETARCH go build -trimpath -ldflags='-s -w' -o /out/berth ./cmd/berth \
+    CGO_ENABLED=0 GOOS=$TARGETOS GOARCH=$TARGETARCH go build -trimpath -tags=kustomize_disable_go_plugin_support -ldflags='-s -w' -o /out/berth ./cmd/berth \
     && mkdir /out/data
 
 FROM scratch

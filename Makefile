@@ -1,5 +1,7 @@
 # Tools that are not on the PATH are installed into .tools.
 export PATH := $(CURDIR)/.tools/bin:$(PATH)
+# Without Go's plugin package, which nothing uses, programs link faster and are a quarter smaller.
+export GOFLAGS += -tags=kustomize_disable_go_plugin_support
 
 .PHONY: build demo test test-go test-web lint lint-go lint-web console dist
 
@@ -23,9 +25,9 @@ test-web: build web/node_modules
 
 lint: lint-go lint-web ## Run the linters
 
-# golangci-lint runs go vet's checks too.
 lint-go:
 	@scripts/install-tools golangci-lint
+	go vet ./...
 	.tools/bin/golangci-lint run
 
 lint-web: web/node_modules

@@ -45,7 +45,7 @@ func TestChartsRunUnderPodSecurity(t *testing.T) {
 			run(t, "helm", "lint", "--strict", name)
 			run(t, "helm", deploy...)
 			before := run(t, "kubectl", secrets...)
-			run(t, "helm", deploy...)
+			run(t, "helm", append(deploy, "--set=strategy.type=Recreate")...)
 			if !bytes.Equal(before, run(t, "kubectl", secrets...)) {
 				t.Error("an upgrade changed a Secret")
 			}

@@ -7,6 +7,9 @@ replicas: 1
 # With maxSurge: 0 and maxUnavailable: 1 the old pod stops first.
 strategy:
   type: RollingUpdate
+  rollingUpdate:
+    maxSurge: 25%
+    maxUnavailable: 25%
 
 model:
   huggingfaceName: Qwen/Qwen2.5-0.5B-Instruct

@@ -2,6 +2,9 @@ replicas: 2
 
 strategy:
   type: RollingUpdate
+  rollingUpdate:
+    maxSurge: 25%
+    maxUnavailable: 25%
 
 # The main container.
 image:

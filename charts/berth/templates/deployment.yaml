@@ -12,8 +12,13 @@ metadata:
 spec:
   replicas: {{ int .Values.replicas }}
   strategy:
+    {{- if .Values.postgres }}
+    type: RollingUpdate
+    rollingUpdate: {maxSurge: 1, maxUnavailable: 0}
+    {{- else }}
     {{- /* SQLite has one writer, and its volume one node. */}}
-    type: {{ ternary "RollingUpdate" "Recreate" .Values.postgres }}
+    type: Recreate
+    {{- end }}
   selector:
     matchLabels:
       {{- include "berth.selector" . | nindent 6 }}

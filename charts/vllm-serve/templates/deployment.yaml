@@ -6,7 +6,8 @@ spec:
   replicas: {{ int .Values.replicas }}
   progressDeadlineSeconds: {{ mul (add .Values.startupMinutes 15) 60 }}
   strategy:
-    {{- toYaml .Values.strategy | nindent 4 }}
+    {{- /* The values spell out rollingUpdate so that Helm owns it, and can remove it on a change to Recreate. */}}
+    {{- ternary (omit .Values.strategy "rollingUpdate") .Values.strategy (eq .Values.strategy.type "Recreate") | toYaml | nindent 4 }}
   selector:
     matchLabels:
       {{- include "vllm-serve.selector" . | nindent 6 }}

@@ -5,7 +5,8 @@ metadata:
 spec:
   replicas: {{ int .Values.replicas }}
   strategy:
-    {{- toYaml .Values.strategy | nindent 4 }}
+    {{- /* The values spell out rollingUpdate so that Helm owns it, and can remove it on a change to Recreate. */}}
+    {{- ternary (omit .Values.strategy "rollingUpdate") .Values.strategy (eq .Values.strategy.type "Recreate") | toYaml | nindent 4 }}
   selector:
     matchLabels:
       {{- include "web-app.selector" . | nindent 6 }}

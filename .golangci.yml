@@ -1,0 +1,89 @@
+version: "2"
+
+run:
+  timeout: 45m
+  build-tags: [kustomize_disable_go_plugin_support]
+
+linters:
+  default: standard
+  disable: [govet] # make lint runs go vet itself.
+  enable: [depguard, errorlint, nolintlint]
+  settings:
+    depguard:
+      # The layers of docs/architecture.md, lowest first. Tests and their helpers may reach up.
+      rules:
+        foundation:
+          list-mode: lax
+          files: ["**/internal/{audit,authz,backup,client,db,fault,identity,kube,limits,report,secret,snapshot,values,worker}/**", "!$test", "!**/*test/**"]
+          allow:
+            - github.com/berth-sh/berth/internal/authz
+            - github.com/berth-sh/berth/internal/db
+            - github.com/berth-sh/berth/internal/fault
+            - github.com/berth-sh/berth/internal/identity
+            - github.com/berth-sh/berth/internal/kube
+            - github.com/berth-sh/berth/internal/report
+            - github.com/berth-sh/berth/internal/secret
+          deny:
+            - {pkg: github.com/berth-sh/berth/internal/, desc: imports go downwards only}
+        rehearsal:
+          list-mode: lax
+          files: ["**/internal/{capacity,rehearse}/**", "!$test", "!**/*test/**"]
+          allow:
+            - github.com/berth-sh/berth/internal/limits
+            - github.com/berth-sh/berth/internal/rehearse
+            - github.com/berth-sh/berth/internal/report
+            - github.com/berth-sh/berth/internal/snapshot
+          deny:
+            - {pkg: github.com/berth-sh/berth/internal/, desc: imports go downwards only}
+            - {pkg: os$, desc: a rehearsal does no I/O}
+        checks:
+          list-mode: lax
+          files: ["**/internal/{check,diagnose,gitops,helmflags,render}/**", "!$test", "!**/*test/**"]
+          allow:
+            - github.com/berth-sh/berth/internal/check
+            - github.com/berth-sh/berth/internal/fault
+            - github.com/berth-sh/berth/internal/kube
+            - github.com/berth-sh/berth/internal/rehearse
+            - github.com/berth-sh/berth/internal/render
+            - github.com/berth-sh/berth/internal/report
+            - github.com/berth-sh/berth/internal/snapshot
+            - github.com/berth-sh/berth/internal/values
+            - github.com/berth-sh/berth/internal/worker
+          deny:
+            - {pkg: github.com/berth-sh/berth/internal/, desc: a check needs no server and no database}
+        platform:
+          list-mode: lax
+          files: ["**/internal/{catalog,cluster,release,signon,usage,workspace}/**", "!$test", "!**/*test/**"]
+          deny:
+            - {pkg: github.com/berth-sh/berth/internal/diagnose, desc: imports go downwards only}
+            - {pkg: github.com/berth-sh/berth/internal/instance, desc: imports go downwards only}
+            - {pkg: github.com/berth-sh/berth/internal/server, desc: imports go downwards only}
+            - {pkg: github.com/berth-sh/berth/internal/cli$, desc: imports go downwards only}
+        operations:
+          list-mode: lax
+          files: ["**/internal/instance/**", "!$test", "!**/*test/**"]
+          deny:
+            - {pkg: github.com/berth-sh/berth/internal/server, desc: imports go downwards only}
+            - {pkg: github.com/berth-sh/berth/internal/cli$, desc: imports go downwards only}
+        routes:
+          list-mode: lax
+          files: ["**/internal/server/**", "!$test", "!**/*test/**"]
+          deny:
+            - {pkg: github.com/berth-sh/berth/internal/cli$, desc: imports go downwards only}
+        control-plane:
+          list-mode: lax
+          files: [$all, "!$test", "!**/*test/**", "!**/internal/sandbox/**", "!**/cmd/berth-sandbox/**"]
+          deny:
+            - {pkg: github.com/berth-sh/berth/internal/sandbox, desc: the sandbox stays out of berth}
+            - {pkg: k8s.io/kubernetes/cmd, desc: the control plane stays out of berth}
+  exclusions:
+    paths: [node_modules]
+
+formatters:
+  enable: [gofmt]
+  exclusions:
+    paths: [node_modules]
+
+issues:
+  max-issues-per-linter: 0
+  max-same-issues: 0
