@@ -143,6 +143,9 @@ func markNumber(text string, count int) (int, bool) {
 }
 
 func (t *Tracer) addSlot(value tree.Path, field Field, out *rendering) {
+	if field.Path.Key() == "spec" && value.Key() != "spec" {
+		return // A template that indents too little spills any map here, over fields that it writes itself.
+	}
 	link := Link{value, field, Poured}
 	for path := range tree.Scalars(t.Get(field), field.Path) {
 		if _, kept := out.get(Field{field.Object, path}); !kept {
