@@ -48,15 +48,28 @@ func judge(ctx context.Context, berth string, t trial) (actual outcome, foretold
 	if err != nil {
 		return actual, foretold, err
 	}
-	// A release that fails makes berth exit with an error, and still print its report.
 	text, err = output(exec.CommandContext(ctx, berth, "check", release, t.chart, "-n", actual.Namespace, "--snapshot", t.snapshotFile(), "-o", "json"))
-	if unreadable := json.Unmarshal(text, &foretold); unreadable != nil {
+	foretold, unreadable := withoutStart(text)
+	if unreadable != nil {
 		return actual, foretold, errors.Join(err, unreadable)
 	}
-	// Simulated nodes start every pod, so they cannot show what only a kubelet refuses.
-	foretold.Findings = slices.DeleteFunc(foretold.Findings, func(f report.Finding) bool { return f.Severity == report.Error && f.Code.Stage() == "start" })
-	foretold.Settle()
-	return actual, foretold, os.WriteFile(t.reportFile(), text, 0o644)
+	if err := os.WriteFile(t.reportFile(), text, 0o644); err != nil {
+		return actual, foretold, err
+	}
+	// A snapshot is of one namespace. Of a chart that writes to others, only the live check can tell.
+	if live, err := os.ReadFile(t.liveFile()); err == nil && foretold.Verdict == report.Unknown {
+		foretold, err = withoutStart(live)
+		return actual, foretold, err
+	}
+	return actual, foretold, nil
+}
+
+// withoutStart reads a report as simulated nodes would show it: they start every pod.
+func withoutStart(text []byte) (r report.Report, err error) {
+	err = json.Unmarshal(text, &r)
+	r.Findings = slices.DeleteFunc(r.Findings, func(f report.Finding) bool { return f.Severity == report.Error && f.Code.Stage() == "start" })
+	r.Settle()
+	return r, err
 }
 
 func summary(r report.Report) string {

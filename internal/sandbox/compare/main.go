@@ -44,6 +44,7 @@ type trial struct{ chart, record string }
 func (t trial) name() string         { return filepath.Base(t.chart) }
 func (t trial) snapshotFile() string { return filepath.Join(t.record, "snapshot.yaml") }
 func (t trial) outcomeFile() string  { return filepath.Join(t.record, "outcome.json") }
+func (t trial) liveFile() string     { return filepath.Join(t.record, "live.json") }
 func (t trial) reportFile() string   { return filepath.Join(t.record, "report.json") }
 
 func run(ctx context.Context, programs, records, charts string, sandboxes int) error {

@@ -58,6 +58,11 @@ func (b bench) record(ctx context.Context, t trial) error {
 	if err := b.prepare(ctx, t, namespace); err != nil {
 		return err
 	}
+	// A release that fails makes berth exit with an error, and still print its report.
+	live, _ := output(b.command(ctx, b.berth, "check", release, t.chart, "-n", namespace, "-o", "json"))
+	if err := os.WriteFile(t.liveFile(), live, 0o644); err != nil {
+		return err
+	}
 	result := b.deploy(ctx, t, namespace)
 	if ctx.Err() != nil {
 		return ctx.Err()
