@@ -37,7 +37,7 @@ func (s *Server) Apply(manifest *unstructured.Unstructured, options ApplyOptions
 		if live := r.live(); live != nil {
 			return r.update(r.merge(live, options), live)
 		}
-		// Applied to nothing, a manifest gives itself, so the costly schema of field management stays unread.
+		// Applied to nothing, a manifest gives itself, so field management can be left out.
 		if r.kind.custom != nil {
 			decoded = r.kind.custom.asApplied(r.manifest)
 		}

@@ -5,19 +5,13 @@ import (
 	"strings"
 	"testing"
 
-	corev1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/structured-merge-diff/v6/schema"
 )
 
 // The schema is consulted only after hasLookalikes, which must therefore notice a repeat in every keyed list.
 func TestEveryKeyedListIsNoticed(t *testing.T) {
-	pod, err := builtInTypes().ObjectToTyped(&corev1.Pod{TypeMeta: metav1.TypeMeta{APIVersion: "v1", Kind: "Pod"}})
-	if err != nil {
-		t.Fatal(err)
-	}
 	keyed := 0
-	for _, definition := range pod.Schema().Types {
+	for _, definition := range schemaOf(t, builtInTypes()).Types {
 		if definition.Map == nil || !strings.Contains(definition.Name, ".v1.") && !strings.Contains(definition.Name, ".v2.") ||
 			!isShipped(definition.Name) {
 			continue
