@@ -103,6 +103,9 @@ func (s *Server) needs(kind schema.GroupKind, namespace string) bool {
 		return true
 	}
 	gap := s.snap.Gap(kind)
+	if namespace != "" && namespace != s.namespace {
+		gap.What += " in namespace " + namespace
+	}
 	s.Skip(gap.What, gap.Why)
 	return false
 }

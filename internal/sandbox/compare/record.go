@@ -106,13 +106,17 @@ func (b bench) deploy(ctx context.Context, t trial, namespace string) outcome {
 	if err == nil {
 		return outcome{Namespace: namespace, Verdict: report.Runs}
 	}
-	// The events only add to the evidence.
-	events, _ := output(b.command(ctx, "kubectl", "get", "events", "-n", namespace, "--field-selector=type=Warning", "-o", "custom-columns=:.involvedObject.name,:.message"))
-	return outcome{Namespace: namespace, Verdict: report.Fails, Evidence: err.Error() + string(events)}
+	return outcome{Namespace: namespace, Verdict: report.Fails, Evidence: err.Error() + b.warnings(ctx, namespace)}
 }
 
-// stillness is how long a release may stand still before it counts as stuck. Simulated pods start
-// within a second, so this spares most of Helm's five minutes.
+// warnings is empty if the namespace has no warning events, or they cannot be read.
+func (b bench) warnings(ctx context.Context, namespace string) string {
+	events, _ := output(b.command(ctx, "kubectl", "get", "events", "-n", namespace, "--field-selector=type=Warning", "-o", "custom-columns=:.involvedObject.name,:.message"))
+	return strings.TrimSpace(string(events))
+}
+
+// stillness is how long a release with warning events may stand still before it counts as stuck.
+// Simulated pods start within a second, so this spares most of Helm's five minutes.
 const stillness = 25 * time.Second
 
 func (b bench) stopWhenStill(ctx context.Context, namespace string, stop func()) {
@@ -123,7 +127,7 @@ func (b bench) stopWhenStill(ctx context.Context, namespace string, stop func())
 		state, err := output(b.command(ctx, "kubectl", "get", "pods,persistentvolumeclaims,secrets,services", "-n", namespace, "-o", "jsonpath={.items[*].metadata.resourceVersion}"))
 		if err != nil || len(state) == 0 || string(state) != last {
 			last, since = string(state), time.Now()
-		} else if time.Since(since) > stillness {
+		} else if time.Since(since) > stillness && b.warnings(ctx, namespace) != "" {
 			stop()
 		}
 	}
