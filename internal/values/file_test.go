@@ -78,6 +78,8 @@ func TestFaultsNameTheLine(t *testing.T) {
 		"a: |\n  x\n  \tfine\nb: c: d\n":            "error values/invalid 4",
 		"a: 1\n---\nb: 1\nc: d: e\n":                "error values/invalid 4",
 		"a: 1\nb: caf\xe9\n":                        "error values/invalid 2",
+		"# c\na:\u00a01\nb:\n  c: 1\n": "error values/indentation 2",
+		"```yaml\na: 1\n```\n": "error values/invalid 1",
 		"- a\n":                                     "error values/invalid 1",
 		"a: .inf\n":                                 "error values/invalid",
 		"a: 1\nb: 2\na: 3\n":                        "warning values/duplicate-key 3,1",

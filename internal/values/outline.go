@@ -153,7 +153,7 @@ func (o *outline) judgeKey(parent Path, name string, key, earlier *yaml.Node) {
 
 // judgeSpaces finds non-breaking spaces that were meant as layout, which YAML reads as part of the text.
 func (o *outline) judgeSpaces(node *yaml.Node) {
-	if node.Style != 0 || o.judged[node] || indentOf(node.Value) == "" && !strings.Contains(node.Value, ":\u00a0") {
+	if node.Style != 0 || o.judged[node] || indentOf(node.Value) == "" && !strings.Contains(node.Value, oddGap) {
 		return
 	}
 	o.judged[node] = true

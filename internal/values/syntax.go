@@ -13,7 +13,11 @@ import (
 	"github.com/berth-sh/berth/internal/report"
 )
 
-const maxQuoted = 2000
+const (
+	maxQuoted = 2000
+	// oddGap is a colon and a non-breaking space, which does not end a key.
+	oddGap = ":\u00a0"
+)
 
 // Clip cuts a quoted error to 2,000 characters. It keeps both ends, since the cause comes last.
 func Clip(text string) string {
@@ -34,6 +38,9 @@ func syntaxError(name, text string, err error) []report.Finding {
 		line, _ = strconv.Atoi(match[1])
 		reason = match[2]
 	}
+	if line == 0 && !strings.Contains(reason, "anchor") && !strings.Contains(reason, "control characters") {
+		line = 1 // The parser counts from 0, and takes that for no line.
+	}
 	if bad := firstLine(text, 1, func(line string) bool { return !utf8.ValidString(line) }); bad > 0 {
 		return invalid(name, bad, "it is neither UTF-8, nor UTF-16 with a byte order mark")
 	}
@@ -48,7 +55,7 @@ func badIndent(name, text string, errorLine int) []report.Finding {
 	var mended strings.Builder
 	for line := range strings.Lines(text) {
 		indent := indentOf(line)
-		mended.WriteString(strings.Repeat(" ", utf8.RuneCountInString(indent)) + line[len(indent):])
+		mended.WriteString(strings.Repeat(" ", utf8.RuneCountInString(indent)) + strings.ReplaceAll(line[len(indent):], oddGap, ": "))
 	}
 	_, before := parseDocuments(text)
 	if _, after := parseDocuments(mended.String()); after != nil && after.Error() == before.Error() {
@@ -59,7 +66,7 @@ func badIndent(name, text string, errorLine int) []report.Finding {
 		var indent string
 		line := firstLine(text, from, func(line string) bool {
 			indent = strings.Trim(indentOf(line), " ")
-			return indent != ""
+			return indent != "" || strings.Contains(line, oddGap)
 		})
 		if line > 0 {
 			return []report.Finding{indentFinding(name, line, indent, report.Error)}
@@ -102,7 +109,7 @@ func refusedByHelm(name, text string, documents []*yaml.Node, err error) []repor
 		if document.Kind == yaml.MappingNode || document.Tag == "!!null" {
 			continue
 		}
-		if line := firstLine(text, document.Line, func(line string) bool { return strings.Contains(line, ":\u00a0") }); line > 0 {
+		if line := firstLine(text, document.Line, func(line string) bool { return strings.Contains(line, oddGap) }); line > 0 {
 			return []report.Finding{indentFinding(name, line, "\u00a0", report.Error)}
 		}
 		return invalid(name, document.Line, "values must be a map of keys, not a list or a single value")
