@@ -25,11 +25,7 @@ func (s *Session) call(request Request) *call { return &call{Session: s, request
 func (c *call) render(ctx context.Context) (*Result, error) {
 	j := newJob(c.request)
 	j.Fresh, c.fresh = c.fresh, false
-	if err := send(&c.process.Conn, j); err != nil {
-		c.stop()
-		return nil, err
-	}
-	answered, err := c.await(ctx)
+	answered, err := c.exchange(ctx, j)
 	if finding, ok := c.explain(err); ok {
 		return c.result(&outcome{Findings: []report.Finding{finding}}), nil
 	} else if err != nil {
@@ -55,6 +51,14 @@ func newJob(r Request) job {
 		j.Written, j.Incidental = r.Values.Retyped(), r.Values.Incidental()
 	}
 	return j
+}
+
+func (c *call) exchange(ctx context.Context, j job) (*event, error) {
+	if err := send(&c.process.Conn, j); err != nil {
+		c.stop()
+		return nil, err
+	}
+	return c.await(ctx)
 }
 
 // await serves the worker's questions until its next answer. After an error the worker is gone.
@@ -129,6 +133,7 @@ func (c *call) result(o *outcome) *Result {
 // addWarnings never fails a render that has passed: the worker may die of a trial that Helm would never make.
 func (c *call) addWarnings(ctx context.Context, result *Result) error {
 	result.carry(result.Values.Carried(c.chart.Defaults))
+	result.Findings = append(result.Findings, result.Values.ReplacedLists()...)
 	answered, err := c.await(ctx)
 	if death, ok := errors.AsType[*worker.Death](err); ok {
 		result.Findings = append(result.Findings, report.Finding{

@@ -28,7 +28,9 @@ type dice struct {
 	source *rand.ChaCha8
 	calls  map[string]int
 	// rolled is the random strings so far, and generated counts the keys and hashes.
-	rolled    []string
+	rolled []string
+	// rolledIn holds the files that asked for them.
+	rolledIn  map[string]bool
 	generated int
 }
 
@@ -42,7 +44,10 @@ func (d *dice) stream() *rand.ChaCha8 {
 }
 
 func (d *dice) record(text string) string {
-	d.rolled = append(d.rolled, text)
+	if d.rolledIn == nil {
+		d.rolledIn = map[string]bool{}
+	}
+	d.rolled, d.rolledIn[relative(d.file)] = append(d.rolled, text), true
 	return text
 }
 

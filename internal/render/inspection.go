@@ -35,7 +35,7 @@ func (t *task) warnings() *warnings {
 	}
 	in.unreadKeys(w)
 	if t.first != nil {
-		w.Findings = slices.Concat(w.Findings, in.mergeWarnings(), in.numberWarnings(), in.randomWarnings())
+		w.Findings = slices.Concat(w.Findings, in.mergeWarnings(), in.numberWarnings(), in.quotedBooleans(), in.randomWarnings())
 	}
 	return w
 }

@@ -49,17 +49,21 @@ func overlap(a, b []report.Value) bool {
 
 func (r *Result) addMoves(moves [][2]string) error {
 	for _, move := range moves {
-		from, err := values.ParsePath(move[0])
+		paths, err := parsePaths(move[:]...)
 		if err != nil {
 			return err
 		}
-		to, err := values.ParsePath(move[1])
-		if err != nil {
-			return err
-		}
-		r.Moves = append(r.Moves, Move{From: from, To: to, Value: r.Values.Entry(from).Value})
+		r.Moves = append(r.Moves, Move{From: paths[0], To: paths[1], Value: r.Values.Entry(paths[0]).Value})
 	}
 	return nil
+}
+
+func parsePaths(names ...string) (paths []values.Path, err error) {
+	paths = make([]values.Path, len(names))
+	for i := 0; i < len(names) && err == nil; i++ {
+		paths[i], err = values.ParsePath(names[i])
+	}
+	return paths, err
 }
 
 // naming lists paths for a finding made in the worker.

@@ -48,6 +48,9 @@ func (p *Pool) Acquire(tenant string, source Source) *Session {
 	if session == nil {
 		session = open(source, Options{}, p.takeSpare())
 	}
+	if session.process == nil {
+		session.refusal = nil // Its loading passed a limit, perhaps only because the machine was busy.
+	}
 	session.fresh = true
 	session.release = func() { p.keep(key, session) }
 	return session

@@ -20,7 +20,7 @@ func (in *inspection) randomWarnings() []report.Finding {
 		return findings
 	}
 	next := in.try(variation{seed: 1})
-	if len(in.changes(in.first, next)) == 0 {
+	if !slices.ContainsFunc(in.changes(in.first, next), in.matters) {
 		return findings
 	}
 	// The first render may differ only by being an install, so compare two upgrades.
@@ -64,16 +64,29 @@ func (in *inspection) queryFor(o Object) query {
 	return q
 }
 
-// randomMayReachObjects spares the trials for the usual chart, which looks up its one Secret.
+// randomMayReachObjects spares the trials for the usual chart, which looks up each Secret that it fills.
 func (in *inspection) randomMayReachObjects() bool {
-	rolled := in.first.dice.rolled
-	if len(rolled) > 0 && len(in.freshSecrets()) > 0 {
-		return true
+	d := in.first.dice
+	rolled := d.rolled[:min(len(d.rolled), 100)]
+	if len(rolled) == 0 {
+		return false
 	}
-	manifest := in.output.manifest.String()
-	return slices.ContainsFunc(rolled[:min(len(rolled), 100)], func(text string) bool {
-		return strings.Contains(manifest, text) || strings.Contains(manifest, strings.ToLower(text))
-	})
+	for _, secret := range in.freshSecrets() {
+		if d.rolledIn[secret.File] || slices.ContainsFunc(rolled, func(text string) bool { return holds(secret, text) }) {
+			return true
+		}
+	}
+	rolled = strings.Fields(strings.Join(rolled, " ") + " " + strings.ToLower(strings.Join(rolled, " ")))
+	for _, o := range in.output.objects {
+		for field, value := range values.Leaves(o.Content) {
+			text, _ := value.(string)
+			shows := func(one string) bool { return strings.Contains(text, one) }
+			if slices.ContainsFunc(rolled, shows) && in.matters(change{Object: o, field: field}) {
+				return true
+			}
+		}
+	}
+	return false
 }
 
 // afterDeployment is the answers to lookups once the first render has been applied.

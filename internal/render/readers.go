@@ -53,6 +53,15 @@ func allDefaults(c *chart.Chart) map[string]any {
 	return all
 }
 
+func (r *renderer) named() []string {
+	var names []string
+	for _, path := range r.readers().Named(allDefaults(r.chart)) {
+		names = append(names, path.String())
+	}
+	slices.Sort(names)
+	return slices.Compact(names)
+}
+
 // involved is the values that a failing action reads. A helper may serve several, of which the unset are to blame.
 func (t *task) involved(place report.Template, expression string) []values.Path {
 	paths := t.readers().At(place.File, place.Line, expression, t.effective)

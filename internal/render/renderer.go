@@ -75,6 +75,9 @@ func (r *renderer) description() *loaded {
 }
 
 func (r *renderer) do(j job) error {
+	if j.Name {
+		return send(r.conn, event{Named: r.named()})
+	}
 	if j.Fresh {
 		r.chance = newChance()
 	}

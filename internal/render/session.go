@@ -98,11 +98,41 @@ func (s *Session) Chart(ctx context.Context) (*Chart, error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.chart == nil {
-		if err := s.load(ctx); err != nil {
+		if err := s.withWorker(ctx, func() error { return nil }); err != nil {
 			return nil, err
 		}
 	}
 	return s.chart, nil
+}
+
+// Named lists the values that the templates name on any branch, whether or not the chart declares them.
+func (s *Session) Named(ctx context.Context) (paths []values.Path, err error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	err = s.withWorker(ctx, func() error {
+		answered, err := s.call(Request{}).exchange(ctx, job{Name: true})
+		if err == nil {
+			paths, err = parsePaths(answered.Named...)
+		}
+		return err
+	})
+	return paths, err
+}
+
+// withWorker tries once more if the worker crashed: something else may have killed it while it was idle.
+func (s *Session) withWorker(ctx context.Context, use func() error) (err error) {
+	for range 2 {
+		if err = ctx.Err(); err == nil {
+			err = s.load(ctx)
+		}
+		if err == nil {
+			err = use()
+		}
+		if death, ok := errors.AsType[*worker.Death](err); !ok || death.Cause != worker.Crashed {
+			break
+		}
+	}
+	return err
 }
 
 // load returns once a worker holds the chart.
@@ -149,17 +179,15 @@ func (s *Session) accept(l *loaded) error {
 }
 
 // Render renders the chart. Ending ctx kills the worker.
-func (s *Session) Render(ctx context.Context, request Request) (*Result, error) {
+func (s *Session) Render(ctx context.Context, request Request) (result *Result, err error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if err := ctx.Err(); err != nil {
-		return nil, err
+	err = s.withWorker(ctx, func() (err error) {
+		result, err = s.call(request).render(ctx)
+		return err
+	})
+	if refusal, ok := errors.AsType[*Refusal](err); ok {
+		return &Result{Findings: []report.Finding{refusal.Finding}, Values: request.Values.Resolve(request.Values.ForHelm(), nil)}, nil
 	}
-	if err := s.load(ctx); err != nil {
-		if refusal, ok := errors.AsType[*Refusal](err); ok {
-			return &Result{Findings: []report.Finding{refusal.Finding}, Values: request.Values.Resolve(request.Values.ForHelm(), nil)}, nil
-		}
-		return nil, err
-	}
-	return s.call(request).render(ctx)
+	return result, err
 }

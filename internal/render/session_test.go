@@ -214,6 +214,24 @@ func TestCancelEndsTheRender(t *testing.T) {
 	}
 }
 
+func TestAnIdleWorkersDeathGoesUnnoticed(t *testing.T) {
+	session := busy.open(t, Options{})
+	want := mustRender(t, session, Request{}).Manifest
+	process, err := os.FindProcess(session.process.Pid())
+	must(t, err)
+	must(t, process.Kill())
+	if got := mustRender(t, session, Request{}).Manifest; got != want {
+		t.Errorf("manifest = %s", got)
+	}
+}
+
+func TestNamed(t *testing.T) {
+	paths, err := files{"templates/a.yaml": "{{ with .Values.disk }}{{ .class }}{{ end }}"}.open(t, Options{}).Named(t.Context())
+	if got := joinPaths(paths, " "); err != nil || got != "disk disk.class global" {
+		t.Errorf("named: %s, %v", got, err)
+	}
+}
+
 func TestRendersRepeat(t *testing.T) {
 	session := files{"templates/a.yaml": configMap("a",
 		`a: {{ list (randAlphaNum 9) (randBytes 9) (randInt 0 9999) uuidv4 now (genPrivateKey "ecdsa") | toJson | quote }}`,

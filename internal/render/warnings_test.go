@@ -114,6 +114,11 @@ func TestSharedMaps(t *testing.T) {
 		{name: "set", template: each(`{{ if $own }}{{ $_ := set $.Values.base "x" 1 }}{{ end }}{{ $c := $.Values.base }}`), want: leak},
 		{name: "unset", template: each(`{{ $c := $.Values.base }}{{ if $own }}{{ $_ := unset $c "queue" }}{{ end }}`), want: leak},
 		{name: "one copy for all", template: "{{ $b := deepCopy .Values.base }}" + each("{{ $c := mergeOverwrite $b $own }}"), want: "template/shared-map templates/a.yaml:1"},
+		{
+			name: "one copy, set in the loop", want: "template/shared-map templates/a.yaml:1",
+			template: "{{ $c := deepCopy .Values.base }}" + each(`{{ if $own }}{{ $_ := set $c "x" 1 }}{{ end }}`),
+		},
+		{name: "a record of what was seen", template: "{{ $seen := dict }}" + each(`{{ $c := len $seen }}{{ $_ := set $seen $name 1 }}`)},
 		{name: "a copy each", template: each("{{ $c := mergeOverwrite (deepCopy $.Values.base) $own }}")},
 		{name: "into its own item", template: each("{{ $c := merge $own $.Values.base }}")},
 		{name: "always set", template: each(`{{ $c := $.Values.base }}{{ $_ := set $c "name" $name }}{{ $_ := toJson $own }}`)},
@@ -185,6 +190,7 @@ func TestNumbers(t *testing.T) {
 		{name: "fraction", defaults: "v: 0.7", template: quoted, given: "v: 0.50"},
 		{name: "quantity", template: "kind: Thing\nresources: {cpu: {{ .Values.v | quote }} }", given: "v: 1.0"},
 		{name: "a word", defaults: "v: SE", template: quoted, given: "v: NO", want: "values/retyped templates/a.yaml v"},
+		{name: "a printed string", defaults: "v: true", template: quoted, given: `v: "false"`},
 		{name: "a switch", defaults: "v: false", template: quoted, given: "v: yes"},
 	})
 }

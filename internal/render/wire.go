@@ -58,6 +58,8 @@ type job struct {
 	APIVersions        []string
 
 	Lookup, PostRender, SkipSchema, SkipCRDs, EnableDNS, Warn, Probe bool
+	// Name asks, in place of a render, for the values that the templates name.
+	Name bool
 	// Fresh forgets the clock and the keys that earlier renders were given.
 	Fresh bool
 	// Written holds, by path, the text of numbers and booleans that Helm would print otherwise.
@@ -77,6 +79,7 @@ type event struct {
 	Lookup     *query `json:",omitempty"`
 	PostRender []byte `json:",omitempty"`
 
+	Named    []string  `json:",omitempty"`
 	Loaded   *loaded   `json:",omitempty"`
 	Outcome  *outcome  `json:",omitempty"`
 	Warnings *warnings `json:",omitempty"`

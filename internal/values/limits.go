@@ -1,6 +1,7 @@
 package values
 
 import (
+	"errors"
 	"fmt"
 
 	"go.yaml.in/yaml/v3"
@@ -17,29 +18,40 @@ const (
 	// MaxNodes bounds the number of keys and values once aliases are expanded.
 	MaxNodes = 500_000
 
+	// maxPathBytes bounds all its paths together, since one long key is repeated in every path below it.
+	maxPathBytes = 16 * MaxBytes
 	// maxFindings bounds the findings of one code, which a generated file could have by the thousand.
 	maxFindings = 50
 )
 
 var (
-	errTooLong = fmt.Errorf("it holds more than %d MiB", MaxBytes>>20)
-	errTooDeep = fmt.Errorf("it nests more than %d levels deep", MaxDepth)
-	errTooMany = fmt.Errorf("it holds more than %d keys and values", MaxNodes)
+	errTooLong  = fmt.Errorf("it holds more than %d MiB", MaxBytes>>20)
+	errTooDeep  = fmt.Errorf("it nests more than %d levels deep", MaxDepth)
+	errLongKeys = errors.New("its keys are too long for the number of values below them")
+	errTooMany  = fmt.Errorf("it holds more than %d keys and values", MaxNodes)
 )
 
 // budget stops a walk at the first limit, so an alias bomb costs no more than an honest file.
-type budget struct{ nodes, bytes int }
+type budget struct{ nodes, bytes, paths int }
 
-func (b *budget) spend(depth, bytes int) error {
+// position is how deep a value lies, and how long its path is.
+type position struct{ depth, length int }
+
+func (p position) below(key string) position { return position{p.depth + 1, p.length + len(key) + 1} }
+
+func (b *budget) spend(at position, bytes int) error {
 	b.nodes++
+	b.paths += at.length
 	b.bytes += bytes
 	switch {
-	case depth > MaxDepth:
+	case at.depth > MaxDepth:
 		return errTooDeep
 	case b.nodes > MaxNodes:
 		return errTooMany
 	case b.bytes > MaxBytes:
 		return errTooLong
+	case b.paths > maxPathBytes:
+		return errLongKeys
 	}
 	return nil
 }
@@ -47,42 +59,46 @@ func (b *budget) spend(depth, bytes int) error {
 func measure(documents []*yaml.Node) error {
 	var b budget
 	for _, document := range documents {
-		if err := b.node(document, 0); err != nil {
+		if err := b.node(document, position{}); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-func (b *budget) node(node *yaml.Node, depth int) error {
+func (b *budget) node(node *yaml.Node, at position) error {
 	node = resolved(node)
-	if err := b.spend(depth, len(node.Value)); err != nil {
+	if err := b.spend(at, len(node.Value)); err != nil {
 		return err
 	}
-	for _, child := range node.Content {
-		if err := b.node(child, depth+1); err != nil {
+	for i, child := range node.Content {
+		var key string
+		if node.Kind == yaml.MappingNode && i%2 == 1 {
+			key = resolved(node.Content[i-1]).Value
+		}
+		if err := b.node(child, at.below(key)); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-func measureTree(tree map[string]any) error { return new(budget).value(tree, 0) }
+func measureTree(tree map[string]any) error { return new(budget).value(tree, position{}) }
 
-func (b *budget) value(value any, depth int) error {
-	err := b.spend(depth, 0)
+func (b *budget) value(value any, at position) error {
+	err := b.spend(at, 0)
 	switch value := value.(type) {
 	case map[string]any:
 		b.nodes += len(value)
-		for _, child := range value {
+		for key, child := range value {
 			if err == nil {
-				err = b.value(child, depth+1)
+				err = b.value(child, at.below(key))
 			}
 		}
 	case []any:
 		for _, child := range value {
 			if err == nil {
-				err = b.value(child, depth+1)
+				err = b.value(child, at.below(""))
 			}
 		}
 	}

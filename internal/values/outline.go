@@ -61,12 +61,15 @@ func (o *outline) visit(path Path, key, node *yaml.Node) bool {
 }
 
 func (o *outline) visitMapping(path Path, node *yaml.Node) (anchored bool) {
-	seen := map[string]*yaml.Node{}
+	seen, merged := map[string]*yaml.Node{}, false
 	for pair := range slices.Chunk(node.Content, 2) {
 		key, value := pair[0], pair[1]
 		if key.Tag == "!!merge" {
 			o.visitMerged(path, resolved(value))
-			o.judgeMerge(path, node, key, seen)
+			if !merged && !o.judged[node] {
+				o.judgeMerge(path, key, seen)
+			}
+			merged = true
 			continue
 		}
 		name := keyAsRead(resolved(key))
@@ -81,10 +84,10 @@ func (o *outline) visitMapping(path Path, node *yaml.Node) (anchored bool) {
 }
 
 // judgeMerge warns of keys above a "<<" that has them too. YAML lets them win, but Helm's parser does not.
-func (o *outline) judgeMerge(parent Path, mapping, merge *yaml.Node, above map[string]*yaml.Node) {
+func (o *outline) judgeMerge(parent Path, merge *yaml.Node, above map[string]*yaml.Node) {
 	for _, name := range slices.Sorted(maps.Keys(above)) {
 		path, key := parent.Child(name), above[name]
-		if at := o.marks[path.String()]; !o.judged[mapping] && (at.keyLine != key.Line || at.keyColumn != key.Column) {
+		if at := o.marks[path.String()]; at.keyLine != key.Line || at.keyColumn != key.Column {
 			o.findings = append(o.findings, report.Finding{
 				Code: "values/duplicate-key", Severity: report.Warning,
 				Message: fmt.Sprintf("%s sets %s before a << that has it too, and Helm ignores the first", o.name, path),

@@ -1,10 +1,7 @@
 package values
 
 import (
-	"fmt"
 	"slices"
-
-	"github.com/berth-sh/berth/internal/report"
 )
 
 // Stack is the layers above a chart's defaults. The zero Stack is empty, and no method changes one.
@@ -76,64 +73,4 @@ func sources(layers []*Layer) map[string]string {
 		}
 	}
 	return texts
-}
-
-// replacedLists warns where a layer's list takes the place of another's and entries go missing.
-func (s Stack) replacedLists() []report.Finding {
-	var findings []report.Finding
-	for i, upper := range s.layers {
-		if i == 0 || upper.edits {
-			continue
-		}
-		for path, value := range Settings(upper.Values) {
-			// An empty list can only be meant to clear the other.
-			if list, _ := value.([]any); len(list) > 0 {
-				findings = append(findings, replacedList(path, list, upper, s.layers[:i])...)
-			}
-		}
-	}
-	return findings
-}
-
-func replacedList(path Path, list []any, upper *Layer, below []*Layer) []report.Finding {
-	for _, lower := range slices.Backward(below) {
-		value, found := lower.get(path)
-		if !found {
-			continue
-		}
-		old, _ := value.([]any)
-		lost := countLost(old, list)
-		if lost == 0 {
-			return nil
-		}
-		return []report.Finding{{
-			Code: "values/list-replaced", Severity: report.Warning,
-			Message: fmt.Sprintf("the list %s in %s replaces the one in %s", path, upper.Name, lower.Name),
-			Values:  []report.Value{upper.cite(path, "this list is used"), lower.cite(path, "this one is not")},
-			Notes:   []string{fmt.Sprintf("Helm merges maps but not lists; entries lost: %d of %d", lost, len(old))},
-			Help:    "put every entry that you want in " + upper.Name,
-		}}
-	}
-	return nil
-}
-
-// countLost counts the old entries with no successor: an equal entry, or one of the same name.
-func countLost(old, current []any) (lost int) {
-	kept := map[string]bool{}
-	for _, entry := range current {
-		kept[identity(entry)] = true
-	}
-	for _, entry := range old {
-		if !kept[identity(entry)] {
-			lost++
-		}
-	}
-	return lost
-}
-
-func identity(entry any) string {
-	if table, ok := entry.(map[string]any); ok && table["name"] != nil {
-		return fmt.Sprint("name=", table["name"])
-	}
-	return fmt.Sprint(entry)
 }

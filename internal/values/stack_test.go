@@ -66,6 +66,26 @@ func TestReplacedLists(t *testing.T) {
 	}
 }
 
+func TestReplacedDefaultLists(t *testing.T) {
+	chart, _ := Parse("", []byte("env: [{name: a, value: 1}]\nhosts: [a, b]\nnone: []"))
+	for _, test := range []struct {
+		file, set string
+		warns     bool
+	}{
+		{"env: [{name: b}]", "", true},
+		{"env: [{name: a}]\nhosts: [c]\nnone: [{name: a}]", "", false},
+		{"", "env[0].value=2", true},
+		{"", "hosts[0]=c", true},
+		{"", "env[0].name=a,env[0].value=2,none[0]=a", false},
+		{"hosts: [c]", "hosts[0]=d", false},
+	} {
+		stack, _ := load(t, Flags{ValueFiles: []string{test.file}, Values: []string{test.set}})
+		if got := stack.Resolve(nil, []*Layer{Defaults("demo", nil, chart.Values, "")}).ReplacedLists(); (len(got) == 1) != test.warns {
+			t.Errorf("%+v: %+v", test, got)
+		}
+	}
+}
+
 func TestBadFlagsAreErrors(t *testing.T) {
 	for _, flags := range []Flags{{Values: []string{"a"}}, {JSONValues: []string{"{"}}, {ValueFiles: []string{"none"}}, {FileValues: []string{"a=none"}}} {
 		if _, _, err := flags.Load(func(string) ([]byte, error) { return nil, os.ErrNotExist }); err == nil {

@@ -19,6 +19,8 @@ type Site struct {
 	Target string
 	// InPlace means that the call is there for the change, and not for its result.
 	InPlace bool
+	// Carried means that Target is declared before a loop that both changes and prints it.
+	Carried bool
 }
 
 // Rewriter has a chart's templates say which call is running, since a template function cannot find that out.
@@ -97,6 +99,8 @@ type editor struct {
 	root     *parse.ListNode
 	// aliases holds the declarations, such as $labels := .Values.labels, that only give a map another name.
 	aliases map[string]*parse.PipeNode
+	// loop is the innermost range.
+	loop *parse.RangeNode
 }
 
 func (e *editor) list(list *parse.ListNode) {
@@ -120,7 +124,10 @@ func (e *editor) list(list *parse.ListNode) {
 		case *parse.WithNode:
 			e.branch(&n.BranchNode)
 		case *parse.RangeNode:
-			if e.branch(&n.BranchNode); e.forTrial && prints(n.List) {
+			outer := e.loop
+			e.loop = n
+			e.branch(&n.BranchNode)
+			if e.loop = outer; e.forTrial && prints(n.List) {
 				loop := strconv.Quote(fmt.Sprint(e.file, ":", n.Pos))
 				nodes = append(nodes, verbatim("{{berthLoop "+loop+"}}"))
 				n.List.Nodes = slices.Insert(n.List.Nodes, 0, verbatim("{{berthTurn "+loop+" .}}"))
@@ -182,6 +189,8 @@ func (e *editor) pipe(pipe *parse.PipeNode, discarded bool) {
 }
 
 func (e *editor) mark(command *parse.CommandNode, site Site) {
+	alias := e.aliases[site.Target]
+	site.Carried = alias != nil && e.loop != nil && alias.Pos < e.loop.Pos && shows(e.loop.List, site.Target, site.Function != "set")
 	place := fmt.Sprint(e.file, ":", command.Pos)
 	id, known := e.ids[place]
 	if !known {
@@ -189,7 +198,7 @@ func (e *editor) mark(command *parse.CommandNode, site Site) {
 		e.ids[place], e.sites = id, append(e.sites, site)
 	}
 	command.Args[0] = parse.NewIdentifier(fmt.Sprint(hooks[site.Function], " ", id))
-	if alias := e.aliases[site.Target]; alias != nil && e.forTrial && site.InPlace && prints(e.root) {
+	if alias != nil && e.forTrial && site.InPlace && !site.Carried && prints(e.root) {
 		own := parse.NewIdentifier(fmt.Sprint("berthOwn ", id))
 		alias.Cmds = append(alias.Cmds, &parse.CommandNode{NodeType: parse.NodeCommand, Args: []parse.Node{own}})
 	}

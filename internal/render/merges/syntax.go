@@ -3,6 +3,7 @@ package merges
 import (
 	"bytes"
 	"slices"
+	"strings"
 	"text/template/parse"
 )
 
@@ -40,6 +41,15 @@ func isRead(node parse.Node, name string) bool {
 		return variable.Ident[0] == name
 	}
 	return slices.ContainsFunc(children(node), func(child parse.Node) bool { return isRead(child, name) })
+}
+
+// shows reports whether the variable is printed below the node: whole, or if byField, also in part.
+// A map that set fills and that is read key by key is a counter or a record of what was seen.
+func shows(node parse.Node, name string, byField bool) bool {
+	if action, ok := node.(*parse.ActionNode); ok {
+		return len(action.Pipe.Decl) == 0 && isRead(action, name) && (byField || strings.Contains(action.String(), "toYaml") || strings.Contains(action.String(), "toJson"))
+	}
+	return slices.ContainsFunc(children(node), func(child parse.Node) bool { return shows(child, name, byField) })
 }
 
 // prints reports whether the node writes anything itself. One that does not is there to prepare

@@ -138,7 +138,7 @@ func (w *Watcher) edit(site int, t table, change func(table)) table {
 // matters spares the copying of a private map that a loop fills key by key.
 func (w *Watcher) matters(site int, t table) bool {
 	_, isValue := w.paths[idOf(t)]
-	return isValue || !w.sites.sites[site].InPlace
+	return isValue || !w.sites.sites[site].InPlace || w.sites.sites[site].Carried
 }
 
 // merge takes one source at a time, as Sprig does, since each can leave its own maps in dst for the next to change.
@@ -186,7 +186,7 @@ func (w *Watcher) observe(site int, s snapshot) {
 	}
 	switch {
 	case !s.changed():
-	case isValue && (len(path) > 0 || !inPlace):
+	case isValue && (len(path) > 0 || !inPlace), inPlace && w.sites.sites[site].Carried:
 		w.suspect(site, Leak, path)
 		w.remember(site, s, path)
 	case !inPlace:

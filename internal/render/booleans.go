@@ -1,0 +1,37 @@
+package render
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/berth-sh/berth/internal/report"
+	"github.com/berth-sh/berth/internal/values"
+)
+
+// quotedBooleans reports the string "false" where the chart has a boolean. To a template, any string is true.
+func (in *inspection) quotedBooleans() []report.Finding {
+	var findings []report.Finding
+	for path, value := range values.Settings(in.Values) {
+		if text, _ := value.(string); !strings.EqualFold(text, "false") {
+			continue
+		}
+		if standard, _ := path.Get(allDefaults(in.chart)); standard != true && standard != false {
+			continue
+		}
+		// Where the value is only printed, the quotes make no difference that matters.
+		changes := slices.DeleteFunc(in.changesBy(variation{values: path.With(in.Values, false)}), func(c change) bool {
+			return strings.ReplaceAll(fmt.Sprint(c.before), `"`, "") == strings.ReplaceAll(fmt.Sprint(c.after), `"`, "")
+		})
+		if len(changes) > 0 {
+			findings = append(findings, report.Finding{
+				Code: "values/quoted-boolean", Severity: report.Warning,
+				Message: fmt.Sprintf("%s is a string, which the chart takes for true", path),
+				Values:  naming(path),
+				Notes:   describeChanges("with the boolean false, this would differ", changes),
+				Help:    "write false without quotes, or use --set and not --set-string",
+			})
+		}
+	}
+	return findings
+}
