@@ -3,7 +3,7 @@ export PATH := $(CURDIR)/.tools/bin:$(PATH)
 # Without Go's plugin package, which nothing uses, programs link faster and are a quarter smaller.
 export GOFLAGS += -tags=kustomize_disable_go_plugin_support
 
-.PHONY: build demo test test-go test-web lint lint-go lint-web console dist
+.PHONY: build demo test test-go test-web lint lint-go lint-web console bench dist
 
 build: ## Build bin/berth and bin/berth-sandbox
 	@echo "Building berth and berth-sandbox. The first build compiles Kubernetes, and takes some minutes."
@@ -39,6 +39,10 @@ console: build web/node_modules ## Build the console that berth embeds
 web/node_modules: web/package-lock.json
 	cd web && npm ci --no-audit --no-fund
 	@touch $@
+
+bench: build ## Measure berth beside helm and kubectl. CHARTS=folder adds charts; ROWS=pattern chooses rows
+	@scripts/install-tools helm kubectl
+	bin/berth-sandbox exec -- go test -vet=off -timeout=0 -run='^$$' -bench='$(or $(ROWS),.)' -benchtime=1x ./internal/bench -charts='$(abspath $(CHARTS))'
 
 dist: ## Build release archives into dist/. PLATFORMS=linux/amd64 chooses; each is a full compile
 	scripts/dist $(PLATFORMS)
