@@ -75,6 +75,9 @@ func (o *oci) ping(ctx context.Context) error {
 	if errors.Is(err, errMissing) {
 		return errors.New("it is not an OCI registry: /v2/ answers 404")
 	}
+	if errors.Is(err, errRefused) {
+		return fmt.Errorf("%w; if its charts are public, name them", err)
+	}
 	return err
 }
 

@@ -56,7 +56,7 @@ func (c *connection) resolve(ctx context.Context, path, wanted string) (string, 
 			return wanted, at, nil
 		}
 		if !errors.Is(err, errMissing) {
-			return "", location{}, failure(c.name, err)
+			return "", location{}, c.failureAt(path, err)
 		}
 	}
 	versions, err := c.versionsOf(ctx, path)
@@ -72,7 +72,7 @@ func (c *connection) resolve(ctx context.Context, path, wanted string) (string, 
 		return "", location{}, fault.NotFound.Fieldf("chart", "%s/%s %s is not a Helm chart", c.name, path, version)
 	}
 	if err != nil {
-		return "", location{}, failure(c.name, err)
+		return "", location{}, c.failureAt(path, err)
 	}
 	return version, at, nil
 }
@@ -90,9 +90,17 @@ func (c *connection) versionsOf(ctx context.Context, path string) ([]Version, er
 		return nil, fault.NotFound.Fieldf("chart", "registry %s has no chart %q", c.name, path)
 	}
 	if err != nil {
-		return nil, failure(c.name, err)
+		return nil, c.failureAt(path, err)
 	}
 	return versions, nil
+}
+
+// failureAt allows for registries that, to hide what they hold, refuse a name that does not exist.
+func (c *connection) failureAt(path string, err error) error {
+	if errors.Is(err, errRefused) {
+		return fault.Unavailable.Fieldf("chart", "registry %s refuses access to %q: it has no such chart, or Berth's credentials may not read it", c.name, path)
+	}
+	return failure(c.name, err)
 }
 
 func (c *connection) fetch(ctx context.Context, at location) ([]byte, error) {

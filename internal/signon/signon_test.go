@@ -1,0 +1,121 @@
+package signon_test
+
+import (
+	"net/http"
+	"net/http/cookiejar"
+	"net/url"
+	"strings"
+	"testing"
+
+	"github.com/berth-sh/berth/internal/client"
+	"github.com/berth-sh/berth/internal/server/servertest"
+	"github.com/berth-sh/berth/internal/signon"
+)
+
+// visit follows an address as a new browser would, and stops before the first address that holds stopAt.
+func visit(t *testing.T, address, stopAt string) (browser *http.Client, last *url.URL) {
+	jar, _ := cookiejar.New(nil)
+	browser = &http.Client{Jar: jar, CheckRedirect: func(r *http.Request, _ []*http.Request) error {
+		if last = r.URL; stopAt != "" && strings.Contains(r.URL.String(), stopAt) || r.URL.Hostname() != "127.0.0.1" && r.URL.Hostname() != "localhost" {
+			return http.ErrUseLastResponse
+		}
+		return nil
+	}}
+	answer, err := browser.Get(address)
+	if err != nil {
+		t.Error(err)
+		return browser, &url.URL{}
+	}
+	_ = answer.Body.Close()
+	return browser, last
+}
+
+// signOn returns the session that the console would have, and where the browser ends.
+func (s *site) signOn(t *testing.T, next string) (*servertest.Client, *url.URL) {
+	browser, last := visit(t, s.URL+"/api/v1/auth/oidc/start?next="+url.QueryEscape(next), "")
+	session := &servertest.Client{T: t, URL: s.URL}
+	for _, cookie := range browser.Jar.Cookies(last) {
+		session.Token = cookie.Value
+	}
+	return session, last
+}
+
+func (s *site) wantRefusal(t *testing.T, text string) {
+	t.Helper()
+	if session, last := s.signOn(t, "/"); session.Token != "" || !strings.Contains(last.Query().Get("error"), text) {
+		t.Errorf("want a refusal with %q; ended at %s", text, last)
+	}
+}
+
+func TestRolesFollowGroups(t *testing.T) {
+	t.Parallel()
+	s := newSite(t)
+	s.atKeyboard("1", "Ada@example.com", "students", "cn=ml,ou=groups")
+	ada, last := s.signOn(t, "/workspaces/lab?tab=quota")
+	if last.String() != s.URL+"/workspaces/lab?tab=quota" {
+		t.Fatalf("ended at %s", last)
+	}
+	ada.Do("GET /me", nil).Want(http.StatusOK, `"username":"ada@example.com"`, `"admin":false`)
+	ada.Do("GET /workspaces/lab", nil).Want(http.StatusOK, `"role":"deployer"`)
+
+	// The subject is who she is, whatever her address becomes.
+	s.atKeyboard("1", "lovelace@example.com", "platform")
+	s.signOn(t, "/")
+	ada.Do("GET /me", nil).Want(http.StatusOK, `"username":"ada@example.com"`, `"admin":true`)
+	s.atKeyboard("1", "ada@example.com", "staff")
+	s.signOn(t, "/")
+	ada.Do("GET /workspaces/lab", nil).Want(http.StatusNotFound)
+
+	s.atKeyboard("1", "ada@example.com", "alumni")
+	s.wantRefusal(t, "none of your groups")
+	ada.Do("GET /me", nil).Want(http.StatusUnauthorized)
+	s.admin.Do("GET /audit?action=sign-on", nil).Want(http.StatusOK, `"outcome":"succeeded"`, `"outcome":"denied"`)
+}
+
+func TestSignOnsThatAreRefused(t *testing.T) {
+	t.Parallel()
+	s := newSite(t)
+	s.atKeyboard("2", "admin", "staff")
+	s.wantRefusal(t, "already named admin")
+	s.atKeyboard("3", "stranger@example.com")
+	s.wantRefusal(t, "none of your groups")
+	s.admin.Do("GET /users/stranger@example.com", nil).Want(http.StatusNotFound)
+
+	s.atKeyboard("4", "bob@example.com", "staff")
+	for _, next := range []string{"//example.com", `/\example.com`, "/\t/example.com", "https://example.com"} {
+		if _, last := s.signOn(t, next); last.String() != s.URL+"/" {
+			t.Errorf("next=%q ended at %s", next, last)
+		}
+	}
+	_, callback := visit(t, s.URL+"/api/v1/auth/oidc/start", signon.CallbackPath+"?")
+	if _, last := visit(t, callback.String(), ""); !strings.Contains(last.Query().Get("error"), "not started in this browser") {
+		t.Errorf("another browser with the callback's address ended at %s", last)
+	}
+	s.admin.Do("PATCH /users/bob@example.com", servertest.Object{"disabled": true}).Want(http.StatusOK)
+	s.wantRefusal(t, "is disabled")
+}
+
+func TestTheCommandLineSignsOn(t *testing.T) {
+	t.Parallel()
+	s := newSite(t)
+	s.atKeyboard("1", "ada@example.com", "staff")
+	landed := make(chan *url.URL, 1)
+	token, err := (&client.Client{Server: s.URL}).SignOn(t.Context(), func(address string) {
+		_, last := visit(t, address, "")
+		landed <- last
+	})
+	if err != nil {
+		t.Fatal(err)
+	}
+	(&servertest.Client{T: t, URL: s.URL, Token: token}).Do("GET /me", nil).Want(http.StatusOK, "ada@example.com")
+	s.admin.Do("POST /auth/oidc/session", servertest.Object{"voucher": (<-landed).Query().Get("voucher"), "verifier": "a guess"}).Want(http.StatusUnauthorized)
+}
+
+func TestSettingsThatAreRefused(t *testing.T) {
+	for _, group := range []string{"ml", "=admin", "ml=lab", "ml=lab:boss", "ml=:owner"} {
+		config := signon.Config{Issuer: "https://id.example.com", ClientID: "berth", PublicURL: "https://berth.example.com", Groups: []string{group}}
+		if _, err := signon.New(config, nil, nil, nil, nil); err == nil || !strings.Contains(err.Error(), "GROUP=WORKSPACE:ROLE") {
+			t.Errorf("%s: %v", group, err)
+		}
+	}
+}
