@@ -1,0 +1,91 @@
+package cli
+
+import (
+	"errors"
+	"net/http"
+
+	"github.com/spf13/cobra"
+
+	"github.com/berth-sh/berth/internal/authz"
+	"github.com/berth-sh/berth/internal/client"
+	"github.com/berth-sh/berth/internal/server"
+	"github.com/berth-sh/berth/internal/workspace"
+)
+
+type workspaceOptions struct {
+	description           string
+	lifetime, maxLifetime span
+}
+
+func (o *workspaceOptions) bind(cmd *cobra.Command) *cobra.Command {
+	cmd.Flags().StringVar(&o.description, "description", "", "what the workspace is for")
+	cmd.Flags().Var(&o.lifetime, "lifetime", "stop new instances after this long, such as 7d; 0 is never")
+	cmd.Flags().Var(&o.maxLifetime, "max-lifetime", "how far ahead deployers can set an expiry; 0 is no limit")
+	return cmd
+}
+
+func (o *workspaceOptions) over(r *remote, settings workspace.WorkspaceSettings) workspace.WorkspaceSettings {
+	setIfGiven(r, "description", &settings.Description, o.description)
+	setIfGiven(r, "lifetime", &settings.LifetimeSeconds, int64(o.lifetime.Seconds()))
+	setIfGiven(r, "max-lifetime", &settings.MaxLifetimeSeconds, int64(o.maxLifetime.Seconds()))
+	return settings
+}
+
+func createWorkspaceCommand() *cobra.Command {
+	var o workspaceOptions
+	var binding bindingOptions
+	var owner string
+	cmd := o.bind(remoteCommand("create NAME", "Create a workspace and bind it to a cluster", func(r *remote) error {
+		request := workspace.NewWorkspace{Name: r.args[0], WorkspaceSettings: o.over(r, workspace.WorkspaceSettings{})}
+		if err := r.Do(r.ctx, http.MethodPost, "/workspaces", request); err != nil {
+			return err
+		}
+		state, err := furnishWorkspace(r, owner, &binding)
+		if err != nil {
+			return errors.Join(err, r.Do(r.ctx, http.MethodDelete, r.workspacePath(), nil))
+		}
+		created, err := client.Get[workspace.Workspace](r.ctx, r.Client, r.workspacePath())
+		if err != nil {
+			return err
+		}
+		defer warnAboutBinding(r, state)
+		return r.show(created, func() { r.say("Created workspace %s.", created.Name); printBinding(r, state) })
+	}))
+	cmd.Example = "  berth workspace create research --owner alice --cpu 16 --memory 64Gi --gpus 2"
+	cmd.Flags().StringVar(&owner, "owner", "", "its first owner")
+	completeFlag(cmd, "owner", completeFrom("USER"))
+	return binding.bindAll(cmd)
+}
+
+func furnishWorkspace(r *remote, owner string, binding *bindingOptions) (workspace.BindingState, error) {
+	if owner != "" {
+		if err := r.Do(r.ctx, http.MethodPut, r.workspacePath("members", owner), server.Membership{Role: authz.Owner}); err != nil {
+			return workspace.BindingState{}, err
+		}
+	}
+	return binding.apply(r)
+}
+
+func updateWorkspaceCommand() *cobra.Command {
+	var o workspaceOptions
+	return o.bind(remoteCommand("update WORKSPACE", "Change a workspace's description or lifetimes", func(r *remote) error {
+		stored, err := client.Get[workspace.Workspace](r.ctx, r.Client, r.workspacePath())
+		if err != nil {
+			return err
+		}
+		return showChange(r, http.MethodPut, r.workspacePath(), o.over(r, stored.WorkspaceSettings),
+			func(w workspace.Workspace) string { return "Updated workspace " + w.Name + "." })
+	}))
+}
+
+func deleteWorkspaceCommand() *cobra.Command {
+	var instances bool
+	cmd := remoteCommand("delete WORKSPACE", "Delete a workspace, and the namespaces that Berth made for it", func(r *remote) error {
+		if err := askBeforeLoss(r.cmd, "The namespaces that Berth made for "+r.args[0]+" go too, with their volumes and Secrets."); err != nil {
+			return err
+		}
+		return r.remove(client.Query(r.workspacePath(), "removeInstances", wordIf(instances, "true", "")), "Deleted workspace %s.", r.args[0])
+	})
+	cmd.Flags().BoolVar(&instances, "remove-instances", false, "uninstall its instances first")
+	return cmd
+}
