@@ -25,6 +25,7 @@ const (
 	releaseName   = "app"
 	scenarioLabel = "scenario"
 	lateClass     = "late"
+	canaryNode    = "canary"
 )
 
 var common = `
@@ -60,6 +61,7 @@ type cluster struct {
 func startCluster(t *testing.T) *cluster {
 	c := &cluster{PrivateCluster: sandboxtest.Private(t, sandbox.Options{NoNodes: true})}
 	c.Apply(t, "", common)
+	c.AddNode(t, sandbox.NewNode(canaryNode, map[string]string{"cpu": "1"}))
 	var err error
 	c.live, err = snapshot.Connect(c.Config)
 	must(t, err)

@@ -21,9 +21,9 @@ import (
 
 var (
 	first    = flag.Int("first", 1, "the first seed")
-	seeds    = flag.Int("seeds", 12, "how many seeds to play; each makes up to three deployments")
+	seeds    = flag.Int("seeds", 12, "how many seeds to play; each makes up to four deployments")
 	together = flag.Int("together", 12, "how many seeds to play at once")
-	patience = flag.Duration("patience", 2*time.Second, "how long a namespace must be still to count as settled")
+	patience = flag.Duration("patience", 1500*time.Millisecond, "how long a namespace must be still to count as settled")
 )
 
 func TestMain(m *testing.M) {
@@ -53,18 +53,24 @@ func TestBerthAgreesWithTheCluster(t *testing.T) {
 func play(t *testing.T, c *cluster, s scenario, score *tally) {
 	c.prepare(t, s)
 	for step, revision := range s.revisions {
+		if step > 0 {
+			c.settle(t, s.namespace)
+		}
 		dir := writeChart(t, s, revision)
 		predicted := predict(t, c, s, dir)
 		// A cluster that contradicts Berth gets longer to change its mind.
 		actual := c.deploy(t, s, dir, func(o outcome) bool { return judge(predicted, o) != disagrees })
 		agreement := judge(predicted, actual)
 		score.add(step, actual, agreement)
+		t.Logf("deployment %d: %s; %s", step+1, actual, agreement)
 		if agreement == disagrees {
 			var text strings.Builder
 			must(t, report.WriteText(&text, predicted, report.TextOptions{Release: releaseName}))
 			t.Fatalf("deployment %d: the cluster says %s\n%s\n\nBerth says:\n%s\n%s", step+1, actual, strings.Join(actual.evidence, "\n"), &text, s.describe(step))
 		}
-		c.waitUntilStill(t, s.namespace, *patience/2)
+		if !actual.runs && !s.stubborn {
+			return
+		}
 	}
 }
 
@@ -116,7 +122,10 @@ func (t *tally) add(step int, actual outcome, a agreement) {
 	defer t.Unlock()
 	t.counts["deployments"]++
 	t.counts["of them upgrades"] += min(step, 1)
-	t.counts[fmt.Sprintf("that %s: %s", actual, a)]++
+	t.counts[fmt.Sprintf("that %s: %s", map[bool]string{true: "run", false: "fail"}[actual.runs], a)]++
+	for _, stage := range actual.stages {
+		t.counts["with a failure in stage "+stage]++
+	}
 }
 
 func must(t testing.TB, err error) {

@@ -1,7 +1,6 @@
 package differential
 
 import (
-	"fmt"
 	"regexp"
 	"slices"
 	"strings"
@@ -10,11 +9,9 @@ import (
 	appsv1 "k8s.io/api/apps/v1"
 	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
-	"k8s.io/apimachinery/pkg/types"
 	podutil "k8s.io/kubernetes/pkg/api/v1/pod"
 )
 
@@ -61,39 +58,6 @@ func all[T any](t *testing.T, list func(labels.Selector) ([]T, error)) []T {
 	items, err := list(labels.Everything())
 	must(t, err)
 	return items
-}
-
-func (c *cluster) afterHelm(t *testing.T, namespace string, err error) (o outcome) {
-	if err != nil {
-		for part := range strings.SplitSeq(err.Error(), " && ") {
-			o.add(part)
-		}
-		if len(o.stages) > 0 {
-			return o
-		}
-	}
-	c.waitUntilStill(t, namespace, *patience/2)
-	if err == nil && c.rolledOut(t, namespace) {
-		return outcome{runs: true}
-	}
-	stalled := c.observe(t, namespace)
-	stalled.evidence = append(stalled.evidence, o.evidence...)
-	return stalled
-}
-
-// rolledOut reports whether every workload has its wanted number of up-to-date, ready pods.
-func (c *cluster) rolledOut(t *testing.T, namespace string) bool {
-	apps, short := c.watched.Apps().V1(), false
-	for _, d := range all(t, apps.Deployments().Lister().Deployments(namespace).List) {
-		short = short || min(d.Status.UpdatedReplicas, d.Status.ReadyReplicas) < *d.Spec.Replicas
-	}
-	for _, s := range all(t, apps.StatefulSets().Lister().StatefulSets(namespace).List) {
-		short = short || min(s.Status.UpdatedReplicas, s.Status.ReadyReplicas) < *s.Spec.Replicas
-	}
-	for _, d := range all(t, apps.DaemonSets().Lister().DaemonSets(namespace).List) {
-		short = short || min(d.Status.UpdatedNumberScheduled, d.Status.NumberReady) < d.Status.DesiredNumberScheduled
-	}
-	return !short
 }
 
 // observe gathers why the namespace is short: pods without a node, unbound claims, and what controllers could not create.
@@ -150,32 +114,4 @@ func (c *cluster) short(ref corev1.ObjectReference) bool {
 		return w.Status.CompletionTime == nil
 	}
 	return false
-}
-
-// census changes when any pod comes, goes, gets a node or changes its phase.
-func (c *cluster) census(t *testing.T, namespace string) string {
-	var pods []string
-	for _, pod := range all(t, c.watched.Core().V1().Pods().Lister().Pods(namespace).List) {
-		pods = append(pods, fmt.Sprint(pod.UID, pod.Spec.NodeName, pod.Status.Phase))
-	}
-	slices.Sort(pods)
-	return strings.Join(pods, " ")
-}
-
-// nudge touches every workload and claim, so that a controller which is backing off tries again now.
-func (c *cluster) nudge(t *testing.T, namespace, mark string) {
-	patch := []byte(asJSON(object{"metadata": object{"annotations": object{"nudge": mark}}}))
-	for _, resource := range moving {
-		informer, err := c.watched.ForResource(resource)
-		must(t, err)
-		for _, item := range all(t, informer.Lister().ByNamespace(namespace).List) {
-			if resource.Resource == "pods" {
-				break
-			}
-			_, err := c.Dynamic.Resource(resource).Namespace(namespace).Patch(t.Context(), item.(metav1.Object).GetName(), types.MergePatchType, patch, metav1.PatchOptions{})
-			if !apierrors.IsNotFound(err) {
-				must(t, err)
-			}
-		}
-	}
 }

@@ -17,6 +17,8 @@ type scenario struct {
 	namespace  string
 	security   string
 	clientSide bool
+	// stubborn says that the next revision is deployed even after a failure.
+	stubborn   bool
 	nodes      []*corev1.Node
 	neighbours []neighbour
 	quota      corev1.ResourceList
@@ -61,8 +63,8 @@ func rarely[T any](d dice, percent int, choices ...T) (choice T) {
 
 func generate(seed int) scenario {
 	d := dice{rand.New(rand.NewPCG(uint64(seed), 0))}
-	s := scenario{namespace: fmt.Sprint("seed-", seed), security: rarely(d, 20, "baseline", "restricted"), clientSide: d.percent(20)}
-	for i := range pick(d, 1, 2, 2, 3, 3) {
+	s := scenario{namespace: fmt.Sprint("seed-", seed), security: rarely(d, 20, "baseline", "restricted"), clientSide: d.percent(20), stubborn: d.percent(25)}
+	for i := range pick(d, 1, 2, 2, 3, 3, 3) {
 		s.addNode(d, i)
 	}
 	var revision []workload
@@ -70,7 +72,7 @@ func generate(seed int) scenario {
 		revision = append(revision, s.newWorkload(d, i))
 	}
 	s.revisions = [][]workload{revision}
-	for range pick(d, 0, 1, 1, 2) {
+	for range pick(d, 1, 2, 2, 3) {
 		revision = s.change(d, revision)
 		s.revisions = append(s.revisions, revision)
 	}
@@ -81,7 +83,7 @@ func generate(seed int) scenario {
 
 func (s *scenario) addNode(d dice, i int) {
 	node := sandbox.NewNode(fmt.Sprint(s.namespace, "-", i), map[string]string{
-		"cpu": pick(d, "2", "4", "4", "8"), "memory": pick(d, "4Gi", "16Gi"), "pods": pick(d, "4", "110", "110", "110"), "nvidia.com/gpu": pick(d, "0", "2", "4"),
+		"cpu": pick(d, "2", "4", "4", "8", "8"), "memory": pick(d, "4Gi", "16Gi"), "pods": pick(d, "4", "110", "110", "110"), "nvidia.com/gpu": pick(d, "0", "2", "4"),
 	})
 	node.Labels[scenarioLabel], node.Labels["pool"], node.Labels[corev1.LabelTopologyZone] = s.namespace, pick(d, "blue", "blue", "green"), pick(d, "east", "west")
 	node.Spec.Unschedulable = d.percent(4)
@@ -101,14 +103,16 @@ func (s *scenario) newWorkload(d dice, i int) workload {
 		limitFactor: pick(d, 0, 1, 2), initMilliCPU: rarely(d, 12, 100, 2000), gpus: rarely(d, 10, 1, 2),
 		strategy:  pick(d, "", "", "", "no-surge", "no-downtime", "recreate"),
 		placement: rarely(d, 30, "apart", "zones-apart", "spread", "host-port", "together"),
-		account:   rarely(d, 20, "own", "own", "own", "own", "missing"), pool: rarely(d, 10, "blue", "green"),
+		account:   rarely(d, 20, "own", "own", "own", "own", "own", "own", "missing"), pool: rarely(d, 10, "blue", "green"),
 		class:     rarely(d, 25, sandbox.StorageClass, sandbox.StorageClass, sandbox.StorageClass, lateClass, lateClass, lateClass, "missing"),
 		gibibytes: pick(d, 1, 2), tolerant: d.percent(40), urgent: d.percent(10),
-		privileged: d.percent(8), hardened: s.security == "restricted" && d.percent(85), misspelled: d.percent(2),
+		privileged: d.percent(8), hardened: s.security == "restricted" && d.percent(85), misspelled: d.percent(1),
 	}
 	if w.kind == "Job" && d.percent(70) {
 		w.hook = pick(d, "pre-install,pre-upgrade", "post-install,post-upgrade", "pre-upgrade")
 		w.hookPolicy = pick(d, "", "", "before-hook-creation,hook-succeeded", "hook-failed")
+		// A hook rarely counts on what the chart creates after it.
+		w.account, w.class = rarely(d, 30, w.account), rarely(d, 30, w.class)
 	}
 	return w
 }
@@ -149,7 +153,7 @@ func (s *scenario) addQuota(d dice) {
 	s.quota = corev1.ResourceList{}
 	set := func(percent int, key corev1.ResourceName, need int, unit string) {
 		if d.percent(percent) {
-			s.quota[key] = resource.MustParse(fmt.Sprint(need*pick(d, 3, 4, 4, 4, 5, 6, 8, 12)/4, unit))
+			s.quota[key] = resource.MustParse(fmt.Sprint(need*pick(d, 3, 4, 4, 5, 6, 8, 8, 12, 12)/4, unit))
 		}
 	}
 	set(45, corev1.ResourceRequestsCPU, milliCPU, "m")
