@@ -1,6 +1,6 @@
 import clsx from "clsx";
 import {
-  Boxes,
+  Boxes, ChartColumn,
   Cpu,
   FolderCog,
   KeyRound,
@@ -44,7 +44,8 @@ const workspaceItems: Item[] = [
   { label: "Instances", icon: Boxes, paths: ["", "instances"] },
   { label: "Catalog", icon: LayoutGrid, paths: ["catalog", "deploy"] },
   { label: "Capacity", icon: Cpu, paths: ["capacity"] },
-  { label: "Members", icon: Users, paths: ["members"] },
+  { label: "Usage", icon: ChartColumn, paths: ["usage"] },
+{ label: "Members", icon: Users, paths: ["members"] },
   { label: "Secrets", icon: LockKeyhole, paths: ["secrets"], needs: "deployer" },
   { label: "Access", icon: KeyRound, paths: ["access"] },
 ];
@@ -55,7 +56,8 @@ const adminItems: Item[] = [
   { label: "Clusters", icon: Server, paths: ["clusters"] },
   { label: "Registries", icon: Library, paths: ["registries"] },
   { label: "Presets", icon: SlidersHorizontal, paths: ["presets"] },
-  { label: "Webhook", icon: Webhook, paths: ["webhook"] },
+  { label: "All usage", icon: ChartColumn, paths: ["usage"] },
+{ label: "Webhook", icon: Webhook, paths: ["webhook"] },
   { label: "Audit log", icon: ScrollText, paths: ["audit"] },
 ];
 

@@ -1,11 +1,13 @@
 import { Navigate, useSearchParams } from "react-router";
-import { Button } from "@/components/Button";
+import { Button, buttonClass } from "@/components/Button";
 import { Form, TextField, type Fields } from "@/components/Form";
 import { cardClass } from "@/components/Layout";
 import { Logo } from "@/components/Logo";
-import { localAddress } from "@/lib/address";
-import { client, queries, sessionKey } from "@/lib/api";
+import { Notice } from "@/components/Tone";
+import { localAddress, withQuery } from "@/lib/address";
+import { api, apiRoot, client, queries, sessionKey } from "@/lib/api";
 import { useSession } from "@/lib/session";
+import { sentence } from "@/lib/words";
 
 async function signIn(field: Fields) {
   await client.POST("/auth/login", { body: { username: field("username").trim(), password: field("password") } });
@@ -18,17 +20,24 @@ async function signIn(field: Fields) {
 export function SignIn() {
   const [params] = useSearchParams();
   const next = localAddress(params.get("next"), location.origin);
-  if (useSession().data) return <Navigate replace to={next} />;
+  const signOn = api.useQuery("get", "/auth/methods").data?.oidc;
+const error = params.get("error");
+if (useSession().data) return <Navigate replace to={next} />;
   return (
     <main className="flex min-h-dvh flex-col items-center justify-center gap-7 bg-radial-[at_50%_0%] from-accent-soft to-page to-65% px-4 pb-16">
       <title>Sign in · Berth</title>
       <Logo />
       <div className={`${cardClass} w-full max-w-sm space-y-5 p-7`}>
         <h1 className="text-xl font-semibold tracking-tight">Sign in</h1>
+{signOn && (<>
+{error && <Notice tone="bad" title="Single sign-on failed">{sentence(error.slice(0, 300))}</Notice>}
+<a href={withQuery(`${apiRoot}/auth/oidc/start`, { next })} className={buttonClass({ look: "primary", className: "w-full" })}>Continue with single sign-on</a>
+<p className="flex items-center gap-3 text-code text-muted before:grow before:border-t before:border-line after:grow after:border-t after:border-line">or with a password</p>
+</>)}
         <Form
           onSubmit={signIn}
           footer={(busy) => (
-            <Button type="submit" look="primary" busy={busy} className="mt-1 w-full">
+            <Button type="submit" look={signOn ? "plain" : "primary"} busy={busy} className="mt-1 w-full">
               Sign in
             </Button>
           )}
