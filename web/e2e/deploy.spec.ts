@@ -5,13 +5,20 @@ import { serveChart } from "./repository";
 const editor = (page: Page) => page.getByRole("textbox", { name: "Your values" });
 const lines = (page: Page) => editor(page).locator(".cm-line");
 
+/** Empties the editor first: to type over coloured text, Chromium itself tries an inline style, which the policy refuses. */
+async function write(page: Page, text: string) {
+  await editor(page).press("ControlOrMeta+a");
+  await editor(page).press("Delete");
+  await page.keyboard.insertText(text);
+}
+
 test("the form and the editor share one document, whose comments and draft last", async ({ page, admin }) => {
   const workspace = await admin.workspace(unique("draft"));
   const user = await admin.member(workspace, "deployer");
   const address = `/workspaces/${workspace}/deploy?chart=charts/vllm-serve&view=yaml`;
   await signIn(page, user, address);
-  await editor(page).fill("# For the demo\nresources:\n  cpuRequest: 14 # plenty\n");
-  await expect(editor(page).locator(".cm-line:has-text('cpuRequest') + [role=note]")).toContainText("CPU");
+  await write(page, "# For the demo\nresources:\n  cpuRequest: 14 # plenty\n");
+  await expect(editor(page).locator(".cm-line:has-text('cpuRequest') + [role=note]")).toContainText(/asks for more .*cpu/i);
   await inspect(page, "deploy-yaml");
 
   await button(page, "Apply the fix").click();
@@ -35,7 +42,7 @@ test("the form and the editor share one document, whose comments and draft last"
   await signIn(page, user, address);
   await expect(lines(page)).toHaveText(document);
 
-  await editor(page).fill("resources: [\n");
+  await write(page, "resources: [\n");
   await expect(settledCheck(page)).toContainText("Will not run");
   await link(page, "Form").click();
   await expect(page.getByText("The form cannot read the YAML")).toBeVisible();
@@ -80,7 +87,7 @@ test("a taken name and an outdated draft are caught before anything is sent", as
 
   await page.goto(`/workspaces/${workspace}/instances/web-app/upgrade?view=yaml`);
   await expect(editor(page)).toContainText("replicas: 1");
-  await editor(page).fill("replicas: 3\n");
+  await write(page, "replicas: 3\n");
   await admin.deploy(workspace, { name: "web-app", values: { replicas: 4 }, baseRevision: 1 });
   await page.reload();
   await expect(page.getByText("web-app has changed since this draft began")).toBeVisible();

@@ -67,7 +67,7 @@ export const test = base.extend<{ vigilant: undefined }, { admin: Admin }>({
       const faults: string[] = [];
       page.on("pageerror", (error) => faults.push(error.message));
       page.on("console", (message) => message.text().includes("Content Security Policy") && faults.push(message.text()));
-      page.on("request", (request) => !/^(blob:)?http:\/\/127\.0\.0\.1:/.test(request.url()) && faults.push(request.url()));
+      page.on("request", (request) => !/^(blob:)?http:\/\/(127\.0\.0\.1|localhost):/.test(request.url()) && faults.push(request.url()));
       await provide(undefined);
       expect(faults).toEqual([]);
     },
@@ -106,24 +106,27 @@ export const heading = (page: Page, name: string) => page.getByRole("heading", {
 /** The deploy page's check, once it has answered for what is on screen. */
 export const settledCheck = (page: Page) => page.locator("[aria-label=Check][aria-busy=false]");
 
+// Contrast depends on the theme and structure on the width, so two runs of axe see all of both.
 const looks = [
-  { width: 390, colorScheme: "dark" },
-  { width: 390, colorScheme: "light" },
-  { width: 1360, colorScheme: "dark" },
-  { width: 1360, colorScheme: "light" },
+  { width: 390, colorScheme: "light", audit: false },
+  { width: 390, colorScheme: "dark", audit: true },
+  { width: 1360, colorScheme: "dark", audit: false },
+  { width: 1360, colorScheme: "light", audit: true },
 ] as const;
 
 /** Holds the page to axe and to the screen's width, in both themes and widths. SCREENSHOTS names a folder for pictures of each. */
 export async function inspect(page: Page, name: string) {
   await expect(page.getByRole("status", { name: "Loading" })).toHaveCount(0);
-  for (const { width, colorScheme } of looks) {
+  for (const { width, colorScheme, audit } of looks) {
+if (!audit && !process.env.SCREENSHOTS) continue;
     const look = `${name}-${width}-${colorScheme}`;
     await page.setViewportSize({ width, height: 900 });
     await page.emulateMedia({ colorScheme });
     if (process.env.SCREENSHOTS)
       await page.screenshot({ path: `${process.env.SCREENSHOTS}/${look}.png`, fullPage: true, caret: "initial" });
     expect.soft(await page.evaluate(() => document.documentElement.scrollWidth), look).toBeLessThanOrEqual(width);
-    const { violations } = await new AxeBuilder({ page })
+    if (!audit) continue;
+const { violations } = await new AxeBuilder({ page })
       .setLegacyMode()
       .options({ preload: false, resultTypes: ["violations"] })
       .analyze();

@@ -18,7 +18,7 @@ interface Style {
 
 export function buttonClass({ look = "plain", small, className }: Style = {}) {
   return clsx(
-    "inline-flex shrink-0 items-center justify-center gap-1.5 rounded-md font-medium whitespace-nowrap transition-colors disabled:opacity-45",
+    "inline-flex shrink-0 items-center justify-center gap-1.5 rounded-md font-medium whitespace-nowrap motion-safe:transition-colors disabled:opacity-45",
     small ? "h-7 px-2 text-code" : "h-9 px-3",
     looks[look],
     className,

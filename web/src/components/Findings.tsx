@@ -2,6 +2,7 @@ import clsx from "clsx";
 import type { ReactNode } from "react";
 import type { Schemas } from "@/lib/api";
 import { sentence, showValue } from "@/lib/words";
+import { Explain } from "./Explain";
 import { tones } from "./Tone";
 
 type Finding = Schemas["Finding"];
@@ -24,23 +25,31 @@ export function Findings({ findings, onValue }: FindingsProps) {
           {finding.values?.map((value, index) => (
             <Cited key={index} value={value} onClick={onValue} />
           ))}
-          {finding.notes?.map((note, index) => (
-            <p
-              key={index}
-              className={clsx("text-code whitespace-pre-wrap", note.includes("\n") ? "rounded-md bg-sunken p-2 font-mono" : "text-muted")}
-            >
-              {note}
-            </p>
-          ))}
-          {finding.help && <p>{sentence(finding.help)}</p>}
+          <Notes notes={finding.notes ?? []} />
+          {finding.help && <Help text={sentence(finding.help)} />}
           <p className="font-mono text-xs text-muted">
-            {finding.code}
+            <Explain code={finding.code} />
             {finding.template && ` · ${finding.template.file}${finding.template.line ? `:${finding.template.line}` : ""}`}
           </p>
         </Entry>
       ))}
     </ul>
   );
+}
+
+const logPrefix = "log: ";
+
+function Notes({ notes }: { notes: string[] }) {
+  const log = notes.filter((note) => note.startsWith(logPrefix)).map((note) => note.slice(logPrefix.length));
+  return (<>
+    {notes.map((note, index) => !note.startsWith(logPrefix) && <p key={index} className="text-code whitespace-pre-wrap text-muted">{sentence(note)}</p>)}
+    {log.length > 0 && <pre className="rounded-md bg-sunken px-3 py-2 text-xs/5 wrap-anywhere whitespace-pre-wrap">{log.join("\n")}</pre>}
+  </>);
+}
+
+/** A remedy, in which what stands between backticks is to be typed. */
+function Help({ text }: { text: string }) {
+  return <p>{text.split(/`([^`]+)`/).map((part, index) => (index % 2 ? <code key={index}>{part}</code> : part))}</p>;
 }
 
 export function Unchecked({ things }: { things: Schemas["Unchecked"][] }) {

@@ -30,7 +30,7 @@ export function Page({ title, badge, lead, back, actions, children }: PageProps)
             </div>
             {lead && <p className="mt-0.5 max-w-3xl text-muted">{lead}</p>}
           </div>
-          {actions && <div className="flex flex-wrap gap-2">{actions}</div>}
+          {actions && <div className="flex flex-wrap gap-2 max-sm:w-full max-sm:*:grow">{actions}</div>}
         </div>
       </header>
       <div className="space-y-5">{children}</div>
@@ -62,7 +62,7 @@ export function Card({ title, lead, actions, flush, className, children }: CardP
               {lead && <p className="mt-0.5 text-muted">{lead}</p>}
             </div>
           )}
-          {actions && <div className={clsx("flex min-w-0 flex-wrap items-center gap-2", !title && "grow")}>{actions}</div>}
+          {actions && <div className={clsx("flex min-w-0 flex-wrap items-center gap-2 max-sm:has-[input]:grow", !title && "grow")}>{actions}</div>}
         </div>
       )}
       {flush ? children : <div className={clsx("p-4 sm:px-5 sm:pb-5", !headed && "sm:pt-5")}>{children}</div>}

@@ -20,7 +20,7 @@ const components: Components = {
   h1: "h2",
   h2: "h3",
   h3: "h4",
-  pre: ({ children }) => <pre tabIndex={0}>{children}</pre>,
+  
   input: ({ checked }) => (checked ? "☑" : "☐"),
   table: ({ children }) => (
     <div tabIndex={0} className="overflow-x-auto">

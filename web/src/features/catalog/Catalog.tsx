@@ -67,7 +67,7 @@ function ChartCard({ chart: { chart, name, version, description, deprecated } }:
   const root = workspaceAddress(useWorkspace().name);
   const deployer = useCan("deployer");
   return (
-    <li className={`${cardClass} relative flex flex-col gap-3 p-4 transition-colors hover:border-edge`}>
+    <li className={`${cardClass} relative flex flex-col gap-3 p-4 motion-safe:transition-colors hover:border-edge`}>
       <div className="flex items-center gap-3">
         <span
           aria-hidden

@@ -1,4 +1,4 @@
-import { useMutation, useQuery } from "@tanstack/react-query";
+import { keepPreviousData, useMutation, useQuery } from "@tanstack/react-query";
 import { Plus } from "lucide-react";
 import { useState } from "react";
 import { Button } from "@/components/Button";
@@ -9,6 +9,7 @@ import { Failure } from "@/components/States";
 import { Notice } from "@/components/Tone";
 import { body, client, type Schemas } from "@/lib/api";
 import { useDebounced } from "@/lib/debounce";
+import { same } from "@/lib/tree";
 
 const accessOf = (field: Fields) => ({
   kubeconfig: field("kubeconfig"),
@@ -73,9 +74,10 @@ function Access({ required }: { required?: boolean }) {
     queryKey: ["contexts", pasted],
     queryFn: () => body(client.POST("/kubeconfigs/contexts", { body: { kubeconfig: pasted } })),
     enabled: pasted.trim() !== "",
+placeholderData: keepPreviousData,
     gcTime: 0,
   });
-  const contexts = listing.data?.items ?? [];
+  const contexts = (pasted.trim() && listing.data?.items) || [];
   const context = contexts.find(({ name }) => name === picked) ?? contexts.find(({ current }) => current) ?? contexts[0];
   const access = inCluster ? { inCluster } : { kubeconfig, context: context?.name };
   return (
@@ -125,20 +127,21 @@ function Access({ required }: { required?: boolean }) {
         checked={inCluster}
         onChange={({ target }) => setInCluster(target.checked)}
       />
-      {(inCluster || (context && !context.problem)) && <Test key={JSON.stringify(access)} access={access} />}
+      {(inCluster || (context && !context.problem)) && <Test access={access} />}
     </>
   );
 }
 
 function Test({ access }: { access: Schemas["ClusterAccess"] }) {
-  const test = useMutation({ mutationFn: () => body(client.POST("/kubeconfigs/test", { body: access })), gcTime: 0 });
+  const test = useMutation({ mutationFn: (tested: typeof access) => body(client.POST("/kubeconfigs/test", { body: tested })), gcTime: 0 });
+const current = same(test.variables, access);
   return (
     <div className="space-y-3">
-      <Button busy={test.isPending} onClick={() => test.mutate()}>
+      <Button busy={test.isPending} onClick={() => test.mutate(access)}>
         Test the connection
       </Button>
-      <Failure error={test.error} />
-      {test.data && <Notice tone="good">Connected to Kubernetes {test.data.version}, with the rights that Berth needs.</Notice>}
+      <Failure error={current && test.error} />
+      {current && test.data && <Notice tone="good">Connected to Kubernetes {test.data.version}, with the rights that Berth needs.</Notice>}
     </div>
   );
 }

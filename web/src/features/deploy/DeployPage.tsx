@@ -85,14 +85,10 @@ export function DeployPage({ chart, presets, fresh, instance }: DeployPageProps)
           : { to: `${workspaceAddress(workspace)}/catalog/${chart}`, label: "About this chart" }
       }
       actions={
-        drafts.kept && (
-          <span className="flex h-9 items-center gap-2 text-muted">
-            {drafts.restored ? "Draft restored" : "Draft saved"}
-            <Button small onClick={() => drafts.discard()}>
-              Discard
-            </Button>
-          </span>
-        )
+        <span className="flex h-7 items-center justify-between gap-2 text-muted sm:h-9">
+{drafts.kept ? (drafts.restored ? "Draft restored" : "Draft saved") : "Your changes are kept as a draft"}
+{drafts.kept && <Button small onClick={() => drafts.discard()}>Discard</Button>}
+</span>
       }
     >
       {drafts.unsaved && <Notice tone="warn">This browser’s storage is full or switched off, so a reload would lose the draft.</Notice>}
@@ -110,7 +106,7 @@ export function DeployPage({ chart, presets, fresh, instance }: DeployPageProps)
           The draft is based on revision {draft.baseRevision}, and would replace the values of revision {instance.revision}.
         </Notice>
       )}
-      <div className="grid items-start gap-5 min-[70rem]:grid-cols-[minmax(0,1fr)_24rem]">
+      <div className="grid items-start gap-5 min-[70rem]:grid-cols-[minmax(0,1fr)_minmax(23rem,38%)]">
         <div className="min-w-0 space-y-5">
           <Target
             {...{ chart, presets, draft, instance }}

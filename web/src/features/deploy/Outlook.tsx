@@ -62,10 +62,10 @@ export function Outlook({ check, onValue, onFix, onUndo, children }: OutlookProp
         aria-busy={checking}
         className={clsx(
           cardClass,
-          "flex flex-col overflow-clip outline-none min-[70rem]:sticky min-[70rem]:top-5 min-[70rem]:max-h-[calc(100dvh-9rem)]",
+          "flex flex-col overflow-clip outline-none min-[70rem]:sticky min-[70rem]:top-5 min-[70rem]:max-h-[calc(100dvh-8.5rem)]",
         )}
       >
-        <div role="status" className={clsx("flex gap-2.5 px-5 py-4 transition-colors", fill)}>
+        <div role="status" className={clsx("flex gap-2.5 px-5 py-4 motion-safe:transition-colors", fill)}>
           <span className={clsx("mt-1", text)}>{icon}</span>
           <div className="min-w-0 grow">
             <h2 className={clsx("text-base font-semibold", text)}>{title}</h2>
@@ -96,7 +96,7 @@ export function Outlook({ check, onValue, onFix, onUndo, children }: OutlookProp
                 <Findings findings={report.findings.filter(({ severity }) => severity !== "error")} onValue={onValue} />
               </div>
             )}
-            <QuotaForecast quota={report.quota ?? []} />
+            <QuotaForecast report={report} />
             <Placements placements={report.verdict === "fails" ? [] : (report.placements ?? [])} />
           </div>
         )}

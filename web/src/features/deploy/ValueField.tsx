@@ -16,11 +16,10 @@ export function ValueField({ field, withPath }: { field: Field; withPath?: boole
   const [unreadable, setUnreadable] = useState<string>();
   const changed = valueAt(own, field.path) !== undefined;
 
-  const remarks = findings.flatMap(({ severity, message, values }) => {
-    const cited = values?.find(({ path }) => isWithin(path, field.id));
-    return cited ? [{ severity, text: sentence(message), label: cited.label }] : [];
-  });
-  if (unreadable) remarks.unshift({ severity: "error", text: `Not applied: ${unreadable}`, label: undefined });
+  const remarks = findings
+.filter(({ values }) => values?.some(({ path }) => isWithin(path, field.id)))
+.map(({ severity, message }) => ({ severity, text: sentence(message) }));
+if (unreadable) remarks.unshift({ severity: "error", text: `Not applied: ${unreadable}` });
 
   useEffect(() => {
     if (focus && isWithin(focus.path, field.id)) document.getElementById(id)?.focus();
@@ -53,10 +52,10 @@ export function ValueField({ field, withPath }: { field: Field; withPath?: boole
         control={{ id, "aria-describedby": `${id}-notes`, "aria-invalid": remarks.some(({ severity }) => severity === "error") }}
       />
       <div id={`${id}-notes`} className="text-code *:mt-1.5">
-        {remarks.map(({ severity, text, label }, index) => (
+        {remarks.map(({ severity, text }, index) => (
           <p key={index} className={tones[severityTones[severity]].text}>
             {text}
-            {label && ` (${label})`}
+            
           </p>
         ))}
         {field.description && remarks.length === 0 && <p className="text-muted">{field.description}</p>}

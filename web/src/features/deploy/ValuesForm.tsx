@@ -104,7 +104,7 @@ function Group({ field, unfolded = false, nested }: { field: Field; unfolded?: b
         <span className="min-w-0 grow">{field.title}</span>
         {faults.length > 0 && <Badge tone={faults[0]?.severity === "error" ? "bad" : "warn"}>{count(faults.length, "finding")}</Badge>}
         {changed > 0 && <Badge tone="accent">{changed} changed</Badge>}
-        <ChevronRight className={clsx("text-muted transition-transform", open && "rotate-90")} />
+        <ChevronRight className={clsx("text-muted motion-safe:transition-transform", open && "rotate-90")} />
       </button>
       {open && (
         <div className={clsx("space-y-3", nested ? "px-3 pb-3" : "px-4 pb-5 sm:px-5")}>

@@ -1,5 +1,5 @@
 import { SearchX } from "lucide-react";
-import { Checkbox, SearchParam } from "@/components/Inputs";
+import {  SearchParam } from "@/components/Inputs";
 import { Card } from "@/components/Layout";
 import { Empty, Loaded } from "@/components/States";
 import { Pager, Table } from "@/components/Table";
@@ -12,30 +12,20 @@ import { pathOf, type Instance } from "./instance";
 const isOwn = ({ layer }: Schemas["Value"]) => layer === "valuesYaml" || layer === "values";
 const origin = (value: Schemas["Value"]) => `${isOwn(value) ? "your values" : value.layer}${value.line ? `, line ${value.line}` : ""}`;
 
-/** Every value that the chart sees, where it was set, and what it replaced. */
+/** Every value that the chart sees, where it was set, and what it replaced. What was changed comes first. */
 export function Origins({ instance }: { instance: Instance }) {
-  const [[search], [changed, setChanged], { after, limit }] = [useParam("search"), useParam("changed"), usePage()];
+  const [[search], { after, limit }] = [useParam("search"), usePage()];
   const query = api.useQuery("get", "/workspaces/{workspace}/instances/{name}/values", { params: { path: pathOf(instance) } });
   const first = Number(after) || 0;
-  const filters = (
-    <div className="flex grow flex-wrap items-center gap-4">
-      <SearchParam label="Search values" />
-      <Checkbox
-        label="Only what was changed"
-        checked={Boolean(changed)}
-        onChange={({ target }) => setChanged(target.checked ? "true" : "")}
-      />
-    </div>
-  );
+  
   return (
     <>
       {instance.valuesHidden && <Notice tone="neutral">Values may hold passwords, so reading them needs the deployer role.</Notice>}
-      <Card flush actions={filters}>
+      <Card flush actions={<SearchParam label="Search values" />}>
         <Loaded query={query}>
           {({ items }) => {
-            const rows = items.filter(
-              (value) => value.path.toLowerCase().includes(search.toLowerCase()) && (!changed || isOwn(value) || value.overrides),
-            );
+            const rank = (value: Schemas["EffectiveValue"]) => (isOwn(value) ? 0 : value.overrides ? 1 : 2);
+const rows = items.filter(({ path }) => path.toLowerCase().includes(search.toLowerCase())).sort((a, b) => rank(a) - rank(b));
             return (
               <>
                 <Table

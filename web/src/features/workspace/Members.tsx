@@ -13,8 +13,8 @@ import { roles, useCan, useWorkspace, type Role } from "@/lib/workspace";
 
 const rights: Record<Role, string> = {
   viewer: "Sees instances, quota and diagnostics, but no values or logs.",
-  deployer: "Also deploys, upgrades and uninstalls, and stores Secrets.",
-  owner: "Also manages members, and may overrule a failing check.",
+  deployer: "Deploys, upgrades and uninstalls, and stores Secrets.",
+  owner: "Deploys, manages members, and may overrule a failing check.",
 };
 
 const route = "/workspaces/{workspace}/members/{user}";
