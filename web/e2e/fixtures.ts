@@ -118,7 +118,7 @@ const looks = [
 export async function inspect(page: Page, name: string) {
   await expect(page.getByRole("status", { name: "Loading" })).toHaveCount(0);
   for (const { width, colorScheme, audit } of looks) {
-if (!audit && !process.env.SCREENSHOTS) continue;
+    if (!audit && !process.env.SCREENSHOTS) continue;
     const look = `${name}-${width}-${colorScheme}`;
     await page.setViewportSize({ width, height: 900 });
     await page.emulateMedia({ colorScheme });
@@ -126,7 +126,7 @@ if (!audit && !process.env.SCREENSHOTS) continue;
       await page.screenshot({ path: `${process.env.SCREENSHOTS}/${look}.png`, fullPage: true, caret: "initial" });
     expect.soft(await page.evaluate(() => document.documentElement.scrollWidth), look).toBeLessThanOrEqual(width);
     if (!audit) continue;
-const { violations } = await new AxeBuilder({ page })
+    const { violations } = await new AxeBuilder({ page })
       .setLegacyMode()
       .options({ preload: false, resultTypes: ["violations"] })
       .analyze();

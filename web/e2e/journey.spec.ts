@@ -47,11 +47,11 @@ test("an admin makes room for a user, who asks for too much, takes the fix, depl
     await expect(cpus).toHaveAccessibleDescription(/asks for more .*cpu/i);
     await expect(cpus).toHaveAttribute("aria-invalid", "true");
     await expect(page.getByRole("img", { name: "CPUs: 0 before, 12 at the peak, 12 after, of 8" })).toBeVisible();
-await expect(button(page, "Deploy")).toBeDisabled();
+    await expect(button(page, "Deploy")).toBeDisabled();
     await expect(button(page, "Deploy anyway")).toBeHidden();
-await button(page, "Explain quota/exceeded").click();
-await expect(page.getByRole("dialog")).toContainText("ResourceQuota");
-await confirm(page, "Close");
+    await button(page, "Explain quota/exceeded").click();
+    await expect(page.getByRole("dialog")).toContainText("ResourceQuota");
+    await confirm(page, "Close");
   });
 
   await test.step("applies the fix and deploys", async () => {

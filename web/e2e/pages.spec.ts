@@ -33,7 +33,7 @@ const pages: Record<string, [string, string]> = {
   "instance-history": [`${root}/instances/embeddings/history`, "Roll back"],
   capacity: [`${root}/capacity`, "gpu-1"],
   usage: [`${root}/usage`, "Download CSV"],
-members: [`${root}/members`, "grace"],
+  members: [`${root}/members`, "grace"],
   secrets: [`${root}/secrets`, "hugging-face"],
   access: [`${root}/access`, "No tokens"],
   account: ["/account", "No tokens"],

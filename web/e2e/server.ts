@@ -18,11 +18,11 @@ export async function freeAddress() {
 
 /** Runs bin/berth on an empty database, and returns the function that stops it. */
 export async function startServer(url: string, more: Record<string, string> = {}) {
-const data = mkdtempSync(join(tmpdir(), "berth-e2e-"));
+  const data = mkdtempSync(join(tmpdir(), "berth-e2e-"));
   // A developer's own settings must not lead the tests to a real database.
   const env = Object.fromEntries(Object.entries(process.env).filter(([name]) => !name.startsWith("BERTH_")));
   const flags = { data, listen: new URL(url).host, "admin-password": password, "log-level": "error", ...more };
-const args = ["serve", ...Object.entries(flags).map(([name, value]) => `--${name}=${value}`)];
+  const args = ["serve", ...Object.entries(flags).map(([name, value]) => `--${name}=${value}`)];
   const server = spawn("../bin/berth", args, { env, stdio: ["ignore", "ignore", "inherit"] });
   const ended = once(server, "exit");
   const state = async () => server.exitCode ?? fetch(`${url}/readyz`).then(({ statusText }) => statusText, String);
@@ -37,5 +37,5 @@ const args = ["serve", ...Object.entries(flags).map(([name, value]) => `--${name
 export default async function setUp() {
   if (!process.env.BERTH_TEST_SANDBOX) throw new Error('the browser tests need a sandbox: start them with "npm run e2e"');
   process.env.BERTH_URL = await freeAddress();
-return startServer(process.env.BERTH_URL);
+  return startServer(process.env.BERTH_URL);
 }

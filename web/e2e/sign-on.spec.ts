@@ -14,7 +14,13 @@ const withSignOn = test.extend<{ site: string }>({
   async site({}, provide) {
     const url = await freeAddress();
     const provider = await startProvider(`${url}/api/v1/auth/oidc/callback`);
-    const flags = { "public-url": url, "oidc-issuer": provider.issuer, "oidc-client-id": "berth", "oidc-client-secret": "secret", "oidc-groups": "platform=admin" };
+    const flags = {
+      "public-url": url,
+      "oidc-issuer": provider.issuer,
+      "oidc-client-id": "berth",
+      "oidc-client-secret": "secret",
+      "oidc-groups": "platform=admin",
+    };
     const stop = await startServer(url, flags);
     await provide(url);
     await stop();

@@ -20,7 +20,7 @@ const workspacePages = (
     <Route path="instances/:name/:tab?" element={later(() => import("@/features/instance/InstancePage"), "InstancePage")} />
     <Route path="capacity" element={later(() => import("@/features/capacity/Capacity"), "WorkspaceCapacity")} />
     <Route path="usage" element={later(() => import("@/features/usage/Usage"), "WorkspaceUsage")} />
-<Route path="members" element={later(() => import("@/features/workspace/Members"), "Members")} />
+    <Route path="members" element={later(() => import("@/features/workspace/Members"), "Members")} />
     <Route path="access" element={later(() => import("@/features/access/Access"), "Access")} />
     <Route element={<NeedsRole role="deployer" />}>
       <Route path="deploy" element={later(() => import("@/features/deploy/pages"), "Install")} />
@@ -42,7 +42,7 @@ const adminPages = (
     <Route path="registries" element={later(() => import("@/features/registries/Registries"), "Registries")} />
     <Route path="presets" element={later(() => import("@/features/presets/Presets"), "Presets")} />
     <Route path="usage" element={later(() => import("@/features/usage/Usage"), "Usage")} />
-<Route path="webhook" element={later(() => import("@/features/webhook/Webhook"), "Webhook")} />
+    <Route path="webhook" element={later(() => import("@/features/webhook/Webhook"), "Webhook")} />
     <Route path="audit" element={later(() => import("@/features/audit/Audit"), "Audit")} />
   </Route>
 );

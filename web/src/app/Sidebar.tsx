@@ -1,6 +1,7 @@
 import clsx from "clsx";
 import {
-  Boxes, ChartColumn,
+  Boxes,
+  ChartColumn,
   Cpu,
   FolderCog,
   KeyRound,
@@ -45,7 +46,7 @@ const workspaceItems: Item[] = [
   { label: "Catalog", icon: LayoutGrid, paths: ["catalog", "deploy"] },
   { label: "Capacity", icon: Cpu, paths: ["capacity"] },
   { label: "Usage", icon: ChartColumn, paths: ["usage"] },
-{ label: "Members", icon: Users, paths: ["members"] },
+  { label: "Members", icon: Users, paths: ["members"] },
   { label: "Secrets", icon: LockKeyhole, paths: ["secrets"], needs: "deployer" },
   { label: "Access", icon: KeyRound, paths: ["access"] },
 ];
@@ -57,7 +58,7 @@ const adminItems: Item[] = [
   { label: "Registries", icon: Library, paths: ["registries"] },
   { label: "Presets", icon: SlidersHorizontal, paths: ["presets"] },
   { label: "All usage", icon: ChartColumn, paths: ["usage"] },
-{ label: "Webhook", icon: Webhook, paths: ["webhook"] },
+  { label: "Webhook", icon: Webhook, paths: ["webhook"] },
   { label: "Audit log", icon: ScrollText, paths: ["audit"] },
 ];
 

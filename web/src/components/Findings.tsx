@@ -41,10 +41,19 @@ const logPrefix = "log: ";
 
 function Notes({ notes }: { notes: string[] }) {
   const log = notes.filter((note) => note.startsWith(logPrefix)).map((note) => note.slice(logPrefix.length));
-  return (<>
-    {notes.map((note, index) => !note.startsWith(logPrefix) && <p key={index} className="text-code whitespace-pre-wrap text-muted">{sentence(note)}</p>)}
-    {log.length > 0 && <pre className="rounded-md bg-sunken px-3 py-2 text-xs/5 wrap-anywhere whitespace-pre-wrap">{log.join("\n")}</pre>}
-  </>);
+  return (
+    <>
+      {notes.map(
+        (note, index) =>
+          !note.startsWith(logPrefix) && (
+            <p key={index} className="text-code whitespace-pre-wrap text-muted">
+              {sentence(note)}
+            </p>
+          ),
+      )}
+      {log.length > 0 && <pre className="rounded-md bg-sunken px-3 py-2 text-xs/5 wrap-anywhere whitespace-pre-wrap">{log.join("\n")}</pre>}
+    </>
+  );
 }
 
 /** A remedy, in which what stands between backticks is to be typed. */

@@ -62,7 +62,9 @@ export function Card({ title, lead, actions, flush, className, children }: CardP
               {lead && <p className="mt-0.5 text-muted">{lead}</p>}
             </div>
           )}
-          {actions && <div className={clsx("flex min-w-0 flex-wrap items-center gap-2 max-sm:has-[input]:grow", !title && "grow")}>{actions}</div>}
+          {actions && (
+            <div className={clsx("flex min-w-0 flex-wrap items-center gap-2 max-sm:has-[input]:grow", !title && "grow")}>{actions}</div>
+          )}
         </div>
       )}
       {flush ? children : <div className={clsx("p-4 sm:px-5 sm:pb-5", !headed && "sm:pt-5")}>{children}</div>}

@@ -20,7 +20,7 @@ const components: Components = {
   h1: "h2",
   h2: "h3",
   h3: "h4",
-  
+
   input: ({ checked }) => (checked ? "☑" : "☐"),
   table: ({ children }) => (
     <div tabIndex={0} className="overflow-x-auto">

@@ -21,19 +21,29 @@ export function SignIn() {
   const [params] = useSearchParams();
   const next = localAddress(params.get("next"), location.origin);
   const signOn = api.useQuery("get", "/auth/methods").data?.oidc;
-const error = params.get("error");
-if (useSession().data) return <Navigate replace to={next} />;
+  const error = params.get("error");
+  if (useSession().data) return <Navigate replace to={next} />;
   return (
     <main className="flex min-h-dvh flex-col items-center justify-center gap-7 bg-radial-[at_50%_0%] from-accent-soft to-page to-65% px-4 pb-16">
       <title>Sign in · Berth</title>
       <Logo />
       <div className={`${cardClass} w-full max-w-sm space-y-5 p-7`}>
         <h1 className="text-xl font-semibold tracking-tight">Sign in</h1>
-{signOn && (<>
-{error && <Notice tone="bad" title="Single sign-on failed">{sentence(error.slice(0, 300))}</Notice>}
-<a href={withQuery(`${apiRoot}/auth/oidc/start`, { next })} className={buttonClass({ look: "primary", className: "w-full" })}>Continue with single sign-on</a>
-<p className="flex items-center gap-3 text-code text-muted before:grow before:border-t before:border-line after:grow after:border-t after:border-line">or with a password</p>
-</>)}
+        {signOn && (
+          <>
+            {error && (
+              <Notice tone="bad" title="Single sign-on failed">
+                {sentence(error.slice(0, 300))}
+              </Notice>
+            )}
+            <a href={withQuery(`${apiRoot}/auth/oidc/start`, { next })} className={buttonClass({ look: "primary", className: "w-full" })}>
+              Continue with single sign-on
+            </a>
+            <p className="flex items-center gap-3 text-code text-muted before:grow before:border-t before:border-line after:grow after:border-t after:border-line">
+              or with a password
+            </p>
+          </>
+        )}
         <Form
           onSubmit={signIn}
           footer={(busy) => (

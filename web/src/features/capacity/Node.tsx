@@ -70,11 +70,10 @@ function Meter({ label, use, holders }: { label: string; use: Use; holders: Hold
       </p>
       {use.resource === gpu && use.total <= maxTiles ? (
         <div role="img" aria-label={description} className="grid grid-cols-8 gap-1.5">
-          {[...segments, { value: use.free, className: "bg-line", title: "Free" }].flatMap(
-            ({ value, className, title }) =>
-              Array.from({ length: value }, (_, n) => (
-                <span key={`${title} ${n}`} title={title} className={clsx("h-7 rounded-md", className)} />
-              )),
+          {[...segments, { value: use.free, className: "bg-line", title: "Free" }].flatMap(({ value, className, title }) =>
+            Array.from({ length: value }, (_, n) => (
+              <span key={`${title} ${n}`} title={title} className={clsx("h-7 rounded-md", className)} />
+            )),
           )}
         </div>
       ) : (

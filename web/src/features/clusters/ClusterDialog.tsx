@@ -74,7 +74,7 @@ function Access({ required }: { required?: boolean }) {
     queryKey: ["contexts", pasted],
     queryFn: () => body(client.POST("/kubeconfigs/contexts", { body: { kubeconfig: pasted } })),
     enabled: pasted.trim() !== "",
-placeholderData: keepPreviousData,
+    placeholderData: keepPreviousData,
     gcTime: 0,
   });
   const contexts = (pasted.trim() && listing.data?.items) || [];
@@ -134,7 +134,7 @@ placeholderData: keepPreviousData,
 
 function Test({ access }: { access: Schemas["ClusterAccess"] }) {
   const test = useMutation({ mutationFn: (tested: typeof access) => body(client.POST("/kubeconfigs/test", { body: tested })), gcTime: 0 });
-const current = same(test.variables, access);
+  const current = same(test.variables, access);
   return (
     <div className="space-y-3">
       <Button busy={test.isPending} onClick={() => test.mutate(access)}>

@@ -86,9 +86,13 @@ export function DeployPage({ chart, presets, fresh, instance }: DeployPageProps)
       }
       actions={
         <span className="flex h-7 items-center justify-between gap-2 text-muted sm:h-9">
-{drafts.kept ? (drafts.restored ? "Draft restored" : "Draft saved") : "Your changes are kept as a draft"}
-{drafts.kept && <Button small onClick={() => drafts.discard()}>Discard</Button>}
-</span>
+          {drafts.kept ? (drafts.restored ? "Draft restored" : "Draft saved") : "Your changes are kept as a draft"}
+          {drafts.kept && (
+            <Button small onClick={() => drafts.discard()}>
+              Discard
+            </Button>
+          )}
+        </span>
       }
     >
       {drafts.unsaved && <Notice tone="warn">This browser’s storage is full or switched off, so a reload would lose the draft.</Notice>}

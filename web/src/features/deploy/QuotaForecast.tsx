@@ -17,14 +17,24 @@ function asAskedFor(use: Schemas["QuotaUse"], findings: Schemas["Finding"][]): S
     .filter(({ holder, resource }) => holder === `ResourceQuota ${use.quota}` && resource === use.resource)
     .map(({ code, needed, free }) => ({ code, total: amount(use.hard) - amount(free) + amount(needed) }));
   const most = (quantity: string, of: typeof asked) => String(Math.max(amount(quantity), ...of.map(({ total }) => total)));
-  return { ...use, peak: most(use.peak, asked), after: most(use.after, asked.filter(({ code }) => code !== "quota/rollout-blocked")) };
+  return {
+    ...use,
+    peak: most(use.peak, asked),
+    after: most(
+      use.after,
+      asked.filter(({ code }) => code !== "quota/rollout-blocked"),
+    ),
+  };
 }
 
 /** The quota before the deployment, at its peak and after it. Minor keys show only when they are nearly used up. */
 export function QuotaForecast({ report: { quota = [], findings } }: { report: Schemas["Report"] }) {
   const matters = (use: Schemas["QuotaUse"]) =>
     resource(use.resource).main ? amount(use.hard) + amount(use.peak) > 0 : amount(use.peak) > 0.8 * amount(use.hard);
-  const shown = quota.map((use) => asAskedFor(use, findings)).filter(matters).sort((a, b) => byRank(a.resource, b.resource));
+  const shown = quota
+    .map((use) => asAskedFor(use, findings))
+    .filter(matters)
+    .sort((a, b) => byRank(a.resource, b.resource));
   if (shown.length === 0) return null;
   return (
     <div role="group" aria-label="Quota" className="space-y-3">

@@ -17,9 +17,9 @@ export function ValueField({ field, withPath }: { field: Field; withPath?: boole
   const changed = valueAt(own, field.path) !== undefined;
 
   const remarks = findings
-.filter(({ values }) => values?.some(({ path }) => isWithin(path, field.id)))
-.map(({ severity, message }) => ({ severity, text: sentence(message) }));
-if (unreadable) remarks.unshift({ severity: "error", text: `Not applied: ${unreadable}` });
+    .filter(({ values }) => values?.some(({ path }) => isWithin(path, field.id)))
+    .map(({ severity, message }) => ({ severity, text: sentence(message) }));
+  if (unreadable) remarks.unshift({ severity: "error", text: `Not applied: ${unreadable}` });
 
   useEffect(() => {
     if (focus && isWithin(focus.path, field.id)) document.getElementById(id)?.focus();
@@ -55,7 +55,6 @@ if (unreadable) remarks.unshift({ severity: "error", text: `Not applied: ${unrea
         {remarks.map(({ severity, text }, index) => (
           <p key={index} className={tones[severityTones[severity]].text}>
             {text}
-            
           </p>
         ))}
         {field.description && remarks.length === 0 && <p className="text-muted">{field.description}</p>}

@@ -14,7 +14,7 @@ function remarksOf(findings: Schemas["Finding"][]) {
   return findings.flatMap(({ severity, message, values = [] }) =>
     values
       .filter(({ layer }) => layer === "valuesYaml")
-      .map(({ line = 1 }) => ({ line, tone: severityTones[severity], text: sentence(message)  })),
+      .map(({ line = 1 }) => ({ line, tone: severityTones[severity], text: sentence(message) })),
   );
 }
 

@@ -1,5 +1,5 @@
 import { SearchX } from "lucide-react";
-import {  SearchParam } from "@/components/Inputs";
+import { SearchParam } from "@/components/Inputs";
 import { Card } from "@/components/Layout";
 import { Empty, Loaded } from "@/components/States";
 import { Pager, Table } from "@/components/Table";
@@ -17,7 +17,7 @@ export function Origins({ instance }: { instance: Instance }) {
   const [[search], { after, limit }] = [useParam("search"), usePage()];
   const query = api.useQuery("get", "/workspaces/{workspace}/instances/{name}/values", { params: { path: pathOf(instance) } });
   const first = Number(after) || 0;
-  
+
   return (
     <>
       {instance.valuesHidden && <Notice tone="neutral">Values may hold passwords, so reading them needs the deployer role.</Notice>}
@@ -25,7 +25,7 @@ export function Origins({ instance }: { instance: Instance }) {
         <Loaded query={query}>
           {({ items }) => {
             const rank = (value: Schemas["EffectiveValue"]) => (isOwn(value) ? 0 : value.overrides ? 1 : 2);
-const rows = items.filter(({ path }) => path.toLowerCase().includes(search.toLowerCase())).sort((a, b) => rank(a) - rank(b));
+            const rows = items.filter(({ path }) => path.toLowerCase().includes(search.toLowerCase())).sort((a, b) => rank(a) - rank(b));
             return (
               <>
                 <Table

@@ -24,7 +24,11 @@ export function DayChart({ title, labels, days }: DayChartProps) {
   const ticks = [days[0], days[days.length >> 1], days.at(-1)].map((tick) => tick && dateOf(tick.day));
   return (
     <div className="space-y-3">
-      <div role="img" aria-label={`${title} by day. The most was ${plain(sum(peak.values))}, on ${dateOf(peak.day)}.`} className="grid grid-cols-[auto_1fr] gap-x-3 gap-y-2 pt-2 text-xs text-muted">
+      <div
+        role="img"
+        aria-label={`${title} by day. The most was ${plain(sum(peak.values))}, on ${dateOf(peak.day)}.`}
+        className="grid grid-cols-[auto_1fr] gap-x-3 gap-y-2 pt-2 text-xs text-muted"
+      >
         <div className="-my-2 flex flex-col justify-between text-right">
           {[top, top / 2, 0].map((value) => (
             <span key={value}>{plain(value, 4)}</span>

@@ -30,7 +30,12 @@ export function Usage({ workspace }: { workspace?: string }) {
   const now = useNow();
   const days = Array.from({ length }, (_, n) => new Date(now - (length - 1 - n) * day * 1000).toISOString().slice(0, 10));
   const period = { from: days[0], workspace };
-  const usage = api.useQuery("get", "/usage", { params: { query: period } }, { placeholderData: keepPreviousData, refetchInterval: 30_000 });
+  const usage = api.useQuery(
+    "get",
+    "/usage",
+    { params: { query: period } },
+    { placeholderData: keepPreviousData, refetchInterval: 30_000 },
+  );
   const actions = (
     <>
       <Select aria-label="Period" value={length} onChange={({ target }) => setLength(target.value)}>
@@ -64,14 +69,20 @@ export function Usage({ workspace }: { workspace?: string }) {
 
 function Figures({ days, figures }: { days: string[]; figures: Figure[] }) {
   const totals = [...Map.groupBy(figures, ({ workspace }) => workspace)]
-    .map(([workspace, own]) => ({ workspace, gpuHours: sum(own.map((use) => use.gpuHours)), cpuHours: sum(own.map((use) => use.cpuHours)) }))
+    .map(([workspace, own]) => ({
+      workspace,
+      gpuHours: sum(own.map((use) => use.gpuHours)),
+      cpuHours: sum(own.map((use) => use.cpuHours)),
+    }))
     .sort((a, b) => b.gpuHours - a.gpuHours || b.cpuHours - a.cpuHours);
   const names = totals.slice(0, seriesCount).map(({ workspace }) => workspace);
   const seriesOf = (workspace: string) => (names.includes(workspace) ? names.indexOf(workspace) : seriesCount);
   const labels = totals.length > seriesCount ? [...names, "Others"] : names;
   const byDay = Map.groupBy(figures, (figure) => figure.day);
   const stack = (day: string, key: "gpuHours" | "cpuHours") =>
-    labels.map((_, series) => sum((byDay.get(day) ?? []).filter(({ workspace }) => seriesOf(workspace) === series).map((figure) => figure[key])));
+    labels.map((_, series) =>
+      sum((byDay.get(day) ?? []).filter(({ workspace }) => seriesOf(workspace) === series).map((figure) => figure[key])),
+    );
   return (
     <>
       {measures.map(({ key, title }) => (
