@@ -77,7 +77,7 @@ export function Facts({ of }: { of: Record<string, ReactNode> }) {
   return (
     <dl className="space-y-2.5">
       {Object.entries(of)
-        .filter(([, value]) => value)
+        .filter(([, value]) => Boolean(value))
         .map(([label, value]) => (
           <div key={label} className="flex justify-between gap-4">
             <dt className="shrink-0 text-muted">{label}</dt>

@@ -55,8 +55,8 @@ function put(document: Document, path: Path, value: unknown) {
   let map = document.contents as YAMLMap;
   for (const [depth, key] of path.entries()) {
     const pair = pairOf(map, key) ?? addPair(document, map, key);
-    if (depth === path.length - 1) return replace(pair, isNode(value) ? value : document.createNode(value));
-    if (!isMap(pair.value)) replace(pair, mapFor(document, pair.value));
+    if (depth === path.length - 1) replace(pair, isNode(value) ? value : document.createNode(value));
+    else if (!isMap(pair.value)) replace(pair, mapFor(document, pair.value));
     map = pair.value as YAMLMap;
   }
 }

@@ -42,7 +42,7 @@ function resolve(schema: unknown, root: Tree): Tree {
   if (!isTree(schema)) return {};
   if (!schema.$ref && !schema.allOf) return schema;
   try {
-    return retrieveSchema(noValidator, schema as RJSFSchema, root as RJSFSchema) as Tree;
+    return retrieveSchema(noValidator, schema as RJSFSchema, root as RJSFSchema);
   } catch {
     return {}; // It refers to a file or an address, which is never followed.
   }

@@ -32,7 +32,9 @@ export function useFollowed({ workspace, name, pod, container, previous }: LogSo
       });
       await stream?.pipeThrough(new TextDecoderStream()).pipeTo(append);
     }
-    const end = (error?: unknown) => void (signal.aborted || setLog(({ text }) => ({ text, state: "ended", error })));
+    function end(error?: unknown) {
+      if (!signal.aborted) setLog(({ text }) => ({ text, state: "ended", error }));
+    }
     follow().then(end, end);
     return () => leave.abort();
   }, [workspace, name, pod, container, previous]);

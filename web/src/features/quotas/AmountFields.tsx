@@ -81,7 +81,10 @@ export function QuotaFields({ amounts, remarks, onChange }: Props) {
       >
         {(close) => (
           <Form
-            onSubmit={(field) => Promise.resolve(onChange(`quota.${field("key").trim()}`, field("amount")))}
+            onSubmit={(field) => {
+              onChange(`quota.${field("key").trim()}`, field("amount"));
+              return Promise.resolve();
+            }}
             onDone={close}
             footer={(busy) => <DialogButtons action="Add" busy={busy} />}
           >
