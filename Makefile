@@ -3,7 +3,7 @@ export PATH := $(CURDIR)/.tools/bin:$(PATH)
 # Without Go's plugin package, which nothing uses, programs link faster and are a quarter smaller.
 export GOFLAGS += -tags=kustomize_disable_go_plugin_support
 
-.PHONY: build demo test test-go test-web lint lint-go lint-web console bench dist
+.PHONY: build demo test test-go test-web lint lint-go lint-web console docs bench dist
 
 build: ## Build bin/berth and bin/berth-sandbox
 	@echo "Building berth and berth-sandbox. The first build compiles Kubernetes, and takes some minutes."
@@ -39,6 +39,9 @@ console: build web/node_modules ## Build the console that berth embeds
 web/node_modules: web/package-lock.json
 	cd web && npm ci --no-audit --no-fund
 	@touch $@
+
+docs: ## Write docs/reference from the code
+	go test -vet=off ./internal/cli -run=TestReferenceIsCurrent -write-reference
 
 bench: build ## Measure berth beside helm and kubectl. CHARTS=folder adds charts; ROWS=pattern chooses rows
 	@scripts/install-tools helm kubectl
