@@ -79,7 +79,7 @@ func (s *Instances) markAbandoned(ctx context.Context, r record, op *operation, 
 	if err != nil {
 		return helmRecords{}, err
 	}
-	if _, err := release.Run(ctx, request, nil, func(release.Report) {}); err != nil {
+	if _, err := s.workers.Run(ctx, r.tenant(), request, nil, func(release.Report) {}); err != nil {
 		return helmRecords{}, err
 	}
 	return s.helmRecords(ctx, r)

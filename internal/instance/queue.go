@@ -63,6 +63,7 @@ func (s *Instances) enqueue(ctx context.Context, job river.JobArgs) error {
 func (s *Instances) Run(ctx context.Context) error {
 	defer s.watchers.keepOnly(nil)
 	defer s.renderers.Close()
+	defer s.workers.Close()
 	working, interrupt := context.WithCancel(context.WithoutCancel(ctx))
 	defer interrupt()
 	if err := s.queue.Start(working); err != nil {

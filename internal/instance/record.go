@@ -16,6 +16,9 @@ type record struct {
 
 func (r record) ref() Ref { return Ref{Workspace: r.Workspace, Name: r.Name} }
 
+// tenant names the binding, whose workers serve no other.
+func (r record) tenant() string { return r.Workspace + "/" + r.Cluster }
+
 const selectRecords = `SELECT id, workspace, name, cluster, namespace, chart, version, digest, status, revision,
 	operation, resume_to, expires_at, created_at, updated_at FROM instances`
 

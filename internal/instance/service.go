@@ -13,6 +13,7 @@ import (
 	"github.com/berth-sh/berth/internal/catalog"
 	"github.com/berth-sh/berth/internal/cluster"
 	"github.com/berth-sh/berth/internal/db"
+	"github.com/berth-sh/berth/internal/release"
 	"github.com/berth-sh/berth/internal/render"
 	"github.com/berth-sh/berth/internal/secret"
 	"github.com/berth-sh/berth/internal/workspace"
@@ -42,6 +43,7 @@ type Instances struct {
 	Config
 	queue     *river.Client[*sql.Tx]
 	renderers *render.Pool
+	workers   release.Pool
 	watchers  watchers
 	metrics   metrics
 	limits    checkLimits

@@ -105,7 +105,7 @@ func (r *run) underLease(ctx context.Context) (release.Report, error) {
 		return release.Report{Outcome: release.Interrupted, Cause: kube.Explain(err)}, ctx.Err()
 	}
 	helpers.Go(func() { r.monitor(ctx) })
-	result, err := release.Run(ctx, request, orders, func(progress release.Report) { r.note(ctx, progress) })
+	result, err := r.workers.Run(ctx, r.record.tenant(), request, orders, func(progress release.Report) { r.note(ctx, progress) })
 	if result.Outcome == release.Failed {
 		result.Cause = r.explain(ctx, result)
 	}
@@ -113,7 +113,9 @@ func (r *run) underLease(ctx context.Context) (release.Report, error) {
 }
 
 func (r *run) request(ctx context.Context, order release.Order) (request release.Request, err error) {
-	if r.place, err = r.locate(ctx, r.record, max(time.Until(*r.op.deadline), 0)+tokenLifetime); err != nil {
+	// Whole minutes let a run of operations share one token.
+	left := max(time.Until(*r.op.deadline), 0).Round(time.Minute)
+	if r.place, err = r.locate(ctx, r.record, left+tokenLifetime); err != nil {
 		return request, err
 	}
 	var in input

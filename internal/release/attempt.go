@@ -15,12 +15,12 @@ import (
 // renderTime bounds the work before anything is applied. The check has rendered the chart already, under a tighter limit.
 const renderTime = time.Minute
 
-// attempt is the state of a worker process.
+// attempt is one Request, in a worker process.
 type attempt struct {
 	Request
 	// ctx ends, with the reason as its cause, when the operation is given up.
 	ctx context.Context
-	// report sends a message to the server. One with an Outcome ends the process.
+	// report sends a message to the server. One with an Outcome ends the attempt.
 	report  func(Report)
 	helm    *action.Configuration
 	records *records

@@ -2,8 +2,10 @@ package release
 
 import (
 	"errors"
+	"io"
 	"net/http"
 	"net/http/httptest"
+	"slices"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -34,7 +36,7 @@ func TestAnOpenConnectionSendsNothingAfterTheLease(t *testing.T) {
 	var requests atomic.Int32
 	cluster := httptest.NewServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) { requests.Add(1) }))
 	defer cluster.Close()
-	lease := &fence{}
+	lease := newFence()
 	client := &http.Client{Transport: &http.Transport{DialContext: lease.dial}}
 	post := func() error {
 		response, err := client.Post(cluster.URL, "text/plain", strings.NewReader("a change"))
@@ -66,9 +68,43 @@ func TestAWorkerDecidesNothingWhileItsClusterIsNotReady(t *testing.T) {
 		t.Fatal(err)
 	}
 	request := Request{Verb: Uninstall, Name: "app", Namespace: "team", Kubeconfig: kubeconfig, Order: Order{Until: time.Now().Add(time.Hour)}}
-	result, err := Run(t.Context(), request, nil, func(Report) {})
+	result, err := new(Pool).Run(t.Context(), "team", request, nil, func(Report) {})
 	if err != nil || result.Outcome != Interrupted || asked.Load() != "GET /readyz Bearer tenant" {
 		t.Fatalf("got %+v, %v after %v", result, err, asked.Load())
+	}
+}
+
+func TestAWorkerServesOneTenantAndOnlyUntilItFails(t *testing.T) {
+	var down atomic.Bool
+	cluster := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+		w.Header().Set("Content-Type", "application/json")
+		if down.Load() {
+			w.WriteHeader(http.StatusInternalServerError)
+		}
+		_, _ = io.WriteString(w, `{"apiVersion": "v1", "kind": "SecretList"}`)
+	}))
+	defer cluster.Close()
+	kubeconfig, err := kube.Kubeconfig(&rest.Config{Host: cluster.URL}, "test", "team")
+	if err != nil {
+		t.Fatal(err)
+	}
+	var pool Pool
+	defer pool.Close()
+	idleAfter := func(tenant string, want Outcome) (pids []int) {
+		request := Request{Verb: Uninstall, Name: "app", Namespace: "team", Kubeconfig: kubeconfig, Order: Order{Until: time.Now().Add(time.Hour)}}
+		if result, err := pool.Run(t.Context(), tenant, request, nil, func(Report) {}); err != nil || result.Outcome != want {
+			t.Fatalf("got %+v, %v", result, err)
+		}
+		for _, idle := range pool.idle {
+			pids = append(pids, idle.process.Pid())
+		}
+		return pids
+	}
+	first, again, both := idleAfter("a", Succeeded), idleAfter("a", Succeeded), idleAfter("b", Succeeded)
+	down.Store(true)
+	left := idleAfter("b", Interrupted)
+	if len(first) != 1 || !slices.Equal(first, again) || len(both) != 2 || !slices.Equal(first, left) {
+		t.Errorf("the idle workers were %v, %v, %v and %v", first, again, both, left)
 	}
 }
 

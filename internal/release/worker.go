@@ -3,10 +3,6 @@ package release
 import (
 	"context"
 	"errors"
-	"fmt"
-	"os"
-	"slices"
-	"strings"
 	"sync"
 	"time"
 
@@ -19,98 +15,37 @@ const (
 	abortTime = 10 * time.Second
 )
 
-// ErrOverLimit marks the death of a worker that another attempt would die of too.
-var ErrOverLimit = errors.New("the chart passed a limit")
-
-// Run makes one attempt in a new worker, and returns once that worker has gone. It passes on
-// orders and hands each Phase to progress. An error means that the worker died before it answered.
-func Run(ctx context.Context, request Request, orders <-chan Order, progress func(Report)) (Report, error) {
-	ctx, cancel := context.WithCancel(ctx)
-	defer cancel()
-	process, err := worker.Start(ctx, workerName, worker.Limits{Message: 8 << 20}, networkVariables()...)
-	if err != nil {
-		return Report{}, err
-	}
-	defer process.Close()
-	go instruct(ctx, process, request, orders)
-
-	for {
-		var report Report
-		if err := process.Receive(&report); err != nil {
-			return Report{}, explain(err)
-		}
-		if report.Outcome != "" {
-			return report, nil
-		}
-		progress(report)
-	}
+// message begins an attempt, or else is an order for the latest one.
+type message struct {
+	Request *Request
+	Order   Order
 }
 
-// networkVariables let a worker reach a cluster the way that the server does.
-func networkVariables() []string {
-	return slices.DeleteFunc(os.Environ(), func(variable string) bool {
-		name, _, _ := strings.Cut(strings.ToUpper(variable), "=")
-		return !slices.Contains([]string{"HTTPS_PROXY", "NO_PROXY", "SSL_CERT_FILE", "SSL_CERT_DIR"}, name)
-	})
-}
-
-// instruct ignores its errors: they mean that the worker has gone, which Receive reports.
-func instruct(ctx context.Context, process *worker.Process, request Request, orders <-chan Order) {
-	for err := process.Send(request); err == nil; {
-		select {
-		case <-ctx.Done():
-			return
-		case order := <-orders:
-			err = process.Send(order)
-		}
-	}
-}
-
-func explain(err error) error {
-	if death, ok := errors.AsType[*worker.Death](err); ok {
-		switch death.Cause {
-		case worker.OutOfMemory, worker.StackOverflow, worker.TooMuchOutput:
-			return fmt.Errorf("%w: %w", ErrOverLimit, err)
-		}
-	}
-	return err
-}
-
-// ServeIfWorker returns at once unless Run started this process. Call it first in main, and in TestMain.
+// ServeIfWorker returns at once unless a Pool started this process. Call it first in main, and in TestMain.
 func ServeIfWorker() { worker.Serve(workerName, serve) }
 
+// serve goes on until the server ends the process.
 func serve(conn *worker.Conn) error {
-	a := &attempt{}
-	if err := conn.Receive(&a.Request); err != nil {
-		return err
-	}
-	lease, ended := &fence{}, make(chan error, 1)
-	var once sync.Once
-	a.report = func(report Report) {
-		if report.Outcome == "" {
-			_ = conn.Send(report)
-			return
+	var obey func(Order)
+	for {
+		var next message
+		if err := conn.Receive(&next); err != nil {
+			return err
 		}
-		// Helm's goroutines run on until the process is gone, and must do nothing more.
-		lease.close()
-		once.Do(func() { ended <- conn.Send(report) })
-	}
-	a.follow(conn, lease)
-	go func() {
-		if err := a.connect(lease); err != nil {
-			a.report(Report{Outcome: Interrupted, Cause: err.Error()})
-			return
+		if next.Request != nil {
+			obey = begin(conn, *next.Request)
+		} else {
+			obey(next.Order)
 		}
-		a.report(a.run())
-	}()
-	return <-ended
+	}
 }
 
-// follow obeys the request's order, and each later one as it comes.
-func (a *attempt) follow(conn *worker.Conn, lease *fence) {
+// begin starts an attempt, with a lease and connections of its own, and returns what takes its later orders.
+func begin(conn *worker.Conn, request Request) (obey func(Order)) {
 	ctx, abort := context.WithCancelCause(context.Background())
-	a.ctx = ctx
-	obey := func(order Order) {
+	lease := newFence()
+	a := &attempt{Request: request, ctx: ctx, report: reporter(conn, lease)}
+	obey = func(order Order) {
 		lease.extend(order.Until)
 		if order.Abort != "" {
 			abort(errors.New(order.Abort))
@@ -122,8 +57,30 @@ func (a *attempt) follow(conn *worker.Conn, lease *fence) {
 		a.report(Report{Outcome: Interrupted, Cause: "Helm did not stop in time"})
 	})
 	go func() {
-		for order := (Order{}); conn.Receive(&order) == nil; {
-			obey(order)
+		if err := a.connect(lease); err != nil {
+			a.report(Report{Outcome: Interrupted, Cause: err.Error()})
+			return
 		}
+		a.report(a.run())
 	}()
+	return obey
+}
+
+// reporter ends the attempt at its first outcome: whatever is left of it then reaches neither the cluster nor the server.
+func reporter(conn *worker.Conn, lease *fence) func(Report) {
+	var (
+		mu    sync.Mutex
+		ended bool
+	)
+	return func(report Report) {
+		mu.Lock()
+		defer mu.Unlock()
+		if ended {
+			return
+		}
+		if ended = report.Outcome != ""; ended {
+			lease.close()
+		}
+		_ = conn.Send(report) // It fails only if the server has gone, and this process then ends too.
+	}
 }

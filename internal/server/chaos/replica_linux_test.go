@@ -11,6 +11,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 	"sync/atomic"
@@ -90,13 +91,13 @@ func (r *replica) kill() {
 // signalAll reaches the server and its workers, as the freezing of their machine would.
 func (r *replica) signalAll(signal syscall.Signal) { _ = syscall.Kill(-r.command.Process.Pid, signal) }
 
-// workers lists the server's children that run Helm.
+// workers lists the server's children that are running Helm.
 func (r *replica) workers() (pids []int) {
 	threads, _ := filepath.Glob(fmt.Sprintf("/proc/%d/task/*/children", r.command.Process.Pid))
 	for _, thread := range threads {
 		children, _ := os.ReadFile(thread)
 		for _, child := range strings.Fields(string(children)) {
-			if pid, _ := strconv.Atoi(child); isWorker(pid) {
+			if pid, _ := strconv.Atoi(child); isWorker(pid) && isConnected(pid) {
 				pids = append(pids, pid)
 			}
 		}
@@ -107,4 +108,13 @@ func (r *replica) workers() (pids []int) {
 func isWorker(pid int) bool {
 	environment, _ := os.ReadFile(fmt.Sprintf("/proc/%d/environ", pid))
 	return bytes.Contains(environment, []byte("BERTH_WORKER=release"))
+}
+
+// isConnected tells a worker in the middle of an operation from one that waits for the next.
+func isConnected(pid int) bool {
+	files, _ := filepath.Glob(fmt.Sprintf("/proc/%d/fd/*", pid))
+	return slices.ContainsFunc(files, func(file string) bool {
+		target, _ := os.Readlink(file)
+		return strings.HasPrefix(target, "socket:")
+	})
 }
