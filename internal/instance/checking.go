@@ -8,11 +8,13 @@ import (
 	"time"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/client-go/rest"
 
 	"github.com/berth-sh/berth/internal/authz"
 	"github.com/berth-sh/berth/internal/check"
 	"github.com/berth-sh/berth/internal/cluster"
 	"github.com/berth-sh/berth/internal/fault"
+	"github.com/berth-sh/berth/internal/kube"
 	"github.com/berth-sh/berth/internal/rehearse"
 	"github.com/berth-sh/berth/internal/release"
 	"github.com/berth-sh/berth/internal/render"
@@ -22,7 +24,7 @@ import (
 )
 
 const (
-	warmRenderers = 16
+	warmRenderers = 32
 	checkTime     = 2 * time.Minute
 )
 
@@ -52,7 +54,7 @@ func (s *Instances) Check(ctx context.Context, workspace string, request CheckRe
 	if err != nil {
 		return nil, err
 	}
-	result, err := s.checkOnCluster(ctx, r, sub, flight)
+	result, err := s.checkFromWatches(ctx, r, sub, flight)
 	if errors.Is(err, fault.Unavailable) {
 		result, err = s.checkWithoutCluster(ctx, r, sub, err)
 	}
@@ -74,22 +76,50 @@ func (s *Instances) existingOrNew(ctx context.Context, ref Ref, cluster string) 
 	return r, op.content, r.staysOn(cluster)
 }
 
+// checkOnCluster reads the namespace afresh, as a check that decides on an operation must.
 func (s *Instances) checkOnCluster(ctx context.Context, r record, sub subject, flight *inFlight) (checked, error) {
+	watcher, tenant, err := s.access(ctx, r)
+	if err != nil {
+		return checked{}, err
+	}
+	source, err := watcher.For(tenant)
+	if err != nil {
+		return checked{}, err
+	}
+	return s.runCheck(ctx, r, sub, flight.request(source, tenant))
+}
+
+// checkFromWatches may see the namespace as it was a moment ago, but never says "fails" on that alone.
+func (s *Instances) checkFromWatches(ctx context.Context, r record, sub subject, flight *inFlight) (checked, error) {
+	watcher, tenant, err := s.access(ctx, r)
+	if err != nil {
+		return checked{}, err
+	}
+	source, err := watcher.Follow(tenant, r.Namespace)
+	if err != nil {
+		return checked{}, err
+	}
+	result, err := s.runCheck(ctx, r, sub, flight.request(source, tenant))
+	if err != nil || result.Report.Verdict != report.Fails {
+		return result, err
+	}
+	if current, err := source.Current(ctx); current || err != nil {
+		return result, cluster.Failure(r.Cluster, err)
+	}
+	return s.checkOnCluster(ctx, r, sub, flight)
+}
+
+func (s *Instances) access(ctx context.Context, r record) (_ *snapshot.Watcher, tenant *rest.Config, _ error) {
 	place, err := s.locate(ctx, r, tokenLifetime)
 	if err != nil {
-		return checked{}, err
+		return nil, nil, err
 	}
 	watcher, err := s.watcher(ctx, r.Cluster)
-	if err != nil {
-		return checked{}, err
-	}
-	source, err := watcher.For(place.impatient())
-	if err != nil {
-		return checked{}, err
-	}
-	return s.runCheck(ctx, r, sub, check.Request{
-		Cluster: namedSource{Source: source, name: r.Cluster}, Identity: place.impatient(), InFlight: flight.deployments,
-	})
+	return watcher, place.impatient(), err
+}
+
+func (f *inFlight) request(source snapshot.Source, tenant *rest.Config) check.Request {
+	return check.Request{Cluster: namedSource{Source: source, name: f.cluster}, Identity: tenant, InFlight: f.deployments}
 }
 
 // checkWithoutCluster still tells what is wrong with the chart and the values.
@@ -123,6 +153,9 @@ func (s *Instances) runCheck(ctx context.Context, r record, sub subject, request
 		}
 	}
 	result, err := check.Run(ctx, request)
+	if kube.FromCluster(err) && context.Cause(ctx) == nil {
+		return checked{}, cluster.Failure(r.Cluster, err)
+	}
 	if err != nil {
 		return checked{}, fmt.Errorf("check %s: %w", r.Name, cmp.Or(context.Cause(ctx), err))
 	}

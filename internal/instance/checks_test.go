@@ -1,6 +1,7 @@
 package instance_test
 
 import (
+	"errors"
 	"fmt"
 	"net/http"
 	"os"
@@ -9,6 +10,8 @@ import (
 	"strings"
 	"sync"
 	"testing"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/berth-sh/berth/internal/db"
 	"github.com/berth-sh/berth/internal/db/dbtest"
@@ -42,6 +45,26 @@ func TestALocalChartCanBeCheckedButNotDeployed(t *testing.T) {
 		w.Do("POST /checks", object{"name": "web", "chartArchive": archive[:100]}).Want(http.StatusOK, `"verdict":"fails"`)
 		w.Do("POST /instances", object{"name": "web", "chartArchive": archive}).Want(http.StatusUnprocessableEntity, "chartArchive")
 	})
+}
+
+func TestRepeatedChecksFollowTheNamespace(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t, dbtest.SQLiteFile(t), sandboxtest.Shared(t))
+	request := object{"name": "web", "chart": servertest.App, "values": object{"cpu": 1}}
+	for range 3 {
+		w.Do("POST /checks", request).Want(http.StatusOK, `"verdict":"runs"`)
+		w.platform.Cluster.Apply(t, w.Name, `{apiVersion: v1, kind: Secret, metadata: {name: web}}`)
+		sandboxtest.Eventually(t, func() error {
+			if answer := w.Do("POST /checks", request); !strings.Contains(answer.Body, "upgrade/not-owned") {
+				return errors.New(answer.Body)
+			}
+			return nil
+		})
+		// The very next check must not fail on what is gone, however far the watch lags.
+		if err := w.platform.Cluster.Client.CoreV1().Secrets(w.Name).Delete(t.Context(), "web", metav1.DeleteOptions{}); err != nil {
+			t.Fatal(err)
+		}
+	}
 }
 
 // race sends the requests at once, and returns their statuses in order of value.

@@ -16,6 +16,7 @@ import (
 	"github.com/berth-sh/berth/internal/db/dbtest"
 	"github.com/berth-sh/berth/internal/instance"
 	"github.com/berth-sh/berth/internal/sandbox/sandboxtest"
+	"github.com/berth-sh/berth/internal/server"
 	"github.com/berth-sh/berth/internal/server/servertest"
 )
 
@@ -42,9 +43,15 @@ func onBoth(t *testing.T, test func(t *testing.T, w world)) {
 }
 
 func newWorld(t *testing.T, location string, cluster *sandboxtest.Cluster) world {
-	s := servertest.Start(t, servertest.ConfigFor(location))
+	w := worldOn(t, servertest.ConfigFor(location), cluster)
+	w.location = location
+	return w
+}
+
+func worldOn(t *testing.T, config server.Config, cluster *sandboxtest.Cluster) world {
+	s := servertest.Start(t, config)
 	platform := servertest.Connect(s.Admin, cluster)
-	return world{Workspace: platform.Workspace(object{"requests.cpu": "2"}), t: t, server: s, platform: platform, location: location}
+	return world{Workspace: platform.Workspace(object{"requests.cpu": "2"}), t: t, server: s, platform: platform}
 }
 
 // replica starts another server on the same database.

@@ -5,6 +5,7 @@ import (
 	"crypto/x509"
 	"errors"
 	"fmt"
+	"io"
 	"net"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -33,4 +34,13 @@ func Explain(err error) string {
 		return fmt.Sprintf("the API server cannot be reached: %v", network)
 	}
 	return err.Error()
+}
+
+// FromCluster reports whether err is an API server's refusal, or the lack of its answer.
+func FromCluster(err error) bool {
+	var (
+		status  apierrors.APIStatus
+		network net.Error
+	)
+	return errors.As(err, &status) || errors.As(err, &network) || errors.Is(err, io.ErrUnexpectedEOF)
 }

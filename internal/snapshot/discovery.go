@@ -18,6 +18,9 @@ import (
 // apisFresh is how long a cluster's API list is reused. A kind that it lacks is always asked for again.
 const apisFresh = 10 * time.Second
 
+// discoveryTime ends the wait for a cluster that takes a connection and never answers.
+const discoveryTime = 20 * time.Second
+
 // apis is what a cluster says about itself.
 type apis struct {
 	version  string
@@ -48,6 +51,8 @@ func (c *apiCache) get(ctx context.Context, maxAge time.Duration) (*apis, error)
 }
 
 func discover(ctx context.Context, client *discovery.DiscoveryClient) (*apis, error) {
+	ctx, cancel := context.WithTimeout(ctx, discoveryTime)
+	defer cancel()
 	found := &apis{readAt: time.Now()}
 	group, ctx := errgroup.WithContext(ctx)
 	group.Go(func() error {

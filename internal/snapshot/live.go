@@ -26,6 +26,8 @@ type Live struct {
 	core    typedcore.CoreV1Interface
 	dynamic dynamic.Interface
 	apis    *apiCache
+	// shortcut is set by Watcher.Follow alone.
+	shortcut *shortcut
 }
 
 // Connect prepares to read a cluster; it sends no request yet.

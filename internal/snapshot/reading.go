@@ -94,7 +94,7 @@ func (r *reading) list(from *Live, where scope, version ...string) {
 	}
 	r.asked[where] = true
 	r.group.Go(func() error {
-		objects, err := listAll(r.ctx, from.resource(mapping, where.namespace).List, "", trimmer(where))
+		objects, err := from.list(r.ctx, mapping, where)
 		if err != nil {
 			return r.refuse(where.kind, err)
 		}

@@ -11,24 +11,30 @@ import (
 	"k8s.io/kubernetes/pkg/scheduler/framework"
 )
 
-// tenantView joins the watched cluster with one namespace as its tenant may read it. The namespace is
-// listed for each check, because a watch may lag behind the operation that has just ended there.
+// tenantView joins the watched cluster with one namespace as its tenant may read it.
 type tenantView struct {
 	*Live
 	watcher *Watcher
 }
 
 // For returns the source for checks by one tenant. Secrets and lookups are read with its credentials alone.
-func (w *Watcher) For(tenant *rest.Config) (Source, error) {
+// The namespace is listed for each check, so the operation that has just ended there is sure to show.
+func (w *Watcher) For(tenant *rest.Config) (Source, error) { return w.view(tenant) }
+
+func (w *Watcher) view(tenant *rest.Config) (tenantView, error) {
 	live, err := Connect(tenant)
 	if err != nil {
-		return nil, err
+		return tenantView{}, err
 	}
 	live.apis = w.live.apis
 	return tenantView{Live: live, watcher: w}, nil
 }
 
 func (t tenantView) Read(ctx context.Context, namespace string) (*Snapshot, error) {
+	// The watcher would hide a silent cluster behind its last state, and the wait would then be paid twice.
+	if _, err := t.apis.get(ctx, apisFresh); err != nil {
+		return nil, err
+	}
 	cluster, err := t.watcher.Cluster(ctx)
 	if err != nil {
 		return nil, err

@@ -24,6 +24,8 @@ type Watcher struct {
 	mu    sync.Mutex
 	nodes *nodeWatch
 	kinds map[schema.GroupKind]*kindWatch
+	// followers are by namespace.
+	followers map[string]*follower
 }
 
 // Watch prepares to watch a cluster. The watches start when they are first needed, and run until Close.
@@ -34,7 +36,7 @@ func Watch(config *rest.Config) (*Watcher, error) {
 	if err != nil {
 		return nil, err
 	}
-	w := &Watcher{live: live, kinds: map[schema.GroupKind]*kindWatch{}}
+	w := &Watcher{live: live, kinds: map[schema.GroupKind]*kindWatch{}, followers: map[string]*follower{}}
 	w.ctx, w.stop = context.WithCancel(context.Background())
 	return w, nil
 }
@@ -86,7 +88,7 @@ func (w *Watcher) start(served *apis) []*feed {
 			continue
 		}
 		if w.kinds[kind] == nil {
-			w.kinds[kind] = watchKind(w.ctx, kind, w.live.resource(mapping, ""))
+			w.kinds[kind] = watchKind(w.ctx, scope{kind: kind}, w.live.resource(mapping, ""))
 		}
 		feeds = append(feeds, w.kinds[kind].feed)
 	}
@@ -141,9 +143,9 @@ func (k *kindWatch) current() byNamespace {
 	return k.held
 }
 
-func watchKind(ctx context.Context, kind schema.GroupKind, client listWatcher[*unstructured.UnstructuredList]) *kindWatch {
+func watchKind(ctx context.Context, where scope, client listWatcher[*unstructured.UnstructuredList]) *kindWatch {
 	k := &kindWatch{}
-	k.feed = startFeed(ctx, kind, client, "", cache.Indexers{}, trimmer(scope{kind: kind}), func(*unstructured.Unstructured) {
+	k.feed = startFeed(ctx, where.kind, client, "", cache.Indexers{}, trimmer(where), func(*unstructured.Unstructured) {
 		k.mu.Lock()
 		defer k.mu.Unlock()
 		k.held = nil
