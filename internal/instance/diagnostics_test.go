@@ -3,6 +3,7 @@ package instance_test
 import (
 	"net/http"
 	"os"
+	"strings"
 	"testing"
 
 	"github.com/berth-sh/berth/internal/diagnose"
@@ -19,7 +20,11 @@ resources:
   limits:
     memory: 321Mi
 `}).Want(http.StatusAccepted)
-		w.Await("web", instance.Failed)
+		failed := w.Await("web", instance.Failed).Operation
+		if cited := failed.Findings[0].Values; !strings.Contains(failed.Cause, "ran out of memory") || len(cited) != 1 || cited[0].Layer != "valuesYaml" || cited[0].Line != 6 {
+			t.Errorf("the operation failed with %q, and points at %+v", failed.Cause, cited)
+		}
+		w.Do("GET /bindings/sandbox/shares", nil).Want(http.StatusOK, `"pods":2,"ready":0`)
 
 		var found diagnose.Diagnostics
 		w.Do("GET /instances/web/diagnostics", nil).Want(http.StatusOK, "run/out-of-memory", "log: loading weights").Into(&found)

@@ -117,4 +117,6 @@ type EffectiveValue struct {
 type Share struct {
 	Instance string            `json:"instance" doc:"Empty for what belongs to no instance"`
 	Used     map[string]string `json:"used" doc:"Quantities by quota key, such as requests.cpu"`
+	Pods     int               `json:"pods" doc:"Those that have not finished and are not being deleted"`
+	Ready    int               `json:"ready" doc:"How many of those are ready"`
 }

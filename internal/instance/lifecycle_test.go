@@ -147,9 +147,9 @@ func TestStopFreesTheQuotaAndResumeIsChecked(t *testing.T) {
 		w.Do("GET /bindings/sandbox/shares", nil).Want(http.StatusOK).Into(&shares)
 		var got []string
 		for _, share := range shares.Items {
-			got = append(got, fmt.Sprint(share.Instance, " cpu=", share.Used["requests.cpu"], " storage=", share.Used["requests.storage"]))
+			got = append(got, fmt.Sprint(share.Instance, " cpu=", share.Used["requests.cpu"], " storage=", share.Used["requests.storage"], " ready=", share.Ready))
 		}
-		same(t, []string{"model cpu= storage=1Gi", "other cpu=1 storage="}, got)
+		same(t, []string{"model cpu= storage=1Gi ready=0", "other cpu=1 storage= ready=1"}, got)
 
 		w.Do("POST /instances/model/resume", nil).Want(http.StatusUnprocessableEntity, "quota/exceeded")
 		w.Uninstall("other")

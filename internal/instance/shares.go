@@ -13,9 +13,11 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/sets"
 	quota "k8s.io/apiserver/pkg/quota/v1"
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/metadata"
+	podutil "k8s.io/kubernetes/pkg/api/v1/pod"
 	"k8s.io/kubernetes/pkg/quota/v1/evaluator/core"
 	"k8s.io/utils/clock"
 
@@ -88,12 +90,13 @@ func readOccupants(ctx context.Context, place Place) (o occupants, err error) {
 }
 
 func (o occupants) divide(instances []string) ([]Share, error) {
-	used := map[string]corev1.ResourceList{}
-	add := func(release string, usage corev1.ResourceList) {
-		if !slices.Contains(instances, release) {
+	known, shares, used := sets.New(instances...), map[string]*Share{}, map[string]corev1.ResourceList{}
+	add := func(release string, usage corev1.ResourceList) *Share {
+		if !known.Has(release) {
 			release = ""
 		}
-		used[release] = quota.Add(used[release], usage)
+		used[release], shares[release] = quota.Add(used[release], usage), cmp.Or(shares[release], &Share{Instance: release})
+		return shares[release]
 	}
 	mounters := map[string]string{}
 	for _, pod := range o.pods.Items {
@@ -101,7 +104,7 @@ func (o occupants) divide(instances []string) ([]Share, error) {
 		if err != nil {
 			return nil, err
 		}
-		add(o.releaseOf(&pod), usage)
+		add(o.releaseOf(&pod), usage).count(&pod)
 		for _, volume := range pod.Spec.Volumes {
 			if claim := volume.PersistentVolumeClaim; claim != nil {
 				mounters[claim.ClaimName] = o.releaseOf(&pod)
@@ -116,7 +119,7 @@ func (o occupants) divide(instances []string) ([]Share, error) {
 		// A StatefulSet's claims have no owner, only its pods and their labels.
 		add(cmp.Or(claim.Annotations[releaseAnnotation], mounters[claim.Name], o.releaseOf(&claim)), usage)
 	}
-	return mapped(slices.Sorted(maps.Keys(used)), func(name string) Share { return shareOf(name, used[name]) }), nil
+	return mapped(slices.Sorted(maps.Keys(used)), func(name string) Share { return shares[name].using(used[name]) }), nil
 }
 
 const releaseAnnotation = "meta.helm.sh/release-name"
@@ -137,10 +140,20 @@ func (o occupants) releaseOf(object metav1.Object) string {
 	return object.GetLabels()["app.kubernetes.io/instance"]
 }
 
-func shareOf(instance string, used corev1.ResourceList) Share {
-	share := Share{Instance: instance, Used: map[string]string{}}
-	for key, amount := range used {
-		share.Used[string(key)] = amount.String()
+func (s *Share) count(pod *corev1.Pod) {
+	if pod.DeletionTimestamp != nil || podutil.IsPodTerminal(pod) {
+		return
 	}
-	return share
+	s.Pods++
+	if podutil.IsPodReady(pod) {
+		s.Ready++
+	}
+}
+
+func (s *Share) using(used corev1.ResourceList) Share {
+	s.Used = map[string]string{}
+	for key, amount := range used {
+		s.Used[string(key)] = amount.String()
+	}
+	return *s
 }
