@@ -64,6 +64,8 @@ func TestBadRequestsGetAProblemThatNamesTheCause(t *testing.T) {
 		s.Admin.Do("GET /users?after=%ff", nil).Want(http.StatusBadRequest, "not text")
 		s.Admin.Do("GET /users?limit=0", nil).Want(http.StatusUnprocessableEntity, "query.limit")
 		s.Admin.Do("GET /nothing", nil).Want(http.StatusNotFound, "no route")
+		s.Admin.Do("PUT /users/admin", nil).Want(http.StatusMethodNotAllowed, "takes GET, PATCH, DELETE")
+		s.Admin.With("Content-Type", "application/x-www-form-urlencoded").Do("POST /workspaces", object{"name": "lab"}).Want(http.StatusCreated)
 	})
 }
 

@@ -19,6 +19,8 @@ var crossOrigin = http.NewCrossOriginProtection()
 // guard stands before every route, ahead of reading its body: it finds the caller, applies the rule, and audits.
 func (s *Server) guard(call huma.Context, next func(huma.Context)) {
 	r, w := humago.Unwrap(call)
+	// Every body is JSON, whatever curl -d calls it.
+	r.Header.Set("Content-Type", "application/json")
 	route, visit := routeOf(call.Operation()), visitOf(r.Context())
 	event := &audit.Event{
 		Action:    route.ID,

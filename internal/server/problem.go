@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"slices"
 	"strings"
 	"syscall"
 
@@ -122,5 +123,14 @@ func writeProblem(w http.ResponseWriter, p *Problem) {
 }
 
 func (s *Server) noSuchRoute(w http.ResponseWriter, r *http.Request) {
-	writeProblem(w, problem(http.StatusNotFound, fmt.Sprintf("there is no route %s %s; %s/openapi.json lists them", r.Method, r.URL.Path, apiPrefix)))
+	allowed := slices.DeleteFunc([]string{http.MethodGet, http.MethodPost, http.MethodPut, http.MethodPatch, http.MethodDelete}, func(method string) bool {
+		_, pattern := s.mux.Handler(&http.Request{Method: method, URL: r.URL})
+		return !strings.HasPrefix(pattern, method)
+	})
+	if len(allowed) == 0 {
+		writeProblem(w, problem(http.StatusNotFound, fmt.Sprintf("there is no route %s %s; %s/openapi.json lists them", r.Method, r.URL.Path, apiPrefix)))
+		return
+	}
+	w.Header().Set("Allow", strings.Join(allowed, ", "))
+	writeProblem(w, problem(http.StatusMethodNotAllowed, fmt.Sprintf("%s takes %s, not %s", r.URL.Path, w.Header().Get("Allow"), r.Method)))
 }

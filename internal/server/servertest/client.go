@@ -83,8 +83,8 @@ func (c *Client) Try(request string, body any) (Response, error) {
 	if err != nil {
 		return Response{}, err
 	}
-	maps.Copy(r.Header, c.Header)
 	r.Header.Set("Content-Type", "application/json")
+	maps.Copy(r.Header, c.Header)
 	if c.Token != "" {
 		r.Header.Set("Authorization", "Bearer "+c.Token)
 	}
