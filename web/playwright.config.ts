@@ -28,5 +28,6 @@ export default defineConfig({
   projects: [
     { name: "empty server", testMatch: "setup.spec.ts" },
     { name: "console", testIgnore: "setup.spec.ts", dependencies: ["empty server"] },
+    { name: "measure", testMatch: "*.measure.ts", dependencies: ["empty server"] },
   ],
 });

@@ -1,5 +1,6 @@
 import type { Page } from "@playwright/test";
 import { button, confirm, expect, heading, inspect, link, settledCheck, signIn, signOut, submitSignIn, test, unique } from "./fixtures";
+import { longChart } from "./large";
 import { serveChart } from "./repository";
 
 const editor = (page: Page) => page.getByRole("textbox", { name: "Your values" });
@@ -50,6 +51,23 @@ test("the form and the editor share one document, whose comments and draft last"
   await expect(page.getByRole("textbox", { name: "CPUs" })).toHaveValue("8");
 });
 
+test("the editor offers the chart's keys, and the form the workspace's Secrets", async ({ page, admin }) => {
+  const workspace = await admin.workspace(unique("hints"));
+  await admin.call("PUT", `/workspaces/${workspace}/bindings/sandbox/secrets/hugging-face`, { data: { token: "none" } });
+  await signIn(page, "admin", `/workspaces/${workspace}/deploy?chart=charts/vllm-serve&view=yaml`);
+  await editor(page).pressSequentially("reso");
+  await page.getByRole("option", { name: "resources" }).click();
+  await editor(page).pressSequentially("gpu");
+  await expect(page.getByRole("listbox").getByRole("option")).toHaveText([/^gpuLimit\s*1$/, /^gpuMem\s*20000$/]);
+  await page.getByRole("option", { name: "gpuLimit" }).click();
+  await editor(page).pressSequentially("2");
+  await expect(lines(page)).toHaveText(["resources:", "  gpuLimit: 2"]);
+
+  await link(page, "Form").click();
+  await page.getByLabel("Find a value").fill("tokenSecret");
+  await expect(page.locator("datalist option")).toHaveText(["hugging-face"]);
+});
+
 test("a deployment needs no mouse", async ({ page, admin }) => {
   const workspace = await admin.workspace(unique("keys"));
   await signIn(page, await admin.member(workspace, "deployer"));
@@ -98,16 +116,10 @@ test("a taken name and an outdated draft are caught before anything is sent", as
 
 test("a chart's text stays text, and one with 5,000 lines of values and no schema gets a form", async ({ page, admin }) => {
   const markup = '<img src="/markup" id="markup"><b id="markup">bold</b>';
-  const groups = Array.from(
-    { length: 1000 },
-    (_, n) => `part${n}:\n  # -- The size of part ${n}\n  size: ${n}\n  enabled: false\n  label: text\n`,
-  );
   const url = await serveChart("odd", markup, {
     "README.md": `# Odd\n\n${markup}\n\n[a link](javascript:void(0)) ![a picture](/picture.png)\n`,
-    "values.yaml": groups.join(""),
+    ...longChart,
     "templates/NOTES.txt": markup,
-    "templates/settings.yaml":
-      "apiVersion: v1\nkind: ConfigMap\nmetadata: {name: odd}\ndata:\n  all: {{ toJson .Values | sha256sum | quote }}\n",
   });
   const [registry, workspace] = [unique("odd"), await admin.workspace(unique("odd"))];
   await admin.call("POST", "/registries", { name: registry, url });
@@ -124,12 +136,7 @@ test("a chart's text stays text, and one with 5,000 lines of values and no schem
   await link(page, "YAML").click();
   await expect(lines(page)).toHaveText(["part777:", "  size: 1", ""]);
 
-  const buffer = Buffer.from(
-    groups
-      .join("")
-      .replace("size: 500\n", "size: 2\n")
-      .replaceAll(/ {2}#.*/g, ""),
-  );
+  const buffer = Buffer.from(longChart["values.yaml"].replace("size: 500\n", "size: 2\n").replaceAll(/ {2}#.*/g, ""));
   await page.locator("input[type=file]").setInputFiles({ name: "values.yaml", mimeType: "text/plain", buffer });
   await expect(lines(page).first()).toHaveText("part0:");
   expect(await lines(page).count(), "only the lines in view are drawn").toBeLessThan(500);

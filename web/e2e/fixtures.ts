@@ -8,7 +8,7 @@ export { expect };
 
 export const unique = (stem: string) => `${stem}-${randomBytes(2).toString("hex")}`;
 
-export const quota = {
+const quota = {
   "requests.cpu": "12",
   "requests.memory": "64Gi",
   "requests.nvidia.com/gpu": "3",
@@ -17,7 +17,7 @@ export const quota = {
 };
 
 /** The API as the admin, for arranging what a test is not about. */
-class Admin {
+export class Admin {
   constructor(private readonly token: string) {}
 
   async call<T>(method: string, path: string, body?: object) {

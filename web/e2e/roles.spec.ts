@@ -8,9 +8,18 @@ test("a viewer is denied the pages beyond their role, and offered no action", as
 
   const root = `/workspaces/${workspace}`;
   const denied = {
-    admin: ["users", "workspaces", `workspaces/${workspace}`, "clusters", "registries", "presets", "audit", "webhook", "setup"].map(
-      (name) => `/admin/${name}`,
-    ),
+    admin: [
+      "users",
+      "workspaces",
+      `workspaces/${workspace}`,
+      "clusters",
+      "registries",
+      "presets",
+      "audit",
+      "usage",
+      "webhook",
+      "setup",
+    ].map((name) => `/admin/${name}`),
     deployer: ["deploy?chart=charts/web-app", "secrets", "instances/site/upgrade", "instances/site/logs"].map((name) => `${root}/${name}`),
   };
   for (const [role, addresses] of Object.entries(denied)) {
@@ -54,6 +63,8 @@ test("a visitor comes back to where they were going, also when the session ends"
   await submitSignIn(page, "admin");
   await expect(page).toHaveURL("/admin/audit?outcome=denied");
   await expect(page.getByRole("row", { name: "login" }).first()).toContainText("denied");
+  await button(page, "login").first().click();
+  await expect(page.getByLabel("Action", { exact: true })).toHaveValue("login");
   expect(await context.cookies()).toMatchObject([{ httpOnly: true, sameSite: "Strict" }]);
 
   await context.clearCookies();

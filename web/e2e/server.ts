@@ -16,7 +16,7 @@ export async function freeAddress() {
   return `http://127.0.0.1:${port}`;
 }
 
-/** Runs bin/berth on an empty database, and returns the function that stops it. */
+/** Runs bin/berth on an empty database. */
 export async function startServer(url: string, more: Record<string, string> = {}) {
   const data = mkdtempSync(join(tmpdir(), "berth-e2e-"));
   // A developer's own settings must not lead the tests to a real database.
@@ -27,15 +27,18 @@ export async function startServer(url: string, more: Record<string, string> = {}
   const ended = once(server, "exit");
   const state = async () => server.exitCode ?? fetch(`${url}/readyz`).then(({ statusText }) => statusText, String);
   await expect.poll(state, { timeout: 120_000 }).toBe("OK");
-  return async () => {
+  const stop = async () => {
     server.kill("SIGKILL");
     await ended;
     rmSync(data, { recursive: true, force: true, maxRetries: 5 });
   };
+  return { data, stop };
 }
 
 export default async function setUp() {
   if (!process.env.BERTH_TEST_SANDBOX) throw new Error('the browser tests need a sandbox: start them with "npm run e2e"');
   process.env.BERTH_URL = await freeAddress();
-  return startServer(process.env.BERTH_URL);
+  const { data, stop } = await startServer(process.env.BERTH_URL);
+  process.env.BERTH_DATA = data;
+  return stop;
 }

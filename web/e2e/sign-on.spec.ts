@@ -21,7 +21,7 @@ const withSignOn = test.extend<{ site: string }>({
       "oidc-client-secret": "secret",
       "oidc-groups": "platform=admin",
     };
-    const stop = await startServer(url, flags);
+    const { stop } = await startServer(url, flags);
     await provide(url);
     await stop();
     provider.stop();

@@ -1,22 +1,22 @@
 import { readFileSync } from "node:fs";
 import { expect, inspect, link, signIn, test } from "./fixtures";
+import { fill } from "./large";
 
 test("use over time is drawn by workspace, and can be downloaded", async ({ page }) => {
-  // A test cannot wait for weeks of use, so the chart's figures are simulated. The file is the server's.
-  const items = ["research", "vision", "speech"].flatMap((workspace, w) =>
-    Array.from({ length: 28 }, (_, n) => ({
-      day: new Date(Date.now() - n * 86_400_000).toISOString().slice(0, 10),
-      workspace,
-      gpuHours: (3 - w) * (6 + (n % 7) * 2),
-      cpuHours: (w + 1) * (40 + (n % 4) * 10),
-    })),
+  // A test cannot wait for weeks of use, so the 27 days before today are written into the database.
+  fill(
+    27,
+    `INSERT INTO daily_use (day, workspace, gpu_hours, cpu_hours)
+     SELECT date('now', -(n + 1) || ' days'), column1, column2 * (6 + n % 9 * 2), (4 - column2) * (40 + n % 3 * 10)
+     FROM numbers, (VALUES ('language', 3), ('vision', 2), ('speech', 1))`,
   );
-  await page.route("/api/v1/usage?*", (route) => route.fulfill({ json: { items, next: "" } }));
   await signIn(page, "admin", "/admin/usage");
-  await expect(page.getByRole("img", { name: /^GPU-hours by day\. The most was 108,/ })).toBeVisible();
-  await expect(page.getByRole("row", { name: "research" })).toContainText(/1,008\s*1,540/);
+  await expect(page.getByRole("img", { name: /^GPU-hours by day\. The most was 132,/ })).toBeVisible();
+  await expect(page.getByRole("row", { name: "language" })).toContainText(/1,134\s*1,350/);
   await inspect(page, "admin-usage");
 
   const [download] = await Promise.all([page.waitForEvent("download"), link(page, "Download CSV").click()]);
-  expect(readFileSync(await download.path(), "utf8")).toMatch(/^day,workspace,cpu_hours,gpu_hours\n/);
+  const file = readFileSync(await download.path(), "utf8");
+  expect(file).toMatch(/^day,workspace,cpu_hours,gpu_hours\n[\d-]{10},language,60\.000,66\.000\n/);
+  expect(file.match(/,vision,/g)).toHaveLength(27);
 });

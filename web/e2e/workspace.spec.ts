@@ -1,5 +1,6 @@
 import { readFileSync } from "node:fs";
 import { button, confirm, expect, heading, inspect, link, signIn, test, unique } from "./fixtures";
+import { crowdedWorkspace } from "./large";
 
 test("a deployer stores a Secret, downloads a kubeconfig and makes a token", async ({ page, admin, request }) => {
   const workspace = await admin.workspace(unique("keys"));
@@ -103,34 +104,20 @@ test("an admin sets lifetimes, a preset and the webhook, and a deployer extends 
 });
 
 test("a list of 5,000 instances is drawn a page at a time, and is marked when it cannot be refreshed", async ({ page, admin }) => {
-  const workspace = await admin.workspace(unique("many"));
-  const all = Array.from({ length: 5000 }, (_, n) => ({
-    name: `app-${n}`,
-    workspace,
-    status: "deployed",
-    chart: "a/b",
-    version: "1",
-    updatedAt: new Date(),
-  }));
-  let reachable = true;
-  // Installing so many would take too long, so this one list is simulated.
-  await page.route(/\/api\/.*\/instances\?(?!expires)/, (route) => {
-    const query = new URL(route.request().url()).searchParams;
-    const [first, limit] = [Number(query.get("after")), Number(query.get("limit"))];
-    return reachable ? route.fulfill({ json: { items: all.slice(first, first + limit), next: String(first + limit) } }) : route.abort();
-  });
-  await signIn(page, "admin", `/workspaces/${workspace}`);
+  await signIn(page, "admin", `/workspaces/${await crowdedWorkspace(admin)}`);
   await link(page, "Next").click();
-  await expect(link(page, "app-50")).toBeVisible();
+  await expect(link(page, "app-0050")).toBeVisible();
   await expect(page.getByRole("row")).toHaveCount(51);
   await link(page, "Previous").click();
-  await expect(link(page, "app-0")).toBeVisible();
+  await expect(link(page, "app-0000")).toBeVisible();
+  await page.getByLabel("Search instances").fill("4999");
+  await expect(page.getByRole("row")).toHaveCount(2);
 
-  reachable = false;
+  await page.route(/\/api\/.*\/instances\?/, (route) => route.abort());
   await expect(page.getByText("Out of date")).toBeVisible();
-  await expect(link(page, "app-0")).toBeVisible();
+  await expect(link(page, "app-4999")).toBeVisible();
   await page.reload();
   await expect(page.getByText("This could not be loaded")).toBeVisible();
-  reachable = true;
-  await expect(link(page, "app-0")).toBeVisible();
+  await page.unrouteAll();
+  await expect(link(page, "app-4999")).toBeVisible();
 });

@@ -1,8 +1,10 @@
+import type { UseQueryResult } from "@tanstack/react-query";
 import clsx from "clsx";
 import { ChevronLeft, ChevronRight } from "lucide-react";
 import type { ReactNode } from "react";
 import { useLocation, useSearchParams } from "react-router";
 import { LinkButton } from "./Button";
+import { Loaded } from "./States";
 
 export interface Column<Row> {
   title: string;
@@ -45,6 +47,22 @@ export function Table<Row>({ label, rows, rowKey, columns, empty }: TableProps<R
         ))}
       </tbody>
     </table>
+  );
+}
+
+type Listing<Row> = UseQueryResult<{ items: Row[]; next: string }, unknown>;
+
+/** One page of a list of the server's, with its loading and error states and the way to the other pages. */
+export function PagedTable<Row>({ query, ...table }: Omit<TableProps<Row>, "rows"> & { query: Listing<Row> }) {
+  return (
+    <Loaded query={query}>
+      {({ items, next }) => (
+        <>
+          <Table {...table} rows={items} />
+          <Pager next={next} />
+        </>
+      )}
+    </Loaded>
   );
 }
 

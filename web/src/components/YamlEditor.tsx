@@ -1,3 +1,4 @@
+import { autocompletion, type Completion, type CompletionContext } from "@codemirror/autocomplete";
 import { defaultKeymap, history, historyKeymap } from "@codemirror/commands";
 import { yaml } from "@codemirror/lang-yaml";
 import { bracketMatching, HighlightStyle, indentOnInput, syntaxHighlighting } from "@codemirror/language";
@@ -26,6 +27,11 @@ const theme = EditorView.theme({
     borderRadius: "4px",
     fontSize: "100%",
   },
+  ".cm-tooltip": { background: color("surface"), border: `1px solid ${color("edge")}`, borderRadius: "6px" },
+  ".cm-tooltip.cm-tooltip-autocomplete > ul": { fontFamily: "var(--font-mono)", padding: "4px" },
+  ".cm-tooltip.cm-tooltip-autocomplete > ul > li": { padding: "4px 8px", borderRadius: "4px" },
+  ".cm-tooltip.cm-tooltip-autocomplete > ul > li[aria-selected]": { background: color("accent-soft"), color: color("accent") },
+  ".cm-completionDetail": { color: color("muted"), fontStyle: "normal", marginLeft: "16px" },
   ".cm-searchMatch": { background: color("warn-soft"), outline: `1px solid ${color("warn")}` },
 });
 
@@ -50,6 +56,8 @@ const basics = [
   remarks,
 ];
 
+export type Suggestion = Pick<Completion, "label" | "detail" | "info" | "apply">;
+
 interface YamlEditorProps {
   label: string;
   text: string;
@@ -57,19 +65,28 @@ interface YamlEditorProps {
   onChange?: (text: string) => void;
   hint?: string;
   remarks?: Remark[];
+  /** The keys to offer where one is being typed, given the text up to the cursor. */
+  suggest?: (before: string) => Suggestion[];
   /** Each new object puts the cursor on its line. */
   reveal?: { line: number };
   className: string;
 }
 
-export function YamlEditor({ label, text, onChange, hint = "", remarks, reveal, className }: YamlEditorProps) {
+export function YamlEditor({ label, text, onChange, hint = "", remarks, suggest, reveal, className }: YamlEditorProps) {
   const parent = useRef<HTMLDivElement>(null);
   const view = useRef<EditorView>(null);
   const changed = useEffectEvent((next: string) => onChange?.(next));
+  const complete = useEffectEvent(({ state, pos, explicit }: CompletionContext) => {
+    const line = state.doc.lineAt(pos);
+    const typed = /^ *(\w[\w-]*|)$/.exec(line.text)?.[1];
+    if (!suggest || typed === undefined || pos !== line.to || !(typed || explicit)) return null;
+    return { from: pos - typed.length, options: suggest(state.sliceDoc(0, pos)), validFor: /^[\w-]*$/ };
+  });
   const create = useEffectEvent(() => {
     const extensions = [
       basics,
       placeholder(hint),
+      autocompletion({ override: [(context) => complete(context)], icons: false }),
       EditorState.readOnly.of(!onChange),
       EditorView.cspNonce.of(getNonce() ?? ""),
       EditorView.contentAttributes.of({ "aria-label": label, tabindex: "0" }),

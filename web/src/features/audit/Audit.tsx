@@ -3,8 +3,8 @@ import { SearchX } from "lucide-react";
 import { SelectField, TextField } from "@/components/Form";
 import { options, SearchParam } from "@/components/Inputs";
 import { Card, Page } from "@/components/Layout";
-import { Empty, Loaded } from "@/components/States";
-import { Pager, Table } from "@/components/Table";
+import { Empty } from "@/components/States";
+import { PagedTable } from "@/components/Table";
 import { Time } from "@/components/Time";
 import { Badge } from "@/components/Tone";
 import { usePage, useParam } from "@/lib/address";
@@ -46,35 +46,45 @@ export function Audit() {
         <TextField label="To" type="date" defaultValue={until} onChange={({ target }) => setUntil(target.value)} />
       </div>
       <Card flush>
-        <Loaded query={events}>
-          {({ items, next }) => (
-            <>
-              <Table
-                label="Audit log"
-                rows={items}
-                rowKey={({ id }) => id}
-                empty={
-                  <Empty icon={SearchX} title="No event matches">
-                    Users, actions and workspaces are matched by their whole names.
-                  </Empty>
-                }
-                columns={[
-                  { title: "Action", cell: ({ action }) => <span className="whitespace-nowrap">{action}</span> },
-                  {
-                    title: "User",
-                    cell: ({ actor, address }) => <span title={address}>{actor || (address ? "A visitor" : "Berth")}</span>,
-                  },
-                  { title: "Target", muted: true, cell: (event) => <Target event={event} /> },
-                  { title: "Outcome", cell: ({ outcome }) => <Badge tone={outcomes[outcome]}>{outcome}</Badge> },
-                  { title: "When", muted: true, cell: ({ time }) => <Time absolute at={time} /> },
-                ]}
-              />
-              <Pager next={next} />
-            </>
-          )}
-        </Loaded>
+        <PagedTable
+          label="Audit log"
+          query={events}
+          rowKey={({ id }) => id}
+          empty={
+            <Empty icon={SearchX} title="No event matches">
+              Users, actions and workspaces are matched by their whole names.
+            </Empty>
+          }
+          columns={[
+            { title: "Action", cell: ({ action }) => <Only name="action" value={action} /> },
+            {
+              title: "User",
+              cell: ({ actor, address }) => (
+                <span title={address}>{actor ? <Only name="actor" value={actor} /> : address ? "A visitor" : "Berth"}</span>
+              ),
+            },
+            { title: "Target", muted: true, cell: (event) => <Target event={event} /> },
+            { title: "Outcome", cell: ({ outcome }) => <Badge tone={outcomes[outcome]}>{outcome}</Badge> },
+            { title: "When", muted: true, cell: ({ time }) => <Time absolute at={time} /> },
+          ]}
+        />
       </Card>
     </Page>
+  );
+}
+
+/** A name that narrows the log to itself, since the filters want whole names. */
+function Only({ name, value }: { name: string; value: string }) {
+  const [, set] = useParam(name);
+  return (
+    <button
+      type="button"
+      title={`Show only ${value}`}
+      className="min-h-6 text-left hover:underline md:whitespace-nowrap"
+      onClick={() => set(value)}
+    >
+      {value}
+    </button>
   );
 }
 

@@ -122,6 +122,7 @@ export function DeployPage({ chart, presets, fresh, instance }: DeployPageProps)
             {(details) => (
               <Values
                 {...{ details, defaults, below, focus }}
+                cluster={draft.cluster}
                 text={draft.valuesYaml}
                 report={check.report}
                 onChange={(valuesYaml) => change({ valuesYaml })}

@@ -2,8 +2,9 @@ import { useState } from "react";
 import type { ControlProps } from "@/components/Form";
 import { Input, Select, TextArea } from "@/components/Inputs";
 import { excerpt, parse, readValue } from "./document";
-import { autoValue, type Field } from "./fields";
+import { autoValue, namesSecret, type Field } from "./fields";
 import { useForm } from "./form";
+import { SecretName } from "./SecretName";
 import { valueAt } from "@/lib/tree";
 
 interface Props {
@@ -90,7 +91,7 @@ function TypedControl({ field, control, onUnreadable }: Props) {
   }
 
   const common = { ...control, value: text, onChange: change, onBlur: leave };
-  if (kind === "text") return <Input {...common} />;
+  if (kind === "text") return namesSecret(field) ? <SecretName {...common} /> : <Input {...common} />;
   if (kind === "auto") return <Input {...common} placeholder={show(valueAt(below, field.path))} />;
   const placeholder = kind === "lines" ? "One on each line" : kind === "yaml" ? "YAML" : undefined;
   return <TextArea {...common} placeholder={placeholder} className="min-h-9 py-1.75" rows={Math.min(text.split("\n").length, 12)} />;

@@ -5,7 +5,7 @@ import { cardClass, Tabs } from "@/components/Layout";
 import { Loading } from "@/components/States";
 import { useParam } from "@/lib/address";
 import type { Schemas } from "@/lib/api";
-import { fieldsOf, leavesOf } from "./fields";
+import { fieldsOf, leavesOf, type Field } from "./fields";
 import { isWithin, type Tree } from "@/lib/tree";
 import { ValuesForm } from "./ValuesForm";
 
@@ -14,7 +14,8 @@ const ValuesEditor = lazy(async () => ({ default: (await import("./ValuesEditor"
 /** A value that the user asked to be taken to. Each new object is a new request. */
 export type Focus = Schemas["Value"];
 
-export interface ValuesProps {
+interface ValuesProps {
+  cluster: string;
   details: Schemas["ChartDetails"];
   defaults: Document;
   /** The defaults with the preset over them: what holds wherever the document is silent. */
@@ -24,6 +25,8 @@ export interface ValuesProps {
   focus?: Focus;
   onChange: (text: string) => void;
 }
+
+export type ViewProps = ValuesProps & { fields: Field[] };
 
 const views = { "": "Form", yaml: "YAML", defaults: "Chart defaults" };
 
@@ -51,7 +54,11 @@ export function Values(props: ValuesProps) {
     <section aria-label="Values" className={`${cardClass} overflow-clip`}>
       <Tabs replace label="Views of the values" tabs={tabs} className="px-2 pt-1" />
       <Suspense fallback={<Loading />}>
-        {view === "" ? <ValuesForm {...props} fields={fields} /> : <ValuesEditor {...props} showDefaults={view === "defaults"} />}
+        {view === "" ? (
+          <ValuesForm {...props} fields={fields} />
+        ) : (
+          <ValuesEditor {...props} fields={fields} showDefaults={view === "defaults"} />
+        )}
       </Suspense>
     </section>
   );

@@ -6,9 +6,10 @@ import { YamlEditor } from "@/components/YamlEditor";
 import type { Schemas } from "@/lib/api";
 import { useDebounced } from "@/lib/debounce";
 import { count, sentence } from "@/lib/words";
+import { keysAfter } from "./completion";
 import { edit, readValues } from "./document";
 import { same, settings, valueAt } from "@/lib/tree";
-import type { ValuesProps } from "./Values";
+import type { ViewProps } from "./Values";
 
 function remarksOf(findings: Schemas["Finding"][]) {
   return findings.flatMap(({ severity, message, values = [] }) =>
@@ -20,7 +21,16 @@ function remarksOf(findings: Schemas["Finding"][]) {
 
 const height = "h-[max(20rem,100dvh-24rem)]";
 
-export function ValuesEditor({ details, below, text, report, focus, onChange, showDefaults }: ValuesProps & { showDefaults: boolean }) {
+export function ValuesEditor({
+  details,
+  fields,
+  below,
+  text,
+  report,
+  focus,
+  onChange,
+  showDefaults,
+}: ViewProps & { showDefaults: boolean }) {
   const remarks = useMemo(() => remarksOf(report?.findings ?? []), [report]);
   const reveal = useMemo(() => (focus?.layer === "valuesYaml" && focus.line ? { line: focus.line } : undefined), [focus]);
   // Parsing a long file takes too long to do on each key.
@@ -36,8 +46,9 @@ export function ValuesEditor({ details, below, text, report, focus, onChange, sh
       <YamlEditor
         key="values"
         label="Your values"
-        hint="# Only what you change goes here. The rest comes from the chart and the preset."
+        hint="# Only what you change goes here. Start typing a key, or press Ctrl+Space."
         className={height}
+        suggest={(before) => keysAfter(before, fields, below)}
         {...{ text, onChange, remarks, reveal }}
       />
       <div className="flex flex-wrap items-center justify-between gap-2 border-t px-3 py-2">

@@ -12,11 +12,11 @@ import { leavesOf, type Field } from "./fields";
 import { FormContext, useForm } from "./form";
 import { isWithin, valueAt } from "@/lib/tree";
 import { ValueField } from "./ValueField";
-import type { ValuesProps } from "./Values";
+import type { ViewProps } from "./Values";
 
 const maxMatches = 40;
 
-export function ValuesForm({ fields, below, text, report, focus, onChange }: ValuesProps & { fields: Field[] }) {
+export function ValuesForm({ cluster, fields, below, text, report, focus, onChange }: ViewProps) {
   const [, setView] = useParam("view");
   const [search, setSearch] = useState({ text: "", focus });
   const wanted = search.focus === focus ? search.text : "";
@@ -35,7 +35,7 @@ export function ValuesForm({ fields, below, text, report, focus, onChange }: Val
 
   const set = (path: string[], value: unknown) => onChange(edit(text, below, [{ path, value }]));
   return (
-    <FormContext value={{ document, own, below, focus, set, findings: report?.findings ?? [] }}>
+    <FormContext value={{ cluster, document, own, below, focus, set, findings: report?.findings ?? [] }}>
       <div className="border-b px-4 py-3 sm:px-5">
         <SearchInput
           label="Find a value"

@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
 import { parse, readValues } from "./document";
-import { autoValue, fieldsOf, leavesOf } from "./fields";
+import { autoValue, fieldsOf, leavesOf, namesSecret } from "./fields";
 
 function leaves(defaults: string, schema?: object) {
   return leavesOf(fieldsOf(JSON.stringify(schema), parse(defaults), readValues(defaults).values));
@@ -43,4 +43,10 @@ test.each([
   ["12345678901234567890", 12345678901234567890n],
 ])("%s is typed as %s", (text, want) => {
   expect(autoValue(text)).toBe(want);
+});
+
+test("the usual keys for a Secret's name are told from those for its content", () => {
+  const names = ["auth.existingSecret", "existingConfigSecret", "tls.secretName", "model.tokenSecret.name", "secretKeyRef.name"];
+  const others = ["clientSecret", "existingSecretPasswordKey", "model.tokenSecret.key", "name"];
+  expect([...names, ...others].filter((id) => namesSecret({ id }))).toEqual(names);
 });

@@ -122,3 +122,6 @@ export function autoValue(text: string): unknown {
   if (/^-?[1-9]\d*$/.test(text)) return BigInt(text);
   return text === "true" || text === "false" ? text === "true" : text;
 }
+
+/** Whether charts usually mean the name of a Secret by such a key. It only brings suggestions, so a wrong guess does no harm. */
+export const namesSecret = ({ id }: Pick<Field, "id">) => /(existing\w*secret|secret(ref|keyref)?\.?name)$/i.test(id);

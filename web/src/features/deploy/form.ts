@@ -6,6 +6,7 @@ import type { Focus } from "./Values";
 
 /** What every field of the form reads and writes. */
 export interface FormState {
+  cluster: string;
   document: Document;
   own: Tree;
   below: Tree;

@@ -1,5 +1,5 @@
 import { Button, Spinner } from "@/components/Button";
-import { FormDialog } from "@/components/Dialog";
+import { FormDialog, TypeToConfirm } from "@/components/Dialog";
 import { isPending } from "@/components/Status";
 import { Time } from "@/components/Time";
 import { Notice } from "@/components/Tone";
@@ -13,9 +13,10 @@ export function Progress({ instance }: { instance: Instance }) {
   const { kind, state, actor, progress, cause, createdAt } = instance.operation;
   const { noun, doing } = operationNames[kind];
   const deployer = useCan("deployer");
+  const forget = useCan("owner") && kind === "uninstall" && <Forget instance={instance} />;
   if (state === "failed") {
     return (
-      <Notice tone="bad" title={`${noun} failed`}>
+      <Notice tone="bad" title={`${noun} failed`} actions={forget}>
         {sentence(cause ?? "")}
       </Notice>
     );
@@ -39,11 +40,27 @@ export function Progress({ instance }: { instance: Instance }) {
     />
   );
   return (
-    <Notice tone="accent" icon={<Spinner />} title={doing} actions={giveUp}>
+    <Notice tone="accent" icon={<Spinner />} title={doing} actions={giveUp || forget}>
       {sentence(progress ?? (state === "queued" ? "waiting for its turn" : "starting"))}
       <span className="text-muted">
         {" · "}begun <Time at={createdAt} /> by {actor || "Berth"}
       </span>
     </Notice>
+  );
+}
+
+/** The way out when an uninstall cannot finish, because the cluster is gone for instance. */
+function Forget({ instance }: { instance: Instance }) {
+  return (
+    <FormDialog
+      danger
+      trigger={<Button small>Forget it</Button>}
+      title={`Forget ${instance.name}?`}
+      description={`Berth loses its values and history. Whatever is left of it on ${instance.cluster} stays there, and keeps using the quota.`}
+      action="Forget"
+      onSubmit={() => client.POST("/workspaces/{workspace}/instances/{name}/forget", { params: { path: pathOf(instance) } })}
+    >
+      <TypeToConfirm name={instance.name} />
+    </FormDialog>
   );
 }

@@ -6,8 +6,8 @@ import { FormDialog } from "@/components/Dialog";
 import { TextField } from "@/components/Form";
 import { SearchParam } from "@/components/Inputs";
 import { Card, Page } from "@/components/Layout";
-import { Empty, Loaded } from "@/components/States";
-import { Pager, Table } from "@/components/Table";
+import { Empty } from "@/components/States";
+import { PagedTable } from "@/components/Table";
 import { usePage, useParam, workspaceAddress } from "@/lib/address";
 import { api, body, client, type Schemas } from "@/lib/api";
 import { useDebounced } from "@/lib/debounce";
@@ -25,47 +25,40 @@ export function Workspaces() {
   return (
     <Page title="Workspaces" lead="A workspace is a team’s place, with a quota on each of its clusters." actions={<CreateWorkspace />}>
       <Card flush actions={<SearchParam label="Search workspaces" />}>
-        <Loaded query={workspaces}>
-          {({ items, next }) => (
-            <>
-              <Table
-                label="Workspaces"
-                rows={items}
-                rowKey={({ name }) => name}
-                empty={<Empty icon={FolderCog} title={search ? "No workspace matches" : "No workspaces yet"} />}
-                columns={[
-                  {
-                    title: "Name",
-                    cell: ({ name, description }) => (
-                      <>
-                        <Link to={name} className="text-accent hover:underline">
-                          {name}
-                        </Link>
-                        <p className="text-code font-normal text-muted">{description}</p>
-                      </>
-                    ),
-                  },
-                  {
-                    title: "Quota",
-                    muted: true,
-                    cell: ({ bindings }) =>
-                      bindings.length > 0 ? bindings.map((binding) => <Quota key={binding.cluster} binding={binding} />) : "No cluster yet",
-                  },
-                  {
-                    title: "Actions",
-                    actions: true,
-                    cell: ({ name }) => (
-                      <LinkButton small look="quiet" aria-label={`Open ${name}`} to={workspaceAddress(name)}>
-                        Open
-                      </LinkButton>
-                    ),
-                  },
-                ]}
-              />
-              <Pager next={next} />
-            </>
-          )}
-        </Loaded>
+        <PagedTable
+          label="Workspaces"
+          query={workspaces}
+          rowKey={({ name }) => name}
+          empty={<Empty icon={FolderCog} title={search ? "No workspace matches" : "No workspaces yet"} />}
+          columns={[
+            {
+              title: "Name",
+              cell: ({ name, description }) => (
+                <>
+                  <Link to={name} className="text-accent hover:underline">
+                    {name}
+                  </Link>
+                  <p className="text-code font-normal text-muted">{description}</p>
+                </>
+              ),
+            },
+            {
+              title: "Quota",
+              muted: true,
+              cell: ({ bindings }) =>
+                bindings.length > 0 ? bindings.map((binding) => <Quota key={binding.cluster} binding={binding} />) : "No cluster yet",
+            },
+            {
+              title: "Actions",
+              actions: true,
+              cell: ({ name }) => (
+                <LinkButton small look="quiet" aria-label={`Open ${name}`} to={workspaceAddress(name)}>
+                  Open
+                </LinkButton>
+              ),
+            },
+          ]}
+        />
       </Card>
     </Page>
   );

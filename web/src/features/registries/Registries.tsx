@@ -1,8 +1,8 @@
 import { Library } from "lucide-react";
 import { Removal } from "@/components/Dialog";
 import { Card, Page } from "@/components/Layout";
-import { Empty, Loaded } from "@/components/States";
-import { Pager, Table } from "@/components/Table";
+import { Empty } from "@/components/States";
+import { PagedTable } from "@/components/Table";
 import { Badge } from "@/components/Tone";
 import { usePage } from "@/lib/address";
 import { api, client } from "@/lib/api";
@@ -13,44 +13,37 @@ export function Registries() {
   return (
     <Page title="Registries" lead="Where the catalog’s charts come from." actions={<AddRegistry />}>
       <Card flush>
-        <Loaded query={registries}>
-          {({ items, next }) => (
-            <>
-              <Table
-                label="Registries"
-                rows={items}
-                rowKey={({ name }) => name}
-                empty={
-                  <Empty icon={Library} title="No registries yet">
-                    Add an OCI registry or a classic Helm repository.
-                  </Empty>
-                }
-                columns={[
-                  { title: "Name", cell: ({ name }) => name },
-                  { title: "Kind", cell: ({ kind }) => <Badge>{kind === "oci" ? "OCI" : "classic"}</Badge> },
-                  { title: "URL", muted: true, cell: ({ url }) => <span className="wrap-anywhere">{url}</span> },
-                  { title: "Login", muted: true, cell: ({ hasCredentials }) => (hasCredentials ? "Stored" : "None") },
-                  {
-                    title: "Actions",
-                    actions: true,
-                    cell: (registry) => (
-                      <>
-                        <EditRegistry registry={registry} />
-                        <Removal
-                          verb="Remove"
-                          name={registry.name}
-                          loss={`Its login and its charts’ presets are lost. Instances of its charts keep running, but cannot be upgraded from ${registry.name}.`}
-                          remove={() => client.DELETE("/registries/{registry}", { params: { path: { registry: registry.name } } })}
-                        />
-                      </>
-                    ),
-                  },
-                ]}
-              />
-              <Pager next={next} />
-            </>
-          )}
-        </Loaded>
+        <PagedTable
+          label="Registries"
+          query={registries}
+          rowKey={({ name }) => name}
+          empty={
+            <Empty icon={Library} title="No registries yet">
+              Add an OCI registry or a classic Helm repository.
+            </Empty>
+          }
+          columns={[
+            { title: "Name", cell: ({ name }) => name },
+            { title: "Kind", cell: ({ kind }) => <Badge>{kind === "oci" ? "OCI" : "classic"}</Badge> },
+            { title: "URL", muted: true, cell: ({ url }) => <span className="wrap-anywhere">{url}</span> },
+            { title: "Login", muted: true, cell: ({ hasCredentials }) => (hasCredentials ? "Stored" : "None") },
+            {
+              title: "Actions",
+              actions: true,
+              cell: (registry) => (
+                <>
+                  <EditRegistry registry={registry} />
+                  <Removal
+                    verb="Remove"
+                    name={registry.name}
+                    loss={`Its login and its charts’ presets are lost. Instances of its charts keep running, but cannot be upgraded from ${registry.name}.`}
+                    remove={() => client.DELETE("/registries/{registry}", { params: { path: { registry: registry.name } } })}
+                  />
+                </>
+              ),
+            },
+          ]}
+        />
       </Card>
     </Page>
   );

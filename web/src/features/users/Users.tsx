@@ -5,8 +5,7 @@ import { FormDialog, Removal } from "@/components/Dialog";
 import { SelectField, TextField, type Fields } from "@/components/Form";
 import { Checkbox, options } from "@/components/Inputs";
 import { Card, Page } from "@/components/Layout";
-import { Loaded } from "@/components/States";
-import { Pager, Table } from "@/components/Table";
+import { PagedTable } from "@/components/Table";
 import { Time } from "@/components/Time";
 import { Badge } from "@/components/Tone";
 import { usePage } from "@/lib/address";
@@ -21,46 +20,37 @@ export function Users() {
   return (
     <Page title="Users" lead="Who can sign in. Their roles are given in each workspace." actions={<CreateUser />}>
       <Card flush>
-        <Loaded query={users}>
-          {({ items, next }) => (
-            <>
-              <Table
-                label="Users"
-                rows={items}
-                rowKey={({ username }) => username}
-                columns={[
-                  { title: "Username", cell: ({ username }) => username },
-                  {
-                    title: "Standing",
-                    cell: ({ admin, disabled }) => (
-                      <Badge tone={disabled ? "warn" : admin ? "accent" : "neutral"}>
-                        {disabled ? "disabled" : admin ? "admin" : "user"}
-                      </Badge>
-                    ),
-                  },
-                  { title: "Created", muted: true, cell: ({ createdAt }) => <Time at={createdAt} /> },
-                  {
-                    title: "Actions",
-                    actions: true,
-                    cell: (user) =>
-                      user.username !== me.username && (
-                        <>
-                          <EditUser user={user} />
-                          <Removal
-                            verb="Delete"
-                            name={user.username}
-                            loss={`${user.username} loses their account, roles, API tokens and kubeconfigs. Their workspaces and instances stay.`}
-                            remove={() => client.DELETE("/users/{user}", { params: { path: { user: user.username } } })}
-                          />
-                        </>
-                      ),
-                  },
-                ]}
-              />
-              <Pager next={next} />
-            </>
-          )}
-        </Loaded>
+        <PagedTable
+          label="Users"
+          query={users}
+          rowKey={({ username }) => username}
+          columns={[
+            { title: "Username", cell: ({ username }) => username },
+            {
+              title: "Standing",
+              cell: ({ admin, disabled }) => (
+                <Badge tone={disabled ? "warn" : admin ? "accent" : "neutral"}>{disabled ? "disabled" : admin ? "admin" : "user"}</Badge>
+              ),
+            },
+            { title: "Created", muted: true, cell: ({ createdAt }) => <Time at={createdAt} /> },
+            {
+              title: "Actions",
+              actions: true,
+              cell: (user) =>
+                user.username !== me.username && (
+                  <>
+                    <EditUser user={user} />
+                    <Removal
+                      verb="Delete"
+                      name={user.username}
+                      loss={`${user.username} loses their account, roles, API tokens and kubeconfigs. Their workspaces and instances stay.`}
+                      remove={() => client.DELETE("/users/{user}", { params: { path: { user: user.username } } })}
+                    />
+                  </>
+                ),
+            },
+          ]}
+        />
       </Card>
     </Page>
   );

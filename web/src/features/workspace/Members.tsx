@@ -3,8 +3,8 @@ import { Button } from "@/components/Button";
 import { FormDialog, Removal } from "@/components/Dialog";
 import { TextField } from "@/components/Form";
 import { Card, Page } from "@/components/Layout";
-import { Empty, Loaded } from "@/components/States";
-import { Pager, Table } from "@/components/Table";
+import { Empty } from "@/components/States";
+import { PagedTable } from "@/components/Table";
 import { Badge } from "@/components/Tone";
 import { usePage } from "@/lib/address";
 import { api, client } from "@/lib/api";
@@ -43,51 +43,44 @@ export function Members() {
   return (
     <Page title="Members" lead={`Who can see and use ${workspace}. Admins act as owners without being listed.`} actions={add}>
       <Card flush>
-        <Loaded query={members}>
-          {({ items, next }) => (
-            <>
-              <Table
-                label="Members"
-                rows={items}
-                rowKey={({ username }) => username}
-                empty={<Empty icon={Users} title="No members yet" />}
-                columns={[
-                  { title: "User", cell: ({ username }) => username },
-                  { title: "Role", cell: ({ role, fromGroup }) => <Badge>{fromGroup ? `${role}, from a group` : role}</Badge> },
-                  { title: "Rights", muted: true, cell: ({ role }) => rights[role] },
-                  owner && {
-                    title: "Actions",
-                    actions: true,
-                    cell: ({ username: user, role }) => (
-                      <>
-                        <FormDialog
-                          trigger={
-                            <Button small look="quiet" aria-label={`Change role of ${user}`}>
-                              Change role
-                            </Button>
-                          }
-                          title={`Role of ${user}`}
-                          description="The change takes effect at once."
-                          action="Save"
-                          onSubmit={(field) => give(user, field("role"))}
-                        >
-                          <RoleChoice role={role} />
-                        </FormDialog>
-                        <Removal
-                          verb="Remove"
-                          name={user}
-                          loss={`${user} loses access to ${workspace}, and their kubeconfigs for it stop working. Their instances keep running.`}
-                          remove={() => client.DELETE(route, { params: { path: { workspace, user } } })}
-                        />
-                      </>
-                    ),
-                  },
-                ]}
-              />
-              <Pager next={next} />
-            </>
-          )}
-        </Loaded>
+        <PagedTable
+          label="Members"
+          query={members}
+          rowKey={({ username }) => username}
+          empty={<Empty icon={Users} title="No members yet" />}
+          columns={[
+            { title: "User", cell: ({ username }) => username },
+            { title: "Role", cell: ({ role, fromGroup }) => <Badge>{fromGroup ? `${role}, from a group` : role}</Badge> },
+            { title: "Rights", muted: true, cell: ({ role }) => rights[role] },
+            owner && {
+              title: "Actions",
+              actions: true,
+              cell: ({ username: user, role }) => (
+                <>
+                  <FormDialog
+                    trigger={
+                      <Button small look="quiet" aria-label={`Change role of ${user}`}>
+                        Change role
+                      </Button>
+                    }
+                    title={`Role of ${user}`}
+                    description="The change takes effect at once."
+                    action="Save"
+                    onSubmit={(field) => give(user, field("role"))}
+                  >
+                    <RoleChoice role={role} />
+                  </FormDialog>
+                  <Removal
+                    verb="Remove"
+                    name={user}
+                    loss={`${user} loses access to ${workspace}, and their kubeconfigs for it stop working. Their instances keep running.`}
+                    remove={() => client.DELETE(route, { params: { path: { workspace, user } } })}
+                  />
+                </>
+              ),
+            },
+          ]}
+        />
       </Card>
     </Page>
   );

@@ -6,9 +6,9 @@ import { LinkButton } from "@/components/Button";
 import { Extend } from "@/components/Extend";
 import { SearchParam, Select } from "@/components/Inputs";
 import { Card, Page } from "@/components/Layout";
-import { Empty, Loaded } from "@/components/States";
+import { Empty } from "@/components/States";
 import { Expiry, isPending, Status, statuses, useSoon } from "@/components/Status";
-import { Pager, Table } from "@/components/Table";
+import { PagedTable } from "@/components/Table";
 import { Time } from "@/components/Time";
 import { Badge, Notice } from "@/components/Tone";
 import { instanceAddress, usePage, useParam } from "@/lib/address";
@@ -91,38 +91,31 @@ function Instances() {
   );
   return (
     <Card flush title="Instances" actions={filters}>
-      <Loaded query={list}>
-        {({ items, next }) => (
-          <>
-            <Table
-              label="Instances"
-              rows={items}
-              rowKey={({ name }) => name}
-              empty={search || status ? <Empty icon={SearchX} title="No instance matches" /> : <NoInstances />}
-              columns={[
-                {
-                  title: "Name",
-                  cell: (instance) => (
-                    <Link to={instanceAddress(instance)} className="text-accent hover:underline">
-                      {instance.name}
-                    </Link>
-                  ),
-                },
-                { title: "Status", cell: ({ status }) => <Status status={status} /> },
-                { title: "Chart", muted: true, cell: ({ chart, version }) => `${chart} ${version}` },
-                bindings.length > 1 && { title: "Cluster", muted: true, cell: ({ cluster }) => cluster },
-                items.some(({ expiresAt }) => expiresAt) && {
-                  title: "Stops",
-                  muted: true,
-                  cell: ({ expiresAt, status }) => expiresAt && status !== "stopped" && <Expiry at={expiresAt} />,
-                },
-                { title: "Changed", muted: true, cell: ({ updatedAt }) => <Time at={updatedAt} /> },
-              ]}
-            />
-            <Pager next={next} />
-          </>
-        )}
-      </Loaded>
+      <PagedTable
+        label="Instances"
+        query={list}
+        rowKey={({ name }) => name}
+        empty={search || status ? <Empty icon={SearchX} title="No instance matches" /> : <NoInstances />}
+        columns={[
+          {
+            title: "Name",
+            cell: (instance) => (
+              <Link to={instanceAddress(instance)} className="text-accent hover:underline">
+                {instance.name}
+              </Link>
+            ),
+          },
+          { title: "Status", cell: ({ status }) => <Status status={status} /> },
+          { title: "Chart", muted: true, cell: ({ chart, version }) => `${chart} ${version}` },
+          bindings.length > 1 && { title: "Cluster", muted: true, cell: ({ cluster }) => cluster },
+          Boolean(list.data?.items.some(({ expiresAt }) => expiresAt)) && {
+            title: "Stops",
+            muted: true,
+            cell: ({ expiresAt, status }) => expiresAt && status !== "stopped" && <Expiry at={expiresAt} />,
+          },
+          { title: "Changed", muted: true, cell: ({ updatedAt }) => <Time at={updatedAt} /> },
+        ]}
+      />
     </Card>
   );
 }

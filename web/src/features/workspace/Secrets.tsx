@@ -3,8 +3,8 @@ import { ClusterChoice, Unbound } from "@/components/Binding";
 import { Button } from "@/components/Button";
 import { Removal } from "@/components/Dialog";
 import { Card, Page } from "@/components/Layout";
-import { Empty, Loaded } from "@/components/States";
-import { Pager, Table } from "@/components/Table";
+import { Empty } from "@/components/States";
+import { PagedTable } from "@/components/Table";
 import { Time } from "@/components/Time";
 import { usePage } from "@/lib/address";
 import { api, client, type Schemas } from "@/lib/api";
@@ -41,59 +41,52 @@ function StoredSecrets({ binding: { workspace, cluster } }: { binding: Schemas["
       }
     >
       <Card flush>
-        <Loaded query={secrets}>
-          {({ items, next }) => (
-            <>
-              <Table
-                label="Secrets"
-                rows={items}
-                rowKey={({ name }) => name}
-                empty={
-                  <Empty icon={LockKeyhole} title="No Secrets yet">
-                    Store a Hugging Face token, say, or the login for a private image registry.
-                  </Empty>
-                }
-                columns={[
-                  { title: "Name", cell: ({ name }) => name },
-                  {
-                    title: "Holds",
-                    muted: true,
-                    cell: (secret) => (isImagePull(secret) ? "A login for pulling images" : <code>{secret.keys.join(", ")}</code>),
-                  },
-                  { title: "Created", muted: true, cell: ({ createdAt }) => <Time at={createdAt} /> },
-                  {
-                    title: "Actions",
-                    actions: true,
-                    cell: (secret) => (
-                      <>
-                        <SecretDialog
-                          path={path}
-                          secret={secret}
-                          trigger={
-                            <Button small look="quiet" aria-label={`Replace ${secret.name}`}>
-                              Replace
-                            </Button>
-                          }
-                        />
-                        <Removal
-                          verb="Delete"
-                          name={secret.name}
-                          loss={`The values of ${secret.keys.join(", ")} are lost for good. Pods that refer to ${secret.name} will not start again.`}
-                          remove={() =>
-                            client.DELETE("/workspaces/{workspace}/bindings/{cluster}/secrets/{secret}", {
-                              params: { path: { ...path, secret: secret.name } },
-                            })
-                          }
-                        />
-                      </>
-                    ),
-                  },
-                ]}
-              />
-              <Pager next={next} />
-            </>
-          )}
-        </Loaded>
+        <PagedTable
+          label="Secrets"
+          query={secrets}
+          rowKey={({ name }) => name}
+          empty={
+            <Empty icon={LockKeyhole} title="No Secrets yet">
+              Store a Hugging Face token, say, or the login for a private image registry.
+            </Empty>
+          }
+          columns={[
+            { title: "Name", cell: ({ name }) => name },
+            {
+              title: "Holds",
+              muted: true,
+              cell: (secret) => (isImagePull(secret) ? "A login for pulling images" : <code>{secret.keys.join(", ")}</code>),
+            },
+            { title: "Created", muted: true, cell: ({ createdAt }) => <Time at={createdAt} /> },
+            {
+              title: "Actions",
+              actions: true,
+              cell: (secret) => (
+                <>
+                  <SecretDialog
+                    path={path}
+                    secret={secret}
+                    trigger={
+                      <Button small look="quiet" aria-label={`Replace ${secret.name}`}>
+                        Replace
+                      </Button>
+                    }
+                  />
+                  <Removal
+                    verb="Delete"
+                    name={secret.name}
+                    loss={`The values of ${secret.keys.join(", ")} are lost for good. Pods that refer to ${secret.name} will not start again.`}
+                    remove={() =>
+                      client.DELETE("/workspaces/{workspace}/bindings/{cluster}/secrets/{secret}", {
+                        params: { path: { ...path, secret: secret.name } },
+                      })
+                    }
+                  />
+                </>
+              ),
+            },
+          ]}
+        />
       </Card>
     </Page>
   );
