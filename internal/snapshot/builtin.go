@@ -1,9 +1,9 @@
 package snapshot
 
 import (
+	"slices"
 	"sync"
 
-	rbacv1 "k8s.io/api/rbac/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
@@ -19,6 +19,8 @@ func (s *Snapshot) builtIn(kind schema.GroupKind, namespace string) byName {
 		return builtInNamespaces()[namespace]
 	case ClusterRole:
 		return builtInClusterRoles()[namespace]
+	case ClusterRoleBinding:
+		return builtInBindings()[namespace]
 	case Role:
 		return builtInRoles()[namespace]
 	case PriorityClass:
@@ -68,10 +70,16 @@ var builtInNamespaces = sync.OnceValue(func() byNamespace {
 
 var builtInClusterRoles = sync.OnceValue(func() byNamespace {
 	all := byNamespace{}
-	for _, roles := range [][]rbacv1.ClusterRole{bootstrappolicy.ClusterRoles(), bootstrappolicy.ControllerRoles()} {
-		for _, role := range roles {
-			all.put(fromTyped(ClusterRole, &role))
-		}
+	for _, role := range slices.Concat(bootstrappolicy.ClusterRoles(), bootstrappolicy.ControllerRoles()) {
+		all.put(fromTyped(ClusterRole, &role))
+	}
+	return all
+})
+
+var builtInBindings = sync.OnceValue(func() byNamespace {
+	all := byNamespace{}
+	for _, binding := range slices.Concat(bootstrappolicy.ClusterRoleBindings(), bootstrappolicy.ControllerRoleBindings()) {
+		all.put(fromTyped(ClusterRoleBinding, &binding))
 	}
 	return all
 })

@@ -9,17 +9,18 @@ import (
 
 // The kinds that this package treats specially.
 var (
-	Node           = schema.GroupKind{Kind: "Node"}
-	Pod            = schema.GroupKind{Kind: "Pod"}
-	Namespace      = schema.GroupKind{Kind: "Namespace"}
-	Secret         = schema.GroupKind{Kind: "Secret"}
-	ConfigMap      = schema.GroupKind{Kind: "ConfigMap"}
-	Service        = schema.GroupKind{Kind: "Service"}
-	ServiceAccount = schema.GroupKind{Kind: "ServiceAccount"}
-	Role           = schema.GroupKind{Group: "rbac.authorization.k8s.io", Kind: "Role"}
-	ClusterRole    = schema.GroupKind{Group: "rbac.authorization.k8s.io", Kind: "ClusterRole"}
-	PriorityClass  = schema.GroupKind{Group: "scheduling.k8s.io", Kind: "PriorityClass"}
-	CRD            = schema.GroupKind{Group: "apiextensions.k8s.io", Kind: "CustomResourceDefinition"}
+	Node               = schema.GroupKind{Kind: "Node"}
+	Pod                = schema.GroupKind{Kind: "Pod"}
+	Namespace          = schema.GroupKind{Kind: "Namespace"}
+	Secret             = schema.GroupKind{Kind: "Secret"}
+	ConfigMap          = schema.GroupKind{Kind: "ConfigMap"}
+	Service            = schema.GroupKind{Kind: "Service"}
+	ServiceAccount     = schema.GroupKind{Kind: "ServiceAccount"}
+	Role               = schema.GroupKind{Group: "rbac.authorization.k8s.io", Kind: "Role"}
+	ClusterRole        = schema.GroupKind{Group: "rbac.authorization.k8s.io", Kind: "ClusterRole"}
+	ClusterRoleBinding = schema.GroupKind{Group: "rbac.authorization.k8s.io", Kind: "ClusterRoleBinding"}
+	PriorityClass      = schema.GroupKind{Group: "scheduling.k8s.io", Kind: "PriorityClass"}
+	CRD                = schema.GroupKind{Group: "apiextensions.k8s.io", Kind: "CustomResourceDefinition"}
 )
 
 // clusterKinds are read for every check, across the cluster, besides nodes and pods.

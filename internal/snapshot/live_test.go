@@ -112,6 +112,13 @@ func TestSavedSnapshotKeepsTheStateAndNoSecret(t *testing.T) {
 	if !s.Knows(snapshot.Secret, own) || s.Knows(snapshot.Secret, neighbour) {
 		t.Error("the file is wrong about whose Secrets it lists")
 	}
+	const stock = "system:controller:job-controller"
+	if strings.Contains(text, "name: "+stock) || s.Get(snapshot.ClusterRole, "", stock) == nil || s.Get(snapshot.ClusterRoleBinding, "", stock) == nil {
+		t.Error("a built-in role and its binding must exist without being written")
+	}
+	if rules, _, _ := unstructured.NestedSlice(s.Get(snapshot.ClusterRole, "", "edit").Object, "rules"); len(rules) == 0 {
+		t.Error("the rules that the cluster aggregated into a built-in role are lost")
+	}
 	secret := s.Get(snapshot.Secret, own, "db")
 	if password, _, _ := unstructured.NestedString(secret.Object, "data", "password"); password == "" || !snapshot.Redacted(secret) {
 		t.Errorf("want a placeholder under the key, got %v", secret)

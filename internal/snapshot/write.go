@@ -5,6 +5,7 @@ import (
 	"io"
 	"slices"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
@@ -72,9 +73,16 @@ func (s *Snapshot) header() map[string]any {
 func (s *Snapshot) Write(w io.Writer, secretData bool) error {
 	items := []any{s.header()}
 	for _, object := range slices.Concat(s.all(), s.placementObjects()) {
-		kind := object.GroupVersionKind().GroupKind()
-		if !secretData && (kind == Secret || kind == ConfigMap && isReleaseRecord(object)) {
+		switch kind := object.GroupVersionKind().GroupKind(); {
+		case !secretData && (kind == Secret || kind == ConfigMap && isReleaseRecord(object)):
 			object = redact(object)
+		case !isStock(object):
+		case s.builtIn(kind, object.GetNamespace())[object.GetName()] != nil:
+			continue
+		default:
+			object = object.DeepCopy()
+			object.SetManagedFields(nil)
+			delete(object.Object, "status")
 		}
 		items = append(items, object.Object)
 	}
@@ -84,6 +92,16 @@ func (s *Snapshot) Write(w io.Writer, secretData bool) error {
 	}
 	_, err = w.Write(text)
 	return err
+}
+
+// isStock is true of what the API server makes for itself, while nobody has changed it. In full, those
+// objects would be most of a file, and of the time that a check takes to read it.
+func isStock(object *unstructured.Unstructured) bool {
+	labels, managers := object.GetLabels(), object.GetManagedFields()
+	marked := labels["kubernetes.io/bootstrapping"] == "rbac-defaults" ||
+		labels["kube-aggregator.kubernetes.io/automanaged"] != "" ||
+		object.GetAnnotations()["apf.kubernetes.io/autoupdate-spec"] == "true"
+	return marked && len(slices.DeleteFunc(managers, func(m metav1.ManagedFieldsEntry) bool { return m.Subresource != "" })) <= 1
 }
 
 func (s *Snapshot) all() []*unstructured.Unstructured {
