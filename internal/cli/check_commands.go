@@ -9,7 +9,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/berth-sh/berth/internal/check"
-	"github.com/berth-sh/berth/internal/rehearse/apiserver"
+	"github.com/berth-sh/berth/internal/rehearse"
 	"github.com/berth-sh/berth/internal/render"
 	"github.com/berth-sh/berth/internal/report"
 )
@@ -74,7 +74,7 @@ func (o *checkOptions) run(cmd *cobra.Command, args []string) error {
 }
 
 func (o *checkOptions) checkHere(cmd *cobra.Command, args []string) (*checkAnswer, error) {
-	go apiserver.Warm()
+	go rehearse.Warm(cmd.Context())
 	request, err := o.request(cmd, args)
 	defer o.close()
 	if err != nil {

@@ -9,11 +9,10 @@ import (
 	"path"
 	"regexp"
 	"slices"
-	"sort"
 	"strconv"
 	"strings"
+	"unicode"
 
-	releaseutil "helm.sh/helm/v4/pkg/release/v1/util"
 	utiljson "k8s.io/apimachinery/pkg/util/json"
 	"sigs.k8s.io/yaml"
 
@@ -77,14 +76,20 @@ func (r *renderer) documents(files map[string]string) ([]document, *report.Findi
 	return documents, nil
 }
 
+// split gives what Helm's SplitManifests gives, whose regular expression takes a third of a second on large CRDs.
 func split(stream string) []string {
-	texts := releaseutil.SplitManifests(stream)
-	keys := slices.Collect(maps.Keys(texts))
-	sort.Sort(releaseutil.BySplitManifestsOrder(keys))
-	for i, key := range keys {
-		keys[i] = texts[key]
+	var texts []string
+	stream = strings.TrimLeftFunc(stream, unicode.IsSpace)
+	pieces := strings.Split("\n"+stream, "\n---")
+	for i, text := range pieces {
+		if i < len(pieces)-1 {
+			text += "\n"
+		}
+		if text = strings.TrimLeftFunc(text, unicode.IsSpace); text != "" {
+			texts = append(texts, text)
+		}
 	}
-	return keys
+	return texts
 }
 
 // head is the part of the document by which Helm sorts it, after a comment that holds its index.

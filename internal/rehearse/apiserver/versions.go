@@ -139,9 +139,3 @@ func (s *Server) VersionNotes() []report.Finding {
 		Message:  fmt.Sprintf("Kubernetes 1.%d was checked with the validation rules of 1.%d", s.minor, s.gateMinor()),
 	}}
 }
-
-// Warm does the set-up that the first check would otherwise wait for.
-func Warm() {
-	lifetimes()
-	builtIns()
-}
