@@ -1,5 +1,5 @@
 import { button, confirm, expect, heading, inspect, link, settledCheck, signIn, signOut, submitSignIn, test, unique } from "./fixtures";
-import { password } from "./server";
+import { kubectl, password } from "./server";
 
 test("an admin makes room for a user, who asks for too much, takes the fix, deploys, upgrades, rolls back and uninstalls", async ({
   page,
@@ -114,8 +114,23 @@ test("a failing pod is explained, and its log can be read", async ({ page, admin
   await expect(page.getByRole("table", { name: "Pods" })).toContainText("CrashLoopBackOff");
   await inspect(page, "instance-failed");
 
-  await page.getByRole("link", { name: /^Logs of/ }).click();
-  await page.getByLabel("Before the last restart").click();
-  await expect(page).toHaveURL(/previous=true/);
+  await link(page, "Read the log").click();
+  await expect(page.getByLabel("Before the last restart")).toBeChecked();
   await expect(page.getByRole("log")).toContainText(/error|fatal/i);
+});
+
+test("an instance that breaks after it came up shows so in the list, and leads to the value at fault", async ({ page, admin }) => {
+  const workspace = await admin.workspace(unique("later"));
+  await admin.deploy(workspace, { name: "chat", chart: "charts/vllm-serve", valuesYaml: "resources:\n  memoryLimit: 2Gi\n" });
+  await signIn(page, await admin.member(workspace, "deployer"));
+  const row = page.getByRole("row", { name: "chat" });
+  await expect(row).toContainText(/Deployed.*8 CPUs · 2 GiB · 1 GPU/);
+
+  const { namespace } = await admin.instance(workspace, "chat");
+  kubectl(["annotate", "pods", "--all", "--namespace", namespace, "sandbox.berth.sh/state=out-of-memory"]);
+  await expect(row).toContainText("0 of 1 pod ready");
+  await link(page, "chat").click();
+  await expect(page.getByText("Needs attention")).toBeVisible();
+  await button(page, "resources.memoryLimit: 2Gi").click();
+  await expect(page.getByRole("textbox", { name: "Memory", exact: true })).toBeFocused();
 });

@@ -63,14 +63,17 @@ test("a visitor comes back to where they were going, also when the session ends"
   await submitSignIn(page, "admin");
   await expect(page).toHaveURL("/admin/audit?outcome=denied");
   await expect(page.getByRole("row", { name: "login" }).first()).toContainText("denied");
-  await button(page, "login").first().click();
-  await expect(page.getByLabel("Action", { exact: true })).toHaveValue("login");
   expect(await context.cookies()).toMatchObject([{ httpOnly: true, sameSite: "Strict" }]);
 
   await context.clearCookies();
   await link(page, "Clusters").click();
   await submitSignIn(page, "admin");
   await expect(heading(page, "Clusters")).toBeVisible();
+
+  await link(page, "Audit log").click();
+  await button(page, "login").first().click();
+  await expect(page.getByLabel("Action", { exact: true })).toHaveValue("login");
+  await expect(page.getByRole("cell", { name: "/clusters" })).toHaveCount(0);
 });
 
 test("the first load, through sign-in to a workspace, is at most 250 kB", async ({ page, admin }) => {

@@ -1,4 +1,4 @@
-import { spawn } from "node:child_process";
+import { execFileSync, spawn } from "node:child_process";
 import { once } from "node:events";
 import { mkdtempSync, rmSync } from "node:fs";
 import { createServer, type AddressInfo } from "node:net";
@@ -7,6 +7,10 @@ import { join } from "node:path";
 import { expect } from "@playwright/test";
 
 export const password = "correct horse battery";
+
+export function kubectl(args: string[], input?: object) {
+  execFileSync("kubectl", [`--kubeconfig=${process.env.BERTH_TEST_SANDBOX ?? ""}/kubeconfig`, ...args], { input: JSON.stringify(input) });
+}
 
 export async function freeAddress() {
   const listener = createServer().listen(0, "127.0.0.1");

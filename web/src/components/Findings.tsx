@@ -13,10 +13,12 @@ interface FindingsProps {
   findings: Finding[];
   /** Makes each cited value a button that leads to it. */
   onValue?: (value: Schemas["Value"]) => void;
+  /** A button that follows a finding's remedy. */
+  action?: (finding: Finding) => ReactNode;
 }
 
 /** Findings in the report's order: the headline, the values at fault, the facts, the remedy. */
-export function Findings({ findings, onValue }: FindingsProps) {
+export function Findings({ findings, onValue, action }: FindingsProps) {
   if (findings.length === 0) return null;
   return (
     <ul aria-label="Findings" className="space-y-4">
@@ -27,6 +29,7 @@ export function Findings({ findings, onValue }: FindingsProps) {
           ))}
           <Notes notes={finding.notes ?? []} />
           {finding.help && <Help text={sentence(finding.help)} />}
+          {action?.(finding)}
           <p className="font-mono text-xs text-muted">
             <Explain code={finding.code} />
             {finding.template && ` · ${finding.template.file}${finding.template.line ? `:${finding.template.line}` : ""}`}

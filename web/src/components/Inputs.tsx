@@ -53,14 +53,13 @@ export function SearchInput({ label, className, ...props }: ComponentProps<"inpu
 }
 
 /** A search box whose text is a parameter of the address. */
-export function SearchParam({ name = "search", label, className }: { name?: string; label: string; className?: string }) {
+export function SearchParam({ name = "search", ...input }: ComponentProps<typeof SearchInput>) {
   const [value, setValue] = useParam(name);
   // The address follows a moment later, so the text is kept here while it is being typed.
   const [typed, setTyped] = useState<string>();
   return (
     <SearchInput
-      label={label}
-      className={className}
+      {...input}
       value={typed ?? value}
       maxLength={100}
       onBlur={() => setTyped(undefined)}

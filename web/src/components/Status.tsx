@@ -17,8 +17,9 @@ export const statuses: Record<Summary["status"], { label: string; tone: Tone }> 
 
 export const isPending = ({ status }: Pick<Summary, "status">) => statuses[status].tone === "accent";
 
-export function Status({ status }: Pick<Summary, "status">) {
-  const { label, tone } = statuses[status];
+/** Helm's "deployed" only says that it once came up, so trouble since then takes its place. */
+export function Status({ status, trouble }: Pick<Summary, "status"> & { trouble?: string | false }) {
+  const { label, tone } = status === "deployed" && trouble ? ({ label: trouble, tone: "warn" } as const) : statuses[status];
   return (
     <Badge dot pulse={isPending({ status })} tone={tone}>
       {label}

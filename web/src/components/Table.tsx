@@ -67,7 +67,7 @@ export function PagedTable<Row>({ query, ...table }: Omit<TableProps<Row>, "rows
 }
 
 const labelled =
-  "max-md:flex max-md:gap-3 max-md:before:w-20 max-md:before:shrink-0 max-md:before:text-muted max-md:before:content-[attr(data-label)]";
+  "max-md:flex max-md:items-baseline max-md:gap-3 max-md:before:w-20 max-md:before:shrink-0 max-md:before:text-muted max-md:before:content-[attr(data-label)]";
 
 function Cell<Row>({ column, row, first }: { column: Column<Row>; row: Row; first: boolean }) {
   const content = column.cell(row);

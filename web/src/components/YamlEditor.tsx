@@ -14,7 +14,9 @@ const color = (token: string) => `var(--color-${token})`;
 
 const theme = EditorView.theme({
   "&": { height: "100%", fontSize: "var(--text-code)" },
-  "&.cm-focused": { outline: `2px solid ${color("accent")}`, outlineOffset: "-2px" },
+  "&.cm-focused": { outline: "none" },
+  // An outline would lie under the marked lines.
+  "&.cm-focused::after": { content: '""', position: "absolute", inset: 0, border: `1px solid ${color("accent")}`, pointerEvents: "none" },
   ".cm-scroller": { fontFamily: "var(--font-mono)", fontVariantLigatures: "none", lineHeight: "1.7" },
   ".cm-content": { padding: "12px 0", caretColor: color("ink") },
   ".cm-line": { padding: "0 12px" },

@@ -1,7 +1,7 @@
 import { expect, test } from "vitest";
 import { localAddress } from "./address";
 import { day, lifetimeChoices } from "./lifetime";
-import { amount, resource } from "./quantity";
+import { amount, brief, resource } from "./quantity";
 import { sentence } from "./words";
 
 test.each([
@@ -25,6 +25,11 @@ test.each([
   ["http://", "/"],
 ])("after signing in, %s leads to %s", (next, want) => {
   expect(localAddress(next, "https://berth.test")).toBe(want);
+});
+
+test("what is held reads the same from a quota's keys and a node's", () => {
+  expect(brief({ "requests.cpu": "2500m", "limits.cpu": "4", "requests.nvidia.com/gpu": "1" })).toBe("2.5 CPUs · 1 GPU");
+  expect(brief({ cpu: 1, memory: 2 ** 30, "nvidia.com/gpu": 0 })).toBe("1 CPU · 1 GiB");
 });
 
 test("a maximum lifetime is the last choice, and rules out for ever", () => {

@@ -1,6 +1,6 @@
 // Kubernetes quantities, and quota keys in the words of someone who does not know Kubernetes.
 
-import { plain } from "./words";
+import { count, plain } from "./words";
 
 const decimal = { n: 1e-9, u: 1e-6, m: 1e-3, k: 1e3, M: 1e6, G: 1e9, T: 1e12, P: 1e15, E: 1e18 };
 const binary = { Ki: 2 ** 10, Mi: 2 ** 20, Gi: 2 ** 30, Ti: 2 ** 40, Pi: 2 ** 50, Ei: 2 ** 60 };
@@ -49,3 +49,11 @@ export function resource(quotaKey: string): Resource {
 }
 
 export const byRank = (a: string, b: string) => resource(a).rank - resource(b).rank || a.localeCompare(b);
+
+/** CPUs, memory and GPUs in a few words, from amounts by quota key. Those of which there is none are left out. */
+export function brief(amounts: Record<string, string | number>): string {
+  const [cpus, memory, gpus] = ["cpu", "memory", "nvidia.com/gpu"].map((key) =>
+    amount(String(amounts[`requests.${key}`] ?? amounts[key] ?? 0)),
+  );
+  return [cpus && count(cpus, "CPU"), memory && bytes(memory), gpus && count(gpus, "GPU")].filter(Boolean).join(" · ");
+}

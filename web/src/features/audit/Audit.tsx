@@ -1,6 +1,6 @@
 import { keepPreviousData } from "@tanstack/react-query";
 import { SearchX } from "lucide-react";
-import { SelectField, TextField } from "@/components/Form";
+import { Field, SelectField, TextField } from "@/components/Form";
 import { options, SearchParam } from "@/components/Inputs";
 import { Card, Page } from "@/components/Layout";
 import { Empty } from "@/components/States";
@@ -35,9 +35,9 @@ export function Audit() {
   return (
     <Page title="Audit log" lead="Every change, and every request that was denied.">
       <div role="search" className="grid grid-cols-2 items-end gap-3 md:grid-cols-3 xl:grid-cols-6">
-        <SearchParam name="actor" label="User" className="w-full" />
-        <SearchParam name="action" label="Action" className="w-full" />
-        <SearchParam name="workspace" label="Workspace" className="w-full" />
+        <Filter name="actor" label="User" />
+        <Filter name="action" label="Action" />
+        <Filter name="workspace" label="Workspace" />
         <SelectField label="Outcome" value={outcome} onChange={({ target }) => setOutcome(target.value)}>
           <option value="">Any</option>
           {options(Object.keys(outcomes))}
@@ -71,6 +71,10 @@ export function Audit() {
       </Card>
     </Page>
   );
+}
+
+function Filter({ name, label }: { name: string; label: string }) {
+  return <Field label={label}>{({ id }) => <SearchParam {...{ id, name, label }} placeholder="Any" className="w-full" />}</Field>;
 }
 
 /** A name that narrows the log to itself, since the filters want whole names. */

@@ -88,7 +88,8 @@ function Largest({ pods }: { pods: Schemas["LargestPod"][] }) {
             <div key={by}>
               <dt className="text-muted">{resource(by).label}</dt>
               <dd className="text-muted">
-                <span className="text-xl font-semibold tracking-tight text-ink">{resource(by).format(resources[by] ?? 0)}</span> on {node}
+                <span className="text-xl font-semibold tracking-tight text-ink">{resource(by).format(resources[by] ?? 0)}</span>{" "}
+                <span className="inline-block">on {node}</span>
                 {taints && <span className="block text-xs">if it tolerates {taints.join(", ")}</span>}
               </dd>
             </div>

@@ -3,7 +3,7 @@ import { Bar } from "@/components/Bar";
 import { cardClass } from "@/components/Layout";
 import { Badge } from "@/components/Tone";
 import type { Schemas } from "@/lib/api";
-import { byRank, resource } from "@/lib/quantity";
+import { brief, byRank, resource } from "@/lib/quantity";
 
 type Use = Schemas["ResourceUse"];
 
@@ -84,17 +84,12 @@ function Meter({ label, use, holders }: { label: string; use: Use; holders: Hold
 }
 
 function HeldBy({ holders }: { holders: Schemas["NodeHolder"][] }) {
-  const amounts = (held: Record<string, number>) =>
-    Object.keys(held)
-      .filter((key) => resource(key).main && held[key])
-      .sort(byRank)
-      .map((key) => `${resource(key).label} ${resource(key).format(held[key] ?? 0)}`);
   return (
     <dl className="space-y-1 border-t pt-3 text-code">
       {holders.map(({ namespace, workspace, held }) => (
         <div key={namespace} className="flex justify-between gap-4">
           <dt className="font-medium">{workspace ?? `namespace ${namespace}`}</dt>
-          <dd className="text-right text-muted">{amounts(held).join(" · ") || "nothing reserved"}</dd>
+          <dd className="text-right text-muted">{brief(held) || "nothing reserved"}</dd>
         </div>
       ))}
     </dl>

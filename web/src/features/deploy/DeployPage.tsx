@@ -1,5 +1,5 @@
 import { useMemo, useState } from "react";
-import { useNavigate } from "react-router";
+import { useLocation, useNavigate } from "react-router";
 import { Button } from "@/components/Button";
 import { fieldErrors } from "@/components/Form";
 import { Page } from "@/components/Layout";
@@ -35,7 +35,8 @@ export function DeployPage({ chart, presets, fresh, instance }: DeployPageProps)
   const key = `draft:${useMe().username}:${workspace}:${instance ? `upgrade:${instance.name}` : `install:${chart}`}`;
   const drafts = useDraft(key, fresh, { ...(version && { version }), ...(preset && { preset }) });
   const { draft } = drafts;
-  const [focus, setFocus] = useState<Focus>();
+  // A diagnosis leads here with the value that it blames.
+  const [focus, setFocus] = useState((useLocation().state as { focus?: Focus } | null)?.focus);
   const [fixed, setFixed] = useState<{ from: string; to: string }>();
 
   const details = useChart(chart, draft.version);

@@ -62,7 +62,7 @@ export function Outlook({ check, onValue, onFix, onUndo, children }: OutlookProp
         aria-busy={checking}
         className={clsx(
           cardClass,
-          "flex flex-col overflow-clip outline-none min-[70rem]:sticky min-[70rem]:top-5 min-[70rem]:max-h-[calc(100dvh-8.5rem)]",
+          "flex flex-col overflow-clip outline-none min-[70rem]:sticky min-[70rem]:top-5 min-[70rem]:max-h-[calc(100dvh-9.5rem)]",
         )}
       >
         <div role="status" className={clsx("flex gap-2.5 px-5 py-4 motion-safe:transition-colors", fill)}>

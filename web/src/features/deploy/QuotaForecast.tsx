@@ -28,12 +28,14 @@ function asAskedFor(use: Schemas["QuotaUse"], findings: Schemas["Finding"][]): S
 }
 
 /** The quota before the deployment, at its peak and after it. Minor keys show only when they are nearly used up. */
-export function QuotaForecast({ report: { quota = [], findings } }: { report: Schemas["Report"] }) {
+export function QuotaForecast({ report: { quota = [], findings, verdict } }: { report: Schemas["Report"] }) {
   const matters = (use: Schemas["QuotaUse"]) =>
     resource(use.resource).main ? amount(use.hard) + amount(use.peak) > 0 : amount(use.peak) > 0.8 * amount(use.hard);
   const shown = quota
     .map((use) => asAskedFor(use, findings))
     .filter(matters)
+    // Pods that were refused were charged nothing, and an unmoved bar would say that they need nothing.
+    .filter(({ before, peak }) => verdict !== "fails" || amount(peak) > amount(before))
     .sort((a, b) => byRank(a.resource, b.resource));
   if (shown.length === 0) return null;
   return (

@@ -42,7 +42,7 @@ export function Target({ chart, version, presets, draft, instance, errors, onCha
   const presetGone = draft.preset !== "" && !presets.some(({ name }) => name === draft.preset);
   return (
     <Card>
-      <div className="grid grid-cols-[repeat(auto-fit,minmax(7.5rem,1fr))] gap-4">
+      <div className="grid grid-cols-[repeat(auto-fit,minmax(7.5rem,1fr))] gap-4 sm:*:only:max-w-[calc(50%-0.5rem)]">
         {!instance && <TextField label="Name" maxLength={53} {...bind("name")} />}
         {!instance && bindings.length > 1 && (
           <SelectField label="Cluster" {...bind("cluster")}>

@@ -11,7 +11,7 @@ import { useCan, useWorkspace } from "@/lib/workspace";
 import { Actions } from "./Actions";
 import { Events } from "./Events";
 import { History } from "./History";
-import type { Instance } from "./instance";
+import { useDiagnostics, type Instance } from "./instance";
 import { Logs } from "./Logs";
 import { Origins } from "./Origins";
 import { Progress } from "./Progress";
@@ -47,6 +47,7 @@ export function InstancePage() {
 function InstanceView({ instance, tab }: { instance: Instance; tab: string }) {
   const { workspace, name, status, revision, chart, version } = instance;
   const deployer = useCan("deployer");
+  const broken = useDiagnostics(instance).data?.report.verdict === "fails";
   const queries = useQueryClient();
   // History, values and pods all follow from the instance's state.
   useEffect(() => void queries.invalidateQueries(undefined, { cancelRefetch: false }), [queries, status, revision]);
@@ -60,7 +61,7 @@ function InstanceView({ instance, tab }: { instance: Instance; tab: string }) {
   return (
     <Page
       title={name}
-      badge={<Status status={status} />}
+      badge={<Status status={status} trouble={broken && "Needs attention"} />}
       lead={`${chart} ${version}`}
       back={{ to: workspaceAddress(workspace), label: workspace }}
       actions={deployer && <Actions instance={instance} />}

@@ -1,8 +1,9 @@
-import { Button, Spinner } from "@/components/Button";
+import { Button, LinkButton, Spinner } from "@/components/Button";
 import { FormDialog, TypeToConfirm } from "@/components/Dialog";
 import { isPending } from "@/components/Status";
 import { Time } from "@/components/Time";
 import { Notice } from "@/components/Tone";
+import { instanceAddress } from "@/lib/address";
 import { client } from "@/lib/api";
 import { sentence } from "@/lib/words";
 import { useCan } from "@/lib/workspace";
@@ -16,7 +17,7 @@ export function Progress({ instance }: { instance: Instance }) {
   const forget = useCan("owner") && kind === "uninstall" && <Forget instance={instance} />;
   if (state === "failed") {
     return (
-      <Notice tone="bad" title={`${noun} failed`} actions={forget}>
+      <Notice tone="bad" title={`${noun} failed`} actions={kind === "uninstall" ? forget : deployer && <WaysOn instance={instance} />}>
         {sentence(cause ?? "")}
       </Notice>
     );
@@ -46,6 +47,22 @@ export function Progress({ instance }: { instance: Instance }) {
         {" · "}begun <Time at={createdAt} /> by {actor || "Berth"}
       </span>
     </Notice>
+  );
+}
+
+function WaysOn({ instance }: { instance: Instance }) {
+  const address = instanceAddress(instance);
+  return (
+    <>
+      <LinkButton small to={`${address}/upgrade`}>
+        Change its values
+      </LinkButton>
+      {instance.revision > 1 && (
+        <LinkButton small to={`${address}/history`}>
+          Go back to a revision
+        </LinkButton>
+      )}
+    </>
   );
 }
 

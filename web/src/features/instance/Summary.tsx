@@ -1,9 +1,8 @@
-import { Box, CircleCheck } from "lucide-react";
+import { Box } from "lucide-react";
 import { Link } from "react-router";
 import { LinkButton } from "@/components/Button";
 import { CodeBlock } from "@/components/Code";
 import { Extend } from "@/components/Extend";
-import { Findings, Unchecked } from "@/components/Findings";
 import { Card, Facts } from "@/components/Layout";
 import { Empty, Loaded } from "@/components/States";
 import { Expiry, isPending } from "@/components/Status";
@@ -12,8 +11,8 @@ import { Time } from "@/components/Time";
 import { Badge } from "@/components/Tone";
 import { instanceAddress, withQuery, workspaceAddress } from "@/lib/address";
 import type { Schemas } from "@/lib/api";
-import { sentence } from "@/lib/words";
 import { useCan } from "@/lib/workspace";
+import { Diagnosis } from "./Diagnosis";
 import { useDiagnostics, type Instance } from "./instance";
 
 interface Live {
@@ -46,28 +45,6 @@ export function Summary({ instance }: { instance: Instance }) {
         <About instance={instance} claims={query.data?.claims ?? []} />
       </div>
     </div>
-  );
-}
-
-/** What is wrong now, or else what was wrong when the last operation failed. */
-function Diagnosis({ instance, diagnostics }: { instance: Instance; diagnostics?: Schemas["Diagnostics"] }) {
-  const { findings = [], unchecked = [], verdict } = diagnostics?.report ?? {};
-  const earlier = instance.operation.findings ?? [];
-  if (findings.length + unchecked.length + earlier.length > 0) {
-    return (
-      <Card title="Diagnosis" lead={findings.length === 0 && earlier.length > 0 && "As it was when the operation failed."}>
-        <div className="space-y-4">
-          <Findings findings={findings.length > 0 ? findings : earlier} />
-          <Unchecked things={unchecked} />
-        </div>
-      </Card>
-    );
-  }
-  if (!diagnostics || verdict !== "runs" || instance.status !== "deployed") return null;
-  return (
-    <p className="flex gap-2 font-medium text-good">
-      <CircleCheck className="mt-0.5" /> {sentence(diagnostics.summary)}
-    </p>
   );
 }
 

@@ -74,7 +74,7 @@ function Editor({ path, binding, start }: Props & { start: Schemas["BindingReque
       <Card title="Limits" lead="Bounds for each container and pod. Grey figures are what Berth fills in.">
         <LimitFields {...fields} />
       </Card>
-      <Card title="Namespace and security">
+      <Card title="Namespace and security" actions={binding && <Unbind binding={binding} />}>
         <div className="grid gap-4 sm:grid-cols-2">
           <TextField
             label="Namespace"
@@ -124,7 +124,6 @@ function Editor({ path, binding, start }: Props & { start: Schemas["BindingReque
             <span className="font-normal text-muted">{preview.data && "No contradictions"}</span>
           )}
         </p>
-        {binding && <Unbind binding={binding} />}
         <Button type="submit" look="primary" busy={save.isPending}>
           Save
         </Button>
@@ -137,7 +136,11 @@ function Unbind({ binding: { workspace, cluster, namespace, adopted, problem } }
   return (
     <FormDialog
       danger
-      trigger={<Button look="quiet">Remove from cluster</Button>}
+      trigger={
+        <Button small look="quiet">
+          Remove from cluster
+        </Button>
+      }
       title={`Remove ${workspace} from ${cluster}?`}
       description={
         adopted

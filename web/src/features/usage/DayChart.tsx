@@ -27,7 +27,7 @@ export function DayChart({ title, labels, days }: DayChartProps) {
       <div
         role="img"
         aria-label={`${title} by day. The most was ${plain(sum(peak.values))}, on ${dateOf(peak.day)}.`}
-        className="grid grid-cols-[auto_1fr] gap-x-3 gap-y-2 pt-2 text-xs text-muted"
+        className="grid grid-cols-[minmax(2.5rem,auto)_1fr] gap-x-3 gap-y-2 pt-2 text-xs text-muted"
       >
         <div className="-my-2 flex flex-col justify-between text-right">
           {[top, top / 2, 0].map((value) => (

@@ -86,7 +86,7 @@ function Figures({ days, figures }: { days: string[]; figures: Figure[] }) {
   return (
     <>
       {measures.map(({ key, title }) => (
-        <Card key={key} title={title} lead={`${plain(sum(totals.map((total) => total[key])), 1)} in all`}>
+        <Card key={key} title={title} lead={`${plain(sum(totals.map((total) => total[key])))} in all`}>
           <DayChart title={title} labels={labels} days={days.map((day) => ({ day, values: stack(day, key) }))} />
         </Card>
       ))}

@@ -12,11 +12,14 @@ import { PagedTable } from "@/components/Table";
 import { Time } from "@/components/Time";
 import { Badge, Notice } from "@/components/Tone";
 import { instanceAddress, usePage, useParam } from "@/lib/address";
-import { api } from "@/lib/api";
+import { api, type Schemas } from "@/lib/api";
 import { useDebounced } from "@/lib/debounce";
+import { brief } from "@/lib/quantity";
+import { count } from "@/lib/words";
 import { useCan, useWorkspace } from "@/lib/workspace";
 import { Adopt } from "./Adopt";
 import { Quotas } from "./Quotas";
+import { useShares } from "./shares";
 
 export function Overview() {
   const { name, description, role, bindings } = useWorkspace();
@@ -65,6 +68,8 @@ function Expiring() {
   );
 }
 
+const unready = (share?: Schemas["Share"]) => share && share.ready < share.pods && `${share.ready} of ${count(share.pods, "pod")} ready`;
+
 function Instances() {
   const { name: workspace, bindings } = useWorkspace();
   const [[status, setStatus], search, soon] = [useParam("status"), useDebounced(useParam("search")[0], 200), useSoon()];
@@ -75,6 +80,7 @@ function Instances() {
     { params: { path: { workspace }, query: { search, ...filter, ...usePage() } } },
     { placeholderData: keepPreviousData, refetchInterval: ({ state }) => (state.data?.items.some(isPending) ? 1500 : 5000) },
   );
+  const shares = useShares();
   const filters = (
     <>
       <SearchParam label="Search instances" />
@@ -105,8 +111,9 @@ function Instances() {
               </Link>
             ),
           },
-          { title: "Status", cell: ({ status }) => <Status status={status} /> },
+          { title: "Status", cell: ({ name, status }) => <Status status={status} trouble={unready(shares.get(name))} /> },
           { title: "Chart", muted: true, cell: ({ chart, version }) => `${chart} ${version}` },
+          { title: "Holds", muted: true, cell: ({ name }) => brief(shares.get(name)?.used ?? {}) },
           bindings.length > 1 && { title: "Cluster", muted: true, cell: ({ cluster }) => cluster },
           Boolean(list.data?.items.some(({ expiresAt }) => expiresAt)) && {
             title: "Stops",

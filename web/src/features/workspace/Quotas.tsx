@@ -1,3 +1,4 @@
+import { useQuery } from "@tanstack/react-query";
 import { Bar, Legend, seriesClass, seriesCount, sum } from "@/components/Bar";
 import { Card } from "@/components/Layout";
 import { Loaded } from "@/components/States";
@@ -6,6 +7,7 @@ import { api, type Schemas } from "@/lib/api";
 import { amount, byRank, resource } from "@/lib/quantity";
 import { sentence } from "@/lib/words";
 import { useWorkspace } from "@/lib/workspace";
+import { sharesOf } from "./shares";
 
 const refetchInterval = 5000;
 
@@ -17,9 +19,7 @@ export function Quotas() {
 
 function Quota({ binding }: { binding: Schemas["BindingState"] }) {
   const { workspace, cluster, quota = {}, used, problem } = binding;
-  const params = { path: { workspace, cluster } };
-  const shares =
-    api.useQuery("get", "/workspaces/{workspace}/bindings/{cluster}/shares", { params }, { refetchInterval }).data?.items ?? [];
+  const shares = useQuery({ ...sharesOf(workspace, cluster), refetchInterval }).data?.items ?? [];
   const keys = Object.keys(quota)
     .filter((key) => resource(key).main || amount(used[key]) > 0.8 * amount(quota[key]))
     .sort(byRank);
