@@ -61,7 +61,11 @@ test("the editor offers the chart's keys, and the form the workspace's Secrets",
   await expect(page.getByRole("listbox").getByRole("option")).toHaveText([/^gpuLimit\s*1$/, /^gpuMem\s*20000$/]);
   await page.getByRole("option", { name: "gpuLimit" }).click();
   await editor(page).pressSequentially("2");
-  await expect(lines(page)).toHaveText(["resources:", "  gpuLimit: 2"]);
+  await editor(page).press("ControlOrMeta+Home");
+  await editor(page).pressSequentially("\n");
+  await editor(page).press("ArrowUp");
+  await editor(page).pressSequentially("model:\nmaxLength: 512");
+  await expect.poll(() => lines(page).allTextContents()).toEqual(["model:", "  maxLength: 512", "resources:", "  gpuLimit: 2"]);
 
   await link(page, "Form").click();
   await page.getByLabel("Find a value").fill("tokenSecret");
@@ -140,8 +144,12 @@ test("a chart's text stays text, and one with 5,000 lines of values and no schem
   await page.locator("input[type=file]").setInputFiles({ name: "values.yaml", mimeType: "text/plain", buffer });
   await expect(lines(page).first()).toHaveText("part0:");
   expect(await lines(page).count(), "only the lines in view are drawn").toBeLessThan(500);
+  await link(page, "Form").click();
+  await page.getByLabel("Find a value").fill("part500.size");
+  await page.getByLabel("part500.size").fill("3");
+  await link(page, "YAML").click();
   await button(page, "Remove 2,999 values equal to the defaults").click();
-  await expect(lines(page).filter({ hasText: /\S/ })).toHaveText(["part500:", "  size: 2"]);
+  await expect(lines(page).filter({ hasText: /\S/ })).toHaveText(["part500:", "  size: 3"]);
 
   await button(page, "Deploy").click();
   await expect(page.getByRole("region", { name: "Notes from the chart" })).toContainText(markup);

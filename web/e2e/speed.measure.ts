@@ -4,52 +4,57 @@ import { expect, link, settledCheck, signIn, test, unique } from "./fixtures";
 import { crowdedWorkspace, longChart } from "./large";
 import { serveChart } from "./repository";
 
-function report(what: string, times: number[]) {
-  const sorted = times.map(Math.round).sort((a, b) => a - b);
-  console.log(`${what}: median ${String(sorted[sorted.length >> 1])} ms, worst ${String(sorted.at(-1))} ms, of ${sorted.length}`);
+/** Prints how long an action takes, and how much of that the page's thread works. Only the second holds on a busy machine. */
+async function measure(page: Page, what: string, runs: number, act: (run: number) => Promise<unknown>) {
+  const session = await page.context().newCDPSession(page);
+  await session.send("Performance.enable");
+  const worked = async () =>
+    1000 * ((await session.send("Performance.getMetrics")).metrics.find(({ name }) => name === "ThreadTime")?.value ?? NaN);
+  const [elapsed, work]: [number[], number[]] = [[], []];
+  for (let run = 1; run <= runs; run++) {
+    const [before, start] = [await worked(), performance.now()];
+    await act(run);
+    await page.evaluate(() => new Promise((drawn) => requestAnimationFrame(() => setTimeout(drawn))));
+    elapsed.push(performance.now() - start);
+    work.push((await worked()) - before);
+  }
+  const median = (times: number[]) => Math.round(times.sort((a, b) => a - b)[runs >> 1] ?? NaN);
+  console.log(`${what}: ${median(elapsed)} ms elapsed, ${median(work)} ms of work (medians of ${runs})`);
 }
 
-/** The page's clock at the first frame in which the text is there. */
-async function drawn(page: Page, text: string) {
-  const found = await page.waitForFunction((text) => document.querySelector("main")?.textContent.includes(text) && performance.now(), text);
-  return Number(await found.jsonValue());
+/** Waits by an observer, since polling would count as the page's work. */
+function shown(page: Page, text: string) {
+  return page.evaluate(
+    (text) =>
+      new Promise<void>((done) => {
+        const observer = new MutationObserver(look);
+        function look() {
+          if (!document.querySelector("main")?.textContent.includes(text)) return;
+          observer.disconnect();
+          done();
+        }
+        observer.observe(document, { childList: true, subtree: true });
+        look();
+      }),
+    text,
+  );
 }
 
-async function timed(page: Page, act: () => Promise<void>, text: string) {
-  await page.evaluate(() => {
-    for (const type of ["click", "input"])
-      addEventListener(type, ({ timeStamp }) => performance.mark("act", { startTime: timeStamp }), true);
-  });
-  const [end] = await Promise.all([drawn(page, text), act()]);
-  return end - (await page.evaluate(() => performance.getEntriesByName("act").at(-1)?.startTime ?? NaN));
-}
-
-/** From each key going down to the end of the next frame, at five keys a second. */
-async function typing(page: Page, text: string) {
-  const times = await page.evaluateHandle(() => {
-    const times: number[] = [];
-    const afterFrame = (then: () => void) => requestAnimationFrame(() => setTimeout(then));
-    addEventListener("keydown", ({ timeStamp }) => afterFrame(() => times.push(performance.now() - timeStamp)), true);
-    return times;
-  });
-  await page.keyboard.type(text, { delay: 200 });
-  await expect(settledCheck(page)).toBeVisible();
-  return times.jsonValue();
-}
-
-async function repeat(measure: (run: number) => Promise<number>) {
-  const times = [];
-  for (let run = 1; run <= 9; run++) times.push(await measure(run));
-  return times;
-}
+const open = (page: Page, address: string, text: string) => page.goto(address, { waitUntil: "commit" }).then(() => shown(page, text));
 
 test("5,000 instances", async ({ page, admin }) => {
   const address = `/workspaces/${await crowdedWorkspace(admin)}`;
   await signIn(page, "admin", address);
-  report("open the workspace", await repeat(() => page.goto(address, { waitUntil: "commit" }).then(() => drawn(page, "app-0049"))));
+  await measure(page, "open the workspace", 5, () => open(page, address, "app-0049"));
   const name = (n: number) => `app-${String(n).padStart(4, "0")}`;
-  report("next page", await repeat((run) => timed(page, () => link(page, "Next").click(), name(run * 50))));
-  report("search", await repeat((run) => timed(page, () => page.getByLabel("Search instances").fill(name(4990 + run)), name(4990 + run))));
+  await link(page, "Next").focus();
+  await measure(page, "next page", 9, (run) => page.keyboard.press("Enter").then(() => shown(page, name(run * 50))));
+  const search = (text: string) =>
+    page
+      .getByLabel("Search instances")
+      .fill(text)
+      .then(() => shown(page, text));
+  await measure(page, "search", 9, (run) => search(name(4990 + run)));
 });
 
 test("5,000 lines of values, in the chart and in the document", async ({ page, admin }) => {
@@ -59,18 +64,16 @@ test("5,000 lines of values, in the chart and in the document", async ({ page, a
   await signIn(page, "admin", `${address}&view=yaml`);
   const buffer = Buffer.from(longChart["values.yaml"]);
   await page.locator("input[type=file]").setInputFiles({ name: "values.yaml", mimeType: "text/plain", buffer });
-  await drawn(page, "part1:");
-  const reopen = (view: string, text: string) => page.goto(address + view, { waitUntil: "commit" }).then(() => drawn(page, text));
-  const words = "fortylettersandnoneofthemmeananythingatall".slice(0, 40);
+  await shown(page, "part1:");
 
-  report("open the editor", await repeat(() => reopen("&view=yaml", "part1:")));
+  await measure(page, "open the editor", 3, () => open(page, `${address}&view=yaml`, "part1:"));
   await expect(settledCheck(page)).toBeVisible();
   await page.getByRole("textbox", { name: "Your values" }).press("ControlOrMeta+End");
   await page.keyboard.press("ArrowLeft");
-  report("a key in the editor", await typing(page, words));
+  await measure(page, "a key in the editor", 41, () => page.keyboard.press("a"));
 
-  report("open the form", await repeat(() => reopen("", "The size of part 1")));
+  await measure(page, "open the form", 3, () => open(page, address, "The size of part 1"));
   await expect(settledCheck(page)).toBeVisible();
-  await page.getByRole("group", { name: "Part1", exact: true }).getByRole("textbox", { name: "Label" }).click();
-  report("a key in the form", await typing(page, words));
+  await page.getByLabel("Label", { exact: true }).first().focus();
+  await measure(page, "a key in the form", 41, () => page.keyboard.press("a"));
 });

@@ -1,7 +1,7 @@
 import { autocompletion, type Completion, type CompletionContext } from "@codemirror/autocomplete";
 import { defaultKeymap, history, historyKeymap } from "@codemirror/commands";
 import { yaml } from "@codemirror/lang-yaml";
-import { bracketMatching, HighlightStyle, indentOnInput, syntaxHighlighting } from "@codemirror/language";
+import { bracketMatching, HighlightStyle, indentOnInput, indentService, syntaxHighlighting } from "@codemirror/language";
 import { searchKeymap } from "@codemirror/search";
 import { EditorState } from "@codemirror/state";
 import { EditorView, keymap, lineNumbers, placeholder } from "@codemirror/view";
@@ -44,11 +44,18 @@ const highlighting = HighlightStyle.define([
   { tag: [tags.labelName, tags.typeName], color: color("warn") },
 ]);
 
+// The YAML language leaves the line after "key:" level with it.
+const indentUnderKey = indentService.of((context, pos) => {
+  const [opens, indent = ""] = /^( *(?:- )*)[^\s#][^#]*: *$/.exec(context.lineAt(pos, -1).text) ?? [];
+  return opens && context.simulatedBreak === pos ? indent.length + context.unit : undefined;
+});
+
 // Tab is left to the browser, so that the keyboard is never trapped here.
 const basics = [
   lineNumbers(),
   history(),
   indentOnInput(),
+  indentUnderKey,
   bracketMatching(),
   yaml(),
   syntaxHighlighting(highlighting),

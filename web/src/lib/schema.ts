@@ -1916,6 +1916,16 @@ export interface components {
         Share: {
             /** @description Empty for what belongs to no instance */
             instance: string;
+            /**
+             * Format: int64
+             * @description Those that have not finished and are not being deleted
+             */
+            pods: number;
+            /**
+             * Format: int64
+             * @description How many of those are ready
+             */
+            ready: number;
             /** @description Quantities by quota key, such as requests.cpu */
             used: {
                 [key: string]: string;

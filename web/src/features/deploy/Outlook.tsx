@@ -41,6 +41,9 @@ export function Outlook({ check, onValue, onFix, onUndo, children }: OutlookProp
   const panel = useRef<HTMLElement>(null);
   const { tone, title, detail } = verdictOf(check);
   const { Icon, text, fill } = tones[tone];
+  const errors = report?.findings.filter(({ severity }) => severity === "error") ?? [];
+  // Under a long list the fix would be out of sight.
+  const beforeFix = errors.length > 2 ? 0 : errors.length;
   const icon = checking ? <Spinner /> : <Icon />;
   return (
     <>
@@ -81,7 +84,7 @@ export function Outlook({ check, onValue, onFix, onUndo, children }: OutlookProp
           <div tabIndex={0} role="group" aria-label="Report" className="divide-y overflow-y-auto -outline-offset-2 *:px-5 *:py-4">
             {report.findings.length + report.unchecked.length > 0 && (
               <div className="space-y-4">
-                <Findings findings={report.findings.filter(({ severity }) => severity === "error")} onValue={onValue} />
+                <Findings findings={errors.slice(0, beforeFix)} onValue={onValue} />
                 {report.fix && (
                   <FixOffer
                     fix={report.fix}
@@ -92,6 +95,7 @@ export function Outlook({ check, onValue, onFix, onUndo, children }: OutlookProp
                     }}
                   />
                 )}
+                <Findings findings={errors.slice(beforeFix)} onValue={onValue} />
                 <Unchecked things={report.unchecked} />
                 <Findings findings={report.findings.filter(({ severity }) => severity !== "error")} onValue={onValue} />
               </div>

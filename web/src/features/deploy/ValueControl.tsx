@@ -1,4 +1,4 @@
-import { useState } from "react";
+import { useEffect, useEffectEvent, useState } from "react";
 import type { ControlProps } from "@/components/Form";
 import { Input, Select, TextArea } from "@/components/Inputs";
 import { excerpt, parse, readValue } from "./document";
@@ -65,29 +65,44 @@ function kindFor({ kind }: Field, value: unknown) {
 }
 
 function TypedControl({ field, control, onUnreadable }: Props) {
-  const { document, below, set } = useForm();
+  const { document, long, below, set } = useForm();
   const value = useValue(field);
   const kind = kindFor(field, value);
   // What is being typed, such as "0." on the way to "0.5", may not be how the document would show it.
-  const [typed, setTyped] = useState<{ text: string; unreadable?: boolean }>();
+  const [typed, setTyped] = useState<{ text: string; unreadable?: boolean; waiting?: boolean }>();
   const stored = kind === "yaml" ? excerpt(document, field.path, value ?? null) : Array.isArray(value) ? value.join("\n") : show(value);
   const text = typed?.text ?? stored;
 
-  function change({ target: { value: text } }: { target: { value: string } }) {
+  /** Puts the text into the document, and reports whether it could be read. */
+  function write(text: string) {
     const part = kind === "yaml" ? parse(text) : undefined;
     const error = part && readValue(part).error;
     setTyped({ text, unreadable: Boolean(error) });
     onUnreadable(error);
-    if (error) return;
+    if (error) return false;
     if (part) set(field.path, text.trim() ? part.contents : Array.isArray(value) ? [] : undefined);
     else if (kind === "lines") set(field.path, text.split("\n").filter(Boolean));
     else if (kind !== "auto") set(field.path, text);
     else if (text.trim()) set(field.path, autoValue(text.trim()));
+    return true;
   }
 
+  function change({ target: { value: text } }: { target: { value: string } }) {
+    if (long) setTyped({ text, waiting: true });
+    else write(text);
+  }
+
+  const writeWaiting = useEffectEvent(write);
+  useEffect(() => {
+    if (!typed?.waiting) return;
+    const timer = setTimeout(() => writeWaiting(typed.text), 400);
+    return () => clearTimeout(timer);
+  }, [typed]);
+
   function leave() {
+    const readable = typed?.waiting ? write(typed.text) : !typed?.unreadable;
     if (typed && kind === "auto" && !typed.text.trim()) set(field.path, undefined);
-    if (!typed?.unreadable) setTyped(undefined);
+    if (readable) setTyped(undefined);
   }
 
   const common = { ...control, value: text, onChange: change, onBlur: leave };

@@ -8,13 +8,15 @@ import { Badge } from "@/components/Tone";
 import { useParam } from "@/lib/address";
 import { count, sentence } from "@/lib/words";
 import { edit, parse, readValues } from "./document";
-import { leavesOf, type Field } from "./fields";
+import { leavesOf, sizingOf, type Field } from "./fields";
 import { FormContext, useForm } from "./form";
 import { isWithin, valueAt } from "@/lib/tree";
 import { ValueField } from "./ValueField";
 import type { ViewProps } from "./Values";
 
 const maxMatches = 40;
+const longForm = 80;
+const longText = 10_000;
 
 export function ValuesForm({ cluster, fields, below, text, report, focus, onChange }: ViewProps) {
   const [, setView] = useParam("view");
@@ -35,7 +37,7 @@ export function ValuesForm({ cluster, fields, below, text, report, focus, onChan
 
   const set = (path: string[], value: unknown) => onChange(edit(text, below, [{ path, value }]));
   return (
-    <FormContext value={{ cluster, document, own, below, focus, set, findings: report?.findings ?? [] }}>
+    <FormContext value={{ cluster, document, long: text.length > longText, own, below, focus, set, findings: report?.findings ?? [] }}>
       <div className="border-b px-4 py-3 sm:px-5">
         <SearchInput
           label="Find a value"
@@ -66,10 +68,19 @@ function Sections({ fields }: { fields: Field[] }) {
   const loose = fields.filter(({ kind }) => kind !== "group");
   const general: Field = { path: [], id: "", title: "General", description: "", kind: "group", choices: [], children: loose };
   const sections = fields.flatMap((field) => (field.kind === "group" ? field : field === loose[0] ? general : []));
+  // A long form leads with what most people came to change.
+  const { below } = useForm();
+  const sizing = useMemo(() => (leavesOf(fields).length > longForm ? sizingOf(fields, below) : []), [fields, below]);
   return (
     <div className="divide-y">
+      {sizing.length > 0 && (
+        <div role="group" aria-label="Size" className="space-y-3 px-4 pt-3 pb-5 sm:px-5">
+          <p className="font-semibold">Size</p>
+          <Grid fields={sizing} withPaths />
+        </div>
+      )}
       {sections.map((section, index) => (
-        <Group key={section.id} field={section} unfolded={index < 2 || section.id === "resources"} />
+        <Group key={section.id} field={section} unfolded={sizing.length === 0 && (index < 2 || section.id === "resources")} />
       ))}
     </div>
   );

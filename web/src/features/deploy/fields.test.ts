@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
 import { parse, readValues } from "./document";
-import { autoValue, fieldsOf, leavesOf, namesSecret } from "./fields";
+import { autoValue, fieldsOf, leavesOf, namesSecret, sizingOf } from "./fields";
 
 function leaves(defaults: string, schema?: object) {
   return leavesOf(fieldsOf(JSON.stringify(schema), parse(defaults), readValues(defaults).values));
@@ -49,4 +49,34 @@ test("the usual keys for a Secret's name are told from those for its content", (
   const names = ["auth.existingSecret", "existingConfigSecret", "tls.secretName", "model.tokenSecret.name", "secretKeyRef.name"];
   const others = ["clientSecret", "existingSecretPasswordKey", "model.tokenSecret.key", "name"];
   expect([...names, ...others].filter((id) => namesSecret({ id }))).toEqual(names);
+});
+
+test("a description is the key's own prose, without links or YAML that is commented out", () => {
+  const defaults = `## @param a.b Not mine
+## @param a Mine
+## More
+a: 1
+# Of another key
+# -- Marked, and
+# continued
+# @default -- none
+b: 1
+# Plain
+# ref: https://example.com
+# - name: example
+c: 1
+`;
+  expect(leaves(defaults).map(({ description }) => description)).toEqual(["Mine", "Marked, and continued", "Plain"]);
+});
+
+test("the sizing values are those of the main part, and an empty resources gets fields", () => {
+  function sizing(text: string) {
+    const { values } = readValues(text);
+    return sizingOf(fieldsOf(undefined, parse(text), values), values).map(({ id }) => id);
+  }
+  const parts = "metrics: {enabled: false, resources: {}}\nprimary: {replicas: 1, persistence: {size: 8Gi, path: /data}}\n";
+  expect(sizing(parts)).toEqual(["primary.replicas", "primary.persistence.size"]);
+  expect(sizing(`${parts}resources: {}`)).toEqual(
+    ["requests.cpu", "requests.memory", "limits.cpu", "limits.memory", "limits.nvidia\\.com/gpu"].map((key) => `resources.${key}`),
+  );
 });

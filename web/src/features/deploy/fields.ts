@@ -2,7 +2,7 @@
 import { retrieveSchema, type RJSFSchema, type ValidatorType } from "@rjsf/utils";
 import { isMap, isNode, type Document } from "yaml";
 import { pairAt } from "./document";
-import { isTree, pathText, valueAt, type Path, type Tree } from "@/lib/tree";
+import { isTree, pathText, same, valueAt, type Path, type Tree } from "@/lib/tree";
 
 /** "auto" is a number if it looks like one, and text otherwise. "lines" is a list of texts. */
 export type Kind = "group" | "switch" | "choice" | "text" | "paragraph" | "auto" | "lines" | "yaml";
@@ -28,6 +28,15 @@ const noValidator: ValidatorType = {
 // A schema may refer to itself. Past these bounds a map is one YAML field.
 const maxDepth = 6;
 const maxFields = 20_000;
+
+const quantity = (description: string) => ({ type: ["string", "number"], description });
+const sizes = { cpu: quantity("Such as 2 or 500m."), memory: quantity("Such as 4Gi.") };
+
+// By the custom of "helm create", an empty "resources" goes into a container as it is.
+const podResources = {
+  requests: { description: "What is reserved.", properties: sizes },
+  limits: { description: "The most that may be used.", properties: { ...sizes, "nvidia.com/gpu": quantity("GPUs.") } },
+};
 
 function parseSchema(json = "{}"): Tree {
   try {
@@ -61,14 +70,19 @@ function kindOf(schema: Tree, value: unknown): Kind {
   return declared.length > 0 || typeof value === "number" ? "auto" : "yaml";
 }
 
+const acronyms = /\b(api|cpu|dns|gpu|https?|ip|ldap|rbac|ssl|tls|url)\b/gi;
+
 /** "replicaCount" becomes "Replica count". */
 function titleOf(key: string) {
   if (/[./]/.test(key)) return key;
   const words = key
     .replace(/([a-z\d])([A-Z][a-z])/g, (_, a: string, b: string) => `${a} ${b.toLowerCase()}`)
     .replace(/([a-z])([A-Z])/g, "$1 $2");
-  return (words.charAt(0).toUpperCase() + words.slice(1)).replace(/[_-]/g, " ");
+  return (words.charAt(0).toUpperCase() + words.slice(1)).replace(/[_-]/g, " ").replace(acronyms, (word) => word.toUpperCase());
 }
+
+// Markers for other keys, links, and YAML that is commented out.
+const notProse = /^(@|- |https?:|Ref:|Example:|[a-z][\w./-]*:( |$))/;
 
 /** The comment above a key in values.yaml, without the markers of documentation generators. */
 function commentOn(defaults: Document, path: Path) {
@@ -76,10 +90,12 @@ function commentOn(defaults: Document, path: Path) {
   const parent = pairAt(defaults, path.slice(0, -1))?.value;
   const holder = isMap(parent) && parent.items[0] === pair ? parent : pair?.key;
   const comment = (isNode(holder) && holder.commentBefore?.split("\n\n").at(-1)) || "";
-  const prose = comment
-    .replace(/^#*\s*(-- |@param \S+ )?/gm, "")
-    .replace(/\s+/g, " ")
-    .trim();
+  const lines = comment.split("\n").map((line) => line.replace(/^#*\s*/, ""));
+  const param = `@param ${path.join(".")} `;
+  const own = lines.find((line) => line.startsWith(param))?.slice(param.length);
+  const marker = lines.findIndex((line) => line.startsWith("-- "));
+  const rest = lines.slice(Math.max(marker, 0)).filter((line) => !notProse.test(line));
+  const prose = (own ?? rest.join(" ")).replace(/^-- /, "").replace(/\s+/g, " ").trim();
   return prose.length > 200 ? `${prose.slice(0, 200)}…` : prose;
 }
 
@@ -88,8 +104,9 @@ export function fieldsOf(schemaJson: string | undefined, defaults: Document, val
   let made = 0;
 
   function below(schema: Tree, above: Path): Field[] {
-    const properties = isTree(schema.properties) ? schema.properties : {};
     const given = valueAt(values, above);
+    const customary = above.at(-1) === "resources" && same(given, {}) ? podResources : {};
+    const properties = isTree(schema.properties) ? schema.properties : customary;
     if (above.length >= maxDepth || made > maxFields || (given !== undefined && given !== null && !isTree(given))) return [];
     const keys = new Set([...Object.keys(properties), ...Object.keys(given ?? {})]);
     if (above.length === 0) keys.delete("namespace"); // Berth sets it.
@@ -115,6 +132,15 @@ export function fieldsOf(schemaJson: string | undefined, defaults: Document, val
 
 export const leavesOf = (fields: Field[]): Field[] =>
   fields.flatMap((field) => (field.kind === "group" ? leavesOf(field.children) : [field]));
+
+/** The few values of a long form that size a release: the top level's, or else those of the first part that is switched on. */
+export function sizingOf(fields: Field[], values: Tree): Field[] {
+  const sizing = ({ path }: Field) =>
+    /^(replicas|replicaCount|resources|persistence)$/.test(path.at(-1) ?? "") && valueAt(values, path) !== undefined;
+  const parts = fields.filter(({ path }) => valueAt(values, [...path, "enabled"]) !== false).map(({ children }) => children);
+  const main = [fields, ...parts].find((level) => level.some((field) => field.kind === "group" && sizing(field))) ?? [];
+  return leavesOf(main.filter(sizing)).filter(({ id, path }) => !path.includes("persistence") || /\bpersistence\.(enabled|size)$/.test(id));
+}
 
 /** What typed text means in an "auto" field. Digits that a number would lose, as in 1.10 or 007, stay text. */
 export function autoValue(text: string): unknown {

@@ -8,6 +8,8 @@ import type { Focus } from "./Values";
 export interface FormState {
   cluster: string;
   document: Document;
+  /** Rewriting the document takes longer than the time between two keys, so it waits for a pause. */
+  long: boolean;
   own: Tree;
   below: Tree;
   findings: Schemas["Finding"][];
