@@ -4,6 +4,7 @@ package authz
 import (
 	"context"
 	"slices"
+	"time"
 
 	"github.com/berth-sh/berth/internal/fault"
 )
@@ -48,6 +49,8 @@ type Caller struct {
 	Admin bool
 	// Only is the one workspace that the caller's token is limited to, if any.
 	Only string
+	// Until is when the caller's API token expires. It is zero for a session.
+	Until time.Time
 	// Role is the caller's role in the request's workspace, once Authorize has found it.
 	Role Role
 }

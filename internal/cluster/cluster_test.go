@@ -50,7 +50,7 @@ func TestAddKeepsTheCredentialSealed(t *testing.T) {
 
 		revoked := kube.Credential{Server: sandboxtest.Shared(t).Config.Host, Insecure: true, Token: "revoked"}
 		must(d.Exec(ctx, `UPDATE clusters SET credential_sealed = $1`, must(clusters.keys.SealJSON(label("prod"), revoked))))
-		if err := clusters.ProbeAll(ctx); err != nil {
+		if _, err := clusters.Probe(ctx, "prod"); err != nil {
 			t.Fatal(err)
 		}
 		if seen := must(clusters.List(ctx, db.Page{})).Items[0]; seen.Healthy || seen.Version == "" || !strings.Contains(seen.Problem, "revoked") {

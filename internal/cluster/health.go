@@ -6,7 +6,6 @@ import (
 	"strings"
 	"time"
 
-	"golang.org/x/sync/errgroup"
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/rest"
 
@@ -74,20 +73,4 @@ func (c *Clusters) Probe(ctx context.Context, name string) (Cluster, error) {
 		return Cluster{}, err
 	}
 	return c.Get(ctx, name)
-}
-
-// ProbeAll probes the clusters side by side, so that a slow one delays no other.
-func (c *Clusters) ProbeAll(ctx context.Context) error {
-	names, err := c.Names(ctx)
-	if err != nil {
-		return err
-	}
-	var group errgroup.Group
-	for _, name := range names {
-		group.Go(func() error {
-			_, err := c.Probe(ctx, name)
-			return err
-		})
-	}
-	return group.Wait()
 }

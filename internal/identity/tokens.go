@@ -45,10 +45,14 @@ type Token struct {
 // so a sign-out or a disabled user takes effect on the next request to any replica.
 func (d *Directory) Authenticate(ctx context.Context, token string) (authz.Caller, error) {
 	var caller authz.Caller
-	err := d.db.Row(ctx, `SELECT u.name, u.admin, t.workspace FROM tokens t JOIN users u ON u.name = t.username
-		WHERE t.hash = $1 AND t.expires_at > $2 AND NOT u.disabled`, digest(token), db.Now()).Scan(&caller.Name, &caller.Admin, &caller.Only)
+	var session bool
+	err := d.db.Row(ctx, `SELECT u.name, u.admin, t.workspace, t.expires_at, t.name IS NULL FROM tokens t JOIN users u ON u.name = t.username
+		WHERE t.hash = $1 AND t.expires_at > $2 AND NOT u.disabled`, digest(token), db.Now()).Scan(&caller.Name, &caller.Admin, &caller.Only, &caller.Until, &session)
 	if db.IsMissing(err) {
 		return authz.Caller{}, fault.Unauthenticated.Errorf("the token has expired or is not valid: sign in again")
+	}
+	if session {
+		caller.Until = time.Time{}
 	}
 	return caller, err
 }
@@ -68,15 +72,18 @@ func (d *Directory) SignOut(ctx context.Context, token string) error {
 	return err
 }
 
-// CreateToken makes an API token that acts as username.
-func (d *Directory) CreateToken(ctx context.Context, username string, request TokenRequest) (Token, error) {
+// CreateToken makes an API token that acts as the caller. One made with another token does not outlive it.
+func (d *Directory) CreateToken(ctx context.Context, caller authz.Caller, request TokenRequest) (Token, error) {
 	if request.ExpiresAt.IsZero() {
 		request.ExpiresAt = db.Now().Add(defaultTokenLifetime)
 	}
 	if left := time.Until(request.ExpiresAt); left <= 0 || left > maxTokenLifetime {
 		return Token{}, fault.Invalid.Fieldf("expiresAt", "a token must expire in the future, and within a year")
 	}
-	token, err := d.issue(ctx, username, request)
+	if !caller.Until.IsZero() && caller.Until.Before(request.ExpiresAt) {
+		request.ExpiresAt = caller.Until
+	}
+	token, err := d.issue(ctx, caller.Name, request)
 	if db.IsDuplicate(err) {
 		return Token{}, fault.Conflict.Fieldf("name", "you already have a token named %s", request.Name)
 	}

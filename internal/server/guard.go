@@ -74,6 +74,10 @@ func outcomeOf(status int, denial error) audit.Outcome {
 
 // record outlives the request, so that hanging up hides nothing. What the database cannot take goes to the log.
 func (s *Server) record(ctx context.Context, event audit.Event) {
+	if event.Actor == "" && event.Outcome != audit.Succeeded && !s.strangers.Allow() {
+		s.Log.Warn("too many refusals without a sign-in to store them", "event", event)
+		return
+	}
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), 10*time.Second)
 	defer cancel()
 	if err := s.Audit.Record(ctx, event); err != nil {

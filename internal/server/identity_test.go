@@ -140,6 +140,14 @@ func TestTokensExpireAndAreStoredHashed(t *testing.T) {
 	})
 }
 
+func TestATokenMakesNoneThatOutlivesIt(t *testing.T) {
+	servertest.Each(t, func(t *testing.T, s *servertest.Server) {
+		end := time.Now().UTC().Add(time.Hour).Truncate(time.Second)
+		script := tokenOf(s.Admin, object{"name": "short", "expiresAt": end})
+		script.Do("POST /tokens", object{"name": "heir"}).Want(http.StatusCreated, end.Format(time.RFC3339))
+	})
+}
+
 func TestListsArePaged(t *testing.T) {
 	servertest.Each(t, func(t *testing.T, s *servertest.Server) {
 		for _, name := range []string{"b.c", "b-a", "bb"} {

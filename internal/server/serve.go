@@ -35,9 +35,12 @@ func (s *Server) Serve(ctx context.Context, listener net.Listener) error {
 		return shutDown(web)
 	})
 	group.Go(func() error { return s.Instances.Run(ctx) })
-	group.Go(func() error { return s.repeat(ctx, time.Minute, "probe the clusters", s.Clusters.ProbeAll) })
-	group.Go(func() error { return s.repeat(ctx, time.Minute, "repair the bindings", s.Workspaces.Repair) })
-	group.Go(func() error { return s.repeat(ctx, time.Minute, "sample the use of CPUs and GPUs", s.Usage.Sample) })
+	for _, chore := range s.chores() {
+		group.Go(func() error {
+			s.repeat(ctx, chore)
+			return nil
+		})
+	}
 	return group.Wait()
 }
 
@@ -48,18 +51,4 @@ func shutDown(web *http.Server) error {
 		return web.Close()
 	}
 	return nil
-}
-
-// repeat does a chore now and after each period. Every replica does, so it must be safe to do twice.
-func (s *Server) repeat(ctx context.Context, period time.Duration, what string, chore func(context.Context) error) error {
-	for {
-		if err := chore(ctx); err != nil && ctx.Err() == nil {
-			s.Log.Warn("could not "+what, "error", err)
-		}
-		select {
-		case <-ctx.Done():
-			return nil
-		case <-time.After(period):
-		}
-	}
 }

@@ -10,6 +10,7 @@ import (
 	"github.com/danielgtaylor/huma/v2"
 	"github.com/danielgtaylor/huma/v2/adapters/humago"
 	"github.com/prometheus/client_golang/prometheus"
+	"golang.org/x/time/rate"
 
 	"github.com/berth-sh/berth/internal/audit"
 	"github.com/berth-sh/berth/internal/authz"
@@ -51,11 +52,13 @@ type Server struct {
 	mux      *http.ServeMux
 	api      huma.API
 	requests *prometheus.HistogramVec
+	// strangers bounds the audit events of those who have not signed in, who could otherwise fill the disk.
+	strangers *rate.Limiter
 }
 
 // New returns a server with every route.
 func New(services Services) *Server {
-	s := &Server{Services: services, mux: http.NewServeMux()}
+	s := &Server{Services: services, mux: http.NewServeMux(), strangers: rate.NewLimiter(0.1, 1000)}
 	s.api = humago.NewWithPrefix(s.mux, apiPrefix, apiConfig())
 	s.api.UseMiddleware(s.guard)
 	s.mux.HandleFunc(apiPrefix+"/", s.noSuchRoute)

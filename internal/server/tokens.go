@@ -29,7 +29,7 @@ func (s *Server) createToken(ctx context.Context, in *struct{ Body identity.Toke
 			return nil, err
 		}
 	}
-	return reply(s.Users.CreateToken(ctx, caller.Name, in.Body))
+	return reply(s.Users.CreateToken(ctx, caller, in.Body))
 }
 
 func (s *Server) deleteToken(ctx context.Context, in *struct {

@@ -76,8 +76,13 @@ func (s *Server) updateUser(ctx context.Context, in *struct {
 	if in.Body.Password != nil {
 		audit.Note(ctx, "password", "reset")
 	}
-	defer s.Workspaces.RevokeKubeconfigs(ctx)
-	return reply(s.Users.Update(ctx, in.User, in.Body))
+	user, err := s.Users.Update(ctx, in.User, in.Body)
+	var reset []string
+	if err == nil && in.Body.Password != nil {
+		reset = []string{in.User} // Whoever stole the old password could have got a kubeconfig.
+	}
+	s.Workspaces.RevokeKubeconfigs(ctx, reset...)
+	return reply(user, err)
 }
 
 func (s *Server) deleteUser(ctx context.Context, in *UserPath) (*struct{}, error) {

@@ -4,7 +4,6 @@ import (
 	"context"
 	"time"
 
-	"golang.org/x/sync/errgroup"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/kubernetes"
@@ -22,24 +21,14 @@ var gpuResources = []corev1.ResourceName{"nvidia.com/gpu", "amd.com/gpu"}
 // holding is the requests of a workspace's pods that are on a node.
 type holding struct{ cpus, gpus float64 }
 
-// Sample charges each workspace what it holds now, for the time since its cluster's last sample.
+// Sample charges each workspace what it holds on a cluster now, for the time since that cluster's last sample.
 // Any number of replicas may call it, at any rate: no moment is counted twice.
-func (m *Meter) Sample(ctx context.Context) error {
-	names, err := m.clusters.Names(ctx)
+func (m *Meter) Sample(ctx context.Context, name string) error {
+	held, err := m.holdings(ctx, name)
 	if err != nil {
 		return err
 	}
-	var group errgroup.Group
-	for _, name := range names {
-		group.Go(func() error {
-			held, err := m.holdings(ctx, name)
-			if err != nil {
-				return err
-			}
-			return m.charge(ctx, name, held, db.Now())
-		})
-	}
-	return group.Wait()
+	return m.charge(ctx, name, held, db.Now())
 }
 
 func (m *Meter) holdings(ctx context.Context, name string) (map[string]holding, error) {

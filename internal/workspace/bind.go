@@ -39,7 +39,10 @@ func (w *Workspaces) Bind(ctx context.Context, workspace, clusterName string, re
 		if first := b.updatedAt.IsZero(); !first {
 			return BindingState{}, fmt.Errorf("the change is saved, and Berth will keep trying to apply it: %w", err)
 		}
-		return BindingState{}, errors.Join(err, w.Abandon(ctx, workspace, clusterName), w.dismantle(ctx, b))
+		if kept := w.Abandon(ctx, workspace, clusterName); kept != nil {
+			return BindingState{}, errors.Join(err, kept)
+		}
+		return BindingState{}, errors.Join(err, w.dismantle(ctx, b))
 	}
 	w.awaitControllers(ctx, b)
 	return w.State(ctx, workspace, clusterName)

@@ -60,7 +60,7 @@ func TestBindRepeatsAndRepairs(t *testing.T) {
 {apiVersion: v1, kind: LimitRange, metadata: {name: workspace}, spec: {limits: [{type: Pod, max: {cpu: 1}}]}}
 ---
 {apiVersion: rbac.authorization.k8s.io/v1, kind: RoleBinding, metadata: {name: "berth:tenant"}, roleRef: {kind: ClusterRole, name: view}}`)
-		check(f.Repair(ctx))
+		check(f.Repair(ctx, "c"))
 		if repaired, _ := f.objectsOf(t, b); !cmp.Equal(specs, repaired) {
 			t.Error(cmp.Diff(specs, repaired))
 		}
@@ -78,7 +78,7 @@ func TestConcurrentChangesEndAsStored(t *testing.T) {
 	b := f.bound(t, Policy{})
 	var group sync.WaitGroup
 	for pods := range 4 {
-		group.Go(func() { _ = f.Repair(ctx) })
+		group.Go(func() { _ = f.Repair(ctx, "c") })
 		group.Go(func() {
 			_, _ = f.Bind(ctx, b.Workspace, "c", BindingRequest{Policy: Policy{Quota: Amounts{"pods": fmt.Sprint(pods)}}})
 		})
@@ -88,6 +88,18 @@ func TestConcurrentChangesEndAsStored(t *testing.T) {
 	if stored := must(f.Binding(ctx, b.Workspace, "c")).Quota; !cmp.Equal(stored, enforced) {
 		t.Errorf("stored %v, enforced %v", stored, enforced)
 	}
+}
+
+func TestARepairThatOverlapsAnAbandonKeepsTheNamespace(t *testing.T) {
+	ctx, f := t.Context(), newFixture(t)
+	b := f.bound(t, Policy{})
+	b = must(f.Binding(ctx, b.Workspace, "c"))
+	check(f.Abandon(ctx, b.Workspace, "c"))
+	check(b.retract(ctx, f.sandbox.Client))
+	if must(f.sandbox.Client.CoreV1().Namespaces().Get(ctx, b.Namespace, get)).DeletionTimestamp != nil {
+		t.Error("the namespace is being deleted")
+	}
+	check(b.remove(ctx, f.sandbox.Client))
 }
 
 func TestAnExistingNamespaceIsOnlyAdopted(t *testing.T) {

@@ -68,11 +68,13 @@ func (w *Workspaces) anchor(ctx context.Context, b Binding, username string) (*c
 	return anchor, cluster.Failure(b.Cluster, err)
 }
 
-// RevokeKubeconfigs revokes those of every user who is no longer entitled to them. Call it after
-// disabling, demoting or deleting one. A cluster that does not answer is left to Repair.
-func (w *Workspaces) RevokeKubeconfigs(ctx context.Context) { w.revokeIn(ctx, "") }
+// RevokeKubeconfigs revokes those of the users named, and of every user who is no longer entitled to them. Call it
+// after disabling, demoting or deleting one. On a cluster that does not answer, Repair later revokes the latter.
+func (w *Workspaces) RevokeKubeconfigs(ctx context.Context, usernames ...string) {
+	w.revokeIn(ctx, "", usernames...)
+}
 
-func (w *Workspaces) revokeIn(ctx context.Context, workspace string) {
+func (w *Workspaces) revokeIn(ctx context.Context, workspace string, usernames ...string) {
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), stateTimeout)
 	defer cancel()
 	bindings, _ := w.bindings(ctx, `$1 IN ('', b.workspace)`, workspace)
@@ -80,14 +82,14 @@ func (w *Workspaces) revokeIn(ctx context.Context, workspace string) {
 	for _, b := range bindings {
 		group.Go(func() {
 			if client, err := w.admin(ctx, b.Cluster); err == nil {
-				_ = w.revoke(ctx, client, b)
+				_ = w.revoke(ctx, client, b, usernames...)
 			}
 		})
 	}
 	group.Wait()
 }
 
-func (w *Workspaces) revoke(ctx context.Context, client kubernetes.Interface, b Binding) error {
+func (w *Workspaces) revoke(ctx context.Context, client kubernetes.Interface, b Binding, usernames ...string) error {
 	secrets := client.CoreV1().Secrets(kube.SystemNamespace)
 	anchors, err := secrets.List(ctx, metav1.ListOptions{LabelSelector: bindingAnnotation + "=" + b.id})
 	if err != nil || len(anchors.Items) == 0 {
@@ -99,7 +101,7 @@ func (w *Workspaces) revoke(ctx context.Context, client kubernetes.Interface, b 
 		return err
 	}
 	for _, anchor := range anchors.Items {
-		if !slices.Contains(entitled, anchor.Annotations[holderAnnotation]) {
+		if holder := anchor.Annotations[holderAnnotation]; !slices.Contains(entitled, holder) || slices.Contains(usernames, holder) {
 			err = errors.Join(err, remove(ctx, secrets, anchor.Name))
 		}
 	}

@@ -80,20 +80,25 @@ func (b Binding) ensureRoleBinding(ctx context.Context, client kubernetes.Interf
 
 // ensureNetwork gives the namespace either Berth's policy, or the right to write its own.
 func (b Binding) ensureNetwork(ctx context.Context, client kubernetes.Interface) error {
-	policies := client.NetworkingV1().NetworkPolicies(b.Namespace)
 	if !b.Isolated {
-		// A chart may have a policy of that name, so Berth's is found by its label.
-		mine, err := policies.List(ctx, metav1.ListOptions{LabelSelector: Label, FieldSelector: "metadata.name=" + policyName})
-		if err == nil && len(mine.Items) > 0 {
-			err = remove(ctx, policies, policyName)
-		}
-		return errors.Join(err, b.ensureRoleBinding(ctx, client, networkRole))
+		return errors.Join(b.removeIsolation(ctx, client), b.ensureRoleBinding(ctx, client, networkRole))
 	}
+	policies := client.NetworkingV1().NetworkPolicies(b.Namespace)
 	_, err := ensure(ctx, policies, &networkingv1.NetworkPolicy{ObjectMeta: b.meta(b.Namespace, policyName)}, func(p *networkingv1.NetworkPolicy) {
 		metav1.SetMetaDataLabel(&p.ObjectMeta, Label, b.Workspace)
 		p.Spec = isolation()
 	})
 	return errors.Join(err, remove(ctx, client.RbacV1().RoleBindings(b.Namespace), networkRole))
+}
+
+// removeIsolation goes by Berth's label, since a chart may have a policy of that name.
+func (b Binding) removeIsolation(ctx context.Context, client kubernetes.Interface) error {
+	policies := client.NetworkingV1().NetworkPolicies(b.Namespace)
+	mine, err := policies.List(ctx, metav1.ListOptions{LabelSelector: Label, FieldSelector: "metadata.name=" + policyName})
+	if err != nil || len(mine.Items) == 0 {
+		return err
+	}
+	return remove(ctx, policies, policyName)
 }
 
 // isolation admits the namespace's own pods, and those of namespaces that are no workspace's: ingress controllers, monitoring.

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"time"
 
-	"golang.org/x/sync/errgroup"
 	authorizationv1 "k8s.io/api/authorization/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/wait"
@@ -16,21 +15,9 @@ import (
 	"github.com/berth-sh/berth/internal/kube"
 )
 
-// Repair undoes drift in every binding, and revokes kubeconfigs whose holders have lost their role.
-// Clusters are repaired side by side. What fails is recorded as the binding's problem, and returned.
-func (w *Workspaces) Repair(ctx context.Context) error {
-	names, err := w.clusters.Names(ctx)
-	if err != nil {
-		return err
-	}
-	var group errgroup.Group
-	for _, name := range names {
-		group.Go(func() error { return w.repairCluster(ctx, name) })
-	}
-	return group.Wait()
-}
-
-func (w *Workspaces) repairCluster(ctx context.Context, name string) error {
+// Repair undoes drift in a cluster's bindings, and revokes kubeconfigs whose holders have lost their role.
+// Objects that cannot be applied are recorded as the binding's problem.
+func (w *Workspaces) Repair(ctx context.Context, name string) error {
 	bindings, err := w.BindingsOn(ctx, name)
 	if err != nil || len(bindings) == 0 {
 		return err
@@ -73,7 +60,7 @@ func (w *Workspaces) match(ctx context.Context, client kubernetes.Interface, b B
 		case err != nil, len(stored) == 0 && applied == nil:
 			return err
 		case len(stored) == 0:
-			return cluster.Failure(b.Cluster, applied.remove(ctx, client))
+			return cluster.Failure(b.Cluster, applied.retract(ctx, client))
 		case applied != nil && applied.updatedAt.Equal(stored[0].updatedAt):
 			return nil
 		}

@@ -31,7 +31,7 @@ func rule(verbs []string, group string, resources ...string) rbacv1.PolicyRule {
 }
 
 // tenantRules is what charts need. Unlike the built-in edit and admin roles it cannot impersonate
-// accounts or mint their tokens. It can write Roles, but without bind and escalate only within these rights.
+// accounts or request their tokens. It can write Roles, but without bind and escalate only within these rights.
 // Endpoints stay read-only, since writing them steers traffic into other namespaces.
 func tenantRules() []rbacv1.PolicyRule {
 	return []rbacv1.PolicyRule{

@@ -67,12 +67,13 @@ func TestLosingTheRoleRevokesTheKubeconfig(t *testing.T) {
 	t.Parallel()
 	ctx, f := t.Context(), newFixture(t)
 	b := f.bound(t, Policy{})
-	must(f.db.Exec(ctx, `INSERT INTO users (name, password_hash, admin, disabled, created_at) VALUES ('cy', '', FALSE, FALSE, $1)`, db.Now()))
+	must(f.db.Exec(ctx, `INSERT INTO users (name, password_hash, admin, disabled, created_at) VALUES ('cy', '', FALSE, FALSE, $1), ('di', '', FALSE, FALSE, $1)`, db.Now()))
 	removed, disabled, kept := f.deployer(t, b, "ann"), f.deployer(t, b, "bob"), f.deployer(t, b, "cy")
 	check(f.RemoveMember(ctx, b.Workspace, "ann"))
 	must(f.db.Exec(ctx, `UPDATE users SET disabled = TRUE WHERE name = 'bob'`))
-	f.RevokeKubeconfigs(ctx)
-	for _, client := range []kubernetes.Interface{removed, disabled} {
+	named := f.deployer(t, b, "di")
+	f.RevokeKubeconfigs(ctx, "di")
+	for _, client := range []kubernetes.Interface{removed, disabled, named} {
 		sandboxtest.Eventually(t, func() error {
 			if _, err := client.CoreV1().Pods(b.Namespace).List(ctx, metav1.ListOptions{}); !apierrors.IsUnauthorized(err) {
 				return fmt.Errorf("the kubeconfig still works: %v", err)

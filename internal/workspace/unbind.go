@@ -51,6 +51,19 @@ func (w *Workspaces) dismantle(ctx context.Context, b Binding) error {
 	return cluster.Failure(b.Cluster, b.remove(ctx, client))
 }
 
+// retract undoes an apply that raced with the binding's end. The binding may have been abandoned
+// rather than unbound, so a namespace that was there before the apply is never deleted.
+func (b Binding) retract(ctx context.Context, client kubernetes.Interface) error {
+	namespace, err := client.CoreV1().Namespaces().Get(ctx, b.Namespace, metav1.GetOptions{})
+	if err == nil && !b.Adopted && string(namespace.UID) == b.namespaceUID {
+		return remove(ctx, client.CoreV1().ServiceAccounts(kube.SystemNamespace), b.account())
+	}
+	if unlessGone(err) != nil {
+		return err
+	}
+	return b.remove(ctx, client)
+}
+
 func (b Binding) remove(ctx context.Context, client kubernetes.Interface) error {
 	// Every token dies with the account.
 	if err := remove(ctx, client.CoreV1().ServiceAccounts(kube.SystemNamespace), b.account()); err != nil {
@@ -75,7 +88,7 @@ func (b Binding) release(ctx context.Context, client kubernetes.Interface, names
 		remove(ctx, client.RbacV1().RoleBindings(b.Namespace), networkRole),
 		remove(ctx, client.CoreV1().ResourceQuotas(b.Namespace), policyName),
 		remove(ctx, client.CoreV1().LimitRanges(b.Namespace), policyName),
-		remove(ctx, client.NetworkingV1().NetworkPolicies(b.Namespace), policyName),
+		b.removeIsolation(ctx, client),
 	); err != nil {
 		return err
 	}

@@ -1,0 +1,50 @@
+package server
+
+import (
+	"context"
+	"sync"
+	"time"
+
+	"k8s.io/apimachinery/pkg/util/wait"
+)
+
+// chore is done for each cluster every minute. Every replica does it, so it must be safe to do twice.
+type chore struct {
+	what string
+	do   func(ctx context.Context, cluster string) error
+}
+
+func (s *Server) chores() []chore {
+	return []chore{
+		{"probe the cluster", func(ctx context.Context, cluster string) error {
+			_, err := s.Clusters.Probe(ctx, cluster)
+			return err
+		}},
+		{"repair the bindings", s.Workspaces.Repair},
+		{"sample the use of CPUs and GPUs", s.Usage.Sample},
+	}
+}
+
+// repeat passes over a cluster that is still busy with the last round, so that a slow one holds up no other.
+func (s *Server) repeat(ctx context.Context, c chore) {
+	var busy sync.Map
+	var running sync.WaitGroup
+	defer running.Wait()
+	warn := func(cluster string, err error) {
+		if err != nil && ctx.Err() == nil {
+			s.Log.Warn("could not "+c.what, "cluster", cluster, "error", err)
+		}
+	}
+	wait.UntilWithContext(ctx, func(ctx context.Context) {
+		names, err := s.Clusters.Names(ctx)
+		warn("", err)
+		for _, name := range names {
+			if _, taken := busy.LoadOrStore(name, true); !taken {
+				running.Go(func() {
+					defer busy.Delete(name)
+					warn(name, c.do(ctx, name))
+				})
+			}
+		}
+	}, time.Minute)
+}
