@@ -34,6 +34,9 @@ func TestClassicRepository(t *testing.T) {
 		request := NewRegistry{Name: "r", RegistrySettings: RegistrySettings{URL: server.URL + "/repo"}}
 		_, err := c.AddRegistry(ctx, request)
 		wantError(t, err, fault.Invalid, "unknown authority")
+		request.CACert = ca + "-----BEGIN EC PRIVATE KEY-----\n"
+		_, err = c.AddRegistry(ctx, request)
+		wantError(t, err, fault.Invalid, "holds a private key")
 		request.CACert = ca
 		_, err = c.AddRegistry(ctx, request)
 		wantError(t, err, fault.Invalid, "refuses the credentials")

@@ -12,6 +12,8 @@ import (
 	"strings"
 
 	"go.yaml.in/yaml/v3"
+
+	"github.com/berth-sh/berth/internal/values"
 )
 
 // Helm's own limits.
@@ -75,9 +77,12 @@ func topFiles(archive []byte, names ...string) (map[string]string, error) {
 			return nil, fmt.Errorf("%s is larger than %d MiB", header.Name, maxFileSize>>20)
 		}
 		data, err := io.ReadAll(entries)
+		if err == nil {
+			data, err = values.Decode(data)
+		}
 		if err != nil {
 			return nil, err
 		}
-		files[name] = strings.TrimPrefix(string(data), "\ufeff")
+		files[name] = string(data)
 	}
 }

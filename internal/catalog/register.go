@@ -3,6 +3,7 @@ package catalog
 import (
 	"context"
 	"slices"
+	"strings"
 
 	"github.com/berth-sh/berth/internal/db"
 	"github.com/berth-sh/berth/internal/fault"
@@ -87,6 +88,8 @@ func (r NewRegistry) validate() error {
 		return fault.Invalid.Fieldf("token", "give a username and password, or a token, not both")
 	case (r.Username == "") != (r.Password == ""):
 		return fault.Invalid.Fieldf("password", "a username needs a password, and a password a username")
+	case strings.Contains(r.CACert, "PRIVATE KEY"):
+		return fault.Invalid.Fieldf("caCert", "it holds a private key, and every user can read it: give the certificate alone")
 	case len(r.Charts) > 0 && r.kind() != "oci":
 		return fault.Invalid.Fieldf("charts", "a classic repository lists its charts itself")
 	case slices.ContainsFunc(r.Charts, func(path string) bool { return !chartPaths.MatchString(path) }):
