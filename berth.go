@@ -32,6 +32,9 @@ type Release struct {
 	Chart string
 	// Values are layered in order, each over those before it.
 	Values []Values
+	// SchemaReferences lets the chart's schema refer to files and URLs, as it may under Helm and `berth check`.
+	// Without it, such a chart fails. Leave it off for charts from people whom you do not trust.
+	SchemaReferences bool
 }
 
 // Values is a values file, in YAML or JSON. Findings point into it by Name and line.
@@ -57,7 +60,7 @@ func Check(ctx context.Context, release Release, cluster Cluster) (*Report, erro
 	}
 	request := check.Request{
 		Release: release.Name, Namespace: cmp.Or(release.Namespace, "default"),
-		Chart:    render.Open(render.Source{Path: release.Chart}, render.Options{}),
+		Chart:    render.Open(render.Source{Path: release.Chart}, render.Options{SchemaReferences: release.SchemaReferences}),
 		Identity: cluster.Config, KubeVersion: cluster.KubeVersion,
 	}
 	defer request.Chart.Close()

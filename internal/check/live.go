@@ -41,6 +41,9 @@ func (c *checker) playLive(ctx context.Context, a *attempt, plan dryrun.Plan) er
 	if !partial {
 		played.Unchecked = slices.DeleteFunc(played.Unchecked, answeredByDryRuns)
 	}
+	played.Findings = slices.DeleteFunc(played.Findings, func(f report.Finding) bool {
+		return guessesThePortRange(f) && slices.Contains(objects.Accepted, *f.Object)
+	})
 	c.record(a, played)
 	addAnswers(a.report, objects)
 	addAnswers(a.report, pods)
@@ -53,6 +56,11 @@ func (c *checker) playLive(ctx context.Context, a *attempt, plan dryrun.Plan) er
 // answeredByDryRuns is true of the policies that a tenant may not read, and that judge its dry runs all the same.
 func answeredByDryRuns(gap report.Unchecked) bool {
 	return strings.Contains(gap.What, "admissionpolic")
+}
+
+// guessesThePortRange is true of a finding that assumes the default range, which a cluster can change and does not tell.
+func guessesThePortRange(f report.Finding) bool {
+	return f.Object != nil && strings.Contains(fmt.Sprint(f.Message, f.Notes), "outside the range of node ports")
 }
 
 func unasked(plan dryrun.Plan, pods []rehearse.Pod) []report.Unchecked {

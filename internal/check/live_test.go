@@ -253,3 +253,39 @@ error api/cluster-refused NetworkPolicy office | cidr
 note api/server-warning
 `)
 }
+
+func TestLivePoliciesSeeWhatHelmAndTheControllersSend(t *testing.T) {
+	t.Parallel()
+	cluster := sandboxtest.Shared(t)
+	namespace := cluster.Namespace(t)
+	cluster.Apply(t, "", fmt.Sprintf(`
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata: {name: %[1]s}
+spec:
+  matchConstraints:
+    namespaceSelector: {matchLabels: {kubernetes.io/metadata.name: %[1]s}}
+    resourceRules: [{operations: [CREATE], apiGroups: ["", apps], apiVersions: [v1], resources: [pods, deployments]}]
+  validations:
+    - expression: "object.kind == 'Pod' ? has(object.metadata.ownerReferences) : 'meta.helm.sh/release-name' in object.metadata.annotations"
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata: {name: %[1]s}
+spec: {policyName: %[1]s, validationActions: [Deny]}
+`, namespace))
+	t.Cleanup(func() {
+		policies, ctx := cluster.Client.AdmissionregistrationV1(), context.Background()
+		must(t, policies.ValidatingAdmissionPolicyBindings().Delete(ctx, namespace, metav1.DeleteOptions{}))
+		must(t, policies.ValidatingAdmissionPolicies().Delete(ctx, namespace, metav1.DeleteOptions{}))
+	})
+	bare := &corev1.Pod{ObjectMeta: metav1.ObjectMeta{Name: "bare"}, Spec: corev1.PodSpec{Containers: []corev1.Container{{Name: "a", Image: "a"}}}}
+	sandboxtest.Eventually(t, func() error {
+		_, err := cluster.Client.CoreV1().Pods(namespace).Create(t.Context(), bare, metav1.CreateOptions{DryRun: []string{metav1.DryRunAll}})
+		if !strings.Contains(fmt.Sprint(err), "denied request") {
+			return fmt.Errorf("the policy is not in force yet: %s", fmt.Sprint(err))
+		}
+		return nil
+	})
+	checkLive(t, cluster.Config, namespace, "-- want --\nhides: no-identity\n")
+}

@@ -61,17 +61,24 @@ func (f *File) Application(name, namespace string) (*Release, error) {
 	if len(sources) == 0 {
 		sources = []*argoSource{app.Spec.Source}
 	}
-	sources = slices.DeleteFunc(sources, func(s *argoSource) bool { return s == nil || s.Chart+s.Path == "" && !strings.HasPrefix(s.RepoURL, "oci://") })
+	sources = slices.DeleteFunc(sources, func(s *argoSource) bool {
+		return s == nil || s.Chart+s.Path == "" && !strings.HasPrefix(s.RepoURL, "oci://")
+	})
 	if len(sources) != 1 {
 		return nil, fmt.Errorf("the Application %s has %d sources with a chart or a path, and Berth checks one chart", app.Metadata.Name, len(sources))
 	}
 	source := sources[0]
 	source.file, source.Helm = f, cmp.Or(source.Helm, &argoHelm{})
+	serverSide := "auto"
+	if slices.Contains(app.Spec.SyncPolicy.SyncOptions, "ServerSideApply=true") {
+		serverSide = "true"
+	}
 	return &Release{
 		Name:      cmp.Or(source.Helm.ReleaseName, app.Metadata.Name),
 		Namespace: cmp.Or(app.Spec.Destination.Namespace, namespace),
 		Options: rehearse.Options{
 			CreateNamespace: slices.Contains(app.Spec.SyncPolicy.SyncOptions, "CreateNamespace=true"),
+			ServerSide:      serverSide,
 			SkipCRDs:        source.Helm.SkipCRDs,
 			ForceConflicts:  true,
 		},

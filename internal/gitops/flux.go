@@ -63,6 +63,7 @@ func (f *File) HelmRelease(name, namespace string) (*Release, error) {
 		Options: rehearse.Options{
 			CreateNamespace: install.CreateNamespace,
 			SkipCRDs:        install.CRDs == "Skip",
+			UpgradeCRDs:     strings.HasPrefix(upgrade.CRDs, "Create"),
 			NoHooks:         install.DisableHooks && upgrade.DisableHooks,
 			TakeOwnership:   !install.DisableTakeOwnership || !upgrade.DisableTakeOwnership,
 			// Flux applies under a manager of its own, and forces.

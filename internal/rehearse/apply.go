@@ -60,9 +60,9 @@ func (p *play) applyObjects(objects []*unstructured.Unstructured, previous map[i
 		}
 		p.write(object, false, func() apiserver.Result {
 			if updates {
-				return p.update(p.stamped(object), previous[identify(object)])
+				return p.update(p.Stamped(object), previous[identify(object)])
 			}
-			return p.create(p.stamped(object), false)
+			return p.create(p.Stamped(object), false)
 		})
 	}
 }
@@ -77,7 +77,7 @@ func (p *play) update(object, previous *unstructured.Unstructured) apiserver.Res
 		wasClientSide := p.base == nil || p.base.ApplyMethod != "ssa" || p.RollbackTo > 0
 		options := apiserver.ApplyOptions{Manager: helmManager, Force: p.Options.ForceConflicts, UpgradeClientSide: wasClientSide}
 		if previous != nil {
-			options.Previous = p.stamped(previous)
+			options.Previous = p.Stamped(previous)
 		}
 		return p.api.Apply(object, options)
 	case p.Options.ForceReplace:

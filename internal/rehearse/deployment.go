@@ -16,7 +16,7 @@ type Deployment struct {
 	// ownership or removal. Whether a release is installed or upgraded follows from the snapshot.
 	Release   string
 	Namespace string
-	// CRDs are the contents of crds/. Only an install applies them.
+	// CRDs are the contents of crds/. As a rule, only an install applies them.
 	CRDs []Object
 	// Hooks may be in any order, and for any event.
 	Hooks []Hook
@@ -56,6 +56,8 @@ type Options struct {
 	CreateNamespace bool
 	SkipCRDs        bool
 	NoHooks         bool
+	// UpgradeCRDs applies crds/ on an upgrade too, which Flux can do and Helm cannot.
+	UpgradeCRDs bool
 	// SkipValidation is --disable-openapi-validation.
 	SkipValidation bool
 	// MaxHistory is --history-max: 0 keeps every revision. Helm's command line passes 10.

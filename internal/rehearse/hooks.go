@@ -15,15 +15,16 @@ import (
 	"github.com/berth-sh/berth/internal/snapshot"
 )
 
-// runHooks runs an event's hooks one at a time. Those that go on success go only once all have run.
-func (p *play) runHooks(event release.HookEvent) {
+// runHooks runs an event's hooks, and those of any others, one at a time. Those that go on success go only once all have run.
+func (p *play) runHooks(event release.HookEvent, others ...release.HookEvent) {
 	if p.Options.NoHooks {
 		return
 	}
 	if event == release.HookPreUpgrade {
 		p.warnOfInstallHooks()
 	}
-	hooks := slices.DeleteFunc(slices.Clone(p.Hooks), func(h Hook) bool { return !slices.Contains(h.Events, event) })
+	due := func(e release.HookEvent) bool { return e == event || slices.Contains(others, e) }
+	hooks := slices.DeleteFunc(slices.Clone(p.Hooks), func(h Hook) bool { return !slices.ContainsFunc(h.Events, due) })
 	slices.SortStableFunc(hooks, func(a, b Hook) int {
 		return cmp.Or(cmp.Compare(a.Weight, b.Weight), cmp.Compare(a.GetName(), b.GetName()))
 	})

@@ -61,11 +61,11 @@ func (p *play) notOwned(live *unstructured.Unstructured) report.Finding {
 	return f
 }
 
-// stamped returns a copy with Helm's marks of ownership. It shares all but its metadata with the object.
-func (p *play) stamped(object *unstructured.Unstructured) *unstructured.Unstructured {
+// Stamped returns a copy with Helm's marks of ownership. It shares all but its metadata with the object.
+func (d Deployment) Stamped(object *unstructured.Unstructured) *unstructured.Unstructured {
 	metadata := withEntries(object.Object["metadata"], nil)
 	metadata["labels"] = withEntries(metadata["labels"], map[string]any{managedByLabel: "Helm"})
-	metadata["annotations"] = withEntries(metadata["annotations"], map[string]any{releaseAnnotation: p.Release, namespaceAnnotation: p.Namespace})
+	metadata["annotations"] = withEntries(metadata["annotations"], map[string]any{releaseAnnotation: d.Release, namespaceAnnotation: d.Namespace})
 	return &unstructured.Unstructured{Object: withEntries(object.Object, map[string]any{"metadata": metadata})}
 }
 

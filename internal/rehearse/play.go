@@ -42,10 +42,12 @@ func (p *play) deploy() {
 	}
 	p.cluster.Settle()
 	p.outcome.Add(p.cluster.Judge())
-	if p.Release != "" {
+	if p.Release == "" {
+		p.runHooks(release.HookPostInstall, release.HookPostUpgrade)
+	} else {
 		p.runHooks(p.event(release.HookPostInstall, release.HookPostUpgrade, release.HookPostRollback))
-		p.outcome.Add(p.cluster.Judge())
 	}
+	p.outcome.Add(p.cluster.Judge())
 	if !p.held {
 		p.report(p.cluster.TryLater()...)
 	}
@@ -53,7 +55,7 @@ func (p *play) deploy() {
 
 func (p *play) applyRelease() bool {
 	p.checkHistory()
-	if p.installs() && !p.Options.SkipCRDs {
+	if p.installs() && !p.Options.SkipCRDs || !p.installs() && p.Options.UpgradeCRDs {
 		p.installCRDs()
 	}
 	p.noteOperators()

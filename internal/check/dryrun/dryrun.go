@@ -53,6 +53,8 @@ type Result struct {
 	// Partial says that admission did not see everything, because it refers to what does not exist yet
 	// or the identity may not send it.
 	Partial bool
+	// Accepted are the objects that the cluster would store as they are.
+	Accepted []report.Object
 	// Mutations are what admission changed in each workload's pod, beyond what a rehearsal foresees.
 	Mutations Mutations
 }
@@ -60,6 +62,7 @@ type Result struct {
 func (r *Result) merge(other Result) {
 	r.Findings = append(r.Findings, other.Findings...)
 	r.Unchecked = append(r.Unchecked, other.Unchecked...)
+	r.Accepted = append(r.Accepted, other.Accepted...)
 	r.Partial = r.Partial || other.Partial
 	r.Mutations = append(r.Mutations, other.Mutations...)
 }

@@ -3,6 +3,9 @@ package dryrun
 import (
 	"cmp"
 	"context"
+	"fmt"
+	"slices"
+	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -15,7 +18,10 @@ import (
 	"github.com/berth-sh/berth/internal/snapshot"
 )
 
-var runtimeClass = schema.GroupKind{Group: "node.k8s.io", Kind: "RuntimeClass"}
+var (
+	runtimeClass    = schema.GroupKind{Group: "node.k8s.io", Kind: "RuntimeClass"}
+	admissionPolicy = schema.GroupKind{Group: "admissionregistration.k8s.io", Kind: "ValidatingAdmissionPolicy"}
+)
 
 // Pods sends one pod of each workload. They meet today's quota, with no credit for the pods that they
 // replace, so only what policies and webhooks say is taken from the answers.
@@ -36,12 +42,24 @@ func (r *run) pod(ctx context.Context, made rehearse.Pod) (Result, error) {
 	if standIn {
 		finding.Notes = []string{"the pod was tried without the account or class that the release has yet to create"}
 	}
+	if len(pod.OwnerReferences) > 0 && r.asksWho(refusal) {
+		finding.Severity = report.Warning
+		finding.Notes = append(finding.Notes, "the policy depends on who creates the pod, which will be a controller and not you")
+	}
 	result, ok := judgeAdmission(finding, "the pods of "+made.Workload.String(), refusal)
 	if ok {
 		result.Partial = standIn
 		return result, nil
 	}
 	return Result{Partial: !overQuota(refusal)}, unanswered(refusal)
+}
+
+// asksWho is true of a refusal by an admission policy that reads the request's identity.
+func (r *run) asksWho(refusal error) bool {
+	return slices.ContainsFunc(r.Snapshot.List(admissionPolicy, ""), func(policy *unstructured.Unstructured) bool {
+		spec := fmt.Sprint(policy.Object["spec"])
+		return strings.Contains(refusal.Error(), "Policy '"+policy.GetName()+"'") && (strings.Contains(spec, "userInfo") || strings.Contains(spec, "authorizer"))
+	})
 }
 
 // sendable drops the references that cannot hold before the deployment, and says whether there were any.
@@ -53,6 +71,11 @@ func (r *run) sendable(made *corev1.Pod) (pod *corev1.Pod, standIn bool) {
 		Namespace:    cmp.Or(pod.Namespace, r.Namespace),
 		Labels:       pod.Labels,
 		Annotations:  pod.Annotations,
+	}
+	// Policies tell a controller's pods from bare ones by this. Blocking the owner's deletion would need a right.
+	if owner := metav1.GetControllerOf(made); owner != nil {
+		owner.UID, owner.BlockOwnerDeletion = cmp.Or(owner.UID, "unknown"), nil
+		pod.OwnerReferences = []metav1.OwnerReference{*owner}
 	}
 	spec := &pod.Spec
 	if name := spec.ServiceAccountName; name != "" && r.lacks(snapshot.ServiceAccount, pod.Namespace, name) {

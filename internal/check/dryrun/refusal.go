@@ -45,10 +45,12 @@ func judgeAdmission(finding report.Finding, subject string, refusal error) (Resu
 // judgeObject takes from a refusal only what would hold in the real deployment. Quota, for one, does
 // not: a dry run gets no credit for what the deployment removes first.
 func (r *run) judgeObject(t target, refusal error) (Result, error) {
-	if refusal == nil || apierrors.IsAlreadyExists(refusal) {
+	finding := r.about(t)
+	if refusal == nil {
+		return Result{Accepted: []report.Object{*finding.Object}}, nil
+	} else if apierrors.IsAlreadyExists(refusal) {
 		return Result{}, nil
 	}
-	finding := r.about(t)
 	if result, ok := judgeAdmission(finding, finding.Object.String(), refusal); ok {
 		return result, nil
 	}

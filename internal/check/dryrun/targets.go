@@ -43,6 +43,9 @@ func (r *run) targets() []target {
 		}
 	}
 	for _, object := range r.Objects {
+		if r.Release != "" {
+			object.Unstructured = r.Stamped(object.Unstructured)
+		}
 		all = append(all, target{Object: object, verbs: []string{"get"}})
 	}
 	return r.locate(all)

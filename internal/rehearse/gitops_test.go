@@ -1,0 +1,26 @@
+package rehearse_test
+
+import (
+	"strings"
+	"testing"
+
+	"helm.sh/helm/v4/pkg/release/common"
+)
+
+func TestOnlyAClientSideApplyMindsALargeObject(t *testing.T) {
+	d := manifests(t, "{apiVersion: v1, kind: ConfigMap, metadata: {name: a}, data: {a: "+strings.Repeat("x", 300_000)+"}}")
+	expect(t, run(t, cluster(t), d), "warning api/too-large-for-kubectl")
+	d.Options.ServerSide = "true"
+	expect(t, run(t, cluster(t), d), "")
+}
+
+func TestAnUpgradeAppliesCRDsOnlyIfAsked(t *testing.T) {
+	snap := cluster(t, record(t, "app", 1, common.StatusDeployed))
+	d := named("app", manifests(t, "{apiVersion: example.com/v1, kind: Gadget, metadata: {name: a}}"))
+	d.CRDs = manifests(t, `{apiVersion: apiextensions.k8s.io/v1, kind: CustomResourceDefinition, metadata: {name: gadgets.example.com},
+  spec: {group: example.com, scope: Namespaced, names: {kind: Gadget, plural: gadgets},
+    versions: [{name: v1, served: true, storage: true, schema: {openAPIV3Schema: {type: object}}}]}}`).Objects
+	expect(t, run(t, snap, d), "error api/unknown-kind")
+	d.Options.UpgradeCRDs = true
+	expect(t, run(t, snap, d), "")
+}
