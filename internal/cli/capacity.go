@@ -16,7 +16,6 @@ import (
 
 	"github.com/berth-sh/berth/internal/capacity"
 	"github.com/berth-sh/berth/internal/client"
-	"github.com/berth-sh/berth/internal/report"
 	"github.com/berth-sh/berth/internal/snapshot"
 	"github.com/berth-sh/berth/internal/workspace"
 )
@@ -53,10 +52,9 @@ func (v *vantage) capacity(ctx context.Context, cluster string) (*capacity.Capac
 		if err != nil {
 			return nil, err
 		}
-		if len(clusters) != 1 {
-			return nil, fmt.Errorf("workspace %s is bound to %s %q: choose one with --cluster", v.workspace, report.Count(len(clusters), "cluster"), clusters)
+		if cluster, err = oneCluster("", clusters, "workspace "+v.workspace+" is bound to no cluster"); err != nil {
+			return nil, err
 		}
-		cluster = clusters[0]
 	}
 	return client.Get[*capacity.Capacity](ctx, v.server, v.path("bindings", cluster, "capacity"))
 }

@@ -5,8 +5,8 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"slices"
 	"strings"
-	"text/tabwriter"
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
@@ -15,7 +15,6 @@ import (
 
 	"github.com/berth-sh/berth/internal/client"
 	"github.com/berth-sh/berth/internal/diagnose"
-	"github.com/berth-sh/berth/internal/report"
 )
 
 func inspectCommands() []*cobra.Command {
@@ -89,17 +88,5 @@ func writeSection(w io.Writer, header string, rows [][]string) error {
 	if len(rows) == 0 {
 		return nil
 	}
-	var text strings.Builder
-	text.WriteString(header + "\n")
-	for _, row := range rows {
-		for i, cell := range row {
-			row[i] = strings.Join(strings.Fields(report.Plain(cell)), " ")
-		}
-		text.WriteString(strings.Join(row, "\t") + "\n")
-	}
-	columns := tabwriter.NewWriter(w, 0, 0, 3, ' ', 0)
-	if _, err := io.WriteString(columns, text.String()+"\n"); err != nil {
-		return err
-	}
-	return columns.Flush()
+	return writeTable(w, slices.Concat([][]string{strings.Split(header, "\t")}, rows, [][]string{nil}))
 }

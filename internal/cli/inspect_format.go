@@ -4,8 +4,12 @@ import (
 	"encoding/json"
 	"errors"
 	"io"
+	"strings"
+	"text/tabwriter"
 
 	"github.com/spf13/cobra"
+
+	"github.com/berth-sh/berth/internal/report"
 )
 
 // inspectFormat is the value of --output.
@@ -14,6 +18,7 @@ type inspectFormat string
 func addInspectFormat(command *cobra.Command) *inspectFormat {
 	format := new(inspectFormat("text"))
 	command.Flags().VarP(format, "output", "o", "text or json")
+	completeWords(command, "output", "text", "json")
 	return format
 }
 
@@ -32,7 +37,28 @@ func (f *inspectFormat) write(w io.Writer, value any, text func(io.Writer) error
 	if *f == "text" {
 		return text(w)
 	}
+	return writeJSON(w, value)
+}
+
+func writeJSON(w io.Writer, value any) error {
 	encoder := json.NewEncoder(w)
+	encoder.SetEscapeHTML(false)
 	encoder.SetIndent("", "  ")
 	return encoder.Encode(value)
+}
+
+// writeTable keeps each cell on one line, and from steering the terminal.
+func writeTable(w io.Writer, rows [][]string) error {
+	var text strings.Builder
+	for _, row := range rows {
+		for i, cell := range row {
+			row[i] = strings.Join(strings.Fields(report.Plain(cell)), " ")
+		}
+		text.WriteString(strings.Join(row, "\t") + "\n")
+	}
+	columns := tabwriter.NewWriter(w, 0, 0, 3, ' ', 0)
+	if _, err := io.WriteString(columns, text.String()); err != nil {
+		return err
+	}
+	return columns.Flush()
 }

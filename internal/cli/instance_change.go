@@ -24,9 +24,12 @@ func rollbackCommand() *cobra.Command {
 
 func uninstallCommand() *cobra.Command {
 	var o operationOptions
-	return o.bindWait(tenantCommand("uninstall INSTANCE", "Uninstall an instance", func(r *remote) error {
-		return o.start(r, http.MethodDelete, r.instancePath(), nil)
+	var noHooks bool
+	cmd := o.bindWait(tenantCommand("uninstall INSTANCE", "Uninstall an instance", func(r *remote) error {
+		return o.start(r, http.MethodDelete, r.instancePath()+wordIf(noHooks, "?noHooks=true", ""), nil)
 	}))
+	cmd.Flags().BoolVar(&noHooks, "no-hooks", false, "skip the chart's delete hooks, as when one keeps failing")
+	return cmd
 }
 
 func stopCommand() *cobra.Command {

@@ -28,12 +28,8 @@ type remote struct {
 func remoteCommand(use, short string, run func(*remote) error) *cobra.Command {
 	words := strings.Fields(use)[1:]
 	cmd := &cobra.Command{Use: use, Short: short, Args: argumentsLike(words), ValidArgsFunction: completeArguments(words)}
-	format := cmd.Flags().StringP("output", "o", "text", "text or json")
-	completeWords(cmd, "output", "text", "json")
+	format := addInspectFormat(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) (err error) {
-		if *format != "text" && *format != "json" {
-			return fmt.Errorf("--output is %q: write text or json", *format)
-		}
 		r := &remote{cmd: cmd, ctx: cmd.Context(), args: append(args, make([]string, len(words))...), json: *format == "json"}
 		if r.Client, r.workspace, err = connectFor(cmd); err != nil {
 			return err

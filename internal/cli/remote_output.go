@@ -1,10 +1,8 @@
 package cli
 
 import (
-	"encoding/json"
 	"fmt"
 	"strings"
-	"text/tabwriter"
 	"time"
 
 	"k8s.io/apimachinery/pkg/util/duration"
@@ -19,10 +17,7 @@ func (r *remote) show(answer any, text func()) error {
 		text()
 		return nil
 	}
-	encoder := json.NewEncoder(r.cmd.OutOrStdout())
-	encoder.SetIndent("", "  ")
-	encoder.SetEscapeHTML(false)
-	return encoder.Encode(answer)
+	return writeJSON(r.cmd.OutOrStdout(), answer)
 }
 
 // say prints a line of text output. Names and messages come from others, so they are kept from steering the terminal.
@@ -38,14 +33,7 @@ func (r *remote) note(format string, args ...any) {
 }
 
 func (r *remote) table(rows [][]string) {
-	columns := tabwriter.NewWriter(r.cmd.OutOrStdout(), 0, 0, 3, ' ', 0)
-	for _, row := range rows {
-		for i, cell := range row {
-			row[i] = strings.Join(strings.Fields(report.Plain(cell)), " ")
-		}
-		_, _ = fmt.Fprintln(columns, strings.Join(row, "\t"))
-	}
-	_ = columns.Flush()
+	_ = writeTable(r.cmd.OutOrStdout(), rows)
 }
 
 // showList reads every page at path, and prints a row for each item under the heading's words.

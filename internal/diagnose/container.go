@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
+	podutil "k8s.io/kubernetes/pkg/api/v1/pod"
 
 	"github.com/berth-sh/berth/internal/report"
 )
@@ -69,7 +70,7 @@ func (a *assessment) assessContainers(w *workload, pod *corev1.Pod) {
 		}
 	}
 	if w.is("Job") || w.hook != nil {
-		if podReady(pod) {
+		if podutil.IsPodReady(pod) {
 			a.doing("%s is running", w.object)
 		}
 	}

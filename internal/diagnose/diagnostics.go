@@ -9,6 +9,7 @@ import (
 
 	"helm.sh/helm/v4/pkg/release/common"
 	corev1 "k8s.io/api/core/v1"
+	podutil "k8s.io/kubernetes/pkg/api/v1/pod"
 	"k8s.io/utils/ptr"
 
 	"github.com/berth-sh/berth/internal/report"
@@ -133,7 +134,7 @@ func (d *Diagnostics) describe(o *observation) {
 }
 
 func podState(w *workload, pod *corev1.Pod) PodState {
-	state := PodState{Name: pod.Name, Workload: w.object, Node: pod.Spec.NodeName, Status: string(pod.Status.Phase), Ready: podReady(pod), CreatedAt: pod.CreationTimestamp.Time}
+	state := PodState{Name: pod.Name, Workload: w.object, Node: pod.Spec.NodeName, Status: string(pod.Status.Phase), Ready: podutil.IsPodReady(pod), CreatedAt: pod.CreationTimestamp.Time}
 	containers := containersOf(w, pod)
 	for _, c := range containers {
 		state.Restarts += c.status.RestartCount

@@ -12,6 +12,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/client-go/tools/portforward"
 	"k8s.io/client-go/transport/spdy"
+	podutil "k8s.io/kubernetes/pkg/api/v1/pod"
 	"k8s.io/streaming/pkg/httpstream"
 	"k8s.io/utils/ptr"
 
@@ -80,7 +81,7 @@ func (o *observation) chooseTarget(options ForwardOptions) (service, corev1.Serv
 				continue
 			}
 			for _, pod := range o.selected(s) {
-				if podReady(pod) && targetPort(pod, port) != 0 {
+				if podutil.IsPodReady(pod) && targetPort(pod, port) != 0 {
 					return s, port, pod, nil
 				}
 			}

@@ -82,11 +82,3 @@ func podCondition(pod *corev1.Pod, kind corev1.PodConditionType) corev1.PodCondi
 	}
 	return corev1.PodCondition{}
 }
-
-func podReady(pod *corev1.Pod) bool {
-	return podCondition(pod, corev1.PodReady).Status == corev1.ConditionTrue
-}
-
-func podEnded(pod *corev1.Pod) bool {
-	return pod.Status.Phase == corev1.PodSucceeded || pod.Status.Phase == corev1.PodFailed
-}

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	podutil "k8s.io/kubernetes/pkg/api/v1/pod"
 
 	"github.com/berth-sh/berth/internal/report"
 )
@@ -125,7 +126,7 @@ func (p *patience) judge(a *assessment, now time.Time) (cause *problem) {
 
 // stopping is true of a pod that is about to free what it holds. One stuck past its grace period is not.
 func stopping(pod *corev1.Pod, now time.Time) bool {
-	return pod.DeletionTimestamp != nil && !podEnded(pod) && now.Before(pod.DeletionTimestamp.Add(time.Minute))
+	return pod.DeletionTimestamp != nil && !podutil.IsPodTerminal(pod) && now.Before(pod.DeletionTimestamp.Add(time.Minute))
 }
 
 // shape changes whenever a rollout takes a step.

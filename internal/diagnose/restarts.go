@@ -8,6 +8,7 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	podutil "k8s.io/kubernetes/pkg/api/v1/pod"
 
 	"github.com/berth-sh/berth/internal/report"
 )
@@ -66,7 +67,7 @@ func (a *assessment) assessPastRestarts(c container) {
 func (a *assessment) othersReadyAt(w *workload) (latest time.Time) {
 	for _, other := range a.workloads {
 		for _, pod := range other.pods {
-			if at := podCondition(pod, corev1.PodReady).LastTransitionTime.Time; other != w && podReady(pod) && at.After(latest) {
+			if at := podCondition(pod, corev1.PodReady).LastTransitionTime.Time; other != w && podutil.IsPodReady(pod) && at.After(latest) {
 				latest = at
 			}
 		}

@@ -8,6 +8,7 @@ import (
 	discoveryv1 "k8s.io/api/discovery/v1"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/util/sets"
+	podutil "k8s.io/kubernetes/pkg/api/v1/pod"
 	"k8s.io/utils/ptr"
 
 	"github.com/berth-sh/berth/internal/report"
@@ -49,7 +50,7 @@ func (o *observation) readyEndpoints(s service) int {
 func (o *observation) selected(s service) []*corev1.Pod {
 	selector := labels.SelectorFromValidatedSet(s.Spec.Selector)
 	return slices.DeleteFunc(slices.Clone(o.pods), func(pod *corev1.Pod) bool {
-		return len(s.Spec.Selector) == 0 || pod.Namespace != s.Namespace || podEnded(pod) || pod.DeletionTimestamp != nil || !selector.Matches(labels.Set(pod.Labels))
+		return len(s.Spec.Selector) == 0 || pod.Namespace != s.Namespace || podutil.IsPodTerminal(pod) || pod.DeletionTimestamp != nil || !selector.Matches(labels.Set(pod.Labels))
 	})
 }
 
@@ -73,7 +74,7 @@ func (a *assessment) assessEmptyService(s service) {
 	case len(pods) == 0:
 		p.Notes, p.Fields = []string{"no pod has the labels " + labels.Set(s.Spec.Selector).String()}, []string{"spec.selector"}
 		p.Help = "make its selector match the labels of the pods"
-	case !slices.ContainsFunc(pods, podReady):
+	case !slices.ContainsFunc(pods, podutil.IsPodReady):
 		p.Notes, p.Help = []string{"none of the pods that it selects is ready"}, "those pods are not this release's: look at their owner"
 	case len(s.Spec.Ports) > 0 && !slices.ContainsFunc(pods, func(pod *corev1.Pod) bool { return servesAny(pod, s) }):
 		p.Notes, p.Fields = []string{"its pods have no port named " + s.Spec.Ports[0].TargetPort.String()}, []string{"spec.ports[0].targetPort"}

@@ -9,6 +9,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
+	podutil "k8s.io/kubernetes/pkg/api/v1/pod"
 	"k8s.io/utils/ptr"
 )
 
@@ -165,7 +166,7 @@ func (o *observation) fillCronJob(w *workload, cron *batchv1.CronJob) {
 
 func fillPod(w *workload, pod *corev1.Pod) {
 	w.pods, w.wanted, w.updated = []*corev1.Pod{pod}, 1, 1
-	w.done = pod.Status.Phase == corev1.PodSucceeded || w.hook == nil && podReady(pod)
+	w.done = pod.Status.Phase == corev1.PodSucceeded || w.hook == nil && podutil.IsPodReady(pod)
 	if w.done {
 		w.ready = 1
 	}
