@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"sync/atomic"
 	"time"
 
 	"github.com/berth-sh/berth/internal/report"
@@ -76,9 +77,10 @@ func (c *call) await(ctx context.Context) (*event, error) {
 }
 
 func (c *call) converse(ctx context.Context, process *worker.Process) (*event, error) {
-	deadline := time.Now().Add(c.options.Time)
-	timer := time.AfterFunc(c.options.Time, func() { process.Expire(c.options.Time) })
-	defer timer.Stop()
+	var answering atomic.Bool
+	done := make(chan struct{})
+	defer close(done)
+	go expire(process, c.options.Time, &answering, done)
 	for {
 		var e event
 		if err := receive(&process.Conn, &e); err != nil {
@@ -90,11 +92,9 @@ func (c *call) converse(ctx context.Context, process *worker.Process) (*event, e
 		case e.Cycle != nil:
 			c.cycle = e.Cycle
 		case e.Lookup != nil || e.PostRender != nil:
-			timer.Stop()
-			left := time.Until(deadline)
+			answering.Store(true)
 			reply := c.answer(ctx, e)
-			deadline = time.Now().Add(left)
-			timer.Reset(left)
+			answering.Store(false)
 			if err := send(&process.Conn, reply); err != nil {
 				return nil, err
 			}
@@ -102,6 +102,23 @@ func (c *call) converse(ctx context.Context, process *worker.Process) (*event, e
 			return &e, nil
 		}
 	}
+}
+
+// expire counts the limit in ticks, which a paused machine drops: a chart is not to blame for that time.
+func expire(process *worker.Process, limit time.Duration, answering *atomic.Bool, done <-chan struct{}) {
+	const ticks = 20
+	clock := time.Tick(limit / ticks)
+	for used := 0; used < ticks; {
+		select {
+		case <-done:
+			return
+		case <-clock:
+			if !answering.Load() {
+				used++
+			}
+		}
+	}
+	process.Expire(limit)
 }
 
 func (c *call) answer(ctx context.Context, e event) (reply answer) {
