@@ -20,6 +20,9 @@ func storageCommand(use, short string, args cobra.PositionalArgs, run func(*cobr
 	cmd := &cobra.Command{Use: use, Short: short, Args: args, PreRunE: flagsFromVariables}
 	addStorageFlags(cmd.Flags(), &storage)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		if err := storage.MustExist(); err != nil && cmd.Name() != "restore" {
+			return err
+		}
 		d, err := storage.OpenDatabase(cmd.Context())
 		if err != nil {
 			return err

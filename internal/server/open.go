@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io/fs"
 	"log/slog"
 	"net/netip"
 	"os"
@@ -39,6 +40,16 @@ type Storage struct {
 // KeyFile is where the key is unless EncryptionKey gives it.
 func (s Storage) KeyFile() string { return filepath.Join(s.Data, "encryption.key") }
 
+func (s Storage) databaseFile() string { return filepath.Join(s.Data, "berth.db") }
+
+// MustExist keeps a mistyped folder from passing for a server that holds nothing.
+func (s Storage) MustExist() error {
+	if _, err := os.Stat(s.databaseFile()); s.DatabaseURL == "" && errors.Is(err, fs.ErrNotExist) {
+		return fmt.Errorf("%s holds no database: give the server's --data or --database-url", s.Data)
+	}
+	return nil
+}
+
 // OpenDatabase opens and migrates the database.
 func (s Storage) OpenDatabase(ctx context.Context) (*db.DB, error) {
 	if s.DatabaseURL != "" && !db.IsPostgresURL(s.DatabaseURL) {
@@ -50,7 +61,7 @@ func (s Storage) OpenDatabase(ctx context.Context) (*db.DB, error) {
 			return nil, fmt.Errorf("create the data folder: %w", err)
 		}
 	}
-	return db.Open(ctx, cmp.Or(s.DatabaseURL, filepath.Join(s.Data, "berth.db")))
+	return db.Open(ctx, cmp.Or(s.DatabaseURL, s.databaseFile()))
 }
 
 // Config is a server's settings. Only Data is needed.
