@@ -148,7 +148,7 @@ func (s *Instances) accept(ctx context.Context, p *proposal) (accepted Instance,
 		if err := s.remember(ctx, p.key, accepted); err != nil {
 			return err
 		}
-		return s.enqueue(ctx, operationJob{Operation: p.op.ID, Cluster: r.Cluster})
+		return s.enqueue(ctx, operationJob{Operation: p.op.ID, Cluster: r.Cluster, Workspace: r.Workspace})
 	})
 	if err == nil {
 		p.note(ctx)

@@ -170,7 +170,12 @@ type namedSource struct {
 }
 
 func (n namedSource) Read(ctx context.Context, namespace string) (*snapshot.Snapshot, error) {
-	return n.named(n.Source.Read(ctx, namespace))
+	s, err := n.named(n.Source.Read(ctx, namespace))
+	if err == nil && !s.Knows(snapshot.Pod, namespace) {
+		// Every dry run would be refused too, and the chart blamed for it.
+		return nil, fault.Unavailable.Errorf("cluster %s refuses the workspace's own account: its API server is still starting, or the binding awaits its repair", n.name)
+	}
+	return s, err
 }
 
 func (n namedSource) Extend(ctx context.Context, base *snapshot.Snapshot, namespace string, objects []*unstructured.Unstructured) (*snapshot.Snapshot, error) {

@@ -1,6 +1,7 @@
 package instance_test
 
 import (
+	"errors"
 	"fmt"
 	"io"
 	"net"
@@ -10,6 +11,8 @@ import (
 	"strings"
 	"sync"
 	"testing"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/berth-sh/berth/internal/db/dbtest"
 	"github.com/berth-sh/berth/internal/instance"
@@ -93,6 +96,33 @@ func TestAClusterThatHangsHoldsUpNoOther(t *testing.T) {
 	w.Await("web", instance.Deployed)
 	w.Do("GET /bindings", nil).Want(http.StatusOK, "cluster slow: the API server did not answer in time", `"used":{"requests.cpu":`)
 	w.Do("GET /instances/stuck", nil).Want(http.StatusOK, "pending-install")
+}
+
+func TestOneWorkspaceCannotTakeEveryWorker(t *testing.T) {
+	t.Parallel()
+	config := servertest.ConfigFor(dbtest.SQLiteFile(t))
+	config.Workers = 2
+	w := worldOn(t, config, sandboxtest.Shared(t))
+	for _, name := range []string{"one", "two"} {
+		w.Install(name, object{"state": "loading"}).Want(http.StatusAccepted)
+	}
+	other := w.platform.Workspace(object{})
+	other.Install("web", nil).Want(http.StatusAccepted)
+	other.Await("web", instance.Deployed)
+}
+
+func TestAChartIsNotBlamedForABindingThatHasLostItsRights(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t, dbtest.SQLiteFile(t), sandboxtest.Shared(t))
+	sandboxtest.Eventually(t, func() error {
+		// Again each time, since the server's repair may bring it back.
+		_ = w.platform.Cluster.Client.RbacV1().RoleBindings(w.Name).Delete(t.Context(), "berth:tenant", metav1.DeleteOptions{})
+		answer := w.Do("POST /checks", object{"name": "web", "chart": servertest.App}).Want(http.StatusOK)
+		if !strings.Contains(answer.Body, `"verdict":"unknown"`) || !strings.Contains(answer.Body, "refuses the workspace's own account") {
+			return errors.New(answer.Body)
+		}
+		return nil
+	})
 }
 
 func TestARegistryThatHangsHoldsUpNoOther(t *testing.T) {

@@ -20,6 +20,7 @@ const drainTime = 5 * time.Second
 type operationJob struct {
 	Operation string `json:"operation"`
 	Cluster   string `json:"cluster"`
+	Workspace string `json:"workspace"`
 }
 
 func (operationJob) Kind() string { return "operation" }
@@ -102,10 +103,10 @@ func pause(ctx context.Context, period time.Duration) bool {
 // a dead replica's jobs only after the longest time that a job may take.
 func (s *Instances) sweep(ctx context.Context) error {
 	scan := func(row db.Row) (job operationJob, err error) {
-		err = row.Scan(&job.Operation, &job.Cluster)
+		err = row.Scan(&job.Operation, &job.Cluster, &job.Workspace)
 		return job, err
 	}
-	due, err := db.All(ctx, s.DB, scan, `SELECT o.id, i.cluster FROM operations o JOIN instances i ON i.id = o.instance
+	due, err := db.All(ctx, s.DB, scan, `SELECT o.id, i.cluster, i.workspace FROM operations o JOIN instances i ON i.id = o.instance
 		WHERE o.finished_at IS NULL AND o.due_at < $1`, db.Now())
 	for _, job := range due {
 		err = errors.Join(err, s.DB.Tx(ctx, func(ctx context.Context) error {

@@ -34,7 +34,7 @@ type Config struct {
 	// from a crash. Less interrupts work when the database is slow, and replicas' clocks must agree to a third of it.
 	Lease time.Duration
 	// Workers is the number of operations that this replica runs at once on each cluster; 32 by default.
-	// Each is a process, and lasts until its workloads are ready.
+	// Each is a process, and lasts until its workloads are ready, so one workspace gets at most half of them.
 	Workers int
 }
 
@@ -47,21 +47,24 @@ type Instances struct {
 	watchers  watchers
 	metrics   metrics
 	limits    checkLimits
-	// slots bounds the workers of each cluster, and admission lets one request at a time take a share of it.
-	slots, admission *gates
+	// slots bounds the workers of each cluster, and bindingSlots those of each workspace there.
+	slots, bindingSlots *gates
+	// admission lets one request at a time take a share of a cluster.
+	admission *gates
 }
 
 // New prepares the instances and their queue.
 func New(config Config) (_ *Instances, err error) {
-	config.Lease = cmp.Or(config.Lease, 15*time.Second)
+	config.Lease, config.Workers = cmp.Or(config.Lease, 15*time.Second), cmp.Or(config.Workers, 32)
 	s := &Instances{
-		Config:    config,
-		renderers: render.NewPool(warmRenderers),
-		watchers:  watchers{byCluster: map[string]watcher{}},
-		metrics:   newMetrics(config.Metrics),
-		limits:    checkLimits{running: newGates(checksAtOnce)},
-		slots:     newGates(cmp.Or(config.Workers, 32)),
-		admission: newGates(1),
+		Config:       config,
+		renderers:    render.NewPool(warmRenderers),
+		watchers:     watchers{byCluster: map[string]watcher{}},
+		metrics:      newMetrics(config.Metrics),
+		limits:       checkLimits{running: newGates(checksAtOnce)},
+		slots:        newGates(config.Workers),
+		bindingSlots: newGates((config.Workers + 1) / 2),
+		admission:    newGates(1),
 	}
 	s.queue, err = s.newQueue()
 	return s, err

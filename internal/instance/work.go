@@ -40,6 +40,11 @@ type run struct {
 func (s *Instances) work(ctx context.Context, job operationJob) error {
 	waiting, cancel := context.WithTimeout(ctx, s.Lease)
 	defer cancel()
+	leaveBinding, err := s.bindingSlots.enter(waiting, job.Workspace+"/"+job.Cluster)
+	if err != nil {
+		return nil
+	}
+	defer leaveBinding()
 	leave, err := s.slots.enter(waiting, job.Cluster)
 	if err != nil {
 		return nil

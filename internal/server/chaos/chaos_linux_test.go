@@ -106,6 +106,7 @@ func (a *arena) strike() {
 				a.blows[blow]++
 			}
 		}
+		a.t.Logf("so far: %v", a.blows)
 	}
 }
 
