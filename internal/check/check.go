@@ -4,6 +4,7 @@ package check
 
 import (
 	"context"
+	"time"
 
 	"k8s.io/client-go/rest"
 
@@ -89,6 +90,7 @@ func Run(ctx context.Context, request Request) (*Result, error) {
 	if err != nil {
 		return nil, err
 	}
+	deadline := time.Now().Add(explainWithin)
 	first, err := c.draft(ctx)
 	if err != nil {
 		return nil, err
@@ -96,7 +98,7 @@ func Run(ctx context.Context, request Request) (*Result, error) {
 	if err := c.play(ctx, first, c.live != nil); err != nil {
 		return nil, err
 	}
-	if err := c.explain(ctx, first); err != nil {
+	if err := c.explain(ctx, first, deadline); err != nil {
 		return nil, err
 	}
 	c.qualify(first.report)

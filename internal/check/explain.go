@@ -4,6 +4,8 @@ import (
 	"context"
 	"errors"
 	"slices"
+	"sync"
+	"time"
 
 	"github.com/berth-sh/berth/internal/check/fix"
 	"github.com/berth-sh/berth/internal/check/trace"
@@ -13,23 +15,40 @@ import (
 	"github.com/berth-sh/berth/internal/values"
 )
 
+// explainWithin counts from the first render. It keeps a slow chart from being rendered dozens of times.
+const explainWithin = 25 * time.Second
+
 // explain adds the values behind each finding, a fix and the diff, and then hides what is secret.
-func (c *checker) explain(ctx context.Context, a *attempt) error {
-	tracer := c.tracer(ctx, a)
+func (c *checker) explain(ctx context.Context, a *attempt, deadline time.Time) error {
+	timed, cancel := context.WithDeadline(ctx, deadline)
+	defer cancel()
+	tracer := c.tracer(timed, a)
 	c.learnSecrets(a)
-	if c.Chart != nil && len(tracer.Objects) > 0 {
-		c.citeAll(a, tracer)
-		if a.report.Verdict == report.Fails && !c.NoFix {
-			if err := c.searchFix(ctx, a, tracer); err != nil {
-				return err
-			}
-		}
+	if err := c.citeAndFix(timed, a, tracer); timed.Err() != nil && a.report.Verdict == report.Fails && a.report.Fix == nil {
+		first := &a.report.Findings[0]
+		first.Notes = append(slices.Clip(first.Notes), "Berth ran out of time while it looked for the values behind this, and for a fix")
+	} else if err != nil {
+		return err
 	}
 	if c.history.running != nil && a.report.Diff != nil {
 		c.diff(a, tracer)
 	}
 	c.secrets.Findings(a.report.Findings)
 	return ctx.Err()
+}
+
+func (c *checker) citeAndFix(ctx context.Context, a *attempt, tracer *trace.Tracer) error {
+	if c.Chart == nil {
+		return nil
+	}
+	c.citeAll(a, tracer)
+	switch {
+	case a.report.Verdict != report.Fails || c.NoFix:
+		return nil
+	case a.rendered.Failed():
+		return c.mendValues(ctx, a)
+	}
+	return c.searchFix(ctx, a, tracer)
 }
 
 func (c *checker) tracer(ctx context.Context, a *attempt) *trace.Tracer {
@@ -39,7 +58,24 @@ func (c *checker) tracer(ctx context.Context, a *attempt) *trace.Tracer {
 			chart.Undo = append(chart.Undo, tree.Change{Path: path, Value: standard})
 		}
 	}
+	chart.Undeclared = sync.OnceValue(func() []tree.Path { return c.undeclared(ctx, chart.Values) })
 	return trace.New(chart)
+}
+
+// undeclared are the deepest paths that templates name and that no layer sets. What cannot be asked stays untraced.
+func (c *checker) undeclared(ctx context.Context, effective map[string]any) []tree.Path {
+	named, _ := c.Chart.Named(ctx)
+	parents := map[string]bool{}
+	for _, path := range named {
+		parents[path.Parent().String()] = true
+	}
+	return slices.DeleteFunc(named, func(path tree.Path) bool {
+		_, set := path.Get(effective)
+		// A key below a map that is missing too would switch on a whole feature.
+		parent, _ := path.Parent().Get(effective)
+		_, inMap := parent.(map[string]any)
+		return set || parents[path.String()] || !inMap
+	})
 }
 
 var errRefused = errors.New("the chart refuses these values")

@@ -17,11 +17,8 @@ func (c *checker) searchFix(ctx context.Context, a *attempt, tracer *trace.Trace
 	problem := fix.Problem{
 		Outcome: fix.Outcome{Objects: tracer.Objects, Report: a.report},
 		Tracer:  tracer, Snapshot: a.snapshot, Namespace: c.Namespace,
-		Given: c.Values.ForHelm(), Running: c.runningValues(),
+		Given: c.Values.ForHelm(), Running: c.runningValues(), Misplaced: misplaced(a), Dropped: c.dropped(a),
 		Try: func(layer map[string]any) (fix.Outcome, error) { return c.try(ctx, layer, false) },
-	}
-	for _, move := range a.rendered.Moves {
-		problem.Misplaced = append(problem.Misplaced, fix.Misplaced{From: move.From, To: move.To})
 	}
 	solution, err := fix.Search(problem)
 	if err != nil {
@@ -34,6 +31,21 @@ func (c *checker) searchFix(ctx context.Context, a *attempt, tracer *trace.Trace
 		return nil
 	}
 	return c.offer(ctx, a, solution)
+}
+
+func misplaced(a *attempt) (keys []fix.Misplaced) {
+	for _, move := range a.rendered.Moves {
+		keys = append(keys, fix.Misplaced{From: move.From, To: move.To})
+	}
+	return keys
+}
+
+func (c *checker) dropped(a *attempt) (lost []tree.Change) {
+	for _, path := range a.rendered.Values.Dropped() {
+		value, _ := path.Get(c.history.running.Config)
+		lost = append(lost, tree.Change{Path: path, Value: value})
+	}
+	return lost
 }
 
 // try is the same check with one more layer of values.
@@ -64,21 +76,20 @@ func (c *checker) offer(ctx context.Context, a *attempt, solution fix.Solution) 
 		}
 		checked = outcome.Report
 	}
-	layer = c.whole(layer)
-	if checked.Verdict == report.Runs && !c.secrets.Holds(stringsOf(layer)) {
-		a.report.Fix = &report.Fix{Description: solution.Description, Values: layer, Flags: flagsFor(layer, a.rendered.Values)}
+	if checked.Verdict == report.Runs {
+		c.hand(a, c.whole(layer), solution.Description)
 	}
 	return nil
 }
 
-// stringsOf leaves out numbers, which a fix works out by itself.
-func stringsOf(layer map[string]any) (texts []any) {
-	for _, node := range tree.Scalars(layer, nil) {
-		if _, isText := node.(string); isText {
-			texts = append(texts, node)
+// hand puts a checked layer in the report, unless that would show a secret. Numbers are the fix's own work.
+func (c *checker) hand(a *attempt, layer map[string]any, description string) {
+	for path, node := range tree.Scalars(layer, nil) {
+		if text, _ := node.(string); text != "" && (values.IsCredential(path) || c.secrets.Holds(text)) {
+			return
 		}
 	}
-	return texts
+	a.report.Fix = &report.Fix{Description: description, Values: layer, Flags: flagsFor(layer, a.rendered.Values)}
 }
 
 // flagRanks is the order in which Helm applies the flags, whatever their place on the command line.

@@ -25,6 +25,9 @@ func ParseManifests(name string, data []byte) ([]rehearse.Object, error) {
 		return nil, fmt.Errorf("%s is larger than %d MiB", name, render.MaxOutput>>20)
 	}
 	text, err := values.Decode(data)
+	if err == nil {
+		err = values.Vet(text)
+	}
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", name, err)
 	}

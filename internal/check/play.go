@@ -66,7 +66,7 @@ func (c *checker) rehearse(ctx context.Context, a *attempt, mutate func(report.O
 func (c *checker) record(a *attempt, played *rehearse.Result) {
 	a.report.Add(played.Findings...)
 	a.report.Skip(played.Unchecked...)
-	a.report.Quota, a.report.Placements = played.Quota, played.Placements
+	a.report.Quota, a.report.Placements = withAsked(played.Quota, played.Findings), played.Placements
 	if c.history.running != nil || len(played.Restarts) > 0 {
 		a.report.Diff = &report.Diff{Restarts: played.Restarts}
 	}

@@ -45,7 +45,7 @@ func (in *checkInputs) manifestsRequest(cmd *cobra.Command, args []string) (chec
 	if len(request.Manifests) == 0 {
 		return request, fmt.Errorf("no objects in %s", strings.Join(in.manifests, ", "))
 	}
-	return request, in.connect(&request)
+	return request, in.connect(cmd, &request)
 }
 
 // manifestFiles puts a folder's YAML and JSON files in its place, as kubectl does.
@@ -79,7 +79,7 @@ func (in *checkInputs) gitopsRequest(cmd *cobra.Command, args []string) (check.R
 	}
 	request.Release, request.Namespace, request.Options, request.Reuse = release.Name, release.Namespace, release.Options, release.Reuse
 	request.SkipSchema, request.Untracked, request.PostRender = release.SkipSchema, release.Untracked, release.PostRender
-	if err := in.connect(&request); err != nil {
+	if err := in.connect(cmd, &request); err != nil {
 		return request, err
 	}
 	request.Identity = nil // The controller deploys, under an identity of its own.

@@ -70,7 +70,7 @@ func (in *checkInputs) request(cmd *cobra.Command, args []string) (check.Request
 		return request, err
 	}
 	request.Release, request.Chart = args[0], in.session
-	return request, in.connect(&request)
+	return request, in.connect(cmd, &request)
 }
 
 func wantReleaseAndChart(cmd *cobra.Command, args []string) error {
@@ -93,7 +93,7 @@ func (in *checkInputs) openChart(cmd *cobra.Command, name string) (err error) {
 }
 
 // connect sets the request's cluster: files, none, or the kubeconfig's.
-func (in *checkInputs) connect(request *check.Request) (err error) {
+func (in *checkInputs) connect(cmd *cobra.Command, request *check.Request) (err error) {
 	request.KubeVersion = in.kubeVersion
 	switch {
 	case in.offline:
@@ -101,8 +101,11 @@ func (in *checkInputs) connect(request *check.Request) (err error) {
 	case len(in.snapshots) > 0:
 		request.Cluster, err = snapshot.Load(request.Namespace, in.snapshots...)
 	default:
-		if request.Identity, err = in.helm.RESTConfig(); err != nil {
+		if request.Identity, err = helmflags.RESTConfig(in.helm.Settings, cmd.ErrOrStderr()); err != nil {
 			return fmt.Errorf("%w; to check without a cluster, add --snapshot FILE or --offline", err)
+		}
+		if in.helmRelease+in.application == "" {
+			request.Namespace = in.helm.Settings.Namespace() // Reading the kubeconfig may have changed the default.
 		}
 		request.Cluster, err = snapshot.Connect(request.Identity)
 	}

@@ -2,7 +2,6 @@ package cli
 
 import (
 	"context"
-	"fmt"
 	"io"
 	"os"
 	"slices"
@@ -15,6 +14,7 @@ import (
 
 	"github.com/berth-sh/berth/internal/client"
 	"github.com/berth-sh/berth/internal/diagnose"
+	"github.com/berth-sh/berth/internal/helmflags"
 )
 
 func inspectCommands() []*cobra.Command {
@@ -64,11 +64,7 @@ func (v *vantage) choose(ctx context.Context) (err error) {
 }
 
 func (v *vantage) config() (*rest.Config, error) {
-	config, err := v.settings.RESTClientGetter().ToRESTConfig()
-	if err != nil {
-		return nil, fmt.Errorf("cannot use the kubeconfig: %w", err)
-	}
-	return config, nil
+	return helmflags.RESTConfig(v.settings, os.Stderr)
 }
 
 func (v *vantage) release(name string) (*diagnose.Release, error) {

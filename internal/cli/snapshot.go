@@ -1,11 +1,10 @@
 package cli
 
 import (
-	"fmt"
-
 	"github.com/spf13/cobra"
 	helmcli "helm.sh/helm/v4/pkg/cli"
 
+	"github.com/berth-sh/berth/internal/helmflags"
 	"github.com/berth-sh/berth/internal/snapshot"
 )
 
@@ -21,9 +20,9 @@ What the credentials may not read is marked, and checks then list it as unchecke
 		Example: "  berth snapshot -n team > cluster.yaml\n  berth check app ./chart -n team --snapshot cluster.yaml",
 		Args:    cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			config, err := settings.RESTClientGetter().ToRESTConfig()
+			config, err := helmflags.RESTConfig(settings, cmd.ErrOrStderr())
 			if err != nil {
-				return fmt.Errorf("cannot use the kubeconfig: %w", err)
+				return err
 			}
 			live, err := snapshot.Connect(config)
 			if err != nil {

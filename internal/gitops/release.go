@@ -65,6 +65,9 @@ type File struct {
 // Read parses a file.
 func Read(name string, data []byte) (*File, error) {
 	text, err := values.Decode(data)
+	if err == nil {
+		err = values.Vet(text)
+	}
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", name, err)
 	}

@@ -2,7 +2,6 @@ package helmflags
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"io"
 	"net/url"
@@ -11,8 +10,6 @@ import (
 	"strings"
 
 	"helm.sh/helm/v4/pkg/getter"
-	"k8s.io/client-go/rest"
-	"k8s.io/client-go/tools/clientcmd"
 
 	"github.com/berth-sh/berth/internal/check"
 	"github.com/berth-sh/berth/internal/values"
@@ -45,20 +42,6 @@ func (f *Flags) reuse() values.Reuse {
 		return values.ResetThenReuseValues
 	}
 	return values.ReuseIfNoneGiven
-}
-
-// RESTConfig reaches the cluster that Helm would. Where nothing names one, Helm tries localhost:8080; that is an error here.
-func (f *Flags) RESTConfig() (*rest.Config, error) {
-	source := f.Settings.RESTClientGetter()
-	config, err := source.ToRESTConfig()
-	if err != nil {
-		return nil, fmt.Errorf("cannot use the kubeconfig: %w", err)
-	}
-	file, err := source.ToRawKubeConfigLoader().RawConfig()
-	if err == nil && file.CurrentContext+f.Settings.KubeContext+f.Settings.KubeAPIServer == "" && config.Host == clientcmd.ClusterDefaults.Server {
-		return nil, errors.New("no kubeconfig names a current cluster")
-	}
-	return config, nil
 }
 
 // Reader reads what Helm takes for a values file: a path, a URL, or - for stdin. It stops just past limit bytes.

@@ -9,14 +9,14 @@ import (
 	"github.com/berth-sh/berth/internal/values"
 )
 
-// quotedBooleans reports the string "false" where the chart has a boolean. To a template, any string is true.
+// quotedBooleans reports the string "false" where the chart has a boolean, or tests a key that it does not declare. To a template, any string is true.
 func (in *inspection) quotedBooleans() []report.Finding {
 	var findings []report.Finding
 	for path, value := range values.Settings(in.Values) {
 		if text, _ := value.(string); !strings.EqualFold(text, "false") {
 			continue
 		}
-		if standard, _ := path.Get(allDefaults(in.chart)); standard != true && standard != false {
+		if standard, _ := path.Get(in.defaults()); standard != true && standard != false && (standard != nil || !in.readers().Names(path)) {
 			continue
 		}
 		// Where the value is only printed, the quotes make no difference that matters.

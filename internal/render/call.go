@@ -49,7 +49,7 @@ func newJob(r Request) job {
 		SkipSchema: r.SkipSchema || r.Probe, SkipCRDs: r.SkipCRDs, EnableDNS: r.EnableDNS, Warn: r.Warn, Probe: r.Probe,
 	}
 	if r.Warn {
-		j.Written, j.Incidental = r.Values.Retyped(), r.Values.Incidental()
+		j.Written, j.Incidental, j.Blank = r.Values.Retyped(), r.Values.Incidental(), r.Values.Blank()
 	}
 	return j
 }

@@ -28,6 +28,12 @@ func TestErrorsAreFindings(t *testing.T) {
 		{name: "in a subchart", more: files{"charts/db/templates/b.yaml": `{{ required "host?" .Values.host }}`}, want: "template/required charts/db/templates/b.yaml:1 db.host"},
 		{name: "within tpl", defaults: "t: '{{ .Values.a.b }}'", template: "\n{{ tpl .Values.t . }}", want: "template/error templates/a.yaml:2 t"},
 		{name: "invalid YAML", template: "a: b: c", want: "template/invalid-yaml templates/a.yaml"},
+		{name: "a value breaks the YAML", template: "a: {{ .Values.a }}\nb: {{ .Values.b }}", given: "a: 'x y'\nb: 'x: y'", want: "template/invalid-yaml templates/a.yaml b"},
+		{name: "an empty value breaks the YAML", defaults: "tag: ''", template: "image: app:{{ .Values.tag }}\nb: c", want: "template/invalid-yaml templates/a.yaml tag"},
+		{
+			name: "every required value", template: "{{ required \"a?\" .Values.a }}\n{{ required \"b?\" .Values.b }}",
+			want: "template/required templates/a.yaml:1 a; template/required templates/a.yaml:2 b",
+		},
 		{name: "not a map", template: "- a", want: "template/invalid-yaml templates/a.yaml"},
 		{name: "bad head", template: "metadata: {annotations: [a]}", want: "template/invalid-yaml templates/a.yaml"},
 		{name: "subchart as a switch", more: files{"charts/db/values.yaml": "a: 1"}, given: "db: false", want: "values/subchart db"},

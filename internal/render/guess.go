@@ -51,7 +51,7 @@ func (k known) guess(path values.Path, value any) guess {
 		}
 	}
 	if moves := k.unwrapped(path, value); moves != nil && len(k.closest(path, value, respelt)) == 0 {
-		return guess{moves: moves, advice: fmt.Sprintf("remove the level %s: the chart reads %s", name, moves[0].To)}
+		return guess{moves: moves, advice: fmt.Sprintf("remove the level %s: the chart reads %s, not %s", name, moves[0].To, moves[0].From)}
 	}
 	for _, measure := range []likeness{respelt, displaced, sameStem} {
 		if meant := k.closest(path, value, measure); len(meant) == 1 {
@@ -60,7 +60,30 @@ func (k known) guess(path values.Path, value any) guess {
 			return guess{meant: meant}
 		}
 	}
+	// These may be another feature's, so they are worth a word but not a move.
+	for _, measure := range []likeness{k.holdsSame(value), sameName} {
+		if meant := k.closest(path, value, measure); len(meant) > 0 && len(meant) <= 2 && name != "enabled" {
+			return guess{meant: meant}
+		}
+	}
 	return guess{}
+}
+
+// holdsSame finds a block under another name by its keys, as for a subchart that has an alias.
+func (k known) holdsSame(value any) likeness {
+	table, _ := value.(map[string]any)
+	telling := len(table) > 1 || len(table) == 1 && table["enabled"] == nil
+	return func(written, other values.Path) (int, bool) {
+		alike := telling && siblings(written, other)
+		for name := range table {
+			alike = alike && k.paths[other.Child(name).String()] != nil
+		}
+		return 0, alike
+	}
+}
+
+func sameName(written, other values.Path) (int, bool) {
+	return max(len(written)-len(other), len(other)-len(written)), plainName(written) == plainName(other)
 }
 
 // unwrapped is for a level too many, such as the chart's own name above its values.

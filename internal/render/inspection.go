@@ -27,15 +27,19 @@ type inspection struct {
 	deadline time.Time
 }
 
+func (t *task) inspect() *inspection {
+	return &inspection{task: t, deadline: time.Now().Add(maxTrialTime)}
+}
+
 func (t *task) warnings() *warnings {
-	in := &inspection{task: t, deadline: time.Now().Add(maxTrialTime)}
-	w := &warnings{}
+	in, w := t.inspect(), &warnings{}
 	if t.effective == nil {
 		return w
 	}
 	in.unreadKeys(w)
 	if t.first != nil {
-		w.Findings = slices.Concat(w.Findings, in.mergeWarnings(), in.numberWarnings(), in.quotedBooleans(), in.randomWarnings())
+		w.Findings = slices.Concat(w.Findings, in.mergeWarnings(), in.numberWarnings(), in.quotedBooleans(),
+			in.ignoredZeroes(), in.uncastAmounts(), in.misprints(), in.emptyValues(), in.randomWarnings())
 	}
 	return w
 }
@@ -46,6 +50,8 @@ type variation struct {
 	correct []merges.Suspicion
 	// seed, if set, makes it the next upgrade: with other random strings, and the release's objects there to look up.
 	seed int
+	// cast is a text that int and its kin turn into castMark.
+	cast string
 }
 
 // try gives nil if the trial failed, or if there is no time for it.
@@ -64,7 +70,7 @@ func (in *inspection) try(v variation) *pass {
 	if err != nil {
 		return nil
 	}
-	p.dice.seed, p.corrections = v.seed, v.correct
+	p.dice.seed, p.corrections, p.conversions.marked = v.seed, v.correct, v.cast
 	if p.execute(v.correct != nil) != nil {
 		return nil
 	}
@@ -141,12 +147,34 @@ func differences(o Object, after map[string]any) []change {
 func describeChanges(lead string, changes []change) []string {
 	var notes []string
 	for _, c := range changes[:min(len(changes), maxShown)] {
-		notes = append(notes, fmt.Sprintf("%s: %s, %s", lead, c.object(), c.fieldName()))
+		notes = append(notes, fmt.Sprintf("%s: %s in %s, %s", lead, c.object(), c.File, c.fieldName()))
 	}
 	return notes
 }
 
-func (c change) fieldName() string { return strings.ReplaceAll(c.field.String(), `\`, "") }
+// warning begins a finding about a value that reaches the change's field.
+func (c change) warning(code report.Code, path values.Path, label string) report.Finding {
+	return report.Finding{
+		Code: code, Severity: report.Warning, Object: c.object(), Template: &report.Template{File: c.File},
+		Values: []report.Value{{Path: path.String(), Label: label}},
+		Notes:  []string{fmt.Sprintf("it reaches %s, %s", c.object(), c.fieldName())},
+	}
+}
+
+// fieldName calls a list's entries by their names, where they have any: containers[web].env[TOKEN].value.
+func (c change) fieldName() string {
+	var text strings.Builder
+	for i, step := range c.field {
+		if key, isKey := step.(string); isKey {
+			text.WriteString("." + key)
+		} else if name := c.text(c.field[:i+1].Child("name")...); name != "" && c.field.Key() != "name" {
+			text.WriteString("[" + name + "]")
+		} else {
+			fmt.Fprintf(&text, "[%d]", step)
+		}
+	}
+	return strings.TrimPrefix(text.String(), ".")
+}
 
 func joinPaths(paths []values.Path, separator string) string {
 	names := make([]string, len(paths))

@@ -76,14 +76,16 @@ func (in *inspection) exponents() []report.Finding {
 // retyped judges a value such as 1.10, which was written as text and read as a number.
 func (in *inspection) retyped(path values.Path, written string) []report.Finding {
 	value, _ := path.Get(in.Values)
-	standard, _ := path.Get(allDefaults(in.chart))
+	standard, _ := path.Get(in.defaults())
 	_, wantsNumber := standard.(float64)
 	read := fmt.Sprint(value)
+	word, wantsText := standard.(string)
 	if _, isBoolean := value.(bool); isBoolean {
-		// Most who write yes or off mean a boolean, so only a chart that expects a word tells otherwise.
-		if word, _ := standard.(string); word == "" || word == "true" || word == "false" {
+		// Most who write yes or off mean a boolean, unless words are expected or the value ends up as text.
+		if slices.Contains([]any{true, false, "true", "false"}, standard) {
 			return nil
 		}
+		wantsText = word != "" || amongWords(path, in.Values)
 	} else if wantsNumber && strings.HasPrefix(written, "0.") || !in.printed(read) && !in.inSecret(read) {
 		return nil
 	}
@@ -93,15 +95,31 @@ func (in *inspection) retyped(path values.Path, written string) []report.Finding
 		Help:    "put it in quotes",
 	}
 	c := in.textChange(path, written, read, written)
-	if _, wantsText := standard.(string); c == nil && (!wantsText || slices.Contains(path, "resources")) {
+	if c == nil && (!wantsText || in.onlyQuantities(path, written)) {
 		return nil
+	}
+	if (c == nil || c.text("kind") != "Secret") && !values.IsCredential(path) {
+		finding.Message = fmt.Sprintf("%s has no quotes, so Helm reads %s as %s", path, written, read)
 	}
 	return []report.Finding{numberFinding(c, path, finding, read)}
 }
 
+// onlyQuantities is true of a value that reaches nothing but requests and limits, where 0.50 is 0.5.
+func (in *inspection) onlyQuantities(path values.Path, written string) bool {
+	changes := in.changesBy(variation{values: values.Effective{Values: in.effective}.Patch(in.Values, path, written)})
+	return len(changes) > 0 && !slices.ContainsFunc(changes, func(c change) bool { return !slices.Contains(c.field, "resources") }) || slices.Contains(path, "resources")
+}
+
+// amongWords is true of an entry in a list of strings.
+func amongWords(path values.Path, tree map[string]any) bool {
+	parent, _ := path.Parent().Get(tree)
+	list, _ := parent.([]any)
+	return slices.ContainsFunc(list, func(entry any) bool { _, isText := entry.(string); return isText })
+}
+
 func numberFinding(c *change, path values.Path, finding report.Finding, read string) report.Finding {
 	finding.Severity, finding.Values = report.Warning, naming(path)
-	if c == nil || c.text("kind") != "Secret" {
+	if (c == nil || c.text("kind") != "Secret") && !values.IsCredential(path) {
 		finding.Values[0].Label = "becomes " + read
 	}
 	if c != nil {

@@ -30,9 +30,10 @@ const enterAction = "{{berthEnter .}}"
 // pass is one run of Helm's engine over a chart's templates.
 type pass struct {
 	*task
-	chart *chart.Chart
-	top   common.Values
-	dice  dice
+	chart       *chart.Chart
+	top         common.Values
+	dice        dice
+	conversions conversions
 	// watcher is set if the templates' merges are watched, and corrections if this is a trial without their harm.
 	watcher     *merges.Watcher
 	corrections []merges.Suspicion
@@ -42,6 +43,9 @@ type pass struct {
 	// stop is the error of a function of ours, which Helm's engine may reword.
 	stop  error
 	cycle *report.Finding
+	// missing is the message of the required call that stopped the pass. Those in waived stop nothing.
+	missing *string
+	waived  map[string]bool
 	// files is the output.
 	files map[string]string
 }
@@ -110,6 +114,7 @@ func (p *pass) functions() template.FuncMap {
 		},
 	}
 	maps.Copy(functions, p.chance.functions(standard, &p.dice))
+	maps.Copy(functions, p.conversions.functions(standard))
 	return functions
 }
 
@@ -130,7 +135,8 @@ func (p *pass) enter(scope any) string {
 
 // required is Helm's, except that its error keeps the place of the call.
 func (p *pass) required(message string, value any) (any, error) {
-	if value == nil || value == "" {
+	if (value == nil || value == "") && !p.waived[message] {
+		p.missing = &message
 		return value, p.stopWith(refusedByChart(message))
 	}
 	return value, nil

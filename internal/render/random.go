@@ -4,6 +4,8 @@ import (
 	"encoding/base64"
 	"fmt"
 	"maps"
+	"path"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -65,11 +67,13 @@ func (in *inspection) queryFor(o Object) query {
 }
 
 // randomMayReachObjects spares the trials for the usual chart, which looks up each Secret that it fills.
+// A chart of a few files is tried all the same, since that costs little and its lookup may be of no use.
 func (in *inspection) randomMayReachObjects() bool {
 	d := in.first.dice
 	rolled := d.rolled[:min(len(d.rolled), 100)]
-	if len(rolled) == 0 {
-		return false
+	const fewFiles = 5
+	if len(rolled) == 0 || len(in.first.files) <= fewFiles {
+		return len(rolled) > 0
 	}
 	for _, secret := range in.freshSecrets() {
 		if d.rolledIn[secret.File] || slices.ContainsFunc(rolled, func(text string) bool { return holds(secret, text) }) {
@@ -78,6 +82,9 @@ func (in *inspection) randomMayReachObjects() bool {
 	}
 	rolled = strings.Fields(strings.Join(rolled, " ") + " " + strings.ToLower(strings.Join(rolled, " ")))
 	for _, o := range in.output.objects {
+		if _, lookedUp := in.lookups[in.queryFor(o)]; o.text("kind") == "ConfigMap" && d.rolledIn[o.File] && !lookedUp {
+			return true // It may hold a hash of one.
+		}
 		for field, value := range values.Leaves(o.Content) {
 			text, _ := value.(string)
 			shows := func(one string) bool { return strings.Contains(text, one) }
@@ -126,26 +133,41 @@ func (in *inspection) random(changes []change) report.Finding {
 		Notes:    []string{"a database keeps the password that it was first given, and running pods keep the old one until they restart"},
 		Help:     "set it in the values or use an existing Secret, or have the chart keep the old one with lookup",
 	}
-	number := 0
-	for line := range strings.Lines(in.source(c.File)) {
-		if number++; strings.Contains(line, "rand") || strings.Contains(line, "uuidv4") {
-			finding.Template.Line = number
-			finding.Values = naming(in.involved(*finding.Template, "")...)
-			break
+	if call, function, found := in.randomCall(c.File); found {
+		finding.Notes = slices.Insert(finding.Notes, 0, fmt.Sprintf("%s:%d calls %s", call.File, call.Line, function))
+		finding.Values = naming(in.involved(call, "")...)
+		if call.File == c.File {
+			finding.Template = &call
 		}
+	}
+	if len(finding.Values) == 1 {
+		finding.Help = fmt.Sprintf("set %s, or have the chart keep the old one with lookup", finding.Values[0].Path)
 	}
 	return finding
 }
 
-func (t *task) source(name string) string {
+var randomFunction = regexp.MustCompile(`\b(rand(AlphaNum|Alpha|Numeric|Ascii|Bytes)|uuidv4)\b`)
+
+// randomCall finds the first call in the file, or else the only one in the helpers beside it.
+func (t *task) randomCall(name string) (call report.Template, function string, found bool) {
+	inHelpers := 0
 	for _, m := range members(t.chart, nil) {
 		for _, file := range m.Templates {
-			if strings.TrimPrefix(folder(m.mount)+"/"+file.Name, "/") == name {
-				return string(file.Data)
+			own, number := path.Join(folder(m.mount), file.Name), 0
+			if own != name && (!strings.HasPrefix(path.Base(own), "_") || !strings.HasPrefix(name, path.Dir(own)+"/")) {
+				continue
+			}
+			for line := range strings.Lines(string(file.Data)) {
+				if number++; randomFunction.MatchString(line) {
+					call, function, inHelpers = report.Template{File: own, Line: number}, randomFunction.FindString(line), inHelpers+1
+					if own == name {
+						return call, function, true
+					}
+				}
 			}
 		}
 	}
-	return ""
+	return call, function, inHelpers == 1
 }
 
 // regenerated notes certificates and keys. Charts that make them anew mostly replace all their users too.

@@ -44,7 +44,6 @@ func conditions(c *chart.Chart) [][]string {
 	return paths
 }
 
-// allDefaults is the values of the chart and of every subchart, enabled or not.
 func allDefaults(c *chart.Chart) map[string]any {
 	var all map[string]any
 	for _, m := range members(c, nil) {
@@ -55,7 +54,7 @@ func allDefaults(c *chart.Chart) map[string]any {
 
 func (r *renderer) named() []string {
 	var names []string
-	for _, path := range r.readers().Named(allDefaults(r.chart)) {
+	for _, path := range r.readers().Named(r.defaults()) {
 		names = append(names, path.String())
 	}
 	slices.Sort(names)

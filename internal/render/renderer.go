@@ -33,6 +33,8 @@ type renderer struct {
 	merges  *merges.Rewriter
 	// readers works out, once, what the templates could read.
 	readers func() *reads.Analysis
+	// defaults is the values of the chart and of every subchart, enabled or not.
+	defaults func() map[string]any
 }
 
 func serve(conn *worker.Conn) error {
@@ -54,6 +56,7 @@ func serve(conn *worker.Conn) error {
 	r := &renderer{
 		conn: conn, chart: c, schemas: newSchemas(o.Options.SchemaReferences), parsed: &parseCache{}, chance: newChance(),
 		merges: merges.NewRewriter(), readers: sync.OnceValue(func() *reads.Analysis { return analyze(c) }),
+		defaults: sync.OnceValue(func() map[string]any { return allDefaults(c) }),
 	}
 	for err = send(conn, event{Loaded: r.description()}); err == nil; {
 		var j job

@@ -62,7 +62,9 @@ func (t *task) outcome() *outcome {
 		o.Findings = append(o.Findings, t.schemas.check(p.chart, t.effective, nil)...)
 	}
 	if !hasError(o.Findings) {
-		if failure := t.complete(p, o); failure != nil {
+		if p, failures := t.run(p); failures != nil {
+			o.Findings = append(o.Findings, failures...)
+		} else if failure := t.complete(p, o); failure != nil {
 			o.Findings = append(o.Findings, *failure)
 		}
 	}
@@ -73,21 +75,21 @@ func (t *task) outcome() *outcome {
 }
 
 func (t *task) complete(p *pass, o *outcome) *report.Finding {
-	p, failure := t.run(p)
-	if failure != nil {
-		return failure
-	}
 	files, notes := withoutNotes(p.files, p.chart.Name())
 	if failure := oversized(files); failure != nil {
 		return failure
 	}
 	if t.PostRender {
+		var failure *report.Finding
 		if files, failure = t.postRender(files); failure != nil {
 			return failure
 		}
 	}
 	sorted, failure := t.sort(files)
 	if failure != nil {
+		if failure.Code == "template/invalid-yaml" && t.Warn {
+			t.blameYAML(failure, p.files)
+		}
 		return failure
 	}
 	t.first, t.output = p, sorted
@@ -100,7 +102,7 @@ func (t *task) complete(p *pass, o *outcome) *report.Finding {
 }
 
 // run watches the templates if warnings are wanted. An error is then sought again in the chart's own text, for its line.
-func (t *task) run(p *pass) (*pass, *report.Finding) {
+func (t *task) run(p *pass) (*pass, []report.Finding) {
 	err := p.execute(t.Warn)
 	if err != nil && t.Warn {
 		cycle := p.cycle
@@ -109,10 +111,14 @@ func (t *task) run(p *pass) (*pass, *report.Finding) {
 			err = p.execute(false)
 		}
 	}
-	if err != nil {
-		return nil, p.explain(err)
+	if err == nil {
+		return p, nil
 	}
-	return p, nil
+	failures := []report.Finding{*p.explain(err)}
+	if t.Warn {
+		failures = append(failures, t.furtherRequired(p)...)
+	}
+	return nil, failures
 }
 
 // prepare settles the subcharts and the values, on a copy of the chart.

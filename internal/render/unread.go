@@ -17,7 +17,7 @@ func (in *inspection) unreadKeys(w *warnings) {
 	if len(in.Values) == 0 {
 		return
 	}
-	analysis, defaults := in.readers().Expanding(reads.Expandable(in.Values)), allDefaults(in.chart)
+	analysis, defaults := in.readers().Expanding(reads.Expandable(in.Values)), in.defaults()
 	paths := slices.DeleteFunc(analysis.Unread(in.Values, defaults), func(path values.Path) bool {
 		return in.Incidental[path.String()] || restates(path, in.Values, defaults)
 	})

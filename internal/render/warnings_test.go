@@ -211,3 +211,28 @@ func TestRandomValues(t *testing.T) {
 		{name: "a key", template: secret(`{{ genPrivateKey "ecdsa" | b64enc }}`), want: "note template/random templates/a.yaml"},
 	})
 }
+
+func TestValuesThatTemplatesChangeSilently(t *testing.T) {
+	printing := func(expression string) string { return configMap("a", "a: {{ "+expression+" | quote }}") }
+	free := configMap("a", "a: {{ toJson .Values.free | quote }}")
+	runScenarios(t, []scenario{
+		{name: "default takes 0 for unset", template: printing("print (.Values.a | default 2) .Values.b"), given: "a: 0\nb: 0", want: "values/zero-ignored templates/a.yaml a"},
+		{name: "default takes false for unset", template: printing("default true .Values.tls.verify"), given: "tls: {verify: false}", want: "values/zero-ignored templates/a.yaml tls.verify"},
+		{name: "default to false", template: printing("default false .Values.a"), given: "a: false"},
+		{name: "the chart's own 0", defaults: "port: 0", template: printing("default 80 .Values.port"), given: "port: 0"},
+		{name: "a cast of an amount", template: printing("int .Values.size"), given: "size: 16Gi", want: "values/not-a-number templates/a.yaml size"},
+		{name: "a cast that only tests", template: printing("print (gt (int .Values.size) 0) .Values.size"), given: "size: 25%"},
+		{name: "a number for %s", template: printing(`printf "v%s" .Values.tag`), given: "tag: 1.5", want: "values/misprinted templates/a.yaml tag"},
+		{name: "a float for %d", template: printing(`printf "%d" .Values.port`), given: "port: 80", want: "values/misprinted templates/a.yaml port"},
+		{name: "a list for a string", defaults: "hosts: ''", template: printing(".Values.hosts"), given: "hosts: [a, b]", want: "values/misprinted templates/a.yaml hosts"},
+		{name: "an empty map", defaults: "free: {a: 1}", template: free, given: "free: {}", want: "values/empty templates/a.yaml free"},
+		{name: "a blank key", defaults: "free: {a: 1}", template: free, given: "free:", want: "values/empty templates/a.yaml free"},
+		{name: "null", defaults: "free: {a: 1}", template: free, given: "free: null"},
+		{name: "an empty map for an empty map", defaults: "free: {}", template: free, given: "free: {}"},
+		{name: "off as text", template: printing(".Values.mode"), given: "mode: off", want: "values/retyped templates/a.yaml mode"},
+		{name: "no among words", template: configMap("a", "a: {{ toYaml .Values.list | quote }}"), given: "list: [SE, NO]", want: "values/retyped list[1]"},
+		{name: "an undeclared switch", template: printing(`ternary "a" "b" (empty .Values.debug)`), given: "debug: 'false'", want: "values/quoted-boolean debug"},
+		{name: "a quantity", defaults: "cpu: '1'", template: "kind: Pod\nresources: {cpu: {{ quote .Values.cpu }} }", given: "cpu: 0.50"},
+		{name: "set makes a cycle", defaults: "app: {a: 1}", template: `{{ $_ := set .Values.app "root" $ }}`, want: "template/self-merge templates/a.yaml:1 app"},
+	})
+}

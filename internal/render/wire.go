@@ -66,6 +66,8 @@ type job struct {
 	Written map[string]string
 	// Incidental holds the paths that need no reader.
 	Incidental map[string]bool
+	// Blank holds the paths whose keys have nothing after them.
+	Blank map[string]bool
 }
 
 // event is one message from the worker, with one field set.

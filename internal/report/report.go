@@ -53,6 +53,8 @@ type QuotaUse struct {
 	Before   string `json:"before"`
 	Peak     string `json:"peak"`
 	After    string `json:"after"`
+	// Asked is the use that the release would come to if the quota let it, and is set only if that is past Hard.
+	Asked string `json:"asked,omitempty"`
 }
 
 // Placement is a node that would fit pods of a workload. The real scheduler may prefer another.

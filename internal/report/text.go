@@ -26,7 +26,9 @@ func WriteText(w io.Writer, r *Report, options TextOptions) error {
 	p := &printer{options: options, styles: lipgloss.NewRenderer(w)}
 	p.diff(r.Diff)
 	p.quota(r.Quota)
-	p.placements(r.Placements)
+	if r.Verdict != Fails { // Where some pods land says little while others cannot.
+		p.placements(r.Placements)
+	}
 	for _, finding := range r.Findings {
 		p.finding(finding)
 	}

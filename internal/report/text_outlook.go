@@ -47,10 +47,13 @@ func (p *printer) patchLine(line string) string {
 	return line
 }
 
-// quota shows only the keys that the deployment moves.
+// quota shows only the keys that the deployment moves, or is refused by.
 func (p *printer) quota(uses []QuotaUse) {
 	var rows []string
 	for _, u := range uses {
+		if u.Asked != "" {
+			u.Peak, u.After = u.Asked, "refused"
+		}
 		if u.Before != u.Peak || u.Before != u.After {
 			rows = append(rows, strings.Join([]string{u.Quota, u.Resource, u.Before, u.Peak, u.After, u.Hard}, "\t"))
 		}

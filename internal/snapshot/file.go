@@ -1,6 +1,7 @@
 package snapshot
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"io"
@@ -14,6 +15,8 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/util/json"
 	"k8s.io/apimachinery/pkg/util/yaml"
+
+	"github.com/berth-sh/berth/internal/values"
 )
 
 // MaxFileSize bounds one snapshot file.
@@ -55,8 +58,14 @@ func Parse(namespace string, r io.Reader) (*Snapshot, error) {
 
 // decodeObjects reads YAML or JSON documents, and unpacks lists.
 func decodeObjects(r io.Reader) ([]*unstructured.Unstructured, error) {
-	text := transform.NewReader(r, unicode.BOMOverride(transform.Nop))
-	decoder := yaml.NewYAMLOrJSONDecoder(text, 4096)
+	text, err := io.ReadAll(transform.NewReader(r, unicode.BOMOverride(transform.Nop)))
+	if err == nil {
+		err = values.Vet(text)
+	}
+	if err != nil {
+		return nil, err
+	}
+	decoder := yaml.NewYAMLOrJSONDecoder(bytes.NewReader(text), 4096)
 	var objects []*unstructured.Unstructured
 	for number := 1; ; number++ {
 		var raw runtime.RawExtension

@@ -40,6 +40,8 @@ type mark struct {
 	written string
 	// anchored values may be there only to be repeated elsewhere.
 	anchored bool
+	// blank is a key with nothing after it.
+	blank bool
 }
 
 // NewLayer is a layer with no text behind it.

@@ -2,7 +2,6 @@ package values
 
 import (
 	"regexp"
-	"slices"
 
 	"github.com/berth-sh/berth/internal/report"
 )
@@ -17,13 +16,12 @@ func hide(any) any { return report.Hidden }
 
 var credentialKey = regexp.MustCompile(`(?i)(passw(or)?d|passphrase|token|(api|access|private|secret)[-_]?key|(^|client|[-_])secret|credentials?)$`)
 
+// IsCredential goes by the name of the last key.
+func IsCredential(path Path) bool { return credentialKey.MatchString(path.Key()) }
+
 // discreet hides what its key calls a credential. A finding about a key that never reached a
 // Secret has nothing better to go by.
 func discreet(path Path, value any) any {
-	named := slices.ContainsFunc(path[max(len(path)-1, 0):], func(step any) bool {
-		key, _ := step.(string)
-		return credentialKey.MatchString(key)
-	})
 	switch value := value.(type) {
 	case nil, bool:
 		return value
@@ -40,7 +38,7 @@ func discreet(path Path, value any) any {
 		}
 		return list
 	}
-	if named && value != "" {
+	if IsCredential(path) && value != "" {
 		return report.Hidden
 	}
 	return value

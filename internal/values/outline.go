@@ -50,7 +50,7 @@ func (o *outline) visit(path Path, key, node *yaml.Node) bool {
 			at.anchored = o.visit(path.Child(i), item, item) || at.anchored
 		}
 	default:
-		at.line, at.column = node.Line, node.Column
+		at.line, at.column, at.blank = node.Line, node.Column, node.Tag == "!!null" && node.Value == ""
 		if node.Style == 0 && (node.Tag == "!!int" || node.Tag == "!!float" || isBooleanWord(node.Value)) {
 			at.written = node.Value
 		}

@@ -60,3 +60,16 @@ func (s Stack) Incidental() map[string]bool {
 	}
 	return paths
 }
+
+// Blank gives the paths whose keys have nothing after them, which YAML reads as null.
+func (s Stack) Blank() map[string]bool {
+	paths := map[string]bool{}
+	for path, value := range Settings(s.merged) {
+		for _, layer := range s.layers {
+			if value == nil && layer.mark(path).blank {
+				paths[path.String()] = true
+			}
+		}
+	}
+	return paths
+}

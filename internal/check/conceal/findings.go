@@ -5,6 +5,7 @@ import (
 
 	"github.com/berth-sh/berth/internal/check/tree"
 	"github.com/berth-sh/berth/internal/report"
+	"github.com/berth-sh/berth/internal/values"
 )
 
 // Findings hides what the findings would show. A value that a secret one overrode is secret too.
@@ -36,12 +37,14 @@ func isData(field string) bool {
 }
 
 func (s *Secrets) finding(f *report.Finding) {
-	f.Message, f.Help, f.Notes = s.Text(f.Message), s.Text(f.Help), slices.Clone(f.Notes)
+	// Cut only afterwards, or half of a secret would no longer be recognised.
+	show := func(text string) string { return values.Clip(s.Text(text)) }
+	f.Message, f.Help, f.Notes = show(f.Message), show(f.Help), slices.Clone(f.Notes)
 	for i, note := range f.Notes {
-		f.Notes[i] = s.Text(note)
+		f.Notes[i] = show(note)
 	}
 	for i, value := range f.Values {
-		f.Values[i].Label = s.Text(value.Label)
+		f.Values[i].Label = show(value.Label)
 	}
 }
 

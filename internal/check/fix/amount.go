@@ -2,6 +2,8 @@ package fix
 
 import (
 	"math"
+	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -16,6 +18,9 @@ const (
 	// epsilon absorbs the error of holding millicores in a float.
 	epsilon = 1e-6
 )
+
+// modest is what a container is given that must state an amount and has none.
+var modest = map[string]float64{"cpu": 0.25, "memory": 256 * mebibyte}
 
 func parseAmount(node any) (float64, bool) {
 	quantity, err := resource.ParseQuantity(tree.Text(node))
@@ -67,6 +72,8 @@ func least(name string) float64 {
 		return 0.01
 	case inBytes(name):
 		return 16 * mebibyte
+	case name == "nvidia.com/gpumem":
+		return 512 // MiB. With less, the GPU is as good as removed.
 	}
 	return 1
 }
@@ -77,6 +84,8 @@ func written(name string, amount float64, old any) any {
 	_, wasText := old.(string)
 	wasNumber := tree.IsScalar(old) && !wasText
 	switch {
+	case inBytes(name) && math.Mod(amount, mebibyte) != 0 && math.Mod(amount, 1e6) == 0:
+		return resource.NewQuantity(int64(amount), resource.DecimalSI).String()
 	case inBytes(name):
 		return resource.NewQuantity(int64(math.Round(amount)), resource.BinarySI).String()
 	case wasNumber || old == nil && name != "cpu":
@@ -85,4 +94,39 @@ func written(name string, amount float64, old any) any {
 		return resource.NewMilliQuantity(int64(math.Round(amount*1000)), resource.DecimalSI).String()
 	}
 	return strconv.FormatFloat(amount, 'f', -1, 64)
+}
+
+var wholeAmount = regexp.MustCompile(`^\d+([A-Za-z]*)$`)
+
+// coarse writes each amount as a whole number of the unit that it had, for a schema that takes nothing finer.
+func (s *search) coarse(remedies []remedy) []remedy {
+	remedies = slices.Clone(remedies)
+	for i := range remedies {
+		remedies[i].changes = slices.Clone(remedies[i].changes)
+		for j, change := range remedies[i].changes {
+			old, _ := change.Path.Get(s.Tracer.Values)
+			amount, valid := parseAmount(change.Value)
+			parts := wholeAmount.FindStringSubmatch(tree.Text(old))
+			if parts == nil || !valid {
+				continue
+			}
+			before, _ := parseAmount(old)
+			unit, _ := parseAmount("1" + parts[1])
+			count := max(wholeAwayFrom(amount/unit, before/unit), 1)
+			if _, wasText := old.(string); wasText {
+				remedies[i].changes[j].Value = tree.Text(count) + parts[1]
+			} else {
+				remedies[i].changes[j].Value = count
+			}
+		}
+	}
+	return remedies
+}
+
+// wholeAwayFrom rounds an amount in the direction in which it has moved, so that it stays within the bound that moved it.
+func wholeAwayFrom(amount, before float64) float64 {
+	if amount > before {
+		return math.Ceil(amount - epsilon)
+	}
+	return math.Floor(amount + epsilon)
 }

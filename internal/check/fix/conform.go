@@ -18,7 +18,7 @@ func (at site) conform() []remedy {
 	for _, frugal := range []bool{false, true} {
 		s := at.sizing(at.edit(), at.subject)
 		s.settle(frugal)
-		remedies = append(remedies, s.remedy(s.cost(at.subject))...)
+		remedies = append(remedies, s.remedy()...)
 	}
 	return remedies
 }
@@ -98,6 +98,9 @@ func (s *sizing) narrow(c *container, name string, ratio float64, frugal bool) {
 	request, limit := s.amount(c, requests, name), s.amount(c, limits, name)
 	if math.IsInf(ratio, 1) || limit > 0 && limit <= request*ratio+epsilon {
 		return
+	}
+	if request == 0 && s.put(c, requests, name, modest[name]) {
+		request = modest[name]
 	}
 	if frugal || limit == 0 || !s.put(c, requests, name, min(roundUp(name, limit/ratio), limit)) {
 		s.put(c, limits, name, max(roundDown(name, request*ratio), request))

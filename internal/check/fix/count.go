@@ -8,8 +8,7 @@ import (
 
 // fewerPods lowers the count of replicas to those that have room, and never to none.
 func (at site) fewerPods() []remedy {
-	path := countPath(at.ref.Kind)
-	if path == nil || !at.inStage("quota", "schedule") {
+	if countPath(at.ref.Kind) == nil || !at.inStage("quota", "schedule") {
 		return nil
 	}
 	pods := at.pods(at.state.Report)
@@ -21,11 +20,17 @@ func (at site) fewerPods() []remedy {
 	}
 	var remedies []remedy
 	for _, count := range slices.Compact([]float64{fitting, at.placed(at.state.Report), pods - 1, 1}) {
-		if e := at.edit(); count >= 1 && count < pods && e.setAmount(at.field(path...), "", count) {
-			remedies = append(remedies, remedy{changes: e.changes, cost: fmt.Sprintf("%s runs %v of its %v pods", at.ref, count, pods), sweeping: true})
-		}
+		remedies = append(remedies, at.runOnly(at.subject, count)...)
 	}
 	return remedies
+}
+
+func (at site) runOnly(o *subject, count float64) []remedy {
+	e, path, pods := at.edit(), countPath(o.ref.Kind), o.pods(at.state.Report)
+	if path == nil || count < 1 || count >= pods || !e.setAmount(o.field(path...), "", count) {
+		return nil
+	}
+	return []remedy{{changes: e.changes, restated: e.restated, cost: fmt.Sprintf("%s runs %.0f of its %.0f pods", o.ref, count, pods), sweeping: true}}
 }
 
 // fewerGPUs asks for the devices that are free, as long as that is at least one.
@@ -42,7 +47,7 @@ func (at site) fewerGPUs() []remedy {
 	if len(s.changes) > 0 {
 		s.settle(true)
 	}
-	return s.remedy(s.cost(at.subject))
+	return s.remedy()
 }
 
 // stopOldPodsFirst takes the surge out of a rollout that has no room for it.

@@ -1,10 +1,8 @@
 package fix
 
 import (
-	"cmp"
 	"encoding/json"
 	"fmt"
-	"maps"
 	"reflect"
 	"slices"
 	"strings"
@@ -20,7 +18,7 @@ func (s *search) describe(remedies []remedy) string {
 			parts = append(parts, r.cost)
 		}
 	}
-	return strings.Join(parts, "; ")
+	return strings.Join(append(parts, resizingCosts(remedies)...), "; ")
 }
 
 // action leaves out the changes that a later remedy overrides.
@@ -39,7 +37,7 @@ func (s *search) action(remedies []remedy) string {
 			}
 		}
 	}
-	return sentence(actions)
+	return sentence(abridged(slices.Compact(actions), "make %d more changes"))
 }
 
 func (s *search) word(change tree.Change) string {
@@ -51,7 +49,7 @@ func (s *search) word(change tree.Change) string {
 	before, wasAmount := parseAmount(old)
 	after, isAmount := parseAmount(change.Value)
 	switch {
-	case text == tree.Text(old) || text == "":
+	case text == tree.Text(old) || text == "" || wasAmount && before == after:
 		quoted, _ := json.Marshal(change.Value) // decoded JSON always encodes
 		return fmt.Sprintf("set %s to %s", change.Path, quoted)
 	case !wasAmount || !isAmount || after < before/500 || after > before*500:
@@ -69,31 +67,19 @@ func sentence(items []string) string {
 	return strings.Join(items[:len(items)-1], ", ") + " and " + items[len(items)-1]
 }
 
-// cost says what the workload has less of, or else what it reserves more of.
-func (s *sizing) cost(o *subject) string {
-	if less := changed(s.lowered); len(less) > 0 {
-		cost := fmt.Sprintf("%s gets less %s", o.ref, sentence(less))
-		switch {
-		case slices.ContainsFunc(less, func(noun string) bool { return strings.HasPrefix(noun, "GPU") }):
-			return cost + ", which its model must still fit into"
-		case slices.Contains(less, "memory"):
-			return cost + ", and may be killed if it needs more"
-		}
-		return cost + ", and may be slower"
+// abridged keeps a sentence readable. The flags hold every change.
+func abridged(items []string, rest string) []string {
+	const shown = 4
+	if len(items) <= shown+1 {
+		return items
 	}
-	if more := changed(s.raised); len(more) > 0 {
-		return fmt.Sprintf("%s reserves more %s", o.ref, sentence(more))
-	}
-	return ""
+	return append(items[:shown:shown], fmt.Sprintf(rest, len(items)-shown))
 }
 
-func changed(resources map[string]bool) []string {
-	nouns := map[string]string{"cpu": "CPU", "nvidia.com/gpu": "GPU capacity", "nvidia.com/gpumem": "GPU memory"}
-	var list []string
-	for _, name := range slices.Sorted(maps.Keys(resources)) {
-		if resources[name] {
-			list = append(list, cmp.Or(nouns[name], name))
-		}
+func pathsOf(changes []tree.Change) string {
+	paths := make([]string, len(changes))
+	for i, change := range changes {
+		paths[i] = change.Path.String()
 	}
-	return list
+	return sentence(abridged(paths, "%d more"))
 }

@@ -1,7 +1,6 @@
 package fix
 
 import (
-	"math"
 	"reflect"
 	"slices"
 
@@ -66,7 +65,7 @@ func (e *edit) set(field trace.Field, value any) bool {
 	return true
 }
 
-// setAmount is set for a quantity. One that the template computes is taken to be in proportion to its value.
+// setAmount is set for a quantity. One that the template computes is taken to follow its value in a straight line.
 func (e *edit) setAmount(field trace.Field, name string, amount float64) bool {
 	link, linked := e.source(field)
 	if !linked {
@@ -78,8 +77,15 @@ func (e *edit) setAmount(field trace.Field, name string, amount float64) bool {
 	}
 	input, ok := parseAmount(old)
 	output, _ := parseAmount(e.tracer.Get(field))
-	scaled := math.Floor(input*amount/output + epsilon)
-	if !ok || output == 0 || scaled < 1 {
+	// Without a second point, the line goes through zero.
+	mark, became := e.tracer.Sample(link)
+	otherInput, _ := parseAmount(mark)
+	otherOutput, _ := parseAmount(became)
+	if !ok || output == otherOutput {
+		return false
+	}
+	scaled := wholeAwayFrom(input+(amount-output)*(input-otherInput)/(output-otherOutput), input)
+	if scaled < 1 {
 		return false
 	}
 	e.add(link.Value, written("", scaled, old))

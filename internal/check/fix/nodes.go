@@ -14,5 +14,5 @@ func (at site) shrinkForNodes() []remedy {
 	if len(s.changes) > 0 {
 		s.settle(true)
 	}
-	return s.remedy(s.cost(at.subject))
+	return s.remedy()
 }

@@ -82,3 +82,23 @@ func granted(s report.Shortfall) float64 {
 	}
 	return 1 - excess(s)/needed
 }
+
+// contended is true of a fault over room, which a change to any workload can bear on.
+func contended(f report.Finding) bool {
+	return f.Code.Stage() == "quota" || f.Code.Stage() == "schedule"
+}
+
+// urgency puts mistakes before shortages, so that nothing is cut to make room for a wrong unit.
+func urgency(f report.Finding, r *report.Report) int {
+	mistaken := func(other report.Finding) bool {
+		return other.Code == "api/suspect-unit" && sameObject(other.Object, f.Object)
+	}
+	if contended(f) && !slices.ContainsFunc(r.Findings, mistaken) {
+		return 1
+	}
+	return 0
+}
+
+func refusedBySchema(r *report.Report) bool {
+	return r != nil && slices.ContainsFunc(r.Findings, func(f report.Finding) bool { return f.Code == "values/schema" })
+}

@@ -6,6 +6,10 @@ import (
 	"slices"
 	"strings"
 
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"github.com/berth-sh/berth/internal/check/tree"
 	"github.com/berth-sh/berth/internal/report"
 )
 
@@ -26,9 +30,26 @@ func (at site) shrinkForQuota() []remedy {
 	}
 	groups := [][]*subject{at.sharers(), at.subjects(at.state)}
 	if at.severe() {
-		slices.Reverse(groups)
+		groups = [][]*subject{at.giant(), groups[1], groups[0]}
 	}
-	return slices.Concat(at.cutQuota(groups[0]), at.cutQuota(groups[1]))
+	var remedies []remedy
+	for _, group := range groups {
+		remedies = append(remedies, at.cutQuota(group)...)
+	}
+	return remedies
+}
+
+// giant is the workload, if any, to which all that is lacking is a tenth of its share at most.
+func (at site) giant() []*subject {
+	for _, o := range at.subjects(at.state) {
+		feels := func(short report.Shortfall) bool {
+			return at.perPod(o, short)*o.placed(at.state.Report) < 10*excess(short)
+		}
+		if !slices.ContainsFunc(at.fault.Shortfalls, feels) {
+			return []*subject{o}
+		}
+	}
+	return nil
 }
 
 // sharers are the failing workload and those that take their resources from the same values.
@@ -55,7 +76,6 @@ func (at site) severe() bool {
 // cutQuota spreads each excess over the workloads, in proportion to what they use.
 func (at site) cutQuota(workloads []*subject) []remedy {
 	e := at.edit()
-	var costs []string
 	sizings := make([]*sizing, len(workloads))
 	for i, o := range workloads {
 		sizings[i] = at.sizing(e, o)
@@ -76,13 +96,14 @@ func (at site) cutQuota(workloads []*subject) []remedy {
 			}
 		}
 	}
-	for i, s := range sizings {
+	var resized []resizing
+	for _, s := range sizings {
 		if len(s.lowered) > 0 {
 			s.settle(true)
-			costs = append(costs, s.cost(workloads[i]))
+			resized = append(resized, s.resizing)
 		}
 	}
-	return e.remedy(strings.Join(costs, ", and "))
+	return []remedy{{changes: e.changes, restated: e.restated, resized: resized}}
 }
 
 // charged is the number of a workload's pods that a shortfall is about: during a rollout, only the surge.
@@ -102,7 +123,7 @@ func (at site) charged(o *subject, short report.Shortfall, perPod float64) float
 func (at site) excessAmong(workloads []*subject, short report.Shortfall) float64 {
 	sum := 0.0
 	for _, fault := range faultsOf(at.state.Report) {
-		own := slices.ContainsFunc(workloads, func(o *subject) bool { return sameObject(&o.ref, fault.Object) })
+		own := sameObject(&at.ref, fault.Object) || slices.ContainsFunc(workloads, func(o *subject) bool { return sameObject(&o.ref, fault.Object) })
 		if other := shortfallOf(fault, short.Resource); own && other != nil && other.Holder == short.Holder {
 			sum += excess(*other)
 		}
@@ -112,13 +133,15 @@ func (at site) excessAmong(workloads []*subject, short report.Shortfall) float64
 
 // stateResources gives containers the amounts that a quota demands of every pod: their other side's, or a modest one.
 func (at site) stateResources() []remedy {
-	if !at.inStage("quota") || len(at.fault.Shortfalls) > 0 {
+	keys := at.quotaKeys()
+	if at.bestEffortRefused() {
+		keys = []string{"cpu", "memory"}
+	} else if !at.inStage("quota") || len(at.fault.Shortfalls) > 0 {
 		return nil
 	}
 	s := at.sizing(at.edit(), at.subject)
-	modest := map[string]float64{"cpu": 0.25, "memory": 256 * mebibyte}
 	for _, want := range []string{requests, limits} {
-		for _, key := range at.quotaKeys() {
+		for _, key := range keys {
 			side, name, _ := computeKey(key)
 			for _, c := range s.containers {
 				if side == want && modest[name] > 0 && s.amount(c, side, name) == 0 {
@@ -127,7 +150,23 @@ func (at site) stateResources() []remedy {
 			}
 		}
 	}
-	return s.remedy("these amounts are a starting point: measure what " + at.ref.String() + " needs")
+	return s.edit.remedy("these amounts are a starting point: measure what the pods need")
+}
+
+// bestEffortRefused is true if the quota that is short counts only pods that state no resources.
+func (at site) bestEffortRefused() bool {
+	return slices.ContainsFunc(at.fault.Shortfalls, func(short report.Shortfall) bool {
+		quota := at.Snapshot.Get(schema.GroupKind{Kind: "ResourceQuota"}, at.Namespace, strings.TrimPrefix(short.Holder, "ResourceQuota "))
+		if quota == nil {
+			return false
+		}
+		for _, word := range tree.Scalars(quota.Object["spec"], nil) {
+			if word == string(corev1.ResourceQuotaScopeBestEffort) {
+				return true
+			}
+		}
+		return false
+	})
 }
 
 func (at site) quotaKeys() []string {

@@ -16,8 +16,15 @@ type remedy struct {
 	restated []tree.Change
 	// action words the changes, where "set X to Y" would miss their point. cost is what the user gives up.
 	action, cost string
+	// resized are the workloads whose resources change, which is a cost too.
+	resized []resizing
+	// kind is an index into kinds, and object what the remedy was proposed for.
+	kind   int
+	object report.Object
 	// sweeping says that the remedy may make earlier ones needless.
 	sweeping bool
+	// restores says that it only brings back the running revision's values or the chart's.
+	restores bool
 }
 
 func changesOf(remedies []remedy) []tree.Change {
@@ -39,26 +46,44 @@ type site struct {
 	*subject
 }
 
-// remedies yields proposals from the cheapest for the user to the dearest: first what restores
-// their intent, then what costs downtime, then what costs capacity, and last what undoes their change.
+// kinds run from the cheapest for the user to the dearest: first what restores their intent, then
+// what costs downtime, then what costs capacity, and last what undoes their change.
+var kinds = []func(site) []remedy{
+	site.moveKeys, site.restoreDropped, site.correctUnits, site.retype, site.respell, site.useExistingClass, site.dropClashingDefaults,
+	site.stopOldPodsFirst, site.conform, site.stateResources, site.shrinkForQuota, site.shrinkForNodes,
+	site.shrinkClaims, site.fitVolume, site.useOtherClass, site.fewerPods, site.makeRoom, site.fewerGPUs, site.tighten, site.keepRunningValues,
+}
+
+// remedies works out each kind only once the cheaper ones have failed, since that may take renders.
 func (s *search) remedies(from state, fault report.Finding) iter.Seq[remedy] {
 	return func(yield func(remedy) bool) {
-		at := site{s, from, fault, s.subjectOf(from, fault.Object)}
-		if at.subject == nil {
-			return
-		}
-		for _, propose := range []func() []remedy{
-			at.moveKeys, at.correctUnits, at.quoteStrings, at.useExistingClass, at.dropClashingDefaults,
-			at.stopOldPodsFirst, at.conform, at.stateResources, at.shrinkForQuota, at.shrinkForNodes,
-			at.shrinkClaims, at.fewerPods, at.fewerGPUs, at.tighten, at.keepRunningValues,
-		} {
-			for _, remedy := range propose() {
-				if len(remedy.changes) > 0 && !s.repeats(from, remedy) && !yield(remedy) {
+		for kind := range kinds {
+			for _, remedy := range s.proposals(from, fault, kind) {
+				if !yield(remedy) {
 					return
 				}
 			}
 		}
 	}
+}
+
+func (s *search) proposals(from state, fault report.Finding, kind int) []remedy {
+	at := site{s, from, fault, s.subjectOf(from, fault.Object)}
+	if at.subject == nil {
+		return nil
+	}
+	remedies := slices.DeleteFunc(kinds[kind](at), func(r remedy) bool { return s.repeats(from, r) })
+	for i := range remedies {
+		remedies[i].kind, remedies[i].object = kind, *fault.Object
+	}
+	return remedies
+}
+
+// clashes reports whether a remedy changes a value that one of the others does.
+func clashes(r remedy, others []remedy) bool {
+	return slices.ContainsFunc(changesOf(others), func(other tree.Change) bool {
+		return slices.ContainsFunc(r.changes, func(c tree.Change) bool { return slices.Equal(c.Path, other.Path) })
+	})
 }
 
 // repeats reports whether a remedy would change nothing.

@@ -32,7 +32,9 @@ type Problem struct {
 	Try func(layer map[string]any) (Outcome, error)
 	// Given are the values that the user set, and Running the effective values of the running revision, if known.
 	Given, Running map[string]any
-	Misplaced      []Misplaced
+	// Dropped are the running revision's values that the upgrade loses without being told to.
+	Dropped   []tree.Change
+	Misplaced []Misplaced
 }
 
 // Misplaced is a key that the chart never reads, and the one that was probably meant.
@@ -81,17 +83,19 @@ func (s *search) solve(from state) (state, bool) {
 	if runs {
 		faults = racesOf(from.Report) // It runs with luck; without would be better.
 	}
-	for _, fault := range faults {
+	slices.SortStableFunc(faults, func(a, b report.Finding) int { return urgency(a, from.Report) - urgency(b, from.Report) })
+	for i, fault := range faults {
 		proposed := false
 		for remedy := range s.remedies(from, fault) {
-			proposed = true
-			next, ok := s.apply(append(slices.Clone(from.remedies), remedy))
-			if !ok || !progressed(fault, next.Report) {
+			next, ok := s.step(from, fault, s.withAlike(from, remedy, faults[i:]))
+			if proposed = true; !ok {
 				continue
 			}
-			s.advise(from, next, next.remedies[len(from.remedies):])
 			if end, solved := s.solve(next); solved {
 				return end, true
+			}
+			if persists(fault, next.Report) == nil && noNewError(from, next) && !slices.ContainsFunc(faultsOf(next.Report), contended) {
+				break // What is left does not depend on how this one was cleared.
 			}
 		}
 		if proposed {
@@ -99,6 +103,36 @@ func (s *search) solve(from state) (state, bool) {
 		}
 	}
 	return from, runs
+}
+
+// withAlike adds the same kind of remedy for each other object with the same fault, which spares a trial for each.
+func (s *search) withAlike(from state, first remedy, faults []report.Finding) []remedy {
+	batch := []remedy{first}
+	for _, other := range faults[1:] {
+		if other.Code != faults[0].Code || slices.ContainsFunc(batch, func(r remedy) bool { return sameObject(&r.object, other.Object) }) {
+			continue
+		}
+		if alike := s.proposals(from, other, first.kind); len(alike) > 0 && !clashes(alike[0], batch) {
+			batch = append(batch, alike[0])
+		}
+	}
+	return batch
+}
+
+// step tries the batch, or else only its first remedy, and reports whether that did anything for the fault.
+func (s *search) step(from state, fault report.Finding, batch []remedy) (state, bool) {
+	next, ok := s.apply(slices.Concat(from.remedies, batch))
+	if refusedBySchema(next.Report) {
+		next, ok = s.apply(slices.Concat(from.remedies, s.coarse(batch)))
+	}
+	if ok && progressed(fault, next.Report) {
+		s.advise(from, next, next.remedies[len(from.remedies):])
+		return next, true
+	}
+	if len(batch) > 1 && !ok {
+		return s.step(from, fault, batch[:1])
+	}
+	return next, false
 }
 
 // apply reports false if the remedies cannot be tried, or take away what a fix must keep.
@@ -124,8 +158,8 @@ func (s *search) apply(remedies []remedy) (state, bool) {
 
 // prune drops the remedies that later ones made needless.
 func (s *search) prune(end state) state {
-	for i := len(end.remedies) - 2; i >= 0; i-- {
-		if !slices.ContainsFunc(end.remedies[i+1:], func(r remedy) bool { return r.sweeping }) {
+	for i := len(end.remedies) - 2; i >= 0 && s.err == nil; i-- {
+		if !slices.ContainsFunc(end.remedies[i+1:], func(r remedy) bool { return r.sweeping && r.kind != end.remedies[i].kind }) {
 			continue
 		}
 		fewer, ok := s.apply(slices.Delete(slices.Clone(end.remedies), i, i+1))
@@ -141,7 +175,16 @@ func (s *search) advise(before, after state, remedies []remedy) {
 	for i, finding := range s.Report.Findings {
 		cleared := finding.Severity == report.Error && persists(finding, before.Report) != nil && persists(finding, after.Report) == nil
 		if solved := len(errorsOf(after.Report)) == 0; cleared && (s.advice[i] == "" || solved && len(remedies) == 1) && noNewError(before, after) {
-			s.advice[i] = s.action(remedies)
+			s.advice[i] = s.action(meantFor(finding, remedies))
 		}
 	}
+}
+
+// meantFor are the remedies that were proposed for the finding's object, or else all.
+func meantFor(finding report.Finding, remedies []remedy) []remedy {
+	own := slices.DeleteFunc(slices.Clone(remedies), func(r remedy) bool { return !sameObject(&r.object, finding.Object) })
+	if len(own) == 0 {
+		return remedies
+	}
+	return own
 }

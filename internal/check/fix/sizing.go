@@ -22,8 +22,7 @@ type sizing struct {
 	*edit
 	bounds
 	containers []*container
-	// lowered and raised hold the resources that were changed each way.
-	lowered, raised map[string]bool
+	resizing
 }
 
 type container struct {
@@ -34,7 +33,7 @@ type container struct {
 }
 
 func (at site) sizing(e *edit, o *subject) *sizing {
-	s := &sizing{edit: e, bounds: at.bounds(), lowered: map[string]bool{}, raised: map[string]bool{}}
+	s := &sizing{edit: e, bounds: at.bounds(), resizing: resizing{o.ref, map[string]bool{}, map[string]bool{}}}
 	for _, field := range o.containers() {
 		c := &container{resources: field.Child("resources"), stated: map[string]map[string]float64{requests: {}, limits: {}}}
 		c.transient = field.Path.Parent().Key() == "initContainers" && o.get(field.Child("restartPolicy")) != "Always"
@@ -95,9 +94,16 @@ func (s *sizing) put(c *container, side, name string, amount float64) bool {
 		c.stated[other][name] *= amount / before
 	}
 	c.stated[side][name] = amount
-	s.lowered[name] = s.lowered[name] || amount < before
-	s.raised[name] = s.raised[name] || amount > before && side == requests
+	if amount < before {
+		s.lowered[name] = true
+	} else if amount > before && side == requests {
+		s.raised[name] = true
+	}
 	return true
+}
+
+func (s *sizing) remedy() []remedy {
+	return []remedy{{changes: s.changes, restated: s.restated, resized: []resizing{s.resizing}}}
 }
 
 // lower brings an amount down, through the limit where the request only follows that.

@@ -11,6 +11,8 @@ import (
 	"k8s.io/kubectl/pkg/util/storage"
 
 	"github.com/berth-sh/berth/internal/check/tree"
+	"github.com/berth-sh/berth/internal/report"
+	"github.com/berth-sh/berth/internal/snapshot"
 )
 
 // shrinkClaims resizes claims to what the quota and the LimitRanges allow. Only new ones: a claim cannot shrink.
@@ -79,12 +81,47 @@ func (at site) useExistingClass() []remedy {
 	if !at.inStage("reference") {
 		return nil
 	}
+	return at.changeClass(false)
+}
+
+// useOtherClass leaves a class whose own quota is short.
+func (at site) useOtherClass() []remedy {
+	ofClass := func(short report.Shortfall) bool { return strings.Contains(short.Resource, ".storageclass.") }
+	if !slices.ContainsFunc(at.fault.Shortfalls, ofClass) || at.claimsExist() {
+		return nil
+	}
+	return at.changeClass(true)
+}
+
+// fitVolume asks for no more than the largest free volume of the claim's class holds.
+func (at site) fitVolume() []remedy {
+	if at.fault.Code != "reference/missing-volume" || at.claimsExist() {
+		return nil
+	}
+	e := at.edit()
+	for _, claim := range at.claims() {
+		largest, field := 0.0, claim.Child("resources", requests, "storage")
+		for _, object := range at.Snapshot.List(schema.GroupKind{Kind: "PersistentVolume"}, "") {
+			volume, err := snapshot.As[corev1.PersistentVolume](object)
+			if err == nil && volume.Spec.ClaimRef == nil && volume.Spec.StorageClassName == tree.Text(at.get(claim.Child("storageClassName"))) {
+				largest = max(largest, listed(volume.Spec.Capacity, "storage", 0))
+			}
+		}
+		if size, _ := parseAmount(at.get(field)); largest > 0 && largest < size {
+			e.setAmount(field, "storage", largest)
+		}
+	}
+	return e.remedy("there is less room for data")
+}
+
+// changeClass names other classes for the claims whose own class exists, or for those whose does not.
+func (at site) changeClass(existing bool) []remedy {
 	classes := at.Snapshot.List(schema.GroupKind{Group: "storage.k8s.io", Kind: "StorageClass"}, "")
 	var remedies []remedy
 	for _, claim := range at.claims() {
 		field := claim.Child("storageClassName")
 		named := tree.Text(at.get(field))
-		if slices.ContainsFunc(classes, func(class *unstructured.Unstructured) bool { return class.GetName() == named }) {
+		if slices.ContainsFunc(classes, func(class *unstructured.Unstructured) bool { return class.GetName() == named }) != existing {
 			continue
 		}
 		slices.SortStableFunc(classes, func(a, b *unstructured.Unstructured) int { return cmp.Compare(unlike(a, named), unlike(b, named)) })

@@ -7,6 +7,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/berth-sh/berth/internal/check/trace"
 	"github.com/berth-sh/berth/internal/check/tree"
 	"github.com/berth-sh/berth/internal/rehearse/apiserver"
 )
@@ -25,6 +26,8 @@ func (at site) correctUnits() []remedy {
 		for path, node := range tree.Scalars(at.get(resources), nil) {
 			if meant, ok := intended(path.Key(), tree.Text(node)); ok {
 				e.set(resources.Child(path...), meant)
+			} else if _, valid := parseAmount(node); !valid {
+				e.dropOwnUnit(resources.Child(path...))
 			}
 		}
 	}
@@ -52,4 +55,18 @@ func intended(name, text string) (any, bool) {
 		return intended(name, spelt)
 	}
 	return spelt, true
+}
+
+// dropOwnUnit is for a value of 1Gi to which the template adds Mi: it becomes 1024.
+func (e *edit) dropOwnUnit(field trace.Field) {
+	link, linked := e.source(field)
+	if !linked {
+		return
+	}
+	old, _ := link.Value.Get(e.tracer.Values)
+	amount, valid := parseAmount(old)
+	suffix, added := strings.CutPrefix(tree.Text(e.tracer.Get(field)), tree.Text(old))
+	if unit, known := parseAmount("1" + suffix); valid && added && known {
+		e.add(link.Value, math.Round(amount/unit*1000)/1000)
+	}
 }

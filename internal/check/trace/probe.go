@@ -2,6 +2,7 @@ package trace
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/berth-sh/berth/internal/check/tree"
 )
@@ -84,8 +85,26 @@ func (t *Tracer) settles(p *probe, leaf Field) bool {
 		return false
 	case !p.marked && (*p.out)[leaf.Object] != nil:
 		t.links = append(t.links, Link{p.changes[0].Path, leaf, Chosen})
-	case present:
+	case present && !onlyBranches(p.changes[0].Value, now):
 		t.links = append(t.links, Link{p.changes[0].Path, leaf, flowOf(now, p.changes[0].Value)})
 	}
 	return true
+}
+
+// Sample is a second point of a link: another value that was tried by itself, and what the field became. Both may be nil.
+func (t *Tracer) Sample(link Link) (value, field any) {
+	for pending := slices.Clone(t.probes); len(pending) > 0; {
+		p := pending[0]
+		if pending = append(pending[1:], p.halves...); p.out != nil && len(p.changes) == 1 && slices.Equal(p.changes[0].Path, link.Value) {
+			field, _ = p.out.get(link.Field)
+			return p.changes[0].Value, field
+		}
+	}
+	return nil, nil
+}
+
+// onlyBranches is true of a switch that is not itself printed in the field. It chooses between texts, and sets none.
+func onlyBranches(value, field any) bool {
+	_, isSwitch := value.(bool)
+	return isSwitch && !strings.Contains(tree.Text(field), tree.Text(value))
 }

@@ -12,7 +12,7 @@ import (
 // Slot finds the value through which a field can be given content that it does not have yet, such as
 // `resources: {}` for a container's limits. The link's Field is field itself or lies above it.
 func (t *Tracer) Slot(field Field) (Link, bool) {
-	for _, candidates := range []func(Field) []tree.Path{t.mapsNear, t.blanks} {
+	for _, candidates := range []func(Field) []tree.Path{t.mapsNear, t.blanks, t.undeclared} {
 		if link, ok := t.slotAbove(field); ok {
 			return link, true
 		}
@@ -84,12 +84,11 @@ func (t *Tracer) mirrored(parent tree.Path, object int) bool {
 	})
 }
 
-// blanks lists the values that are null, empty strings, or not there at all.
+func (t *Tracer) undeclared(Field) []tree.Path { return slices.Clone(t.Undeclared()) }
+
+// blanks lists the values that are null or empty strings.
 func (t *Tracer) blanks(Field) []tree.Path {
 	var paths []tree.Path
-	if t.Undeclared != nil {
-		paths = t.Undeclared()
-	}
 	for path, node := range tree.Walk(t.Values, nil) {
 		if node == nil || node == "" {
 			paths = append(paths, path)

@@ -62,7 +62,7 @@ type Chart struct {
 	Objects []rehearse.Object
 	// Undo would put each of the user's values back to the chart's default.
 	Undo []tree.Change
-	// Undeclared are paths that templates mention and Values lacks. It may be nil.
+	// Undeclared are paths that templates mention and Values lacks.
 	Undeclared func() []tree.Path
 }
 

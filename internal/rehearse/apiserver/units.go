@@ -29,7 +29,7 @@ func Meant(name, text string) (meant string, suspect bool) {
 	number, suffix := match[1], match[2]
 	switch name {
 	case "cpu":
-		if suffix == "Mi" || suffix == "M" || suffix == "" && amount.CmpInt64(500) >= 0 {
+		if suffix == "Mi" || suffix == "M" || suffix == "" && (amount.CmpInt64(500) >= 0 || amount.CmpInt64(100) >= 0 && amount.Value()%50 == 0) {
 			return number + "m", true
 		}
 		if suffix != "" && strings.ContainsAny(suffix, "KGTPE") {

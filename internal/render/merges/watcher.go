@@ -132,6 +132,9 @@ func (w *Watcher) edit(site int, t table, change func(table)) table {
 	before := take(t)
 	change(t)
 	w.observe(site, before)
+	if len(w.paths[idOf(t)]) > 0 { // Library charts keep their context in .Values itself on purpose.
+		w.findCycle(site, before)
+	}
 	return t
 }
 

@@ -59,6 +59,15 @@ func (a *Analysis) Reads(path values.Path) bool {
 	return len(keys) > 0
 }
 
+// Names reports whether a template spells out the path, as opposed to reading a map above it.
+func (a *Analysis) Names(path values.Path) bool {
+	k := a.walkers[0].root
+	for i := 0; i < len(path) && k != nil; i++ {
+		k = k.named[path[:i+1].Key()]
+	}
+	return k != nil
+}
+
 // Named lists the paths that templates name. Where one ranges over a map or list, it follows the tree.
 func (a *Analysis) Named(tree map[string]any) []values.Path {
 	var paths []values.Path
@@ -87,6 +96,21 @@ func (a *Analysis) At(file string, line int, expression string, tree map[string]
 	if len(within) > 0 {
 		uses = within
 	}
+	return pathsOf(uses, tree)
+}
+
+// In lists the values that a file reads by itself, without its helpers.
+func (a *Analysis) In(file string, tree map[string]any) []values.Path {
+	var uses []use
+	for at, some := range a.walkers[0].uses {
+		if at.file == file {
+			uses = append(uses, some...)
+		}
+	}
+	return pathsOf(uses, tree)
+}
+
+func pathsOf(uses []use, tree map[string]any) []values.Path {
 	var paths []values.Path
 	for _, u := range uses {
 		for _, k := range u.keys {

@@ -1,0 +1,74 @@
+package fix
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+
+	"github.com/berth-sh/berth/internal/report"
+)
+
+// resizing holds the resources of one workload that were changed each way.
+type resizing struct {
+	ref             report.Object
+	lowered, raised map[string]bool
+}
+
+// resizingCosts words all that the remedies do to a workload at once, and names together the workloads that fare alike.
+func resizingCosts(remedies []remedy) []string {
+	var totals []resizing
+	for _, r := range remedies {
+		for _, one := range r.resized {
+			i := slices.IndexFunc(totals, func(total resizing) bool { return total.ref == one.ref })
+			if i < 0 {
+				i, totals = len(totals), append(totals, resizing{one.ref, map[string]bool{}, map[string]bool{}})
+			}
+			maps.Copy(totals[i].lowered, one.lowered)
+			maps.Copy(totals[i].raised, one.raised)
+		}
+	}
+	var effects []string
+	hit := map[string][]string{}
+	for _, total := range totals {
+		if effect := total.effect(); effect != "" {
+			if hit[effect] = append(hit[effect], total.ref.String()); len(hit[effect]) == 1 {
+				effects = append(effects, effect)
+			}
+		}
+	}
+	for i, effect := range effects {
+		if effects[i] = hit[effect][0] + " " + effect; len(hit[effect]) > 1 {
+			effects[i] = "each of " + sentence(abridged(hit[effect], "%d more")) + " " + effect
+		}
+	}
+	return effects
+}
+
+// effect says what the workload has less of, or else what it reserves more of.
+func (r resizing) effect() string {
+	less := "gets less " + nouns(r.lowered)
+	switch {
+	case slices.ContainsFunc(slices.Collect(maps.Keys(r.lowered)), isDevice):
+		return less + ": its model must still fit, and any setting that counts GPUs must match"
+	case r.lowered["nvidia.com/gpumem"]:
+		return less + ", which its model must still fit into"
+	case r.lowered["memory"]:
+		return less + ", and may be killed if it needs more"
+	case r.lowered["ephemeral-storage"]:
+		return less + ", and may be evicted if it writes more"
+	case len(r.lowered) > 0:
+		return less + ", and may be slower"
+	case len(r.raised) > 0:
+		return "reserves more " + nouns(r.raised)
+	}
+	return ""
+}
+
+func nouns(resources map[string]bool) string {
+	known := map[string]string{"cpu": "CPU", "ephemeral-storage": "scratch space", "nvidia.com/gpu": "GPU capacity", "nvidia.com/gpumem": "GPU memory"}
+	var list []string
+	for _, name := range slices.Sorted(maps.Keys(resources)) {
+		list = append(list, cmp.Or(known[name], name))
+	}
+	return sentence(list)
+}

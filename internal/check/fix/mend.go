@@ -1,0 +1,81 @@
+package fix
+
+import (
+	"slices"
+
+	"github.com/berth-sh/berth/internal/check/trace"
+	"github.com/berth-sh/berth/internal/check/tree"
+	"github.com/berth-sh/berth/internal/report"
+	"github.com/berth-sh/berth/internal/values"
+)
+
+// Refusal is a chart that does not render with the values that it was given.
+type Refusal struct {
+	Report *report.Report
+	// Values are the effective values, Given the user's, and Defaults the chart's own.
+	Values, Given, Defaults map[string]any
+	// Written holds, by path, the text of numbers that Helm reads otherwise: 1.10.
+	Written   map[string]string
+	Misplaced []Misplaced
+	Dropped   []tree.Change
+}
+
+// Mend proposes what the user must have meant for the values that the errors name. It invents no value,
+// and tries nothing: with no objects yet, there is only one thing to propose.
+func Mend(r Refusal) (changes []tree.Change, description string) {
+	var remedies []remedy
+	for _, fault := range errorsOf(r.Report) {
+		for _, value := range fault.Values {
+			if path, err := values.ParsePath(value.Path); err == nil {
+				remedies = append(remedies, slices.DeleteFunc(r.mend(fault, path), r.switches)...)
+			}
+		}
+	}
+	s := &search{Problem: Problem{Tracer: trace.New(trace.Chart{Values: r.Values})}}
+	return changesOf(remedies), s.describe(remedies)
+}
+
+func (r Refusal) mend(fault report.Finding, path tree.Path) []remedy {
+	related := func(other tree.Path) bool { return path.HasPrefix(other) || other.HasPrefix(path) }
+	if i := slices.IndexFunc(r.Misplaced, func(key Misplaced) bool { return related(key.To) }); i >= 0 {
+		return []remedy{move(r.Given, r.Misplaced[i])}
+	}
+	if slices.ContainsFunc(r.Dropped, func(c tree.Change) bool { return related(c.Path) }) {
+		return []remedy{giveAgain(r.Dropped)}
+	}
+	if _, set := path.Get(r.Values); !set {
+		return r.newDefaults()
+	}
+	given, _ := path.Get(r.Given)
+	other, ok := retyped(given)
+	if text, kept := r.Written[path.String()]; kept {
+		other = text
+	}
+	if !ok || fault.Code != "values/schema" && fault.Code != "template/error" {
+		return nil
+	}
+	return []remedy{{changes: []tree.Change{{Path: path, Value: other}}}}
+}
+
+// newDefaults are those of the chart's that --reuse-values leaves out.
+func (r Refusal) newDefaults() []remedy {
+	var missing []tree.Change
+	for path, standard := range values.Settings(r.Defaults) {
+		if _, set := path.Get(r.Values); !set && standard != nil {
+			missing = append(missing, tree.Change{Path: path, Value: standard})
+		}
+	}
+	if len(missing) == 0 || !slices.ContainsFunc(r.Report.Findings, func(f report.Finding) bool { return f.Code == "values/old-defaults" }) {
+		return nil
+	}
+	return []remedy{{changes: missing, restores: true, action: "give this chart's defaults for " + pathsOf(missing)}}
+}
+
+// switches is true of a remedy that could turn a part of the release off, or a privilege on. With no
+// objects to compare, that is any which gives the user's 0 or boolean an effect that it did not have.
+func (r Refusal) switches(proposed remedy) bool {
+	return !proposed.restores && slices.ContainsFunc(proposed.changes, func(c tree.Change) bool {
+		now, _ := c.Path.Get(r.Values)
+		return c.Value == false || tree.Text(c.Value) == "0" || c.Value == true && now != "true"
+	})
+}

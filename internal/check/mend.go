@@ -1,0 +1,55 @@
+package check
+
+import (
+	"context"
+
+	"github.com/berth-sh/berth/internal/check/fix"
+	"github.com/berth-sh/berth/internal/check/tree"
+	"github.com/berth-sh/berth/internal/report"
+	"github.com/berth-sh/berth/internal/values"
+)
+
+// mendValues is searchFix for values with which the chart does not render. Once it does, the causes that hid behind come next.
+func (c *checker) mendValues(ctx context.Context, a *attempt) error {
+	chart, err := c.Chart.Chart(ctx)
+	if err != nil {
+		return nil //nolint:nilerr // The report already says why the chart does not load.
+	}
+	changes, description := fix.Mend(fix.Refusal{
+		Report: a.report, Values: a.rendered.Values.Values, Given: c.Values.ForHelm(), Defaults: chart.Defaults,
+		Written: c.Values.Retyped(), Misplaced: misplaced(a), Dropped: c.dropped(a),
+	})
+	if len(changes) == 0 {
+		return nil
+	}
+	layer := c.whole(tree.Layer(a.rendered.Values.Values, changes))
+	mended, err := c.checkWith(ctx, layer)
+	if err != nil {
+		return err
+	}
+	if further := mended.report.Fix; further != nil {
+		c.hand(a, values.Merge(layer, further.Values), description+"; "+further.Description)
+	} else if mended.report.Verdict == report.Runs {
+		c.hand(a, layer, description)
+	}
+	return nil
+}
+
+// checkWith is the whole check, and its search for a fix, as if the user had given one more layer.
+func (c *checker) checkWith(ctx context.Context, layer map[string]any) (*attempt, error) {
+	defer func(asked values.Stack) { c.Values = asked }(c.Values)
+	c.Values = c.Values.With(values.NewLayer("fix", layer))
+	a, err := c.draft(ctx)
+	if err == nil {
+		err = c.play(ctx, a, c.live != nil)
+	}
+	if err != nil {
+		return nil, err
+	}
+	c.learnSecrets(a)
+	if tracer := c.tracer(ctx, a); a.report.Verdict == report.Fails && len(tracer.Objects) > 0 {
+		tracer.Prepare(c.fieldsToTrace(a, tracer.Objects)...)
+		err = c.searchFix(ctx, a, tracer)
+	}
+	return a, err
+}

@@ -1,0 +1,59 @@
+package render
+
+import (
+	"fmt"
+	"reflect"
+	"strings"
+
+	"github.com/berth-sh/berth/internal/report"
+	"github.com/berth-sh/berth/internal/values"
+)
+
+// misprints reports values of the user's that reach a string in Go's own notation, as %!s(float64=1.5) or [a b].
+func (in *inspection) misprints() []report.Finding {
+	var findings []report.Finding
+	garbled := in.printed("%!")
+	for path, value := range values.Settings(in.Values) {
+		printed := ""
+		switch value.(type) {
+		case []any:
+			if standard, _ := path.Get(in.defaults()); reflect.TypeOf(standard) == reflect.TypeFor[string]() {
+				printed = fmt.Sprint(value)
+			}
+		case float64, int64, bool, string:
+			if garbled {
+				printed = fmt.Sprintf("(%T=%v)", value, value)
+			}
+		}
+		if len(printed) <= len("[]") || !in.printed(printed) {
+			continue
+		}
+		if c := in.holding(printed); c != nil && len(findings) < maxShown {
+			findings = append(findings, misprint(*c, path, printed))
+		}
+	}
+	return findings
+}
+
+// holding finds a string of the output that holds text.
+func (in *inspection) holding(text string) *change {
+	for _, o := range in.output.objects {
+		for field, value := range values.Leaves(o.Content) {
+			if content, _ := value.(string); strings.Contains(content, text) {
+				return &change{Object: o, field: field, before: content}
+			}
+		}
+	}
+	return nil
+}
+
+func misprint(c change, path values.Path, printed string) report.Finding {
+	finding := c.warning("values/misprinted", path, "the chart expects a string")
+	finding.Message = fmt.Sprintf("%s is not of the type that the chart expects, and comes out garbled in %s", path, c.object())
+	finding.Help = "give it as one string, in quotes"
+	if strings.Contains(c.before.(string), "%!d"+printed) {
+		finding.Values[0].Label = "the chart expects an integer"
+		finding.Help = "give it with --set, since Helm reads every number in a file as a float, or have the chart pass it through int"
+	}
+	return finding
+}
