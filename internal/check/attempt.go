@@ -70,7 +70,7 @@ func (c *checker) renderRequest(stack values.Stack) render.Request {
 }
 
 func (c *checker) render(ctx context.Context, a *attempt, request render.Request) (err error) {
-	c.lookups.guessed = nil
+	c.lookups.guessed, c.lookups.redacted = nil, nil
 	if a.rendered, err = c.Chart.Render(ctx, request); err != nil {
 		return err
 	}

@@ -129,7 +129,7 @@ func fieldsOf(finding report.Finding, objects []rehearse.Object) []trace.Field {
 }
 
 func (c *checker) learnSecrets(a *attempt) {
-	for _, object := range slices.Concat(a.objects(), c.history.objects) {
+	for _, object := range slices.Concat(a.objects(), c.history.objects, c.history.hooks()) {
 		c.secrets.Learn(object.Object)
 	}
 	for _, layer := range c.Secret {

@@ -3,8 +3,6 @@ package check
 import (
 	"context"
 	"regexp"
-	"slices"
-	"strings"
 
 	"github.com/berth-sh/berth/internal/check/fix"
 	"github.com/berth-sh/berth/internal/check/trace"
@@ -51,7 +49,7 @@ func (c *checker) dropped(a *attempt) (lost []tree.Change) {
 // try is the same check with one more layer of values.
 func (c *checker) try(ctx context.Context, layer map[string]any, ask bool) (fix.Outcome, error) {
 	a := c.newAttempt()
-	err := c.render(ctx, a, c.renderRequest(c.Values.With(values.NewLayer("fix", c.whole(layer)))))
+	err := c.render(ctx, a, c.renderRequest(c.Values.With(values.NewLayer("fix", c.whole(c.asPasted(layer))))))
 	if err == nil {
 		err = c.play(ctx, a, ask)
 	}
@@ -77,7 +75,7 @@ func (c *checker) offer(ctx context.Context, a *attempt, solution fix.Solution) 
 		checked = outcome.Report
 	}
 	if checked.Verdict == report.Runs {
-		c.hand(a, c.whole(layer), solution.Description)
+		c.hand(a, c.whole(c.asPasted(layer)), solution.Description)
 	}
 	return nil
 }
@@ -89,24 +87,7 @@ func (c *checker) hand(a *attempt, layer map[string]any, description string) {
 			return
 		}
 	}
-	a.report.Fix = &report.Fix{Description: description, Values: layer, Flags: flagsFor(layer, a.rendered.Values)}
-}
-
-// flagRanks is the order in which Helm applies the flags, whatever their place on the command line.
-var flagRanks = []string{"--set-json", "--set", "--set-string", "--set-file", "--set-literal"}
-
-// flagsFor writes a layer as flags that win when they are added to the user's own.
-func flagsFor(layer map[string]any, effective values.Effective) []string {
-	var flags []string
-	for path, value := range values.Settings(layer) {
-		flag := values.AsFlags(path.With(nil, value))[0]
-		name, assignment, _ := strings.Cut(flag, " ")
-		if rival := effective.Entry(path).Layer; slices.Index(flagRanks, rival) > slices.Index(flagRanks, name) && tree.IsScalar(value) {
-			flag = strings.Replace(rival, "--set-file", "--set-literal", 1) + " " + assignment
-		}
-		flags = append(flags, flag)
-	}
-	return flags
+	a.report.Fix = &report.Fix{Description: description, Values: layer, Flags: c.flagsFor(layer, a.rendered.Values.Values)}
 }
 
 var adminGrant = regexp.MustCompile(`, or (have|ask) an admin .*`)

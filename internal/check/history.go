@@ -32,6 +32,18 @@ func (h history) next() int {
 	return h.revisions[len(h.revisions)-1].Number + 1
 }
 
+// hooks are the running revision's, as far as they parse.
+func (h history) hooks() (objects []rehearse.Object) {
+	if h.running == nil {
+		return nil
+	}
+	for _, hook := range h.running.Hooks {
+		parsed, _ := parseStored(hook.Manifest)
+		objects = append(objects, parsed...)
+	}
+	return objects
+}
+
 func (c *checker) tracked() bool { return c.Manifests == nil && !c.Untracked }
 
 // readHistory starts from the last revision that was deployed, or else from the last, as Helm does.

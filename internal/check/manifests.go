@@ -24,10 +24,7 @@ func ParseManifests(name string, data []byte) ([]rehearse.Object, error) {
 	if len(data) > render.MaxOutput {
 		return nil, fmt.Errorf("%s is larger than %d MiB", name, render.MaxOutput>>20)
 	}
-	text, err := values.Decode(data)
-	if err == nil {
-		err = values.Vet(text)
-	}
+	text, err := values.Vetted(data)
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", name, err)
 	}

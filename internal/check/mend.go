@@ -22,7 +22,7 @@ func (c *checker) mendValues(ctx context.Context, a *attempt) error {
 	if len(changes) == 0 {
 		return nil
 	}
-	layer := c.whole(tree.Layer(a.rendered.Values.Values, changes))
+	layer := c.whole(c.asPasted(tree.Layer(a.rendered.Values.Values, changes)))
 	mended, err := c.checkWith(ctx, layer)
 	if err != nil {
 		return err

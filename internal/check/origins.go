@@ -37,6 +37,12 @@ func (c *checker) hideEntries(ctx context.Context, a *attempt, entries []values.
 		}
 	}
 	secret := c.secretAmong(given, nil, effective, tracer, secretFields(tracer.Objects, nil))
+	for _, path := range given {
+		// With nothing rendered, any of them may be on its way to a Secret.
+		if value, _ := path.Get(effective.Values); len(tracer.Objects) == 0 && values.MayBeSecret(value) {
+			secret[path.String()] = true
+		}
+	}
 	for i := range entries {
 		if entry := &entries[i]; secret[entry.Path] || c.secrets.HoldsAt(entry.Path, entry.Value) {
 			entry.Value = report.Hidden

@@ -64,10 +64,7 @@ type File struct {
 
 // Read parses a file.
 func Read(name string, data []byte) (*File, error) {
-	text, err := values.Decode(data)
-	if err == nil {
-		err = values.Vet(text)
-	}
+	text, err := values.Vetted(data)
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", name, err)
 	}

@@ -7,6 +7,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/berth-sh/berth/internal/fault"
 	"github.com/berth-sh/berth/internal/report"
 	"github.com/berth-sh/berth/internal/values"
 	"github.com/berth-sh/berth/internal/worker"
@@ -73,7 +74,17 @@ func (c *call) await(ctx context.Context) (*event, error) {
 	if err != nil {
 		c.stop()
 	}
-	return answered, err
+	return answered, c.excuse(err)
+}
+
+// excuse keeps a machine that gave the worker next to no processor time from failing a sound chart.
+// A caller who shortens the time takes that risk.
+func (c *call) excuse(err error) error {
+	death, ok := errors.AsType[*worker.Death](err)
+	if ok && death.Cause == worker.OutOfTime && c.options.Time >= MaxTime && death.CPU < MaxTime/10 {
+		return fault.Unavailable.Errorf("this machine is too busy to render the chart, so try again: %w", err)
+	}
+	return err
 }
 
 func (c *call) converse(ctx context.Context, process *worker.Process) (*event, error) {
@@ -169,7 +180,7 @@ func (c *call) addWarnings(ctx context.Context, result *Result) error {
 // explain blames the chart for a worker that passed a limit. Any other end is Berth's own error.
 func (c *call) explain(err error) (report.Finding, bool) {
 	death, ok := errors.AsType[*worker.Death](err)
-	if !ok {
+	if !ok || errors.Is(err, fault.Unavailable) {
 		return report.Finding{}, false
 	}
 	subject := "loading the chart"

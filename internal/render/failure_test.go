@@ -1,6 +1,7 @@
 package render
 
 import (
+	"errors"
 	"net/http"
 	"net/http/httptest"
 	"os"
@@ -12,6 +13,9 @@ import (
 	"unicode/utf8"
 
 	"github.com/google/go-cmp/cmp"
+
+	"github.com/berth-sh/berth/internal/fault"
+	"github.com/berth-sh/berth/internal/worker"
 )
 
 func TestErrorsAreFindings(t *testing.T) {
@@ -128,5 +132,15 @@ func TestATrialsDeathFailsNothing(t *testing.T) {
 	}.render(t)
 	if len(result.Objects) != 1 || len(result.Findings) != 1 || result.Findings[0].Code != "template/warnings-skipped" || result.Failed() {
 		t.Errorf("%+v", result.Findings)
+	}
+}
+
+func TestABusyMachineIsNotTheChartsFault(t *testing.T) {
+	c := (&Session{options: Options{Time: MaxTime}}).call(Request{})
+	for used, blamed := range map[time.Duration]bool{time.Second: false, MaxTime / 2: true} {
+		err := c.excuse(&worker.Death{Cause: worker.OutOfTime, CPU: used})
+		if _, isFinding := c.explain(err); isFinding != blamed || errors.Is(err, fault.Unavailable) == blamed {
+			t.Errorf("after %s of processor time: finding %t, error %v", used, isFinding, err)
+		}
 	}
 }

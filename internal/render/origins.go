@@ -18,6 +18,9 @@ func (r *Result) add(findings []report.Finding) {
 			if path, err := values.ParsePath(named.Path); err == nil {
 				finding.Values[i] = cite(path)
 				finding.Values[i].Label = named.Label
+				if finding.Code == "values/unread" && values.MayBeSecret(finding.Values[i].Value) {
+					finding.Values[i].Value = nil // No render can tell whether it was meant for a Secret.
+				}
 			}
 		}
 		r.Findings = append(r.Findings, finding)

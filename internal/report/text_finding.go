@@ -3,6 +3,7 @@ package report
 import (
 	"encoding/json"
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -44,7 +45,7 @@ func (p *printer) value(v Value, margin string, color lipgloss.Color) {
 	arrow, bar := margin+p.paint("-->", blue), p.paint("|", blue)
 	source, ok := p.sourceLine(v)
 	if !ok {
-		p.line("%s %s: %s = %s%s", arrow, place(v.Layer, v.Line, v.Column), Plain(v.Path), brief(v.Value), parenthesis(v.Label))
+		p.line("%s %s%s", arrow, withoutSource(v), parenthesis(v.Label))
 		return
 	}
 	p.line("%s %s", arrow, place(v.Layer, v.Line, v.Column))
@@ -54,7 +55,21 @@ func (p *printer) value(v Value, margin string, color lipgloss.Color) {
 	p.line("%s %s", margin, bar)
 }
 
+func withoutSource(v Value) string {
+	at := place(v.Layer, v.Line, v.Column)
+	switch {
+	case v.Layer == "":
+		return Plain(v.Path) + " is not set"
+	case v.Path == "":
+		return at
+	case v.Value == nil:
+		return at + ": " + Plain(v.Path)
+	}
+	return at + ": " + Plain(v.Path) + " = " + brief(v.Value)
+}
+
 // sourceLine withholds a line that may show a secret: the value's own, or another beside it in flow style.
+// Of a finding that gives no value, it shows only the key.
 func (p *printer) sourceLine(v Value) ([]rune, bool) {
 	lines := strings.Split(string(p.options.Sources[v.Layer]), "\n")
 	if v.Line < 1 || v.Line > len(lines) || v.Value == Hidden {
@@ -62,8 +77,17 @@ func (p *printer) sourceLine(v Value) ([]rune, bool) {
 	}
 	line := strings.ReplaceAll(strings.TrimRight(lines[v.Line-1], "\r"), "\t", " ")
 	source := []rune(line)
+	if start := min(max(v.Column-1, 0), len(source)); v.Value == nil && !isNull(string(source[start:])) {
+		colon := slices.Index(source[start:], ':')
+		if colon < 0 {
+			return nil, false
+		}
+		source = source[:start+colon+1]
+	}
 	return source, line != "" && !strings.Contains(line, ",") && len(source) <= maxExcerpt && v.Column <= len(source)+1
 }
+
+func isNull(text string) bool { return text == "" || text == "null" || text == "~" }
 
 func place(file string, line, column int) string {
 	file = Plain(file)

@@ -8,8 +8,6 @@ import (
 	"os"
 	"strings"
 
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
@@ -58,10 +56,11 @@ func Parse(namespace string, r io.Reader) (*Snapshot, error) {
 
 // decodeObjects reads YAML or JSON documents, and unpacks lists.
 func decodeObjects(r io.Reader) ([]*unstructured.Unstructured, error) {
-	text, err := io.ReadAll(transform.NewReader(r, unicode.BOMOverride(transform.Nop)))
-	if err == nil {
-		err = values.Vet(text)
+	data, err := io.ReadAll(r)
+	if err != nil {
+		return nil, err
 	}
+	text, err := values.Vetted(data)
 	if err != nil {
 		return nil, err
 	}

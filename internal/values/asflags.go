@@ -15,10 +15,15 @@ import (
 func AsFlags(tree map[string]any) []string {
 	var flags []string
 	for path, value := range Settings(tree) {
-		flag, text := flagFor(value)
-		flags = append(flags, flag+" "+shellQuote(path.String()+"="+text))
+		flags = append(flags, AsFlag(path, value))
 	}
 	return flags
+}
+
+// AsFlag is one such flag.
+func AsFlag(path Path, value any) string {
+	flag, text := flagFor(value)
+	return flag + " " + shellQuote(path.String()+"="+text)
 }
 
 var valueEscaper = strings.NewReplacer(`\`, `\\`, `,`, `\,`, `{`, `\{`)

@@ -27,7 +27,7 @@ func Decode(data []byte) ([]byte, error) {
 // Parse reads a values file, YAML or JSON. If a finding is an error, the layer is empty.
 //
 // Helm's own loader gives the values. A second parser, which keeps positions, first makes sure
-// that the file is within the limits.
+// that the file is within the limits. JSON that is not also YAML is read as JSON, with a warning that Helm refuses it.
 func Parse(name string, data []byte) (*Layer, []report.Finding) {
 	layer := &Layer{Name: name}
 	if len(data) > MaxBytes {

@@ -1,6 +1,7 @@
 package values
 
 import (
+	"fmt"
 	"regexp"
 
 	"github.com/berth-sh/berth/internal/report"
@@ -18,6 +19,14 @@ var credentialKey = regexp.MustCompile(`(?i)(passw(or)?d|passphrase|token|(api|a
 
 // IsCredential goes by the name of the last key.
 func IsCredential(path Path) bool { return credentialKey.MatchString(path.Key()) }
+
+var plainAmount = regexp.MustCompile(`^(\d{1,5}(\.\d+)?(m|[KMGT]i?)?)?$`)
+
+// MayBeSecret is false only of null, booleans and short amounts. It is for values that no render has followed.
+func MayBeSecret(value any) bool {
+	_, isSwitch := value.(bool)
+	return value != nil && !isSwitch && !plainAmount.MatchString(fmt.Sprint(value))
+}
 
 // discreet hides what its key calls a credential. A finding about a key that never reached a
 // Secret has nothing better to go by.

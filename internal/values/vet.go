@@ -15,9 +15,18 @@ import (
 // maxAliasBytes bounds what aliases may add to a file that is not a values file.
 const maxAliasBytes = 8 * MaxBytes
 
-// Vet refuses decoded YAML other than values, such as a snapshot, if its layout would be misread or if its
-// aliases expand past all reason. Other faults are left to the file's own parser. Most files need no parsing here.
-func Vet(text []byte) error {
+// Vetted decodes a file other than values, such as a snapshot. It refuses one whose layout would be misread,
+// or whose aliases expand past all reason. Other faults are left to the file's own parser.
+func Vetted(data []byte) ([]byte, error) {
+	text, err := Decode(data)
+	if err != nil {
+		return nil, err
+	}
+	return text, vet(text)
+}
+
+// vet parses only the few files that could be at fault.
+func vet(text []byte) error {
 	if !bytes.ContainsRune(text, '\u00a0') && !bytes.ContainsRune(text, '\t') && !hasAnchor(text) || json.Valid(text) {
 		return nil
 	}

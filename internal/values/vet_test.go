@@ -16,7 +16,7 @@ func TestVet(t *testing.T) {
 		"a wide bomb":         {"a: &a " + strings.Repeat("x", 1<<20) + "\nb: [" + strings.Repeat("*a,", 900) + "]", "aliases expand"},
 		"an alias of itself":  {"a: &a [*a]", "aliases expand"},
 	} {
-		if err := Vet([]byte(test.text)); (err == nil) != (test.want == "") || err != nil && !strings.Contains(err.Error(), test.want) {
+		if _, err := Vetted([]byte(test.text)); (err == nil) != (test.want == "") || err != nil && !strings.Contains(err.Error(), test.want) {
 			t.Errorf("%s: got %v, want %q", name, err, test.want)
 		}
 	}
@@ -25,7 +25,7 @@ func TestVet(t *testing.T) {
 func FuzzVet(f *testing.F) {
 	f.Add([]byte("a: &x {b: 1}\n\u00a0c: *x\n\td: [&"))
 	f.Fuzz(func(t *testing.T, text []byte) {
-		if err := Vet(text); err != nil && len([]rune(err.Error())) > maxQuoted {
+		if _, err := Vetted(text); err != nil && len([]rune(err.Error())) > maxQuoted {
 			t.Errorf("the error is not cut: %.100s", err)
 		}
 	})

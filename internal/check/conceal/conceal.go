@@ -119,12 +119,19 @@ func (s *Secrets) Hide(value any) {
 }
 
 // Text returns text without what is hidden.
-func (s *Secrets) Text(text string) string {
+func (s *Secrets) Text(text string) string { return s.replace(text, false) }
+
+var commonWord = regexp.MustCompile(`^[a-z]+$`)
+
+// replace takes a short word such as admin out of prose only where it is quoted: Berth's own sentences use it too.
+func (s *Secrets) replace(text string, prose bool) string {
 	for _, secret := range s.longestFirst() {
 		switch {
 		case !strings.Contains(text, secret) || strings.Contains(s.public.String(), secret):
 		case len(secret) >= wordLength:
 			text = strings.ReplaceAll(text, secret, report.Hidden)
+		case prose && commonWord.MatchString(secret):
+			text = strings.ReplaceAll(text, `"`+secret+`"`, report.Hidden)
 		default:
 			word := regexp.MustCompile(`(^|\W)` + regexp.QuoteMeta(strings.ToValidUTF8(secret, "")) + `($|\W)`)
 			text = word.ReplaceAllString(text, "${1}"+report.Hidden+"${2}")
