@@ -18,12 +18,18 @@ func asJSON(value any) string {
 	return string(text)
 }
 
-func writeChart(t *testing.T, s scenario, revision []workload) string {
-	documents := []string{asJSON(manifest("v1", "ConfigMap", "settings", "data", object{"workloads": fmt.Sprint(len(revision))}))}
+func (s scenario) objects(revision []workload) []object {
+	objects := []object{manifest("v1", "ConfigMap", "settings", "data", object{"workloads": fmt.Sprint(len(revision))})}
 	for _, w := range revision {
-		for _, o := range w.objects(s) {
-			documents = append(documents, asJSON(o))
-		}
+		objects = append(objects, w.objects(s)...)
+	}
+	return objects
+}
+
+func writeChart(t *testing.T, objects []object) string {
+	var documents []string
+	for _, o := range objects {
+		documents = append(documents, asJSON(o))
 	}
 	dir := t.TempDir()
 	must(t, os.Mkdir(filepath.Join(dir, "templates"), 0o700))

@@ -103,28 +103,31 @@ func (c *cluster) waitUntilStill(t *testing.T, namespace string, period time.Dur
 	})
 }
 
-// prepare admits the neighbours before it sets any rule that could refuse them.
-func (c *cluster) prepare(t *testing.T, s scenario) {
-	ctx, core := t.Context(), c.Client.CoreV1()
-	namespace, err := core.Namespaces().Create(ctx, &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: s.namespace}}, metav1.CreateOptions{})
+// open makes a namespace, and nodes that only its pods select.
+func (c *cluster) open(t *testing.T, namespace string, nodes []*corev1.Node) {
+	core := c.Client.CoreV1()
+	_, err := core.Namespaces().Create(t.Context(), &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: namespace}}, metav1.CreateOptions{})
 	must(t, err)
-	t.Cleanup(func() { c.clear(t, s) })
-	for _, node := range s.nodes {
+	t.Cleanup(func() { c.clear(t, namespace) })
+	for _, node := range nodes {
 		c.AddNode(t, node)
 	}
 	sandboxtest.Eventually(t, func() error {
-		_, err := core.ServiceAccounts(s.namespace).Get(ctx, "default", metav1.GetOptions{})
+		_, err := core.ServiceAccounts(namespace).Get(t.Context(), "default", metav1.GetOptions{})
 		return err
 	})
+}
+
+// prepare admits the neighbours before it sets any rule that could refuse them.
+func (c *cluster) prepare(t *testing.T, s scenario) {
+	c.open(t, s.namespace, s.nodes)
 	for _, n := range s.neighbours {
 		pod := n.pod(s)
-		_, err := core.Pods(pod.Namespace).Create(ctx, pod, metav1.CreateOptions{})
+		_, err := c.Client.CoreV1().Pods(pod.Namespace).Create(t.Context(), pod, metav1.CreateOptions{})
 		must(t, err)
 	}
 	if s.security != "" {
-		namespace.Labels["pod-security.kubernetes.io/enforce"] = s.security
-		_, err = core.Namespaces().Update(ctx, namespace, metav1.UpdateOptions{})
-		must(t, err)
+		c.Apply(t, "", fmt.Sprintf("{apiVersion: v1, kind: Namespace, metadata: {name: %s, labels: {pod-security.kubernetes.io/enforce: %s}}}", s.namespace, s.security))
 	}
 	c.constrain(t, s)
 }
@@ -136,9 +139,13 @@ func (c *cluster) constrain(t *testing.T, s scenario) {
 	c.waitUntilStill(t, s.namespace, *patience/4)
 	_, err = core.ResourceQuotas(s.namespace).Create(ctx, &corev1.ResourceQuota{ObjectMeta: named, Spec: corev1.ResourceQuotaSpec{Hard: s.quota}}, metav1.CreateOptions{})
 	must(t, err)
+	c.awaitQuota(t, s.namespace, named.Name)
+}
+
+func (c *cluster) awaitQuota(t *testing.T, namespace, name string) {
 	sandboxtest.Eventually(t, func() error {
-		quota, err := c.watched.Core().V1().ResourceQuotas().Lister().ResourceQuotas(s.namespace).Get(named.Name)
-		if err == nil && len(quota.Status.Used) < len(s.quota) {
+		quota, err := c.watched.Core().V1().ResourceQuotas().Lister().ResourceQuotas(namespace).Get(name)
+		if err == nil && len(quota.Status.Used) < len(quota.Spec.Hard) {
 			return errors.New("the quota's use is not counted yet")
 		}
 		return err
@@ -163,11 +170,11 @@ func (n neighbour) pod(s scenario) *corev1.Pod {
 }
 
 // clear leaves the namespace itself, whose deletion would cost more than the whole scenario.
-func (c *cluster) clear(t *testing.T, s scenario) {
-	ctx, own := context.Background(), metav1.ListOptions{LabelSelector: scenarioLabel + "=" + s.namespace}
+func (c *cluster) clear(t *testing.T, namespace string) {
+	ctx, own := context.Background(), metav1.ListOptions{LabelSelector: scenarioLabel + "=" + namespace}
 	errs := []error{c.Client.CoreV1().Pods("default").DeleteCollection(ctx, metav1.DeleteOptions{}, own)}
 	for _, resource := range moving {
-		errs = append(errs, c.Dynamic.Resource(resource).Namespace(s.namespace).DeleteCollection(ctx, metav1.DeleteOptions{}, metav1.ListOptions{}))
+		errs = append(errs, c.Dynamic.Resource(resource).Namespace(namespace).DeleteCollection(ctx, metav1.DeleteOptions{}, metav1.ListOptions{}))
 	}
 	must(t, errors.Join(append(errs, c.Client.CoreV1().Nodes().DeleteCollection(ctx, metav1.DeleteOptions{}, own))...))
 }

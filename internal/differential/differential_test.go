@@ -15,6 +15,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/berth-sh/berth/internal/check"
+	"github.com/berth-sh/berth/internal/rehearse"
 	"github.com/berth-sh/berth/internal/render"
 	"github.com/berth-sh/berth/internal/report"
 )
@@ -22,7 +23,7 @@ import (
 var (
 	first    = flag.Int("first", 1, "the first seed")
 	seeds    = flag.Int("seeds", 12, "how many seeds to play; each makes up to four deployments")
-	together = flag.Int("together", 12, "how many seeds to play at once")
+	together = flag.Int("together", 12, "how many seeds or written cases to play at once")
 	patience = flag.Duration("patience", 1500*time.Millisecond, "how long a namespace must be still to count as settled")
 )
 
@@ -33,55 +34,89 @@ func TestMain(m *testing.M) {
 
 func TestBerthAgreesWithTheCluster(t *testing.T) {
 	c := startCluster(t)
-	var (
-		group errgroup.Group
-		score = tally{counts: map[string]int{}}
-	)
+	t.Run("generated", func(t *testing.T) {
+		score, plays := tally{counts: map[string]int{}}, map[string]func(*testing.T){}
+		for seed := *first; seed < *first+*seeds; seed++ {
+			plays[fmt.Sprintf("seed-%04d", seed)] = func(t *testing.T) { c.playGenerated(t, generate(seed), &score) }
+		}
+		runTogether(t, plays)
+		for _, line := range slices.Sorted(maps.Keys(score.counts)) {
+			t.Logf("%4d %s", score.counts[line], line)
+		}
+	})
+	t.Run("written", func(t *testing.T) {
+		plays := map[string]func(*testing.T){}
+		for name, steps := range writtenCases(t) {
+			plays[name] = func(t *testing.T) { c.playWritten(t, steps) }
+		}
+		runTogether(t, plays)
+	})
+}
+
+// runTogether has a limit of its own, since these tests mostly wait and -parallel follows the cores.
+func runTogether(t *testing.T, tests map[string]func(*testing.T)) {
+	var group errgroup.Group
 	group.SetLimit(*together)
-	for seed := *first; seed < *first+*seeds; seed++ {
+	for _, name := range slices.Sorted(maps.Keys(tests)) {
 		group.Go(func() error {
-			t.Run(fmt.Sprint("seed-", seed), func(t *testing.T) { play(t, c, generate(seed), &score) })
+			t.Run(name, tests[name])
 			return nil
 		})
 	}
 	must(t, group.Wait())
-	for _, line := range slices.Sorted(maps.Keys(score.counts)) {
-		t.Logf("%4d %s", score.counts[line], line)
-	}
 }
 
-func play(t *testing.T, c *cluster, s scenario, score *tally) {
+func (c *cluster) playGenerated(t *testing.T, s scenario, score *tally) {
 	c.prepare(t, s)
+	var options rehearse.Options
+	if s.clientSide {
+		options.ServerSide = "false"
+	}
 	for step, revision := range s.revisions {
 		if step > 0 {
 			c.settle(t, s.namespace)
 		}
-		dir := writeChart(t, s, revision)
-		predicted := predict(t, c, s, dir)
-		// A cluster that contradicts Berth gets longer to change its mind.
-		actual := c.deploy(t, s, dir, func(o outcome) bool { return judge(predicted, o) != disagrees })
-		agreement := judge(predicted, actual)
-		score.add(step, actual, agreement)
-		t.Logf("deployment %d: %s; %s", step+1, actual, agreement)
-		if agreement == disagrees {
-			var text strings.Builder
-			must(t, report.WriteText(&text, predicted, report.TextOptions{Release: releaseName}))
-			t.Fatalf("deployment %d: the cluster says %s\n%s\n\nBerth says:\n%s\n%s", step+1, actual, strings.Join(actual.evidence, "\n"), &text, s.describe(step))
+		result := c.compare(t, deployment{s.namespace, writeChart(t, s.objects(revision)), options})
+		score.add(step, result.actual, result.agreement)
+		if result.agreement == disagrees {
+			t.Fatalf("deployment %d: %s\n%s", step+1, result, s.describe(step))
 		}
-		if !actual.runs && !s.stubborn {
+		if !result.actual.runs && !s.stubborn {
 			return
 		}
 	}
 }
 
-func predict(t *testing.T, c *cluster, s scenario, dir string) *report.Report {
-	chart := render.Open(render.Source{Path: dir}, render.Options{})
+// deployment is one helm upgrade --install.
+type deployment struct {
+	namespace, chart string
+	options          rehearse.Options
+}
+
+type comparison struct {
+	predicted *report.Report
+	actual    outcome
+	agreement agreement
+}
+
+func (c comparison) String() string {
+	var text strings.Builder
+	_ = report.WriteText(&text, c.predicted, report.TextOptions{Release: releaseName})
+	return fmt.Sprintf("the cluster says %s\n%s\n\nBerth says:\n%s", c.actual, strings.Join(c.actual.evidence, "\n"), &text)
+}
+
+func (c *cluster) compare(t *testing.T, d deployment) comparison {
+	predicted := c.predict(t, d)
+	// A cluster that contradicts Berth gets longer to change its mind.
+	actual := c.deploy(t, d, func(o outcome) bool { return judge(predicted, o) != disagrees })
+	t.Logf("%s; %s", actual, judge(predicted, actual))
+	return comparison{predicted, actual, judge(predicted, actual)}
+}
+
+func (c *cluster) predict(t *testing.T, d deployment) *report.Report {
+	chart := render.Open(render.Source{Path: d.chart}, render.Options{})
 	defer chart.Close()
-	request := check.Request{Release: releaseName, Namespace: s.namespace, Chart: chart, Cluster: c.live, NoFix: true}
-	if s.clientSide {
-		request.Options.ServerSide = "false"
-	}
-	result, err := check.Run(t.Context(), request)
+	result, err := check.Run(t.Context(), check.Request{Release: releaseName, Namespace: d.namespace, Chart: chart, Cluster: c.live, Options: d.options, NoFix: true})
 	must(t, err)
 	return result.Report
 }

@@ -1,6 +1,7 @@
 package differential
 
 import (
+	"cmp"
 	"errors"
 	"log/slog"
 	"strings"
@@ -57,13 +58,13 @@ func (c clients) ToRawKubeConfigLoader() clientcmd.ClientConfig {
 }
 
 // deploy is helm upgrade --install --wait --wait-for-jobs, with a waiter that gives up once the namespace has settled.
-func (c *cluster) deploy(t *testing.T, s scenario, dir string, expected func(outcome) bool) outcome {
+func (c *cluster) deploy(t *testing.T, d deployment, expected func(outcome) bool) outcome {
 	clients, config := c.clients, action.NewConfiguration(action.ConfigurationSetLogger(slog.DiscardHandler))
-	clients.namespace = s.namespace
-	must(t, config.Init(clients, s.namespace, "secret"))
-	w := &waiter{cluster: c, t: t, namespace: s.namespace, expected: expected}
+	clients.namespace = d.namespace
+	must(t, config.Init(clients, d.namespace, "secret"))
+	w := &waiter{cluster: c, t: t, namespace: d.namespace, expected: expected}
 	config.KubeClient = waitingClient{config.KubeClient, w}
-	err := upgradeOrInstall(config, s, dir)
+	err := upgradeOrInstall(config, d)
 	switch {
 	case w.stalled != nil:
 		return *w.stalled
@@ -77,19 +78,22 @@ func (c *cluster) deploy(t *testing.T, s scenario, dir string, expected func(out
 	return refused
 }
 
-func upgradeOrInstall(config *action.Configuration, s scenario, dir string) error {
-	chart, err := loader.Load(dir)
+func upgradeOrInstall(config *action.Configuration, d deployment) error {
+	chart, err := loader.Load(d.chart)
 	if err != nil {
 		return err
 	}
 	if _, err := config.Releases.History(releaseName); errors.Is(err, driver.ErrReleaseNotFound) {
 		install := action.NewInstall(config)
-		install.ReleaseName, install.Namespace, install.ServerSideApply, install.DisableOpenAPIValidation = releaseName, s.namespace, !s.clientSide, true
+		install.ReleaseName, install.Namespace, install.ServerSideApply, install.DisableOpenAPIValidation = releaseName, d.namespace, d.options.ServerSide != "false", true
+		install.ForceConflicts, install.TakeOwnership, install.DisableHooks = d.options.ForceConflicts, d.options.TakeOwnership, d.options.NoHooks
 		_, err = install.Run(chart, nil)
 		return err
 	}
 	upgrade := action.NewUpgrade(config)
-	upgrade.Namespace, upgrade.DisableOpenAPIValidation = s.namespace, true
+	upgrade.Namespace, upgrade.DisableOpenAPIValidation = d.namespace, true
+	upgrade.ForceConflicts, upgrade.TakeOwnership, upgrade.DisableHooks = d.options.ForceConflicts, d.options.TakeOwnership, d.options.NoHooks
+	upgrade.ServerSideApply, upgrade.ForceReplace, upgrade.MaxHistory = cmp.Or(d.options.ServerSide, "auto"), d.options.ForceReplace, d.options.MaxHistory
 	_, err = upgrade.Run(releaseName, chart, nil)
 	return err
 }

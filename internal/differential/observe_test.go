@@ -13,6 +13,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
 	podutil "k8s.io/kubernetes/pkg/api/v1/pod"
+	"k8s.io/utils/ptr"
 )
 
 // outcome is what really happened, read from Helm's answer and the cluster's own words.
@@ -34,11 +35,11 @@ var wordings = []struct {
 	pattern *regexp.Regexp
 }{
 	{"quota", regexp.MustCompile(`exceeded quota|failed quota`)},
-	{"limits", regexp.MustCompile(`usage per (Container|Pod)|request ratio|less than or equal to cpu limit`)},
-	{"security", regexp.MustCompile(`violates PodSecurity`)},
-	{"reference", regexp.MustCompile(`looking up service account|unbound immediate|persistentvolumeclaim "[^"]*" (not found|is being deleted)|claim \S+ is not bound`)},
-	{"upgrade", regexp.MustCompile(`immutable|updates to statefulset|pod updates may not|support resize|conflict|may not be specified when|already exists|invalid ownership`)},
-	{"api", regexp.MustCompile(`is invalid`)},
+	{"limits", regexp.MustCompile(`usage per (Container|Pod|PersistentVolumeClaim)|request ratio|less than or equal to \w+ limit`)},
+	{"security", regexp.MustCompile(`violates PodSecurity|ValidatingAdmissionPolicy`)},
+	{"reference", regexp.MustCompile(`looking up service account|no PriorityClass with name|RuntimeClass \S+ not found|unbound immediate|persistentvolumeclaim "[^"]*" (not found|is being deleted)|claim \S+ is not bound`)},
+	{"upgrade", regexp.MustCompile(`immutable|updates to statefulset|pod updates may not|support resize|only allowed for updateStrategy|can not be less than|may not change once set|cannot change roleRef|conflict|may not be specified when|already exists|invalid ownership`)},
+	{"api", regexp.MustCompile(`is invalid|failed to create typed patch`)},
 	{"schedule", regexp.MustCompile(`nodes are available|no nodes available`)},
 }
 
@@ -68,23 +69,31 @@ func (c *cluster) observe(t *testing.T, namespace string) (o outcome) {
 		}
 	}
 	for _, claim := range all(t, c.watched.Core().V1().PersistentVolumeClaims().Lister().PersistentVolumeClaims(namespace).List) {
-		if claim.Status.Phase != corev1.ClaimBound && (*claim.Spec.StorageClassName == "missing" || !c.mounted(t, claim)) {
+		if claim.Status.Phase != corev1.ClaimBound && (ptr.Deref(claim.Spec.StorageClassName, "") == "missing" || !c.mounted(t, claim)) {
 			o.add("claim " + claim.Name + " is not bound")
+		}
+	}
+	for _, set := range all(t, c.watched.Apps().V1().ReplicaSets().Lister().ReplicaSets(namespace).List) {
+		for _, condition := range set.Status.Conditions {
+			if condition.Type == appsv1.ReplicaSetReplicaFailure && set.Status.Replicas < *set.Spec.Replicas {
+				o.add(set.Name + ": " + condition.Message)
+			}
 		}
 	}
 	events, err := c.Client.CoreV1().Events(namespace).List(t.Context(), metav1.ListOptions{FieldSelector: "type=Warning"})
 	must(t, err)
 	for _, event := range events.Items {
-		if (event.Reason == "FailedCreate" || event.Reason == "ReplicaSetCreateError") && c.short(event.InvolvedObject) {
+		if (event.Reason == "FailedCreate" || event.Reason == "ReplicaSetCreateError") && c.short(event.InvolvedObject) || event.Reason == "FailedBinding" && event.InvolvedObject.Kind == "Pod" {
 			o.add(event.InvolvedObject.Name + ": " + event.Message)
 		}
 	}
 	return o
 }
 
+// mounted reports whether a pod that the scheduler has yet to place uses a claim.
 func (c *cluster) mounted(t *testing.T, claim *corev1.PersistentVolumeClaim) bool {
 	return slices.ContainsFunc(all(t, c.watched.Core().V1().Pods().Lister().Pods(claim.Namespace).List), func(pod *corev1.Pod) bool {
-		return slices.ContainsFunc(pod.Spec.Volumes, func(v corev1.Volume) bool {
+		return pod.Spec.NodeName == "" && slices.ContainsFunc(pod.Spec.Volumes, func(v corev1.Volume) bool {
 			return v.PersistentVolumeClaim != nil && v.PersistentVolumeClaim.ClaimName == claim.Name
 		})
 	})
@@ -104,8 +113,6 @@ func (c *cluster) short(ref corev1.ObjectReference) bool {
 	switch w := object.(type) {
 	case *appsv1.Deployment:
 		return w.Status.UpdatedReplicas < *w.Spec.Replicas
-	case *appsv1.ReplicaSet:
-		return w.Status.Replicas < *w.Spec.Replicas
 	case *appsv1.StatefulSet:
 		return w.Status.UpdatedReplicas < *w.Spec.Replicas
 	case *appsv1.DaemonSet:

@@ -41,7 +41,10 @@ func (w *waiter) WaitWithJobs(objects kube.ResourceList, _ time.Duration) error 
 }
 
 func (w *waiter) WatchUntilReady(hooks kube.ResourceList, _ time.Duration) error {
-	return w.await(hooks, w.ready)
+	return w.await(hooks, func(info *resource.Info) bool {
+		kind := info.Mapping.GroupVersionKind.Kind
+		return kind != "Job" && kind != "Pod" || w.ready(info)
+	})
 }
 
 func (w *waiter) WaitForDelete(hooks kube.ResourceList, _ time.Duration) error {
@@ -56,7 +59,8 @@ func (w *waiter) await(objects kube.ResourceList, done func(*resource.Info) bool
 			continue
 		}
 		if tries > 0 {
-			if stalled := w.observe(w.t, w.namespace); w.expected(stalled) || tries > 5 {
+			// The events that tell why may lag far behind on a busy machine.
+			if stalled := w.observe(w.t, w.namespace); w.expected(stalled) || tries > 5 && len(stalled.stages) > 0 || tries > 20 {
 				w.stalled = &stalled
 				return errors.New("the namespace has settled")
 			}
