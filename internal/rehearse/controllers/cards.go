@@ -21,9 +21,13 @@ func (m *Manager) sharedDemands(pod *corev1.Pod) []gpu.Demand {
 	return demands
 }
 
-// cardRefusal plays HAMi's webhook, and warns of containers that take whole cards.
-func (s *podSet) cardRefusal(pod *corev1.Pod) []report.Finding {
+// cardRefusal plays HAMi's webhook, which may change the pod, and warns of containers that take whole cards.
+func (s *podSet) cardRefusal(pod *corev1.Pod) (refusal []report.Finding) {
 	demands := s.sharedDemands(pod)
+	if len(demands) == 0 {
+		return nil
+	}
+	gpu.StateCounts(pod)
 	for _, demand := range demands {
 		if demand.Whole && s == s.current {
 			s.remark(report.Finding{
@@ -34,15 +38,19 @@ func (s *podSet) cardRefusal(pod *corev1.Pod) []report.Finding {
 			})
 		}
 	}
-	why, field := gpu.Refusal(pod)
-	if len(demands) == 0 || why == "" {
-		return nil
+	for _, objection := range gpu.Objections(pod) {
+		f := report.Finding{
+			Code: "security/gpu-webhook", Severity: report.Error, Fields: []string{objection.Field}, Help: objection.Help,
+			Message: fmt.Sprintf("HAMi refuses the GPU pod of %s because %s", s.ref, objection.Why),
+		}
+		if objection.Recent {
+			f.Severity, f.Fields, f.Notes = report.Warning, s.paths(objection.Field), []string{"HAMi does so from v2.10, and a snapshot does not show its version"}
+			s.remark(f)
+		} else {
+			refusal = append(refusal, f)
+		}
 	}
-	return []report.Finding{{
-		Code: "security/gpu-webhook", Severity: report.Error, Fields: []string{field},
-		Message: fmt.Sprintf("HAMi refuses the GPU pod of %s because %s", s.ref, why),
-		Help:    "leave that field out; to choose a node, use a node selector",
-	}}
+	return refusal
 }
 
 // cardQuota is what a namespace has left under the keys that HAMi enforces, whatever a quota's scopes.

@@ -64,6 +64,10 @@ func demandOf(c corev1.Container) Demand {
 	if !stated(Count) && slices.ContainsFunc([]corev1.ResourceName{Memory, Percentage, Cores}, stated) {
 		d.Cards = 1
 	}
+	// HAMi's webhook gives all the cores to a container that takes all the memory and names no cores.
+	if !stated(Cores) && (d.Percentage == 100 || !stated(Percentage) && !stated(Memory)) {
+		d.Cores = 100
+	}
 	if d.Memory == 0 && d.Percentage == 0 {
 		d.Percentage, d.Whole = 100, true
 	}
@@ -76,17 +80,4 @@ func (d Demand) On(card Card) Share {
 		return Share{Slots: 1, Memory: d.Memory, Cores: d.Cores}
 	}
 	return Share{Slots: 1, Memory: card.Memory * d.Percentage / 100, Cores: d.Cores}
-}
-
-// Refusal says why HAMi's webhook denies a pod that asks for cards, and at which field, or is empty.
-func Refusal(pod *corev1.Pod) (why, field string) {
-	for i, c := range pod.Spec.Containers {
-		if c.SecurityContext != nil && c.SecurityContext.Privileged != nil && *c.SecurityContext.Privileged {
-			return fmt.Sprintf("container %s is privileged", c.Name), fmt.Sprintf("spec.containers[%d].securityContext.privileged", i)
-		}
-	}
-	if pod.Spec.NodeName != "" {
-		return "it names its node", "spec.nodeName"
-	}
-	return "", ""
 }

@@ -58,6 +58,8 @@ func TestFit(t *testing.T) {
 		"cards are distinct":             {podAsking(limits{Count: "2", Memory: "400"}), one(Share{}), nil},
 		"containers may share a card":    {podAsking(limits{Memory: "400"}, limits{Percentage: "60"}), one(Share{}), &Share{2, 1000, 0}},
 		"no memory means all":            {podAsking(limits{Count: "1"}), one(Share{1, 1, 0}), nil},
+		"a whole card takes its cores":   {podAsking(limits{Count: "1"}), one(Share{}), &Share{1, 1000, 100}},
+		"unless it names fewer":          {podAsking(limits{Percentage: "100", Cores: "30"}), one(Share{}), &Share{1, 1000, 30}},
 		"16Gi wraps to all":              {podAsking(limits{Memory: "16Gi"}), one(Share{}), &Share{1, 1000, 0}},
 		"no slot":                        {podAsking(limits{Memory: "1"}), one(Share{2, 2, 0}), nil},
 		"all cores need an unused card":  {podAsking(limits{Memory: "1", Cores: "100"}), one(Share{1, 1, 0}), nil},
