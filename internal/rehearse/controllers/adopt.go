@@ -7,6 +7,7 @@ import (
 	"k8s.io/apimachinery/pkg/api/equality"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/kubernetes/pkg/api/legacyscheme"
 	podutil "k8s.io/kubernetes/pkg/api/v1/pod"
@@ -24,24 +25,40 @@ func (m *Manager) childrenOf(owner key) []*unstructured.Unstructured {
 	})
 }
 
-// indexChildren goes by name, since hand-written snapshots have no UIDs to match.
+// claimedBy adds the orphans that a workload's selector takes over, such as those that a delete with --cascade=orphan leaves.
+func (w *workload) claimedBy(selector *metav1.LabelSelector, kind schema.GroupKind) []*unstructured.Unstructured {
+	matcher, err := metav1.LabelSelectorAsSelector(selector)
+	if w.check(err); err != nil {
+		return nil
+	}
+	orphans := slices.DeleteFunc(w.childrenOf(key{namespace: w.key.namespace}), func(orphan *unstructured.Unstructured) bool {
+		return !matcher.Matches(labels.Set(orphan.GetLabels()))
+	})
+	return slices.DeleteFunc(append(w.childrenOf(w.key), orphans...), func(child *unstructured.Unstructured) bool { return keyOf(child).kind != kind })
+}
+
+// indexChildren goes by name, since hand-written snapshots have no UIDs to match. Orphans have an owner without one.
 func (m *Manager) indexChildren(namespace string) map[key][]*unstructured.Unstructured {
 	index := map[key][]*unstructured.Unstructured{}
-	for _, kind := range []schema.GroupKind{snapshot.Pod, replicaSetKind, jobKind} {
+	for _, kind := range []schema.GroupKind{snapshot.Pod, replicaSetKind, jobKind, claimKind} {
 		for _, child := range m.Snapshot.List(kind, namespace) {
+			owner := key{namespace: namespace}
 			if ref := metav1.GetControllerOfNoCopy(child); ref != nil {
-				owner := key{schema.FromAPIVersionAndKind(ref.APIVersion, ref.Kind).GroupKind(), namespace, ref.Name}
-				index[owner] = append(index[owner], child)
+				owner.kind, owner.name = schema.FromAPIVersionAndKind(ref.APIVersion, ref.Kind).GroupKind(), ref.Name
 			}
+			index[owner] = append(index[owner], child)
 		}
 	}
 	return index
 }
 
 // livePods returns the pods that an owner counts, oldest first. Those already on their way out leave now.
-func (m *Manager) livePods(owner key) []*corev1.Pod {
+func (m *Manager) livePods(children []*unstructured.Unstructured) []*corev1.Pod {
 	var pods []*corev1.Pod
-	for _, child := range m.childrenOf(owner) {
+	for _, child := range children {
+		if keyOf(child).kind != snapshot.Pod {
+			continue
+		}
 		switch p := typed[corev1.Pod](m, child); {
 		case p.DeletionTimestamp != nil:
 			m.Delete(snapshot.Pod, p.Namespace, p.Name)

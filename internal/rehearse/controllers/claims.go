@@ -2,6 +2,7 @@ package controllers
 
 import (
 	"fmt"
+	"slices"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/util/sets"
@@ -25,6 +26,13 @@ type claim struct {
 	bound     bool
 	// awaited says that Helm waits for it to bind.
 	awaited, judged bool
+}
+
+// indexIn is the claim's place among a pod's volumes, or -1.
+func (c *claim) indexIn(pod *corev1.PodSpec) int {
+	return slices.IndexFunc(pod.Volumes, func(v corev1.Volume) bool {
+		return v.PersistentVolumeClaim != nil && v.PersistentVolumeClaim.ClaimName == c.key.name
+	})
 }
 
 type claims struct {

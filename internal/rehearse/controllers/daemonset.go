@@ -1,6 +1,7 @@
 package controllers
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -39,9 +40,7 @@ func newDaemonSet(w *workload, object, before *unstructured.Unstructured) *daemo
 	daemonutil.AddOrUpdateDaemonPodTolerations(&w.current.template.Spec)
 	d.findPosts()
 	w.replicas = len(d.posts)
-	if before != nil {
-		d.adopt(typed[appsv1.DaemonSet](w.Manager, before))
-	}
+	d.adopt(typed[appsv1.DaemonSet](w.Manager, cmp.Or(before, object)))
 	return d
 }
 
@@ -87,7 +86,7 @@ func (d *daemonSet) adopt(live *appsv1.DaemonSet) {
 	unchanged := sameTemplate(&live.Spec.Template, &d.spec.Template)
 	old := d.newSet(&live.Spec.Template, d.current.owner, nil)
 	old.distinct = true
-	for _, existing := range d.livePods(d.key) {
+	for _, existing := range d.livePods(d.claimedBy(d.spec.Selector, snapshot.Pod)) {
 		node, _ := daemonutil.GetTargetNodeName(existing)
 		i, posted := slices.BinarySearchFunc(d.posts, node, func(p *post, node string) int { return strings.Compare(p.node, node) })
 		switch upToDate := unchanged && existing.Labels[generationLabel] == live.Annotations[appsv1.DeprecatedTemplateGeneration]; {

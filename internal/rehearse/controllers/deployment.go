@@ -37,7 +37,7 @@ func newDeployment(w *workload, object *unstructured.Unstructured) *deployment {
 	hash := hashOf(d.object.Spec.Template)
 	owner := &metav1.OwnerReference{APIVersion: "apps/v1", Kind: "ReplicaSet", Name: fmt.Sprintf("%.242s-%s", w.name, hash), Controller: ptr.To(true)}
 	w.current = w.newSet(&d.object.Spec.Template, owner, map[string]string{appsv1.DefaultDeploymentUniqueLabelKey: hash})
-	children := w.childrenOf(w.key)
+	children := w.claimedBy(d.object.Spec.Selector, replicaSetKind)
 	slices.SortStableFunc(children, func(a, b *unstructured.Unstructured) int {
 		return a.GetCreationTimestamp().Compare(b.GetCreationTimestamp().Time)
 	})
@@ -65,7 +65,7 @@ func (d *deployment) adopt(child *unstructured.Unstructured) {
 	if desired, err := strconv.Atoi(rs.Annotations[desiredAnnotation]); err == nil && d.size[set] > 0 {
 		d.sizedFor = desired
 	}
-	for _, existing := range d.livePods(keyOf(child)) {
+	for _, existing := range d.livePods(d.childrenOf(keyOf(child))) {
 		set.adopt(existing)
 	}
 }

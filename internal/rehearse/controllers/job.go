@@ -6,6 +6,7 @@ import (
 
 	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/utils/ptr"
 
@@ -15,12 +16,17 @@ import (
 // maxCompletions bounds a long Job: later pods meet what earlier ones did.
 const maxCompletions = 200
 
+// helmTimeout is how many seconds Helm waits by default.
+const helmTimeout = 300
+
 type job struct {
 	*workload
 	// left is how many pods had still to succeed at the start. Without completions, the first wave is all.
 	left int
 	// atOnce says that no pod starts once one has succeeded.
 	atOnce bool
+	// expires says that it is deleted, once finished, before Helm stops waiting for anything else.
+	expires bool
 }
 
 func newJob(w *workload, object *unstructured.Unstructured, hook bool) *job {
@@ -29,7 +35,13 @@ func newJob(w *workload, object *unstructured.Unstructured, hook bool) *job {
 	j := &job{workload: w, atOnce: stated.Spec.Completions == nil}
 	j.left = min(maxCompletions, max(0, int(ptr.Deref(stated.Spec.Completions, parallelism)-stated.Status.Succeeded)))
 	w.finishes, w.replicasPath = true, ""
+	j.expires = ptr.Deref(stated.Spec.TTLSecondsAfterFinished, helmTimeout) < helmTimeout
 	w.current = w.newSet(&stated.Spec.Template, controlledBy(object), nil)
+	if ptr.Deref(stated.Spec.CompletionMode, "") == batchv1.IndexedCompletion {
+		// Policies may look for the index. The first stands for all.
+		metav1.SetMetaDataLabel(&w.current.template.ObjectMeta, batchv1.JobCompletionIndexAnnotation, "0")
+		metav1.SetMetaDataAnnotation(&w.current.template.ObjectMeta, batchv1.JobCompletionIndexAnnotation, "0")
+	}
 	switch {
 	case ended(stated, batchv1.JobComplete):
 		j.left = 0
@@ -49,7 +61,7 @@ func newJob(w *workload, object *unstructured.Unstructured, hook bool) *job {
 		})
 	}
 	w.replicas = min(int(parallelism), j.left)
-	for _, existing := range w.livePods(w.key) {
+	for _, existing := range w.livePods(w.childrenOf(w.key)) {
 		w.current.adopt(existing)
 	}
 	return j
@@ -77,4 +89,18 @@ func (j *job) sync() {
 
 func (j *job) done() bool {
 	return len(j.current.finished) >= j.left || j.atOnce && len(j.current.finished) > 0
+}
+
+// expire deletes the finished Jobs whose time to live ends while others still wait, and reports whether there were any.
+func (m *Manager) expire(workloads []*workload) (expired bool) {
+	if !slices.ContainsFunc(workloads, func(w *workload) bool { return !w.judged && !w.controller.done() }) {
+		return false
+	}
+	for _, w := range workloads {
+		if j, ok := w.controller.(*job); ok && j.expires && w.judged && !w.abandoned && j.done() {
+			m.Delete(jobKind, w.key.namespace, w.name)
+			expired = true
+		}
+	}
+	return expired
 }

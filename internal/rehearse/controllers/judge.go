@@ -8,6 +8,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
+	"github.com/berth-sh/berth/internal/rehearse/apiserver"
 	"github.com/berth-sh/berth/internal/report"
 )
 
@@ -71,12 +72,14 @@ func (m *Manager) judgeClaim(claim *claim) []report.Finding {
 		return reported(*claim.fault)
 	}
 	mounts := func(w *workload) bool {
-		return !w.controller.done() && slices.ContainsFunc(w.current.template.Spec.Volumes, func(v corev1.Volume) bool {
-			return v.PersistentVolumeClaim != nil && v.PersistentVolumeClaim.ClaimName == claim.key.name
-		})
+		return !w.controller.done() && claim.indexIn(&w.current.template.Spec) >= 0
 	}
 	// A consumer that is stuck, or that was refused, is the cause.
 	if claim.bound || claim.Class == nil || slices.ContainsFunc(m.workloads, mounts) || m.refusedWorkload() {
+		return nil
+	}
+	// Someone else's pod may have been waiting for the claim.
+	if slices.ContainsFunc(apiserver.List[corev1.Pod](m.API, claim.key.namespace), func(p *corev1.Pod) bool { return p.Spec.NodeName == "" && claim.indexIn(&p.Spec) >= 0 }) {
 		return nil
 	}
 	f := report.Finding{
@@ -84,6 +87,10 @@ func (m *Manager) judgeClaim(claim *claim) []report.Finding {
 		Message: fmt.Sprintf("%s never binds, because no pod of the release mounts it", claim.ref),
 		Notes:   []string{fmt.Sprintf("StorageClass %s binds a claim only for its first pod, and Helm's --wait waits for every claim", claim.Class.Name)},
 		Help:    "leave the claim out, mount it, or use a class that binds at once",
+	}
+	if slices.ContainsFunc(m.workloads, func(w *workload) bool { return w.replicas > 0 && claim.indexIn(&w.current.template.Spec) >= 0 }) {
+		f.Message = fmt.Sprintf("%s never binds, because its pod names a node and so skips the scheduler", claim.ref)
+		f.Help = "choose the node with a node selector instead of nodeName"
 	}
 	if m.Operated {
 		f.Severity, f.Notes = report.Warning, append(f.Notes, "an operator's pod may mount it")

@@ -121,7 +121,7 @@ func (m *Manager) run(workloads []*workload) {
 			w.controller.sync()
 		}
 		m.schedule()
-		if m.moves == before && !m.finish(workloads) {
+		if m.moves == before && !m.finish(workloads) && !m.expire(workloads) {
 			return
 		}
 	}

@@ -22,7 +22,7 @@ func newReplicas(w *workload, object *unstructured.Unstructured) replicas {
 		} `json:"spec"`
 	}](w.Manager, object).Spec
 	w.replicas, w.current = int(ptr.Deref(spec.Replicas, 1)), w.newSet(&spec.Template, controlledBy(object), nil)
-	for _, existing := range w.livePods(w.key) {
+	for _, existing := range w.livePods(w.childrenOf(w.key)) {
 		w.current.adopt(existing)
 	}
 	return replicas{w}

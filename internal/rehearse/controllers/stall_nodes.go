@@ -96,9 +96,7 @@ func (s *podSet) unmountable(p *pod) []report.Finding {
 		f := *claim.fault
 		if f.Object == nil && f.Code != "" {
 			f.Object, f.Message = &s.ref, fmt.Sprintf("%s cannot mount its volume: %s", s.ref, f.Message)
-			f.Fields = s.paths(fmt.Sprintf("spec.volumes[%d].persistentVolumeClaim.claimName", slices.IndexFunc(p.Spec.Volumes, func(v corev1.Volume) bool {
-				return v.PersistentVolumeClaim != nil && v.PersistentVolumeClaim.ClaimName == claim.key.name
-			})))
+			f.Fields = s.paths(fmt.Sprintf("spec.volumes[%d].persistentVolumeClaim.claimName", claim.indexIn(&p.Spec)))
 		}
 		if f.Code == "reference/missing-claim" && s.Operated {
 			f.Severity, f.Notes = report.Warning, []string{"an operator may create it for one of the release's custom resources"}

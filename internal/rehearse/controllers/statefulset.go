@@ -1,6 +1,7 @@
 package controllers
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"slices"
@@ -11,8 +12,10 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	podutil "k8s.io/kubernetes/pkg/api/v1/pod"
 	"k8s.io/utils/ptr"
 
+	"github.com/berth-sh/berth/internal/rehearse/apiserver"
 	"github.com/berth-sh/berth/internal/report"
 	"github.com/berth-sh/berth/internal/snapshot"
 )
@@ -33,9 +36,7 @@ func newStatefulSet(w *workload, object, before *unstructured.Unstructured) *sta
 	w.current = s.revision(object, &s.spec.Template, revisionHash(object))
 	s.first = int(ptr.Deref(s.spec.Ordinals, appsv1.StatefulSetOrdinals{}).Start)
 	s.firstUpdated = s.first
-	if before != nil {
-		s.adopt(before)
-	}
+	s.adopt(cmp.Or(before, object))
 	return s
 }
 
@@ -57,7 +58,7 @@ func (s *statefulSet) adopt(before *unstructured.Unstructured) {
 	live := typed[appsv1.StatefulSet](s.Manager, before)
 	unchanged := sameTemplate(&live.Spec.Template, &s.spec.Template)
 	old := s.revision(before, &live.Spec.Template, "old")
-	for _, existing := range s.livePods(s.key) {
+	for _, existing := range s.livePods(s.claimedBy(s.spec.Selector, snapshot.Pod)) {
 		ordinal, err := strconv.Atoi(strings.TrimPrefix(existing.Name, s.name+"-"))
 		revision, set := existing.Labels[appsv1.ControllerRevisionHashLabelKey], old
 		if unchanged && revision == live.Status.UpdateRevision || revision == s.current.template.Labels[appsv1.ControllerRevisionHashLabelKey] {
@@ -112,7 +113,7 @@ func (s *statefulSet) sync() {
 	}
 	for ordinal, p := range s.byOrdinal {
 		if ordinal < s.first || ordinal >= end {
-			p.delete()
+			s.retire(p)
 		}
 	}
 	for ordinal := end - 1; ordinal >= s.firstUpdated && !s.onDelete(); ordinal-- {
@@ -122,6 +123,16 @@ func (s *statefulSet) sync() {
 		}
 		if p.state != ready {
 			return
+		}
+	}
+}
+
+// retire removes a pod for good, with its claims if the retention policy says so.
+func (s *statefulSet) retire(p *pod) {
+	p.delete()
+	if policy := s.spec.PersistentVolumeClaimRetentionPolicy; policy != nil && policy.WhenScaled == appsv1.DeletePersistentVolumeClaimRetentionPolicyType {
+		for _, template := range s.spec.VolumeClaimTemplates {
+			s.Delete(claimKind, p.Namespace, template.Name+"-"+p.Name)
 		}
 	}
 }
@@ -152,8 +163,9 @@ func (s *statefulSet) create(ordinal int) bool {
 		s.blockedAt = s.openings
 		return false
 	}
-	// A finished pod may still hold the name.
-	s.API.Delete(snapshot.Pod, draft.Namespace, draft.Name)
+	if holder := apiserver.Get[corev1.Pod](s.API, draft.Namespace, draft.Name); holder != nil && podutil.IsPodTerminal(holder) {
+		s.API.Delete(snapshot.Pod, draft.Namespace, draft.Name)
+	}
 	p := set.create(draft)
 	if p != nil {
 		s.byOrdinal[ordinal] = p
