@@ -8,6 +8,7 @@ import (
 
 	release "helm.sh/helm/v4/pkg/release/v1"
 	rbacv1 "k8s.io/api/rbac/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/berth-sh/berth/internal/report"
@@ -45,7 +46,16 @@ func (p *play) isCustom(object Object) bool {
 }
 
 // maker names a part of the release that may yet create a Secret or a ConfigMap that a workload needs.
-func (p *play) maker(workload report.Object, kind, name string) string {
+func (p *play) maker(workload report.Object, kind, name string) (maker string, likely bool) {
+	for _, hook := range p.Hooks {
+		if ref := p.ref(hook.Unstructured); runsOnce(hook.Unstructured) && *ref != workload && p.runsEarlier(hook) && p.entitled(hook.Object, kind, name) {
+			return ref.String(), true
+		}
+	}
+	return p.possibleMaker(workload, kind, name), false
+}
+
+func (p *play) possibleMaker(workload report.Object, kind, name string) string {
 	for _, hook := range p.Hooks {
 		if hook.GetKind() == kind && hook.GetName() == name && p.runsLater(hook) && !p.isHook(workload) {
 			return "a hook that runs once Helm has stopped waiting"
@@ -63,6 +73,10 @@ func (p *play) maker(workload report.Object, kind, name string) string {
 		}
 	}
 	return ""
+}
+
+func (p *play) runsEarlier(hook Hook) bool {
+	return !p.Options.NoHooks && slices.Contains(hook.Events, p.event(release.HookPreInstall, release.HookPreUpgrade, release.HookPreRollback))
 }
 
 func (p *play) runsLater(hook Hook) bool {
@@ -94,20 +108,39 @@ func (p *play) mayWrite(object Object, kind string) bool {
 		return false
 	}
 	text, _ := json.Marshal(object.Object["spec"])
-	return runsOnce(object.Unstructured) && strings.Contains(string(text), `"serviceAccount`) || p.grantsWriting(strings.ToLower(kind)+"s")
+	return runsOnce(object.Unstructured) && strings.Contains(string(text), `"serviceAccount`) ||
+		slices.ContainsFunc(slices.Collect(p.rendered), func(role Object) bool { return grantsWriting(role, kind, "") })
 }
 
-func (p *play) grantsWriting(resource string) bool {
-	for object := range p.rendered {
-		if !strings.HasSuffix(object.GetKind(), "Role") {
+// entitled is true of a Job or a Pod whose account the release binds to a role that may write an object.
+func (p *play) entitled(object Object, kind, name string) bool {
+	account, _, _ := unstructured.NestedString(object.Object, "spec", "template", "spec", "serviceAccountName")
+	if object.GetKind() == "Pod" {
+		account, _, _ = unstructured.NestedString(object.Object, "spec", "serviceAccountName")
+	}
+	for other := range p.rendered {
+		if !strings.HasSuffix(other.GetKind(), "RoleBinding") {
 			continue
 		}
-		role, err := snapshot.As[rbacv1.Role](object.Unstructured)
-		if err == nil && slices.ContainsFunc(role.Rules, func(rule rbacv1.PolicyRule) bool {
-			return sets.New(rule.Resources...).HasAny(resource, "*") && sets.New(rule.Verbs...).HasAny("create", "patch", "update", "*")
-		}) {
+		binding, err := snapshot.As[rbacv1.RoleBinding](other.Unstructured)
+		if err == nil && slices.ContainsFunc(binding.Subjects, func(s rbacv1.Subject) bool { return s.Kind == rbacv1.ServiceAccountKind && s.Name == account }) &&
+			slices.ContainsFunc(slices.Collect(p.rendered), func(role Object) bool {
+				return role.GetName() == binding.RoleRef.Name && grantsWriting(role, kind, name)
+			}) {
 			return true
 		}
 	}
 	return false
+}
+
+// grantsWriting is true of a role that may write an object of a kind. Name "" stands for any one.
+func grantsWriting(object Object, kind, name string) bool {
+	if !strings.HasSuffix(object.GetKind(), "Role") {
+		return false
+	}
+	role, err := snapshot.As[rbacv1.Role](object.Unstructured)
+	return err == nil && slices.ContainsFunc(role.Rules, func(rule rbacv1.PolicyRule) bool {
+		return sets.New(rule.Resources...).HasAny(strings.ToLower(kind)+"s", "*") && sets.New(rule.Verbs...).HasAny("create", "patch", "update", "*") &&
+			(name == "" || len(rule.ResourceNames) == 0 || slices.Contains(rule.ResourceNames, name))
+	})
 }

@@ -94,7 +94,7 @@ func (p *play) ref(object *unstructured.Unstructured) *report.Object {
 }
 
 func (p *play) result() *Result {
-	result := &Result{Findings: append(p.outcome.Findings, p.api.VersionNotes()...), Unchecked: p.api.Unchecked(), Quota: p.quotaUse()}
+	result := &Result{Findings: append(mergeAbsences(p.outcome.Findings), p.api.VersionNotes()...), Unchecked: p.api.Unchecked(), Quota: p.quotaUse()}
 	apiserver.NoteUnits(result.Findings)
 	for i, f := range result.Findings {
 		if file := p.fileOf(f.Object); f.Template == nil && file != "" {

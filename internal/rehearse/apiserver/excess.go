@@ -36,7 +36,7 @@ func (r *request) explainExcess(a *account, evaluator quota.Evaluator, refusal e
 			free = resource.Quantity{}
 		}
 		needed := inUnitsOf(e.Hard, e.Requested)
-		keys, grants = append(keys, string(e.Resource)), append(grants, inUnitsOf(e.Hard, lacking)+" more "+string(e.Resource))
+		keys, grants = append(keys, string(e.Resource)), append(grants, report.More(inUnitsOf(e.Hard, lacking), string(e.Resource)))
 		f.Shortfalls = append(f.Shortfalls, report.Shortfall{Holder: "ResourceQuota " + e.Quota, Resource: string(e.Resource), Needed: needed, Free: inUnitsOf(e.Hard, free)})
 		f.Notes = append(f.Notes, fmt.Sprintf("ResourceQuota %s, %s: needs %s, %s of %s used", e.Quota, e.Resource, needed, inUnitsOf(e.Hard, e.Used), inUnitsOf(e.Hard, e.Hard)))
 		r.traceQuotaKey(&f, e.Resource)
@@ -44,7 +44,7 @@ func (r *request) explainExcess(a *account, evaluator quota.Evaluator, refusal e
 	if scopes := scopesOf(a.quota); scopes != "" {
 		f.Notes = append(f.Notes, fmt.Sprintf("ResourceQuota %s applies because of its scope: %s", a.quota.Name, scopes))
 	}
-	f.Message = fmt.Sprintf("%s needs more %s than ResourceQuota %s has left", r.subject, strings.Join(keys, " and "), a.quota.Name)
+	f.Message = fmt.Sprintf("%s needs more %s than ResourceQuota %s has left", r.subject, report.Resources(keys...), a.quota.Name)
 	f.Help = "ask for less, or have an admin grant " + strings.Join(grants, " and ")
 	r.add(f)
 }

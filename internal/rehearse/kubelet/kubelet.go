@@ -26,7 +26,8 @@ type Kubelet struct {
 	// Refused, if set, reports whether the chart tried in vain to create an object, whose absence is then no second finding.
 	Refused func(kind schema.GroupKind, namespace, name string) bool
 	// Maker, if set, names something that may yet create or fill an object for a workload, or returns "".
-	Maker func(workload report.Object, kind, name string) string
+	// It is likely to if the chart gives it the right for that.
+	Maker func(workload report.Object, kind, name string) (maker string, likely bool)
 }
 
 // Refusals returns why a workload's pods would not start, with fields as paths in the pod.

@@ -146,7 +146,9 @@ func (k Kubelet) judge(workload report.Object, namespace string, n need) *report
 	if n.pull {
 		f.Severity, f.Notes = report.Warning, append(f.Notes, "images are pulled without it, which works only if they need no credentials")
 	} else if k.Maker != nil {
-		if maker := k.Maker(workload, n.kind.Kind, n.name); maker != "" {
+		if maker, likely := k.Maker(workload, n.kind.Kind, n.name); likely {
+			f.Severity, f.Notes, f.Help = report.Note, append(f.Notes, "the chart lets "+maker+" write it, and the pods wait until then"), ""
+		} else if maker != "" {
 			f.Severity, f.Notes = report.Warning, append(f.Notes, maker+" may provide it; the pods wait until then")
 		}
 	}

@@ -115,9 +115,9 @@ func (e *explanation) explainCardQuota(f *report.Finding, placed *corev1.Pod) {
 	key, each := e.overQuota(placed)
 	needed, free := each*int64(len(e.Placed)+e.Missing), e.CardQuota[key]+each*int64(len(e.Placed))
 	f.Code = "quota/gpu-share"
-	f.Message = fmt.Sprintf("%s asks for more %s than the quota has left", e.Subject, key)
+	f.Message = fmt.Sprintf("%s asks for more %s than the quota has left", e.Subject, report.Resources(string(key)))
 	f.Fields = resourceFields(e.Pod, key[len("limits."):])
 	f.Shortfalls = []report.Shortfall{{Holder: "HAMi", Resource: string(key), Needed: strconv.FormatInt(needed, 10), Free: strconv.FormatInt(free, 10)}}
 	f.Notes = []string{fmt.Sprintf("HAMi counts %s once for each card: needs %d, %d free", key, needed, free)}
-	f.Help = fmt.Sprintf("take less of each card, or ask an admin for %d more of %s", needed-free, key)
+	f.Help = fmt.Sprintf("take less of each card, or ask an admin for %s", report.More(strconv.FormatInt(needed-free, 10), string(key)))
 }

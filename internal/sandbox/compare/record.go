@@ -11,7 +11,12 @@ import (
 	"strings"
 	"time"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/rand"
+	"k8s.io/apimachinery/pkg/util/wait"
+	"k8s.io/client-go/kubernetes"
+	"k8s.io/client-go/metadata"
 
 	"github.com/berth-sh/berth/internal/report"
 	"github.com/berth-sh/berth/internal/sandbox"
@@ -31,7 +36,11 @@ type outcome struct {
 }
 
 // bench runs programs against one sandbox. Charts take turns on it, since they install cluster-wide objects.
-type bench struct{ berth, dir, kubeconfig string }
+type bench struct {
+	berth, dir, kubeconfig string
+	client                 kubernetes.Interface
+	metadata               metadata.Interface
+}
 
 func recordAll(ctx context.Context, programs string, trials <-chan trial) error {
 	dir, err := os.MkdirTemp("", "berth-compare-")
@@ -44,7 +53,14 @@ func recordAll(ctx context.Context, programs string, trials <-chan trial) error 
 		return err
 	}
 	defer box.Stop()
-	b := bench{berth: filepath.Join(programs, "berth"), dir: dir, kubeconfig: box.Kubeconfig()}
+	config, err := box.RESTConfig()
+	if err != nil {
+		return err
+	}
+	b := bench{
+		berth: filepath.Join(programs, "berth"), dir: dir, kubeconfig: box.Kubeconfig(),
+		client: kubernetes.NewForConfigOrDie(config), metadata: metadata.NewForConfigOrDie(config),
+	}
 	for t := range trials {
 		if err := b.record(ctx, t); err != nil {
 			return fmt.Errorf("%s: %w", t.name(), err)
@@ -85,7 +101,11 @@ func (b bench) prepare(ctx context.Context, t trial, namespace string) error {
 	if _, err := output(create); err != nil {
 		return err
 	}
-	if _, err := output(b.command(ctx, "kubectl", "wait", "-n", namespace, "--for=jsonpath={.status.used.pods}", "resourcequota/tenant")); err != nil {
+	err := wait.PollUntilContextCancel(ctx, 200*time.Millisecond, true, func(ctx context.Context) (bool, error) {
+		quota, err := b.client.CoreV1().ResourceQuotas(namespace).Get(ctx, "tenant", metav1.GetOptions{})
+		return err == nil && len(quota.Status.Used) == len(quota.Spec.Hard), err
+	})
+	if err != nil {
 		return err
 	}
 	snapshot, err := output(b.command(ctx, b.berth, "snapshot", "-n", namespace))
@@ -102,46 +122,35 @@ func (b bench) deploy(ctx context.Context, t trial, namespace string) outcome {
 	helmCtx, stop := context.WithCancel(ctx)
 	defer stop()
 	go b.stopWhenStill(helmCtx, namespace, stop)
-	_, err := output(b.command(helmCtx, "helm", "upgrade", "--install", release, t.chart, "-n", namespace, "--wait", "--wait-for-jobs"))
+	_, err := output(b.command(helmCtx, "helm", "upgrade", "--install", release, t.chart, "-n", namespace, "--wait", "--wait-for-jobs", "--timeout=10m"))
 	if err == nil {
 		return outcome{Namespace: namespace, Verdict: report.Runs}
 	}
 	return outcome{Namespace: namespace, Verdict: report.Fails, Evidence: err.Error() + b.warnings(ctx, namespace)}
 }
 
-// warnings is empty if the namespace has no warning events, or they cannot be read.
-func (b bench) warnings(ctx context.Context, namespace string) string {
-	events, _ := output(b.command(ctx, "kubectl", "get", "events", "-n", namespace, "--field-selector=type=Warning", "-o", "custom-columns=:.involvedObject.name,:.message"))
-	return strings.TrimSpace(string(events))
-}
-
-// stillness is how long a release with warning events may stand still before it counts as stuck.
-// Simulated pods start within a second, so this spares most of Helm's five minutes.
-const stillness = 25 * time.Second
-
-func (b bench) stopWhenStill(ctx context.Context, namespace string, stop func()) {
-	last, since := "", time.Now()
-	for ctx.Err() == nil {
-		time.Sleep(5 * time.Second)
-		// Until Helm has written its record, a Secret, there is nothing to list and the clock does not run.
-		state, err := output(b.command(ctx, "kubectl", "get", "pods,persistentvolumeclaims,secrets,services", "-n", namespace, "-o", "jsonpath={.items[*].metadata.resourceVersion}"))
-		if err != nil || len(state) == 0 || string(state) != last {
-			last, since = string(state), time.Now()
-		} else if time.Since(since) > stillness && b.warnings(ctx, namespace) != "" {
-			stop()
-		}
-	}
-}
-
-// clear removes what would change the next chart's outcome. The next snapshot shows whatever stays.
+// clear removes what would change the next chart's outcome, and the next snapshot shows whatever stays.
+// It leaves the namespace, whose deletion costs more than a deployment.
 func (b bench) clear(ctx context.Context, namespace string) error {
 	// Uninstalling fails where nothing was installed.
 	_, _ = output(b.command(ctx, "helm", "uninstall", release, "-n", namespace, "--no-hooks"))
-	if _, err := output(b.command(ctx, "kubectl", "delete", "namespace", namespace, "--wait=false")); err != nil {
-		return err
+	for _, resource := range []schema.GroupVersionResource{
+		{Group: "admissionregistration.k8s.io", Version: "v1", Resource: "validatingwebhookconfigurations"},
+		{Group: "admissionregistration.k8s.io", Version: "v1", Resource: "mutatingwebhookconfigurations"},
+		{Group: "apiextensions.k8s.io", Version: "v1", Resource: "customresourcedefinitions"},
+	} {
+		err := wait.PollUntilContextTimeout(ctx, time.Second, 5*time.Minute, true, func(ctx context.Context) (bool, error) {
+			left, err := b.metadata.Resource(resource).List(ctx, metav1.ListOptions{})
+			if err != nil || len(left.Items) == 0 {
+				return true, err
+			}
+			return false, b.metadata.Resource(resource).DeleteCollection(ctx, metav1.DeleteOptions{}, metav1.ListOptions{})
+		})
+		if err != nil {
+			return fmt.Errorf("delete the %s: %w", resource.Resource, err)
+		}
 	}
-	_, err := output(b.command(ctx, "kubectl", "delete", "validatingwebhookconfigurations,mutatingwebhookconfigurations,customresourcedefinitions", "--all", "--timeout=2m"))
-	return err
+	return nil
 }
 
 func (b bench) command(ctx context.Context, program string, args ...string) *exec.Cmd {
