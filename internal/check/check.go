@@ -52,8 +52,6 @@ type Request struct {
 	EnableDNS  bool
 	// Untracked renders the chart without a cluster and applies it without Helm, as Argo CD does.
 	Untracked bool
-	// RecordElsewhere says that Helm does not keep its records in Secrets.
-	RecordElsewhere bool
 	// NoFix spares the search for a fix.
 	NoFix bool
 }

@@ -20,7 +20,7 @@ func (c *checker) play(ctx context.Context, a *attempt, ask bool) error {
 	if err := c.extend(ctx, a); err != nil {
 		return err
 	}
-	plan := dryrun.Plan{Deployment: a.deployment, Snapshot: a.snapshot, Upgrade: c.history.running != nil, RecordElsewhere: c.RecordElsewhere}
+	plan := dryrun.Plan{Deployment: a.deployment, Snapshot: a.snapshot, Upgrade: c.history.running != nil}
 	if ask {
 		return c.playLive(ctx, a, plan)
 	}

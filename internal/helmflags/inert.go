@@ -9,7 +9,7 @@ import (
 )
 
 // bindInert accepts, and hides, the flags that decide how Helm waits, prints or cleans up.
-// None of them changes whether the release runs.
+// A check always judges as --wait --wait-for-jobs would.
 func bindInert(fs *pflag.FlagSet) {
 	inert := pflag.NewFlagSet("inert", pflag.ContinueOnError)
 	inert.BoolP("install", "i", false, "")

@@ -6,7 +6,6 @@ import (
 	"io"
 	"net/url"
 	"os"
-	"slices"
 	"strings"
 
 	"helm.sh/helm/v4/pkg/getter"
@@ -23,8 +22,8 @@ func (f *Flags) Request(ctx context.Context, read func(name string) ([]byte, err
 	request = check.Request{
 		Namespace: f.Settings.Namespace(), Options: f.Apply, Reuse: f.reuse(),
 		SkipSchema: f.skipSchema, EnableDNS: f.enableDNS,
-		RecordElsewhere: !slices.Contains([]string{"", "secret", "secrets"}, os.Getenv("HELM_DRIVER")),
 	}
+	request.Options.Driver = os.Getenv("HELM_DRIVER")
 	if request.PostRender, err = f.postRender(ctx); err != nil {
 		return request, err
 	}

@@ -62,6 +62,13 @@ type Options struct {
 	SkipValidation bool
 	// MaxHistory is --history-max: 0 keeps every revision. Helm's command line passes 10.
 	MaxHistory int
+	// Driver is HELM_DRIVER, which says where releases are stored.
+	Driver string
+}
+
+// RecordKind is the kind of object in which Helm stores a revision, or "" if that is outside the cluster.
+func (o Options) RecordKind() string {
+	return map[string]string{"": "Secret", "secret": "Secret", "secrets": "Secret", "configmap": "ConfigMap", "configmaps": "ConfigMap"}[o.Driver]
 }
 
 // Result is what a rehearsal saw.

@@ -30,7 +30,7 @@ func (p *play) runHooks(event release.HookEvent, others ...release.HookEvent) {
 	})
 	var spent []*unstructured.Unstructured
 	for _, hook := range hooks {
-		for _, object := range p.resolve([]Object{hook.Object}) {
+		for _, object := range p.resolveHook(hook) {
 			first := len(p.outcome.Findings)
 			if p.runHook(hook, object) && hook.deletes(release.HookSucceeded) {
 				spent = append(spent, object)
@@ -41,6 +41,18 @@ func (p *play) runHooks(event release.HookEvent, others ...release.HookEvent) {
 	for _, object := range spent {
 		p.deleteHook(object)
 	}
+}
+
+// resolveHook allows for a definition that the release's own pods have made by the time Helm looks the kind up.
+func (p *play) resolveHook(hook Hook) []*unstructured.Unstructured {
+	first := len(p.outcome.Findings)
+	objects := p.resolve([]Object{hook.Object})
+	for i := first; i < len(p.outcome.Findings); i++ {
+		if f := &p.outcome.Findings[i]; f.Code == "api/unknown-kind" && len(p.cluster.Summaries()) > 0 && p.anyRoleWrites(snapshot.CRD.Kind) {
+			f.Severity, f.Notes = report.Warning, append(f.Notes, "a workload of the release may define the kind before this hook runs")
+		}
+	}
+	return objects
 }
 
 func (h Hook) deletes(when release.HookDeletePolicy) bool {

@@ -8,38 +8,19 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
 
-	"github.com/berth-sh/berth/internal/rehearse/apiserver"
 	"github.com/berth-sh/berth/internal/report"
 	"github.com/berth-sh/berth/internal/snapshot"
 )
 
-// checkNamespace reports whether there is any point in going on. Helm stores its record
-// first, so a Namespace among the chart's own objects comes too late.
-func (p *play) checkNamespace() bool {
-	namespace := apiserver.Get[corev1.Namespace](p.api, "", p.Namespace)
-	switch {
-	case namespace != nil && namespace.Status.Phase == corev1.NamespaceTerminating:
-		p.report(report.Finding{
-			Code: "reference/namespace-terminating", Severity: report.Error,
-			Message: fmt.Sprintf("namespace %s is being deleted", p.Namespace), Help: "wait until it is gone, and create it again",
-		})
-		return false
-	case namespace != nil || !p.api.Knows(snapshot.Namespace, ""):
-		return true
-	case !p.Options.CreateNamespace:
-		p.report(report.Finding{
-			Code: "reference/missing-namespace", Severity: report.Error,
-			Message: fmt.Sprintf("namespace %s does not exist", p.Namespace), Help: "create it first, or pass --create-namespace",
-		})
-	}
-	result := p.api.CreateTyped(&corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: p.Namespace, Labels: map[string]string{"name": p.Namespace}}})
-	p.report(result.Findings...)
-	return !result.Refused()
-}
-
-// storeRecord creates the Secret that holds the new revision, which counts against quotas like any other.
+// storeRecord creates the object that holds the new revision, which counts against quotas like any other.
 func (p *play) storeRecord() {
+	kind := p.Options.RecordKind()
+	if kind == "" {
+		p.api.Skip("the release's history", "HELM_DRIVER keeps it outside the cluster, so this was checked as an install")
+		return
+	}
 	number := 1
 	if len(p.revisions) > 0 {
 		number = p.last().Number + 1
@@ -50,15 +31,16 @@ func (p *play) storeRecord() {
 	p.checkRecordSize()
 	p.pruneHistory()
 	name := fmt.Sprintf("sh.helm.release.v1.%s.v%d", p.Release, number)
-	result := p.api.CreateTyped(&corev1.Secret{
-		ObjectMeta: metav1.ObjectMeta{
-			Name: name, Namespace: p.Namespace,
-			Labels: map[string]string{"owner": "helm", "name": p.Release, "version": fmt.Sprint(number), "status": common.StatusPendingInstall.String()},
-		},
-		Type: "helm.sh/release.v1", Data: map[string][]byte{"release": nil},
-	})
-	for _, f := range errorsIn(result.Findings) {
-		f.Fields, f.Notes = nil, append(f.Notes, "Helm stores each revision of a release in such a Secret")
+	metadata := metav1.ObjectMeta{
+		Name: name, Namespace: p.Namespace,
+		Labels: map[string]string{"owner": "helm", "name": p.Release, "version": fmt.Sprint(number), "status": common.StatusPendingInstall.String()},
+	}
+	var record runtime.Object = &corev1.Secret{ObjectMeta: metadata, Type: "helm.sh/release.v1", Data: map[string][]byte{"release": nil}}
+	if kind == "ConfigMap" {
+		record = &corev1.ConfigMap{ObjectMeta: metadata, Data: map[string]string{"release": ""}}
+	}
+	for _, f := range errorsIn(p.api.CreateTyped(record).Findings) {
+		f.Fields, f.Notes = nil, append(f.Notes, "Helm stores each revision of a release in such a "+kind)
 		if f.Code.Stage() == "quota" && len(p.revisions) > 1 {
 			f.Help = fmt.Sprintf("pass --history-max %d, or %s", len(p.revisions), f.Help)
 		}

@@ -113,3 +113,19 @@ func TestDeploymentsInFlightHoldTheirShare(t *testing.T) {
 		})
 	}
 }
+
+func TestTheRecordGoesWhereTheDriverSays(t *testing.T) {
+	d := named("app", manifests(t))
+	for driver, want := range map[string]string{"secret": "error quota/exceeded", "configmap": "", "sql": "unchecked"} {
+		d.Options.Driver = driver
+		expect(t, run(t, cluster(t, quota("secrets: 0")), d), want)
+	}
+}
+
+func TestOnlyHelmWaitsForAClaim(t *testing.T) {
+	snap := cluster(t, `{apiVersion: storage.k8s.io/v1, kind: StorageClass, metadata: {name: late}, provisioner: a, volumeBindingMode: WaitForFirstConsumer}`)
+	d := manifests(t, `{apiVersion: v1, kind: PersistentVolumeClaim, metadata: {name: data},
+		spec: {storageClassName: late, accessModes: [ReadWriteOnce], resources: {requests: {storage: 1Gi}}}}`)
+	expect(t, run(t, snap, d), "warning reference/unused-claim")
+	expect(t, run(t, snap, named("app", d)), "error reference/unused-claim")
+}

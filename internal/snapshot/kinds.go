@@ -27,7 +27,7 @@ var (
 // Services are among them because node ports are shared by all namespaces.
 var clusterKinds = parseKinds(`
 	Namespace Service PersistentVolume ServiceCIDR.networking.k8s.io
-	PriorityClass.scheduling.k8s.io RuntimeClass.node.k8s.io IngressClass.networking.k8s.io
+	PriorityClass.scheduling.k8s.io RuntimeClass.node.k8s.io IngressClass.networking.k8s.io DeviceClass.resource.k8s.io
 	StorageClass.storage.k8s.io
 	ValidatingAdmissionPolicy.admissionregistration.k8s.io ValidatingAdmissionPolicyBinding.admissionregistration.k8s.io
 	MutatingAdmissionPolicy.admissionregistration.k8s.io MutatingAdmissionPolicyBinding.admissionregistration.k8s.io

@@ -62,6 +62,7 @@ func (l *Live) Read(ctx context.Context, namespace string) (*Snapshot, error) {
 	}
 	r.namespace(l, namespace)
 	r.group.Go(func() error { return l.readNodes(r) })
+	r.group.Go(func() error { return l.readAutoscaler(r) })
 	s, err := r.finish()
 	if err != nil {
 		return nil, err

@@ -221,3 +221,26 @@ func TestWatcherIsStaleWhileTheClusterIsDown(t *testing.T) {
 	}
 	await(false)
 }
+
+func TestTheClusterAutoscalerIsNoticed(t *testing.T) {
+	c := sandboxtest.Private(t, sandbox.Options{NoNodes: true})
+	live, watcher := must(snapshot.Connect(c.Config))(t), must(snapshot.Watch(c.Config))(t)
+	defer watcher.Close()
+	if must(live.Read(t.Context(), "default"))(t).Autoscaled() || must(watcher.Cluster(t.Context()))(t).Autoscaled() {
+		t.Fatal("a plain cluster counts as autoscaled")
+	}
+	c.Apply(t, "kube-system", "{apiVersion: v1, kind: ConfigMap, metadata: {name: cluster-autoscaler-status}}")
+	var file bytes.Buffer
+	if err := must(live.Read(t.Context(), "default"))(t).Write(&file, false); err != nil {
+		t.Fatal(err)
+	}
+	if !must(snapshot.Parse("default", &file))(t).Autoscaled() {
+		t.Error("a saved snapshot has lost the autoscaler")
+	}
+	sandboxtest.Eventually(t, func() error {
+		if !must(watcher.Cluster(t.Context()))(t).Autoscaled() {
+			return errors.New("the watch has not seen the autoscaler")
+		}
+		return nil
+	})
+}

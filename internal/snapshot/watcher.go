@@ -21,9 +21,10 @@ type Watcher struct {
 	ctx  context.Context
 	stop context.CancelFunc
 
-	mu    sync.Mutex
-	nodes *nodeWatch
-	kinds map[schema.GroupKind]*kindWatch
+	mu         sync.Mutex
+	nodes      *nodeWatch
+	autoscaler *feed
+	kinds      map[schema.GroupKind]*kindWatch
 	// followers are by namespace.
 	followers map[string]*follower
 }
@@ -79,9 +80,9 @@ func (w *Watcher) start(served *apis) []*feed {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	if w.nodes == nil {
-		w.nodes = watchNodes(w.ctx, w.live.core)
+		w.nodes, w.autoscaler = watchNodes(w.ctx, w.live.core), w.live.watchAutoscaler(w.ctx)
 	}
-	feeds := []*feed{w.nodes.nodes, w.nodes.pods}
+	feeds := []*feed{w.nodes.nodes, w.nodes.pods, w.autoscaler}
 	for _, kind := range clusterKinds {
 		mapping, err := served.mapper.RESTMapping(kind)
 		if err != nil {
@@ -102,6 +103,12 @@ func (w *Watcher) assemble(served *apis, feeds []*feed) *Snapshot {
 	s.Version, s.APIVersions, s.nodes = served.version, served.versions, w.nodes.current()
 	s.coverage.fallback = "they were not read"
 	for _, f := range feeds {
+		if f == w.autoscaler {
+			if len(f.store.List()) > 0 {
+				s.markAutoscaled()
+			}
+			continue
+		}
 		failure := f.failure()
 		if apierrors.IsForbidden(failure) {
 			s.coverage.markRefused(f.kind, "Berth's credentials may not watch them")

@@ -42,8 +42,6 @@ type Plan struct {
 	rehearse.Deployment
 	Snapshot *snapshot.Snapshot
 	Upgrade  bool
-	// RecordElsewhere says that Helm is set to keep releases somewhere other than in Secrets.
-	RecordElsewhere bool
 }
 
 // Result is what the cluster answered.

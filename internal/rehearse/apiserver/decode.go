@@ -70,7 +70,11 @@ func (r *request) unknownField(path string, severity report.Severity) report.Fin
 		Message: fmt.Sprintf("%s sets %s, which is not a field of a %s", r.subject, path, r.subject.Kind),
 		Help:    "check its spelling and its indentation",
 	}
-	if severity != report.Error {
+	switch {
+	case r.minor > newestMinor && !r.kind.Custom:
+		f.Severity, f.Notes = report.Warning, []string{fmt.Sprintf("Berth knows the fields of Kubernetes 1.%d, and the cluster is newer", newestMinor)}
+		r.Skip(fmt.Sprintf("fields newer than Kubernetes 1.%d", newestMinor), "Berth has no rules for them")
+	case severity != report.Error:
 		f.Notes = []string{"client-side apply drops the field, so it has no effect"}
 	}
 	return f

@@ -5,46 +5,17 @@ import (
 	"fmt"
 	"strings"
 
-	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/kubernetes/pkg/apis/core"
-	"k8s.io/kubernetes/pkg/apis/core/helper"
-	"k8s.io/kubernetes/pkg/apis/scheduling"
 	"k8s.io/kubernetes/plugin/pkg/admission/defaulttolerationseconds"
 	"k8s.io/kubernetes/plugin/pkg/admission/priority"
 	"k8s.io/kubernetes/plugin/pkg/admission/runtimeclass"
 	"k8s.io/kubernetes/plugin/pkg/admission/serviceaccount"
-	"k8s.io/kubernetes/plugin/pkg/admission/storage/persistentvolume/resize"
 	"k8s.io/utils/ptr"
 
 	"github.com/berth-sh/berth/internal/report"
 	"github.com/berth-sh/berth/internal/snapshot"
 )
-
-// checkNamespace is the NamespaceLifecycle plugin.
-func (r *request) checkNamespace() bool {
-	if r.at.namespace == "" || r.old != nil {
-		return true
-	}
-	namespace := Get[corev1.Namespace](r.Server, "", r.at.namespace)
-	switch {
-	case namespace == nil && r.needs(snapshot.Namespace, ""):
-		r.add(report.Finding{
-			Code: "reference/missing-namespace", Fields: []string{"metadata.namespace"},
-			Message: fmt.Sprintf("%s goes into namespace %s, which does not exist", r.subject, r.at.namespace),
-			Help:    "create the namespace first, or name one that exists",
-		})
-	case namespace != nil && namespace.Status.Phase == corev1.NamespaceTerminating:
-		r.add(report.Finding{
-			Code: "reference/namespace-terminating", Fields: []string{"metadata.namespace"},
-			Message: fmt.Sprintf("%s goes into namespace %s, which is being deleted", r.subject, r.at.namespace),
-			Help:    "wait until the namespace is gone, and create it again",
-		})
-	default:
-		return true
-	}
-	return false
-}
 
 // reference is a field of a pod that must name an object, and the plugin that enforces it.
 type reference struct {
@@ -108,38 +79,4 @@ func (r *request) resolves(ref reference) bool {
 	}
 	r.add(f)
 	return false
-}
-
-// checkClasses runs the validating plugins for claims and priority classes.
-func (r *request) checkClasses() {
-	switch object := r.object.(type) {
-	case *core.PersistentVolumeClaim:
-		if old, ok := r.old.(*core.PersistentVolumeClaim); ok {
-			r.checkResize(object, old)
-		}
-	case *scheduling.PriorityClass:
-		if err := r.ask(priority.PluginName); err != nil {
-			r.reject("reference/conflict", err, "globalDefault")
-		}
-	}
-}
-
-func (r *request) checkResize(claim, old *core.PersistentVolumeClaim) {
-	err := r.ask(resize.PluginName)
-	class := helper.GetPersistentVolumeClaimClass(old)
-	if err == nil || class != "" && r.find(storageClassKind, key{name: class}) == nil && !r.needs(storageClassKind, "") {
-		return
-	}
-	from, to := old.Spec.Resources.Requests[core.ResourceStorage], claim.Spec.Resources.Requests[core.ResourceStorage]
-	reason := fmt.Sprintf("StorageClass %s does not allow volume expansion", class)
-	if old.Status.Phase != core.ClaimBound {
-		reason = "it is not bound yet"
-	} else if class == "" {
-		reason = "it has no storage class"
-	}
-	r.add(report.Finding{
-		Code: "upgrade/claim-resize", Fields: []string{"spec.resources.requests[storage]"},
-		Message: fmt.Sprintf("%s cannot grow from %s to %s, because %s", r.subject, &from, &to, reason),
-		Help:    fmt.Sprintf("keep the size at %s, or ask an admin to set allowVolumeExpansion on the class", &from),
-	})
 }

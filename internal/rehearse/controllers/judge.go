@@ -2,7 +2,6 @@ package controllers
 
 import (
 	"fmt"
-	"maps"
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
@@ -57,7 +56,7 @@ func (m *Manager) Judge() (outcome Outcome) {
 func (w *workload) judge() Outcome {
 	w.judged = true
 	outcome := w.stall()
-	outcome.Findings = append(outcome.Findings, w.remarks...)
+	outcome.Findings = slices.Concat(outcome.Findings, w.remarks, w.refusedByNode())
 	if w.replicas > 0 {
 		for _, f := range w.Kubelet.Refusals(w.ref, w.key.namespace, &w.current.template.Spec) {
 			f.Object, f.Fields = &w.ref, w.paths(f.Fields...)
@@ -92,7 +91,10 @@ func (m *Manager) judgeClaim(claim *claim) []report.Finding {
 		f.Message = fmt.Sprintf("%s never binds, because its pod names a node and so skips the scheduler", claim.ref)
 		f.Help = "choose the node with a node selector instead of nodeName"
 	}
-	if m.Operated {
+	switch {
+	case m.Unwaited:
+		f.Severity, f.Notes = report.Warning, []string{fmt.Sprintf("StorageClass %s binds a claim only for its first pod, and whatever waits for the claim until then times out", claim.Class.Name)}
+	case m.Operated:
 		f.Severity, f.Notes = report.Warning, append(f.Notes, "an operator's pod may mount it")
 	}
 	return []report.Finding{f}
@@ -110,44 +112,4 @@ func reported(f report.Finding) []report.Finding {
 		return nil
 	}
 	return []report.Finding{f}
-}
-
-// Summary is what became of a workload.
-type Summary struct {
-	Object report.Object
-	// Restarts says that its running pods are replaced, or would be if its rollout got that far.
-	Restarts   bool
-	Placements []report.Placement
-	// Sample is one of its new pods before admission, or nil if it makes none.
-	Sample *corev1.Pod
-}
-
-// Summaries describes each workload, in the order of their appearance.
-func (m *Manager) Summaries() []Summary {
-	var summaries []Summary
-	for _, w := range m.workloads {
-		summary := Summary{Object: w.ref, Sample: w.sample, Restarts: w.restarts || len(w.oldPods()) > 0 && !w.controller.done()}
-		onNode := map[string]int{}
-		for _, p := range w.current.pods {
-			if p.Spec.NodeName != "" {
-				onNode[p.Spec.NodeName]++
-			}
-		}
-		for _, node := range slices.Sorted(maps.Keys(onNode)) {
-			summary.Placements = append(summary.Placements, report.Placement{Object: w.ref, Node: node, Pods: onNode[node]})
-		}
-		summaries = append(summaries, summary)
-	}
-	return summaries
-}
-
-// Tight reports whether several workloads competed for the last room on the nodes.
-func (m *Manager) Tight() bool {
-	placing := 0
-	for _, w := range m.workloads {
-		if slices.ContainsFunc(w.current.pods, func(p *pod) bool { return p.placed }) && w.kind != daemonSetKind {
-			placing++
-		}
-	}
-	return m.tight && (placing > 1 || placing == 1 && slices.ContainsFunc(m.workloads, func(w *workload) bool { return w.kind == daemonSetKind }))
 }

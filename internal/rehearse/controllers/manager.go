@@ -49,6 +49,8 @@ type Manager struct {
 	Kubelet kubelet.Kubelet
 	// Operated says that the release has custom resources, whose operators may make pods of their own.
 	Operated bool
+	// Unwaited says that no Helm waits for claims to bind.
+	Unwaited bool
 
 	workloads []*workload
 	pending   []*pod

@@ -81,6 +81,7 @@ func (m *Manager) place(p *pod) bool {
 	m.tight = m.tight || placement.Tight
 	m.claims.consume(request, placement.Volumes)
 	m.evict(p, placement.Victims)
+	m.warnOfSharedDisks(p)
 	return true
 }
 

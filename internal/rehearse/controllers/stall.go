@@ -6,10 +6,14 @@ import (
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
+	resourcev1 "k8s.io/api/resource/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/utils/ptr"
 
 	"github.com/berth-sh/berth/internal/rehearse/apiserver"
+	"github.com/berth-sh/berth/internal/rehearse/scheduler"
 	"github.com/berth-sh/berth/internal/report"
 	"github.com/berth-sh/berth/internal/snapshot"
 )
@@ -19,14 +23,14 @@ func (w *workload) stall() (outcome Outcome) {
 	if w.controller.done() {
 		return outcome
 	}
-	sets := []*podSet{w.current}
+	awaited := []*podSet{w.current}
 	if w.kind == statefulSetKind {
 		// It waits for old pods too.
-		sets = append(sets, w.old...)
+		awaited = append(awaited, w.old...)
 	}
 	outcome.Findings = slices.Clone(w.blocked)
 	stuck := w.blocked != nil
-	for _, set := range sets {
+	for _, set := range awaited {
 		if set.refusal != nil {
 			stuck = true
 			outcome.Add(set.refused())
@@ -93,14 +97,33 @@ func (w *workload) doubted(outcome Outcome) Outcome {
 			continue
 		case w.blind:
 			w.API.Skip("the running pods of "+w.ref.String(), "the snapshot lacks them or their ReplicaSets, so the room that they give back is unknown")
-		case f.Code.Stage() == "schedule" && w.kind != daemonSetKind && w.Scheduler.Autoscaled():
+		case f.Code.Stage() == "schedule" && w.kind != daemonSetKind && w.Snapshot.Autoscaled():
 			w.API.Skip("nodes that an autoscaler may add", "Berth sees only the nodes that exist")
+		case f.Code == "schedule/resources" && w.wantsDevices():
+			w.API.Skip("devices that a DeviceClass serves", "Berth does not model dynamic resource allocation")
 		default:
 			continue
 		}
 		outcome.Findings[i].Severity, outcome.Raced = report.Warning, nil
 	}
 	return outcome
+}
+
+// wantsDevices is true of a workload with an extended resource that needs no node to advertise it.
+func (w *workload) wantsDevices() bool {
+	served := sets.New[string]()
+	for _, class := range w.API.List(deviceClassKind, "") {
+		name, _, _ := unstructured.NestedString(class.Object, "spec", "extendedResourceName")
+		served.Insert(name, resourcev1.ResourceDeviceClassPrefix+class.GetName())
+	}
+	for _, c := range scheduler.Containers(&w.current.template.Spec) {
+		for name := range c.Resources.Limits {
+			if served.Has(string(name)) {
+				return true
+			}
+		}
+	}
+	return false
 }
 
 // onBehalf attributes findings about an object that the controller makes, and that the workload holds at a path.

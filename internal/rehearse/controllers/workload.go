@@ -21,6 +21,7 @@ var (
 	cronJobKind     = schema.GroupKind{Group: "batch", Kind: "CronJob"}
 	autoscalerKind  = schema.GroupKind{Group: "autoscaling", Kind: "HorizontalPodAutoscaler"}
 	replicationKind = schema.GroupKind{Kind: "ReplicationController"}
+	deviceClassKind = schema.GroupKind{Group: "resource.k8s.io", Kind: "DeviceClass"}
 	claimKind       = schema.GroupKind{Kind: "PersistentVolumeClaim"}
 	volumeKind      = schema.GroupKind{Kind: "PersistentVolume"}
 	classKind       = schema.GroupKind{Group: "storage.k8s.io", Kind: "StorageClass"}

@@ -27,7 +27,15 @@ type Kubelet struct {
 	Refused func(kind schema.GroupKind, namespace, name string) bool
 	// Maker, if set, names something that may yet create or fill an object for a workload, or returns "".
 	// It is likely to if the chart gives it the right for that.
-	Maker func(workload report.Object, kind, name string) (maker string, likely bool)
+	Maker func(Absence) (maker string, likely bool)
+}
+
+// Absence is a Secret or a ConfigMap, or a key of it, that a workload needs.
+type Absence struct {
+	Workload   report.Object
+	Kind, Name string
+	// AfterInit says that it is read only once an init container has run.
+	AfterInit bool
 }
 
 // Refusals returns why a workload's pods would not start, with fields as paths in the pod.

@@ -22,6 +22,8 @@ type need struct {
 	container, path string
 	// pull says that it only holds a registry's credentials, which a public image does not need.
 	pull bool
+	// afterInit says that it is in the environment of a container that follows an init container.
+	afterInit bool
 }
 
 type needs []need
@@ -40,7 +42,7 @@ func (n *needs) add(base need, kind schema.GroupKind, name, path string, optiona
 func needsOf(spec *corev1.PodSpec) (all needs) {
 	mounted := map[string]bool{}
 	for path, c := range scheduler.Containers(spec) {
-		all.addEnvironment(need{container: c.Name, path: path}, c)
+		all.addEnvironment(need{container: c.Name, path: path, afterInit: len(spec.InitContainers) > 0 && c.Name != spec.InitContainers[0].Name}, c)
 		for _, mount := range c.VolumeMounts {
 			mounted[mount.Name] = true
 		}
@@ -146,7 +148,7 @@ func (k Kubelet) judge(workload report.Object, namespace string, n need) *report
 	if n.pull {
 		f.Severity, f.Notes = report.Warning, append(f.Notes, "images are pulled without it, which works only if they need no credentials")
 	} else if k.Maker != nil {
-		if maker, likely := k.Maker(workload, n.kind.Kind, n.name); likely {
+		if maker, likely := k.Maker(Absence{workload, n.kind.Kind, n.name, n.afterInit}); likely {
 			f.Severity, f.Notes, f.Help = report.Note, append(f.Notes, "the chart lets "+maker+" write it, and the pods wait until then"), ""
 		} else if maker != "" {
 			f.Severity, f.Notes = report.Warning, append(f.Notes, maker+" may provide it; the pods wait until then")

@@ -4,7 +4,6 @@ package scheduler
 
 import (
 	"context"
-	"slices"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/client-go/informers"
@@ -137,10 +136,4 @@ func (s *Scheduler) Vacate(pod *corev1.Pod) {
 // PodsOf returns a namespace's bound, unfinished pods.
 func (s *Scheduler) PodsOf(namespace string) []*corev1.Pod {
 	return s.nodes.podsOf(namespace)
-}
-
-// Autoscaled reports whether the cluster shows signs of adding nodes on demand.
-func (s *Scheduler) Autoscaled() bool {
-	return s.nodes.snapshot.Get(snapshot.ConfigMap, "kube-system", "cluster-autoscaler-status") != nil ||
-		slices.ContainsFunc(s.nodes.all, func(node fwk.NodeInfo) bool { return node.Node().Labels["karpenter.sh/nodepool"] != "" })
 }

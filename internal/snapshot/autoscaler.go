@@ -1,0 +1,44 @@
+package snapshot
+
+import (
+	"context"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/client-go/tools/cache"
+	"k8s.io/kubernetes/pkg/scheduler/framework"
+)
+
+// autoscalerStatus is the ConfigMap that the cluster autoscaler keeps in kube-system. Only its existence matters.
+const autoscalerStatus = "cluster-autoscaler-status"
+
+// Autoscaled reports whether the cluster shows signs of adding nodes on demand.
+func (s *Snapshot) Autoscaled() bool {
+	return s.Get(ConfigMap, metav1.NamespaceSystem, autoscalerStatus) != nil ||
+		slices.ContainsFunc(s.Nodes(), func(node *framework.NodeInfo) bool { return node.Node().Labels["karpenter.sh/nodepool"] != "" })
+}
+
+// markAutoscaled must come before any other ConfigMap is added.
+func (s *Snapshot) markAutoscaled() {
+	s.objects[ConfigMap] = byNamespace{}
+	s.objects[ConfigMap].put(named(ConfigMap, metav1.NamespaceSystem, autoscalerStatus, map[string]any{}))
+}
+
+// readAutoscaler takes a refusal for absence: a tenant who may not look cannot see the nodes either.
+func (l *Live) readAutoscaler(r *reading) error {
+	if _, err := l.core.ConfigMaps(metav1.NamespaceSystem).Get(r.ctx, autoscalerStatus, metav1.GetOptions{}); err == nil {
+		r.change((*Snapshot).markAutoscaled)
+	}
+	return nil
+}
+
+func (l *Live) watchAutoscaler(ctx context.Context) *feed {
+	client := l.dynamic.Resource(corev1.SchemeGroupVersion.WithResource("configmaps")).Namespace(metav1.NamespaceSystem)
+	keep := func(status *unstructured.Unstructured) *unstructured.Unstructured {
+		delete(status.Object, "data")
+		return status
+	}
+	return startFeed(ctx, ConfigMap, listWatcher[*unstructured.UnstructuredList](client), "metadata.name="+autoscalerStatus, cache.Indexers{}, keep, func(*unstructured.Unstructured) {})
+}
