@@ -79,13 +79,14 @@ func (f fixture) request(t *testing.T) check.Request {
 	}
 	set := pflag.NewFlagSet("", pflag.ContinueOnError)
 	flags, version := helmflags.Bind(set), set.String("kube-version", "", "")
+	untracked := set.Bool("untracked", false, "")
 	must(t, set.Parse(append(args, "-n", "team")))
 	request, err := flags.Request(t.Context(), func(name string) ([]byte, error) { return os.ReadFile(filepath.Join(f.dir, name)) })
 	must(t, err)
 	if asJSON, has := f.files["values.json"]; has {
 		request.Values, request.Findings = values.Inputs{YAML: f.files["valuesYaml"], JSON: []byte(asJSON)}.Load()
 	}
-	request.Release, request.Chart, request.KubeVersion = "app", f.open(t, "chart"), *version
+	request.Release, request.Chart, request.KubeVersion, request.Untracked = "app", f.open(t, "chart"), *version, *untracked
 	request.Cluster, err = snapshot.Parse("team", strings.NewReader(f.cluster(t)))
 	must(t, err)
 	return request
