@@ -10,13 +10,15 @@ async function measure(page: Page, what: string, runs: number, act: (run: number
   await session.send("Performance.enable");
   const worked = async () =>
     1000 * ((await session.send("Performance.getMetrics")).metrics.find(({ name }) => name === "ThreadTime")?.value ?? NaN);
+  const loadedAt = () => page.evaluate(() => performance.timeOrigin);
   const [elapsed, work]: [number[], number[]] = [[], []];
   for (let run = 1; run <= runs; run++) {
-    const [before, start] = [await worked(), performance.now()];
+    const [loaded, before, start] = [await loadedAt(), await worked(), performance.now()];
     await act(run);
     await page.evaluate(() => new Promise((drawn) => requestAnimationFrame(() => setTimeout(drawn))));
     elapsed.push(performance.now() - start);
-    work.push((await worked()) - before);
+    // The count starts again with each document.
+    work.push((await worked()) - ((await loadedAt()) === loaded ? before : 0));
   }
   const median = (times: number[]) => Math.round(times.sort((a, b) => a - b)[runs >> 1] ?? NaN);
   console.log(`${what}: ${median(elapsed)} ms elapsed, ${median(work)} ms of work (medians of ${runs})`);
@@ -74,6 +76,6 @@ test("5,000 lines of values, in the chart and in the document", async ({ page, a
 
   await measure(page, "open the form", 3, () => open(page, address, "The size of part 1"));
   await expect(settledCheck(page)).toBeVisible();
-  await page.getByLabel("Label", { exact: true }).first().focus();
-  await measure(page, "a key in the form", 41, () => page.keyboard.press("a"));
+  const field = page.getByLabel("Label", { exact: true }).first();
+  await measure(page, "20 keys in a field, and leaving it", 3, () => field.pressSequentially("a".repeat(20)).then(() => field.blur()));
 });

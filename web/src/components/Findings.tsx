@@ -91,7 +91,9 @@ function Entry({ tone, label, headline, children }: { tone: keyof typeof tones; 
 }
 
 function Cited({ value, onClick }: { value: Schemas["Value"]; onClick: FindingsProps["onValue"] }) {
-  const text = value.path ? `${value.path}: ${showValue(value.value)}` : `line ${value.line ?? 1}`;
+  // A value that is unset, or that may be a secret, is cited without its content.
+  const content = value.value === null ? "" : `: ${showValue(value.value)}`;
+  const text = value.path ? value.path + content : `line ${value.line ?? 1}`;
   const chip = "line-clamp-2 max-w-full rounded bg-sunken px-1.5 py-0.5 text-left font-mono text-xs wrap-anywhere";
   return (
     <div className="flex flex-wrap items-baseline gap-x-2 gap-y-1">

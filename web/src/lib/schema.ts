@@ -1765,6 +1765,7 @@ export interface components {
         };
         QuotaUse: {
             after: string;
+            asked?: string;
             before: string;
             hard: string;
             peak: string;

@@ -9,22 +9,15 @@ const legend = [
   { label: "Peak", className: "hatched text-series-1" },
 ];
 
-/** What the quota refused was never charged to it, so the bar takes that from the findings. */
+/** What the quota refused was never charged to it, so the bar shows what was asked. A blocked rollout asks only for a while. */
 function asAskedFor(use: Schemas["QuotaUse"], findings: Schemas["Finding"][]): Schemas["QuotaUse"] {
-  const asked = findings
-    .filter(({ severity }) => severity === "error")
-    .flatMap(({ code, shortfalls = [] }) => shortfalls.map((shortfall) => ({ ...shortfall, code })))
-    .filter(({ holder, resource }) => holder === `ResourceQuota ${use.quota}` && resource === use.resource)
-    .map(({ code, needed, free }) => ({ code, total: amount(use.hard) - amount(free) + amount(needed) }));
-  const most = (quantity: string, of: typeof asked) => String(Math.max(amount(quantity), ...of.map(({ total }) => total)));
-  return {
-    ...use,
-    peak: most(use.peak, asked),
-    after: most(
-      use.after,
-      asked.filter(({ code }) => code !== "quota/rollout-blocked"),
-    ),
-  };
+  if (!use.asked) return use;
+  const lasts = findings.some(
+    ({ code, shortfalls }) =>
+      code !== "quota/rollout-blocked" &&
+      shortfalls?.some(({ holder, resource }) => holder === `ResourceQuota ${use.quota}` && resource === use.resource),
+  );
+  return { ...use, peak: use.asked, after: lasts ? use.asked : use.after };
 }
 
 /** The quota before the deployment, at its peak and after it. Minor keys show only when they are nearly used up. */

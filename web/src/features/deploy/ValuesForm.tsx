@@ -76,7 +76,7 @@ function Sections({ fields }: { fields: Field[] }) {
       {sizing.length > 0 && (
         <div role="group" aria-label="Size" className="space-y-3 px-4 pt-3 pb-5 sm:px-5">
           <p className="font-semibold">Size</p>
-          <Grid fields={sizing} withPaths />
+          <Grid fields={sizing} />
         </div>
       )}
       {sections.map((section, index) => (

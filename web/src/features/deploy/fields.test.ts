@@ -72,11 +72,15 @@ c: 1
 test("the sizing values are those of the main part, and an empty resources gets fields", () => {
   function sizing(text: string) {
     const { values } = readValues(text);
-    return sizingOf(fieldsOf(undefined, parse(text), values), values).map(({ id }) => id);
+    return sizingOf(fieldsOf(undefined, parse(text), values), values).map(({ id, title }) => `${title}: ${id}`);
   }
   const parts = "metrics: {enabled: false, resources: {}}\nprimary: {replicas: 1, persistence: {size: 8Gi, path: /data}}\n";
-  expect(sizing(parts)).toEqual(["primary.replicas", "primary.persistence.size"]);
-  expect(sizing(`${parts}resources: {}`)).toEqual(
-    ["requests.cpu", "requests.memory", "limits.cpu", "limits.memory", "limits.nvidia\\.com/gpu"].map((key) => `resources.${key}`),
-  );
+  expect(sizing(parts)).toEqual(["Replicas: primary.replicas", "Volume size: primary.persistence.size"]);
+  expect(sizing(`${parts}resources: {}`)).toEqual([
+    "CPU request: resources.requests.cpu",
+    "Memory request: resources.requests.memory",
+    "CPU limit: resources.limits.cpu",
+    "Memory limit: resources.limits.memory",
+    "GPU limit: resources.limits.nvidia\\.com/gpu",
+  ]);
 });

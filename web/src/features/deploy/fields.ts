@@ -35,7 +35,10 @@ const sizes = { cpu: quantity("Such as 2 or 500m."), memory: quantity("Such as 4
 // By the custom of "helm create", an empty "resources" goes into a container as it is.
 const podResources = {
   requests: { description: "What is reserved.", properties: sizes },
-  limits: { description: "The most that may be used.", properties: { ...sizes, "nvidia.com/gpu": quantity("GPUs.") } },
+  limits: {
+    description: "The most that may be used.",
+    properties: { ...sizes, "nvidia.com/gpu": { ...quantity("Cards for each pod."), title: "GPU" } },
+  },
 };
 
 function parseSchema(json = "{}"): Tree {
@@ -139,7 +142,20 @@ export function sizingOf(fields: Field[], values: Tree): Field[] {
     /^(replicas|replicaCount|resources|persistence)$/.test(path.at(-1) ?? "") && valueAt(values, path) !== undefined;
   const parts = fields.filter(({ path }) => valueAt(values, [...path, "enabled"]) !== false).map(({ children }) => children);
   const main = [fields, ...parts].find((level) => level.some((field) => field.kind === "group" && sizing(field))) ?? [];
-  return leavesOf(main.filter(sizing)).filter(({ id, path }) => !path.includes("persistence") || /\bpersistence\.(enabled|size)$/.test(id));
+  return leavesOf(main.filter(sizing))
+    .filter(({ id, path }) => !path.includes("persistence") || /\bpersistence\.(enabled|size)$/.test(id))
+    .map(standAlone);
+}
+
+/** Titles a sizing value for use outside its group. */
+function standAlone(field: Field): Field {
+  const { title, path } = field;
+  const titles: Partial<Record<string, string>> = {
+    requests: `${title} request`,
+    limits: `${title} limit`,
+    persistence: `Volume ${path.at(-1) ?? ""}`,
+  };
+  return { ...field, title: titles[path.at(-2) ?? ""] ?? title };
 }
 
 /** What typed text means in an "auto" field. Digits that a number would lose, as in 1.10 or 007, stay text. */
