@@ -28,19 +28,19 @@ var (
 
 const (
 	users = 3
-	// maxBlowsInARow lets an operation end now and then, however slow the machine is.
-	maxBlowsInARow = 3
+	// maxBlows fall during one operation, which must then be left to end, however slow the machine is.
+	maxBlows = 8
 )
 
 type arena struct {
-	t           *testing.T
-	random      *rand.Rand
-	cluster     *sandboxtest.PrivateCluster
-	database    *dbtest.Postgres
-	replicas    []*replica
-	workspace   servertest.Workspace
-	blows       map[string]int
-	blowsInARow atomic.Int32
+	t         *testing.T
+	random    *rand.Rand
+	cluster   *sandboxtest.PrivateCluster
+	database  *dbtest.Postgres
+	replicas  []*replica
+	workspace servertest.Workspace
+	blows     map[string]int
+	team      []*user
 	// struck are the workers that have been killed, or whose server has.
 	struck []int
 }
@@ -50,11 +50,10 @@ func TestOperationsSurviveChaos(t *testing.T) {
 	var (
 		enough  atomic.Bool
 		working sync.WaitGroup
-		team    []*user
 	)
 	for i := range users {
 		u := &user{arena: a, name: fmt.Sprint("app", i), random: rand.New(rand.NewPCG(*seed, uint64(i+1)))}
-		team = append(team, u)
+		a.team = append(a.team, u)
 		working.Go(func() { u.work(&enough) })
 	}
 	func() {
@@ -63,7 +62,7 @@ func TestOperationsSurviveChaos(t *testing.T) {
 		a.strike()
 	}()
 	a.wantNothingLeft()
-	a.report(team)
+	a.report()
 }
 
 func newArena(t *testing.T) *arena {
@@ -115,8 +114,11 @@ func (a *arena) victim() (*replica, int) {
 	for !a.t.Failed() {
 		time.Sleep(time.Duration(a.random.IntN(2000)) * time.Millisecond)
 		r := a.replicas[a.random.IntN(len(a.replicas))]
-		if workers := r.workers(); len(workers) > 0 && a.blowsInARow.Load() < maxBlowsInARow {
-			a.blowsInARow.Add(1)
+		spared := slices.ContainsFunc(a.team, func(u *user) bool { return u.blows.Load() >= maxBlows })
+		if workers := r.workers(); len(workers) > 0 && !spared {
+			for _, u := range a.team {
+				u.blows.Add(1)
+			}
 			return r, workers[a.random.IntN(len(workers))]
 		}
 	}
@@ -156,9 +158,9 @@ func (a *arena) wantNothingLeft() {
 	}
 }
 
-func (a *arena) report(team []*user) {
+func (a *arena) report() {
 	kinds, times := map[string]int{}, []time.Duration{}
-	for _, u := range team {
+	for _, u := range a.team {
 		for _, done := range u.done {
 			kinds[done.kind]++
 			times = append(times, done.took)

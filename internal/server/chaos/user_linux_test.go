@@ -23,6 +23,8 @@ type user struct {
 	// sizes holds each revision's value of size, which also names its one ConfigMap.
 	sizes []int
 	done  []finished
+	// blows have fallen during the current operation.
+	blows atomic.Int32
 }
 
 type finished struct {
@@ -42,7 +44,7 @@ func (u *user) work(enough *atomic.Bool) {
 			u.t.Errorf("%s, operation %d (%s): %v", u.name, len(u.done), kind, err)
 			return
 		}
-		u.blowsInARow.Store(0)
+		u.blows.Store(0)
 		u.done = append(u.done, finished{kind, took})
 	}
 }
