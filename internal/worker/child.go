@@ -79,10 +79,17 @@ func listen(inbox chan<- []byte) {
 // watchMemory makes the runtime's soft limit a hard one.
 func watchMemory(limit int64) {
 	samples := []metrics.Sample{{Name: "/memory/classes/heap/objects:bytes"}, {Name: "/memory/classes/heap/stacks:bytes"}}
-	for range time.Tick(25 * time.Millisecond) {
+	for before := uint64(0); ; {
 		metrics.Read(samples)
-		if samples[0].Value.Uint64()+samples[1].Value.Uint64() > uint64(limit) {
+		used := samples[0].Value.Uint64() + samples[1].Value.Uint64()
+		if used > uint64(limit) {
 			os.Exit(exitMemory)
 		}
+		// A server keeps dozens of idle workers, whose waking would add up.
+		if used == before {
+			time.Sleep(200 * time.Millisecond)
+		}
+		before = used
+		time.Sleep(25 * time.Millisecond)
 	}
 }
