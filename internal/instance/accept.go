@@ -70,6 +70,10 @@ var errCrowded = errors.New("another operation was accepted meanwhile")
 // checkAndAccept runs the slow check beside any others, and only then takes its turn at the cluster.
 // fill completes the proposal from the check's result.
 func (s *Instances) checkAndAccept(ctx context.Context, p *proposal, sub subject, fill func(checked)) (Instance, error) {
+	refusals := s.limits.of("refusals of " + p.op.Actor)
+	if refusals.Tokens() < 1 {
+		return Instance{}, errTooMany
+	}
 	flight, err := s.othersInFlight(ctx, p.record)
 	if err != nil {
 		return Instance{}, err
@@ -81,6 +85,7 @@ func (s *Instances) checkAndAccept(ctx context.Context, p *proposal, sub subject
 		}
 		p.op.Overridden = result.Report.Verdict == report.Fails
 		if p.op.Overridden && (!p.override || sub.unreadable()) {
+			refusals.Allow()
 			audit.Note(ctx, "finding", string(result.Report.Findings[0].Code))
 			return Instance{}, &Refusal{Name: p.record.Name, Report: result.Report}
 		}
@@ -148,7 +153,7 @@ func (s *Instances) accept(ctx context.Context, p *proposal) (accepted Instance,
 		if err := s.remember(ctx, p.key, accepted); err != nil {
 			return err
 		}
-		return s.enqueue(ctx, operationJob{Operation: p.op.ID, Cluster: r.Cluster, Workspace: r.Workspace})
+		return s.enqueue(ctx, operationJob{Operation: p.op.ID, Cluster: r.Cluster, Workspace: r.Workspace, Action: p.op.Kind})
 	})
 	if err == nil {
 		p.note(ctx)

@@ -1,19 +1,15 @@
 package instance
 
 import (
+	"cmp"
 	"context"
-	"fmt"
+	"errors"
 	"path"
-	"slices"
-	"time"
 
 	"helm.sh/helm/v4/pkg/release/common"
-	helm "helm.sh/helm/v4/pkg/release/v1"
 
 	"github.com/berth-sh/berth/internal/db"
 	"github.com/berth-sh/berth/internal/fault"
-	"github.com/berth-sh/berth/internal/release"
-	"github.com/berth-sh/berth/internal/values"
 )
 
 // Adopt makes an instance of a Helm release that is already in a binding. It changes nothing on the cluster.
@@ -22,7 +18,14 @@ func (s *Instances) Adopt(ctx context.Context, ref Ref, request AdoptRequest) (I
 	if err != nil {
 		return Instance{}, err
 	}
+	if _, err := s.find(ctx, ref); !errors.Is(err, fault.NotFound) {
+		return Instance{}, cmp.Or(err, ref.taken())
+	}
 	stored, err := s.helmRecords(ctx, r)
+	if last := stored.last(); err == nil && last.status.IsPending() && last.madeBy != "" {
+		forgotten := Operation{ID: last.madeBy, Kind: Upgrade, Cause: "its instance was forgotten"}
+		stored, err = s.markAbandoned(ctx, r, &operation{Operation: forgotten}, stored.place)
+	}
 	if err != nil {
 		return Instance{}, err
 	}
@@ -32,126 +35,31 @@ func (s *Instances) Adopt(ctx context.Context, ref Ref, request AdoptRequest) (I
 	case last.status.IsPending():
 		return Instance{}, fault.Conflict.Errorf("revision %d of %s is %s: adopt it once that has ended", last.number, r.Name, last.status)
 	}
+	if err := s.holdsChartOf(ctx, request.Chart, stored); err != nil {
+		return Instance{}, err
+	}
 	lifetime, err := s.nextExpiry(ctx, r, "")
 	if err != nil {
 		return Instance{}, err
 	}
 	r.Chart = request.Chart
-	if err := s.catchUp(ctx, r, stored, lifetime); err != nil {
+	if err := s.catchUp(ctx, r, stored, false, lifetime); err != nil {
 		return Instance{}, err
 	}
 	return s.Get(ctx, ref)
 }
 
-// idle returns an instance on which no operation runs, after making its history agree with Helm's.
-func (s *Instances) idle(ctx context.Context, ref Ref) (record, *operation, error) {
-	r, op, err := s.latest(ctx, ref)
-	if err != nil {
-		return r, nil, err
+// holdsChartOf refuses a chart, if one is named, from which the release could not be upgraded.
+func (s *Instances) holdsChartOf(ctx context.Context, chart string, stored helmRecords) error {
+	if chart == "" {
+		return nil
 	}
-	if r.Status.Pending() {
-		return r, nil, fault.Conflict.Errorf("%s is %s: wait for that operation to end, or cancel it", r.Name, r.Status)
+	if _, err := s.Catalog.Versions(ctx, chart, db.Page{}); err != nil {
+		return blame("chart", err)
 	}
-	stored, err := s.helmRecords(ctx, r)
-	if last := stored.last(); err == nil && last.status.IsPending() && last.madeBy == op.ID {
-		stored, err = s.markAbandoned(ctx, r, op, stored.place)
-	}
-	if err != nil {
-		return r, nil, err
-	}
-	// An install that failed before it made a revision has no claim to a release that someone else has made since.
-	if last := stored.last(); last.number == r.Revision || (r.Revision == 0 && last.madeBy != op.ID) {
-		return r, op, nil
-	}
-	if err := s.catchUp(ctx, r, stored, nil); err != nil {
-		return r, nil, err
-	}
-	caught, op, err := s.latest(ctx, ref)
-	if err == nil && caught.Status.Pending() {
-		err = fault.Conflict.Errorf("another request has just changed %s: look at it and try again", r.Name)
-	}
-	return caught, op, err
-}
-
-// markAbandoned fails the revision of an operation that was given up while its cluster was away.
-func (s *Instances) markAbandoned(ctx context.Context, r record, op *operation, place Place) (helmRecords, error) {
-	request, err := place.request(r, op, release.Order{Until: time.Now().Add(answerTime), Abort: "abandoned: " + op.Cause})
-	if err != nil {
-		return helmRecords{}, err
-	}
-	if _, err := s.workers.Run(ctx, r.tenant(), request, nil, func(release.Report) {}); err != nil {
-		return helmRecords{}, err
-	}
-	return s.helmRecords(ctx, r)
-}
-
-// catchUp records the revisions that were made outside Berth. If the release was removed there, the history starts again.
-func (s *Instances) catchUp(ctx context.Context, r record, stored helmRecords, lifetime *expiry) error {
-	restarted := stored.last().number < r.Revision
-	if restarted {
-		r.Revision = 0
-	}
-	news := slices.DeleteFunc(slices.Clone(stored.revisions), func(h helmRevision) bool { return h.number <= r.Revision || h.status.IsPending() })
-	var found []*helm.Release
-	for _, revision := range news[max(len(news)-release.MaxHistory, 0):] {
-		opened, err := stored.open(ctx, revision)
-		if err != nil {
-			return err
-		}
-		opened.Version = revision.number
-		found = append(found, opened)
-	}
-	return s.DB.Tx(ctx, func(ctx context.Context) error {
-		if restarted {
-			if err := s.dropHistory(ctx, r); err != nil {
-				return err
-			}
-		}
-		chart := r.Chart
-		for _, revision := range found {
-			if err := s.insertRevision(ctx, &r, chart, revision); err != nil {
-				return err
-			}
-		}
-		if lifetime == nil {
-			return nil
-		}
-		return s.setExpiry(ctx, &r, *lifetime)
-	})
-}
-
-func (s *Instances) dropHistory(ctx context.Context, r record) error {
-	changed, err := s.DB.Exec(ctx, `UPDATE instances SET revision = 0, resume_to = 0, status = $3 WHERE id = $1 AND operation = $2`, r.id, r.operation, Failed)
-	if changed > 0 {
-		_, err = s.DB.Exec(ctx, `UPDATE operations SET revision = 0 WHERE instance = $1`, r.id)
+	last, err := stored.open(ctx, stored.last())
+	if err == nil && last.Chart.Metadata.Name != path.Base(chart) {
+		return fault.Invalid.Fieldf("chart", "the release was made from a chart named %.80q, not from %s", last.Chart.Metadata.Name, chart)
 	}
 	return err
-}
-
-// insertRevision takes chart for the place of the revision's chart if their names agree.
-func (s *Instances) insertRevision(ctx context.Context, r *record, chart string, revision *helm.Release) error {
-	when := revision.Info.LastDeployed
-	op := &operation{
-		Operation: Operation{ID: db.NewID(), Kind: Adopt, State: Succeeded, CreatedAt: when, FinishedAt: &when},
-		revision:  revision.Version, notes: revision.Info.Notes,
-		content: content{Chart: chart, Version: storable(revision.Chart.Metadata.Version), Values: revision.Config},
-	}
-	if name := revision.Chart.Metadata.Name; path.Base(chart) != name {
-		op.content.Chart = path.Base(storable(name))
-	}
-	if status := revision.Info.Status; status != common.StatusDeployed && status != common.StatusSuperseded {
-		op.State, op.Cause = Unsuccessful, storable(revision.Info.Description)
-	}
-	r.Revision, r.resumeTo = revision.Version, 0
-	if err := s.follow(ctx, r, op, op.status()); err != nil {
-		return err
-	}
-	op.instance = r.id
-	return s.insertOperation(ctx, op, storedOrigins(revision), nil)
-}
-
-func storedOrigins(revision *helm.Release) []EffectiveValue {
-	given := values.Stack{}.With(values.NewLayer(fmt.Sprintf("revision %d", revision.Version), revision.Config))
-	defaults := values.Defaults(revision.Chart.Metadata.Name+"/values.yaml", nil, revision.Chart.Values, "")
-	return originsOf(given.Resolve(values.Merge(revision.Chart.Values, revision.Config), []*values.Layer{defaults}))
 }

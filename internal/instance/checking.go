@@ -28,6 +28,8 @@ const (
 	checkTime     = 2 * time.Minute
 )
 
+var errCheckTime = fault.Unavailable.Errorf("the check did not end within %s", checkTime)
+
 // helmOptions tells a rehearsal how the release worker calls Helm.
 var helmOptions = rehearse.Options{SkipCRDs: true, MaxHistory: release.MaxHistory}
 
@@ -39,8 +41,8 @@ type checked struct {
 
 // Check tells whether an install would run, or an upgrade if the instance exists. It changes nothing.
 func (s *Instances) Check(ctx context.Context, workspace string, request CheckRequest) (*report.Report, error) {
-	if err := s.limits.allow(authz.CallerOf(ctx).Name); err != nil {
-		return nil, err
+	if !s.limits.of(authz.CallerOf(ctx).Name).Allow() {
+		return nil, errTooMany
 	}
 	r, current, err := s.existingOrNew(ctx, Ref{Workspace: workspace, Name: request.Name}, request.Cluster)
 	if err != nil {
@@ -55,7 +57,7 @@ func (s *Instances) Check(ctx context.Context, workspace string, request CheckRe
 		return nil, err
 	}
 	result, err := s.checkFromWatches(ctx, r, sub, flight)
-	if errors.Is(err, fault.Unavailable) {
+	if errors.Is(err, fault.Unavailable) && !errors.Is(err, errCheckTime) {
 		result, err = s.checkWithoutCluster(ctx, r, sub, err)
 	}
 	if err != nil {
@@ -73,7 +75,8 @@ func (s *Instances) existingOrNew(ctx context.Context, ref Ref, cluster string) 
 	case err != nil:
 		return r, content{}, err
 	}
-	return r, op.content, r.staysOn(cluster)
+	current, err := s.base(ctx, r, op)
+	return r, current, cmp.Or(err, r.staysOn(cluster))
 }
 
 // checkOnCluster reads the namespace afresh, as a check that decides on an operation must.
@@ -138,7 +141,7 @@ func (s *Instances) runCheck(ctx context.Context, r record, sub subject, request
 		return checked{}, err
 	}
 	defer leave()
-	ctx, cancel := context.WithTimeoutCause(ctx, checkTime, fault.Unavailable.Errorf("the check did not end within %s", checkTime))
+	ctx, cancel := context.WithTimeoutCause(ctx, checkTime, errCheckTime)
 	defer cancel()
 
 	start := time.Now()

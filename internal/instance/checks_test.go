@@ -48,8 +48,7 @@ func TestALocalChartCanBeCheckedButNotDeployed(t *testing.T) {
 }
 
 func TestRepeatedChecksFollowTheNamespace(t *testing.T) {
-	t.Parallel()
-	w := newWorld(t, dbtest.SQLiteFile(t), sandboxtest.Shared(t))
+	w := onSQLite(t)
 	request := object{"name": "web", "chart": servertest.App, "values": object{"cpu": 1}}
 	for range 3 {
 		w.Do("POST /checks", request).Want(http.StatusOK, `"verdict":"runs"`)
@@ -206,8 +205,7 @@ func TestARepeatedRequestActsOnce(t *testing.T) {
 }
 
 func TestOneUsersChecksAreLimitedAndAnothersGoOn(t *testing.T) {
-	t.Parallel()
-	w := newWorld(t, dbtest.SQLiteFile(t), sandboxtest.Shared(t))
+	w := onSQLite(t)
 	for i := 0; w.Do("POST /checks", object{}).Status != http.StatusTooManyRequests; i++ {
 		if i == 5000 {
 			t.Fatal("no limit was met")

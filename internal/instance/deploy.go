@@ -3,6 +3,7 @@ package instance
 import (
 	"context"
 	"errors"
+	"slices"
 	"strings"
 
 	chartutil "helm.sh/helm/v4/pkg/chart/v2/util"
@@ -42,12 +43,28 @@ func (s *Instances) Upgrade(ctx context.Context, ref Ref, key string, request De
 		if err := r.staysOn(request.Cluster); err != nil {
 			return Instance{}, err
 		}
+		current, err := s.base(ctx, r, last)
+		if err != nil {
+			return Instance{}, err
+		}
 		kind := Upgrade
 		if r.Revision == 0 {
 			kind = Install
 		}
-		return s.deploy(ctx, r, kind, repeat, request, last.content)
+		return s.deploy(ctx, r, kind, repeat, request, current)
 	})
+}
+
+// base is what an upgrade keeps where it says nothing: as in Helm, the last revision that ran, if any did.
+func (s *Instances) base(ctx context.Context, r record, last *operation) (content, error) {
+	if last.State != Unsuccessful {
+		return last.content, nil
+	}
+	made, err := s.revisions(ctx, r)
+	if i := slices.IndexFunc(made, (*operation).succeeded); i >= 0 {
+		last = made[i]
+	}
+	return last.content, err
 }
 
 func (s *Instances) deploy(ctx context.Context, r record, kind Kind, key requestKey, request DeployRequest, current content) (Instance, error) {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"slices"
 
+	"github.com/berth-sh/berth/internal/authz"
 	"github.com/berth-sh/berth/internal/cluster"
 	"github.com/berth-sh/berth/internal/diagnose"
 	"github.com/berth-sh/berth/internal/report"
@@ -24,7 +25,7 @@ func (s *Instances) Diagnose(ctx context.Context, ref Ref) (*diagnose.Diagnostic
 		return nil, cluster.Failure(r.Cluster, err)
 	}
 	if op.revision == found.Revision {
-		s.cite(ctx, running, op, found.Report.Findings)
+		s.cite(ctx, authz.CallerOf(ctx).Name+" on "+r.Cluster, running, op, found.Report.Findings)
 	}
 	if !seesValues(ctx) {
 		hideFromViewer(found)
@@ -55,17 +56,18 @@ func (s *Instances) running(ctx context.Context, r record) (*diagnose.Release, e
 }
 
 // cite points findings at the values of op, and at where each was set. A diagnosis stands without that, so nothing here fails it.
-func (s *Instances) cite(ctx context.Context, running *diagnose.Release, op *operation, findings []report.Finding) {
+// Its renders count against the checks that asker may run at once.
+func (s *Instances) cite(ctx context.Context, asker string, running *diagnose.Release, op *operation, findings []report.Finding) {
 	if !diagnose.Traceable(findings) {
 		return
 	}
-	leave, err := s.limits.running.enter(ctx, op.instance)
+	ctx, cancel := context.WithTimeout(ctx, answerTime)
+	defer cancel()
+	leave, err := s.limits.running.enter(ctx, asker)
 	if err != nil {
 		return
 	}
 	defer leave()
-	ctx, cancel := context.WithTimeout(ctx, answerTime)
-	defer cancel()
 
 	var archive []byte
 	if pulled, err := s.Catalog.Pull(ctx, op.content.Chart, op.content.Version); err == nil && pulled.Digest == op.content.Digest {

@@ -17,7 +17,10 @@ import (
 const warningTime = 24 * time.Hour
 
 // expiry is when an instance is stopped: never, if at is nil.
-type expiry struct{ at *time.Time }
+type expiry struct {
+	at       *time.Time
+	lifetime time.Duration
+}
 
 // Extend makes an instance expire a lifetime from now, within its workspace's maximum.
 func (s *Instances) Extend(ctx context.Context, ref Ref, lifetime string) (Instance, error) {
@@ -48,7 +51,11 @@ func (s *Instances) nextExpiry(ctx context.Context, r record, asked string) (*ex
 	if r.id != "" && r.ExpiresAt == nil && binding.MaxLifetime == 0 {
 		return nil, err
 	}
-	return expiryAfter(cmp.Or(binding.Lifetime, binding.MaxLifetime)), err
+	own := time.Duration(r.lifetimeSeconds) * time.Second
+	if binding.MaxLifetime > 0 {
+		own = min(own, binding.MaxLifetime)
+	}
+	return expiryAfter(cmp.Or(binding.Lifetime, own, binding.MaxLifetime)), err
 }
 
 func (s *Instances) expiryIn(ctx context.Context, r record, asked string) (*expiry, error) {
@@ -67,12 +74,13 @@ func expiryAfter(lifetime time.Duration) *expiry {
 	if lifetime == 0 {
 		return &expiry{}
 	}
-	return &expiry{at: new(db.Now().Add(lifetime))}
+	return &expiry{at: new(db.Now().Add(lifetime)), lifetime: lifetime}
 }
 
 func (s *Instances) setExpiry(ctx context.Context, r *record, next expiry) error {
 	r.ExpiresAt = next.at
-	_, err := s.DB.Exec(ctx, `UPDATE instances SET expires_at = $2, warned = FALSE WHERE id = $1`, r.id, next.at)
+	_, err := s.DB.Exec(ctx, `UPDATE instances SET expires_at = $2, lifetime_seconds = $3, warned = FALSE WHERE id = $1`,
+		r.id, next.at, int64(next.lifetime/time.Second))
 	return err
 }
 

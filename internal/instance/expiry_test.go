@@ -38,6 +38,19 @@ func TestExpiryStopsAnInstanceAndIsAnnounced(t *testing.T) {
 	})
 }
 
+func TestAResumeAfterAnExpiryStartsTheInstancesOwnLifetimeAgain(t *testing.T) {
+	onBoth(t, func(t *testing.T, w world) {
+		w.Do("POST /instances", object{"name": "model", "chart": servertest.App, "lifetime": "3h"}).Want(http.StatusAccepted)
+		if _, err := w.server.DB.Exec(t.Context(), `UPDATE instances SET expires_at = created_at`); err != nil {
+			t.Fatal(err)
+		}
+		w.Until("model", func(i instance.Instance) bool { return i.Status == instance.Stopped })
+		var resumed instance.Instance
+		w.Do("POST /instances/model/resume", nil).Want(http.StatusAccepted, "expiresAt").Into(&resumed)
+		same(t, 3*time.Hour, time.Until(*resumed.ExpiresAt).Round(time.Hour))
+	})
+}
+
 // listen sets a webhook that refuses the first announcement, and returns a function that waits for the next.
 func listen(t *testing.T, w world) func() string {
 	events := make(chan string, 10)

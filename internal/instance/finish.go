@@ -67,6 +67,9 @@ func (r *run) settle(ctx context.Context) error {
 func (r *run) tell(ctx context.Context) error {
 	event := r.record.event(r.op.Actor, "finish-"+string(r.op.Kind))
 	event.Details = map[string]string{"operation": r.op.ID}
+	if r.op.succeeded() && r.op.Cause != "" {
+		event.Details["warning"] = "a post-delete hook did not succeed"
+	}
 	if !r.op.succeeded() {
 		event.Outcome = audit.Failed
 		if err := r.announce(ctx, failure(r.record, r.op)); err != nil {

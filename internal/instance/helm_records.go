@@ -24,7 +24,7 @@ var secrets = corev1.SchemeGroupVersion.WithResource("secrets")
 
 // helmRecords is a release's history as the cluster has it, read from labels with the tenant's token.
 type helmRecords struct {
-	place Place
+	place home
 	// revisions are oldest first.
 	revisions []helmRevision
 }

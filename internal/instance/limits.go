@@ -22,13 +22,12 @@ type checkLimits struct {
 	rates   sync.Map
 }
 
-// allow counts a request for a check. Deployments are not counted: quotas bound those.
-func (l *checkLimits) allow(user string) error {
-	limiter, _ := l.rates.LoadOrStore(user, rate.NewLimiter(checksPerSecond, checkBurst))
-	if !limiter.(*rate.Limiter).Allow() {
-		return fault.TooMany.Errorf("too many checks: a user may ask for %d a second", checksPerSecond)
-	}
-	return nil
+var errTooMany = fault.TooMany.Errorf("too many checks: a user may ask for %d a second", checksPerSecond)
+
+// of counts requests for a check, or refused deployments. Quotas bound the accepted ones.
+func (l *checkLimits) of(name string) *rate.Limiter {
+	limiter, _ := l.rates.LoadOrStore(name, rate.NewLimiter(checksPerSecond, checkBurst))
+	return limiter.(*rate.Limiter)
 }
 
 // gates is a semaphore for each name, so that a queue at one holds up no other.

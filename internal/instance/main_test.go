@@ -42,6 +42,12 @@ func onBoth(t *testing.T, test func(t *testing.T, w world)) {
 	})
 }
 
+// onSQLite is for a test of what the database has no part in.
+func onSQLite(t *testing.T) world {
+	t.Parallel()
+	return newWorld(t, dbtest.SQLiteFile(t), sandboxtest.Shared(t))
+}
+
 func newWorld(t *testing.T, location string, cluster *sandboxtest.Cluster) world {
 	w := worldOn(t, servertest.ConfigFor(location), cluster)
 	w.location = location

@@ -18,13 +18,23 @@ var phases = map[release.Phase]string{
 	release.Removing:    "removing the objects",
 }
 
+func describe(progress release.Report) string {
+	if progress.Awaited != "" {
+		return "waiting for " + progress.Awaited + " to go"
+	}
+	return phases[progress.Phase]
+}
+
 // note keeps the worker's progress. A write that fails loses only a line of text: the outcome names the revision too.
 func (r *run) note(ctx context.Context, progress release.Report) {
 	r.mu.Lock()
 	progress.Revision = cmp.Or(progress.Revision, r.progress.Revision)
+	changed := r.progress != progress
 	r.progress = progress
 	r.mu.Unlock()
-	_ = r.update(ctx, `progress = $3, revision = $4`, phases[progress.Phase], progress.Revision)
+	if changed {
+		_ = r.update(ctx, `progress = $3, revision = $4`, storable(describe(progress)), progress.Revision)
+	}
 }
 
 func (r *run) seen() release.Report {
@@ -51,16 +61,17 @@ func (r *run) monitor(ctx context.Context) {
 		deadline = start.Add(patience)
 	}
 	var last diagnose.Progress
-	for pause(ctx, min(time.Second+time.Since(start)/30, 5*time.Second)) {
+	// A look is a dozen requests, and most small releases are ready before the first.
+	for wait := 3 * time.Second; pause(ctx, wait); wait = min(time.Second+time.Since(start)/30, 5*time.Second) {
 		last = r.look(ctx, running, last)
 		why := outcome{Cause: storable(last.Text), Findings: last.Findings}
 		if !last.Hopeless || r.op.Kind == Stop {
 			if time.Now().Before(deadline) {
 				continue
 			}
-			why.Cause = fmt.Sprintf("not finished after %s: %s", r.op.timeout, cmp.Or(why.Cause, phases[r.seen().Phase], "rendering the chart"))
+			why.Cause = fmt.Sprintf("not finished after %s: %s", r.op.timeout, cmp.Or(why.Cause, describe(r.seen()), "rendering the chart"))
 		}
-		r.cite(ctx, running, r.op, why.Findings)
+		r.cite(ctx, r.record.tenant(), running, r.op, why.Findings)
 		if r.abort(ctx, r.id, why) == nil {
 			return
 		}
@@ -97,7 +108,7 @@ func (r *run) explain(ctx context.Context, result release.Report) string {
 	if err != nil || !slices.ContainsFunc(found.Report.Findings, isError) {
 		return result.Cause
 	}
-	r.cite(ctx, running, r.op, found.Report.Findings)
+	r.cite(ctx, r.record.tenant(), running, r.op, found.Report.Findings)
 	r.op.Findings = found.Report.Findings
 	return found.Summary + "; Helm said: " + result.Cause
 }

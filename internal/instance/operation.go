@@ -19,7 +19,6 @@ type operation struct {
 	notes            string
 	timeout          time.Duration
 	deadline         *time.Time
-	aborted          bool
 	attempt, crashes int
 }
 
@@ -50,7 +49,7 @@ type outcome struct {
 func label(operation, column string) string { return "operation/" + operation + "/" + column }
 
 const selectOperations = `SELECT id, instance, kind, state, actor, overridden, skip_hooks, progress, revision, from_revision,
-	content_sealed, outcome_sealed, timeout_seconds, deadline, aborted, attempt, crashes, created_at, finished_at FROM operations`
+	content_sealed, outcome_sealed, timeout_seconds, deadline, attempt, crashes, created_at, finished_at FROM operations`
 
 func (s *Instances) scanOperation(row db.Row) (*operation, error) {
 	var (
@@ -60,7 +59,7 @@ func (s *Instances) scanOperation(row db.Row) (*operation, error) {
 		ended                        outcome
 	)
 	if err := row.Scan(&op.ID, &op.instance, &op.Kind, &op.State, &op.Actor, &op.Overridden, &op.skipHooks, &op.Progress, &op.revision, &op.from,
-		&sealedContent, &sealedOutcome, &seconds, &op.deadline, &op.aborted, &op.attempt, &op.crashes, &op.CreatedAt, &op.FinishedAt); err != nil {
+		&sealedContent, &sealedOutcome, &seconds, &op.deadline, &op.attempt, &op.crashes, &op.CreatedAt, &op.FinishedAt); err != nil {
 		return nil, err
 	}
 	err := errors.Join(s.open(op.ID, "content", sealedContent, &op.content), s.open(op.ID, "outcome", sealedOutcome, &ended))

@@ -112,8 +112,7 @@ func TestOneWorkspaceCannotTakeEveryWorker(t *testing.T) {
 }
 
 func TestAChartIsNotBlamedForABindingThatHasLostItsRights(t *testing.T) {
-	t.Parallel()
-	w := newWorld(t, dbtest.SQLiteFile(t), sandboxtest.Shared(t))
+	w := onSQLite(t)
 	sandboxtest.Eventually(t, func() error {
 		// Again each time, since the server's repair may bring it back.
 		_ = w.platform.Cluster.Client.RbacV1().RoleBindings(w.Name).Delete(t.Context(), "berth:tenant", metav1.DeleteOptions{})
@@ -126,8 +125,7 @@ func TestAChartIsNotBlamedForABindingThatHasLostItsRights(t *testing.T) {
 }
 
 func TestARegistryThatHangsHoldsUpNoOther(t *testing.T) {
-	t.Parallel()
-	w := newWorld(t, dbtest.SQLiteFile(t), sandboxtest.Shared(t))
+	w := onSQLite(t)
 	asked, release := make(chan struct{}, 8), make(chan struct{})
 	registry := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		if r.URL.Path == "/index.yaml" {

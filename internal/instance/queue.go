@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/riverqueue/river"
+	"k8s.io/apimachinery/pkg/util/wait"
 
 	"github.com/berth-sh/berth/internal/db"
 )
@@ -21,9 +22,18 @@ type operationJob struct {
 	Operation string `json:"operation"`
 	Cluster   string `json:"cluster"`
 	Workspace string `json:"workspace"`
+	Action    Kind   `json:"action"`
 }
 
 func (operationJob) Kind() string { return "operation" }
+
+// lane keeps what frees a cluster from queueing behind what waits for room on it.
+func (j operationJob) lane() string {
+	if j.Action == Stop || j.Action == Uninstall {
+		return j.Cluster + "/freeing"
+	}
+	return j.Cluster
+}
 
 func (operationJob) InsertOpts() river.InsertOpts { return river.InsertOpts{MaxAttempts: 1} }
 
@@ -82,11 +92,11 @@ func (s *Instances) Run(ctx context.Context) error {
 }
 
 func (s *Instances) every(ctx context.Context, period time.Duration, chore func(context.Context) error) {
-	for pause(ctx, period) {
+	wait.UntilWithContext(ctx, func(ctx context.Context) {
 		if err := chore(ctx); err != nil && ctx.Err() == nil {
 			s.Log.Warn("background work failed and will be tried again", "error", err)
 		}
-	}
+	}, period)
 }
 
 // pause reports whether the time passed before ctx ended.
@@ -103,10 +113,10 @@ func pause(ctx context.Context, period time.Duration) bool {
 // a dead replica's jobs only after the longest time that a job may take.
 func (s *Instances) sweep(ctx context.Context) error {
 	scan := func(row db.Row) (job operationJob, err error) {
-		err = row.Scan(&job.Operation, &job.Cluster, &job.Workspace)
+		err = row.Scan(&job.Operation, &job.Cluster, &job.Workspace, &job.Action)
 		return job, err
 	}
-	due, err := db.All(ctx, s.DB, scan, `SELECT o.id, i.cluster, i.workspace FROM operations o JOIN instances i ON i.id = o.instance
+	due, err := db.All(ctx, s.DB, scan, `SELECT o.id, i.cluster, i.workspace, o.kind FROM operations o JOIN instances i ON i.id = o.instance
 		WHERE o.finished_at IS NULL AND o.due_at < $1`, db.Now())
 	for _, job := range due {
 		err = errors.Join(err, s.DB.Tx(ctx, func(ctx context.Context) error {

@@ -10,8 +10,9 @@ import (
 // record is a row of instances.
 type record struct {
 	InstanceSummary
-	id, operation string
-	resumeTo      int
+	id, operation   string
+	resumeTo        int
+	lifetimeSeconds int64
 }
 
 func (r record) ref() Ref { return Ref{Workspace: r.Workspace, Name: r.Name} }
@@ -20,11 +21,11 @@ func (r record) ref() Ref { return Ref{Workspace: r.Workspace, Name: r.Name} }
 func (r record) tenant() string { return r.Workspace + "/" + r.Cluster }
 
 const selectRecords = `SELECT id, workspace, name, cluster, namespace, chart, version, digest, status, revision,
-	operation, resume_to, expires_at, created_at, updated_at FROM instances`
+	operation, resume_to, lifetime_seconds, expires_at, created_at, updated_at FROM instances`
 
 func scanRecord(row db.Row) (r record, err error) {
 	err = row.Scan(&r.id, &r.Workspace, &r.Name, &r.Cluster, &r.Namespace, &r.Chart, &r.Version, &r.Digest, &r.Status, &r.Revision,
-		&r.operation, &r.resumeTo, &r.ExpiresAt, &r.CreatedAt, &r.UpdatedAt)
+		&r.operation, &r.resumeTo, &r.lifetimeSeconds, &r.ExpiresAt, &r.CreatedAt, &r.UpdatedAt)
 	return r, err
 }
 

@@ -6,12 +6,14 @@ import (
 	"os/exec"
 	"strings"
 	"testing"
+	"testing/fstest"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/berth-sh/berth/internal/instance"
 	"github.com/berth-sh/berth/internal/sandbox/sandboxtest"
+	"github.com/berth-sh/berth/internal/server/servertest"
 )
 
 func TestAnotherReplicaResumesTheSameRevision(t *testing.T) {
@@ -98,4 +100,59 @@ func TestARevisionThatBerthGaveUpDoesNotBlockTheNext(t *testing.T) {
 		w.upgraded("web", nil, instance.Deployed)
 		same(t, "1 hello true", w.running("web"))
 	})
+}
+
+func TestAdoptingRecoversTheRevisionOfAForgottenOperation(t *testing.T) {
+	w := onSQLite(t)
+	w.Install("web", object{"state": "loading"}).Want(http.StatusAccepted)
+	w.Until("web", func(i instance.Instance) bool { return strings.Contains(i.Operation.Progress, "web") })
+	w.Do("POST /instances/web/forget", nil).Want(http.StatusNoContent)
+	w.Do("POST /instances/web/adopt", object{"chart": "charts/typo"}).Want(http.StatusUnprocessableEntity, "body.chart")
+	w.Do("POST /instances/web/adopt", object{"chart": servertest.App}).Want(http.StatusCreated, `"status":"failed"`, "forgotten")
+	w.upgraded("web", nil, instance.Deployed)
+}
+
+func TestAnUninstallThatLeavesAnObjectFailsAndCanBeRepeated(t *testing.T) {
+	w := onSQLite(t)
+	w.deployed("web", nil)
+	finalizers := func(list string) {
+		patch := []byte(`{"metadata":{"finalizers":` + list + `}}`)
+		if _, err := w.platform.Cluster.Client.CoreV1().Secrets(w.Name).Patch(t.Context(), "web", types.MergePatchType, patch, metav1.PatchOptions{}); err != nil {
+			t.Fatal(err)
+		}
+	}
+	finalizers(`["example.com/hold"]`)
+	w.Do("DELETE /instances/web", nil).Want(http.StatusAccepted)
+	w.Until("web", func(i instance.Instance) bool { return i.Operation.Progress == "waiting for Secret web to go" })
+	repeater := w.As(w.With("Idempotency-Key", "again"))
+	repeater.Do("DELETE /instances/web", nil).Want(http.StatusAccepted)
+	w.Do("POST /instances/web/cancel", nil).Want(http.StatusAccepted)
+	w.Await("web", instance.Failed)
+	finalizers(`null`)
+	w.Uninstall("web")
+	same(t, nil, w.objects())
+
+	w.deployed("web", nil)
+	repeater.Do("DELETE /instances/web", nil).Want(http.StatusAccepted)
+	w.Await("web", instance.Deployed)
+}
+
+func TestAReleaseThatHelmReinstalledClientSideIsFollowedAndCanBeStopped(t *testing.T) {
+	w := onSQLite(t)
+	w.deployed("web", nil)
+	w.helm("uninstall", "web", "--wait", "--cascade=foreground")
+	w.helm("install", "web", "../server/servertest/app", "--set=size=7", "--server-side=false", "--wait")
+	w.Do("POST /instances/web/stop", nil).Want(http.StatusAccepted, `"values":{"size":7}`)
+	w.Await("web", instance.Stopped)
+	w.Do("POST /instances/web/resume", nil).Want(http.StatusAccepted)
+	w.Await("web", instance.Deployed)
+	same(t, int32(1), w.deployment("web").Status.ReadyReplicas)
+}
+
+func TestAnUpgradeOfValuesDoesNotTakeARepublishedChart(t *testing.T) {
+	w := onSQLite(t)
+	w.deployed("web", nil)
+	w.platform.Publish(fstest.MapFS{"Chart.yaml": {Data: []byte("{apiVersion: v2, name: app, version: 1.0.0}")}})
+	w.Do("PUT /instances/web", object{}).Want(http.StatusConflict, "published again")
+	w.Do("PUT /instances/web", object{"version": "1.0.0"}).Want(http.StatusAccepted)
 }

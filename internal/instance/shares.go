@@ -54,7 +54,7 @@ var ownerResources = []schema.GroupVersionResource{
 	batchv1.SchemeGroupVersion.WithResource("jobs"), batchv1.SchemeGroupVersion.WithResource("cronjobs"),
 }
 
-func readOccupants(ctx context.Context, place Place) (o occupants, err error) {
+func readOccupants(ctx context.Context, place home) (o occupants, err error) {
 	client, err := kubernetes.NewForConfig(place.impatient())
 	if err != nil {
 		return o, err

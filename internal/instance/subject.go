@@ -62,6 +62,10 @@ func (s *Instances) chartOf(ctx context.Context, request CheckRequest, current c
 		return nil, fault.Invalid.Fieldf("chart", "name the chart: a registry's name, a slash, and the chart's path there")
 	}
 	archive, err := s.Catalog.Pull(ctx, chart, version)
+	if err == nil && request.Chart+request.Version == "" && current.Digest != "" && archive.Digest != current.Digest {
+		return nil, fault.Conflict.Fieldf("version", "%s %s has been published again: it was %s and is now %s; name the version to take the new one",
+			chart, version, current.Digest, archive.Digest)
+	}
 	return archive, blame("chart", err)
 }
 

@@ -25,8 +25,11 @@ func (s *Instances) Uninstall(ctx context.Context, ref Ref, key string, skipHook
 	repeat := keyOf(ctx, key, Uninstall, ref, skipHooks)
 	return s.once(ctx, repeat, func() (Instance, error) {
 		current, err := s.Get(ctx, ref)
-		if err != nil || (current.Status == Uninstalling && !skipHooks) {
+		if err != nil {
 			return current, err
+		}
+		if current.Status == Uninstalling && !skipHooks {
+			return current, s.remember(ctx, repeat, current)
 		}
 		if err := s.cancelAndWait(ctx, ref); err != nil {
 			return Instance{}, err
@@ -89,7 +92,8 @@ func (s *Instances) cancelAndWait(ctx context.Context, ref Ref) error {
 	return err
 }
 
-// Forget removes an instance from Berth without asking its cluster, which may be gone for good. A running worker loses its lease.
+// Forget removes an instance from Berth without asking its cluster, which may be gone for good.
+// A running worker loses its lease, and Adopt marks the revision that it leaves pending.
 func (s *Instances) Forget(ctx context.Context, ref Ref) error {
 	deleted, err := s.DB.Exec(ctx, `DELETE FROM instances WHERE workspace = $1 AND name = $2`, ref.Workspace, ref.Name)
 	if err == nil && deleted == 0 {

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/berth-sh/berth/internal/db"
+	"github.com/berth-sh/berth/internal/fault"
 	"github.com/berth-sh/berth/internal/kube"
 	"github.com/berth-sh/berth/internal/release"
 )
@@ -30,7 +31,7 @@ type run struct {
 	*lease
 	record record
 	op     *operation
-	place  Place
+	place  home
 	// progress is the worker's latest report.
 	mu       sync.Mutex
 	progress release.Report
@@ -40,12 +41,12 @@ type run struct {
 func (s *Instances) work(ctx context.Context, job operationJob) error {
 	waiting, cancel := context.WithTimeout(ctx, s.Lease)
 	defer cancel()
-	leaveBinding, err := s.bindingSlots.enter(waiting, job.Workspace+"/"+job.Cluster)
+	leaveBinding, err := s.bindingSlots.enter(waiting, job.Workspace+"/"+job.lane())
 	if err != nil {
 		return nil
 	}
 	defer leaveBinding()
-	leave, err := s.slots.enter(waiting, job.Cluster)
+	leave, err := s.slots.enter(waiting, job.lane())
 	if err != nil {
 		return nil
 	}
@@ -106,8 +107,12 @@ func (r *run) underLease(ctx context.Context) (release.Report, error) {
 	helpers.Go(func() { cancel(r.keep(ctx, orders)) })
 
 	request, err := r.request(ctx, first)
+	if errors.Is(err, fault.Unavailable) || ctx.Err() != nil {
+		return release.Report{Outcome: release.Interrupted, Cause: fmt.Sprint(err)}, ctx.Err()
+	}
 	if err != nil {
-		return release.Report{Outcome: release.Interrupted, Cause: kube.Explain(err)}, ctx.Err()
+		r.Log.Error("could not prepare an operation", "operation", r.id, "error", err)
+		return release.Report{}, errors.New("the server could not prepare it; its log has the cause, under operation " + r.id)
 	}
 	helpers.Go(func() { r.monitor(ctx) })
 	result, err := r.workers.Run(ctx, r.record.tenant(), request, orders, func(progress release.Report) { r.note(ctx, progress) })
@@ -132,7 +137,7 @@ func (r *run) request(ctx context.Context, order release.Order) (request release
 	return request, err
 }
 
-func (p Place) request(r record, op *operation, order release.Order) (release.Request, error) {
+func (p home) request(r record, op *operation, order release.Order) (release.Request, error) {
 	kubeconfig, err := kube.Kubeconfig(p.Config, p.Cluster, p.Namespace)
 	return release.Request{
 		Verb: verbs[op.Kind], Operation: op.ID, Name: r.Name, Namespace: r.Namespace, Kubeconfig: kubeconfig,

@@ -50,10 +50,10 @@ func (a *attempt) deploy(c *chart.Chart, values map[string]any) error {
 	upgrade.Namespace, upgrade.ResetValues, upgrade.MaxHistory = a.Namespace, true, MaxHistory
 	upgrade.SkipCRDs, upgrade.SkipSchemaValidation = true, true
 	upgrade.WaitStrategy, upgrade.WaitForJobs, upgrade.Timeout = kube.StatusWatcherStrategy, true, helmTimeout
-	// An autoscaler may own the replica count that a stop must set.
-	upgrade.DisableHooks, upgrade.ForceConflicts = a.Verb == Stop, a.Verb == Stop
 	if a.Verb == Stop {
-		upgrade.Description = "Stopped"
+		upgrade.Description, upgrade.DisableHooks = "Stopped", true
+		// An autoscaler may own the replica count that a stop must set. Helm refuses the option for a client-side release.
+		upgrade.ForceConflicts = a.before[len(a.before)-1].ApplyMethod == string(v1.ApplyMethodServerSideApply)
 	}
 	_, err := upgrade.Run(a.Name, c, values)
 	return err

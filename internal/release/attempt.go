@@ -90,6 +90,8 @@ func (a *attempt) conclude(failure error) Report {
 	switch {
 	case err != nil:
 		return Report{Outcome: Interrupted, Cause: err.Error()}
+	case a.Verb == Uninstall && len(history) == 0 && failure != nil:
+		return Report{Outcome: Succeeded, Cause: failure.Error()}
 	case a.Verb == Uninstall && len(history) == 0:
 		return Report{Outcome: Succeeded}
 	case own != nil && !own.Info.Status.IsPending():

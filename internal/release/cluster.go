@@ -6,8 +6,13 @@ import (
 	"io"
 	"time"
 
+	"github.com/fluxcd/cli-utils/pkg/kstatus/polling/engine"
+	"github.com/fluxcd/cli-utils/pkg/kstatus/polling/statusreaders"
+	"github.com/fluxcd/cli-utils/pkg/kstatus/status"
 	"helm.sh/helm/v4/pkg/kube"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/api/meta"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/cli-runtime/pkg/resource"
 )
@@ -16,6 +21,7 @@ import (
 type cluster struct {
 	kube.Interface
 	waiters kube.InterfaceWaitOptions
+	mapper  meta.RESTMapper
 	attempt *attempt
 }
 
@@ -24,14 +30,23 @@ func (c cluster) Build(manifest io.Reader, _ bool) (kube.ResourceList, error) {
 	return c.Interface.Build(manifest, false)
 }
 
+// deployments judges a Deployment as Helm's reader does, without listing its ReplicaSets and pods at every event.
+type deployments struct{ engine.StatusReader }
+
+func (deployments) Supports(kind schema.GroupKind) bool { return kind == deploymentKind }
+
 func (c cluster) GetWaiter(strategy kube.WaitStrategy) (kube.Waiter, error) {
-	helms, err := c.waiters.GetWaiterWithOptions(strategy, kube.WithWaitContext(c.attempt.ctx))
-	return waiter{Waiter: helms, attempt: c.attempt}, err
+	waiting := kube.WithWaitContext(c.attempt.ctx)
+	helms, helmsErr := c.waiters.GetWaiterWithOptions(strategy, waiting)
+	workloads, err := c.waiters.GetWaiterWithOptions(strategy, waiting, kube.WithKStatusReaders(deployments{statusreaders.NewGenericStatusReader(c.mapper, status.Compute)}))
+	return waiter{Waiter: helms, workloads: workloads, attempt: c.attempt}, errors.Join(helmsErr, err)
 }
 
 type waiter struct {
 	kube.Waiter
-	attempt *attempt
+	// workloads is not for hooks, among which Helm does not wait for a Deployment.
+	workloads kube.Waiter
+	attempt   *attempt
 }
 
 func (w waiter) WatchUntilReady(hook kube.ResourceList, timeout time.Duration) error {
@@ -47,9 +62,13 @@ func (w waiter) WaitForDelete(objects kube.ResourceList, _ time.Duration) error 
 			if apierrors.IsNotFound(err) {
 				return true, nil
 			}
+			if w.attempt.Verb == Uninstall {
+				w.attempt.report(Report{Phase: Removing, Awaited: kindOf(info).Kind + " " + info.Name})
+			}
 			return false, err
 		}
 		if err := wait.PollUntilContextCancel(w.attempt.ctx, 250*time.Millisecond, true, gone); err != nil {
+			w.attempt.records.undeleted = err
 			return err
 		}
 	}
@@ -68,5 +87,5 @@ func (w waiter) WaitWithJobs(objects kube.ResourceList, timeout time.Duration) e
 	if len(objects) == 0 {
 		return nil
 	}
-	return w.Waiter.WaitWithJobs(objects, timeout)
+	return w.workloads.WaitWithJobs(objects, timeout)
 }

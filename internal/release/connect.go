@@ -38,7 +38,7 @@ func (a *attempt) connect(lease *fence) error {
 	}
 	a.records = &records{Driver: a.helm.Releases.Driver, attempt: a}
 	a.helm.Releases.Driver = a.records
-	a.helm.KubeClient = cluster{Interface: a.helm.KubeClient, waiters: a.helm.KubeClient.(helmkube.InterfaceWaitOptions), attempt: a}
+	a.helm.KubeClient = cluster{Interface: a.helm.KubeClient, waiters: a.helm.KubeClient.(helmkube.InterfaceWaitOptions), mapper: access.mapper, attempt: a}
 	return nil
 }
 

@@ -26,6 +26,8 @@ type records struct {
 	// made is the new revision, and hooks all of its hooks, including those that will not run again.
 	made  *v1.Release
 	hooks []*v1.Hook
+	// undeleted is why the wait for some object to go has ended.
+	undeleted error
 }
 
 // history returns every revision, oldest first.
@@ -108,7 +110,11 @@ func (r *records) Update(key string, record helmrelease.Releaser) error {
 }
 
 // Delete spares the revision that the operation starts from, which a later attempt may need.
+// It also keeps the history of a release whose objects are still there, which Helm would purge.
 func (r *records) Delete(key string) (helmrelease.Releaser, error) {
+	if r.undeleted != nil {
+		return nil, r.undeleted
+	}
 	if key == recordKey(r.attempt.Name, r.attempt.From) {
 		return r.Get(key)
 	}

@@ -75,6 +75,9 @@ type Report struct {
 	Outcome Outcome
 	// Revision is the one that the operation made, or 0.
 	Revision int
-	Cause    string
-	Notes    string
+	// Awaited is the object that an uninstall waits to see gone.
+	Awaited string
+	// Cause comes with Succeeded too, for an uninstall whose post-delete hook has failed.
+	Cause string
+	Notes string
 }

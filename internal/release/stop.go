@@ -14,6 +14,7 @@ import (
 var (
 	podKind         = schema.GroupKind{Kind: "Pod"}
 	claimKind       = schema.GroupKind{Kind: "PersistentVolumeClaim"}
+	deploymentKind  = schema.GroupKind{Group: "apps", Kind: "Deployment"}
 	statefulSetKind = schema.GroupKind{Group: "apps", Kind: "StatefulSet"}
 )
 
@@ -27,7 +28,7 @@ var (
 	noReplicas  = offSwitch{[]string{"spec", "replicas"}, int64(0)}
 	suspended   = offSwitch{[]string{"spec", "suspend"}, true}
 	offSwitches = map[schema.GroupKind]offSwitch{
-		{Group: "apps", Kind: "Deployment"}: noReplicas,
+		deploymentKind:                      noReplicas,
 		{Group: "apps", Kind: "ReplicaSet"}: noReplicas,
 		{Kind: "ReplicationController"}:     noReplicas,
 		statefulSetKind:                     noReplicas,
