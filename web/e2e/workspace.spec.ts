@@ -1,6 +1,7 @@
 import { readFileSync } from "node:fs";
 import { button, confirm, expect, heading, inspect, link, signIn, test, unique } from "./fixtures";
 import { crowdedWorkspace } from "./large";
+import { kubectl } from "./server";
 
 test("a deployer stores a Secret, downloads a kubeconfig and makes a token", async ({ page, admin, request }) => {
   const workspace = await admin.workspace(unique("keys"));
@@ -120,4 +121,27 @@ test("a list of 5,000 instances is drawn a page at a time, and is marked when it
   await expect(page.getByText("This could not be loaded")).toBeVisible();
   await page.unrouteAll();
   await expect(link(page, "app-4999")).toBeVisible();
+});
+
+test("an owner adopts a release, and forgets it when its uninstall cannot finish", async ({ page, admin }) => {
+  const workspace = await admin.workspace(unique("adopt"));
+  await admin.deploy(workspace, { name: "site", chart: "charts/web-app" });
+  const { namespace } = await admin.instance(workspace, "site");
+  await admin.call("POST", `/workspaces/${workspace}/instances/site/forget`);
+  kubectl(["patch", "deployment", "site", "--namespace", namespace, "--patch", '{"metadata": {"finalizers": ["example.com/stay"]}}']);
+
+  await signIn(page, await admin.member(workspace, "owner"));
+  await button(page, "Adopt a release").click();
+  await page.getByRole("textbox", { name: "Release" }).fill("site");
+  await page.getByRole("textbox", { name: "Chart" }).fill("charts/web-app");
+  await confirm(page, "Adopt");
+  await expect(page.getByRole("table", { name: "Pods" })).toContainText("Running");
+
+  await button(page, "Uninstall").click();
+  await page.getByLabel("Type site to confirm").fill("site");
+  await confirm(page, "Uninstall");
+  await button(page, "Forget it").click();
+  await page.getByLabel("Type site to confirm").fill("site");
+  await confirm(page, "Forget");
+  await expect(page.getByText("Nothing runs here yet")).toBeVisible();
 });
