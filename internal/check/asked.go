@@ -1,7 +1,9 @@
 package check
 
 import (
+	"fmt"
 	"slices"
+	"strings"
 
 	"k8s.io/apimachinery/pkg/api/resource"
 
@@ -16,7 +18,9 @@ func withAsked(uses []report.QuotaUse, findings []report.Finding) []report.Quota
 		if lacking := lackingUnder(use, findings); err == nil && lacking.Sign() > 0 {
 			lacking.Add(hard)
 			lacking.Format = hard.Format
-			uses[i].Asked = plainly(lacking, use.Resource)
+			if uses[i].Asked = lacking.String(); strings.HasSuffix(uses[i].Asked, "k") {
+				uses[i].Asked = fmt.Sprint(lacking.Value()) // 40000 MiB of GPU memory, not 40k
+			}
 		}
 	}
 	return uses

@@ -34,8 +34,9 @@ func (c *checker) cite(a *attempt, tracer *trace.Tracer, finding *report.Finding
 			}
 		}
 	}
-	if len(links) == 0 && finding.Severity == report.Error {
-		links = emptySlot(tracer, *finding)
+	// A count of replicas alone does not say where the size of each comes from.
+	if finding.Severity == report.Error && !slices.ContainsFunc(links, func(link trace.Link) bool { return !isCount(link.Field) }) {
+		links = append(emptySlot(tracer, *finding), links...)
 	}
 	for _, link := range c.narrow(a.rendered.Values, *finding, links) {
 		value := a.rendered.Values.Cite(link.Value)

@@ -79,6 +79,8 @@ func parseDocument(document []byte) (items []*unstructured.Unstructured, err err
 		return nil, errors.New("it is not a Kubernetes object")
 	case len(object.Object) == 0:
 		return nil, nil
+	case render.TooDeep(object.Object):
+		return nil, fmt.Errorf("it nests more than %d levels deep", render.MaxDepth)
 	case !object.IsList():
 		return append(items, object), nil
 	}

@@ -14,7 +14,7 @@ import (
 
 // play rehearses an attempt and, if ask is set, sends it to the live cluster as dry runs.
 func (c *checker) play(ctx context.Context, a *attempt, ask bool) error {
-	if a.stopped() {
+	if a.report.Add(tooManyPods(a.objects())...); a.stopped() {
 		return nil
 	}
 	if err := c.extend(ctx, a); err != nil {

@@ -72,8 +72,25 @@ func (r *renderer) documents(files map[string]string) ([]document, *report.Findi
 		if documents[i].content, err = r.parsed.parse(d.text); err != nil {
 			return nil, invalidYAML(d, err)
 		}
+		if TooDeep(documents[i].content) {
+			return nil, pastLimit(d.file, fmt.Sprintf("%s renders an object that nests more than %d levels deep", relative(d.file), MaxDepth))
+		}
 	}
 	return documents, nil
+}
+
+// TooDeep reports whether an object is past MaxDepth. The work on its paths grows with the square of their length.
+func TooDeep(object map[string]any) bool { return deeper(object, MaxDepth) }
+
+func deeper(node any, levels int) bool {
+	list, _ := node.([]any)
+	table, _ := node.(map[string]any)
+	for _, child := range table {
+		if deeper(child, levels-1) {
+			return true
+		}
+	}
+	return levels < 0 || slices.ContainsFunc(list, func(item any) bool { return deeper(item, levels-1) })
 }
 
 // split gives what Helm's SplitManifests gives, whose regular expression takes a third of a second on large CRDs.

@@ -67,6 +67,7 @@ func TestHostileChartsGetAnAnswer(t *testing.T) {
 		"huge string":       {`{{ repeat 4000000000 "x" }}`, "template/limit templates/a.yaml", 0},
 		"huge output":       {`# {{ repeat 40000000 "x" }}`, "template/limit templates/a.yaml", 0},
 		"many objects":      {"{{ range 10001 }}\n---\nkind: A{{ end }}", "template/limit templates/a.yaml", 0},
+		"deep nesting":      {`a: {{ repeat 9000 "[" }}{{ repeat 9000 "]" }}`, "template/limit templates/a.yaml", 0},
 		"many lookups":      {`{{ range 3000 }}{{ $_ := lookup "v1" "Pod" "" (print .) }}{{ end }}`, "template/limit templates/a.yaml:1", 0},
 		"alias bomb":        {bomb, "template/limit templates/a.yaml", 0},
 		"recursion by tpl":  {"{{ tpl .Values.again . }}", "template/recursion templates/a.yaml", 0},

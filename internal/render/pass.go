@@ -69,7 +69,10 @@ func (p *pass) execute(watched bool) (err error) {
 func (p *pass) instrumented(watched bool) *chart.Chart {
 	copied := copyChart(p.chart)
 	eachChart(copied, func(c *chart.Chart) {
-		c.Templates = slices.Clone(c.Templates)
+		// Notes make no object, and are where charts refuse the marks of a probe.
+		c.Templates = slices.DeleteFunc(slices.Clone(c.Templates), func(file *common.File) bool {
+			return p.Probe && file.Name == "templates/NOTES.txt"
+		})
 		for i, file := range c.Templates {
 			text := file.Data
 			if watched {

@@ -21,6 +21,8 @@ const (
 	MaxOutput  = 32 << 20
 	MaxObjects = 10_000
 	MaxLookups = 2_000
+	// MaxDepth leaves room for values at their own limit, and for the deepest CRDs.
+	MaxDepth = 2 * values.MaxDepth
 )
 
 // Request is one render of a session's chart.
@@ -51,7 +53,7 @@ type Request struct {
 	EnableDNS bool
 	// Warn adds the warnings about values and templates. Each suspicion may cost a further render.
 	Warn bool
-	// Probe leaves out the schema, Manifest, RecordSize and the search for the values behind an error.
+	// Probe leaves out the schema, CRDs, Notes, Manifest, RecordSize and the search for the values behind an error.
 	Probe bool
 }
 

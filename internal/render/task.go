@@ -57,7 +57,9 @@ func (t *task) outcome() *outcome {
 	if o.CRDs, failure = t.crds(p.chart); failure != nil {
 		o.Findings = append(o.Findings, *failure)
 	}
-	t.establish(o.CRDs)
+	if t.establish(o.CRDs); t.Probe {
+		o.CRDs = nil
+	}
 	if !t.SkipSchema {
 		o.Findings = append(o.Findings, t.schemas.check(p.chart, t.effective, nil)...)
 	}
