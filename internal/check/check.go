@@ -33,6 +33,8 @@ type Request struct {
 	Findings []report.Finding
 	// Unread are values that could not be read. With any, no error is certain.
 	Unread []report.Unchecked
+	// Variables, if set, marks the values that are not final. An error that one of them leads to is not certain.
+	Variables string
 	// Secret are layers to keep out of the report, besides the values that flow into Secrets.
 	Secret []map[string]any
 	Reuse  values.Reuse

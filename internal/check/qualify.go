@@ -1,6 +1,10 @@
 package check
 
 import (
+	"slices"
+	"strings"
+
+	"github.com/berth-sh/berth/internal/check/tree"
 	"github.com/berth-sh/berth/internal/report"
 )
 
@@ -14,6 +18,7 @@ func (c *checker) qualify(r *report.Report) {
 		doubt(r, func(f report.Finding) bool { return f.Code != "template/limit" })
 		r.Skip(c.Unread...)
 	}
+	c.doubtVariables(r)
 	if r.Verdict != report.Fails {
 		r.Fix = nil
 	}
@@ -23,6 +28,20 @@ func (c *checker) qualify(r *report.Report) {
 			Message: "the rights of whoever deploys were not checked, since no identity is known",
 		})
 	}
+}
+
+func (c *checker) doubtVariables(r *report.Report) {
+	var open []report.Unchecked
+	doubt(r, func(f report.Finding) bool {
+		i := slices.IndexFunc(f.Values, func(v report.Value) bool {
+			return c.Variables != "" && strings.Contains(tree.Text(v.Value), c.Variables)
+		})
+		if i >= 0 {
+			open = append(open, report.Unchecked{What: "the variable in " + f.Values[i].Path, Why: "the controller replaces it; add --set with what it stands for"})
+		}
+		return i >= 0
+	})
+	r.Skip(open...)
 }
 
 func restsOnCluster(f report.Finding) bool {

@@ -28,7 +28,7 @@ func (in *checkInputs) manifestsRequest(cmd *cobra.Command, args []string) (chec
 		return request, errors.New("--manifests takes no release, chart or values")
 	}
 	for _, name := range manifestFiles(in.manifests) {
-		data, err := read(name)
+		data, err := readManifests(name, read)
 		if err != nil {
 			return request, err
 		}
@@ -48,13 +48,21 @@ func (in *checkInputs) manifestsRequest(cmd *cobra.Command, args []string) (chec
 	return request, in.connect(cmd, &request)
 }
 
-// manifestFiles puts a folder's YAML and JSON files in its place, as kubectl does.
+func readManifests(name string, read func(string) ([]byte, error)) ([]byte, error) {
+	if info, err := os.Stat(name); err == nil && info.IsDir() {
+		return gitops.Kustomize(name)
+	}
+	return read(name)
+}
+
+// manifestFiles puts a folder's YAML and JSON files in its place, as kubectl does, unless it is for Kustomize.
 func manifestFiles(names []string) []string {
 	var files []string
 	for _, name := range names {
 		entries, err := os.ReadDir(name)
-		if err != nil {
+		if err != nil || slices.ContainsFunc(entries, func(entry fs.DirEntry) bool { return gitops.IsKustomization(entry.Name()) }) {
 			files = append(files, name)
+			continue
 		}
 		for _, entry := range entries {
 			if slices.Contains([]string{".yaml", ".yml", ".json"}, filepath.Ext(entry.Name())) {
@@ -82,6 +90,7 @@ func (in *checkInputs) gitopsRequest(cmd *cobra.Command, args []string) (check.R
 	if err := in.connect(cmd, &request); err != nil {
 		return request, err
 	}
+	request.Variables = release.Variables
 	request.Identity = nil // The controller deploys, under an identity of its own.
 	if err := in.openGitopsChart(cmd, release, request); err != nil {
 		return request, err

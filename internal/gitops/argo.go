@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -84,6 +85,7 @@ func (f *File) Application(name, namespace string) (*Release, error) {
 		},
 		SkipSchema: source.Helm.SkipSchemaValidation,
 		Untracked:  true,
+		Variables:  "ARGOCD_",
 		Chart:      source.chart,
 		Values:     source.values,
 	}, nil
@@ -94,7 +96,10 @@ func (s *argoSource) chart(context.Context, snapshot.Source) (Chart, error) {
 	case strings.HasPrefix(s.RepoURL, "oci://") && s.Chart == "":
 		return Chart{Name: s.RepoURL, Version: s.TargetRevision}, nil
 	case s.Chart == "":
-		return Chart{Name: "./" + s.Path}, nil // a path in the checkout
+		if _, err := os.Stat(filepath.Join(s.Path, "Chart.yaml")); err != nil {
+			return Chart{}, fmt.Errorf("%s holds no Helm chart: run this at the root of the checkout, or for other sources use --manifests %[1]s", s.Path)
+		}
+		return Chart{Name: "./" + s.Path}, nil
 	case strings.HasPrefix(s.RepoURL, "http"):
 		return Chart{Name: s.Chart, Repo: s.RepoURL, Version: s.TargetRevision}, nil
 	}

@@ -71,6 +71,7 @@ func (f *File) HelmRelease(name, namespace string) (*Release, error) {
 			MaxHistory:     *cmp.Or(h.Spec.MaxHistory, new(5)),
 		},
 		Reuse:      values.ResetValues,
+		Variables:  "${",
 		SkipSchema: install.DisableSchemaValidation || upgrade.DisableSchemaValidation,
 		Chart:      h.chart,
 		Values:     h.values,

@@ -25,7 +25,9 @@ type Release struct {
 	Reuse           values.Reuse
 	SkipSchema      bool
 	// Untracked says that the chart is rendered without a cluster, and applied without Helm.
-	Untracked  bool
+	Untracked bool
+	// Variables marks a value in which the controller may replace a variable.
+	Variables  string
 	PostRender func(manifests []byte) ([]byte, error)
 
 	// Chart finds the chart. The source that names it may be in the cluster.
