@@ -18,8 +18,6 @@ func checkCommands() []*cobra.Command {
 	return []*cobra.Command{checkCommand(), valuesCommand()}
 }
 
-func serveIfRenderWorker() { render.ServeIfWorker() }
-
 // checkOptions are the flags of `berth check` that Helm does not have.
 type checkOptions struct {
 	*checkInputs

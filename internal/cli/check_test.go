@@ -13,11 +13,14 @@ import (
 	"helm.sh/helm/v4/pkg/chart/v2/loader"
 	chartutil "helm.sh/helm/v4/pkg/chart/v2/util"
 	repo "helm.sh/helm/v4/pkg/repo/v1"
+
+	"github.com/berth-sh/berth/internal/release"
+	"github.com/berth-sh/berth/internal/render"
 )
 
 func TestMain(m *testing.M) {
-	serveIfRenderWorker()
-	serveIfReleaseWorker()
+	render.ServeIfWorker()
+	release.ServeIfWorker()
 	testscript.Main(m, map[string]func(){"berth": func() { os.Exit(Main()) }})
 }
 

@@ -50,7 +50,11 @@ func (o *deployOptions) run(r *remote) error {
 		return fmt.Errorf("workspace %s has no instance %q: name a chart to install it", r.workspace, r.args[0])
 	}
 	request := o.requestFor(r, running)
-	if err := o.fill(r, &request, running); err != nil {
+	base, err := lastThatRan(r, running)
+	if err != nil {
+		return err
+	}
+	if err := o.fill(r, &request, base); err != nil {
 		return err
 	}
 	if o.dryRun {
@@ -101,4 +105,18 @@ func (o *deployOptions) offerFix(r *remote, refusal *report.Report) error {
 		return nil
 	}
 	return errors.Join(r.show(refusal, func() {}), errFailed)
+}
+
+// lastThatRan is the instance with the values that an upgrade may keep. As in Helm, a failed upgrade's are not kept.
+func lastThatRan(r *remote, running *instance.Instance) (*instance.Instance, error) {
+	if running == nil || running.Status != instance.Failed {
+		return running, nil
+	}
+	history, err := client.All[instance.Revision](r.ctx, r.Client, r.instancePath("history"))
+	for _, revision := range history {
+		if revision.Operation.State == instance.Succeeded {
+			return &instance.Instance{Values: revision.Values}, nil
+		}
+	}
+	return running, err
 }

@@ -10,6 +10,9 @@ import (
 	"syscall"
 
 	"github.com/spf13/cobra"
+
+	"github.com/berth-sh/berth/internal/release"
+	"github.com/berth-sh/berth/internal/render"
 )
 
 // errFailed ends a command whose answer is "no" and has already been printed.
@@ -18,8 +21,8 @@ var errFailed = errors.New("the release fails")
 // Main runs the command in os.Args and returns its exit status: 0 for success,
 // 1 when a release fails, and 2 when Berth could not do what was asked.
 func Main() int {
-	serveIfRenderWorker()
-	serveIfReleaseWorker()
+	render.ServeIfWorker()
+	release.ServeIfWorker()
 
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	defer stop()

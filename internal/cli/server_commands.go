@@ -5,7 +5,6 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/berth-sh/berth/internal/release"
 	"github.com/berth-sh/berth/internal/server"
 )
 
@@ -28,5 +27,3 @@ func openAPICommand() *cobra.Command {
 		},
 	}
 }
-
-func serveIfReleaseWorker() { release.ServeIfWorker() }
