@@ -10,7 +10,6 @@ import (
 
 	"github.com/berth-sh/berth/internal/check"
 	"github.com/berth-sh/berth/internal/rehearse"
-	"github.com/berth-sh/berth/internal/render"
 	"github.com/berth-sh/berth/internal/report"
 )
 
