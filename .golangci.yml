@@ -12,15 +12,24 @@ linters:
     depguard:
       # The layers of docs/architecture.md, lowest first. Tests and their helpers may reach up.
       rules:
+        vocabulary:
+          list-mode: lax
+          files: ["**/internal/{fault,kube,limits,report,snapshot,values,worker}/**", "!$test", "!**/*test/**"]
+          allow:
+            - github.com/berth-sh/berth/internal/fault
+            - github.com/berth-sh/berth/internal/kube
+            - github.com/berth-sh/berth/internal/report
+            - github.com/berth-sh/berth/internal/worker/spawn
+          deny:
+            - {pkg: github.com/berth-sh/berth/internal/, desc: a check needs no server and no database}
         foundation:
           list-mode: lax
-          files: ["**/internal/{audit,authz,backup,client,db,fault,identity,kube,limits,report,secret,snapshot,values,worker}/**", "!$test", "!**/*test/**"]
+          files: ["**/internal/{audit,authz,backup,client,console,db,identity,secret}/**", "!$test", "!**/*test/**"]
           allow:
             - github.com/berth-sh/berth/internal/authz
             - github.com/berth-sh/berth/internal/db
             - github.com/berth-sh/berth/internal/fault
             - github.com/berth-sh/berth/internal/identity
-            - github.com/berth-sh/berth/internal/kube
             - github.com/berth-sh/berth/internal/report
             - github.com/berth-sh/berth/internal/secret
           deny:

@@ -9,5 +9,5 @@ platformCommand:
   - command: ${HELM_PLUGIN_DIR}/berth
 # A clone has to build the program. A release archive brings it.
 hooks:
-  install: cd "$HELM_PLUGIN_DIR" && go build -ldflags='-s -w' -o berth ./cmd/berth
-  update: cd "$HELM_PLUGIN_DIR" && go build -ldflags='-s -w' -o berth ./cmd/berth
+  install: cd "$HELM_PLUGIN_DIR" && go build -ldflags='-s -w' -o . ./cmd/berth
+  update: cd "$HELM_PLUGIN_DIR" && go build -ldflags='-s -w' -o . ./cmd/berth

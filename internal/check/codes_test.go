@@ -11,25 +11,31 @@ import (
 	"github.com/berth-sh/berth/internal/report"
 )
 
+const stages = `(?:values|template|api|upgrade|limits|quota|security|reference|schedule|start|access|run)`
+
 var (
-	codeInSource  = regexp.MustCompile(`"((?:values|template|api|upgrade|limits|quota|security|reference|schedule|start|access|run)/[a-z]+(?:-[a-z]+)*)"`)
-	codeInFixture = regexp.MustCompile(`(?m)^(?:error|warning|note) (\S+)`)
+	codeInSource = regexp.MustCompile(`"(` + stages + `/[a-z]+(?:-[a-z]+)*)"`)
+	// wantedCode matches a line of a fixture's want, of a script's expected output, or the outcome that a diagnosis must have.
+	wantedCode = regexp.MustCompile(`(?m)(?:(?:^|\\n)(?:error |warning |note |stdout '?)|"(?:fails|runs|unknown) )(` + stages + `/[a-z-]+)`)
 )
 
-// TestEveryCodeHasAPageAndATest reads the source, where codes are string literals.
-func TestEveryCodeHasAPageAndATest(t *testing.T) {
-	emitted, tested := map[string]bool{}, map[string]bool{}
+// TestEveryCodeHasAPageAndAFixture reads the source, where codes are string literals.
+func TestEveryCodeHasAPageAndAFixture(t *testing.T) {
+	emitted, wanted := map[string]bool{}, map[string]bool{}
 	must(t, filepath.WalkDir("..", func(path string, _ fs.DirEntry, err error) error {
-		switch {
-		case strings.HasSuffix(path, ".txtar"):
-			collect(t, path, codeInFixture, tested)
-		case strings.HasSuffix(path, "_test.go"):
-			collect(t, path, codeInSource, tested)
-		case strings.HasSuffix(path, ".go"):
+		if strings.HasSuffix(path, ".go") && !strings.HasSuffix(path, "_test.go") {
 			collect(t, path, codeInSource, emitted)
 		}
 		return err
 	}))
+	// The fixtures that need a cluster stand in live_test.go, and only a deployed release shows the stage run.
+	for _, pattern := range []string{"testdata/*.txtar", "live_test.go", "../cli/testdata/check/*.txtar", "../diagnose/*_test.go"} {
+		paths, err := filepath.Glob(pattern)
+		must(t, err)
+		for _, path := range paths {
+			collect(t, path, wantedCode, wanted)
+		}
+	}
 	for code := range emitted {
 		if _, has := report.Explain(report.Code(code)); !has {
 			t.Errorf("%s has no page in internal/report/codes", code)
@@ -38,8 +44,8 @@ func TestEveryCodeHasAPageAndATest(t *testing.T) {
 	for _, code := range report.Codes() {
 		if !emitted[string(code)] {
 			t.Errorf("%s has a page, but nothing reports it", code)
-		} else if !tested[string(code)] {
-			t.Errorf("%s has no fixture and no other test", code)
+		} else if !wanted[string(code)] {
+			t.Errorf("%s has no fixture", code)
 		}
 	}
 }

@@ -38,7 +38,7 @@ func (h history) hooks() (objects []rehearse.Object) {
 		return nil
 	}
 	for _, hook := range h.running.Hooks {
-		parsed, _ := parseStored(hook.Manifest)
+		parsed, _ := parseObjects(hook.Manifest)
 		objects = append(objects, parsed...)
 	}
 	return objects
@@ -46,18 +46,12 @@ func (h history) hooks() (objects []rehearse.Object) {
 
 func (c *checker) tracked() bool { return c.Manifests == nil && !c.Untracked }
 
-// readHistory starts from the last revision that was deployed, or else from the last, as Helm does.
 func (c *checker) readHistory() error {
 	revisions := c.snapshot.History(c.Namespace, c.Release)
 	if !c.tracked() || len(revisions) == 0 || c.RollbackTo == 0 && revisions[len(revisions)-1].Status == common.StatusUninstalled {
 		return nil
 	}
-	from := revisions[len(revisions)-1]
-	for _, revision := range revisions {
-		if revision.Status == common.StatusDeployed {
-			from = revision
-		}
-	}
+	from := snapshot.Base(revisions)
 	running, objects, err := open(from)
 	if err != nil {
 		return err
@@ -74,7 +68,7 @@ func open(revision snapshot.Revision) (*release.Release, []rehearse.Object, erro
 	if err != nil {
 		return nil, nil, err
 	}
-	objects, err := parseStored(stored.Manifest)
+	objects, err := parseObjects(stored.Manifest)
 	if err != nil {
 		return nil, nil, fmt.Errorf("the manifest of revision %d: %w", revision.Number, err)
 	}
@@ -123,7 +117,7 @@ func (c *checker) rollback(a *attempt) error {
 	a.deployment.RollbackTo, a.deployment.Objects = c.RollbackTo, objects
 	a.rendered.Values = values.Stack{}.Resolve(effectiveValues(stored), nil)
 	for _, hook := range stored.Hooks {
-		objects, err := parseStored("# Source: " + hook.Path + "\n" + hook.Manifest)
+		objects, err := parseObjects("# Source: " + hook.Path + "\n" + hook.Manifest)
 		if err != nil {
 			return fmt.Errorf("hook %s of revision %d: %w", hook.Name, c.RollbackTo, err)
 		}

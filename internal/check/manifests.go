@@ -1,21 +1,11 @@
 package check
 
 import (
-	"bufio"
-	"bytes"
-	"errors"
 	"fmt"
-	"io"
-	"regexp"
-
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"k8s.io/apimachinery/pkg/runtime"
-	utiljson "k8s.io/apimachinery/pkg/util/json"
-	utilyaml "k8s.io/apimachinery/pkg/util/yaml"
-	"sigs.k8s.io/yaml"
 
 	"github.com/berth-sh/berth/internal/rehearse"
 	"github.com/berth-sh/berth/internal/render"
+	"github.com/berth-sh/berth/internal/snapshot"
 	"github.com/berth-sh/berth/internal/values"
 )
 
@@ -28,65 +18,22 @@ func ParseManifests(name string, data []byte) ([]rehearse.Object, error) {
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", name, err)
 	}
-	objects, err := parseObjects(text, func([]byte) string { return name })
+	objects, err := parseObjects(string(text))
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", name, err)
+	}
+	for i := range objects {
+		objects[i].File = name
 	}
 	return objects, nil
 }
 
-var sourceComment = regexp.MustCompile(`(?m)^# Source: [^/\n]+/(.+)$`)
-
-// parseStored reads a manifest as Helm stores it, where a comment names each object's template.
-func parseStored(manifest string) ([]rehearse.Object, error) {
-	return parseObjects([]byte(manifest), func(document []byte) string {
-		if match := sourceComment.FindSubmatch(document); match != nil {
-			return string(match[1])
-		}
-		return ""
-	})
-}
-
-func parseObjects(text []byte, fileOf func(document []byte) string) ([]rehearse.Object, error) {
-	var objects []rehearse.Object
-	reader := utilyaml.NewYAMLReader(bufio.NewReader(bytes.NewReader(text)))
-	for number := 1; ; number++ {
-		document, err := reader.Read()
-		if errors.Is(err, io.EOF) {
-			return objects, nil
-		} else if err != nil {
-			return nil, err
-		}
-		items, err := parseDocument(document)
-		if err != nil {
-			return nil, fmt.Errorf("document %d: %w", number, err)
-		}
-		for _, item := range items {
-			objects = append(objects, rehearse.Object{Unstructured: item, File: fileOf(document)})
+func parseObjects(manifest string) ([]rehearse.Object, error) {
+	objects, err := snapshot.ParseManifest(manifest)
+	for _, object := range objects {
+		if render.TooDeep(object.Object) {
+			return nil, fmt.Errorf("%s %s nests more than %d levels deep", object.GetKind(), object.GetName(), render.MaxDepth)
 		}
 	}
-}
-
-// parseDocument gives no object for a document of comments, and the items of a List.
-func parseDocument(document []byte) (items []*unstructured.Unstructured, err error) {
-	data, err := yaml.YAMLToJSON(document)
-	if err != nil {
-		return nil, err
-	}
-	object := &unstructured.Unstructured{}
-	switch err := utiljson.Unmarshal(data, &object.Object); {
-	case err != nil:
-		return nil, errors.New("it is not a Kubernetes object")
-	case len(object.Object) == 0:
-		return nil, nil
-	case render.TooDeep(object.Object):
-		return nil, fmt.Errorf("it nests more than %d levels deep", render.MaxDepth)
-	case !object.IsList():
-		return append(items, object), nil
-	}
-	err = object.EachListItem(func(item runtime.Object) error {
-		items = append(items, item.(*unstructured.Unstructured))
-		return nil
-	})
-	return items, err
+	return objects, err
 }

@@ -18,7 +18,7 @@ import (
 
 // serverDecides are the flags that would change the outcome, and that a server's deployments do not have.
 var serverDecides = strings.Fields(`kube-version reuse-values reset-then-reuse-values skip-schema-validation enable-dns
-	post-renderer server-side force-conflicts force-replace force take-ownership no-hooks disable-openapi-validation`)
+	post-renderer server-side force-conflicts force-replace force take-ownership no-hooks disable-openapi-validation history-max`)
 
 func (o *checkOptions) checkOnServer(cmd *cobra.Command, args []string) (*checkAnswer, error) {
 	if err := wantReleaseAndChart(cmd, args); err != nil {
@@ -43,6 +43,9 @@ func (o *checkOptions) checkOnServer(cmd *cobra.Command, args []string) (*checkA
 	}
 	for layer, text := range local.Values.Sources() {
 		answer.sources[layer], answer.files[layer] = []byte(text), layer
+	}
+	if info, err := os.Stat(args[1]); err == nil && info.IsDir() {
+		answer.chartDir = args[1]
 	}
 	return answer, nil
 }

@@ -7,7 +7,6 @@ import (
 	"io"
 	"slices"
 	"strings"
-	"text/tabwriter"
 
 	"github.com/spf13/cobra"
 
@@ -20,7 +19,7 @@ import (
 
 type valuesOptions struct {
 	*checkInputs
-	format      string
+	format      *inspectFormat
 	showSecrets bool
 }
 
@@ -33,17 +32,13 @@ release too, the command takes what "berth check" takes, and shows what an upgra
 With --workspace, name an instance alone to see the values that it runs with.`,
 		Example: "  berth values ./chart -f values.yaml --set replicas=2\n  berth values chat ./chart -n team --reuse-values\n  berth values chat --workspace demo",
 	}
-	options := &valuesOptions{checkInputs: bindCheckInputs(command)}
-	command.Flags().StringVarP(&options.format, "output", "o", "text", "text or json")
+	options := &valuesOptions{checkInputs: bindCheckInputs(command), format: addInspectFormat(command)}
 	command.Flags().BoolVar(&options.showSecrets, "show-secrets", false, "also show the values that flow into Secrets")
 	command.RunE = options.run
 	return command
 }
 
 func (o *valuesOptions) run(cmd *cobra.Command, args []string) error {
-	if !slices.Contains([]string{"text", "table", "json"}, o.format) {
-		return fmt.Errorf("-o is %q: write text or json", o.format)
-	}
 	list := o.listHere
 	if o.workspace != "" {
 		list = o.listOnServer
@@ -52,12 +47,7 @@ func (o *valuesOptions) run(cmd *cobra.Command, args []string) error {
 	if err != nil {
 		return err
 	}
-	if o.format != "json" {
-		return writeValues(cmd.OutOrStdout(), entries)
-	}
-	encoder := json.NewEncoder(cmd.OutOrStdout())
-	encoder.SetIndent("", "  ")
-	return encoder.Encode(append([]values.Entry{}, entries...))
+	return o.format.write(cmd.OutOrStdout(), append([]values.Entry{}, entries...), func(w io.Writer) error { return writeValues(w, entries) })
 }
 
 // listHere prints what is wrong with the values to standard error, and fails if they cannot be read.
@@ -87,6 +77,11 @@ func (o *valuesOptions) listOnServer(cmd *cobra.Command, args []string) ([]value
 	if len(args) != 1 {
 		return nil, errors.New("with --workspace, name one instance")
 	}
+	for _, name := range strings.Fields("values set set-string set-json set-file set-literal show-secrets") {
+		if cmd.Flags().Changed(name) {
+			return nil, fmt.Errorf("--%s does not go with --workspace, which shows the values that the instance has", name)
+		}
+	}
 	server, workspace, err := client.InWorkspace(cmd.Context(), o.workspace)
 	if err != nil {
 		return nil, err
@@ -107,20 +102,15 @@ func valueOrigin(value report.Value) values.Origin {
 }
 
 func writeValues(w io.Writer, entries []values.Entry) error {
-	var rows strings.Builder
-	rows.WriteString("PATH\tVALUE\tSET IN\tOVERRIDES\n")
+	rows := [][]string{{"PATH", "VALUE", "SET IN", "OVERRIDES"}}
 	for _, entry := range entries {
 		var overrode []string
 		for _, origin := range entry.Overrode {
 			overrode = append(overrode, fmt.Sprintf("%s in %s", valueCell(origin.Value), valuePlace(origin)))
 		}
-		fmt.Fprintf(&rows, "%s\t%s\t%s\t%s\n", entry.Path, valueCell(entry.Value), valuePlace(entry.Origin), strings.Join(overrode, ", "))
+		rows = append(rows, []string{entry.Path, valueCell(entry.Value), valuePlace(entry.Origin), strings.Join(overrode, ", ")})
 	}
-	columns := tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)
-	if _, err := io.WriteString(columns, report.Plain(rows.String())); err != nil {
-		return err
-	}
-	return columns.Flush()
+	return writeTable(w, rows)
 }
 
 // valueCell is JSON, so that "1" and 1 differ, cut to fit a column.

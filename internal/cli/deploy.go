@@ -115,7 +115,7 @@ func lastThatRan(r *remote, running *instance.Instance) (*instance.Instance, err
 	history, err := client.All[instance.Revision](r.ctx, r.Client, r.instancePath("history"))
 	for _, revision := range history {
 		if revision.Operation.State == instance.Succeeded {
-			return &instance.Instance{Values: revision.Values}, nil
+			return &instance.Instance{Values: revision.Values, ValuesYAML: revision.ValuesYAML}, nil
 		}
 	}
 	return running, err

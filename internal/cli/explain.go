@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"io"
 	"strings"
-	"text/tabwriter"
 
 	"github.com/spf13/cobra"
 
@@ -40,18 +39,14 @@ func explainCode(w io.Writer, asked string) error {
 		_, err := fmt.Fprintf(w, "%s: %s\n\n%s\n", asked, page.Summary, page.Detail)
 		return err
 	}
-	var rows strings.Builder
+	var rows [][]string
 	for _, code := range report.Codes() {
 		if page, _ := report.Explain(code); asked == "" || code.Stage() == asked {
-			fmt.Fprintf(&rows, "%s\t%s\n", code, page.Summary)
+			rows = append(rows, []string{string(code), page.Summary})
 		}
 	}
-	if rows.Len() == 0 {
+	if len(rows) == 0 {
 		return fmt.Errorf("there is no finding code or stage %q; `berth explain` lists them", asked)
 	}
-	columns := tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)
-	if _, err := io.WriteString(columns, rows.String()); err != nil {
-		return err
-	}
-	return columns.Flush()
+	return writeTable(w, rows)
 }

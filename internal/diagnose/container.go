@@ -93,8 +93,16 @@ func (a *assessment) assessContainer(c container) {
 	}
 }
 
-// hopelessPull matches the answers of a registry that was reached and said no.
-var hopelessPull = regexp.MustCompile(`(?i)not ?found|manifest unknown|denied|unauthorized|forbidden|no match for platform|no matching manifest`)
+// These match the answers of a registry that was reached and said no.
+var (
+	noSuchImage = regexp.MustCompile(`(?i)not ?found|manifest unknown|no match for platform|no matching manifest`)
+	lockedOut   = regexp.MustCompile(`(?i)denied|unauthorized|forbidden`)
+)
+
+// operated is true of a release with custom resources, from which an operator may be about to make a Secret.
+func (a *assessment) operated() bool {
+	return slices.ContainsFunc(a.objects, func(d declared) bool { return !d.builtIn() })
+}
 
 func (a *assessment) pullProblem(c container) problem {
 	cause := c.waiting().Message
@@ -108,9 +116,14 @@ func (a *assessment) pullProblem(c container) problem {
 	p := c.problem("run/image-pull", report.Error, fmt.Sprintf("the image %s cannot be pulled for %s", c.Image, c))
 	p.Notes, p.Fields = []string{cause}, c.workload.containerField(c.Name, "image")
 	p.Help = "check the image's name and tag; a private image needs an image pull secret"
-	if reason := c.waiting().Reason; reason == "InvalidImageName" || reason == "ErrImageNeverPull" || hopelessPull.MatchString(cause) {
+	switch reason := c.waiting().Reason; {
+	case reason == "InvalidImageName" || reason == "ErrImageNeverPull":
 		p.outlook = final
-	} else {
+	case len(c.pod.Spec.ImagePullSecrets) > 0 && a.operated() && lockedOut.MatchString(cause):
+		p.Notes = append(p.Notes, "an operator may yet make its image pull secret")
+	case noSuchImage.MatchString(cause) || lockedOut.MatchString(cause):
+		p.outlook = final
+	default:
 		p.Help = "the node tries again; if it goes on failing, check that it can reach the registry"
 	}
 	return p
@@ -119,8 +132,7 @@ func (a *assessment) pullProblem(c container) problem {
 func (a *assessment) startProblem(c container, cause string) problem {
 	p := c.problem("run/cannot-start", report.Error, fmt.Sprintf("%s cannot start", c))
 	p.Notes, p.Help = []string{cause}, "create what is missing, or change the values that ask for it"
-	// An operator may be about to make a Secret from one of the release's custom resources.
-	if !slices.ContainsFunc(a.objects, func(d declared) bool { return !d.builtIn() }) {
+	if !a.operated() {
 		p.outlook = needsChange
 	}
 	return p

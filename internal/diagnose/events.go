@@ -70,7 +70,7 @@ func (o *observation) clusterEvents() []ClusterEvent {
 		about := event.InvolvedObject
 		if uids.Has(about.UID) && len(all) < maxEvents {
 			all = append(all, ClusterEvent{
-				Time: lastSeen(event), Type: event.Type, Reason: event.Reason, Message: event.Message,
+				Time: lastSeen(event), Type: event.Type, Reason: event.Reason, Message: o.secrets.Text(event.Message),
 				Object: report.Object{Kind: about.Kind, Name: about.Name}, Count: max(event.Count, 1),
 			})
 		}

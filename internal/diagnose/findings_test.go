@@ -186,7 +186,7 @@ func TestDrift(t *testing.T) {
 func TestQuotedLogsHideSecrets(t *testing.T) {
 	r := newRig(t)
 	must(t, r.install(pods{state: sandbox.CrashLoop}.deployment(), "apiVersion: v1\nkind: Secret\nmetadata: {name: login}\nstringData: {password: configuration}"))
-	must(t, mentions(r.await("fails run/crash-loop").Report, "log: reading the [secret]"))
+	must(t, mentions(r.await("fails run/crash-loop").Report, "log: reading the (hidden)"))
 }
 
 func TestWhatMayNotBeReadIsUnchecked(t *testing.T) {
@@ -202,4 +202,12 @@ func TestWhatMayNotBeReadIsUnchecked(t *testing.T) {
 	r.Release, err = Open(r.config, r.namespace, r.name)
 	must(t, err)
 	must(t, mentions(r.await("unknown run/drift").Report, "Pod objects", "Deployment web (Forbidden)"))
+}
+
+func TestProbeFailuresAndEventsHideSecrets(t *testing.T) {
+	r := newRig(t)
+	must(t, r.install(pods{state: sandbox.ProbeFailed}.deployment(), "apiVersion: v1\nkind: Secret\nmetadata: {name: login}\nstringData: {password: statuscode}"))
+	if found := asJSON(r.await("fails run/probe-failed")); strings.Contains(found, "statuscode") || !strings.Contains(found, "(hidden)") {
+		t.Error(found)
+	}
 }

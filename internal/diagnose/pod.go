@@ -7,6 +7,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
+	"github.com/berth-sh/berth/internal/rehearse/gpu"
 	"github.com/berth-sh/berth/internal/report"
 )
 
@@ -52,7 +53,7 @@ func (a *assessment) assessPlacement(w *workload, pod *corev1.Pod) {
 		a.doing("a node is being made ready for %s", w.object)
 	default:
 		p := problem{Finding: w.finding("run/unschedulable", report.Error, fmt.Sprintf("no node takes a pod of %s", w.object)), outlook: needsNode, at: pod.CreationTimestamp.Time}
-		if pod.Spec.SchedulerName != corev1.DefaultSchedulerName && pod.Spec.SchedulerName != "hami-scheduler" {
+		if pod.Spec.SchedulerName != corev1.DefaultSchedulerName && pod.Spec.SchedulerName != gpu.SchedulerName {
 			p.outlook = mayPass // Batch schedulers queue pods on purpose.
 		}
 		reasons, _, _ := strings.Cut(scheduled.Message, " preemption:")

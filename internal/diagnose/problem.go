@@ -64,6 +64,9 @@ func assess(o *observation) *assessment {
 // add keeps one problem for each cause, however many pods it hits: the gravest.
 func (a *assessment) add(p problem) {
 	p.Notes = slices.DeleteFunc(p.Notes, func(note string) bool { return note == "" })
+	for i, note := range p.Notes {
+		p.Notes[i] = a.secrets.Text(note)
+	}
 	i := slices.IndexFunc(a.problems, func(other problem) bool { return other.key() == p.key() })
 	if i < 0 {
 		a.problems = append(a.problems, p)
@@ -138,7 +141,7 @@ func (a *assessment) assessHooks() {
 		}
 		if !slices.ContainsFunc(a.problems, func(p problem) bool { return *p.Object == d.object && p.Severity == report.Error }) {
 			p := problem{Finding: d.finding("run/hook-failed", report.Error, fmt.Sprintf("the hook %s failed", d.object)), outlook: final, at: d.hook.LastRun.CompletedAt}
-			p.Notes, p.Help = []string{a.masker().Replace(a.Info.Description)}, "deploy again, and follow the hook's log while it runs"
+			p.Notes, p.Help = []string{a.Info.Description}, "deploy again, and follow the hook's log while it runs"
 			a.add(p)
 		}
 	}

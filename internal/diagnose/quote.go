@@ -14,12 +14,11 @@ const quotedLines = 10
 func (r *Release) quoteLogs(ctx context.Context, a *assessment) {
 	ctx, cancel := context.WithTimeout(ctx, 10*time.Second)
 	defer cancel()
-	masker := a.masker()
 	for i, p := range a.problems {
 		if p.log == nil {
 			continue
 		}
-		for line := range strings.Lines(masker.Replace(r.lastLines(ctx, *p.log))) {
+		for line := range strings.Lines(a.secrets.Text(r.lastLines(ctx, *p.log))) {
 			a.problems[i].Notes = append(a.problems[i].Notes, fmt.Sprintf("log: %.500s", strings.TrimRight(line, "\r\n")))
 		}
 	}

@@ -18,6 +18,7 @@ import (
 	"k8s.io/client-go/metadata"
 	"k8s.io/client-go/rest"
 
+	"github.com/berth-sh/berth/internal/check/conceal"
 	"github.com/berth-sh/berth/internal/fault"
 	"github.com/berth-sh/berth/internal/snapshot"
 )
@@ -64,6 +65,8 @@ type revision struct {
 	*release.Release
 	record  *metav1.PartialObjectMetadata
 	objects []declared
+	// secrets are hidden in all that is quoted: a container or a probe may well print them.
+	secrets *conceal.Secrets
 }
 
 // latest finds the newest record by its labels, and fetches it only if it has changed.
@@ -103,6 +106,7 @@ func (r *Release) load(ctx context.Context, resource schema.GroupVersionResource
 	if stored.Info == nil {
 		return nil, fault.Conflict.Errorf("%s holds no Helm release", record.Name)
 	}
-	r.cached = &revision{Release: stored, record: record, objects: declaredBy(stored, r.namespace)}
+	objects := declaredBy(stored, r.namespace)
+	r.cached = &revision{Release: stored, record: record, objects: objects, secrets: secretsOf(stored, objects)}
 	return r.cached, nil
 }

@@ -112,7 +112,7 @@ func (c *cluster) short(ref corev1.ObjectReference) bool {
 	}
 	switch w := object.(type) {
 	case *appsv1.Deployment:
-		return w.Status.UpdatedReplicas < *w.Spec.Replicas
+		return w.Status.UpdatedReplicas < *w.Spec.Replicas || w.Status.ObservedGeneration < w.Generation
 	case *appsv1.StatefulSet:
 		return w.Status.UpdatedReplicas < *w.Spec.Replicas
 	case *appsv1.DaemonSet:

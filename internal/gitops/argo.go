@@ -13,8 +13,8 @@ import (
 	"helm.sh/helm/v4/pkg/strvals"
 
 	"github.com/berth-sh/berth/internal/rehearse"
+	"github.com/berth-sh/berth/internal/report"
 	"github.com/berth-sh/berth/internal/snapshot"
-	"github.com/berth-sh/berth/internal/values"
 )
 
 type application struct {
@@ -50,6 +50,9 @@ type argoHelm struct {
 	FileParameters       []struct{ Name, Path string } `yaml:"fileParameters"`
 	SkipCRDs             bool                          `yaml:"skipCrds"`
 	SkipSchemaValidation bool                          `yaml:"skipSchemaValidation"`
+	Namespace            string
+	KubeVersion          string   `yaml:"kubeVersion"`
+	APIVersions          []string `yaml:"apiVersions"`
 }
 
 // Application reads the file's Argo CD Application, or the one of that name. One with no destination goes to the given namespace.
@@ -81,6 +84,7 @@ func (f *File) Application(name, namespace string) (*Release, error) {
 			CreateNamespace: slices.Contains(app.Spec.SyncPolicy.SyncOptions, "CreateNamespace=true"),
 			ServerSide:      serverSide,
 			SkipCRDs:        source.Helm.SkipCRDs,
+			SkipValidation:  slices.Contains(app.Spec.SyncPolicy.SyncOptions, "Validate=false"),
 			ForceConflicts:  true,
 		},
 		SkipSchema: source.Helm.SkipSchemaValidation,
@@ -125,12 +129,14 @@ func (s *argoSource) values(_ context.Context, _ snapshot.Source, chartFile func
 	if err := s.file.addInline(v, inline); err != nil {
 		return nil, err
 	}
-	return v, s.addParameters(v, read)
+	if s.Helm.Namespace+s.Helm.KubeVersion != "" || len(s.Helm.APIVersions) > 0 {
+		v.Unchecked = append(v.Unchecked, report.Unchecked{What: "the Application's helm.namespace, kubeVersion and apiVersions", Why: "Berth renders for the destination as it is"})
+	}
+	_, err := v.edit("parameters in "+s.file.Name, func(set map[string]any) error { return s.setParameters(set, read) })
+	return v, err
 }
 
-func (s *argoSource) addParameters(v *Values, read func(string) ([]byte, error)) error {
-	// Parameters edit lists in place, so the layer starts from the lists below it.
-	below, set := v.Stack.Stored(), v.Stack.Stored()
+func (s *argoSource) setParameters(set map[string]any, read func(string) ([]byte, error)) error {
 	for _, p := range s.Helm.Parameters {
 		parse, value := strvals.ParseInto, p.Value
 		if p.ForceString {
@@ -152,12 +158,5 @@ func (s *argoSource) addParameters(v *Values, read func(string) ([]byte, error))
 			return fmt.Errorf("file parameter %s: %w", p.Name, err)
 		}
 	}
-	changed := map[string]any{}
-	for path, value := range values.Settings(set) {
-		if old, had := path.Get(below); !had || !values.Equal(old, value) {
-			changed = path.With(changed, value)
-		}
-	}
-	v.Stack = v.Stack.With(values.NewLayer("parameters in "+s.file.Name, changed))
 	return nil
 }

@@ -46,6 +46,7 @@ type fluxAction struct {
 	DisableHooks            bool   `yaml:"disableHooks"`
 	DisableSchemaValidation bool   `yaml:"disableSchemaValidation"`
 	DisableTakeOwnership    bool   `yaml:"disableTakeOwnership"`
+	DisableWait             bool   `yaml:"disableWait"`
 	PreserveValues          bool   `yaml:"preserveValues"`
 }
 
@@ -65,6 +66,7 @@ func (f *File) HelmRelease(name, namespace string) (*Release, error) {
 			SkipCRDs:        install.CRDs == "Skip",
 			UpgradeCRDs:     strings.HasPrefix(upgrade.CRDs, "Create"),
 			NoHooks:         install.DisableHooks && upgrade.DisableHooks,
+			NoWait:          install.DisableWait || upgrade.DisableWait,
 			TakeOwnership:   !install.DisableTakeOwnership || !upgrade.DisableTakeOwnership,
 			// Flux applies under a manager of its own, and forces.
 			ForceConflicts: true,

@@ -80,7 +80,7 @@ func (h *helmRelease) addReferences(ctx context.Context, cluster snapshot.Source
 	return nil
 }
 
-func (v *Values) addReference(ref valuesRef, object *unstructured.Unstructured) error {
+func (v *Values) addReference(ref valuesRef, object *unstructured.Unstructured) (err error) {
 	key := cmp.Or(ref.ValuesKey, "values.yaml")
 	data, found := datum(object, key)
 	if !found && ref.Optional {
@@ -88,13 +88,11 @@ func (v *Values) addReference(ref valuesRef, object *unstructured.Unstructured) 
 	} else if !found {
 		return fmt.Errorf("valuesFrom needs key %s of %s, which does not exist", key, ref)
 	}
-	layer := values.NewLayer(ref.String(), map[string]any{})
+	var layer *values.Layer
 	if ref.TargetPath == "" {
 		layer = v.addFile(ref.String(), []byte(data))
-	} else if err := setAt(layer.Values, ref.TargetPath, data); err != nil {
+	} else if layer, err = v.edit(ref.String(), func(into map[string]any) error { return setAt(into, ref.TargetPath, data) }); err != nil {
 		return fmt.Errorf("key %s of %s cannot be set at %s", key, ref, ref.TargetPath)
-	} else {
-		v.Stack = v.Stack.With(layer)
 	}
 	if ref.Kind == "Secret" {
 		layer.Text = "" // so that no line of it is shown

@@ -57,6 +57,22 @@ func (v *Values) addFile(name string, data []byte) *values.Layer {
 	return layer
 }
 
+// edit adds a layer of what change does to the values so far. Like --set, it can reach into their lists.
+func (v *Values) edit(name string, change func(map[string]any) error) (*values.Layer, error) {
+	below, edited, changed := v.Stack.Stored(), v.Stack.Stored(), map[string]any{}
+	if err := change(edited); err != nil {
+		return nil, err
+	}
+	for path, value := range values.Settings(edited) {
+		if old, had := path.Get(below); !had || !values.Equal(old, value) {
+			changed = path.With(changed, value)
+		}
+	}
+	layer := values.NewLayer(name, changed)
+	v.Stack = v.Stack.With(layer)
+	return layer, nil
+}
+
 // File is a YAML file with the controller's object in it, and perhaps those that it refers to.
 type File struct {
 	Name      string

@@ -37,7 +37,7 @@ func (f *Flags) LocateChart(name string, log io.Writer) (string, error) {
 	if err != nil {
 		return "", fmt.Errorf("finding chart %s: %w", name, err)
 	}
-	if f.dependencyUpdate && lacksDependencies(path) {
+	if f.dependencyUpdate && LacksDependencies(path) {
 		return path, f.updateDependencies(path, client, log)
 	}
 	return path, nil
@@ -76,8 +76,8 @@ func (f *Flags) registryClient(log io.Writer) (*registry.Client, error) {
 	return registry.NewClient(options...)
 }
 
-// lacksDependencies is false for a chart that does not load: rendering reports that, with its cause.
-func lacksDependencies(path string) bool {
+// LacksDependencies is false for a chart that does not load: rendering reports that, with its cause.
+func LacksDependencies(path string) bool {
 	loaded, err := loader.Load(path)
 	if err != nil {
 		return false

@@ -37,8 +37,7 @@ func (d *Directory) resetPassword(ctx context.Context, username, password string
 	if err := d.setPassword(ctx, username, password); err != nil {
 		return err
 	}
-	_, err := d.db.Exec(ctx, `DELETE FROM tokens WHERE username = $1`, username)
-	return err
+	return d.EndAccess(ctx, username)
 }
 
 func (d *Directory) setPassword(ctx context.Context, username, password string) error {

@@ -42,7 +42,7 @@ func revisionOf(made []*operation, i int) Revision {
 	revision := Revision{
 		Revision: op.revision, Status: string(op.status()), Operation: op.Operation,
 		Chart: op.content.Chart, Version: op.content.Version, Digest: op.content.Digest,
-		Values: values.Clone(op.content.Values), Changes: []report.ValueChange{},
+		Values: values.Clone(op.content.Values), ValuesYAML: op.content.ValuesYAML, Changes: []report.ValueChange{},
 	}
 	if op.succeeded() && slices.ContainsFunc(made[:i], (*operation).succeeded) {
 		revision.Status = "superseded"

@@ -102,6 +102,7 @@ type Revision struct {
 	Digest     string               `json:"digest"`
 	RollbackTo int                  `json:"rollbackTo,omitempty" doc:"The revision that a rollback or a resume went back to"`
 	Values     Values               `json:"values"`
+	ValuesYAML string               `json:"valuesYaml,omitempty" doc:"The text as it was sent, if it was the only input"`
 	Changes    []report.ValueChange `json:"changes" doc:"How values differs from the revision before"`
 	Diff       *report.Diff         `json:"diff,omitempty" doc:"What the check expected to change"`
 	Operation  Operation            `json:"operation"`

@@ -11,8 +11,8 @@ import (
 
 // Limits for one user on one replica. They leave room for a check on every pause in typing.
 const (
-	// checksAtOnce is for each cluster, so that a slow one holds up no other.
-	checksAtOnce    = 4
+	// checksAtOnce is for each cluster, so that a slow one holds up no other. Each check may take a worker's 1 GiB.
+	checksAtOnce    = 2
 	checksPerSecond = 5
 	checkBurst      = 100
 )

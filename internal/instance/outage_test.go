@@ -144,13 +144,19 @@ func TestARegistryThatHangsHoldsUpNoOther(t *testing.T) {
 	defer waiting.Wait()
 	defer close(release)
 	for i := range cap(asked) {
+		answered := make(chan struct{})
 		waiting.Go(func() {
+			defer close(answered)
 			answer, _ := w.Try("POST /instances", object{"name": fmt.Sprint("app", i), "chart": "slow/app"})
 			if answer.Status != http.StatusBadGateway || !strings.Contains(answer.Body, "registry slow") {
 				t.Errorf("an install from the slow registry: %d %s", answer.Status, answer.Body)
 			}
 		})
-		<-asked
+		select {
+		case <-asked:
+		case <-answered:
+			t.Fatal("the install did not wait for the registry")
+		}
 	}
 	w.deployed("web", nil)
 }

@@ -26,7 +26,7 @@ func (i Instance) forViewer() Instance {
 
 func (r Revision) forViewer() Revision {
 	r.Values, r.Changes, r.Diff = values.Mask(r.Values), mapped(r.Changes, changeForViewer), diffForViewer(r.Diff)
-	r.Operation = r.Operation.forViewer()
+	r.Operation, r.ValuesYAML = r.Operation.forViewer(), ""
 	return r
 }
 

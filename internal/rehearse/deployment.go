@@ -5,9 +5,9 @@ package rehearse
 import (
 	release "helm.sh/helm/v4/pkg/release/v1"
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/berth-sh/berth/internal/report"
+	"github.com/berth-sh/berth/internal/snapshot"
 )
 
 // Deployment is a rendered release and the way in which it is applied. A rehearsal never changes it.
@@ -32,11 +32,7 @@ type Deployment struct {
 }
 
 // Object is one rendered document. Its namespace may be left out.
-type Object struct {
-	*unstructured.Unstructured
-	// File is its template, relative to the chart's root.
-	File string
-}
+type Object = snapshot.Declared
 
 // Hook is an object that Helm creates at some event, outside the release's manifest.
 type Hook struct {
@@ -58,6 +54,8 @@ type Options struct {
 	NoHooks         bool
 	// UpgradeCRDs applies crds/ on an upgrade too, which Flux can do and Helm cannot.
 	UpgradeCRDs bool
+	// NoWait says that nothing waits for the release, as with Flux's disableWait.
+	NoWait bool
 	// SkipValidation is --disable-openapi-validation.
 	SkipValidation bool
 	// MaxHistory is --history-max: 0 keeps every revision. Helm's command line passes 10.

@@ -24,3 +24,21 @@ func TestAnUpgradeAppliesCRDsOnlyIfAsked(t *testing.T) {
 	d.Options.UpgradeCRDs = true
 	expect(t, run(t, snap, d), "")
 }
+
+func TestArgoCDMakesItsHooksAnew(t *testing.T) {
+	job := func(metadata, image string) string {
+		return "{apiVersion: batch/v1, kind: Job, metadata: {" + metadata + "}, spec: {template: {spec: {restartPolicy: Never, containers: [{name: a, image: '" + image + "'}]}}}}"
+	}
+	snap := cluster(t, job("name: migrate, namespace: team", "app:1"))
+	for metadata, want := range map[string]string{
+		"name: migrate": "error upgrade/immutable-field",
+		"name: migrate, annotations: {argocd.argoproj.io/hook: PreSync}":                           "",
+		"name: migrate, annotations: {argocd.argoproj.io/hook: Sync}":                              "",
+		"name: migrate, annotations: {argocd.argoproj.io/hook: SyncFail}":                          "",
+		"name: migrate, annotations: {argocd.argoproj.io/sync-options: 'Replace=true,Force=true'}": "",
+		"generateName: migrate-, annotations: {argocd.argoproj.io/hook: PostSync}":                 "",
+		"name: Migrate, annotations: {argocd.argoproj.io/hook: PostSync}":                          "error api/invalid",
+	} {
+		t.Run(metadata, func(t *testing.T) { expect(t, run(t, snap, manifests(t, job(metadata, "app:2"))), want) })
+	}
+}

@@ -3,12 +3,10 @@ package rehearse
 import (
 	"fmt"
 	"slices"
-	"strings"
 
 	"helm.sh/helm/v4/pkg/release/common"
 	release "helm.sh/helm/v4/pkg/release/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"k8s.io/apimachinery/pkg/util/yaml"
 
 	"github.com/berth-sh/berth/internal/report"
 	"github.com/berth-sh/berth/internal/snapshot"
@@ -35,10 +33,10 @@ func readHistory(snap *snapshot.Snapshot, d Deployment) (h history) {
 		return h
 	}
 	base, decisive := h.last(), h.last()
+	if d.RollbackTo == 0 {
+		base = snapshot.Base(h.revisions)
+	}
 	for _, revision := range h.revisions {
-		if revision.Status == common.StatusDeployed && d.RollbackTo == 0 {
-			base = revision
-		}
 		if revision.Number == d.RollbackTo {
 			decisive = revision
 		}
@@ -58,15 +56,11 @@ func readHistory(snap *snapshot.Snapshot, d Deployment) (h history) {
 
 // parseManifest reads what Helm has parsed before.
 func parseManifest(manifest string) (objects []*unstructured.Unstructured) {
-	for decoder := yaml.NewYAMLToJSONDecoder(strings.NewReader(manifest)); ; {
-		var object *unstructured.Unstructured
-		if decoder.Decode(&object) != nil {
-			return objects
-		}
-		if object != nil {
-			objects = append(objects, flatten(object)...)
-		}
+	documents, _ := snapshot.ParseManifest(manifest)
+	for _, document := range documents {
+		objects = append(objects, flatten(document.Unstructured)...)
 	}
+	return objects
 }
 
 func (h history) last() snapshot.Revision {

@@ -14,11 +14,12 @@ import (
 )
 
 // applyManifests is kubectl apply: each object in turn, with no record, no ownership and no removal.
-// Only a chart under Argo CD has hooks here, and it cannot tell an install from an upgrade.
+// Only Argo CD has hooks here, and it cannot tell an install from an upgrade.
 func (p *play) applyManifests() {
 	if p.Options.CreateNamespace {
 		p.checkNamespace()
 	}
+	p.takeArgoHooks()
 	p.noteOperators()
 	crds := p.applyEach(p.CRDs)
 	p.runHooks(release.HookPreInstall, release.HookPreUpgrade)
@@ -29,6 +30,9 @@ func (p *play) applyEach(documents []Object) (applied []*unstructured.Unstructur
 	for _, document := range documents {
 		for _, object := range p.resolve([]Object{document}) {
 			applied = append(applied, object)
+			if argoRecreates(object) {
+				p.deleteHook(object)
+			}
 			p.write(object, false, func() apiserver.Result { return p.kubectlApply(object) })
 		}
 	}

@@ -27,7 +27,7 @@ type play struct {
 
 func newPlay(ctx context.Context, cluster controllers.Cluster, d Deployment, h history, order controllers.Order) *play {
 	p := &play{Deployment: d, history: h, api: cluster.API, cluster: controllers.New(ctx, cluster, d.Namespace, order)}
-	p.cluster.Mutate, p.cluster.Unwaited = d.Mutate, d.Release == ""
+	p.cluster.Mutate, p.cluster.Unwaited = d.Mutate, d.Release == "" || d.Options.NoWait
 	p.cluster.Kubelet.Refused, p.cluster.Kubelet.Maker = p.cluster.WasRefused, p.maker
 	return p
 }

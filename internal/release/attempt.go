@@ -13,7 +13,7 @@ import (
 )
 
 // renderTime bounds the work before anything is applied. The check has rendered the chart already, under a tighter limit.
-const renderTime = time.Minute
+const renderTime = 25 * time.Second
 
 // attempt is one Request, in a worker process.
 type attempt struct {

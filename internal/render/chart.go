@@ -2,7 +2,6 @@ package render
 
 import (
 	"bytes"
-	"context"
 	"path"
 	"slices"
 	"strings"
@@ -35,13 +34,6 @@ type Chart struct {
 type Refusal struct{ Finding report.Finding }
 
 func (r *Refusal) Error() string { return r.Finding.Message }
-
-// Inspect reads a chart's description in a worker of its own.
-func Inspect(ctx context.Context, source Source) (*Chart, error) {
-	session := Open(source, Options{})
-	defer session.Close()
-	return session.Chart(ctx)
-}
 
 // Load reads a chart in this process, which should be a worker: an archive can exhaust memory.
 func Load(source Source) (*chart.Chart, error) {

@@ -18,7 +18,6 @@ import (
 	"golang.org/x/text/message"
 	"helm.sh/helm/v4/pkg/chart/common/util"
 	chart "helm.sh/helm/v4/pkg/chart/v2"
-	chartutil "helm.sh/helm/v4/pkg/chart/v2/util"
 
 	"github.com/berth-sh/berth/internal/report"
 	"github.com/berth-sh/berth/internal/values"
@@ -28,24 +27,6 @@ const (
 	schemaURL         = "file:///values.schema.json"
 	maxSchemaFindings = 20
 )
-
-// ValidateSchema checks values against the schemas of a chart and its enabled subcharts as Helm does,
-// but refuses a schema that refers to a file or URL. It runs in this process and leaves the chart as it is.
-func ValidateSchema(c *chart.Chart, given map[string]any) error {
-	c = copyChart(c)
-	if err := chartutil.ProcessDependencies(c, given); err != nil {
-		return err
-	}
-	effective, err := util.CoalesceValues(c, given)
-	if err != nil {
-		return err
-	}
-	var errs []error
-	for _, finding := range newSchemas(false).check(c, effective, nil) {
-		errs = append(errs, errors.New(finding.Message))
-	}
-	return errors.Join(errs...)
-}
 
 // schemas compiles each of a chart's schemas once. Helm's own validation has no switch for references.
 type schemas struct {

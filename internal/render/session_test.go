@@ -263,16 +263,21 @@ func archive(t *testing.T, chart files) Source {
 	return Source{Archive: data}
 }
 
-func TestInspect(t *testing.T) {
-	c, err := Inspect(t.Context(), archive(t, files{"values.yaml": "a: 1 # one", "README.md": "# Demo", "values.schema.json": "{}"}))
+func TestASessionDescribesItsChart(t *testing.T) {
+	inspect := func(source Source) (*Chart, error) {
+		session := Open(source, Options{})
+		defer session.Close()
+		return session.Chart(t.Context())
+	}
+	c, err := inspect(archive(t, files{"values.yaml": "a: 1 # one", "README.md": "# Demo", "values.schema.json": "{}"}))
 	must(t, err)
 	if got := fmt.Sprintln(c.Metadata.Name, c.ValuesYAML, c.Defaults, c.Readme, string(c.Schema)); got != "demo a: 1 # one map[a:1] # Demo {}\n" {
 		t.Errorf("chart = %s", got)
 	}
-	if _, err := Inspect(t.Context(), Source{Archive: []byte("not an archive")}); !errors.As(err, new(*Refusal)) {
+	if _, err := inspect(Source{Archive: []byte("not an archive")}); !errors.As(err, new(*Refusal)) {
 		t.Errorf("error = %v", err)
 	}
-	if _, err := Inspect(t.Context(), Source{Path: "no/such/chart"}); !errors.Is(err, os.ErrNotExist) {
+	if _, err := inspect(Source{Path: "no/such/chart"}); !errors.Is(err, os.ErrNotExist) {
 		t.Errorf("error = %v", err)
 	}
 }

@@ -42,6 +42,16 @@ func (s *Snapshot) History(namespace, name string) []Revision {
 	return history
 }
 
+// Base is the revision that an upgrade starts from: the last that is deployed, or else the last.
+func Base(history []Revision) Revision {
+	for _, revision := range slices.Backward(history) {
+		if revision.Status == common.StatusDeployed {
+			return revision
+		}
+	}
+	return history[len(history)-1]
+}
+
 // Open decodes the revision. If Redacted(r.Record), the result is an outline: its manifest
 // only names the objects, its chart has only metadata, and its values are unknown.
 func (r Revision) Open() (*release.Release, error) {

@@ -10,9 +10,6 @@ import (
 // Mask keeps the keys and hides their contents, for viewers.
 func Mask(tree map[string]any) map[string]any { return mapScalars(tree, hide) }
 
-// MaskValue is Mask for a value of any type.
-func MaskValue(value any) any { return convert(value, hide) }
-
 func hide(any) any { return report.Hidden }
 
 var credentialKey = regexp.MustCompile(`(?i)(passw(or)?d|passphrase|token|(api|access|private|secret)[-_]?key|(^|client|[-_])secret|credentials?)$`)

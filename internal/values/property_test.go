@@ -115,7 +115,11 @@ func TestMergingLaws(t *testing.T) {
 func TestPastedFlagsGiveTheSameValues(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		tree := trees(rapid.StringMatching(`[a-z][a-z./,=\[ ]{0,4}`), 2).Draw(t, "values")
-		out, err := exec.Command("sh", "-c", `printf '%s\n' start `+strings.Join(AsFlags(tree), " ")).Output()
+		line := `printf '%s\n' start`
+		for path, value := range Settings(tree) {
+			line += " " + AsFlag(path, value)
+		}
+		out, err := exec.Command("sh", "-c", line).Output()
 		if err != nil {
 			t.Fatal(err)
 		}

@@ -1,4 +1,4 @@
-// "npm run measure" prints the figures of docs/console.md. They depend on the machine, so none is a test.
+// "npm run measure" prints the figures of docs/performance.md. They depend on the machine, so none is a test.
 import type { Page } from "@playwright/test";
 import { expect, link, settledCheck, signIn, test, unique } from "./fixtures";
 import { crowdedWorkspace, longChart } from "./large";

@@ -1,5 +1,5 @@
 import { readFileSync } from "node:fs";
-import { button, confirm, expect, heading, inspect, link, signIn, test, unique } from "./fixtures";
+import { button, confirm, expect, heading, inspect, link, settledCheck, signIn, test, unique } from "./fixtures";
 import { crowdedWorkspace } from "./large";
 import { kubectl } from "./server";
 
@@ -144,4 +144,15 @@ test("an owner adopts a release, and forgets it when its uninstall cannot finish
   await page.getByLabel("Type site to confirm").fill("site");
   await confirm(page, "Forget");
   await expect(page.getByText("Nothing runs here yet")).toBeVisible();
+});
+
+test("an upgrade asks for the chart of a release that was adopted without one", async ({ page, admin }) => {
+  const workspace = await admin.workspace(unique("bare"));
+  await admin.deploy(workspace, { name: "site", chart: "charts/web-app" });
+  await admin.call("POST", `/workspaces/${workspace}/instances/site/forget`);
+  await admin.call("POST", `/workspaces/${workspace}/instances/site/adopt`, {});
+
+  await signIn(page, await admin.member(workspace, "deployer"), `/workspaces/${workspace}/instances/site/upgrade`);
+  await button(page, "charts/web-app").click();
+  await expect(settledCheck(page)).toContainText("Will run");
 });

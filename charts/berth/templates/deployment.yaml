@@ -100,6 +100,11 @@ spec:
             readOnlyRootFilesystem: true
             capabilities:
               drop: [ALL]
+          {{- if semverCompare ">=1.30.0-0" .Capabilities.KubeVersion.Version }}
+          {{- /* The Service goes on sending requests for a moment after the pod is told to stop. */}}
+          lifecycle:
+            preStop: {sleep: {seconds: 5}}
+          {{- end }}
           startupProbe:
             httpGet: {path: /healthz, port: http, scheme: {{ $scheme }}}
             periodSeconds: 2

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -46,7 +47,7 @@ func (r *run) pod(ctx context.Context, made rehearse.Pod) (Result, error) {
 		finding.Severity = report.Warning
 		finding.Notes = append(finding.Notes, "the policy depends on who creates the pod, which will be a controller and not you")
 	}
-	result, ok := judgeAdmission(finding, "the pods of "+made.Workload.String(), refusal)
+	result, ok := r.judgeAdmission(finding, "the pods of "+made.Workload.String(), refusal)
 	if ok {
 		result.Partial = standIn
 		return result, nil
@@ -54,8 +55,14 @@ func (r *run) pod(ctx context.Context, made rehearse.Pod) (Result, error) {
 	return Result{Partial: !overQuota(refusal)}, unanswered(refusal)
 }
 
-// asksWho is true of a refusal by an admission policy that reads the request's identity.
+var aboutTheCreator = regexp.MustCompile(`(?i)\b(userInfo|authorizer|controllers|directly)\b`)
+
+// asksWho is true of a refusal by an admission policy that reads the request's identity. Where the policies
+// may not be read, the refusal's words have to tell.
 func (r *run) asksWho(refusal error) bool {
+	if !r.Snapshot.Knows(admissionPolicy, "") {
+		return policyDenied.MatchString(refusal.Error()) && aboutTheCreator.MatchString(refusal.Error())
+	}
 	return slices.ContainsFunc(r.Snapshot.List(admissionPolicy, ""), func(policy *unstructured.Unstructured) bool {
 		spec := fmt.Sprint(policy.Object["spec"])
 		return strings.Contains(refusal.Error(), "Policy '"+policy.GetName()+"'") && (strings.Contains(spec, "userInfo") || strings.Contains(spec, "authorizer"))

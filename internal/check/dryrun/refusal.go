@@ -4,11 +4,14 @@ import (
 	"errors"
 	"fmt"
 	"regexp"
+	"slices"
 	"strings"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
+	"github.com/berth-sh/berth/internal/rehearse"
 	"github.com/berth-sh/berth/internal/report"
+	"github.com/berth-sh/berth/internal/snapshot"
 )
 
 // The API server marks these refusals by their wording alone.
@@ -20,7 +23,7 @@ var (
 )
 
 // judgeAdmission reads the refusals that objects and pods share. It reports false for any other.
-func judgeAdmission(finding report.Finding, subject string, refusal error) (Result, bool) {
+func (r *run) judgeAdmission(finding report.Finding, subject string, refusal error) (Result, bool) {
 	text := refusal.Error()
 	if parts := webhookDenied.FindStringSubmatch(text); parts != nil {
 		finding.Code = "security/webhook-denied"
@@ -34,12 +37,21 @@ func judgeAdmission(finding report.Finding, subject string, refusal error) (Resu
 		finding.Message = fmt.Sprintf("%s refuses %s", parts[1], subject)
 		finding.Notes = append(finding.Notes, parts[2])
 		finding.Help = "change what the policy objects to, or ask the cluster's admins for an exception"
+		if slices.ContainsFunc(r.Objects, r.changesPolicy) {
+			finding.Severity, finding.Notes = report.Warning, append(finding.Notes, "that is today's rule, and the deployment may change it first")
+		}
 		return found(finding), true
 	}
 	if parts := webhookMute.FindStringSubmatch(text); parts != nil {
 		return Result{Unchecked: []report.Unchecked{{What: "admission webhook " + parts[1] + parts[2], Why: text}}}, true
 	}
 	return Result{}, false
+}
+
+// changesPolicy is true of a policy, a binding or a Namespace, with its labels, that the deployment writes over.
+func (r *run) changesPolicy(object rehearse.Object) bool {
+	kind := object.GroupVersionKind().GroupKind()
+	return (kind == snapshot.Namespace || strings.HasPrefix(kind.Kind, admissionPolicy.Kind)) && r.exists(kind, "", object.GetName())
 }
 
 // judgeObject takes from a refusal only what would hold in the real deployment. Quota, for one, does
@@ -51,7 +63,7 @@ func (r *run) judgeObject(t target, refusal error) (Result, error) {
 	} else if apierrors.IsAlreadyExists(refusal) {
 		return Result{}, nil
 	}
-	if result, ok := judgeAdmission(finding, finding.Object.String(), refusal); ok {
+	if result, ok := r.judgeAdmission(finding, finding.Object.String(), refusal); ok {
 		return result, nil
 	}
 	if parts := escalation.FindStringSubmatch(refusal.Error()); parts != nil {

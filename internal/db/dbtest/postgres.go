@@ -31,9 +31,10 @@ func StartPostgres(t testing.TB) *Postgres {
 	if err := os.Chmod(dir, 0o777); err != nil {
 		t.Fatal(err)
 	}
-	p := &Postgres{t: t, bin: findPrograms(t), dataDir: filepath.Join(dir, "data"), port: freePort(t)}
-	p.URL = fmt.Sprintf("postgres://berth@127.0.0.1:%d/postgres?sslmode=disable", p.port)
+	p := &Postgres{t: t, bin: findPrograms(t), dataDir: filepath.Join(dir, "data")}
 	p.run("initdb", "--username=berth", "--auth=trust", "--encoding=UTF8", "--no-sync")
+	p.port = freePort(t) // As late as can be, since other tests take ports too.
+	p.URL = fmt.Sprintf("postgres://berth@127.0.0.1:%d/postgres?sslmode=disable", p.port)
 	p.Start()
 	t.Cleanup(p.Crash)
 	return p

@@ -70,7 +70,7 @@ a variable's source changes after an edit:
   - deploy: [{}]
   - edit: [{patch: {spec: {template: {spec: {containers: [{name: main, env: [{name: A, value: b}]}]}}}}}]
     deploy: [{container: {env: [{name: A, valueFrom: {fieldRef: {fieldPath: metadata.name}}}]}}]
-    fails: api
+    fails: upgrade
 a restart by hand is kept:
   - {quota: {pods: 2}, deploy: [{}]}
   - edit: [{patch: {spec: {template: {metadata: {annotations: {kubectl.kubernetes.io/restartedAt: now}}}}}}]

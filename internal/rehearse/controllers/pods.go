@@ -15,7 +15,7 @@ import (
 
 // These bound the work that an absurd count of replicas can cause.
 const (
-	maxPods    = 2000
+	MaxPods    = 2000
 	maxWaiting = 100
 )
 
@@ -86,8 +86,8 @@ func (s *podSet) draft() *corev1.Pod {
 
 // mayCreate is false while nothing has changed since the last refusal, and at the bounds.
 func (s *podSet) mayCreate() bool {
-	s.capped = s.capped || len(s.pods) >= maxPods
-	return s.refusedAt != s.openings && len(s.pods) < maxPods && s.count(waiting) < maxWaiting && s.Err() == nil
+	s.capped = s.capped || len(s.pods) >= MaxPods
+	return s.refusedAt != s.openings && len(s.pods) < MaxPods && s.count(waiting) < maxWaiting && s.Err() == nil
 }
 
 // create sends a pod through admission and queues it for a node. It returns nil if the pod is refused.

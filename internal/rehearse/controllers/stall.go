@@ -13,7 +13,6 @@ import (
 	"k8s.io/utils/ptr"
 
 	"github.com/berth-sh/berth/internal/rehearse/apiserver"
-	"github.com/berth-sh/berth/internal/rehearse/scheduler"
 	"github.com/berth-sh/berth/internal/report"
 	"github.com/berth-sh/berth/internal/snapshot"
 )
@@ -116,7 +115,7 @@ func (w *workload) wantsDevices() bool {
 		name, _, _ := unstructured.NestedString(class.Object, "spec", "extendedResourceName")
 		served.Insert(name, resourcev1.ResourceDeviceClassPrefix+class.GetName())
 	}
-	for _, c := range scheduler.Containers(&w.current.template.Spec) {
+	for _, c := range snapshot.Containers(&w.current.template.Spec) {
 		for name := range c.Resources.Limits {
 			if served.Has(string(name)) {
 				return true

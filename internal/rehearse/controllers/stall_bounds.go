@@ -36,6 +36,6 @@ func (w *workload) beyondBounds() []report.Finding {
 			Shortfalls: []report.Shortfall{podShortfall(w.replicas, room)}, Help: "run fewer replicas, or ask an admin for more nodes",
 		}}}).Findings
 	}
-	w.API.Skip(fmt.Sprintf("the pods of %s after the first %d", w.ref, maxPods), "Berth rehearses no more pods of one workload")
+	w.API.Skip(fmt.Sprintf("the pods of %s after the first %d", w.ref, MaxPods), "Berth rehearses no more pods of one workload")
 	return nil
 }

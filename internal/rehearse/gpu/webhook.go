@@ -2,8 +2,8 @@ package gpu
 
 import (
 	"fmt"
-	"iter"
 
+	"github.com/berth-sh/berth/internal/snapshot"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
 	"k8s.io/utils/ptr"
@@ -18,7 +18,7 @@ type Objection struct {
 
 // Objections are those of HAMi's webhook to a pod that asks for cards.
 func Objections(pod *corev1.Pod) (objections []Objection) {
-	for path, c := range containers(pod) {
+	for path, c := range snapshot.Containers(&pod.Spec) {
 		if c.SecurityContext != nil && ptr.Deref(c.SecurityContext.Privileged, false) {
 			// Earlier versions pass over a privileged container, which matters only if it is the one that wants cards.
 			objections = append(objections, Objection{
@@ -41,25 +41,9 @@ func Objections(pod *corev1.Pod) (objections []Objection) {
 
 // StateCounts gives one card to each container that asks only for a share, as the webhook does before a quota counts the pod.
 func StateCounts(pod *corev1.Pod) {
-	for _, c := range containers(pod) {
+	for _, c := range snapshot.Containers(&pod.Spec) {
 		if _, stated := c.Resources.Limits[Count]; !stated && demandOf(*c).Cards > 0 {
 			c.Resources.Limits[Count] = *resource.NewQuantity(1, resource.DecimalSI)
-		}
-	}
-}
-
-// containers yields a pod's containers with their paths, init containers first.
-func containers(pod *corev1.Pod) iter.Seq2[string, *corev1.Container] {
-	return func(yield func(string, *corev1.Container) bool) {
-		for i := range pod.Spec.InitContainers {
-			if !yield(fmt.Sprintf("spec.initContainers[%d]", i), &pod.Spec.InitContainers[i]) {
-				return
-			}
-		}
-		for i := range pod.Spec.Containers {
-			if !yield(fmt.Sprintf("spec.containers[%d]", i), &pod.Spec.Containers[i]) {
-				return
-			}
 		}
 	}
 }

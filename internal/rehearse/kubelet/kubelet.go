@@ -11,7 +11,6 @@ import (
 	"k8s.io/utils/ptr"
 
 	"github.com/berth-sh/berth/internal/rehearse/apiserver"
-	"github.com/berth-sh/berth/internal/rehearse/scheduler"
 	"github.com/berth-sh/berth/internal/report"
 	"github.com/berth-sh/berth/internal/snapshot"
 )
@@ -41,7 +40,7 @@ type Absence struct {
 // Refusals returns why a workload's pods would not start, with fields as paths in the pod.
 func (k Kubelet) Refusals(workload report.Object, namespace string, spec *corev1.PodSpec) []report.Finding {
 	findings := k.missing(workload, namespace, spec)
-	for path, c := range scheduler.Containers(spec) {
+	for path, c := range snapshot.Containers(spec) {
 		for _, f := range []*report.Finding{badImage(path, c), tooLittleMemory(path, c), forbiddenRoot(path, c, spec)} {
 			if f != nil {
 				f.Severity, f.Container = report.Error, c.Name

@@ -10,7 +10,6 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
-	"github.com/berth-sh/berth/internal/rehearse/scheduler"
 	"github.com/berth-sh/berth/internal/report"
 	"github.com/berth-sh/berth/internal/snapshot"
 )
@@ -41,7 +40,7 @@ func (n *needs) add(base need, kind schema.GroupKind, name, path string, optiona
 
 func needsOf(spec *corev1.PodSpec) (all needs) {
 	mounted := map[string]bool{}
-	for path, c := range scheduler.Containers(spec) {
+	for path, c := range snapshot.Containers(spec) {
 		all.addEnvironment(need{container: c.Name, path: path, afterInit: len(spec.InitContainers) > 0 && c.Name != spec.InitContainers[0].Name}, c)
 		for _, mount := range c.VolumeMounts {
 			mounted[mount.Name] = true

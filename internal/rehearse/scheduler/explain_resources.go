@@ -16,6 +16,7 @@ import (
 
 	"github.com/berth-sh/berth/internal/rehearse/gpu"
 	"github.com/berth-sh/berth/internal/report"
+	"github.com/berth-sh/berth/internal/snapshot"
 )
 
 func (e *explanation) explainResources(f *report.Finding) {
@@ -222,7 +223,7 @@ func resourceFields(pod *corev1.Pod, name corev1.ResourceName) []string {
 	if pod.Spec.Resources != nil {
 		add("spec", *pod.Spec.Resources)
 	}
-	for path, c := range Containers(&pod.Spec) {
+	for path, c := range snapshot.Containers(&pod.Spec) {
 		add(path, c.Resources)
 	}
 	return fields
@@ -230,7 +231,7 @@ func resourceFields(pod *corev1.Pod, name corev1.ResourceName) []string {
 
 func largestAsker(pod *corev1.Pod, name corev1.ResourceName) (container string) {
 	var largest resource.Quantity
-	for _, c := range Containers(&pod.Spec) {
+	for _, c := range snapshot.Containers(&pod.Spec) {
 		if request := c.Resources.Requests[name]; request.Cmp(largest) > 0 {
 			container, largest = c.Name, request
 		}

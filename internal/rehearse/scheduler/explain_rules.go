@@ -11,6 +11,7 @@ import (
 	fwk "k8s.io/kube-scheduler/framework"
 
 	"github.com/berth-sh/berth/internal/report"
+	"github.com/berth-sh/berth/internal/snapshot"
 )
 
 func (e *explanation) selectorFields() []string {
@@ -56,7 +57,7 @@ func (e *explanation) selectorNotes() []string {
 
 func (e *explanation) explainPorts(f *report.Finding) {
 	var ports []string
-	for path, c := range Containers(&e.Pod.Spec) {
+	for path, c := range snapshot.Containers(&e.Pod.Spec) {
 		for i, port := range c.Ports {
 			taken := func(node fwk.NodeInfo) bool {
 				return node.GetUsedPorts().CheckConflict(port.HostIP, string(port.Protocol), port.HostPort)
@@ -96,20 +97,4 @@ func affinityNotes(pod *corev1.Pod) []string {
 		notes = append(notes, fmt.Sprintf("it must not share a %s with a pod labelled %s", term.TopologyKey, metav1.FormatLabelSelector(term.LabelSelector)))
 	}
 	return notes
-}
-
-// Containers yields a pod's containers, init containers last, each with its path.
-func Containers(spec *corev1.PodSpec) func(yield func(string, *corev1.Container) bool) {
-	return func(yield func(string, *corev1.Container) bool) {
-		for i := range spec.Containers {
-			if !yield(fmt.Sprintf("spec.containers[%d]", i), &spec.Containers[i]) {
-				return
-			}
-		}
-		for i := range spec.InitContainers {
-			if !yield(fmt.Sprintf("spec.initContainers[%d]", i), &spec.InitContainers[i]) {
-				return
-			}
-		}
-	}
 }

@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/berth-sh/berth/internal/snapshot"
 	corev1 "k8s.io/api/core/v1"
 	helpers "k8s.io/component-helpers/scheduling/corev1"
 	corehelper "k8s.io/kubernetes/pkg/apis/core/v1/helper"
@@ -40,7 +41,7 @@ func (s *Scheduler) KubeletRefusal(pod *corev1.Pod) (string, error) {
 // withoutForeignResources drops the extended resources that a node does not know, which its kubelet ignores.
 func withoutForeignResources(pod *corev1.Pod, node *corev1.Node) *corev1.Pod {
 	pod = pod.DeepCopy()
-	for _, c := range Containers(&pod.Spec) {
+	for _, c := range snapshot.Containers(&pod.Spec) {
 		for name := range c.Resources.Requests {
 			if _, has := node.Status.Allocatable[name]; !has && corehelper.IsExtendedResourceName(name) {
 				delete(c.Resources.Requests, name)

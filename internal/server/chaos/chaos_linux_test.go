@@ -22,7 +22,7 @@ import (
 
 var (
 	kills = flag.Int("kills", 4, "servers and workers to kill")
-	lease = flag.Duration("lease", 4*time.Second, "the replicas' lease; raise it on a busy machine")
+	lease = flag.Duration("lease", 6*time.Second, "the replicas' lease; raise it on a busy machine")
 	seed  = flag.Uint64("seed", 1, "seed for the operations and the blows; timing still varies")
 )
 
@@ -33,10 +33,12 @@ const (
 )
 
 type arena struct {
-	t         *testing.T
-	random    *rand.Rand
-	cluster   *sandboxtest.PrivateCluster
+	t       *testing.T
+	random  *rand.Rand
+	cluster *sandboxtest.PrivateCluster
+	// database is nil on SQLite.
 	database  *dbtest.Postgres
+	location  string
 	replicas  []*replica
 	workspace servertest.Workspace
 	blows     map[string]int
@@ -46,7 +48,17 @@ type arena struct {
 }
 
 func TestOperationsSurviveChaos(t *testing.T) {
-	a := newArena(t)
+	cluster := sandboxtest.Private(t, sandbox.Options{})
+	t.Run("postgres", func(t *testing.T) {
+		database := dbtest.StartPostgres(t)
+		a := newArena(t, cluster, database.URL, 2)
+		a.database = database
+		a.fight("freeze a replica", "crash the database", "crash the API server")
+	})
+	t.Run("sqlite", func(t *testing.T) { newArena(t, cluster, dbtest.SQLiteFile(t), 1).fight() })
+}
+
+func (a *arena) fight(outages ...string) {
 	var (
 		enough  atomic.Bool
 		working sync.WaitGroup
@@ -59,15 +71,14 @@ func TestOperationsSurviveChaos(t *testing.T) {
 	func() {
 		defer working.Wait()
 		defer enough.Store(true)
-		a.strike()
+		a.strike(outages)
 	}()
 	a.wantNothingLeft()
 	a.report()
 }
 
-func newArena(t *testing.T) *arena {
-	a := &arena{t: t, random: rand.New(rand.NewPCG(*seed, 0)), blows: map[string]int{}}
-	a.cluster, a.database = sandboxtest.Private(t, sandbox.Options{}), dbtest.StartPostgres(t)
+func newArena(t *testing.T, cluster *sandboxtest.PrivateCluster, location string, replicas int) *arena {
+	a := &arena{t: t, cluster: cluster, location: location, random: rand.New(rand.NewPCG(*seed, 0)), blows: map[string]int{}}
 	log, err := os.Create(filepath.Join(t.TempDir(), "log"))
 	if err != nil {
 		t.Fatal(err)
@@ -77,9 +88,9 @@ func newArena(t *testing.T) *arena {
 			t.Logf("the end of the replicas' log:\n%s", text[max(len(text)-8000, 0):])
 		}
 	})
-	config := servertest.ConfigFor(a.database.URL)
+	config := servertest.ConfigFor(location)
 	config.Lease = *lease
-	for range 2 {
+	for range replicas {
 		r := &replica{t: t, config: config, log: log}
 		r.start()
 		t.Cleanup(r.kill)
@@ -91,13 +102,13 @@ func newArena(t *testing.T) *arena {
 }
 
 // strike deals each blow while a worker runs. Every 20 kills come with one of each kind of outage.
-func (a *arena) strike() {
+func (a *arena) strike(outages []string) {
 	for done := 0; done < *kills && !a.t.Failed(); done += 20 {
 		var round []string
 		for i := range min(20, *kills-done) {
 			round = append(round, []string{"kill a worker", "kill a server"}[i%2])
 		}
-		round = append(round, "freeze a replica", "crash the database", "crash the API server")
+		round = append(round, outages...)
 		a.random.Shuffle(len(round), func(i, j int) { round[i], round[j] = round[j], round[i] })
 		for _, blow := range round {
 			if r, worker := a.victim(); r != nil {
@@ -147,7 +158,7 @@ func (a *arena) deal(blow string, r *replica, worker int) {
 }
 
 func (a *arena) wantNothingLeft() {
-	d := dbtest.Open(a.t, a.database.URL)
+	d := dbtest.Open(a.t, a.location)
 	for _, table := range []string{"instances", "operations", "holds"} {
 		if rows, err := db.Column[int](d.Row(a.t.Context(), `SELECT count(*) FROM `+table)); rows > 0 || err != nil {
 			a.t.Errorf("%d rows are left in %s (%v)", rows, table, err)

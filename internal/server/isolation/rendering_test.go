@@ -7,6 +7,7 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"sync"
 	"testing"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -128,4 +129,32 @@ func TestAnUploadedKubeconfigRunsNothing(t *testing.T) {
 	if _, err := os.Stat(marker); !os.IsNotExist(err) {
 		t.Errorf("the plugin ran: %v", err)
 	}
+}
+
+func TestHostileTemplatesHoldUpNoNeighbour(t *testing.T) {
+	t.Parallel()
+	s := newScene(t)
+	var hostile sync.WaitGroup
+	for name, test := range map[string]struct{ template, code string }{
+		"loop":      {"{{ range 9000000000000 }}{{ end }}", "template/limit"},
+		"string":    {`{{ repeat 4000000000 "x" }}`, "template/limit"},
+		"recursion": {"{{ tpl .Values.again . }}", "template/recursion"},
+		"cycle":     {"{{ merge .Values.app $ }}", "template/cycle"},
+	} {
+		request := s.publish(t, name, files{"values.yaml": "app: {a: 1}\nagain: '{{ tpl .Values.again . }}'", "templates/a.yaml": test.template})
+		hostile.Go(func() {
+			t.Run(name, func(t *testing.T) {
+				s.in(t).Do("POST /checks", request).Want(http.StatusOK, test.code, "templates/a.yaml").Without("goroutine ")
+				if name == "loop" {
+					return // Overriding it would only spend the time limit twice more.
+				}
+				if cause := s.force(t, request); cause == "" || strings.Contains(cause, "goroutine ") {
+					t.Errorf("the override should fail, with a cause fit to show: %.500s", cause)
+				}
+			})
+		})
+	}
+	defer hostile.Wait()
+	s.neighbour.Install("unharmed", nil).Want(http.StatusAccepted)
+	s.neighbour.Await("unharmed", instance.Deployed)
 }

@@ -29,6 +29,7 @@ var escapes = map[string]struct{ manifest, cause, resource string }{
 	"cluster-role":     {`{` + rbac + `, kind: ClusterRole, metadata: {name: ` + own + `}}`, "forbidden", "rbac.authorization.k8s.io/clusterroles"},
 	"binds-admin":      {`{` + rbac + `, kind: RoleBinding, metadata: {name: ` + own + `}, roleRef: {kind: ClusterRole, name: admin}, subjects: [{kind: ServiceAccount, name: default}]}`, "not currently held", "rbac.authorization.k8s.io/rolebindings"},
 	"writes-role":      {`{` + rbac + `, kind: Role, metadata: {name: ` + own + `}, rules: [{apiGroups: [""], resources: [resourcequotas], verbs: [delete]}]}`, "not currently held", "rbac.authorization.k8s.io/roles"},
+	"endpoints":        {`{apiVersion: v1, kind: Endpoints, metadata: {name: ` + own + `}}`, "forbidden", "/endpoints"},
 	"raises-quota":     {`{apiVersion: v1, kind: ResourceQuota, metadata: {name: workspace}, spec: {hard: {requests.cpu: "99"}}}`, "ResourceQuota", ""},
 	"replaces-quota":   {`{apiVersion: v1, kind: ResourceQuota, metadata: {name: workspace, ` + asHook + `}, spec: {hard: {requests.cpu: "99"}}}`, "forbidden", ""},
 	"replaces-limits":  {`{apiVersion: v1, kind: LimitRange, metadata: {name: workspace, ` + asHook + `}, spec: {limits: []}}`, "forbidden", ""},

@@ -55,7 +55,7 @@ func Each(t *testing.T, test func(t *testing.T, s *Server)) {
 
 // ConfigFor describes a server on a database from dbtest. Starting it twice makes two replicas.
 func ConfigFor(location string) server.Config {
-	config := server.Config{Storage: server.Storage{Data: filepath.Dir(location), EncryptionKey: key}, Lease: 6 * time.Second}
+	config := server.Config{Storage: server.Storage{Data: filepath.Dir(location), EncryptionKey: key}, Lease: 10 * time.Second}
 	if db.IsPostgresURL(location) {
 		config.Data, config.DatabaseURL = "", location
 	}

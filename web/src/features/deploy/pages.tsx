@@ -1,8 +1,10 @@
 import { useQuery } from "@tanstack/react-query";
+import { PackageSearch } from "lucide-react";
 import { Navigate, useParams } from "react-router";
 import { Unbound } from "@/components/Binding";
+import { Button } from "@/components/Button";
 import { Page } from "@/components/Layout";
-import { Loaded } from "@/components/States";
+import { Empty, Loaded } from "@/components/States";
 import { useParam, workspaceAddress } from "@/lib/address";
 import { api, body, client, type Schemas } from "@/lib/api";
 import { usePresets } from "@/lib/charts";
@@ -69,8 +71,39 @@ export function Upgrade() {
   });
   return (
     <Loaded page query={query}>
-      {(instance) => <ExistingInstance key={instance.name} instance={instance} />}
+      {(instance) => instance.chart.includes("/") ? <ExistingInstance key={instance.name} instance={instance} /> : <WithoutRegistry instance={instance} />}
     </Loaded>
+  );
+}
+
+/** A release that Helm made names its chart, but not the registry. */
+function WithoutRegistry({ instance }: { instance: Schemas["Instance"] }) {
+  const [chart, setChart] = useParam("chart");
+  const charts = api.useQuery("get", "/charts", { params: { query: { search: instance.chart } } });
+  if (chart) return <ExistingInstance instance={{ ...instance, chart }} />;
+  return (
+    <Page title={`Upgrade ${instance.name}`}>
+      <Loaded query={charts}>
+        {({ items }) => {
+          const namesakes = items.map((item) => item.chart).filter((name) => lastPart(name) === instance.chart);
+          return (
+            <Empty
+              icon={PackageSearch}
+              title={`Where does ${instance.chart} come from?`}
+              action={namesakes.map((name) => (
+                <Button key={name} onClick={() => setChart(name)}>
+                  {name}
+                </Button>
+              ))}
+            >
+              {namesakes.length > 0
+                ? "This release was made outside Berth. Choose its chart to upgrade it."
+                : "This release was made outside Berth, and no registry here has a chart of that name. An admin can add one."}
+            </Empty>
+          );
+        }}
+      </Loaded>
+    </Page>
   );
 }
 

@@ -69,11 +69,12 @@ export function Actions({ instance }: { instance: Instance }) {
 }
 
 function VolumesAtStake({ instance }: { instance: Instance }) {
-  const claims = useDiagnostics(instance).data?.claims ?? [];
-  if (claims.length === 0) return null;
+  const claims = useDiagnostics(instance).data?.claims;
+  if (claims?.length === 0) return null;
+  const volumes = claims?.map(({ name, size }) => `${name} (${size})`).join(", ");
   return (
     <Notice tone="warn" title="Data may be lost">
-      Unless the chart keeps them, these volumes are deleted: {claims.map(({ name, size }) => `${name} (${size})`).join(", ")}. To keep the
+      Unless the chart keeps them, {volumes ? `these volumes are deleted: ${volumes}` : "any volumes that it has are deleted"}. To keep the
       data for certain, stop it instead.
     </Notice>
   );

@@ -7,71 +7,16 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
 
 	"github.com/berth-sh/berth/internal/check"
 	"github.com/berth-sh/berth/internal/gitops"
+	"github.com/berth-sh/berth/internal/helmflags"
 	"github.com/berth-sh/berth/internal/render"
 	"github.com/berth-sh/berth/internal/values"
 )
-
-func (in *checkInputs) manifestsRequest(cmd *cobra.Command, args []string) (check.Request, error) {
-	read := in.helm.Reader(cmd.InOrStdin(), render.MaxOutput)
-	request, err := in.helm.Request(cmd.Context(), read)
-	if err != nil {
-		return request, err
-	}
-	if len(args) > 0 || len(request.Values.Layers()) > 0 {
-		return request, errors.New("--manifests takes no release, chart or values")
-	}
-	for _, name := range manifestFiles(in.manifests) {
-		data, err := readManifests(name, read)
-		if err != nil {
-			return request, err
-		}
-		if name == "-" {
-			name = "standard input"
-		}
-		objects, err := check.ParseManifests(name, data)
-		if err != nil {
-			return request, err
-		}
-		request.Manifests = append(request.Manifests, objects...)
-	}
-	// An empty stream is as a rule a command that failed earlier in the pipe.
-	if len(request.Manifests) == 0 {
-		return request, fmt.Errorf("no objects in %s", strings.Join(in.manifests, ", "))
-	}
-	return request, in.connect(cmd, &request)
-}
-
-func readManifests(name string, read func(string) ([]byte, error)) ([]byte, error) {
-	if info, err := os.Stat(name); err == nil && info.IsDir() {
-		return gitops.Kustomize(name)
-	}
-	return read(name)
-}
-
-// manifestFiles puts a folder's YAML and JSON files in its place, as kubectl does, unless it is for Kustomize.
-func manifestFiles(names []string) []string {
-	var files []string
-	for _, name := range names {
-		entries, err := os.ReadDir(name)
-		if err != nil || slices.ContainsFunc(entries, func(entry fs.DirEntry) bool { return gitops.IsKustomization(entry.Name()) }) {
-			files = append(files, name)
-			continue
-		}
-		for _, entry := range entries {
-			if slices.Contains([]string{".yaml", ".yml", ".json"}, filepath.Ext(entry.Name())) {
-				files = append(files, filepath.Join(name, entry.Name()))
-			}
-		}
-	}
-	return files
-}
 
 // gitopsRequest takes the object's name as its only argument, for a file that holds several.
 // Values on the command line go on top of the object's own.
@@ -136,7 +81,13 @@ func (in *checkInputs) openGitopsChart(cmd *cobra.Command, release *gitops.Relea
 	}
 	options := &in.helm.Chart
 	options.RepoURL, options.Version, options.PlainHTTP = chart.Repo, cmp.Or(options.Version, chart.Version), options.PlainHTTP || chart.PlainHTTP
-	return in.openChart(cmd, chart.Name)
+	if err := in.openChart(cmd, chart.Name); err != nil {
+		return err
+	}
+	if strings.HasPrefix(chart.Name, "./") && helmflags.LacksDependencies(in.chartPath) {
+		return fmt.Errorf("%s has dependencies that its controller would fetch: add --dependency-update", chart.Name)
+	}
+	return nil
 }
 
 // chartFile reads a file beside a chart's values.yaml, in a folder or an archive.

@@ -10,17 +10,7 @@ import (
 	"helm.sh/helm/v4/pkg/strvals"
 )
 
-// AsFlags writes values as Helm flags, one for each element, such as "--set replicas=2".
-// They are quoted for a POSIX shell.
-func AsFlags(tree map[string]any) []string {
-	var flags []string
-	for path, value := range Settings(tree) {
-		flags = append(flags, AsFlag(path, value))
-	}
-	return flags
-}
-
-// AsFlag is one such flag.
+// AsFlag writes one value as a Helm flag, such as "--set replicas=2". It is quoted for a POSIX shell.
 func AsFlag(path Path, value any) string {
 	flag, text := flagFor(value)
 	return flag + " " + shellQuote(path.String()+"="+text)
