@@ -16,7 +16,7 @@ a server-side release turns client-side:
   - deploy: [{replicas: 2}]
   - {edit: [*scaled], deploy: [{replicas: 2, image: 2}], flags: {serverSide: "false"}}
 ownership is taken of an equal object:
-  - {given: [{kind: ConfigMap, data: {a: b}}], deploy: [{kind: ConfigMap, data: {a: b}}], flags: {takeOwnership: true}}
+  - {given: [{kind: ConfigMap, metadata: {annotations: {by: hand}}, data: {a: b}}], deploy: [{kind: ConfigMap, data: {a: b}}], flags: {takeOwnership: true}}
   - {deploy: [{kind: ConfigMap, data: {a: c}}], fails: upgrade}
 ownership is taken by force:
   - {given: [{replicas: 2}], quota: {pods: 3}, deploy: [{replicas: 2, image: 2}], flags: {takeOwnership: true, forceConflicts: true}}

@@ -1864,6 +1864,8 @@ export interface components {
             values: {
                 [key: string]: unknown;
             };
+            /** @description The text as it was sent, if it was the only input */
+            valuesYaml?: string;
             version: string;
         };
         RollbackRequest: {

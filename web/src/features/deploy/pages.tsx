@@ -71,7 +71,13 @@ export function Upgrade() {
   });
   return (
     <Loaded page query={query}>
-      {(instance) => instance.chart.includes("/") ? <ExistingInstance key={instance.name} instance={instance} /> : <WithoutRegistry instance={instance} />}
+      {(instance) =>
+        instance.chart.includes("/") ? (
+          <ExistingInstance key={instance.name} instance={instance} />
+        ) : (
+          <WithoutRegistry instance={instance} />
+        )
+      }
     </Loaded>
   );
 }
