@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"net/http"
+	"os/exec"
 	"sync/atomic"
 	"time"
 
@@ -114,5 +115,6 @@ func (u *user) await() error {
 			return fmt.Errorf("it ended as %s: %s", current.Status, current.Operation.Cause)
 		}
 	}
-	return fmt.Errorf("stuck as %s: %s", current.Status, current.Operation.Progress)
+	seen, _ := exec.Command("kubectl", "describe", "deployments,replicasets,pods,quota", "-n", u.workspace.Name, "--kubeconfig", u.cluster.Kubeconfig()).CombinedOutput()
+	return fmt.Errorf("stuck as %s: %s\n%s", current.Status, current.Operation.Progress, seen)
 }
