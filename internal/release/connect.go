@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"log/slog"
 	"net/http"
+	"strings"
 	"time"
 
 	"helm.sh/helm/v4/pkg/action"
@@ -21,7 +22,7 @@ import (
 
 // connect sets Helm up with the tenant's kubeconfig, behind the fence.
 func (a *attempt) connect(lease *fence) error {
-	access, err := newAccess(a.Kubeconfig, lease, func(err error) {
+	access, err := newAccess(a.Kubeconfig, a.Namespace, lease, func(err error) {
 		a.report(Report{Outcome: Interrupted, Cause: kube.Explain(err)})
 	})
 	if err != nil {
@@ -50,7 +51,7 @@ type access struct {
 	mapper     meta.RESTMapper
 }
 
-func newAccess(kubeconfig []byte, lease *fence, trip func(error)) (_ *access, err error) {
+func newAccess(kubeconfig []byte, namespace string, lease *fence, trip func(error)) (_ *access, err error) {
 	a := &access{}
 	if a.kubeconfig, err = clientcmd.NewClientConfigFromBytes(kubeconfig); err != nil {
 		return nil, err
@@ -65,7 +66,8 @@ func newAccess(kubeconfig []byte, lease *fence, trip func(error)) (_ *access, er
 	if err != nil {
 		return nil, err
 	}
-	a.config = &rest.Config{Host: a.config.Host, QPS: -1, WarningHandler: rest.NoWarnings{}, Transport: tripwire{next: transport, trip: trip}}
+	allowed := strings.TrimSuffix(a.config.Host, "/") + "/api/v1/namespaces/" + namespace + "/serviceaccounts/default"
+	a.config = &rest.Config{Host: a.config.Host, QPS: -1, WarningHandler: rest.NoWarnings{}, Transport: tripwire{next: transport, allowed: allowed, trip: trip}}
 	client, err := discovery.NewDiscoveryClientForConfig(a.config)
 	if err != nil {
 		return nil, err

@@ -3,10 +3,7 @@ package release
 import (
 	"context"
 	"errors"
-	"fmt"
 	"net"
-	"net/http"
-	"strings"
 	"sync/atomic"
 	"time"
 )
@@ -51,24 +48,4 @@ func (c fencedConn) Write(data []byte) (int, error) {
 		return 0, errLeaseEnded
 	}
 	return c.Conn.Write(data)
-}
-
-// tripwire ends the attempt at the first request that the API server did not answer. Helm would
-// carry on past some such errors, skipping a deletion or a record, and call the release failed on others.
-type tripwire struct {
-	next http.RoundTripper
-	trip func(error)
-}
-
-func (t tripwire) RoundTrip(request *http.Request) (*http.Response, error) {
-	response, err := t.next.RoundTrip(request)
-	switch {
-	case request.Context().Err() != nil:
-	case err != nil:
-		t.trip(err)
-	// Outside a namespace, these are also the answers of an extension API that is broken for good.
-	case response.StatusCode >= http.StatusBadGateway && strings.Contains(request.URL.Path, "/namespaces/"):
-		t.trip(fmt.Errorf("the API server answered %s", response.Status))
-	}
-	return response, err
 }

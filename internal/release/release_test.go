@@ -74,6 +74,37 @@ func TestAWorkerDecidesNothingWhileItsClusterIsNotReady(t *testing.T) {
 	}
 }
 
+func TestARefusalCountsOnlyFromAServerThatKnowsTheTenant(t *testing.T) {
+	for name, c := range map[string]struct {
+		statuses []int
+		want     int
+		trips    bool
+	}{
+		"forbidden for good": {statuses: []int{403, 200, 403}, want: 403},
+		"still starting":     {statuses: []int{403, 403}, trips: true},
+		"started meanwhile":  {statuses: []int{403, 200, 201}, want: 201},
+	} {
+		t.Run(name, func(t *testing.T) {
+			var asked atomic.Int32
+			cluster := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+				if body, _ := io.ReadAll(r.Body); r.Method == http.MethodPost && string(body) != "a change" {
+					t.Errorf("the body is %q", body)
+				}
+				w.WriteHeader(c.statuses[asked.Add(1)-1])
+			}))
+			defer cluster.Close()
+			got, tripped := 0, false
+			client := http.Client{Transport: tripwire{next: cluster.Client().Transport, allowed: cluster.URL, trip: func(error) { tripped = true }}}
+			if response, err := client.Post(cluster.URL, "text/plain", strings.NewReader("a change")); err == nil {
+				got, _ = response.StatusCode, response.Body.Close()
+			}
+			if got != c.want || tripped != c.trips {
+				t.Errorf("got status %d, tripped %t", got, tripped)
+			}
+		})
+	}
+}
+
 func TestAWorkerServesOneTenantAndOnlyUntilItFails(t *testing.T) {
 	var down atomic.Bool
 	cluster := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
