@@ -5,12 +5,14 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"slices"
 
 	corev1 "k8s.io/api/core/v1"
 	storagev1 "k8s.io/api/storage/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/component-helpers/nodedeclaredfeatures/features"
 )
 
 const (
@@ -35,8 +37,17 @@ func NewNode(name string, resources map[string]string) *corev1.Node {
 			corev1.LabelOSStable:   "linux",
 			corev1.LabelArchStable: "amd64",
 		}},
-		Status: corev1.NodeStatus{Capacity: capacity, Allocatable: maps.Clone(capacity)},
+		Status: corev1.NodeStatus{Capacity: capacity, Allocatable: maps.Clone(capacity), DeclaredFeatures: kubeletFeatures()},
 	}
+}
+
+// kubeletFeatures are those that an up-to-date kubelet can declare. Without them, admission refuses some changes of a pod.
+func kubeletFeatures() (names []string) {
+	for _, feature := range features.AllFeatures {
+		names = append(names, feature.Name())
+	}
+	slices.Sort(names)
+	return names
 }
 
 func standardNodes() []*corev1.Node {

@@ -100,3 +100,6 @@ a replaced Job is refused:
 a Secret's type is fixed:
   - deploy: [{kind: Secret}]
   - {deploy: [{kind: Secret, type: example.com/other}], fails: upgrade}
+a bare pod with an init container gets new images:
+  - deploy: [{kind: Pod, pod: {initContainers: [&init {name: init, image: "example.com/app:1", resources: {requests: {cpu: 2000m, memory: 1024Mi}}}]}}]
+  - deploy: [{kind: Pod, image: 2, pod: {initContainers: [{<<: *init, image: "example.com/app:2"}]}}]
