@@ -4,8 +4,11 @@ package kubelet
 
 import (
 	"context"
+	"errors"
 	"log/slog"
+	"net/http"
 	"os"
+	"syscall"
 
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/utils/clock"
@@ -26,6 +29,7 @@ func Run(ctx context.Context, dir string) error {
 	if err != nil {
 		return err
 	}
+	config.Wrap(func(next http.RoundTripper) http.RoundTripper { return retried{next} })
 	client, err := kubernetes.NewForConfig(config)
 	if err != nil {
 		return err
@@ -37,6 +41,17 @@ func Run(ctx context.Context, dir string) error {
 		return err
 	}
 	return serve(client, info)
+}
+
+// retried calls every broken request refused. KWOK repeats only those, and would leave a pod half started when the API server dies.
+type retried struct{ http.RoundTripper }
+
+func (r retried) RoundTrip(request *http.Request) (*http.Response, error) {
+	response, err := r.RoundTripper.RoundTrip(request)
+	if err != nil {
+		return nil, errors.Join(syscall.ECONNREFUSED, err)
+	}
+	return response, nil
 }
 
 func playStages(ctx context.Context, client kubernetes.Interface, port int) error {
