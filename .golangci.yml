@@ -19,6 +19,7 @@ linters:
             - github.com/berth-sh/berth/internal/fault
             - github.com/berth-sh/berth/internal/kube
             - github.com/berth-sh/berth/internal/report
+            - github.com/berth-sh/berth/internal/values
             - github.com/berth-sh/berth/internal/worker/spawn
           deny:
             - {pkg: github.com/berth-sh/berth/internal/, desc: a check needs no server and no database}

@@ -35,7 +35,7 @@ func deployCommand() *cobra.Command {
 	cmd.Flags().BoolVar(&o.fix, "fix", false, "if the check fails and has a fix, ask whether to deploy with it")
 	cmd.Flags().BoolVarP(&o.yes, "yes", "y", false, "take the fix without asking")
 	clusterFlag(cmd, &o.request.Cluster, "the cluster (default: the workspace's only one)")
-	o.deployValues.bind(cmd)
+	o.bind(cmd)
 	o.bindChecked(cmd)
 	cmd.MarkFlagsMutuallyExclusive("fix", "override", "dry-run")
 	return cmd

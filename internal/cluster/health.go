@@ -46,7 +46,7 @@ func probe(ctx context.Context, config *rest.Config) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	version, err := client.DiscoveryClient.ServerVersionWithContext(ctx)
+	version, err := client.ServerVersionWithContext(ctx)
 	if err != nil {
 		return "", err
 	}

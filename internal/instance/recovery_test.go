@@ -47,8 +47,11 @@ func (w world) finishLoading(name string) {
 	pods := w.platform.Cluster.Client.CoreV1().Pods(w.Name)
 	sandboxtest.Eventually(w.t, func() error {
 		found, err := pods.List(w.t.Context(), metav1.ListOptions{LabelSelector: "app=" + name})
-		if err != nil || len(found.Items) != 1 {
-			return fmt.Errorf("no single pod: %v", err)
+		if err != nil {
+			return err
+		}
+		if len(found.Items) != 1 {
+			return fmt.Errorf("%d pods, want one", len(found.Items))
 		}
 		_, err = pods.Patch(w.t.Context(), found.Items[0].Name, types.MergePatchType,
 			[]byte(`{"metadata":{"annotations":{"sandbox.berth.sh/state":"running"}}}`), metav1.PatchOptions{})

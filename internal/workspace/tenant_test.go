@@ -2,7 +2,6 @@ package workspace
 
 import (
 	"errors"
-	"fmt"
 	"strings"
 	"testing"
 	"time"
@@ -76,7 +75,7 @@ func TestLosingTheRoleRevokesTheKubeconfig(t *testing.T) {
 	for _, client := range []kubernetes.Interface{removed, disabled, named} {
 		sandboxtest.Eventually(t, func() error {
 			if _, err := client.CoreV1().Pods(b.Namespace).List(ctx, metav1.ListOptions{}); !apierrors.IsUnauthorized(err) {
-				return fmt.Errorf("the kubeconfig still works: %v", err)
+				return errors.Join(errors.New("the kubeconfig is not refused"), err)
 			}
 			return nil
 		})

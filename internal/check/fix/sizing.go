@@ -57,7 +57,7 @@ func (s *sizing) amount(c *container, side, name string) float64 {
 	if limit, ok := c.stated[limits][name]; ok {
 		return limit
 	}
-	return s.bounds.fallback(side, name)
+	return s.fallback(side, name)
 }
 
 func (s *sizing) total(side, name string) float64 {

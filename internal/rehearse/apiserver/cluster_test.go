@@ -19,7 +19,6 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/cli-runtime/pkg/genericclioptions"
-	"k8s.io/client-go/discovery"
 	"k8s.io/client-go/discovery/cached/memory"
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/restmapper"
@@ -82,7 +81,7 @@ type cluster struct {
 func connect(t *testing.T, sandbox *sandboxtest.Cluster) *cluster {
 	file, err := clientcmd.LoadFromFile(sandbox.Kubeconfig())
 	must(t, err)
-	var cached discovery.CachedDiscoveryInterface = memory.NewMemCacheClient(sandbox.Client.Discovery())
+	cached := memory.NewMemCacheClient(sandbox.Client.Discovery())
 	mapper := restmapper.NewDeferredDiscoveryRESTMapper(cached)
 	flags := genericclioptions.NewTestConfigFlags().WithClientConfig(clientcmd.NewDefaultClientConfig(*file, nil)).WithDiscoveryClient(cached).WithRESTMapper(mapper)
 	return &cluster{Cluster: sandbox, mapper: mapper, helm: kube.New(flags)}

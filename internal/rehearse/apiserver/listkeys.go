@@ -84,7 +84,7 @@ func identities(listName string, item map[string]any) []any {
 	var ids []any
 	for _, name := range identifying {
 		// One volume is often mounted twice, and one port is often served over TCP and UDP.
-		if value, set := item[name]; set && !(listName == "volumeMounts" && name == "name") {
+		if value, set := item[name]; set && (listName != "volumeMounts" || name != "name") {
 			protocol, _ := item["protocol"].(string)
 			ids = append(ids, fmt.Sprint(name, "=", value, "/", cmp.Or(protocol, "TCP")))
 		}

@@ -16,7 +16,7 @@ func TestEveryKeyedListIsNoticed(t *testing.T) {
 			!isShipped(definition.Name) {
 			continue
 		}
-		for _, field := range definition.Map.Fields {
+		for _, field := range definition.Fields {
 			list := field.Type.Inlined.List
 			if list == nil || list.ElementRelationship != schema.Associative {
 				continue

@@ -75,9 +75,10 @@ func (r *request) warnOfUnits() {
 
 func (r *request) suspectUnit(path, name, text, meant string) {
 	amount, unit := resource.MustParse(text), "bytes"
-	if name == "cpu" {
+	switch name {
+	case "cpu":
 		unit = "cores"
-	} else if name == gpuMemory {
+	case gpuMemory:
 		unit = "MiB"
 	}
 	f := report.Finding{

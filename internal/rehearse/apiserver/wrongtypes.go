@@ -54,7 +54,7 @@ func (r *request) wrongType(path string, value any, try func(any) error, cause e
 	}
 	// "1000" is a string, a quantity and base64 at once.
 	for _, sample := range []any{map[string]any{}, []any{}, "1000", int64(1), true} {
-		if try(sample) == nil && typeName(sample) != typeName(value) && !(isText(value) && try("1000") == nil) {
+		if try(sample) == nil && typeName(sample) != typeName(value) && (!isText(value) || try("1000") != nil) {
 			f.Message = fmt.Sprintf("%s has %s at %s, where %s belongs", r.subject, found, path, typeName(sample))
 			if _, wantsText := sample.(string); wantsText && !isComposite(value) {
 				f.Help = "quote it in the template, as with `| quote`, or in the values"

@@ -31,7 +31,7 @@ type claim struct {
 // indexIn is the claim's place among a pod's volumes, or -1.
 func (c *claim) indexIn(pod *corev1.PodSpec) int {
 	return slices.IndexFunc(pod.Volumes, func(v corev1.Volume) bool {
-		return v.PersistentVolumeClaim != nil && v.PersistentVolumeClaim.ClaimName == c.key.name
+		return v.PersistentVolumeClaim != nil && v.PersistentVolumeClaim.ClaimName == c.name
 	})
 }
 
@@ -148,15 +148,15 @@ func (m *Manager) resolve(claim *claim) {
 		return
 	}
 	claim.checkedAt, claim.fault = m.openings, nil
-	claim.PersistentVolumeClaim = apiserver.Get[corev1.PersistentVolumeClaim](m.API, claim.key.namespace, claim.key.name)
+	claim.PersistentVolumeClaim = apiserver.Get[corev1.PersistentVolumeClaim](m.API, claim.namespace, claim.name)
 	if claim.PersistentVolumeClaim != nil {
 		claim.fault = m.bindClaim(claim)
 	} else if m.refused.Has(claim.key) {
 		claim.fault = &report.Finding{}
-	} else if m.knows(claimKind, claim.key.namespace) {
+	} else if m.knows(claimKind, claim.namespace) {
 		claim.fault = &report.Finding{
 			Code: "reference/missing-claim", Severity: report.Error,
-			Message: fmt.Sprintf("PersistentVolumeClaim %s does not exist", claim.key.name),
+			Message: fmt.Sprintf("PersistentVolumeClaim %s does not exist", claim.name),
 			Help:    "create the claim, or name one that exists in this namespace",
 		}
 	}

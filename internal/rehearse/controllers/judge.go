@@ -78,7 +78,7 @@ func (m *Manager) judgeClaim(claim *claim) []report.Finding {
 		return nil
 	}
 	// Someone else's pod may have been waiting for the claim.
-	if slices.ContainsFunc(apiserver.List[corev1.Pod](m.API, claim.key.namespace), func(p *corev1.Pod) bool { return p.Spec.NodeName == "" && claim.indexIn(&p.Spec) >= 0 }) {
+	if slices.ContainsFunc(apiserver.List[corev1.Pod](m.API, claim.namespace), func(p *corev1.Pod) bool { return p.Spec.NodeName == "" && claim.indexIn(&p.Spec) >= 0 }) {
 		return nil
 	}
 	f := report.Finding{

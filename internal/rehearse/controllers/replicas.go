@@ -28,8 +28,8 @@ func newReplicas(w *workload, object *unstructured.Unstructured) replicas {
 	return replicas{w}
 }
 
-func (r replicas) sync()      { r.current.scale(r.workload.replicas) }
-func (r replicas) done() bool { return r.current.count(ready) == r.workload.replicas }
+func (r replicas) sync()      { r.current.scale(r.replicas) }
+func (r replicas) done() bool { return r.current.count(ready) == r.replicas }
 
 // barePod is a pod that the chart states itself, and that the API server has already admitted.
 type barePod struct{ *workload }

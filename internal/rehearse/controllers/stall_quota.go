@@ -74,7 +74,7 @@ func (w *workload) claimRefusal(result apiserver.Result, path string) []report.F
 	findings := w.onBehalf(result.Findings, "a claim", path)
 	have := 0
 	for _, claim := range w.claims.byKey {
-		if claim.ref == &w.ref && claim.path == path+"." && w.API.Get(claimKind, claim.key.namespace, claim.key.name) != nil {
+		if claim.ref == &w.ref && claim.path == path+"." && w.API.Get(claimKind, claim.namespace, claim.name) != nil {
 			have++
 		}
 	}

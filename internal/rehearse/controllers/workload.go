@@ -25,7 +25,6 @@ var (
 	claimKind       = schema.GroupKind{Kind: "PersistentVolumeClaim"}
 	volumeKind      = schema.GroupKind{Kind: "PersistentVolume"}
 	classKind       = schema.GroupKind{Group: "storage.k8s.io", Kind: "StorageClass"}
-	quotaKind       = schema.GroupKind{Kind: "ResourceQuota"}
 )
 
 // controller is the model of one kind's controller.

@@ -2,6 +2,7 @@ package chaos
 
 import (
 	"encoding/json"
+	"errors"
 	"fmt"
 	"math/rand/v2"
 	"net/http"
@@ -78,7 +79,7 @@ func (u *user) operate(kind string) error {
 	}
 	answer, err := u.call(request, body)
 	if err != nil || answer.Status != http.StatusAccepted {
-		return fmt.Errorf("not accepted: %d %s %v", answer.Status, answer.Body, err)
+		return errors.Join(fmt.Errorf("not accepted: %d %s", answer.Status, answer.Body), err)
 	}
 	if u.sizes = append(u.sizes, size); kind == "uninstall" {
 		u.sizes = nil
@@ -106,7 +107,7 @@ func (u *user) await() error {
 			return nil
 		}
 		if err != nil || answer.Status != http.StatusOK || json.Unmarshal([]byte(answer.Body), &current) != nil {
-			return fmt.Errorf("lost: %d %s %v", answer.Status, answer.Body, err)
+			return errors.Join(fmt.Errorf("lost: %d %s", answer.Status, answer.Body), err)
 		}
 		if current.Status == instance.Deployed && len(u.sizes) > 0 {
 			return nil
