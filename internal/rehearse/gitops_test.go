@@ -29,7 +29,7 @@ func TestArgoCDMakesItsHooksAnew(t *testing.T) {
 	job := func(metadata, image string) string {
 		return "{apiVersion: batch/v1, kind: Job, metadata: {" + metadata + "}, spec: {template: {spec: {restartPolicy: Never, containers: [{name: a, image: '" + image + "'}]}}}}"
 	}
-	snap := cluster(t, job("name: migrate, namespace: team", "app:1"))
+	snap := cluster(t, node("a", 1), job("name: migrate, namespace: team", "app:1"))
 	for metadata, want := range map[string]string{
 		"name: migrate": "error upgrade/immutable-field",
 		"name: migrate, annotations: {argocd.argoproj.io/hook: PreSync}":                           "",
