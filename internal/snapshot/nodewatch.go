@@ -77,14 +77,14 @@ func (n *nodeWatch) current() []*framework.NodeInfo {
 	if len(n.dirty) == 0 {
 		return n.infos
 	}
-	infos := slices.Clone(n.infos)
+	infos, known := slices.Clone(n.infos), podInfos{}
 	for _, name := range sets.List(n.dirty) {
 		at, listed := slices.BinarySearchFunc(infos, name, compareNode)
 		if listed {
 			infos = slices.Delete(infos, at, at+1)
 		}
 		if node, exists, _ := n.nodes.store.GetByKey(name); exists {
-			infos = slices.Insert(infos, at, nodeInfo(node.(*corev1.Node), n.podsBy(nodeIndex, name)))
+			infos = slices.Insert(infos, at, known.nodeInfo(node.(*corev1.Node), n.podsBy(nodeIndex, name)))
 		}
 	}
 	n.infos, n.dirty = infos, sets.New[string]()
