@@ -76,6 +76,10 @@ test("5,000 lines of values, in the chart and in the document", async ({ page, a
 
   await measure(page, "open the form", 3, () => open(page, address, "The size of part 1"));
   await expect(settledCheck(page)).toBeVisible();
-  const field = page.getByLabel("Label", { exact: true }).first();
-  await measure(page, "20 keys in a field, and leaving it", 3, () => field.pressSequentially("a".repeat(20)).then(() => field.blur()));
+  // Finding a field by its label takes seconds of the page's thread, so it is done first.
+  await page.getByLabel("Label", { exact: true }).first().focus();
+  await measure(page, "a key in a field", 41, () => page.keyboard.press("a"));
+  await measure(page, "a key, and leaving the field", 5, async () => {
+    for (const key of ["a", "Tab", "Shift+Tab"]) await page.keyboard.press(key);
+  });
 });
