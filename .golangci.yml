@@ -14,7 +14,7 @@ linters:
       rules:
         vocabulary:
           list-mode: lax
-          files: ["**/internal/{fault,kube,limits,report,snapshot,values,worker}/**", "!$test", "!**/*test/**"]
+          files: ["**/internal/{fault,kube,limits,report,snapshot,values,volume,worker}/**", "!$test", "!**/*test/**"]
           allow:
             - github.com/berth-sh/berth/internal/fault
             - github.com/berth-sh/berth/internal/kube
@@ -43,6 +43,7 @@ linters:
             - github.com/berth-sh/berth/internal/rehearse
             - github.com/berth-sh/berth/internal/report
             - github.com/berth-sh/berth/internal/snapshot
+            - github.com/berth-sh/berth/internal/volume
           deny:
             - {pkg: github.com/berth-sh/berth/internal/, desc: imports go downwards only}
             - {pkg: os$, desc: a rehearsal does no I/O}
@@ -58,6 +59,7 @@ linters:
             - github.com/berth-sh/berth/internal/report
             - github.com/berth-sh/berth/internal/snapshot
             - github.com/berth-sh/berth/internal/values
+            - github.com/berth-sh/berth/internal/volume
             - github.com/berth-sh/berth/internal/worker
           deny:
             - {pkg: github.com/berth-sh/berth/internal/, desc: a check needs no server and no database}

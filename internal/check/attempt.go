@@ -21,6 +21,8 @@ type attempt struct {
 	deployment rehearse.Deployment
 	snapshot   *snapshot.Snapshot
 	report     *report.Report
+	// removed are the objects that the rehearsal deleted.
+	removed []report.Object
 }
 
 func (c *checker) newAttempt() *attempt {

@@ -32,6 +32,7 @@ func (c *checker) explain(ctx context.Context, a *attempt, deadline time.Time) e
 	}
 	if c.history.running != nil && a.report.Diff != nil {
 		c.diff(a, tracer)
+		c.listRemovals(a)
 	}
 	c.secrets.Findings(a.report.Findings)
 	return ctx.Err()

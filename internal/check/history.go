@@ -16,9 +16,11 @@ import (
 // history is the release as it stands. For an install it is empty.
 type history struct {
 	revisions []snapshot.Revision
-	// running is the revision that an upgrade starts from, with its objects.
+	// running is the revision that an upgrade or a rollback starts from, with its objects.
 	running *release.Release
 	objects []rehearse.Object
+	// lastRan are the objects of the last revision that ran. They differ only for a rollback after a failure.
+	lastRan []rehearse.Object
 	// outline says that the snapshot left out its values and the objects' contents.
 	outline bool
 	// values is set by runningValues.
@@ -56,11 +58,14 @@ func (c *checker) readHistory() error {
 	if err != nil {
 		return err
 	}
-	c.history = history{revisions: revisions, running: running, objects: objects, outline: snapshot.Redacted(from.Record)}
+	c.history = history{revisions: revisions, running: running, objects: objects, lastRan: objects, outline: snapshot.Redacted(from.Record)}
+	if last := revisions[len(revisions)-1]; c.RollbackTo > 0 && last.Number != from.Number {
+		c.history.running, c.history.objects, err = open(last)
+	}
 	if c.Chart != nil {
 		c.inheritValues()
 	}
-	return nil
+	return err
 }
 
 func open(revision snapshot.Revision) (*release.Release, []rehearse.Object, error) {

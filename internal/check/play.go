@@ -65,7 +65,9 @@ func (c *checker) rehearse(ctx context.Context, a *attempt, mutate func(report.O
 
 func (c *checker) record(a *attempt, played *rehearse.Result) {
 	a.report.Add(played.Findings...)
+	a.report.Add(c.replacedPasswords(a, played.Claims)...)
 	a.report.Skip(played.Unchecked...)
+	a.removed = played.Removed
 	a.report.Quota, a.report.Placements = withAsked(played.Quota, played.Findings), played.Placements
 	if c.history.running != nil || len(played.Restarts) > 0 {
 		a.report.Diff = &report.Diff{Restarts: played.Restarts}

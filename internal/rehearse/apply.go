@@ -15,6 +15,9 @@ const helmManager = "helm"
 
 // write sends one object and hands it to its controller. It reports whether the object was stored.
 func (p *play) write(object *unstructured.Unstructured, hook bool, send func() apiserver.Result) bool {
+	if p.cluster.Err() != nil {
+		return false
+	}
 	before, result := p.live(object), send()
 	p.report(result.Findings...)
 	if slices.ContainsFunc(result.Findings, func(f report.Finding) bool { return f.Code == "reference/missing-namespace" }) {

@@ -5,6 +5,7 @@ package rehearse
 import (
 	release "helm.sh/helm/v4/pkg/release/v1"
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/berth-sh/berth/internal/report"
 	"github.com/berth-sh/berth/internal/snapshot"
@@ -52,6 +53,9 @@ type Options struct {
 	CreateNamespace bool
 	SkipCRDs        bool
 	NoHooks         bool
+	// KeepClaims deploys as Berth's server does. It deletes a claim only once the release has come up, and never
+	// one that came with a failed revision. It removes the other objects that failed revisions left.
+	KeepClaims bool
 	// UpgradeCRDs applies crds/ on an upgrade too, which Flux can do and Helm cannot.
 	UpgradeCRDs bool
 	// NoWait says that nothing waits for the release, as with Flux's disableWait.
@@ -78,6 +82,10 @@ type Result struct {
 	Placements []report.Placement
 	// Restarts are the workloads whose running pods are replaced.
 	Restarts []report.Object
+	// Removed are the objects that the deployment deletes.
+	Removed []report.Object
+	// Claims are those that hold data already, and that the release goes on to state or to mount.
+	Claims []*unstructured.Unstructured
 	// Pods holds one pod for each workload that makes any, as its controller sends it, for dry runs.
 	Pods []Pod
 }

@@ -18,6 +18,9 @@ type history struct {
 	// base is the revision that an upgrade or a rollback starts from, and manifest its objects. An install has none.
 	base     *release.Release
 	manifest []*unstructured.Unstructured
+	// lastRan are the objects of the last revision that ran, or else of the last. They and leftovers,
+	// the objects of the other revisions since then, are read only under Options.KeepClaims.
+	lastRan, leftovers []*unstructured.Unstructured
 	// outlined says that the manifest only names its objects.
 	outlined bool
 	// method is how the revision that decides it was applied.
@@ -51,7 +54,31 @@ func readHistory(snap *snapshot.Snapshot, d Deployment) (h history) {
 		}
 	}
 	h.manifest = parseManifest(h.base.Manifest)
+	if d.Options.KeepClaims {
+		h.readFailed()
+	}
 	return h
+}
+
+func (h *history) readFailed() {
+	ran := snapshot.Base(h.revisions)
+	for _, revision := range h.revisions {
+		if revision.Number < ran.Number && ran.Status == common.StatusDeployed {
+			continue
+		}
+		objects := h.manifest
+		if revision.Number != h.base.Version {
+			stored, err := revision.Open()
+			if err != nil {
+				continue
+			}
+			objects = parseManifest(stored.Manifest)
+			h.leftovers = append(h.leftovers, objects...)
+		}
+		if revision.Number == ran.Number {
+			h.lastRan = objects
+		}
+	}
 }
 
 // parseManifest reads what Helm has parsed before.
@@ -78,6 +105,8 @@ func (p *play) serverSide() bool {
 	return p.installs() || p.method == string(release.ApplyMethodServerSideApply)
 }
 
+const uninstallDeletes = "which deletes its history, and its objects with the data of its PersistentVolumeClaims"
+
 // checkHistory reports a stored release that Helm refuses to go on from.
 func (p *play) checkHistory() {
 	if !p.api.Knows(snapshot.Secret, p.Namespace) {
@@ -92,19 +121,19 @@ func (p *play) checkHistory() {
 	switch {
 	case p.unreadable != nil:
 		f.Message, f.Notes = fmt.Sprintf("Helm cannot read the stored release %s", p.Release), []string{p.unreadable.Error()}
-		f.Help = "restore the record from a backup, or delete it"
+		f.Help = "restore the record from a backup; deleting it loses that revision with its values, and Helm then no longer removes the objects that only it held"
 	case p.RollbackTo > 0:
 		return
 	case last.Status.IsPending():
 		f.Code = "upgrade/release-pending"
 		f.Message = fmt.Sprintf("revision %d of release %s is %s, so Helm refuses another operation", last.Number, p.Release, last.Status)
-		f.Help = fmt.Sprintf("wait for that operation; if it was killed, run helm uninstall %s", p.Release)
+		f.Help = fmt.Sprintf("wait for that operation; if it was killed, run helm uninstall %s, %s", p.Release, uninstallDeletes)
 		if deployed >= 0 {
 			f.Help = fmt.Sprintf("wait for that operation; if it was killed, run helm rollback %s %d", p.Release, p.revisions[deployed].Number)
 		}
 	case deployed < 0 && last.Status != common.StatusFailed && last.Status != common.StatusSuperseded:
 		f.Message = fmt.Sprintf("release %s is %s and has no deployed revision to upgrade", p.Release, last.Status)
-		f.Help = fmt.Sprintf("finish removing it with helm uninstall %s", p.Release)
+		f.Help = fmt.Sprintf("finish removing it with helm uninstall %s, %s", p.Release, uninstallDeletes)
 	default:
 		return
 	}

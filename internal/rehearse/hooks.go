@@ -87,6 +87,7 @@ func runsOnce(object *unstructured.Unstructured) bool {
 
 func (p *play) deleteHook(object *unstructured.Unstructured) {
 	if id := identify(object); id.kind != snapshot.CRD {
+		p.claims.hookDeletes(object)
 		p.cluster.Delete(id.kind, id.namespace, id.name)
 	}
 }

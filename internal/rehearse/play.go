@@ -22,11 +22,15 @@ type play struct {
 	// quotaBefore is the use once the deployments in flight have their share.
 	quotaBefore []report.QuotaUse
 	// held says that this is one of those, whose pending record is its own.
-	held bool
+	held   bool
+	claims claims
+	// removed are the objects that the deployment deletes.
+	removed []report.Object
 }
 
 func newPlay(ctx context.Context, cluster controllers.Cluster, d Deployment, h history, order controllers.Order) *play {
 	p := &play{Deployment: d, history: h, api: cluster.API, cluster: controllers.New(ctx, cluster, d.Namespace, order)}
+	p.claims.play = p
 	p.cluster.Mutate, p.cluster.Unwaited = d.Mutate, d.Release == "" || d.Options.NoWait
 	p.cluster.Kubelet.Refused, p.cluster.Kubelet.Maker = p.cluster.WasRefused, p.maker
 	return p
@@ -35,6 +39,7 @@ func newPlay(ctx context.Context, cluster controllers.Cluster, d Deployment, h h
 // deploy follows Helm's install, upgrade and rollback actions, and then its --wait.
 func (p *play) deploy() {
 	p.quotaBefore = p.quota()
+	p.claims.survey()
 	if p.Release == "" {
 		p.applyManifests()
 	} else if !p.applyRelease() {
@@ -49,6 +54,7 @@ func (p *play) deploy() {
 	}
 	p.outcome.Add(p.cluster.Judge())
 	if !p.held {
+		p.claims.conclude()
 		p.report(p.cluster.TryLater()...)
 	}
 }
@@ -70,7 +76,7 @@ func (p *play) applyRelease() bool {
 	p.storeRecord()
 	p.runHooks(p.event(release.HookPreInstall, release.HookPreUpgrade, release.HookPreRollback))
 	p.applyObjects(objects, previous, adopts)
-	p.removeDropped(previous)
+	p.removeDropped()
 	return true
 }
 
@@ -95,10 +101,13 @@ func (p *play) ref(object *unstructured.Unstructured) *report.Object {
 
 func (p *play) result() *Result {
 	result := &Result{Findings: append(mergeAbsences(p.outcome.Findings), p.api.VersionNotes()...), Unchecked: p.api.Unchecked(), Quota: p.quotaUse()}
+	result.Removed, result.Claims = p.removed, p.claims.carried()
 	apiserver.NoteUnits(result.Findings)
+	files := p.files()
 	for i, f := range result.Findings {
-		if file := p.fileOf(f.Object); f.Template == nil && file != "" {
-			result.Findings[i].Template = &report.Template{File: file}
+		result.Findings[i].Help = withWhatGoes(f)
+		if f.Template == nil && f.Object != nil && files[*f.Object] != "" {
+			result.Findings[i].Template = &report.Template{File: files[*f.Object]}
 		}
 	}
 	for _, summary := range p.cluster.Summaries() {
@@ -127,11 +136,12 @@ func (d Deployment) rendered(yield func(Object) bool) {
 	}
 }
 
-func (p *play) fileOf(ref *report.Object) string {
-	for _, object := range slices.AppendSeq(slices.Clone(p.CRDs), p.rendered) {
-		if ref != nil && object.GetKind() == ref.Kind && object.GetName() == ref.Name && (ref.Namespace == "" || ref.Namespace == object.GetNamespace()) {
-			return object.File
-		}
+// files holds the template of each object, with and without its namespace. Of two with one name, the first counts.
+func (p *play) files() map[report.Object]string {
+	files := map[report.Object]string{}
+	for _, object := range slices.Backward(slices.AppendSeq(slices.Clone(p.CRDs), p.rendered)) {
+		files[report.Object{Kind: object.GetKind(), Name: object.GetName()}] = object.File
+		files[report.Object{Kind: object.GetKind(), Name: object.GetName(), Namespace: object.GetNamespace()}] = object.File
 	}
-	return ""
+	return files
 }

@@ -1,40 +1,55 @@
 package rehearse
 
 import (
-	"fmt"
+	"slices"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
-	"github.com/berth-sh/berth/internal/report"
+	"github.com/berth-sh/berth/internal/volume"
 )
 
-// removeDropped deletes what the base revision had and this one has not, after all else is applied.
-func (p *play) removeDropped(previous map[identity]*unstructured.Unstructured) {
-	for _, document := range p.Objects {
+// dropped lists the live objects that the release had and this revision has not, less those that are marked to be kept.
+func (p *play) dropped() (dropped []*unstructured.Unstructured) {
+	seen := map[identity]bool{}
+	for _, object := range p.resolvable(p.Objects...) {
+		seen[identify(object)] = true
+	}
+	for i, object := range slices.Concat(p.manifest, p.leftovers) {
+		resolved := p.api.Resolve(object).Object
+		if resolved == nil || seen[identify(resolved)] {
+			continue
+		}
+		seen[identify(resolved)] = true
+		if live := p.live(resolved); live != nil && !volume.KeptByHelm(live) && (i < len(p.manifest) || p.owns(live)) {
+			dropped = append(dropped, live)
+		}
+	}
+	return dropped
+}
+
+// resolvable is resolve for a second look: what cannot be resolved has been reported already.
+func (p *play) resolvable(documents ...Object) (objects []*unstructured.Unstructured) {
+	for _, document := range documents {
 		for _, object := range flatten(document.Unstructured) {
 			if resolved := p.api.Resolve(object).Object; resolved != nil {
-				delete(previous, identify(resolved))
+				objects = append(objects, resolved)
 			}
 		}
 	}
-	for _, object := range p.manifest {
-		resolved := p.api.Resolve(object).Object
-		if resolved == nil || previous[identify(resolved)] == nil {
-			continue
-		}
-		if live, id := p.live(resolved), identify(resolved); live != nil && live.GetAnnotations()["helm.sh/resource-policy"] != "keep" {
-			p.cluster.Delete(id.kind, id.namespace, id.name)
-			p.warnOfLoss(live)
-		}
-	}
+	return objects
 }
 
-func (p *play) warnOfLoss(removed *unstructured.Unstructured) {
-	if removed.GetKind() == "PersistentVolumeClaim" {
-		p.report(report.Finding{
-			Code: "upgrade/claim-removed", Severity: report.Warning, Object: p.ref(removed),
-			Message: fmt.Sprintf("%s is no longer in the release, so Helm deletes it, and usually its data", p.ref(removed)),
-			Help:    "to keep it, first annotate it with helm.sh/resource-policy=keep",
-		})
+// removeDropped deletes what this revision drops, after all else is applied.
+func (p *play) removeDropped() {
+	if p.installs() {
+		return
+	}
+	dropped := p.dropped()
+	p.claims.judge(dropped)
+	for _, object := range dropped {
+		id := identify(object)
+		if p.cluster.Delete(id.kind, id.namespace, id.name); id.kind != volume.Claim {
+			p.removed = append(p.removed, *p.ref(object))
+		}
 	}
 }

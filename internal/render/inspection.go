@@ -36,10 +36,15 @@ func (t *task) warnings() *warnings {
 	if t.effective == nil {
 		return w
 	}
+	var random []report.Finding
+	if t.first != nil {
+		// A server refuses an upgrade on these, so other suspicions must not use up the trials first.
+		random = in.randomWarnings()
+	}
 	in.unreadKeys(w)
 	if t.first != nil {
 		w.Findings = slices.Concat(w.Findings, in.mergeWarnings(), in.numberWarnings(), in.quotedBooleans(),
-			in.ignoredZeroes(), in.uncastAmounts(), in.misprints(), in.emptyValues(), in.randomWarnings())
+			in.ignoredZeroes(), in.uncastAmounts(), in.misprints(), in.emptyValues(), random)
 	}
 	return w
 }

@@ -37,8 +37,11 @@ type Finding struct {
 	// name a subtree, or a field that the chart leaves out. Tracing starts from these.
 	Fields     []string    `json:"fields,omitempty"`
 	Shortfalls []Shortfall `json:"shortfalls,omitempty"`
-	Template   *Template   `json:"template,omitempty"`
-	Values     []Value     `json:"values,omitempty"`
+	// LosesData marks a finding that a server deploys only if the request accepts its code. Claims names the PersistentVolumeClaims at stake.
+	LosesData bool      `json:"losesData,omitempty" doc:"A server refuses the deployment unless accept names this finding's code"`
+	Claims    []string  `json:"claims,omitempty" doc:"The PersistentVolumeClaims whose data is at stake"`
+	Template  *Template `json:"template,omitempty"`
+	Values    []Value   `json:"values,omitempty"`
 	// Notes are facts; Help is the remedy.
 	Notes []string `json:"notes,omitempty"`
 	Help  string   `json:"help,omitempty"`

@@ -36,8 +36,10 @@ type Unchecked struct {
 	Why  string `json:"why"`
 }
 
-// Fix is a values layer with which the same check was run again and gave Runs.
+// Fix is a values layer with which the same check was run again, and gave no error and nothing newly unchecked.
 type Fix struct {
+	// Verdict is what that check gave.
+	Verdict Verdict `json:"verdict,omitempty" enum:"runs,unknown"`
 	// Description says what changes and what that costs.
 	Description string         `json:"description"`
 	Values      map[string]any `json:"values"`
@@ -124,6 +126,16 @@ func (r *Report) Settle() {
 	default:
 		r.Verdict = Runs
 	}
+}
+
+// Unaccepted lists the codes of the findings that lose data, less those that the user has accepted.
+func (r *Report) Unaccepted(accepted []Code) (codes []Code) {
+	for _, finding := range r.Findings {
+		if finding.LosesData && !slices.Contains(accepted, finding.Code) && !slices.Contains(codes, finding.Code) {
+			codes = append(codes, finding.Code)
+		}
+	}
+	return codes
 }
 
 // Count is the number of findings of one severity.

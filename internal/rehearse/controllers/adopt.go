@@ -93,7 +93,7 @@ func (m *Manager) Delete(kind schema.GroupKind, namespace, name string) {
 		m.forget(w)
 	}
 	object := m.API.Get(kind, namespace, name)
-	if object == nil {
+	if object == nil || m.claims.spared[k] {
 		return
 	}
 	switch kind {

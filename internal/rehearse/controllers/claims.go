@@ -41,6 +41,16 @@ type claims struct {
 	stated []*claim
 	// taken names the volumes that claims have bound in this rehearsal.
 	taken sets.Set[string]
+	// spared are not deleted, whatever asks for that.
+	spared map[key]bool
+}
+
+// Spare sets whether Delete passes over a claim.
+func (m *Manager) Spare(namespace, name string, spared bool) {
+	if m.claims.spared == nil {
+		m.claims.spared = map[key]bool{}
+	}
+	m.claims.spared[key{claimKind, namespace, name}] = spared
 }
 
 func (c *claims) get(k key) *claim {
