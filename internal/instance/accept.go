@@ -4,8 +4,8 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/berth-sh/berth/internal/audit"
@@ -21,28 +21,18 @@ const (
 	maxTimeout     = 6 * time.Hour
 )
 
-// Refusal is the error for a deployment whose check fails.
-type Refusal struct {
-	Name   string
-	Report *report.Report
-}
-
-func (r *Refusal) Error() string {
-	return fmt.Sprintf("%s will not run: %s", r.Name, r.Report.Findings[0].Message)
-}
-
 // proposal is an operation that has yet to be accepted.
 type proposal struct {
 	record  record
 	op      *operation
 	key     requestKey
 	origins []EffectiveValue
-	input   *input
+	input   input
 	// hold is nil for an operation that needs nothing new of the cluster.
 	hold *rehearse.Deployment
 	// expiry is nil where the instance's stays as it is.
-	expiry   *expiry
-	override bool
+	expiry  *expiry
+	options Options
 }
 
 func propose(ctx context.Context, r record, kind Kind, key requestKey, options Options) (*proposal, error) {
@@ -54,6 +44,9 @@ func propose(ctx context.Context, r record, kind Kind, key requestKey, options O
 		return nil, fault.Conflict.Fieldf("baseRevision", "this request is based on revision %d of %s, and the latest is %d: look at what changed, and send it again",
 			options.BaseRevision, r.Name, r.Revision)
 	}
+	if err := knownCodes(options.Accept); err != nil {
+		return nil, err
+	}
 	timeout := defaultTimeout
 	if options.Timeout != "" {
 		var err error
@@ -62,7 +55,7 @@ func propose(ctx context.Context, r record, kind Kind, key requestKey, options O
 		}
 	}
 	op := &operation{Operation: Operation{ID: db.NewID(), Kind: kind, State: Queued, Actor: caller.Name, CreatedAt: db.Now()}, timeout: timeout}
-	return &proposal{record: r, op: op, key: key, override: options.Override}, nil
+	return &proposal{record: r, op: op, key: key, options: options}, nil
 }
 
 var errCrowded = errors.New("another operation was accepted meanwhile")
@@ -83,13 +76,13 @@ func (s *Instances) checkAndAccept(ctx context.Context, p *proposal, sub subject
 		if err != nil {
 			return Instance{}, err
 		}
-		p.op.Overridden = result.Report.Verdict == report.Fails
-		if p.op.Overridden && (!p.override || sub.unreadable()) {
+		if refusal := p.refusal(sub, result.Report); refusal != nil {
 			refusals.Allow()
-			audit.Note(ctx, "finding", string(result.Report.Findings[0].Code))
-			return Instance{}, &Refusal{Name: p.record.Name, Report: result.Report}
+			audit.Note(ctx, "finding", string(refusal.cause().Code))
+			return Instance{}, refusal
 		}
 		fill(result)
+		p.op.Overridden, p.input.DeleteClaims = result.Report.Verdict == report.Fails, claimsToDelete(result.Report)
 		p.op.content.Report, p.hold = result.Report, &result.Deployment
 		if accepted, err := s.admit(ctx, p, result, flight); !errors.Is(err, errCrowded) {
 			return accepted, err
@@ -143,7 +136,7 @@ func (s *Instances) accept(ctx context.Context, p *proposal) (accepted Instance,
 			return err
 		}
 		p.op.instance = r.id
-		if err := s.insertOperation(ctx, p.op, p.origins, p.input); err != nil {
+		if err := s.insertOperation(ctx, p.op, p.origins, &p.input); err != nil {
 			return err
 		}
 		if err := s.storeClaims(ctx, &r, p); err != nil {
@@ -178,6 +171,15 @@ func (p *proposal) note(ctx context.Context) {
 	audit.Note(ctx, "operation", p.op.ID)
 	audit.Note(ctx, "chart", p.op.content.Chart)
 	audit.Note(ctx, "version", p.op.content.Version)
+	if len(p.options.Accept) > 0 {
+		audit.Note(ctx, "accept", joined(p.options.Accept))
+	}
+	if len(p.input.DeleteClaims) > 0 {
+		audit.Note(ctx, "deleteClaims", strings.Join(p.input.DeleteClaims, ", "))
+	}
+	if p.input.DeleteVolumes {
+		audit.Note(ctx, "deleteVolumes", "true")
+	}
 	if p.op.Overridden {
 		audit.Note(ctx, "override", string(p.op.content.Report.Findings[0].Code))
 	}

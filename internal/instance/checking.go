@@ -31,7 +31,7 @@ const (
 var errCheckTime = fault.Unavailable.Errorf("the check did not end within %s", checkTime)
 
 // helmOptions tells a rehearsal how the release worker calls Helm.
-var helmOptions = rehearse.Options{SkipCRDs: true, MaxHistory: release.MaxHistory}
+var helmOptions = rehearse.Options{SkipCRDs: true, KeepClaims: true, MaxHistory: release.MaxHistory}
 
 // checked is a check's result, with the values that it was made with.
 type checked struct {
@@ -43,6 +43,9 @@ type checked struct {
 func (s *Instances) Check(ctx context.Context, workspace string, request CheckRequest) (*report.Report, error) {
 	if !s.limits.of(authz.CallerOf(ctx).Name).Allow() {
 		return nil, errTooMany
+	}
+	if err := knownCodes(request.Accept); err != nil {
+		return nil, err
 	}
 	r, current, err := s.existingOrNew(ctx, Ref{Workspace: workspace, Name: request.Name}, request.Cluster)
 	if err != nil {
@@ -66,14 +69,14 @@ func (s *Instances) Check(ctx context.Context, workspace string, request CheckRe
 	return result.Report, nil
 }
 
-func (s *Instances) existingOrNew(ctx context.Context, ref Ref, cluster string) (record, content, error) {
+func (s *Instances) existingOrNew(ctx context.Context, ref Ref, cluster string) (record, *operation, error) {
 	r, op, err := s.latest(ctx, ref)
 	switch {
 	case errors.Is(err, fault.NotFound):
 		r, err = s.newRecord(ctx, ref, cluster)
-		return r, content{}, err
+		return r, &operation{}, err
 	case err != nil:
-		return r, content{}, err
+		return r, nil, err
 	}
 	current, err := s.base(ctx, r, op)
 	return r, current, cmp.Or(err, r.staysOn(cluster))
@@ -161,6 +164,9 @@ func (s *Instances) runCheck(ctx context.Context, r record, sub subject, request
 	}
 	if err != nil {
 		return checked{}, fmt.Errorf("check %s: %w", r.Name, cmp.Or(context.Cause(ctx), err))
+	}
+	if sub.earlier != nil && result.Values.Values != nil {
+		result.Report.Add(result.Values.Forgotten(sub.earlier.revision, sub.earlier.content.Values)...)
 	}
 	s.metrics.checks.WithLabelValues(string(result.Report.Verdict)).Observe(time.Since(start).Seconds())
 	return checked{Result: result, stack: request.Values}, nil

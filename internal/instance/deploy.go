@@ -25,7 +25,7 @@ func (s *Instances) Install(ctx context.Context, workspace, key string, request 
 		if err := s.nameIsFree(ctx, r); err != nil {
 			return Instance{}, err
 		}
-		return s.deploy(ctx, r, Install, repeat, request, content{})
+		return s.deploy(ctx, r, Install, repeat, request, &operation{})
 	})
 }
 
@@ -56,18 +56,18 @@ func (s *Instances) Upgrade(ctx context.Context, ref Ref, key string, request De
 }
 
 // base is what an upgrade keeps where it says nothing: as in Helm, the last revision that ran, if any did.
-func (s *Instances) base(ctx context.Context, r record, last *operation) (content, error) {
+func (s *Instances) base(ctx context.Context, r record, last *operation) (*operation, error) {
 	if last.State != Unsuccessful {
-		return last.content, nil
+		return last, nil
 	}
 	made, err := s.revisions(ctx, r)
 	if i := slices.IndexFunc(made, (*operation).succeeded); i >= 0 {
 		last = made[i]
 	}
-	return last.content, err
+	return last, err
 }
 
-func (s *Instances) deploy(ctx context.Context, r record, kind Kind, key requestKey, request DeployRequest, current content) (Instance, error) {
+func (s *Instances) deploy(ctx context.Context, r record, kind Kind, key requestKey, request DeployRequest, current *operation) (Instance, error) {
 	p, err := propose(ctx, r, kind, key, request.Options)
 	if err != nil {
 		return Instance{}, err
@@ -84,7 +84,7 @@ func (s *Instances) deploy(ctx context.Context, r record, kind Kind, key request
 		if len(request.Values) == 0 {
 			p.op.content.ValuesYAML = request.ValuesYAML
 		}
-		p.origins, p.input = originsOf(result.Values), &input{Archive: sub.archive.Data, Values: result.stack.ForHelm()}
+		p.origins, p.input = originsOf(result.Values), input{Archive: sub.archive.Data, Values: result.stack.ForHelm()}
 	})
 }
 

@@ -1,7 +1,9 @@
 package instance
 
 import (
+	"cmp"
 	"context"
+	"fmt"
 
 	"github.com/berth-sh/berth/internal/audit"
 	"github.com/berth-sh/berth/internal/db"
@@ -13,7 +15,7 @@ func (r *run) finish(ctx context.Context, result release.Report) error {
 	op := r.op
 	op.revision, op.notes, op.Cause, op.State = result.Revision, result.Notes, storable(result.Cause), Unsuccessful
 	if result.Outcome == release.Succeeded {
-		op.State, op.Findings = Succeeded, nil
+		op.State, op.Findings, op.Warning = Succeeded, nil, storable(result.Warning)
 	}
 	sealed, err := r.sealOutcome(op)
 	if err != nil {
@@ -63,12 +65,18 @@ func (r *run) settle(ctx context.Context) error {
 	return err
 }
 
+// leftUndone words an operation's warning for the audit log and the webhook, which get no text of the cluster's.
+var leftUndone = map[Kind]string{Uninstall: "a post-delete hook did not succeed", Stop: "some of its pods may still run"}
+
 // tell audits the outcome, which the request that was accepted could not know, and announces a failure.
 func (r *run) tell(ctx context.Context) error {
 	event := r.record.event(r.op.Actor, "finish-"+string(r.op.Kind))
 	event.Details = map[string]string{"operation": r.op.ID}
-	if r.op.succeeded() && r.op.Cause != "" {
-		event.Details["warning"] = "a post-delete hook did not succeed"
+	if r.op.Warning != "" {
+		event.Details["warning"] = cmp.Or(leftUndone[r.op.Kind], "not every volume was dealt with")
+		if err := r.announce(ctx, announcementOf(r.record, "operation.incomplete", fmt.Sprintf("has finished its %s, but %s", r.op.Kind, event.Details["warning"]))); err != nil {
+			return err
+		}
 	}
 	if !r.op.succeeded() {
 		event.Outcome = audit.Failed

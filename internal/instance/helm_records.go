@@ -41,21 +41,36 @@ func (s *Instances) helmRecords(ctx context.Context, r record) (records helmReco
 	if records.place, err = s.locate(ctx, r, tokenLifetime); err != nil {
 		return records, err
 	}
-	client, err := metadata.NewForConfig(records.place.impatient())
+	releases, err := records.place.releases(ctx, r.Name)
+	records.revisions = releases[r.Name]
+	return records, err
+}
+
+// releases lists the revisions of one release, or of all if name is empty, oldest first.
+func (p home) releases(ctx context.Context, name string) (map[string][]helmRevision, error) {
+	client, err := metadata.NewForConfig(p.impatient())
 	if err != nil {
-		return records, err
+		return nil, err
 	}
-	list, err := client.Resource(secrets).Namespace(r.Namespace).List(ctx, metav1.ListOptions{LabelSelector: labels.Set{"owner": "helm", "name": r.Name}.String()})
+	selector := labels.Set{"owner": "helm"}
+	if name != "" {
+		selector["name"] = name
+	}
+	list, err := client.Resource(secrets).Namespace(p.Namespace).List(ctx, metav1.ListOptions{LabelSelector: selector.String()})
 	if err != nil {
-		return records, cluster.Failure(r.Cluster, err)
+		return nil, cluster.Failure(p.Cluster, err)
 	}
+	releases := map[string][]helmRevision{}
 	for _, item := range list.Items {
 		if number, _ := strconv.Atoi(item.Labels["version"]); number > 0 {
-			records.revisions = append(records.revisions, helmRevision{item.Name, number, common.Status(item.Labels["status"]), release.MadeBy(item.Labels, number)})
+			revision := helmRevision{item.Name, number, common.Status(item.Labels["status"]), release.MadeBy(item.Labels, number)}
+			releases[item.Labels["name"]] = append(releases[item.Labels["name"]], revision)
 		}
 	}
-	slices.SortFunc(records.revisions, func(a, b helmRevision) int { return cmp.Compare(a.number, b.number) })
-	return records, nil
+	for _, revisions := range releases {
+		slices.SortFunc(revisions, func(a, b helmRevision) int { return cmp.Compare(a.number, b.number) })
+	}
+	return releases, nil
 }
 
 // last is the zero revision if there is none.

@@ -33,16 +33,20 @@ type content struct {
 	Report     *report.Report `json:"report,omitempty"`
 }
 
-// input is what a worker needs for an install or an upgrade, kept so that a registry's outage cannot stop it.
+// input is what a worker needs. The chart is kept so that a registry's outage cannot stop an install or an upgrade.
 type input struct {
 	Archive []byte         `json:"archive"`
 	Values  map[string]any `json:"values"`
+	// DeleteClaims and DeleteVolumes are those of release.Request.
+	DeleteClaims  []string `json:"deleteClaims,omitempty"`
+	DeleteVolumes bool     `json:"deleteVolumes,omitempty"`
 }
 
 // outcome is written when an operation is aborted, and when it ends.
 type outcome struct {
 	Cause    string           `json:"cause,omitempty"`
 	Findings []report.Finding `json:"findings,omitempty"`
+	Warning  string           `json:"warning,omitempty"`
 	Notes    string           `json:"notes,omitempty"`
 }
 
@@ -63,7 +67,8 @@ func (s *Instances) scanOperation(row db.Row) (*operation, error) {
 		return nil, err
 	}
 	err := errors.Join(s.open(op.ID, "content", sealedContent, &op.content), s.open(op.ID, "outcome", sealedOutcome, &ended))
-	op.Cause, op.Findings, op.notes, op.timeout = ended.Cause, ended.Findings, ended.Notes, time.Duration(seconds)*time.Second
+	op.Cause, op.Warning, op.Findings, op.notes = ended.Cause, ended.Warning, ended.Findings, ended.Notes
+	op.timeout = time.Duration(seconds) * time.Second
 	return &op, err
 }
 
@@ -94,7 +99,7 @@ func (s *Instances) open(id, column string, sealed []byte, into any) error {
 }
 
 func (s *Instances) sealOutcome(op *operation) ([]byte, error) {
-	return s.Keys.SealJSON(label(op.ID, "outcome"), outcome{Cause: op.Cause, Findings: op.Findings, Notes: op.notes})
+	return s.Keys.SealJSON(label(op.ID, "outcome"), outcome{Cause: op.Cause, Warning: op.Warning, Findings: op.Findings, Notes: op.notes})
 }
 
 // insertOperation stores op. The caller enqueues its first job, so the sweep leaves it alone for one lease.

@@ -4,6 +4,8 @@ import (
 	"bytes"
 	"encoding/json"
 	"time"
+
+	"github.com/berth-sh/berth/internal/report"
 )
 
 // DeployRequest is the body of a check, an install and an upgrade alike.
@@ -22,9 +24,10 @@ type DeployRequest struct {
 
 // Options are common to the operations that are checked first.
 type Options struct {
-	BaseRevision int    `json:"baseRevision,omitempty" minimum:"0" doc:"Refuse unless this is still the latest revision"`
-	Override     bool   `json:"override,omitempty" doc:"Deploy although the check fails. For owners only, and audited"`
-	Timeout      string `json:"timeout,omitempty" example:"30m" doc:"How long the workloads may take to become ready. Default: 30m; at most 6h"`
+	BaseRevision int           `json:"baseRevision,omitempty" minimum:"0" doc:"Refuse unless this is still the latest revision"`
+	Accept       []report.Code `json:"accept,omitempty" maxItems:"100" doc:"The codes of findings that the user has seen. A deployment that would lose data is refused without them"`
+	Override     bool          `json:"override,omitempty" doc:"Deploy although the check fails. For owners only, and audited"`
+	Timeout      string        `json:"timeout,omitempty" example:"30m" doc:"How long the workloads may take to become ready. Default: 30m; at most 6h"`
 }
 
 // CheckRequest asks whether a deployment would run.
@@ -37,6 +40,12 @@ type CheckRequest struct {
 type RollbackRequest struct {
 	Revision int `json:"revision,omitempty" minimum:"0" doc:"Left out: the last one before the latest that ran"`
 	Options
+}
+
+// UninstallOptions say what an uninstall leaves out, or does besides.
+type UninstallOptions struct {
+	NoHooks       bool `query:"noHooks" doc:"Skip the chart's delete hooks, as when one of them keeps failing"`
+	DeleteVolumes bool `query:"deleteVolumes" doc:"Also delete the instance's PersistentVolumeClaims, with their data. Without it they are kept"`
 }
 
 // AdoptRequest names a Helm release that is already in a binding.

@@ -4,7 +4,9 @@ import (
 	"context"
 	"slices"
 
+	"github.com/berth-sh/berth/internal/authz"
 	"github.com/berth-sh/berth/internal/fault"
+	"github.com/berth-sh/berth/internal/report"
 )
 
 // Rollback checks an earlier revision and, if it would run, accepts the operation that goes back to it.
@@ -21,6 +23,30 @@ func (s *Instances) Rollback(ctx context.Context, ref Ref, key string, request R
 		}
 		return s.goBack(ctx, r, Rollback, repeat, request.Options, target)
 	})
+}
+
+// PreviewRollback is the check that Rollback would make. It applies nothing.
+func (s *Instances) PreviewRollback(ctx context.Context, ref Ref, request RollbackRequest) (*report.Report, error) {
+	if !s.limits.of(authz.CallerOf(ctx).Name).Allow() {
+		return nil, errTooMany
+	}
+	r, made, err := s.idleWithHistory(ctx, ref)
+	if err != nil {
+		return nil, err
+	}
+	target, err := rollbackTarget(r, made, request.Revision)
+	if err != nil {
+		return nil, err
+	}
+	flight, err := s.othersInFlight(ctx, r)
+	if err != nil {
+		return nil, err
+	}
+	result, err := s.checkOnCluster(ctx, r, subject{rollbackTo: target.revision}, flight)
+	if err != nil {
+		return nil, err
+	}
+	return result.Report, nil
 }
 
 // rollbackTarget is the revision asked for, or else the newest before the latest that ran.

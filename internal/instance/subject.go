@@ -20,6 +20,8 @@ type subject struct {
 	values  values.Stack
 	// findings come from reading the values. An error among them cannot be overridden.
 	findings []report.Finding
+	// earlier is the revision whose values an upgrade drops where it does not repeat them, unless the user means to.
+	earlier *operation
 
 	rollbackTo int
 	noHooks    bool
@@ -29,8 +31,12 @@ func (s subject) unreadable() bool { return slices.ContainsFunc(s.findings, isEr
 
 func isError(f report.Finding) bool { return f.Severity == report.Error }
 
-// subjectOf fetches the chart and layers the values of a request. For a new instance, current is empty.
-func (s *Instances) subjectOf(ctx context.Context, workspace string, request CheckRequest, current content) (sub subject, err error) {
+// subjectOf fetches the chart and layers the values of a request. For a new instance, base is empty.
+func (s *Instances) subjectOf(ctx context.Context, workspace string, request CheckRequest, base *operation) (sub subject, err error) {
+	current := base.content
+	if base.revision > 0 && !slices.Contains(request.Accept, values.DroppedCode) {
+		sub.earlier = base
+	}
 	if sub.archive, err = s.chartOf(ctx, request, current); err != nil {
 		return sub, err
 	}

@@ -21,14 +21,14 @@ const (
 )
 
 // Uninstall cancels the running operation, if any, and accepts the one that removes the release and then the instance.
-func (s *Instances) Uninstall(ctx context.Context, ref Ref, key string, skipHooks bool) (Instance, error) {
-	repeat := keyOf(ctx, key, Uninstall, ref, skipHooks)
+func (s *Instances) Uninstall(ctx context.Context, ref Ref, key string, options UninstallOptions) (Instance, error) {
+	repeat := keyOf(ctx, key, Uninstall, ref, options)
 	return s.once(ctx, repeat, func() (Instance, error) {
 		current, err := s.Get(ctx, ref)
 		if err != nil {
 			return current, err
 		}
-		if current.Status == Uninstalling && !skipHooks {
+		if current.Status == Uninstalling && options == (UninstallOptions{}) {
 			return current, s.remember(ctx, repeat, current)
 		}
 		if err := s.cancelAndWait(ctx, ref); err != nil {
@@ -45,7 +45,7 @@ func (s *Instances) Uninstall(ctx context.Context, ref Ref, key string, skipHook
 		if err := s.startFrom(ctx, p, last); err != nil {
 			return Instance{}, err
 		}
-		p.op.from, p.op.skipHooks = 0, skipHooks
+		p.op.from, p.op.skipHooks, p.input.DeleteVolumes = 0, options.NoHooks, options.DeleteVolumes
 		return s.accept(ctx, p)
 	})
 }
@@ -124,7 +124,7 @@ func (s *Instances) RemoveAll(ctx context.Context, actor, workspace, cluster str
 
 // remove ends with fault.NotFound when all goes well.
 func (s *Instances) remove(ctx context.Context, ref Ref) error {
-	current, err := s.Uninstall(ctx, ref, "", false)
+	current, err := s.Uninstall(ctx, ref, "", UninstallOptions{})
 	for err == nil && current.Status.Pending() && pause(ctx, pollPeriod) {
 		current, err = s.Get(ctx, ref)
 	}

@@ -32,6 +32,9 @@ func (r Revision) forViewer() Revision {
 
 func (o Operation) forViewer() Operation {
 	o.Progress, o.Findings = "", mapped(o.Findings, findingForViewer)
+	if o.Warning != "" {
+		o.Warning = "it left something undone; deployers can see what"
+	}
 	switch {
 	case o.Cause == "":
 	case len(o.Findings) > 0 && o.Findings[0].Severity == report.Error:

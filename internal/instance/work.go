@@ -133,7 +133,7 @@ func (r *run) request(ctx context.Context, order release.Order) (request release
 		return request, err
 	}
 	request, err = r.place.request(r.record, r.op, order)
-	request.Chart, request.Values = in.Archive, in.Values
+	request.Chart, request.Values, request.DeleteClaims, request.DeleteVolumes = in.Archive, in.Values, in.DeleteClaims, in.DeleteVolumes
 	return request, err
 }
 

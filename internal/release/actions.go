@@ -91,6 +91,9 @@ func (a *attempt) rollback() error {
 
 func (a *attempt) uninstall() error {
 	a.report(Report{Phase: Removing})
+	if err := a.claims.guard(nil); err != nil {
+		return err
+	}
 	uninstall := action.NewUninstall(a.helm)
 	uninstall.WaitStrategy, uninstall.Timeout, uninstall.DisableHooks = kube.StatusWatcherStrategy, helmTimeout, a.SkipHooks
 	// So that the quota is free when the instance is gone.

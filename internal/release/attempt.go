@@ -1,10 +1,12 @@
 package release
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"helm.sh/helm/v4/pkg/action"
@@ -24,6 +26,7 @@ type attempt struct {
 	report  func(Report)
 	helm    *action.Configuration
 	records *records
+	claims  *claims
 	// before is the history as the attempt found it, without a revision of its own.
 	before    []*v1.Release
 	rendering *time.Timer
@@ -38,8 +41,10 @@ func (a *attempt) run() Report {
 	a.before = slices.DeleteFunc(slices.Clone(history), func(r *v1.Release) bool { return r == own })
 	switch {
 	case own != nil && !own.Info.Status.IsPending():
-		return verdict(own)
-	case a.Verb == Uninstall && (len(history) == 0 || !a.Exists):
+		return a.verdict(own)
+	case a.Verb == Uninstall && len(history) == 0:
+		return a.uninstalled(nil)
+	case a.Verb == Uninstall && !a.Exists:
 		return Report{Outcome: Succeeded}
 	}
 	if err = a.obstacle(history, own); err == nil {
@@ -90,12 +95,10 @@ func (a *attempt) conclude(failure error) Report {
 	switch {
 	case err != nil:
 		return Report{Outcome: Interrupted, Cause: err.Error()}
-	case a.Verb == Uninstall && len(history) == 0 && failure != nil:
-		return Report{Outcome: Succeeded, Cause: failure.Error()}
 	case a.Verb == Uninstall && len(history) == 0:
-		return Report{Outcome: Succeeded}
+		return a.uninstalled(failure)
 	case own != nil && !own.Info.Status.IsPending():
-		return verdict(own)
+		return a.verdict(own)
 	case failure != nil:
 		return Report{Outcome: Failed, Cause: failure.Error()}
 	default:
@@ -103,11 +106,36 @@ func (a *attempt) conclude(failure error) Report {
 	}
 }
 
-func verdict(own *v1.Release) Report {
+func (a *attempt) verdict(own *v1.Release) Report {
 	if own.Info.Status == common.StatusFailed {
 		return Report{Outcome: Failed, Revision: own.Version, Cause: own.Info.Description}
 	}
-	return Report{Outcome: Succeeded, Revision: own.Version, Notes: own.Info.Notes}
+	var warnings []string
+	if err := a.claims.settle(own); err != nil {
+		warnings = append(warnings, "not every volume could be marked as kept, or deleted as accepted: "+err.Error())
+	}
+	if a.Verb == Stop {
+		left, err := a.unstopped(own)
+		if err != nil {
+			left = "Berth could not look whether pods are left: " + err.Error()
+		}
+		warnings = append(warnings, left)
+	}
+	return Report{Outcome: Succeeded, Revision: own.Version, Notes: own.Info.Notes, Warning: strings.TrimSuffix(strings.Join(warnings, "; "), "; ")}
+}
+
+// uninstalled deals with the claims of a release whose records are gone. A post-delete hook may have failed since.
+func (a *attempt) uninstalled(hookFailure error) Report {
+	if a.DeleteVolumes && a.ctx.Err() != nil {
+		return Report{Outcome: Failed, Cause: a.abortReason()}
+	}
+	if err := a.claims.settle(nil); err != nil {
+		return Report{Outcome: Failed, Cause: cmp.Or(a.abortReason(), "the release is gone, but its volumes are not dealt with: "+err.Error())}
+	}
+	if hookFailure != nil {
+		return Report{Outcome: Succeeded, Warning: "a post-delete hook did not succeed: " + hookFailure.Error()}
+	}
+	return Report{Outcome: Succeeded}
 }
 
 // limitRendering ends the process if the chart is still rendering after renderTime: Helm cannot be interrupted there.

@@ -12,6 +12,7 @@ import (
 	"helm.sh/helm/v4/pkg/kube"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/cli-runtime/pkg/resource"
@@ -28,6 +29,19 @@ type cluster struct {
 // Build leaves validation to the API server. Helm would download the OpenAPI documents only to learn that it may.
 func (c cluster) Build(manifest io.Reader, _ bool) (kube.ResourceList, error) {
 	return c.Interface.Build(manifest, false)
+}
+
+// Update hides from Helm the objects that it would otherwise delete, and that must stay.
+func (c cluster) Update(original, target kube.ResourceList, options ...kube.ClientUpdateOption) (*kube.Result, error) {
+	original = original.Filter(func(info *resource.Info) bool { return !c.attempt.claims.spares(info) || target.Contains(info) })
+	return c.Interface.Update(original, target, options...)
+}
+
+func (c cluster) Delete(objects kube.ResourceList, policy metav1.DeletionPropagation) (*kube.Result, []error) {
+	if objects = c.attempt.claims.withoutSpared(objects); len(objects) == 0 {
+		return &kube.Result{}, nil
+	}
+	return c.Interface.Delete(objects, policy)
 }
 
 // deployments judges a Deployment as Helm's reader does, without listing its ReplicaSets and pods at every event.
@@ -56,23 +70,30 @@ func (w waiter) WatchUntilReady(hook kube.ResourceList, timeout time.Duration) e
 
 // WaitForDelete replaces Helm's, which takes an object that it has not heard of yet for one that is gone.
 func (w waiter) WaitForDelete(objects kube.ResourceList, _ time.Duration) error {
-	for _, info := range objects {
-		gone := func(context.Context) (bool, error) {
+	for _, info := range w.attempt.claims.withoutSpared(objects) {
+		if err := w.attempt.awaitGone(kindOf(info).Kind+" "+info.Name, func() error {
 			_, err := resource.NewHelper(info.Client, info.Mapping).Get(info.Namespace, info.Name)
-			if apierrors.IsNotFound(err) {
-				return true, nil
-			}
-			if w.attempt.Verb == Uninstall {
-				w.attempt.report(Report{Phase: Removing, Awaited: kindOf(info).Kind + " " + info.Name})
-			}
-			return false, err
-		}
-		if err := wait.PollUntilContextCancel(w.attempt.ctx, 250*time.Millisecond, true, gone); err != nil {
+			return err
+		}); err != nil {
 			w.attempt.records.undeleted = err
 			return err
 		}
 	}
 	return nil
+}
+
+// awaitGone calls get until that no longer finds the object.
+func (a *attempt) awaitGone(object string, get func() error) error {
+	return wait.PollUntilContextCancel(a.ctx, 250*time.Millisecond, true, func(context.Context) (bool, error) {
+		err := get()
+		if apierrors.IsNotFound(err) {
+			return true, nil
+		}
+		if a.Verb == Uninstall {
+			a.report(Report{Phase: Removing, Awaited: object})
+		}
+		return false, err
+	})
 }
 
 // WaitWithJobs is called once the objects are applied.

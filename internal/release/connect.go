@@ -13,11 +13,13 @@ import (
 	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/client-go/discovery"
 	"k8s.io/client-go/discovery/cached/memory"
+	"k8s.io/client-go/dynamic"
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/restmapper"
 	"k8s.io/client-go/tools/clientcmd"
 
 	"github.com/berth-sh/berth/internal/kube"
+	"github.com/berth-sh/berth/internal/volume"
 )
 
 // connect sets Helm up with the tenant's kubeconfig, behind the fence.
@@ -37,6 +39,11 @@ func (a *attempt) connect(lease *fence) error {
 	if err := a.helm.Init(access, a.Namespace, "secret"); err != nil {
 		return err
 	}
+	client, err := dynamic.NewForConfig(access.config)
+	if err != nil {
+		return err
+	}
+	a.claims = &claims{attempt: a, ctx: context.WithoutCancel(a.ctx), Reader: volume.Reader{Client: client, Mapper: access.mapper, Namespace: a.Namespace}}
 	a.records = &records{Driver: a.helm.Releases.Driver, attempt: a}
 	a.helm.Releases.Driver = a.records
 	a.helm.KubeClient = cluster{Interface: a.helm.KubeClient, waiters: a.helm.KubeClient.(helmkube.InterfaceWaitOptions), mapper: access.mapper, attempt: a}

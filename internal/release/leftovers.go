@@ -14,7 +14,7 @@ import (
 )
 
 // removeLeftovers deletes what failed revisions made or kept, and current does not hold.
-// Helm compares with a single revision, and would leave those objects behind for ever.
+// Helm compares with a single revision, and would leave those objects behind for ever. Claims are spared, as in every deletion.
 func (a *attempt) removeLeftovers(current kube.ResourceList) error {
 	var leftovers kube.ResourceList
 	for i, revision := range slices.Backward(a.before) {
@@ -31,9 +31,6 @@ func (a *attempt) removeLeftovers(current kube.ResourceList) error {
 }
 
 func (a *attempt) mayRemove(info *resource.Info) bool {
-	if kindOf(info) == claimKind && (a.Verb == Stop || a.Verb == Resume) {
-		return false
-	}
 	annotations := removable(info)
 	return annotations["meta.helm.sh/release-name"] == a.Name && annotations["meta.helm.sh/release-namespace"] == a.Namespace
 }

@@ -74,6 +74,9 @@ func (r *records) Create(key string, record helmrelease.Releaser) error {
 		revision.Chart, revision.Config, revision.Info.Notes = from.Chart, from.Config, from.Info.Notes
 		revision.Manifest, revision.Hooks = from.Manifest, from.Hooks
 	}
+	if err := r.attempt.claims.guard(revision); err != nil {
+		return err
+	}
 	revision.Labels = stamped(revision.Labels, r.attempt.Operation, revision.Version)
 	r.made, r.hooks = revision, revision.Hooks
 	if err := r.store(key, revision); err != nil {

@@ -38,6 +38,10 @@ type Request struct {
 	// From is the revision that Rollback, Stop and Resume start from.
 	From      int
 	SkipHooks bool
+	// DeleteClaims names the claims whose loss the user has accepted, and DeleteVolumes has an uninstall delete all of
+	// the release's. No other claim that holds data is ever deleted.
+	DeleteClaims  []string
+	DeleteVolumes bool
 	Order
 }
 
@@ -77,7 +81,8 @@ type Report struct {
 	Revision int
 	// Awaited is the object that an uninstall waits to see gone.
 	Awaited string
-	// Cause comes with Succeeded too, for an uninstall whose post-delete hook has failed.
-	Cause string
-	Notes string
+	Cause   string
+	// Warning is what a success has left undone.
+	Warning string
+	Notes   string
 }

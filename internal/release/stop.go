@@ -13,7 +13,6 @@ import (
 
 var (
 	podKind         = schema.GroupKind{Kind: "Pod"}
-	claimKind       = schema.GroupKind{Kind: "PersistentVolumeClaim"}
 	deploymentKind  = schema.GroupKind{Group: "apps", Kind: "Deployment"}
 	statefulSetKind = schema.GroupKind{Group: "apps", Kind: "StatefulSet"}
 )

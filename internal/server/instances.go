@@ -16,6 +16,7 @@ func (s *Server) instanceRoutes() {
 	handle(s, route{ID: "list-revisions", Pattern: "GET " + instancePath + "/history", Rule: authz.Viewers, Summary: "List an instance's revisions, newest first"}, s.listRevisions)
 	handle(s, route{ID: "list-values", Pattern: "GET " + instancePath + "/values", Rule: authz.Viewers, Summary: "List an instance's effective values with their origins"}, s.listValues)
 	handle(s, route{ID: "list-shares", Pattern: "GET /workspaces/{workspace}/bindings/{cluster}/shares", Rule: authz.Viewers, Summary: "Divide the use of a binding's quota by instance"}, s.listShares)
+	s.volumeRoutes()
 }
 
 func (s *Server) listInstances(ctx context.Context, in *struct {

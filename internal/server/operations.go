@@ -22,7 +22,8 @@ func (s *Server) operationRoutes() {
 	handle(s, route{ID: "install", Pattern: "POST /workspaces/{workspace}/instances", Rule: authz.Deployers, MaxBody: maxDeployBody, Status: accepted, Summary: "Check a chart and install it"}, s.install)
 	handle(s, route{ID: "upgrade", Pattern: "PUT " + instancePath, Rule: authz.Deployers, MaxBody: maxDeployBody, Status: accepted, Summary: "Check an upgrade and apply it"}, s.upgrade)
 	handle(s, route{ID: "rollback", Pattern: "POST " + instancePath + "/rollback", Rule: authz.Deployers, Status: accepted, Summary: "Check an earlier revision and go back to it"}, s.rollback)
-	handle(s, route{ID: "uninstall", Pattern: "DELETE " + instancePath, Rule: authz.Deployers, Status: accepted, Summary: "Uninstall an instance, cancelling its running operation"}, s.uninstall)
+	handle(s, route{ID: "preview-rollback", Pattern: "POST " + instancePath + "/rollback/preview", Rule: authz.Deployers, ReadOnly: true, Summary: "Tell whether a rollback would run, and what it would change"}, s.previewRollback)
+	handle(s, route{ID: "uninstall", Pattern: "DELETE " + instancePath, Rule: authz.Deployers, Status: accepted, Summary: "Uninstall an instance, cancelling its running operation. Its volumes are kept"}, s.uninstall)
 	handle(s, route{ID: "stop", Pattern: "POST " + instancePath + "/stop", Rule: authz.Deployers, Status: accepted, Summary: "Free an instance's CPUs and GPUs and keep its data"}, s.stop)
 	handle(s, route{ID: "resume", Pattern: "POST " + instancePath + "/resume", Rule: authz.Deployers, Status: accepted, Summary: "Check a stopped instance and start it again"}, s.resume)
 	handle(s, route{ID: "cancel", Pattern: "POST " + instancePath + "/cancel", Rule: authz.Deployers, Status: accepted, Summary: "Give up the running operation; what it applied stays"}, s.cancel)
@@ -69,12 +70,19 @@ func (s *Server) rollback(ctx context.Context, in *struct {
 	return reply(s.Instances.Rollback(ctx, in.Ref, in.Key, orZero(in.Body)))
 }
 
+func (s *Server) previewRollback(ctx context.Context, in *struct {
+	instance.Ref
+	Body *instance.RollbackRequest
+}) (*answer[*report.Report], error) {
+	return reply(s.Instances.PreviewRollback(ctx, in.Ref, orZero(in.Body)))
+}
+
 func (s *Server) uninstall(ctx context.Context, in *struct {
 	instance.Ref
 	Repeatable
-	NoHooks bool `query:"noHooks" doc:"Skip the chart's delete hooks, as when one of them keeps failing"`
+	instance.UninstallOptions
 }) (*instanceAnswer, error) {
-	return reply(s.Instances.Uninstall(ctx, in.Ref, in.Key, in.NoHooks))
+	return reply(s.Instances.Uninstall(ctx, in.Ref, in.Key, in.UninstallOptions))
 }
 
 func (s *Server) stop(ctx context.Context, in *struct {

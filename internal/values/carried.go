@@ -8,6 +8,9 @@ import (
 	"github.com/berth-sh/berth/internal/report"
 )
 
+// DroppedCode is that of the warning about earlier values that an upgrade drops.
+const DroppedCode report.Code = "values/dropped"
+
 // maxCited bounds the values that one finding lists.
 const maxCited = 8
 
@@ -59,11 +62,32 @@ func (e Effective) droppedValues() []report.Finding {
 	}
 	layer := e.stack.previous.layer()
 	return []report.Finding{{
-		Code: "values/dropped", Severity: report.Warning,
+		Code: DroppedCode, Severity: report.Warning,
 		Message: fmt.Sprintf("this upgrade drops %s, which %s set", listed(paths), layer.Name),
 		Values:  citeAll(paths, func(path Path) report.Value { return layer.cite(path, "no longer set") }),
 		Notes:   []string{"once an upgrade gives any value, Helm forgets all the earlier ones"},
 		Help:    "give them again or add --reset-then-reuse-values; if you mean to drop them, add --reset-values",
+	}}
+}
+
+// Forgotten warns of the values that the user gave to an earlier revision and does not give now. It is for a
+// server, where each upgrade replaces them all. It names them and shows none, since they may be secret.
+func (e Effective) Forgotten(revision int, earlier map[string]any) []report.Finding {
+	var paths []Path
+	given := e.stack.Stored()
+	for path, old := range Settings(ForHelm(earlier)) {
+		if now, _ := path.Get(e.Values); !Equal(now, old) && !covers(given, path) && !isTable(old) {
+			paths = append(paths, path)
+		}
+	}
+	if len(paths) == 0 {
+		return nil
+	}
+	return []report.Finding{{
+		Code: DroppedCode, Severity: report.Warning,
+		Message: fmt.Sprintf("this upgrade drops %s, which revision %d set", listed(paths), revision),
+		Notes:   []string{"an upgrade's values replace all the earlier ones"},
+		Help:    "give them again, which `berth deploy --reuse-values` does; if you mean to drop them, add `--reset-values`",
 	}}
 }
 

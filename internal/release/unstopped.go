@@ -1,0 +1,54 @@
+package release
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	v1 "helm.sh/helm/v4/pkg/release/v1"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/util/sets"
+
+	"github.com/berth-sh/berth/internal/report"
+	"github.com/berth-sh/berth/internal/volume"
+)
+
+// unstopped says what a stop has not freed, or gives "" if it has freed all.
+func (a *attempt) unstopped(stopped *v1.Release) (string, error) {
+	pods, err := a.claims.List(a.ctx, corev1.SchemeGroupVersion.WithResource("pods"))
+	if err != nil {
+		return "", err
+	}
+	hooks := sets.New[string]()
+	for _, hook := range stopped.Hooks {
+		hooks.Insert(hook.Kind + " " + hook.Name)
+	}
+	running, find := map[string]int{}, a.claims.Lookup(a.ctx)
+	for _, pod := range pods {
+		if volume.WorkloadOf(pod).Finished() || !find.Stays(pod) {
+			continue
+		}
+		chain := append([]*unstructured.Unstructured{pod}, find.Owners(pod)...)
+		top := chain[len(chain)-1]
+		name := top.GetKind() + " " + top.GetName()
+		if hooks.Has(name) || find.ReleaseOf(pod) == a.Name && !endsItsPods(top) {
+			running[name]++
+		}
+	}
+	var parts []string
+	for name, count := range running {
+		parts = append(parts, fmt.Sprintf("%s still has %s", name, report.Count(count, "pod")))
+	}
+	if slices.Sort(parts); len(parts) == 0 {
+		return "", nil
+	}
+	return "the stop could not free everything: " + strings.Join(parts, "; ") + ". Uninstall the instance, or remove these with a kubeconfig", nil
+}
+
+// endsItsPods is true of what the stop has switched off. A suspended CronJob lets the Jobs that it has started run on.
+func endsItsPods(owner *unstructured.Unstructured) bool {
+	off, switched := offSwitches[owner.GroupVersionKind().GroupKind()]
+	value, _, _ := unstructured.NestedFieldNoCopy(owner.Object, off.path...)
+	return switched && value == off.value && owner.GetKind() != "CronJob"
+}
