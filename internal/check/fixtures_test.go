@@ -31,7 +31,8 @@ func TestFixtures(t *testing.T) {
 		t.Run(strings.TrimSuffix(filepath.Base(path), ".txtar"), func(t *testing.T) {
 			t.Parallel()
 			f := unpack(t, path)
-			result, err := check.Run(t.Context(), f.request(t))
+			request := f.request(t)
+			result, err := check.Run(t.Context(), request)
 			if err != nil {
 				t.Fatal(err)
 			}
@@ -40,6 +41,10 @@ func TestFixtures(t *testing.T) {
 			f.want.checkFix(t, result.Report.Fix)
 			f.want.checkText(t, shown+asJSON(t, result.Report))
 			t.Log("\n" + shown)
+			// What stops at the values or the templates never reads the snapshot, and some of it is slow on purpose.
+			if len(result.Deployment.Objects) > 0 && !strings.HasPrefix(filepath.Base(path), "template-") {
+				agreesWhenSaved(t, request, result.Report)
+			}
 		})
 	}
 }

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	release "helm.sh/helm/v4/pkg/release/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
@@ -22,6 +23,8 @@ type lookups struct {
 	guessed []report.Unchecked
 	// redacted are the Secrets of the current render that hold placeholders. They matter only if it fails.
 	redacted []report.Unchecked
+	// withheld are the objects of any render that a snapshot file holds only in part. A template may have used any of it.
+	withheld []report.Unchecked
 	// failure is an error that is no fault of the chart, such as a lost connection.
 	failure error
 }
@@ -40,7 +43,7 @@ func (c *checker) lookup(ctx context.Context, apiVersion, kind, namespace, name 
 		c.lookups.answers[question] = answer
 		c.learnLookedUp(answer.found)
 	}
-	if network := (net.Error)(nil); errors.As(answer.err, &network) || apierrors.IsServiceUnavailable(answer.err) {
+	if network := (net.Error)(nil); errors.As(answer.err, &network) || overloaded(answer.err) {
 		c.lookups.failure = answer.err
 	}
 	if answer.err == nil && !answer.known {
@@ -55,7 +58,30 @@ func (c *checker) lookup(ctx context.Context, apiVersion, kind, namespace, name 
 			Why:  "the snapshot holds no Secret data; write it with --include-secrets",
 		})
 	}
+	if slices.ContainsFunc(itemsOf(answer.found), c.isGuesswork) {
+		gap := report.Unchecked{
+			What: strings.TrimSpace("the chart's lookup of " + kind + " " + name),
+			Why:  "the snapshot withholds its content; check against the live cluster, or write it with --include-secrets",
+		}
+		c.lookups.guessed = append(c.lookups.guessed, gap)
+		if !slices.Contains(c.lookups.withheld, gap) {
+			c.lookups.withheld = append(c.lookups.withheld, gap)
+		}
+	}
 	return answer.found, answer.err
+}
+
+// overloaded is true of an answer that says nothing about the lookup, only about the API server's state.
+func overloaded(err error) bool {
+	return apierrors.IsServiceUnavailable(err) || apierrors.IsTooManyRequests(err) || apierrors.IsTimeout(err) ||
+		apierrors.IsServerTimeout(err) || apierrors.IsInternalError(err)
+}
+
+// isGuesswork is true of an object with placeholders, except the release's own Secret: a chart reads that to write it back as it is.
+func (c *checker) isGuesswork(object *unstructured.Unstructured) bool {
+	annotations := object.GetAnnotations()
+	own := annotations["meta.helm.sh/release-name"] == c.Release || annotations[release.HookAnnotation] != ""
+	return snapshot.Withheld(object) || snapshot.Redacted(object) && !own
 }
 
 func itemsOf(found map[string]any) (objects []*unstructured.Unstructured) {

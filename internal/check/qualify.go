@@ -10,6 +10,10 @@ import (
 
 // qualify says what the verdict as a whole rests on.
 func (c *checker) qualify(r *report.Report) {
+	known := len(r.Unchecked)
+	if slices.ContainsFunc(r.Unchecked, func(gap report.Unchecked) bool { return slices.Contains(c.lookups.withheld, gap) }) {
+		doubt(r, func(f report.Finding) bool { return f.Code.Stage() != "values" && f.Code != "template/limit" })
+	}
 	if why := c.snapshot.Stale(); why != "" {
 		doubt(r, restsOnCluster)
 		r.Skip(report.Unchecked{What: "the present state of the cluster", Why: why})
@@ -21,6 +25,8 @@ func (c *checker) qualify(r *report.Report) {
 	c.doubtVariables(r)
 	if r.Verdict != report.Fails {
 		r.Fix = nil
+	} else if r.Fix != nil && len(r.Unchecked) > known {
+		r.Fix.Verdict = report.Unknown // What was added here holds with the fix too.
 	}
 	if c.live == nil && r.Verdict == report.Runs {
 		r.Add(report.Finding{

@@ -9,14 +9,17 @@ import (
 )
 
 func snapshotCommand() *cobra.Command {
-	var secretData bool
+	var whole bool
 	settings := helmcli.New()
 	command := &cobra.Command{
 		Use:   "snapshot",
 		Short: "Save the current cluster's state, for checks without access to it",
 		Long: `Write what checks in one namespace need to standard output: that namespace's objects, the
 cluster-wide ones, and the nodes with the requests of every pod on them. Nothing is changed.
-What the credentials may not read is marked, and checks then list it as unchecked.`,
+
+The file holds only what a check reads. The data of Secrets and ConfigMaps, the values of env, commands
+and arguments, most annotations and the content of custom resources are marked as withheld. So is what
+the credentials may not read. A check that needs any of it lists it as unchecked.`,
 		Example: "  berth snapshot -n team > cluster.yaml\n  berth check app ./chart -n team --snapshot cluster.yaml",
 		Args:    cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
@@ -32,10 +35,10 @@ What the credentials may not read is marked, and checks then list it as unchecke
 			if err != nil {
 				return err
 			}
-			return state.Write(cmd.OutOrStdout(), secretData)
+			return state.Write(cmd.OutOrStdout(), whole)
 		},
 	}
 	settings.AddFlags(command.Flags())
-	command.Flags().BoolVar(&secretData, "include-secrets", false, "write the data of Secrets and Helm's release records too, not only their keys")
+	command.Flags().BoolVar(&whole, "include-secrets", false, "withhold nothing: write Secrets, Helm's release records, env, args, ConfigMaps and custom resources whole")
 	return command
 }

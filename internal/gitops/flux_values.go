@@ -71,7 +71,7 @@ func (h *helmRelease) addReferences(ctx context.Context, cluster snapshot.Source
 		if err != nil {
 			return fmt.Errorf("reading the values in %s: %w", ref, err)
 		}
-		if !known || object != nil && (snapshot.Redacted(object) || object.Object["sops"] != nil) {
+		if !known || object != nil && (snapshot.Redacted(object) || snapshot.Withheld(object) || object.Object["sops"] != nil) {
 			v.Unchecked = append(v.Unchecked, report.Unchecked{What: "the values in " + ref.String(), Why: "its data is not readable here"})
 		} else if err := v.addReference(ref, object); err != nil {
 			return err

@@ -17,6 +17,10 @@ import (
 // concurrently. An error means that the context ended or that Berth is at fault.
 func Run(ctx context.Context, snap *snapshot.Snapshot, d Deployment, inFlight ...Deployment) (*Result, error) {
 	r := rehearsal{ctx: ctx, snapshot: snap, deployment: d, inFlight: inFlight, history: readHistory(snap, d)}
+	return r.runBothWays()
+}
+
+func (r rehearsal) run() (*Result, error) {
 	likeliest, err := r.play(controllers.Order{})
 	if err != nil {
 		return nil, err

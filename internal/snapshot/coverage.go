@@ -28,6 +28,8 @@ type coverage struct {
 	fallback string
 	// stale gives the reason why even what was read cannot be trusted.
 	stale string
+	// paramsWithheld names the admission policies whose params a file holds only in part.
+	paramsWithheld []string
 }
 
 func (c *coverage) markRead(where scope) {

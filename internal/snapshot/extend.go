@@ -57,19 +57,12 @@ func (l *Live) withPolicyParams(ctx context.Context, s *Snapshot, namespace stri
 	if err != nil {
 		return nil, err
 	}
-	for _, name := range []string{"ValidatingAdmissionPolicy", "MutatingAdmissionPolicy"} {
-		const group = "admissionregistration.k8s.io"
-		for _, binding := range s.List(schema.GroupKind{Group: group, Kind: name + "Binding"}, "") {
-			policy := s.Get(schema.GroupKind{Group: group, Kind: name}, "", text(binding, "spec", "policyName"))
-			if policy == nil {
-				continue
-			}
-			param := schema.FromAPIVersionAndKind(text(policy, "spec", "paramKind", "apiVersion"), text(policy, "spec", "paramKind", "kind"))
-			where := scope{param.GroupKind(), cmp.Or(text(binding, "spec", "paramRef", "namespace"), namespace)}
-			// The server reads parameters with the cluster credential, which must never see a Secret.
-			if param.Kind != "" && where.kind != Secret && !s.Knows(where.kind, where.namespace) {
-				r.list(l, where, param.Version)
-			}
+	for policy, binding := range s.bindings {
+		param := paramKindOf(policy)
+		where := scope{param.GroupKind(), cmp.Or(text(binding, "spec", "paramRef", "namespace"), namespace)}
+		// The server reads parameters with the cluster credential, which must never see a Secret.
+		if param.Kind != "" && where.kind != Secret && !s.Knows(where.kind, where.namespace) {
+			r.list(l, where, param.Version)
 		}
 	}
 	return r.finish()

@@ -53,7 +53,7 @@ func Base(history []Revision) Revision {
 }
 
 // Open decodes the revision. If Redacted(r.Record), the result is an outline: its manifest
-// only names the objects, its chart has only metadata, and its values are unknown.
+// only names the objects, its chart has only a name and versions, and its values are unknown.
 func (r Revision) Open() (*release.Release, error) {
 	var stored release.Release
 	if err := decodeRecord(r.Record, &stored); err != nil {

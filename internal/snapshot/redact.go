@@ -1,6 +1,7 @@
 package snapshot
 
 import (
+	"cmp"
 	"encoding/base64"
 	"encoding/json"
 	"fmt"
@@ -27,20 +28,20 @@ func isReleaseRecord(object *unstructured.Unstructured) bool {
 	return object.GetLabels()["owner"] == "helm"
 }
 
+// isRedactable is true of a Secret, and of a ConfigMap in which Helm keeps a release.
+func isRedactable(object *unstructured.Unstructured) bool {
+	kind := object.GroupVersionKind().GroupKind()
+	return kind == Secret || kind == ConfigMap && isReleaseRecord(object)
+}
+
 // redact returns a copy of a Secret or release record that keeps the keys of its data.
 func redact(original *unstructured.Unstructured) *unstructured.Unstructured {
-	object := original.DeepCopy()
-	annotations := map[string]string{redactedAnnotation: "true"}
-	for key, value := range object.GetAnnotations() {
-		// Other tools' annotations, kubectl's last-applied among them, can hold a copy of the data.
-		if strings.Contains(key, "helm.sh/") || strings.HasPrefix(key, "kubernetes.io/") {
-			annotations[key] = value
-		}
-	}
+	// Tools keep a copy of the data in annotations, whatever policies may read there.
+	object := &unstructured.Unstructured{Object: (&withholding{placeholder: placeholder}).object(original)}
+	annotate(object, redactedAnnotation, "true")
 	if isReleaseRecord(original) {
-		annotations[outlineAnnotation] = outline(original)
+		annotate(object, outlineAnnotation, outline(original))
 	}
-	object.SetAnnotations(annotations)
 	setData(object, "")
 	return object
 }
@@ -74,10 +75,11 @@ func outline(record *unstructured.Unstructured) string {
 		fmt.Fprintf(&manifest, "---\napiVersion: %q\nkind: %q\nmetadata: {name: %q, namespace: %q}\n",
 			o.GetAPIVersion(), o.GetKind(), o.GetName(), o.GetNamespace())
 	}
+	described := cmp.Or(stored.Chart.Metadata, &chart.Metadata{})
 	text, err := json.Marshal(release.Release{
 		Name: stored.Name, Namespace: stored.Namespace, Version: stored.Version, ApplyMethod: stored.ApplyMethod,
 		Info:     &release.Info{Status: stored.Info.Status},
-		Chart:    &chart.Chart{Metadata: stored.Chart.Metadata},
+		Chart:    &chart.Chart{Metadata: &chart.Metadata{Name: described.Name, Version: described.Version, AppVersion: described.AppVersion}},
 		Manifest: manifest.String(),
 	})
 	if err != nil {

@@ -50,12 +50,20 @@ func (s *Snapshot) Lookup(_ context.Context, apiVersion, kind, namespace, name s
 }
 
 func (s *Snapshot) isClusterWide(kind schema.GroupKind) bool {
-	for _, crd := range s.objects[CRD][""] {
-		if definedKind(crd) == kind {
-			return text(crd, "spec", "scope") == "Cluster"
-		}
+	if crd := s.Definition(kind); crd != nil {
+		return text(crd, "spec", "scope") == "Cluster"
 	}
 	return clusterWide.Has(kind.Kind)
+}
+
+// Definition returns the CRD of a kind, or nil.
+func (s *Snapshot) Definition(kind schema.GroupKind) *unstructured.Unstructured {
+	for _, crd := range s.objects[CRD][""] {
+		if definedKind(crd) == kind {
+			return crd
+		}
+	}
+	return nil
 }
 
 func definedKind(crd *unstructured.Unstructured) schema.GroupKind {

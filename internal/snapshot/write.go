@@ -23,6 +23,10 @@ type header struct {
 		Read      []headerScope     `json:"read"`
 		Refused   map[string]string `json:"refused,omitempty"`
 		Occupancy bool              `json:"podsOnNodes"`
+		// Complete says that what the file lacks does not exist, whatever Read lists.
+		Complete bool `json:"complete,omitempty"`
+		// ParamsWithheld names the admission policies whose params the file holds only in part.
+		ParamsWithheld []string `json:"paramsWithheld,omitempty"`
 	} `json:"spec"`
 }
 
@@ -37,7 +41,7 @@ func (s *Snapshot) readHeader(object *unstructured.Unstructured) error {
 		return err
 	}
 	s.Version, s.APIVersions = h.Spec.Version, h.Spec.APIVersions
-	s.coverage.occupancy = h.Spec.Occupancy
+	s.coverage.occupancy, s.coverage.complete, s.coverage.paramsWithheld = h.Spec.Occupancy, h.Spec.Complete, h.Spec.ParamsWithheld
 	s.coverage.fallback = "berth snapshot did not read them"
 	s.coverage.markRead(scope{kind: headerKind.GroupKind()})
 	for _, read := range h.Spec.Read {
@@ -49,8 +53,9 @@ func (s *Snapshot) readHeader(object *unstructured.Unstructured) error {
 	return nil
 }
 
-func (s *Snapshot) header() map[string]any {
+func (s *Snapshot) header(paramsWithheld []string) map[string]any {
 	var h header
+	h.Spec.Complete, h.Spec.ParamsWithheld = s.coverage.complete, paramsWithheld
 	h.Spec.Version, h.Spec.APIVersions, h.Spec.Occupancy = s.Version, s.APIVersions, s.coverage.occupancy
 	for where := range s.coverage.read {
 		h.Spec.Read = append(h.Spec.Read, headerScope{where.kind.String(), where.namespace})
@@ -68,21 +73,30 @@ func (s *Snapshot) header() map[string]any {
 	}
 }
 
-// Write saves a snapshot of a live cluster as a List that Load reads. Without secretData,
-// Secrets keep only their keys and Helm releases only an outline.
-func (s *Snapshot) Write(w io.Writer, secretData bool) error {
-	items := []any{s.header()}
+// Write saves a snapshot as a List that Load reads. Unless it is to be whole, the file has only what a rehearsal reads:
+// Secrets keep their keys, Helm releases an outline, and other objects what withhold leaves of them.
+func (s *Snapshot) Write(w io.Writer, whole bool) error {
+	var inputs policyInputs
+	if !whole {
+		inputs = s.policyInputs()
+	}
+	items := []any{s.header(inputs.withheldFrom)}
 	for _, object := range slices.Concat(s.all(), s.placementObjects()) {
-		switch kind := object.GroupVersionKind().GroupKind(); {
-		case !secretData && (kind == Secret || kind == ConfigMap && isReleaseRecord(object)):
-			object = redact(object)
-		case !isStock(object):
-		case s.builtIn(kind, object.GetNamespace())[object.GetName()] != nil:
-			continue
-		default:
+		isParam := inputs.params.Has(object)
+		if isStock(object) && !isRedactable(object) {
+			if s.builtIn(object.GroupVersionKind().GroupKind(), object.GetNamespace())[object.GetName()] != nil {
+				continue
+			}
 			object = object.DeepCopy()
 			object.SetManagedFields(nil)
 			delete(object.Object, "status")
+		}
+		switch {
+		case whole, isParam:
+		case isRedactable(object):
+			object = redact(object)
+		default:
+			object = withhold(object, inputs.text)
 		}
 		items = append(items, object.Object)
 	}
