@@ -74,13 +74,17 @@ func unasked(plan dryrun.Plan, pods []rehearse.Pod) []report.Unchecked {
 // addAnswers adds what the cluster said, less what repeats an error that the rehearsal found.
 func addAnswers(r *report.Report, answers dryrun.Result) {
 	for _, answer := range answers.Findings {
-		repeats := slices.ContainsFunc(r.Findings, func(f report.Finding) bool {
-			sameObject := f.Object != nil && answer.Object != nil && *f.Object == *answer.Object
-			return sameObject && (f.Severity == report.Error || f.Severity == answer.Severity) && (f.Code == answer.Code || restates(answer, f))
-		})
-		if !repeats {
+		if !repeats(r, answer) {
 			r.Add(answer)
 		}
+	}
+	for _, doubt := range answers.Doubts {
+		// An object with an error is expected to be refused, in whatever words.
+		if slices.ContainsFunc(r.Findings, func(f report.Finding) bool { return f.Severity == report.Error && sameObject(f, doubt.Finding) }) {
+			continue
+		}
+		r.Add(doubt.Finding)
+		r.Skip(doubt.Gap)
 	}
 	r.Skip(answers.Unchecked...)
 	for _, mutation := range answers.Mutations {
@@ -93,7 +97,18 @@ func addAnswers(r *report.Report, answers dryrun.Result) {
 	}
 }
 
+func repeats(r *report.Report, answer report.Finding) bool {
+	return slices.ContainsFunc(r.Findings, func(f report.Finding) bool {
+		return sameObject(f, answer) && (f.Severity == report.Error || f.Severity == answer.Severity) && (f.Code == answer.Code || restates(answer, f))
+	})
+}
+
+func sameObject(a, b report.Finding) bool {
+	return a.Object != nil && b.Object != nil && *a.Object == *b.Object
+}
+
 func restates(answer, known report.Finding) bool {
 	modelled := answer.Code == "api/cluster-refused" || answer.Code == "security/cluster-denied"
-	return modelled && known.Code.Stage() == answer.Code.Stage()
+	// Berth's own policies refuse an accelerator that was not granted.
+	return modelled && known.Code.Stage() == answer.Code.Stage() || answer.Code == "security/cluster-denied" && strings.HasSuffix(string(known.Code), "/not-granted")
 }

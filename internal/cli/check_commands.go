@@ -22,6 +22,7 @@ type checkOptions struct {
 	*checkInputs
 	format checkFormat
 	strict bool
+	accept acceptedCodes
 	noFix  bool
 }
 
@@ -44,6 +45,7 @@ The exit status is 0 if no error was found, 1 if the release fails, and 2 if Ber
 	options := &checkOptions{checkInputs: bindCheckInputs(command), format: "text"}
 	flags.VarP(&options.format, "output", "o", "text, json, yaml or sarif")
 	flags.BoolVar(&options.strict, "strict", false, "also exit 1 on a warning or an unknown verdict")
+	flags.Var(&options.accept, "accept", "let --strict pass over warnings with this code (repeatable, or separated by commas)")
 	flags.BoolVar(&options.noFix, "no-fix", false, "do not search for a fix")
 	flags.StringArrayVar(&options.manifests, "manifests", nil, "check plain manifests from a file, a folder, or - for standard input (repeatable)")
 	command.MarkFlagsMutuallyExclusive("manifests", "helm-release", "application", "workspace")
@@ -64,7 +66,7 @@ func (o *checkOptions) run(cmd *cobra.Command, args []string) error {
 		return err
 	}
 	r := answer.report
-	if r.Verdict == report.Fails || o.strict && (r.Verdict == report.Unknown || r.Count(report.Warning) > 0) {
+	if r.Verdict == report.Fails || o.strict && (r.Verdict == report.Unknown || !o.accept.coverWarnings(r)) {
 		return errFailed
 	}
 	return nil

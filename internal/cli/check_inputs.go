@@ -37,11 +37,26 @@ func bindCheckInputs(command *cobra.Command) *checkInputs {
 	flags.StringVarP(&in.workspace, "workspace", "w", "", "ask the Berth server about this workspace")
 	flags.StringVar(&in.cluster, "cluster", "", "with --workspace: the cluster, if the workspace has several")
 	flags.StringVar(&in.kubeVersion, "kube-version", "", "version of Kubernetes (default: the cluster's, or else the newest that Berth knows)")
-	flags.StringVar(&in.helmRelease, "helm-release", "", "take the release, chart and values from the Flux HelmRelease in this file")
-	flags.StringVar(&in.application, "application", "", "take the release, chart and values from the Argo CD Application in this file")
+	flags.Var(singleFile{&in.helmRelease}, "helm-release", "take the release, chart and values from the Flux HelmRelease in this file")
+	flags.Var(singleFile{&in.application}, "application", "take the release, chart and values from the Argo CD Application in this file")
 	flags.StringVar(&in.chartName, "chart", "", "with --helm-release or --application: use this chart in place of the one it names")
 	command.MarkFlagsMutuallyExclusive("snapshot", "offline", "workspace")
+	command.MarkFlagsMutuallyExclusive("helm-release", "application", "workspace")
 	return in
+}
+
+// singleFile is a flag that refuses a second file, which would otherwise push the first out of the check unseen.
+type singleFile struct{ path *string }
+
+func (f singleFile) String() string { return *f.path }
+func (f singleFile) Type() string   { return "string" }
+
+func (f singleFile) Set(path string) error {
+	if *f.path != "" && *f.path != path {
+		return fmt.Errorf("the flag already names %s, and one run checks one release: run the command once for each file", *f.path)
+	}
+	*f.path = path
+	return nil
 }
 
 func (in *checkInputs) close() {

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"net/http"
 	"os"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -56,6 +57,10 @@ func (o *checkOptions) askServer(cmd *cobra.Command, args []string, stack values
 		return nil, err
 	}
 	body := instance.CheckRequest{DeployRequest: instance.DeployRequest{Name: args[0], Cluster: o.cluster, Values: stack.Stored()}}
+	body.Accept = o.accept
+	if reset, _ := cmd.Flags().GetBool("reset-values"); reset {
+		body.Accept = append(slices.Clip(body.Accept), "values/dropped")
+	}
 	if !o.namesOwnChart(args[1]) {
 		body.Chart, body.Version = args[1], o.helm.Chart.Version
 	} else if body.ChartArchive, err = o.packChart(cmd, args[1]); err != nil {

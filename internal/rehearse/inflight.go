@@ -29,7 +29,7 @@ func (r rehearsal) hold(cluster controllers.Cluster, d Deployment) error {
 	}
 	d.Options.TakeOwnership, d.Options.ForceConflicts = true, !d.Options.ForceReplace
 	p := newPlay(r.ctx, cluster, d, readHistory(r.snapshot, d), controllers.Order{})
-	p.held = true
+	p.held, p.cluster.InFlight = true, true
 	p.deploy()
 	return p.cluster.Err()
 }

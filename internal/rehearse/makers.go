@@ -35,6 +35,8 @@ func (p *play) possibleMaker(absent kubelet.Absence) string {
 	}
 	for object := range p.rendered {
 		switch ref := *p.ref(object.Unstructured); {
+		case p.cluster.Err() != nil:
+			return ""
 		case ref.Kind == workload.Kind && ref.Name == workload.Name:
 			if absent.AfterInit && p.anyRoleWrites(kind) {
 				return "an init container of " + ref.String()
@@ -100,7 +102,7 @@ func (p *play) entitled(object Object, kind, name string) bool {
 		account, _, _ = unstructured.NestedString(object.Object, "spec", "serviceAccountName")
 	}
 	for other := range p.rendered {
-		if !strings.HasSuffix(other.GetKind(), "RoleBinding") {
+		if !strings.HasSuffix(other.GetKind(), "RoleBinding") || p.cluster.Err() != nil {
 			continue
 		}
 		binding, err := snapshot.As[rbacv1.RoleBinding](other.Unstructured)

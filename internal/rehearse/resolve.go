@@ -44,6 +44,9 @@ func (p *play) resolve(objects []Object) []*unstructured.Unstructured {
 	var resolved []*unstructured.Unstructured
 	for _, document := range objects {
 		for _, object := range flatten(document.Unstructured) {
+			if p.cluster.Err() != nil {
+				return nil
+			}
 			result := p.api.Resolve(object)
 			if result.Refused() {
 				p.report(p.explainUnserved(object, result.Findings)...)

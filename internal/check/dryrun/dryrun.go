@@ -5,6 +5,7 @@ package dryrun
 import (
 	"context"
 	"fmt"
+	"slices"
 	"sync"
 
 	"golang.org/x/sync/errgroup"
@@ -48,6 +49,8 @@ type Plan struct {
 type Result struct {
 	Findings  []report.Finding
 	Unchecked []report.Unchecked
+	// Doubts are the refusals that the real deployment may not meet.
+	Doubts []Doubt
 	// Partial says that admission did not see everything, because it refers to what does not exist yet
 	// or the identity may not send it.
 	Partial bool
@@ -57,7 +60,14 @@ type Result struct {
 	Mutations Mutations
 }
 
+// Doubt is a warning whose cause could change the verdict.
+type Doubt struct {
+	report.Finding
+	Gap report.Unchecked
+}
+
 func (r *Result) merge(other Result) {
+	r.Doubts = append(r.Doubts, other.Doubts...)
 	r.Findings = append(r.Findings, other.Findings...)
 	r.Unchecked = append(r.Unchecked, other.Unchecked...)
 	r.Accepted = append(r.Accepted, other.Accepted...)
@@ -72,7 +82,9 @@ func each[T any](ctx context.Context, items []T, request func(context.Context, T
 	group.SetLimit(parallel)
 	for i, item := range items {
 		group.Go(func() (err error) {
-			results[i], err = request(ctx, item)
+			if err = ctx.Err(); err == nil {
+				results[i], err = request(ctx, item)
+			}
 			return err
 		})
 	}
@@ -94,6 +106,11 @@ type run struct {
 
 func (r *run) exists(kind schema.GroupKind, namespace, name string) bool {
 	return r.Snapshot.Get(kind, namespace, name) != nil
+}
+
+// brings reports whether the deployment holds an object that meets the test, as a hook or otherwise.
+func (r *run) brings(test func(rehearse.Object) bool) bool {
+	return slices.ContainsFunc(r.Objects, test) || slices.ContainsFunc(r.Hooks, func(hook rehearse.Hook) bool { return test(hook.Object) })
 }
 
 // lacks is true only of what is known to be missing.

@@ -5,9 +5,12 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/berth-sh/berth/internal/rehearse/apiserver"
 	"github.com/berth-sh/berth/internal/report"
+	"github.com/berth-sh/berth/internal/snapshot"
 )
 
 // Mutation is a workload's pod as the cluster returned it.
@@ -37,6 +40,32 @@ func (r *run) mutations(workload report.Object, sent, admitted *corev1.Pod) Muta
 	return Mutations{mutation}
 }
 
+// unplayed lists a change that admission made to a new Job or bare Pod, and that the rehearsal cannot play.
+func (r *run) unplayed(t target, stored *unstructured.Unstructured) []report.Unchecked {
+	kind, ref := t.GroupVersionKind().GroupKind(), *r.about(t).Object
+	if stored == nil || !t.hook && r.exists(kind, t.namespace, t.GetName()) {
+		return nil
+	}
+	switch kind {
+	case schema.GroupKind{Group: "batch", Kind: "Job"}:
+		if isSuspended(stored) && !isSuspended(t.Unstructured) {
+			return []report.Unchecked{{What: "the pods of " + ref.String(), Why: "the cluster suspends it, and Berth has no model of what resumes it"}}
+		}
+	case snapshot.Pod:
+		sent, sentErr := snapshot.As[corev1.Pod](t.Unstructured)
+		admitted, admittedErr := snapshot.As[corev1.Pod](stored)
+		if sentErr == nil && admittedErr == nil && len(r.mutations(ref, sent, admitted)) > 0 {
+			return []report.Unchecked{{What: "the placement of " + ref.String(), Why: "the cluster changes it, and Berth plays such a change only for a controller's pods"}}
+		}
+	}
+	return nil
+}
+
+func isSuspended(job *unstructured.Unstructured) bool {
+	suspended, _, _ := unstructured.NestedBool(job.Object, "spec", "suspend")
+	return suspended
+}
+
 // decisive is the part of a pod that decides whether it is admitted and placed.
 func decisive(pod *corev1.Pod) corev1.PodSpec {
 	brief := func(containers []corev1.Container) (out []corev1.Container) {
@@ -49,6 +78,7 @@ func decisive(pod *corev1.Pod) corev1.PodSpec {
 	return corev1.PodSpec{
 		InitContainers: brief(s.InitContainers), Containers: brief(s.Containers), SecurityContext: s.SecurityContext,
 		NodeSelector: s.NodeSelector, Affinity: s.Affinity, Tolerations: s.Tolerations, SchedulerName: s.SchedulerName,
+		SchedulingGates: s.SchedulingGates,
 	}
 }
 
@@ -80,6 +110,7 @@ func (m Mutations) Inject(workload report.Object, pod *corev1.Pod) {
 	to.Containers = union(to.Containers, from.Containers, container)
 	to.Volumes = union(to.Volumes, from.Volumes, volume)
 	to.SecurityContext, to.NodeSelector, to.Tolerations, to.SchedulerName = from.SecurityContext, from.NodeSelector, from.Tolerations, from.SchedulerName
+	to.SchedulingGates = from.SchedulingGates
 	if workload.Kind != "DaemonSet" { // whose pods each name their own node here
 		to.Affinity = from.Affinity
 	}

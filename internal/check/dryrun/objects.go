@@ -5,6 +5,7 @@ import (
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/berth-sh/berth/internal/report"
@@ -25,7 +26,7 @@ func (c *Cluster) Objects(ctx context.Context, plan Plan) (Result, error) {
 }
 
 func (r *run) object(ctx context.Context, t target) (Result, error) {
-	refusal := r.write(ctx, t)
+	stored, refusal := r.write(ctx, t)
 	verbs := t.verbs
 	switch {
 	case isUnauthorized(refusal):
@@ -41,25 +42,25 @@ func (r *run) object(ctx context.Context, t target) (Result, error) {
 			return found(r.forbidden(t, verb)), nil
 		}
 	}
-	return r.judgeObject(t, refusal)
+	result, err := r.judgeObject(t, refusal)
+	result.Unchecked = append(result.Unchecked, r.unplayed(t, stored)...)
+	return result, err
 }
 
 // write forces conflicts, which the rehearsal reports with their managers.
-func (r *run) write(ctx context.Context, t target) error {
+func (r *run) write(ctx context.Context, t target) (*unstructured.Unstructured, error) {
 	object := t.DeepCopy()
 	object.SetNamespace(t.namespace)
 	client := r.client.Resource(t.resource).Namespace(t.namespace)
 	exists := r.exists(t.GroupVersionKind().GroupKind(), t.namespace, t.GetName())
 	if t.GetName() == "" || t.hook && exists || !exists && r.Options.ServerSide == "false" {
-		_, err := client.Create(ctx, object, metav1.CreateOptions{DryRun: dry, FieldValidation: "Ignore"})
-		return err
+		return client.Create(ctx, object, metav1.CreateOptions{DryRun: dry, FieldValidation: "Ignore"})
 	}
 	body, err := object.MarshalJSON()
 	if err != nil {
-		return err
+		return nil, err
 	}
-	_, err = client.Patch(ctx, t.GetName(), types.ApplyPatchType, body, metav1.PatchOptions{DryRun: dry, FieldManager: "helm", Force: new(true)})
-	return err
+	return client.Patch(ctx, t.GetName(), types.ApplyPatchType, body, metav1.PatchOptions{DryRun: dry, FieldManager: "helm", Force: new(true)})
 }
 
 func found(finding report.Finding) Result {

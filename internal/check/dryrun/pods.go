@@ -5,7 +5,6 @@ import (
 	"context"
 	"fmt"
 	"regexp"
-	"slices"
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
@@ -31,28 +30,40 @@ func (c *Cluster) Pods(ctx context.Context, plan Plan, pods []rehearse.Pod) (Res
 }
 
 func (r *run) pod(ctx context.Context, made rehearse.Pod) (Result, error) {
-	pod, standIn := r.sendable(made.Pod)
+	pod, dropped := r.sendable(made.Pod)
 	admitted, refusal := r.createPod(ctx, pod)
 	if refusal == nil {
 		return Result{Mutations: r.mutations(made.Workload, pod, admitted)}, nil
 	}
-	finding := report.Finding{Severity: report.Error, Object: &made.Workload}
-	if standIn || made.Workload.Kind == "CronJob" {
+	finding, subject := report.Finding{Severity: report.Error, Object: &made.Workload}, "the pods of "+made.Workload.String()
+	if made.Workload.Kind == "CronJob" {
 		finding.Severity = report.Warning
 	}
-	if standIn {
-		finding.Notes = []string{"the pod was tried without the account or class that the release has yet to create"}
-	}
-	if len(pod.OwnerReferences) > 0 && r.asksWho(refusal) {
+	byCreator := len(pod.OwnerReferences) > 0 && r.asksWho(refusal)
+	if byCreator {
 		finding.Severity = report.Warning
-		finding.Notes = append(finding.Notes, "the policy depends on who creates the pod, which will be a controller and not you")
+		finding.Notes = []string{"the policy depends on who creates the pod, which will be a controller and not you"}
 	}
-	result, ok := r.judgeAdmission(finding, "the pods of "+made.Workload.String(), refusal)
-	if ok {
-		result.Partial = standIn
+	result, err := r.judgePod(finding, subject, pod.Namespace, refusal)
+	// The steps of admission after that policy have not seen the pod.
+	result.Partial = result.Partial || byCreator
+	if len(result.Findings) > 0 && r.restsOnStandIn(ctx, pod, dropped, refusal) {
+		return doubted(result.Findings[0], subject, "the pod was sent without the ServiceAccount or class that the release has yet to create"), nil
+	}
+	return result, err
+}
+
+func (r *run) judgePod(finding report.Finding, subject, namespace string, refusal error) (Result, error) {
+	if result, ok := r.judgeAdmission(finding, subject, refusal); ok {
 		return result, nil
 	}
-	return Result{Partial: !overQuota(refusal)}, unanswered(refusal)
+	switch {
+	case r.overQuota(namespace, refusal):
+		return Result{}, nil
+	case isUnauthorized(refusal), r.comesLater(refusal):
+		return Result{Partial: true}, nil
+	}
+	return unrecognised(finding, subject, refusal), unanswered(refusal)
 }
 
 var aboutTheCreator = regexp.MustCompile(`(?i)\b(userInfo|authorizer|controllers|directly)\b`)
@@ -63,14 +74,22 @@ func (r *run) asksWho(refusal error) bool {
 	if !r.Snapshot.Knows(admissionPolicy, "") {
 		return policyDenied.MatchString(refusal.Error()) && aboutTheCreator.MatchString(refusal.Error())
 	}
-	return slices.ContainsFunc(r.Snapshot.List(admissionPolicy, ""), func(policy *unstructured.Unstructured) bool {
-		spec := fmt.Sprint(policy.Object["spec"])
-		return strings.Contains(refusal.Error(), "Policy '"+policy.GetName()+"'") && (strings.Contains(spec, "userInfo") || strings.Contains(spec, "authorizer"))
-	})
+	spec := r.refusingPolicy(refusal)
+	return strings.Contains(spec, "userInfo") || strings.Contains(spec, "authorizer")
 }
 
-// sendable drops the references that cannot hold before the deployment, and says whether there were any.
-func (r *run) sendable(made *corev1.Pod) (pod *corev1.Pod, standIn bool) {
+// refusingPolicy is the text of the admission policy behind a refusal, or "" if there is none or it may not be read.
+func (r *run) refusingPolicy(refusal error) string {
+	for _, policy := range r.Snapshot.List(admissionPolicy, "") {
+		if strings.Contains(refusal.Error(), "Policy '"+policy.GetName()+"'") {
+			return fmt.Sprint(policy.Object["spec"])
+		}
+	}
+	return ""
+}
+
+// sendable drops the references that cannot hold before the deployment, and returns their kinds.
+func (r *run) sendable(made *corev1.Pod) (pod *corev1.Pod, dropped []schema.GroupKind) {
 	pod = made.DeepCopy()
 	pod.TypeMeta = metav1.TypeMeta{APIVersion: "v1", Kind: "Pod"}
 	pod.ObjectMeta = metav1.ObjectMeta{
@@ -86,15 +105,15 @@ func (r *run) sendable(made *corev1.Pod) (pod *corev1.Pod, standIn bool) {
 	}
 	spec := &pod.Spec
 	if name := spec.ServiceAccountName; name != "" && r.lacks(snapshot.ServiceAccount, pod.Namespace, name) {
-		spec.ServiceAccountName, spec.DeprecatedServiceAccount, standIn = "", "", true
+		spec.ServiceAccountName, spec.DeprecatedServiceAccount, dropped = "", "", append(dropped, snapshot.ServiceAccount)
 	}
 	if name := spec.PriorityClassName; name != "" && r.lacks(snapshot.PriorityClass, "", name) {
-		spec.PriorityClassName, standIn = "", true
+		spec.PriorityClassName, dropped = "", append(dropped, snapshot.PriorityClass)
 	}
 	if name := spec.RuntimeClassName; name != nil && r.lacks(runtimeClass, "", *name) {
-		spec.RuntimeClassName, standIn = nil, true
+		spec.RuntimeClassName, dropped = nil, append(dropped, runtimeClass)
 	}
-	return pod, standIn
+	return pod, dropped
 }
 
 func (r *run) createPod(ctx context.Context, pod *corev1.Pod) (*corev1.Pod, error) {

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/berth-sh/berth/internal/rehearse"
 	"github.com/berth-sh/berth/internal/report"
@@ -19,6 +20,7 @@ var (
 	webhookDenied = regexp.MustCompile(`(?s)admission webhook "([^"]+)" denied the request:? ?(.*)`)
 	webhookMute   = regexp.MustCompile(`failed calling webhook "([^"]+)"|admission webhook "([^"]+)" does not support dry run`)
 	policyDenied  = regexp.MustCompile(`(?s)(ValidatingAdmissionPolicy '[^']+'|PodSecurity "[^"]+")(?: with binding '[^']+')?(?: denied request)?: (.*)`)
+	quotaRefused  = regexp.MustCompile(`(?:exceeded|failed|status unknown for) quota: ([^\s,:]+)`)
 	escalation    = regexp.MustCompile(`(?s)attempting to grant RBAC permissions not currently held:\s*(.*)`)
 )
 
@@ -37,8 +39,8 @@ func (r *run) judgeAdmission(finding report.Finding, subject string, refusal err
 		finding.Message = fmt.Sprintf("%s refuses %s", parts[1], subject)
 		finding.Notes = append(finding.Notes, parts[2])
 		finding.Help = "change what the policy objects to, or ask the cluster's admins for an exception"
-		if slices.ContainsFunc(r.Objects, r.changesPolicy) {
-			finding.Severity, finding.Notes = report.Warning, append(finding.Notes, "that is today's rule, and the deployment may change it first")
+		if r.brings(r.changesPolicy) {
+			return doubted(finding, subject, "the deployment may change that rule first"), true
 		}
 		return found(finding), true
 	}
@@ -73,15 +75,52 @@ func (r *run) judgeObject(t target, refusal error) (Result, error) {
 		finding.Help = "have the chart ask for less, or ask an admin for these rights"
 		return found(finding), nil
 	}
-	if apierrors.IsInvalid(refusal) && r.judgedAsItWillBe(t) {
-		return found(invalid(finding, refusal)), nil
+	switch {
+	case apierrors.IsInvalid(refusal) && r.judgedAsItWillBe(t):
+		return found(invalid(finding, finding.Object.String(), refusal)), nil
+	case r.overQuota(t.namespace, refusal):
+		return Result{}, nil
+	case r.comesLater(refusal), t.redefined && apierrors.IsNotFound(refusal):
+		return Result{Partial: true}, nil
 	}
-	return Result{Partial: apierrors.IsNotFound(refusal) || apierrors.IsForbidden(refusal) && !overQuota(refusal)}, unanswered(refusal)
+	return unrecognised(finding, finding.Object.String(), refusal), unanswered(refusal)
 }
 
-// overQuota is true of a refusal by the last step of admission, whose object has thus passed the others.
-func overQuota(refusal error) bool {
-	return apierrors.IsForbidden(refusal) && strings.Contains(refusal.Error(), " quota: ")
+// overQuota is true of a refusal by a quota that the rehearsal plays. That is the last step of admission, so the object has passed the others.
+func (r *run) overQuota(namespace string, refusal error) bool {
+	parts := quotaRefused.FindStringSubmatch(refusal.Error())
+	return apierrors.IsForbidden(refusal) && parts != nil && r.exists(schema.GroupKind{Kind: "ResourceQuota"}, namespace, parts[1])
+}
+
+var notThere = regexp.MustCompile(`"([^"]+)" not found|no PriorityClass with name (\S+) was found`)
+
+// comesLater is true of a refusal for want of the namespace, of its default account, or of an object that the deployment brings.
+// Whether those are there in time is for the rehearsal to say.
+func (r *run) comesLater(refusal error) bool {
+	parts := notThere.FindStringSubmatch(refusal.Error())
+	if parts == nil || !apierrors.IsNotFound(refusal) && !apierrors.IsForbidden(refusal) {
+		return false
+	}
+	name := parts[1] + parts[2]
+	return strings.HasPrefix(refusal.Error(), "namespaces ") || strings.Contains(refusal.Error(), `serviceaccount "default" not found`) ||
+		r.brings(func(o rehearse.Object) bool { return o.GetName() == name && slices.Contains(referredTo, o.GetKind()) })
+}
+
+// referredTo are the kinds that the API server looks up when it admits another object.
+var referredTo = []string{"ServiceAccount", "PriorityClass", "RuntimeClass", "Role", "ClusterRole"}
+
+// unrecognised reports a refusal of which Berth cannot tell whether the real deployment meets it too.
+func unrecognised(finding report.Finding, subject string, refusal error) Result {
+	finding.Code = "api/cluster-refused"
+	finding.Message = fmt.Sprintf("the cluster refuses %s in a dry run", subject)
+	finding.Notes = append(finding.Notes, refusal.Error())
+	return doubted(finding, subject, "Berth cannot tell whether the real deployment gets the same answer")
+}
+
+// doubted makes a warning of a refusal, and leaves the verdict open.
+func doubted(finding report.Finding, subject, why string) Result {
+	finding.Severity, finding.Notes = report.Warning, append(finding.Notes, why)
+	return Result{Doubts: []Doubt{{finding, report.Unchecked{What: "the admission of " + subject, Why: "a dry run was refused, and " + why}}}}
 }
 
 // judgedAsItWillBe is false where the real request differs from the dry run, or meets another state:
@@ -90,9 +129,9 @@ func (r *run) judgedAsItWillBe(t target) bool {
 	return !t.redefined && t.GetKind() != "Service" && r.lacks(t.GroupVersionKind().GroupKind(), t.namespace, t.GetName())
 }
 
-func invalid(finding report.Finding, refusal error) report.Finding {
+func invalid(finding report.Finding, subject string, refusal error) report.Finding {
 	finding.Code = "api/cluster-refused"
-	finding.Message = fmt.Sprintf("the cluster finds %s invalid", finding.Object)
+	finding.Message = fmt.Sprintf("the cluster finds %s invalid", subject)
 	if status := (*apierrors.StatusError)(nil); errors.As(refusal, &status) && status.ErrStatus.Details != nil {
 		for _, cause := range status.ErrStatus.Details.Causes {
 			finding.Fields = append(finding.Fields, cause.Field)

@@ -49,6 +49,9 @@ func newDeployment(w *workload, object *unstructured.Unstructured) *deployment {
 			Code: "upgrade/not-rolled-out", Severity: report.Warning, Fields: []string{"spec.paused"},
 			Message: fmt.Sprintf("%s is paused, so no pod is made from a new template", w.ref), Help: "unset spec.paused",
 		})
+		if len(w.pods()) == 0 && w.replicas > 0 {
+			w.SkipPart("the pods", w.ref, "it is paused before it has made any")
+		}
 	}
 	return d
 }

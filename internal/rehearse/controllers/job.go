@@ -52,8 +52,13 @@ func newJob(w *workload, object *unstructured.Unstructured, hook bool) *job {
 			Message: fmt.Sprintf("%s has failed before and is not run again, so Helm fails when it waits for it", w.ref),
 			Help:    "delete the Job first",
 		})
-	case ptr.Deref(stated.Spec.Suspend, false) || parallelism == 0:
+	case w.queue != "":
+		j.left, w.suspended = 0, waitsIn(w.queue)
+	case ptr.Deref(stated.Spec.ManagedBy, batchv1.JobControllerName) != batchv1.JobControllerName:
 		j.left = 0
+		w.SkipPart("the pods", w.ref, fmt.Sprintf("controller %s makes them, and Berth has no model of it", *stated.Spec.ManagedBy))
+	case ptr.Deref(stated.Spec.Suspend, false) || parallelism == 0:
+		j.left, w.suspended = 0, "it is suspended, and Berth has no model of what resumes it; one pod was tried against admission"
 		w.remark(report.Finding{
 			Code: "schedule/gated", Severity: report.Warning, Fields: []string{"spec.suspend", "spec.parallelism"},
 			Message: fmt.Sprintf("%s is suspended, so it makes no pod until something resumes it", w.ref),
@@ -63,6 +68,9 @@ func newJob(w *workload, object *unstructured.Unstructured, hook bool) *job {
 	w.replicas = min(int(parallelism), j.left)
 	for _, existing := range w.livePods(w.childrenOf(w.key)) {
 		w.current.adopt(existing)
+	}
+	if w.queue != "" && len(w.current.pods) > 0 {
+		w.suspended = "" // Its queue has admitted it already.
 	}
 	return j
 }

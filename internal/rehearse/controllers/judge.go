@@ -40,13 +40,13 @@ func (m *Manager) JudgeHook(hook *unstructured.Unstructured) Outcome {
 // Judge reports on each workload and claim that has not been judged yet, as Helm's --wait would find them.
 func (m *Manager) Judge() (outcome Outcome) {
 	for _, claim := range m.claims.stated {
-		if claim.awaited && !claim.judged {
+		if claim.awaited && !claim.judged && m.Err() == nil {
 			claim.judged = true
 			outcome.Findings = append(outcome.Findings, m.judgeClaim(claim)...)
 		}
 	}
 	for _, w := range m.workloads {
-		if !w.judged {
+		if !w.judged && m.Err() == nil {
 			outcome.Add(w.judge())
 		}
 	}
@@ -56,6 +56,7 @@ func (m *Manager) Judge() (outcome Outcome) {
 func (w *workload) judge() Outcome {
 	w.judged = true
 	outcome := w.stall()
+	outcome.Findings = append(outcome.Findings, w.trySuspended()...)
 	outcome.Findings = slices.Concat(outcome.Findings, w.remarks, w.refusedByNode())
 	if w.replicas > 0 {
 		for _, f := range w.Kubelet.Refusals(w.ref, w.key.namespace, &w.current.template.Spec) {

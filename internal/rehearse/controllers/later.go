@@ -20,7 +20,7 @@ func (m *Manager) TryLater() []report.Finding {
 	for _, kind := range []schema.GroupKind{autoscalerKind, cronJobKind} {
 		for _, object := range m.later {
 			switch {
-			case keyOf(object).kind != kind:
+			case keyOf(object).kind != kind || m.Err() != nil:
 			case kind == autoscalerKind:
 				findings = append(findings, m.tryAutoscaler(object)...)
 			default:
@@ -66,6 +66,7 @@ func (m *Manager) tryCronJob(object *unstructured.Unstructured) []report.Finding
 	if result.Refused() {
 		return w.onBehalf(result.Findings, "the Job", "spec.jobTemplate")
 	}
+	w.queue = m.queueIn(run.Labels)
 	once := newJob(w, result.Object, false)
 	once.left, w.replicas, w.controller = min(1, once.left), min(1, w.replicas), once
 	m.workloads = append(m.workloads, w)

@@ -51,6 +51,8 @@ type Manager struct {
 	Operated bool
 	// Unwaited says that no Helm waits for claims to bind.
 	Unwaited bool
+	// InFlight says that the deployment is someone else's, which is played only for the room that it takes.
+	InFlight bool
 
 	workloads []*workload
 	pending   []*pod
@@ -120,7 +122,9 @@ func (m *Manager) run(workloads []*workload) {
 	for m.Err() == nil {
 		before := m.moves
 		for _, w := range workloads {
-			w.controller.sync()
+			if m.Err() == nil {
+				w.controller.sync()
+			}
 		}
 		m.schedule()
 		if m.moves == before && !m.finish(workloads) && !m.expire(workloads) {
@@ -149,6 +153,16 @@ func (m *Manager) knows(kind schema.GroupKind, namespace string) bool {
 
 func (m *Manager) skip(gap report.Unchecked) {
 	m.API.Skip(gap.What, gap.Why)
+}
+
+// SkipPart lists a part of an object as unchecked, as in "the pods of Job train".
+func (m *Manager) SkipPart(part string, of report.Object, why string) {
+	if of.Namespace != "" {
+		of.Name = of.Namespace + "/" + of.Name
+	}
+	if !m.InFlight {
+		m.API.Skip(part+" of "+of.String(), why)
+	}
 }
 
 // Ref names an object for a report.

@@ -12,7 +12,7 @@ import (
 // refusedByNode judges the pods that skip the scheduler by naming their node, as that node's kubelet would.
 func (w *workload) refusedByNode() []report.Finding {
 	for _, p := range w.current.pods {
-		if w.current.template.Spec.NodeName == "" || !p.placed {
+		if w.current.template.Spec.NodeName == "" || !p.placed || w.Err() != nil {
 			continue
 		}
 		why, err := w.Scheduler.KubeletRefusal(p.Pod)

@@ -63,6 +63,9 @@ func (m *Manager) place(p *pod) bool {
 		return false
 	}
 	if m.beyondModel(p) {
+		if m.noNodeHolds(p) != nil {
+			return false
+		}
 		m.claims.consume(request, nil)
 		return true
 	}
@@ -85,32 +88,6 @@ func (m *Manager) place(p *pod) bool {
 	return true
 }
 
-// beyondModel is true of a pod whose place Berth cannot judge, and says why in the report.
-func (m *Manager) beyondModel(p *pod) bool {
-	w, spec := p.set.workload, &p.Spec
-	switch name := cmp.Or(spec.SchedulerName, corev1.DefaultSchedulerName); {
-	case len(spec.SchedulingGates) > 0:
-		w.remark(report.Finding{
-			Code: "schedule/gated", Severity: report.Warning, Fields: w.paths("spec.schedulingGates"),
-			Message: fmt.Sprintf("the pods of %s wait until something removes their scheduling gate %s", w.ref, spec.SchedulingGates[0].Name),
-			Help:    "make sure that the controller which owns the gate runs in this cluster",
-		})
-	case name != corev1.DefaultSchedulerName && (name != gpu.SchedulerName || !m.Scheduler.SharesCards()):
-		w.remark(report.Finding{
-			Code: "schedule/other-scheduler", Severity: report.Note, Fields: w.paths("spec.schedulerName"),
-			Message: fmt.Sprintf("the pods of %s are placed by scheduler %s, which Berth does not model", w.ref, name),
-		})
-	case !m.Snapshot.KnowsNodes():
-		m.skip(m.Snapshot.NodesGap())
-	default:
-		if len(spec.ResourceClaims) > 0 {
-			m.API.Skip("resource claims", "Berth does not model dynamic resource allocation")
-		}
-		return false
-	}
-	return true
-}
-
 // evict lets the release's own controllers see their losses. Others' victims keep their quota, as their replacements would.
 func (m *Manager) evict(preemptor *pod, victims []*corev1.Pod) {
 	if len(victims) == 0 {
@@ -126,8 +103,9 @@ func (m *Manager) evict(preemptor *pod, victims []*corev1.Pod) {
 	}
 	w := preemptor.set.workload
 	w.remark(report.Finding{
-		Code: "schedule/preempts", Severity: report.Note, Fields: w.paths("spec.priorityClassName"),
+		Code: "schedule/preempts", Severity: report.Warning, Fields: w.paths("spec.priorityClassName"),
 		Message: fmt.Sprintf("%s gets its room by evicting pods of lower priority", w.ref),
+		Help:    "ask for less, wait for room, or use a priority class with preemptionPolicy: Never",
 	})
 }
 

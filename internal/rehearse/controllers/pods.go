@@ -126,7 +126,7 @@ func (s *podSet) enqueue(admitted *corev1.Pod) *pod {
 func (s *podSet) scale(n int) {
 	for len(s.pods) < n && s.mayCreate() && s.create(s.draft()) != nil {
 	}
-	for len(s.pods) > n {
+	for len(s.pods) > n && s.Err() == nil {
 		s.leastNeeded().delete()
 	}
 	if len(s.pods) == n {

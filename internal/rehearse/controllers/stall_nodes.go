@@ -18,6 +18,11 @@ func (s *podSet) unplaced(p *pod) Outcome {
 	if !mountable {
 		return Outcome{Findings: s.unmountable(p)}
 	}
+	if s.beyondModel(p) {
+		if f := s.noNodeHolds(p); f != nil {
+			return Outcome{Findings: []report.Finding{*f}}
+		}
+	}
 	if p.Spec.NodeName != "" {
 		return Outcome{Findings: []report.Finding{{
 			Code: "schedule/no-node", Severity: report.Error, Object: &s.ref, Fields: s.paths("spec.nodeName"),
@@ -109,18 +114,29 @@ func (s *podSet) unmountable(p *pod) []report.Finding {
 // nextObstacle looks past admission for a workload that got no pod through it, so that one run shows both causes.
 func (s *podSet) nextObstacle() []report.Finding {
 	invalid := slices.ContainsFunc(s.refusal, func(f report.Finding) bool { return f.Severity == report.Error && f.Code.Stage() == "api" })
-	if s.refusedPod == nil || invalid || len(s.workload.pods()) > 0 {
+	if s.refusedPod == nil {
 		return nil
 	}
 	p := &pod{Pod: s.refusedPod.DeepCopy(), set: s}
+	// What would be unchecked once the pod is admitted is unchecked already, so a fix does not take the blame for it.
+	unmodelled := s.beyondModel(p)
+	if invalid || len(s.workload.pods()) > 0 {
+		return nil
+	}
 	legacyscheme.Scheme.Default(p.Pod)
 	p.Spec.Volumes = slices.DeleteFunc(p.Spec.Volumes, func(v corev1.Volume) bool { return v.Ephemeral != nil })
 	request, mountable := s.request(p)
 	if !mountable {
 		return s.unmountable(p)
 	}
+	if unmodelled || s.suspended != "" {
+		if f := s.noNodeHolds(p); f != nil && !s.sharesFields(*f) {
+			return []report.Finding{*f}
+		}
+		return nil
+	}
 	// Admission would have added these classes' priority and tolerations.
-	if p.Spec.PriorityClassName != "" || p.Spec.RuntimeClassName != nil || s.kind == daemonSetKind || s.beyondModel(p) || s.fitsWithout(request, nil) {
+	if p.Spec.PriorityClassName != "" || p.Spec.RuntimeClassName != nil || s.kind == daemonSetKind || s.fitsWithout(request, nil) {
 		return nil
 	}
 	if f := s.explain(request); slices.Contains([]report.Code{"schedule/node-selector", "schedule/taint", "schedule/cordoned"}, f.Code) ||

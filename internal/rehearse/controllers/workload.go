@@ -54,6 +54,8 @@ type workload struct {
 	remarks []report.Finding
 	// sample is its first new pod, as the controller sent it.
 	sample *corev1.Pod
+	// queue is the Kueue queue that it names. suspended says why it makes no pod for now, or is "".
+	queue, suspended string
 
 	finishes  bool // its pods run to completion
 	restarts  bool // it replaced a running pod
@@ -74,6 +76,7 @@ func (m *Manager) Track(object, before *unstructured.Unstructured, hook bool) {
 		m.forget(earlier)
 	}
 	w := &workload{Manager: m, key: k, ref: m.Ref(k.kind.Kind, k.namespace, k.name), templatePath: "spec.template", replicasPath: "spec.replicas"}
+	w.queue = m.queueIn(object.GetLabels())
 	switch k.kind {
 	case deploymentKind:
 		w.controller = newDeployment(w, object)

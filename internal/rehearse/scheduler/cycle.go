@@ -31,6 +31,9 @@ type cycle struct {
 }
 
 func (s *Scheduler) begin(request Request) (*cycle, error) {
+	if err := s.ctx.Err(); err != nil {
+		return nil, err
+	}
 	c := &cycle{Scheduler: s, Request: request, state: framework.NewCycleState(), wantsCards: len(gpu.Demands(request.Pod)) > 0}
 	if err := errors.Join(c.showNamespaces(), c.showClaims()); err != nil {
 		return nil, err
@@ -132,7 +135,7 @@ func (c *cycle) candidates(yield func(int) bool) {
 			return
 		}
 	}
-	for n, start := 0, c.next; c.only == nil && n < len(c.nodes.all); n++ {
+	for n, start := 0, c.next; c.only == nil && n < len(c.nodes.all) && c.ctx.Err() == nil; n++ {
 		if !yield((start + n) % len(c.nodes.all)) {
 			return
 		}

@@ -24,6 +24,8 @@ type Scheduler struct {
 	taste   Taste
 	// next is where the next search begins.
 	next int
+	// empty is set by emptied.
+	empty *Scheduler
 }
 
 // New returns a scheduler for one rehearsal.

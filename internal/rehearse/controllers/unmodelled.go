@@ -1,0 +1,84 @@
+package controllers
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"github.com/berth-sh/berth/internal/rehearse/gpu"
+	"github.com/berth-sh/berth/internal/report"
+)
+
+// queueLabel hands a workload to Kueue, whose webhook then suspends it or gates its pods.
+const queueLabel = "kueue.x-k8s.io/queue-name"
+
+// queueIn is the queue that the labels name, or "". Without Kueue in the cluster, the label does nothing.
+func (m *Manager) queueIn(labels map[string]string) string {
+	served := func(version string) bool {
+		_, served := m.API.Mapping(schema.GroupVersionKind{Group: "kueue.x-k8s.io", Version: version, Kind: "LocalQueue"})
+		return served
+	}
+	if labels[queueLabel] == "" || !slices.ContainsFunc([]string{"v1beta1", "v1beta2", "v1"}, served) {
+		return ""
+	}
+	return labels[queueLabel]
+}
+
+func waitsIn(queue string) string {
+	return fmt.Sprintf("they wait in queue %s, and Berth has no model of Kueue", queue)
+}
+
+// beyondModel is true of a pod whose place Berth cannot judge, and says why in the report.
+func (m *Manager) beyondModel(p *pod) bool {
+	switch why := m.otherPlacer(p); {
+	case why != "":
+		m.SkipPart("the placement of the pods", p.set.ref, why)
+	case !m.Snapshot.KnowsNodes():
+		m.skip(m.Snapshot.NodesGap())
+	default:
+		if len(p.Spec.ResourceClaims) > 0 {
+			m.API.Skip("resource claims", "Berth does not model dynamic resource allocation")
+		}
+		return false
+	}
+	return true
+}
+
+// otherPlacer says what decides a pod's place besides the default scheduler and HAMi, or returns "".
+func (m *Manager) otherPlacer(p *pod) string {
+	w, spec := p.set.workload, &p.Spec
+	queue, name := cmp.Or(w.queue, m.queueIn(p.Labels)), cmp.Or(spec.SchedulerName, corev1.DefaultSchedulerName)
+	switch {
+	case queue != "":
+		return waitsIn(queue)
+	case len(spec.SchedulingGates) > 0:
+		w.remark(report.Finding{
+			Code: "schedule/gated", Severity: report.Warning, Fields: w.paths("spec.schedulingGates"),
+			Message: fmt.Sprintf("the pods of %s wait until something removes their scheduling gate %s", w.ref, spec.SchedulingGates[0].Name),
+			Help:    "make sure that the controller which owns the gate runs in this cluster",
+		})
+		return "they have a scheduling gate, and Berth has no model of what removes it"
+	case spec.NodeName == "" && name != corev1.DefaultSchedulerName && (name != gpu.SchedulerName || !m.Scheduler.SharesCards()):
+		w.remark(report.Finding{
+			Code: "schedule/other-scheduler", Severity: report.Note, Fields: w.paths("spec.schedulerName"),
+			Message: fmt.Sprintf("the pods of %s are placed by scheduler %s, which Berth does not model", w.ref, name),
+		})
+		return "Berth has no model of scheduler " + name
+	}
+	return ""
+}
+
+// noNodeHolds is the error of a pod that fits no node whatever places it, or nil.
+func (m *Manager) noNodeHolds(p *pod) *report.Finding {
+	if !m.Snapshot.KnowsNodes() {
+		return nil
+	}
+	f, err := m.Scheduler.ExplainIfEmpty(p.Pod, p.set.ref.String())
+	if m.check(err); f != nil {
+		f.Object, f.Fields = &p.set.ref, p.set.paths(f.Fields...)
+	}
+	return f
+}

@@ -1,0 +1,85 @@
+package rehearse
+
+import (
+	"slices"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/kubernetes/pkg/api/legacyscheme"
+)
+
+// deployer is a kind that names a chart or a repository, for a controller to deploy.
+type deployer struct{ what, why string }
+
+var deployers = map[schema.GroupKind]deployer{
+	{Group: "helm.toolkit.fluxcd.io", Kind: "HelmRelease"}:        {"the chart", "Flux renders it; check it with --helm-release"},
+	{Group: "argoproj.io", Kind: "Application"}:                   {"the chart or manifests", "Argo CD renders them; check a chart with --application"},
+	{Group: "argoproj.io", Kind: "ApplicationSet"}:                {"the charts or manifests", "Argo CD renders them; check each chart with --application"},
+	{Group: "kustomize.toolkit.fluxcd.io", Kind: "Kustomization"}: {"the manifests", "Flux builds them; check their folder with --manifests"},
+	{Group: "helm.cattle.io", Kind: "HelmChart"}:                  {"the chart", "a controller renders it; check it by itself"},
+}
+
+// MayMakePods reports whether an object is a custom resource that may lead to pods: one that holds a pod
+// template, an image or resource requests, or that has a controller deploy a chart. It is false of Kubernetes' own kinds.
+func MayMakePods(object *unstructured.Unstructured) bool {
+	kind := object.GroupVersionKind().GroupKind()
+	if _, deploys := deployers[kind]; deploys {
+		return true
+	}
+	if !strings.Contains(kind.Group, ".") || legacyscheme.Scheme.IsGroupRegistered(kind.Group) {
+		return false
+	}
+	for key, node := range object.Object {
+		if key != "status" && describesPods(key, node) {
+			return true
+		}
+	}
+	return false
+}
+
+// freeForm are the fields whose keys are the user's own words, so that a label named image is no image.
+var freeForm = []string{"metadata", "labels", "annotations", "matchLabels"}
+
+// describesPods goes by the field names that operators borrow from Kubernetes' own types.
+func describesPods(key string, node any) bool {
+	if slices.Contains(freeForm, key) || isBlank(node) {
+		return false
+	}
+	name := strings.ToLower(key)
+	if hasSuffix(name, "image", "imagename", "imageref", "containers", "podtemplate", "podtemplatespec", "podspec") {
+		return true
+	}
+	switch node := node.(type) {
+	case map[string]any:
+		for field, child := range node {
+			if hasSuffix(name, "resources", "resource", "resourcerequirements") && isAmount(field) && !isBlank(child) || describesPods(field, child) {
+				return true
+			}
+		}
+	case []any:
+		return slices.ContainsFunc(node, func(item any) bool { return describesPods("", item) })
+	}
+	return false
+}
+
+func isAmount(field string) bool {
+	return slices.Contains([]string{"requests", "limits", "cpu", "memory"}, field) || strings.HasSuffix(field, "gpu")
+}
+
+// isBlank is also true of a switch, such as scanImage: true, which names nothing.
+func isBlank(node any) bool {
+	switch node := node.(type) {
+	case map[string]any:
+		return len(node) == 0
+	case []any:
+		return len(node) == 0
+	case bool:
+		return true
+	}
+	return node == nil || node == ""
+}
+
+func hasSuffix(text string, suffixes ...string) bool {
+	return slices.ContainsFunc(suffixes, func(suffix string) bool { return strings.HasSuffix(text, suffix) })
+}
