@@ -12,7 +12,8 @@ type (
 	Finding = report.Finding
 	// Severity is Error, Warning or Note.
 	Severity = report.Severity
-	// Fix holds the Values with which the same check gave Runs, those as Flags, and a Description of their cost.
+	// Fix holds the Values with which the same check gave no error and nothing newly unchecked, that check's Verdict,
+	// the values as Flags, and a Description of their cost.
 	Fix = report.Fix
 )
 

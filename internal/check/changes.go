@@ -1,6 +1,7 @@
 package check
 
 import (
+	"context"
 	"reflect"
 
 	"github.com/berth-sh/berth/internal/check/conceal"
@@ -22,17 +23,20 @@ func (c *checker) runningValues() map[string]any {
 }
 
 // diff compares values first: those found to be secret must be hidden in the objects too.
-func (c *checker) diff(a *attempt, tracer *trace.Tracer) {
+func (c *checker) diff(ctx context.Context, a *attempt, tracer *trace.Tracer) {
 	if before := c.runningValues(); before != nil {
-		a.report.Diff.Values = c.diffValues(before, a.rendered.Values, tracer)
+		a.report.Diff.Values = c.diffValues(ctx, before, a.rendered.Values, tracer)
 	}
 	manifests := diff.Manifests{Namespace: c.Namespace, Before: c.history.objects, After: a.deployment.Objects, Outline: c.history.outline}
-	a.report.Diff.Objects = manifests.Objects(&c.secrets)
+	a.report.Diff.Objects = manifests.Objects(ctx, &c.secrets)
 }
 
-func (c *checker) diffValues(before map[string]any, after values.Effective, tracer *trace.Tracer) []report.ValueChange {
+func (c *checker) diffValues(ctx context.Context, before map[string]any, after values.Effective, tracer *trace.Tracer) []report.ValueChange {
 	paths := diff.Paths(before, after.Values)
-	secret := c.secretAmong(paths, before, after, tracer, secretFields(tracer.Objects, c.history.objects))
+	c.secrets.LearnValues(before)
+	c.secrets.LearnValues(after.Values)
+	shownBefore, shownAfter := conceal.Masked(before), conceal.Masked(after.Values)
+	secret := c.secretAmong(ctx, paths, before, after, tracer, secretFields(tracer.Objects, c.history.objects))
 	changes := make([]report.ValueChange, len(paths))
 	for i, path := range paths {
 		was, _ := path.Get(before)
@@ -40,8 +44,15 @@ func (c *checker) diffValues(before map[string]any, after values.Effective, trac
 		if secret[path.String()] {
 			c.secrets.Hide([]any{was, now})
 			was, now = masked(was), masked(now)
+		} else {
+			was, _ = path.Get(shownBefore)
+			now, _ = path.Get(shownAfter)
 		}
 		changes[i] = report.ValueChange{Path: path.String(), Before: scalar(was), After: scalar(now)}
+	}
+	// Only now is every secret known that may stand within another value.
+	for i, change := range changes {
+		changes[i].Before, changes[i].After = c.secrets.Value(change.Before), c.secrets.Value(change.After)
 	}
 	return changes
 }
@@ -62,10 +73,14 @@ func scalar(value any) any {
 }
 
 // secretAmong finds the values that stand in a Secret and, by rendering, those that a template hashes or encodes on the way there.
-func (c *checker) secretAmong(paths []values.Path, before map[string]any, after values.Effective, tracer *trace.Tracer, fields []trace.Field) map[string]bool {
+func (c *checker) secretAmong(ctx context.Context, paths []values.Path, before map[string]any, after values.Effective, tracer *trace.Tracer, fields []trace.Field) map[string]bool {
 	secret, earlier := map[string]bool{}, values.Stack{}.Resolve(before, nil)
 	var others []values.Path
 	for _, path := range paths {
+		if ctx.Err() != nil {
+			secret[path.String()] = true
+			continue
+		}
 		was, now := earlier.Cite(path).Value, after.Cite(path).Value
 		if was == report.Hidden || now == report.Hidden || c.secrets.Holds(was) || c.secrets.HoldsAt(path.String(), now) {
 			secret[path.String()] = true

@@ -1,6 +1,7 @@
 package check
 
 import (
+	"context"
 	"slices"
 	"strings"
 
@@ -14,9 +15,12 @@ import (
 // maxCited bounds the values that one finding points at.
 const maxCited = 5
 
-func (c *checker) citeAll(a *attempt, tracer *trace.Tracer) {
+func (c *checker) citeAll(ctx context.Context, a *attempt, tracer *trace.Tracer) {
 	tracer.Prepare(c.fieldsToTrace(a, tracer.Objects)...)
 	for i := range a.report.Findings {
+		if ctx.Err() != nil {
+			return
+		}
 		c.cite(a, tracer, &a.report.Findings[i])
 	}
 }

@@ -31,7 +31,7 @@ func (c *checker) explain(ctx context.Context, a *attempt, deadline time.Time) e
 		return err
 	}
 	if c.history.running != nil && a.report.Diff != nil {
-		c.diff(a, tracer)
+		c.diff(ctx, a, tracer)
 		c.listRemovals(a)
 	}
 	c.secrets.Findings(a.report.Findings)
@@ -42,7 +42,7 @@ func (c *checker) citeAndFix(ctx context.Context, a *attempt, tracer *trace.Trac
 	if c.Chart == nil {
 		return nil
 	}
-	c.citeAll(a, tracer)
+	c.citeAll(ctx, a, tracer)
 	switch {
 	case a.report.Verdict != report.Fails || c.NoFix:
 		return nil
@@ -60,7 +60,7 @@ func (c *checker) tracer(ctx context.Context, a *attempt) *trace.Tracer {
 		}
 	}
 	chart.Undeclared = sync.OnceValue(func() []tree.Path { return c.undeclared(ctx, chart.Values) })
-	return trace.New(chart)
+	return trace.New(ctx, chart)
 }
 
 // undeclared are the deepest paths that templates name and that no layer sets. What cannot be asked stays untraced.

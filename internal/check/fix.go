@@ -3,6 +3,7 @@ package check
 import (
 	"context"
 	"regexp"
+	"slices"
 
 	"github.com/berth-sh/berth/internal/check/fix"
 	"github.com/berth-sh/berth/internal/check/trace"
@@ -18,7 +19,7 @@ func (c *checker) searchFix(ctx context.Context, a *attempt, tracer *trace.Trace
 		Given: c.Values.ForHelm(), Running: c.runningValues(), Misplaced: misplaced(a), Dropped: c.dropped(a),
 		Try: func(layer map[string]any) (fix.Outcome, error) { return c.try(ctx, layer, false) },
 	}
-	solution, err := fix.Search(problem)
+	solution, err := fix.Search(ctx, problem)
 	if err != nil {
 		return err
 	}
@@ -64,7 +65,7 @@ func (c *checker) whole(layer map[string]any) map[string]any {
 	return layer
 }
 
-// offer puts a solution in the report if the whole check, dry runs included, says that it runs.
+// offer puts a solution in the report if the whole check, dry runs included, bears it out.
 func (c *checker) offer(ctx context.Context, a *attempt, solution fix.Solution) error {
 	layer, checked := tree.Layer(a.rendered.Values.Values, solution.Changes), solution.Report
 	if c.live != nil {
@@ -74,20 +75,31 @@ func (c *checker) offer(ctx context.Context, a *attempt, solution fix.Solution) 
 		}
 		checked = outcome.Report
 	}
-	if checked.Verdict == report.Runs {
-		c.hand(a, c.whole(c.asPasted(layer)), solution.Description)
+	if mends(a.report, checked) {
+		c.hand(a, c.whole(c.asPasted(layer)), solution.Description, checked.Verdict)
 	}
 	return nil
 }
 
+// mends reports whether the check of a change gave no error, and left nothing unchecked that the first one had checked.
+func mends(first, changed *report.Report) bool {
+	return changed.Verdict != report.Fails && !newlyUnchecked(first, changed)
+}
+
+func newlyUnchecked(first, changed *report.Report) bool {
+	return slices.ContainsFunc(changed.Unchecked, func(gap report.Unchecked) bool {
+		return !slices.ContainsFunc(first.Unchecked, func(known report.Unchecked) bool { return known.What == gap.What })
+	})
+}
+
 // hand puts a checked layer in the report, unless that would show a secret. Numbers are the fix's own work.
-func (c *checker) hand(a *attempt, layer map[string]any, description string) {
+func (c *checker) hand(a *attempt, layer map[string]any, description string, verdict report.Verdict) {
 	for path, node := range tree.Scalars(layer, nil) {
-		if text, _ := node.(string); text != "" && (values.IsCredential(path) || c.secrets.Holds(text)) {
+		if text, _ := node.(string); text != "" && (values.IsCredential(path) || c.secrets.Holds(text) || c.secrets.Shows(text)) {
 			return
 		}
 	}
-	a.report.Fix = &report.Fix{Description: description, Values: layer, Flags: c.flagsFor(layer, a.rendered.Values.Values)}
+	a.report.Fix = &report.Fix{Verdict: verdict, Description: description, Values: layer, Flags: c.flagsFor(layer, a.rendered.Values.Values)}
 }
 
 var adminGrant = regexp.MustCompile(`, or (have|ask) an admin .*`)

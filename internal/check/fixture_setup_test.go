@@ -155,7 +155,7 @@ func recordOf(t *testing.T, stored release.Release) string {
 apiVersion: v1
 kind: Secret
 type: helm.sh/release.v1
-metadata: {name: sh.helm.release.v1.app.v1, labels: {owner: helm, name: app, version: "1", status: %s}}
+metadata: {name: sh.helm.release.v1.app.v%d, labels: {owner: helm, name: app, version: "%[1]d", status: %s}}
 data: {release: %s}
-`, stored.Info.Status, encode([]byte(encode(packed.Bytes()))))
+`, stored.Version, stored.Info.Status, encode([]byte(encode(packed.Bytes()))))
 }

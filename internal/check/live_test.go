@@ -80,6 +80,40 @@ func TestLiveCheckChangesNothing(t *testing.T) {
 	checkLive(t, config, sandboxtest.Name("absent"), "-- want --\nargs: --create-namespace\n")
 }
 
+// The sandbox has none of the admission plugins that answer like this, so the answers are put in on the way.
+func TestLiveRefusalsInUnknownWordsAreNotDropped(t *testing.T) {
+	t.Parallel()
+	cluster := sandboxtest.Shared(t)
+	namespace := cluster.Namespace(t)
+	for _, test := range []struct {
+		resource string
+		status   int
+		message  string
+		subject  string
+	}{
+		{"pods", http.StatusForbidden, "unable to validate against any security context constraint", "the pods of Deployment web"},
+		{"pods", http.StatusForbidden, "exceeded quota: whole-team, requested: pods=1", "the pods of Deployment web"},
+		{"configmaps/settings", http.StatusInternalServerError, "the key service is off", "ConfigMap settings"},
+		{"configmaps/settings", http.StatusBadRequest, "this cannot be stored", "ConfigMap settings"},
+	} {
+		config := rest.CopyConfig(cluster.Config)
+		config.Wrap(func(next http.RoundTripper) http.RoundTripper {
+			return roundTripper(func(r *http.Request) (*http.Response, error) {
+				if r.Method == http.MethodGet || !strings.HasSuffix(r.URL.Path, "/"+test.resource) {
+					return next.RoundTrip(r)
+				}
+				answer := httptest.NewRecorder()
+				answer.Header().Set("Content-Type", "application/json")
+				answer.WriteHeader(test.status)
+				_, err := fmt.Fprintf(answer, `{"apiVersion": "v1", "kind": "Status", "status": "Failure", "code": %d, "message": %q}`, test.status, test.message)
+				return answer.Result(), err
+			})
+		})
+		checkLive(t, config, namespace, fmt.Sprintf(
+			"-- want --\nverdict: unknown\nwarning api/cluster-refused %s | %s\nsays: not checked: the admission of %[1]s\n", test.subject, test.message))
+	}
+}
+
 type roundTripper func(*http.Request) (*http.Response, error)
 
 func (f roundTripper) RoundTrip(r *http.Request) (*http.Response, error) { return f(r) }
@@ -100,6 +134,26 @@ error security/webhook-denied the pods of Deployment web
 fix: none
 `)
 	})
+	t.Run("denies a pod whose ServiceAccount the chart brings", func(t *testing.T) {
+		checkLive(t, cluster.Config, namespace, withOwnAccount("contraband")+"error security/webhook-denied the pods of Deployment worker\n")
+	})
+	t.Run("denies only the ServiceAccount that stands in for the chart's", func(t *testing.T) {
+		checkLive(t, cluster.Config, namespace, withOwnAccount("named")+`verdict: unknown
+warning security/webhook-denied the pods of Deployment worker | has yet to create
+says: not checked: the admission of the pods of Deployment worker
+`)
+	})
+	t.Run("suspends a Job and changes a bare Pod", func(t *testing.T) {
+		checkLive(t, cluster.Config, namespace, `-- templates/more.yaml --
+{apiVersion: batch/v1, kind: Job, metadata: {name: train}, spec: {template: {spec: {restartPolicy: Never, containers: [{name: main, image: app, resources: {requests: {cpu: 1}}}]}}}}
+---
+{apiVersion: v1, kind: Pod, metadata: {name: bare, labels: {meshed: "yes"}}, spec: {containers: [{name: main, image: app, resources: {requests: {cpu: 1}}}]}}
+-- want --
+verdict: unknown
+says: not checked: the pods of Job train: the cluster suspends it
+says: not checked: the placement of Pod bare
+`)
+	})
 	t.Run("counts an injected sidecar for every replica", func(t *testing.T) {
 		checkLive(t, cluster.Config, namespace, `-- values.yaml --
 labels: {meshed: "yes"}
@@ -112,7 +166,25 @@ fix: {"replicas": 1}
 	})
 }
 
-// serveWebhook refuses what is labelled contraband, and adds a proxy of 2 CPUs to pods labelled meshed.
+// withOwnAccount is a Deployment with a ServiceAccount of its own and a label, and the start of a want.
+func withOwnAccount(label string) string {
+	return `-- templates/worker.yaml --
+{apiVersion: v1, kind: ServiceAccount, metadata: {name: worker}}
+---
+apiVersion: apps/v1
+kind: Deployment
+metadata: {name: worker}
+spec:
+  selector: {matchLabels: {app: worker}}
+  template:
+    metadata: {labels: {app: worker, ` + label + `: "yes"}}
+    spec: {serviceAccountName: worker, containers: [{name: main, image: app, resources: {requests: {cpu: 100m}}}]}
+-- want --
+`
+}
+
+// serveWebhook refuses what is labelled contraband, and a pod labelled named that has the default ServiceAccount.
+// It adds a proxy of 2 CPUs to pods labelled meshed, and suspends Jobs.
 func serveWebhook(t *testing.T, cluster *sandboxtest.Cluster, namespace string) {
 	server := httptest.NewTLSServer(http.HandlerFunc(admit))
 	t.Cleanup(server.Close)
@@ -125,7 +197,7 @@ webhooks:
   - name: guard.example.com
     clientConfig: {url: %[2]q, caBundle: %[3]s}
     namespaceSelector: {matchLabels: {kubernetes.io/metadata.name: %[1]s}}
-    rules: [{operations: [CREATE], apiGroups: [""], apiVersions: [v1], resources: [pods, configmaps]}]
+    rules: [{operations: [CREATE], apiGroups: ["", batch], apiVersions: [v1], resources: [pods, configmaps, jobs]}]
     sideEffects: None
     admissionReviewVersions: [v1]
 `, namespace, server.URL, base64.StdEncoding.EncodeToString(authority)))
@@ -148,7 +220,10 @@ func awaitRefusal(t *testing.T, cluster *sandboxtest.Cluster, namespace string) 
 
 func admit(w http.ResponseWriter, r *http.Request) {
 	var review admissionv1.AdmissionReview
-	var object metav1.PartialObjectMetadata
+	var object struct {
+		metav1.PartialObjectMetadata
+		Spec struct{ ServiceAccountName string }
+	}
 	if json.NewDecoder(r.Body).Decode(&review) != nil || json.Unmarshal(review.Request.Object.Raw, &object) != nil {
 		http.Error(w, "unreadable review", http.StatusBadRequest)
 		return
@@ -157,6 +232,13 @@ func admit(w http.ResponseWriter, r *http.Request) {
 	if object.Kind == "Pod" && object.Labels["meshed"] != "" {
 		review.Response.PatchType = new(admissionv1.PatchTypeJSONPatch)
 		review.Response.Patch = []byte(`[{"op": "add", "path": "/spec/containers/-", "value": {"name": "proxy", "image": "example.com/proxy:1", "resources": {"requests": {"cpu": "2"}}}}]`)
+	}
+	if object.Labels["named"] != "" && object.Spec.ServiceAccountName == "default" {
+		review.Response.Allowed, review.Response.Result.Message = false, "name a service account"
+	}
+	if object.Kind == "Job" {
+		review.Response.PatchType = new(admissionv1.PatchTypeJSONPatch)
+		review.Response.Patch = []byte(`[{"op": "add", "path": "/spec/suspend", "value": true}]`)
 	}
 	_ = json.NewEncoder(w).Encode(review)
 }
@@ -185,7 +267,7 @@ subjects: [{apiGroup: rbac.authorization.k8s.io, kind: User, name: %s}]
 		checkLive(t, tenant, namespace, "-- want --\nverdict: unknown\nsays: not checked: nodes\nhides: admission\n")
 	})
 	t.Run("checks what it can see", func(t *testing.T) {
-		checkLive(t, tenant, namespace, "-- values.yaml --\ncpu: 6\n-- want --\nerror quota/exceeded lower cpu to 4\nfix: none\n")
+		checkLive(t, tenant, namespace, "-- values.yaml --\ncpu: 6\n-- want --\nerror quota/exceeded lower cpu to 4\nfix: {\"cpu\": 4}\nsays: leaves no error\n")
 	})
 	t.Run("names each object beyond its rights", func(t *testing.T) {
 		checkLive(t, tenant, namespace, `-- templates/rights.yaml --
@@ -206,6 +288,19 @@ subjects: [{kind: ServiceAccount, name: default}]
 error access/forbidden you may not create ClusterRole node-reader | templates/rights.yaml
 error access/forbidden you may not create PriorityClass urgent
 error access/escalation Role quota-editor | resourcequotas
+`)
+	})
+	t.Run("binds a role that nothing makes", func(t *testing.T) {
+		checkLive(t, tenant, namespace, `-- templates/rights.yaml --
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata: {name: reader}
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: absent}
+subjects: [{kind: ServiceAccount, name: default}]
+-- want --
+verdict: unknown
+warning api/cluster-refused RoleBinding reader | absent
+says: not checked: the admission of RoleBinding reader
 `)
 	})
 	t.Run("meets a policy that it cannot read", func(t *testing.T) {

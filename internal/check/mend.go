@@ -15,7 +15,7 @@ func (c *checker) mendValues(ctx context.Context, a *attempt) error {
 	if err != nil {
 		return nil //nolint:nilerr // The report already says why the chart does not load.
 	}
-	changes, description := fix.Mend(fix.Refusal{
+	changes, description := fix.Mend(ctx, fix.Refusal{
 		Report: a.report, Values: a.rendered.Values.Values, Given: c.Values.ForHelm(), Defaults: chart.Defaults,
 		Written: c.Values.Retyped(), Misplaced: misplaced(a), Dropped: c.dropped(a),
 	})
@@ -27,10 +27,12 @@ func (c *checker) mendValues(ctx context.Context, a *attempt) error {
 	if err != nil {
 		return err
 	}
-	if further := mended.report.Fix; further != nil {
-		c.hand(a, values.Merge(layer, further.Values), description+"; "+further.Description)
-	} else if mended.report.Verdict == report.Runs {
-		c.hand(a, layer, description)
+	// A further fix leaves no more unchecked than the mended release does.
+	switch further := mended.report.Fix; {
+	case further != nil && (further.Verdict == report.Runs || !newlyUnchecked(a.report, mended.report)):
+		c.hand(a, values.Merge(layer, further.Values), description+"; "+further.Description, further.Verdict)
+	case mends(a.report, mended.report):
+		c.hand(a, layer, description, mended.report.Verdict)
 	}
 	return nil
 }

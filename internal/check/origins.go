@@ -36,7 +36,7 @@ func (c *checker) hideEntries(ctx context.Context, a *attempt, entries []values.
 			given = append(given, path)
 		}
 	}
-	secret := c.secretAmong(given, nil, effective, tracer, secretFields(tracer.Objects, nil))
+	secret := c.secretAmong(ctx, given, nil, effective, tracer, secretFields(tracer.Objects, nil))
 	for _, path := range given {
 		// With nothing rendered, any of them may be on its way to a Secret.
 		if value, _ := path.Get(effective.Values); len(tracer.Objects) == 0 && values.MayBeSecret(value) {
@@ -44,7 +44,10 @@ func (c *checker) hideEntries(ctx context.Context, a *attempt, entries []values.
 		}
 	}
 	for i := range entries {
-		if entry := &entries[i]; secret[entry.Path] || c.secrets.HoldsAt(entry.Path, entry.Value) {
+		if ctx.Err() != nil {
+			return
+		}
+		if entry := &entries[i]; secret[entry.Path] || c.secrets.HoldsAt(entry.Path, entry.Value) || c.secrets.Shows(entry.Value) {
 			entry.Value = report.Hidden
 			for j := range entry.Overrode {
 				entry.Overrode[j].Value = report.Hidden
@@ -65,7 +68,7 @@ func Cite(ctx context.Context, request Request, findings []report.Finding) ([]re
 	}
 	a.report.Findings = slices.Clone(findings)
 	c.learnSecrets(a)
-	c.citeAll(a, c.tracer(ctx, a))
+	c.citeAll(ctx, a, c.tracer(ctx, a))
 	c.secrets.Findings(a.report.Findings)
 	return a.report.Findings, ctx.Err()
 }

@@ -83,12 +83,20 @@ func (p *printer) verdict(r *Report) {
 		outcomes = map[Verdict]string{Runs: "is running", Fails: "is not running properly", Unknown: "may be running"}
 	}
 	colors := map[Verdict]lipgloss.Color{Runs: green, Fails: red, Unknown: yellow}
-	sentence := p.paint(Plain(p.options.Release)+" "+outcomes[r.Verdict], colors[r.Verdict]) + tally(r) + "."
+	sentence := p.paint(Plain(p.options.Release)+" "+outcomes[r.Verdict], colors[r.Verdict])
+	if r.Verdict == Runs && !p.options.Running {
+		sentence += ", if its images pull and its processes stay up"
+	}
+	sentence += tally(r) + "."
 	if r.Fix == nil {
 		p.line("%s", sentence)
 		return
 	}
-	p.line("%s This change was checked and runs:", sentence)
+	if r.Fix.Verdict == Unknown {
+		p.line("%s This change was checked and leaves no error:", sentence)
+	} else {
+		p.line("%s This change was checked and runs:", sentence)
+	}
 	p.line("  %s", Plain(strings.Join(r.Fix.Flags, " ")))
 	p.line("  # %s", Plain(r.Fix.Description))
 }

@@ -1,4 +1,4 @@
-// Package conceal keeps the data of Secrets, and the values that it is made from, out of a report.
+// Package conceal keeps the data of Secrets, the values that it is made from, and passwords in plain text out of a report.
 package conceal
 
 import (
@@ -30,7 +30,9 @@ type Secrets struct {
 	public strings.Builder
 	hidden map[string]bool
 	layers []map[string]any
-	// sorted is the keys of hidden, or nil until it is needed.
+	// suspected are passwords by their names alone, and names are the texts by which objects refer to others.
+	suspected, names map[string]bool
+	// sorted is all that is hidden, or nil until it is needed.
 	sorted []string
 }
 
@@ -39,13 +41,14 @@ func IsSecret(object map[string]any) bool {
 	return object["kind"] == "Secret" && object["apiVersion"] == "v1"
 }
 
-// Learn takes the data of a Secret, and from any object the names that are no secret since it bears them.
+// Learn takes the data of a Secret, the passwords in any other object's env and args, and the names that are no secret since objects bear them.
 func (s *Secrets) Learn(object map[string]any) {
 	for _, path := range []tree.Path{{"metadata", "name"}, {"metadata", "namespace"}} {
 		name, _ := path.Get(object)
 		s.public.WriteString(tree.Text(name) + "\n")
 	}
 	if !IsSecret(object) {
+		s.learnPlain("", object)
 		return
 	}
 	for _, key := range []string{"data", "stringData"} {
@@ -70,15 +73,16 @@ func (s *Secrets) Holds(value any) bool {
 	for _, node := range tree.Scalars(value, nil) {
 		text := tree.Text(node)
 		within := len(text) >= minLength && !harmless.MatchString(text)
-		if s.hidden[text] || slices.ContainsFunc(s.data, func(datum string) bool { return datum == text || within && strings.Contains(datum, text) }) {
+		if s.isHidden(text) || slices.ContainsFunc(s.data, func(datum string) bool { return datum == text || within && strings.Contains(datum, text) }) {
 			return true
 		}
 	}
 	return false
 }
 
-// HideHeld hides each part of the values that stands in a Secret, such as the password in a URL.
+// HideHeld hides each part of the values that stands in a Secret, such as the password in a URL, or that is named as a password.
 func (s *Secrets) HideHeld(given map[string]any) {
+	s.LearnValues(given)
 	if len(s.data) == 0 {
 		return
 	}
@@ -107,15 +111,16 @@ func (s *Secrets) HoldsAt(path string, value any) bool {
 // Hide has Text remove a value wherever it stands.
 func (s *Secrets) Hide(value any) {
 	for _, node := range tree.Scalars(value, nil) {
-		text := strings.TrimSpace(tree.Text(node))
-		if len(text) < minLength || harmless.MatchString(text) || text == report.Hidden {
-			continue
+		if text, distinct := distinctive(tree.Text(node)); distinct {
+			s.hidden, s.sorted = with(s.hidden, text), nil
 		}
-		if s.hidden == nil {
-			s.hidden = map[string]bool{}
-		}
-		s.hidden[text], s.sorted = true, nil
 	}
+}
+
+// distinctive is false of a text that would turn up elsewhere by chance.
+func distinctive(text string) (trimmed string, ok bool) {
+	text = strings.TrimSpace(text)
+	return text, len(text) >= minLength && !harmless.MatchString(text) && text != report.Hidden
 }
 
 // Text returns text without what is hidden.
@@ -142,7 +147,10 @@ func (s *Secrets) replace(text string, prose bool) string {
 
 func (s *Secrets) longestFirst() []string {
 	if s.sorted == nil {
-		s.sorted = slices.SortedFunc(maps.Keys(s.hidden), func(a, b string) int { return cmp.Or(len(b)-len(a), cmp.Compare(a, b)) })
+		s.sorted = slices.AppendSeq(slices.AppendSeq([]string{}, maps.Keys(s.hidden)), maps.Keys(s.suspected))
+		s.sorted = slices.DeleteFunc(s.sorted, func(text string) bool { return !s.isHidden(text) })
+		slices.SortFunc(s.sorted, func(a, b string) int { return cmp.Or(len(b)-len(a), cmp.Compare(a, b)) })
+		s.sorted = slices.Compact(s.sorted)
 	}
 	return s.sorted
 }

@@ -44,13 +44,13 @@ func (s *Secrets) finding(f *report.Finding) {
 		f.Notes[i] = show(note)
 	}
 	for i, value := range f.Values {
-		f.Values[i].Label = show(value.Label)
+		f.Values[i].Value, f.Values[i].Label = s.Value(value.Value), show(value.Label)
 	}
 }
 
-// Object returns an object with the hidden texts taken out of every string. A Secret's data is its caller's to mask.
+// Object returns an object without its passwords, and with the hidden texts taken out of every string. A Secret's data is its caller's to mask.
 func (s *Secrets) Object(object map[string]any) map[string]any {
-	if len(s.hidden) == 0 {
+	if object = Masked(object); len(s.longestFirst()) == 0 {
 		return object
 	}
 	for path, node := range tree.Scalars(object, nil) {

@@ -3,6 +3,7 @@ package diff
 
 import (
 	"cmp"
+	"context"
 	"maps"
 	"reflect"
 	"strings"
@@ -11,6 +12,7 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"github.com/berth-sh/berth/internal/check/conceal"
+	"github.com/berth-sh/berth/internal/check/tree"
 	"github.com/berth-sh/berth/internal/rehearse"
 	"github.com/berth-sh/berth/internal/report"
 )
@@ -40,13 +42,16 @@ func (m Manifests) identify(object rehearse.Object) identity {
 }
 
 // Objects lists what is added, changed and removed, in the manifests' order.
-func (m Manifests) Objects(secrets *conceal.Secrets) []report.ObjectChange {
+func (m Manifests) Objects(ctx context.Context, secrets *conceal.Secrets) []report.ObjectChange {
 	old := map[identity]map[string]any{}
 	for _, object := range m.Before {
 		old[m.identify(object)] = object.Object
 	}
 	var changes []report.ObjectChange
 	for _, object := range m.After {
+		if ctx.Err() != nil {
+			return nil
+		}
 		id := m.identify(object)
 		before, existed := old[id]
 		delete(old, id)
@@ -68,12 +73,27 @@ func patch(before, after map[string]any, secrets *conceal.Secrets) string {
 	if conceal.IsSecret(after) {
 		before, after = masked(before, before), masked(after, before)
 	}
-	a, b := lines(secrets.Object(before)), lines(secrets.Object(after))
+	shown := secrets.Object(before)
+	a, b := lines(shown), lines(markChanged(before, after, shown, secrets.Object(after)))
 	if max(len(a), len(b)) > maxLines {
 		return ""
 	}
 	text, _ := difflib.GetUnifiedDiffString(difflib.UnifiedDiff{A: a, B: b, Context: 2}) // it writes to memory
 	return text
+}
+
+// markChanged marks each text that differs only in what is hidden of it, which the patch would otherwise leave out.
+func markChanged(before, after, shownBefore, shownAfter map[string]any) map[string]any {
+	for path, shown := range tree.Scalars(shownAfter, nil) {
+		if text, _ := shown.(string); strings.Contains(text, report.Hidden) {
+			was, _ := path.Get(before)
+			now, _ := path.Get(after)
+			if earlier, _ := path.Get(shownBefore); earlier == shown && was != now {
+				shownAfter = path.With(shownAfter, strings.Replace(text, report.Hidden, report.Hidden+", changed", 1))
+			}
+		}
+	}
+	return shownAfter
 }
 
 func lines(object map[string]any) []string {

@@ -4,6 +4,8 @@ import (
 	"reflect"
 	"slices"
 
+	"k8s.io/apimachinery/pkg/util/sets"
+
 	"github.com/berth-sh/berth/internal/check/tree"
 	"github.com/berth-sh/berth/internal/rehearse"
 	"github.com/berth-sh/berth/internal/report"
@@ -32,6 +34,15 @@ func keepsWhatMatters(before, after []rehearse.Object) bool {
 		}
 	}
 	return len(after) > 0 && reflect.DeepEqual(guarded(before), guarded(after))
+}
+
+// losesMoreData is true if a change puts the data of a claim at stake, as fewer replicas of a StatefulSet can.
+func losesMoreData(before, after *report.Report) bool {
+	return slices.ContainsFunc(after.Findings, func(loss report.Finding) bool {
+		return loss.LosesData && !slices.ContainsFunc(before.Findings, func(known report.Finding) bool {
+			return known.Code == loss.Code && sets.New(known.Claims...).HasAll(loss.Claims...)
+		})
+	})
 }
 
 func guarded(objects []rehearse.Object) []map[string]any {

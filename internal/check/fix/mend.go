@@ -1,6 +1,7 @@
 package fix
 
 import (
+	"context"
 	"slices"
 
 	"github.com/berth-sh/berth/internal/check/trace"
@@ -22,16 +23,16 @@ type Refusal struct {
 
 // Mend proposes what the user must have meant for the values that the errors name. It invents no value,
 // and tries nothing: with no objects yet, there is only one thing to propose.
-func Mend(r Refusal) (changes []tree.Change, description string) {
+func Mend(ctx context.Context, r Refusal) (changes []tree.Change, description string) {
 	var remedies []remedy
 	for _, fault := range errorsOf(r.Report) {
 		for _, value := range fault.Values {
-			if path, err := values.ParsePath(value.Path); err == nil {
+			if path, err := values.ParsePath(value.Path); err == nil && ctx.Err() == nil {
 				remedies = append(remedies, slices.DeleteFunc(r.mend(fault, path), r.switches)...)
 			}
 		}
 	}
-	s := &search{Problem: Problem{Tracer: trace.New(trace.Chart{Values: r.Values})}}
+	s := &search{Problem: Problem{Tracer: trace.New(ctx, trace.Chart{Values: r.Values})}}
 	return changesOf(remedies), s.describe(remedies)
 }
 

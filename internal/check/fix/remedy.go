@@ -57,7 +57,7 @@ var kinds = []func(site) []remedy{
 // remedies works out each kind only once the cheaper ones have failed, since that may take renders.
 func (s *search) remedies(from state, fault report.Finding) iter.Seq[remedy] {
 	return func(yield func(remedy) bool) {
-		for kind := range kinds {
+		for kind := 0; kind < len(kinds) && !s.ended(); kind++ {
 			for _, remedy := range s.proposals(from, fault, kind) {
 				if !yield(remedy) {
 					return

@@ -4,8 +4,10 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/berth-sh/berth/internal/check/conceal"
 	"github.com/berth-sh/berth/internal/check/trace"
 	"github.com/berth-sh/berth/internal/check/tree"
+	"github.com/berth-sh/berth/internal/snapshot"
 )
 
 // keepRunningValues puts back the values that lead to a field which cannot change, or which someone
@@ -32,7 +34,11 @@ func (at site) matchLive() *edit {
 		return e
 	}
 	for _, link := range at.sources() {
-		if held, _ := link.Field.Path.Get(live.Object); link.Flow == trace.Copied && tree.IsScalar(held) && tree.Text(held) != tree.Text(at.get(link.Field)) {
+		held, _ := link.Field.Path.Get(live.Object)
+		if snapshot.IsPlaceholder(tree.Text(held)) || conceal.MayHoldPassword(link.Field.Path) {
+			continue
+		}
+		if link.Flow == trace.Copied && tree.IsScalar(held) && tree.Text(held) != tree.Text(at.get(link.Field)) {
 			e.add(link.Value, held)
 		}
 	}

@@ -3,6 +3,8 @@
 package fix
 
 import (
+	"cmp"
+	"context"
 	"encoding/json"
 	"slices"
 
@@ -58,14 +60,17 @@ type state struct {
 
 type search struct {
 	Problem
-	tried  map[string]*Outcome
-	advice map[int]string
-	err    error
+	ctx   context.Context
+	tried map[string]*Outcome
+	// entered holds the outcomes from which the search has gone on. Remedies that undo each other lead back to them.
+	entered map[*report.Report]bool
+	advice  map[int]string
+	err     error
 }
 
-// Search returns an error only if Try does.
-func Search(problem Problem) (Solution, error) {
-	s := &search{Problem: problem, tried: map[string]*Outcome{}, advice: map[int]string{}}
+// Search returns an error only if Try does, or if the context ends. It goes on from each trial at most once, so the budget bounds it.
+func Search(ctx context.Context, problem Problem) (Solution, error) {
+	s := &search{Problem: problem, ctx: ctx, tried: map[string]*Outcome{}, entered: map[*report.Report]bool{}, advice: map[int]string{}}
 	start := state{Outcome: problem.Outcome}
 	end, solved := s.solve(start)
 	if !solved {
@@ -76,10 +81,20 @@ func Search(problem Problem) (Solution, error) {
 	return Solution{Changes: changesOf(end.remedies), Description: s.describe(end.remedies), Report: end.Report, Advice: s.advice}, s.err
 }
 
+// ended reports whether a trial has failed or the context is over.
+func (s *search) ended() bool {
+	s.err = cmp.Or(s.err, s.ctx.Err())
+	return s.err != nil
+}
+
 // solve takes on the first error that has remedies, depth first. Causes that hid behind it come next.
 func (s *search) solve(from state) (state, bool) {
 	faults := errorsOf(from.Report)
 	runs := len(faults) == 0
+	if s.entered[from.Report] {
+		return from, runs
+	}
+	s.entered[from.Report] = true
 	if runs {
 		faults = racesOf(from.Report) // It runs with luck; without would be better.
 	}
@@ -109,6 +124,9 @@ func (s *search) solve(from state) (state, bool) {
 func (s *search) withAlike(from state, first remedy, faults []report.Finding) []remedy {
 	batch := []remedy{first}
 	for _, other := range faults[1:] {
+		if s.ended() {
+			break
+		}
 		if other.Code != faults[0].Code || slices.ContainsFunc(batch, func(r remedy) bool { return sameObject(&r.object, other.Object) }) {
 			continue
 		}
@@ -139,7 +157,7 @@ func (s *search) step(from state, fault report.Finding, batch []remedy) (state, 
 func (s *search) apply(remedies []remedy) (state, bool) {
 	layer := tree.Layer(s.Tracer.Values, changesOf(remedies))
 	key, err := json.Marshal(layer)
-	if err != nil || s.err != nil {
+	if err != nil || s.ended() {
 		return state{}, false
 	}
 	outcome := s.tried[string(key)]
@@ -153,12 +171,12 @@ func (s *search) apply(remedies []remedy) (state, bool) {
 		}
 		s.tried[string(key)] = outcome
 	}
-	return state{*outcome, remedies}, keepsWhatMatters(s.Objects, outcome.Objects)
+	return state{*outcome, remedies}, keepsWhatMatters(s.Objects, outcome.Objects) && !losesMoreData(s.Report, outcome.Report)
 }
 
 // prune drops the remedies that later ones made needless.
 func (s *search) prune(end state) state {
-	for i := len(end.remedies) - 2; i >= 0 && s.err == nil; i-- {
+	for i := len(end.remedies) - 2; i >= 0 && !s.ended(); i-- {
 		if !slices.ContainsFunc(end.remedies[i+1:], func(r remedy) bool { return r.sweeping && r.kind != end.remedies[i].kind }) {
 			continue
 		}
@@ -173,6 +191,9 @@ func (s *search) prune(end state) state {
 // advise notes the remedies against each original error that they were the first to clear.
 func (s *search) advise(before, after state, remedies []remedy) {
 	for i, finding := range s.Report.Findings {
+		if s.ended() {
+			return
+		}
 		cleared := finding.Severity == report.Error && persists(finding, before.Report) != nil && persists(finding, after.Report) == nil
 		if solved := len(errorsOf(after.Report)) == 0; cleared && (s.advice[i] == "" || solved && len(remedies) == 1) && noNewError(before, after) {
 			s.advice[i] = s.action(meantFor(finding, remedies))

@@ -29,6 +29,9 @@ func (t *Tracer) markScalars(leaves []Field, pick func(any) bool) {
 	// Booleans have no mark of their own and switch whole objects off, so they go apart.
 	var plain, switches []tree.Path
 	for path, value := range tree.Scalars(t.Values, nil) {
+		if t.ctx.Err() != nil {
+			return
+		}
 		if !pick(value) || t.marked[path.String()] {
 			continue
 		}
@@ -62,13 +65,13 @@ func (t *Tracer) read(p *probe, leaves []Field, mayRender bool) {
 	}
 	unclear := leaves
 	if p.out != nil {
-		unclear = slices.DeleteFunc(leaves, func(leaf Field) bool { return t.settles(p, leaf) })
+		unclear = slices.DeleteFunc(leaves, func(leaf Field) bool { return t.ctx.Err() != nil || t.settles(p, leaf) })
 	}
 	if n := len(p.changes); n > 1 && p.halves == nil {
 		p.halves = []*probe{{changes: p.changes[:n/2], marked: p.marked}, {changes: p.changes[n/2:], marked: p.marked}}
 	}
 	for _, half := range p.halves {
-		t.read(half, unclear, mayRender && t.renders < renderBudget)
+		t.read(half, unclear, mayRender && !t.spent())
 	}
 }
 

@@ -20,9 +20,12 @@ func (r rendering) differs(field Field, original any) bool {
 	return !reflect.DeepEqual(now, original)
 }
 
+// spent reports whether the budget or the time is used up.
+func (t *Tracer) spent() bool { return t.renders >= renderBudget || t.ctx.Err() != nil }
+
 // render returns nil if the chart refuses the changes or the budget is spent.
 func (t *Tracer) render(changes []tree.Change) *rendering {
-	if t.renders >= renderBudget {
+	if t.spent() {
 		return nil
 	}
 	t.renders++

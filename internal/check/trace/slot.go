@@ -34,7 +34,7 @@ func (t *Tracer) pourUntil(field Field, candidates []tree.Path) {
 		for _, path := range group {
 			t.filled[path.String()] = true
 		}
-		return !t.pour(group, field) && t.renders < renderBudget
+		return !t.pour(group, field) && !t.spent()
 	})
 }
 
@@ -52,6 +52,9 @@ func (t *Tracer) mapsNear(field Field) []tree.Path {
 	t.Prepare(t.nearest(field))
 	var paths []tree.Path
 	for path, node := range tree.Walk(t.Values, nil) {
+		if t.ctx.Err() != nil {
+			return nil
+		}
 		content, isMap := node.(map[string]any)
 		if isMap && len(path) > 0 && (len(content) == 0 || t.mirrored(path, field.Object)) {
 			paths = append(paths, path)

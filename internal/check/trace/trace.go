@@ -3,6 +3,7 @@
 package trace
 
 import (
+	"context"
 	"slices"
 	"strconv"
 	"strings"
@@ -69,6 +70,7 @@ type Chart struct {
 // Tracer remembers what its renders showed. It is not safe for concurrent use.
 type Tracer struct {
 	Chart
+	ctx     context.Context
 	links   []Link
 	renders int
 	probes  []*probe
@@ -78,9 +80,9 @@ type Tracer struct {
 	marked, filled map[string]bool
 }
 
-// New makes a Tracer. It renders nothing until asked.
-func New(chart Chart) *Tracer {
-	return &Tracer{Chart: chart, marked: map[string]bool{}, filled: map[string]bool{}, undoing: &probe{changes: chart.Undo}}
+// New makes a Tracer. It renders nothing until asked, and learns nothing more once the context has ended.
+func New(ctx context.Context, chart Chart) *Tracer {
+	return &Tracer{Chart: chart, ctx: ctx, marked: map[string]bool{}, filled: map[string]bool{}, undoing: &probe{changes: chart.Undo}}
 }
 
 // Prepare looks for copies of values in all the fields at once, which as a rule takes one render.
@@ -125,7 +127,7 @@ func (t *Tracer) Among(values []tree.Path, fields ...Field) (found []tree.Path) 
 		return out == nil || slices.ContainsFunc(fields, func(f Field) bool { return out.differs(f, t.Get(f)) })
 	}
 	bisect(values, func(group []tree.Path) (split bool) {
-		if t.renders >= renderBudget || len(group) == 1 && influence(group) {
+		if t.spent() || len(group) == 1 && influence(group) {
 			found = append(found, group...)
 			return false
 		}
@@ -155,6 +157,9 @@ func (t *Tracer) unlinked(fields []Field) []Field {
 	var leaves []Field
 	for _, field := range fields {
 		for path := range tree.Scalars(t.Get(field), field.Path) {
+			if t.ctx.Err() != nil {
+				return nil
+			}
 			if leaf := (Field{field.Object, path}); len(t.linksInto(leaf)) == 0 {
 				leaves = append(leaves, leaf)
 			}
