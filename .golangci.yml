@@ -14,19 +14,20 @@ linters:
       rules:
         vocabulary:
           list-mode: lax
-          files: ["**/internal/{fault,kube,limits,report,snapshot,values,volume,worker}/**", "!$test", "!**/*test/**"]
+          files: ["**/internal/{fault,kube,limits,memory,report,snapshot,values,volume,worker}/**", "!$test", "!**/*test/**"]
           allow:
             - github.com/berth-sh/berth/internal/fault
             - github.com/berth-sh/berth/internal/kube
             - github.com/berth-sh/berth/internal/report
             - github.com/berth-sh/berth/internal/values
-            - github.com/berth-sh/berth/internal/worker/spawn
+            - github.com/berth-sh/berth/internal/worker
           deny:
             - {pkg: github.com/berth-sh/berth/internal/, desc: a check needs no server and no database}
         foundation:
           list-mode: lax
           files: ["**/internal/{audit,authz,backup,client,console,db,identity,secret}/**", "!$test", "!**/*test/**"]
           allow:
+            - github.com/berth-sh/berth/internal/audit
             - github.com/berth-sh/berth/internal/authz
             - github.com/berth-sh/berth/internal/db
             - github.com/berth-sh/berth/internal/fault
@@ -54,6 +55,7 @@ linters:
             - github.com/berth-sh/berth/internal/check
             - github.com/berth-sh/berth/internal/fault
             - github.com/berth-sh/berth/internal/kube
+            - github.com/berth-sh/berth/internal/memory
             - github.com/berth-sh/berth/internal/rehearse
             - github.com/berth-sh/berth/internal/render
             - github.com/berth-sh/berth/internal/report

@@ -15,6 +15,8 @@ import (
 type Outcome string
 
 const (
+	// Started means that the request still runs, or that its server died before the end.
+	Started   Outcome = "started"
 	Succeeded Outcome = "succeeded"
 	// Denied means that the caller lacked the right, Refused that the request was at fault, and Failed that something else was.
 	Denied  Outcome = "denied"
@@ -30,7 +32,7 @@ type Event struct {
 	Action    string            `json:"action" doc:"The route's operationId, or what Berth did by itself"`
 	Workspace string            `json:"workspace,omitempty"`
 	Target    string            `json:"target" doc:"The path of the thing acted on"`
-	Outcome   Outcome           `json:"outcome" enum:"succeeded,denied,refused,failed"`
+	Outcome   Outcome           `json:"outcome" enum:"started,succeeded,denied,refused,failed"`
 	Status    int               `json:"status,omitempty" doc:"The answer's HTTP status"`
 	Details   map[string]string `json:"details,omitempty"`
 	Address   string            `json:"address,omitempty"`
@@ -43,12 +45,22 @@ type Log struct{ db *db.DB }
 // New returns the log kept in d.
 func New(d *db.DB) *Log { return &Log{db: d} }
 
-// Record appends an event, giving it its id and time.
+// Record appends an event, giving it its id and time, or updates the event of a Request.
+// A change that was stored stays succeeded, although more steps follow or the caller hangs up.
 func (l *Log) Record(ctx context.Context, e Event) error {
-	_, err := l.db.Exec(ctx, `INSERT INTO audit_events (`+columns+`) VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11)`,
-		db.NewID(), db.Now(), e.Actor, e.Action, clip(e.Workspace), clip(e.Target), e.Outcome, e.Status, db.JSON{V: e.Details}, e.Address, e.RequestID)
+	if e.ID == "" {
+		e.ID, e.Time = db.NewID(), db.Now()
+	}
+	_, err := l.db.Exec(ctx, `INSERT INTO audit_events (`+columns+`) VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11)
+		ON CONFLICT (id) DO UPDATE SET actor = excluded.actor, status = excluded.status, details = excluded.details,
+		outcome = CASE WHEN $12 AND audit_events.outcome = 'succeeded' THEN audit_events.outcome ELSE excluded.outcome END`,
+		e.ID, e.Time, e.Actor, e.Action, clip(e.Workspace), clip(e.Target), e.Outcome, e.Status, db.JSON{V: e.Details}, e.Address, e.RequestID,
+		e.Outcome == Started || e.Status == StatusClientClosed)
 	return err
 }
+
+// StatusClientClosed is nginx's status for a caller who hung up, which keeps that out of the server's errors.
+const StatusClientClosed = 499
 
 const columns = `id, happened_at, actor, action, workspace, target, outcome, status, details, address, request_id`
 
@@ -57,7 +69,7 @@ type Filter struct {
 	Actor     string    `query:"actor"`
 	Action    string    `query:"action"`
 	Workspace string    `query:"workspace"`
-	Outcome   string    `query:"outcome" enum:"succeeded,denied,refused,failed"`
+	Outcome   string    `query:"outcome" enum:"started,succeeded,denied,refused,failed"`
 	Since     time.Time `query:"since"`
 	Until     time.Time `query:"until"`
 }

@@ -49,8 +49,9 @@ type Caller struct {
 	Admin bool
 	// Only is the one workspace that the caller's token is limited to, if any.
 	Only string
-	// Until is when the caller's API token expires. It is zero for a session.
-	Until time.Time
+	// Credential is the hash of the caller's session or API token, and Until is when that expires.
+	Credential string
+	Until      time.Time
 	// Role is the caller's role in the request's workspace, once Authorize has found it.
 	Role Role
 }

@@ -31,12 +31,12 @@ func auditCommand() *cobra.Command {
 	cmd.Flags().StringVar(&filter.Actor, "actor", "", "only this user's")
 	cmd.Flags().StringVar(&filter.Action, "action", "", "only this action, such as install")
 	cmd.Flags().StringVarP(&filter.Workspace, "workspace", "w", "", "only in this workspace")
-	cmd.Flags().StringVar(&filter.Outcome, "outcome", "", "only succeeded, denied, refused or failed")
+	cmd.Flags().StringVar(&filter.Outcome, "outcome", "", "only started, succeeded, denied, refused or failed")
 	cmd.Flags().Var(&since, "since", "only the last 90m, 7d, …")
 	cmd.Flags().IntVar(&limit, "limit", 50, "the most events to show")
 	completeFlag(cmd, "actor", completeFrom("USER"))
 	completeFlag(cmd, "workspace", completeFrom("WORKSPACE"))
-	completeWords(cmd, "outcome", "succeeded", "denied", "refused", "failed")
+	completeWords(cmd, "outcome", "started", "succeeded", "denied", "refused", "failed")
 	return cmd
 }
 

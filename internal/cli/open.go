@@ -2,13 +2,18 @@ package cli
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"net/http"
+	"time"
 
 	"github.com/spf13/cobra"
+	"golang.org/x/sync/errgroup"
+	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/client-go/tools/clientcmd"
 
+	"github.com/berth-sh/berth/internal/authz"
 	"github.com/berth-sh/berth/internal/client"
 	"github.com/berth-sh/berth/internal/diagnose"
 	"github.com/berth-sh/berth/internal/instance"
@@ -39,11 +44,47 @@ Forwarding connects to the cluster's API server, in a workspace with a short-liv
 		if err != nil {
 			return err
 		}
-		return release.Forward(cmd.Context(), options, func(t diagnose.Tunnel) {
-			_, _ = fmt.Fprintf(cmd.OutOrStdout(), "Forwarding %s to port %d of Service %s, in pod %s. Ctrl-C stops it.\n", t.Local, t.Port, t.Service, t.Pod)
+		return from.whileDeployer(cmd.Context(), func(ctx context.Context) error {
+			return release.Forward(ctx, options, func(t diagnose.Tunnel) {
+				_, _ = fmt.Fprintf(cmd.OutOrStdout(), "Forwarding %s to port %d of Service %s, in pod %s. Ctrl-C stops it.\n", t.Local, t.Port, t.Service, t.Pod)
+			})
 		})
 	}
 	return command
+}
+
+// whileDeployer ends work when the user loses their token or their role. Kubernetes
+// checks a credential only as a connection begins, so a revoked kubeconfig would not.
+func (v *vantage) whileDeployer(ctx context.Context, work func(context.Context) error) error {
+	if v.server == nil {
+		return work(ctx)
+	}
+	group, ctx := errgroup.WithContext(ctx)
+	asking, stop := context.WithCancel(ctx)
+	group.Go(func() error {
+		defer stop()
+		return work(ctx)
+	})
+	group.Go(func() (lost error) {
+		_ = wait.PollUntilContextCancel(asking, 2*time.Second, false, func(ctx context.Context) (bool, error) {
+			lost = v.lostAccess(ctx)
+			return lost != nil, nil
+		})
+		return lost
+	})
+	return group.Wait()
+}
+
+// lostAccess takes a server that does not answer for no news, so that its restart breaks no tunnel.
+func (v *vantage) lostAccess(ctx context.Context) error {
+	current, err := client.Get[workspace.Workspace](ctx, v.server, v.path())
+	switch status := client.StatusOf(err); {
+	case status == http.StatusUnauthorized, status == http.StatusForbidden, status == http.StatusNotFound:
+		return fmt.Errorf("your access has ended: %w", err)
+	case err == nil && !current.Role.Includes(authz.Deployer):
+		return errors.New("your access has ended: this needs the deployer role")
+	}
+	return nil
 }
 
 var reachWords = map[string]string{"cluster": "pods in the cluster", "nodes": "whoever reaches a node", "outside": "outside the cluster"}

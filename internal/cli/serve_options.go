@@ -13,7 +13,10 @@ import (
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
+	"k8s.io/apimachinery/pkg/api/resource"
 
+	"github.com/berth-sh/berth/internal/identity"
+	"github.com/berth-sh/berth/internal/memory"
 	"github.com/berth-sh/berth/internal/server"
 	"github.com/berth-sh/berth/internal/signon"
 )
@@ -24,6 +27,7 @@ type serveOptions struct {
 	tlsCert, tlsKey        string
 	logLevel, logFormat    string
 	proxies                []string
+	memory                 string
 }
 
 func (o *serveOptions) addFlags(flags *pflag.FlagSet) {
@@ -35,6 +39,7 @@ func (o *serveOptions) addFlags(flags *pflag.FlagSet) {
 	flags.StringVar(&o.tlsKey, "tls-key", "", "PEM file with that certificate's key")
 	flags.StringSliceVar(&o.proxies, "trusted-proxies", nil, "networks of the proxies whose X-Forwarded-For is believed, such as 10.0.0.0/8")
 	flags.IntVar(&o.Workers, "workers", 32, "operations that this replica runs at once on each cluster")
+	flags.StringVar(&o.memory, "memory", "", "memory for the server and all its workers, such as 2Gi (default: the container's limit, or else half of the machine's)")
 	flags.DurationVar(&o.Lease, "lease", 15*time.Second, "time after which another replica takes over the operations of a silent one")
 	flags.StringVar(&o.logLevel, "log-level", "info", "debug, info, warn or error")
 	flags.StringVar(&o.logFormat, "log-format", "text", "text or json")
@@ -48,7 +53,8 @@ func addSignOnFlags(flags *pflag.FlagSet, oidc *signon.Config) {
 	flags.StringSliceVar(&oidc.Scopes, "oidc-scopes", []string{"profile", "email"}, "scopes to ask for beside openid; some providers need groups")
 	flags.StringVar(&oidc.UsernameClaim, "oidc-username-claim", "email", "claim that names a new user")
 	flags.StringVar(&oidc.GroupsClaim, "oidc-groups-claim", "groups", "claim that lists a user's groups")
-	flags.StringSliceVar(&oidc.Groups, "oidc-groups", nil, "GROUP=admin, GROUP=WORKSPACE:ROLE or GROUP=user; with any, users in none cannot sign in")
+	flags.StringSliceVar(&oidc.Groups, "oidc-groups", nil, "GROUP=admin, GROUP=WORKSPACE:ROLE or GROUP=user; users in none cannot sign in, and the group * is everyone")
+	flags.DurationVar(&oidc.MaxAbsence, "oidc-max-absence", identity.DefaultMaxAbsence, "time after a user's last sign-on at which their sessions and API tokens end")
 }
 
 func addStorageFlags(flags *pflag.FlagSet, storage *server.Storage) {
@@ -74,6 +80,15 @@ func flagsFromVariables(cmd *cobra.Command, _ []string) (err error) {
 func (o *serveOptions) complete(logs io.Writer) (*slog.Logger, error) {
 	if o.Workers < 1 || o.Lease < time.Second {
 		return nil, errors.New("--workers must be at least 1, and --lease at least 1s")
+	}
+	if o.OIDC.MaxAbsence < time.Minute {
+		return nil, errors.New("--oidc-max-absence must be at least 1m")
+	}
+	if o.memory != "" {
+		amount, err := resource.ParseQuantity(o.memory)
+		if o.Memory = amount.Value(); err != nil || o.Memory < memory.Min {
+			return nil, fmt.Errorf("--memory is an amount such as 2Gi, and at least %dMi, not %q", memory.Min>>20, o.memory)
+		}
 	}
 	for _, text := range o.proxies {
 		network, err := netip.ParsePrefix(strings.TrimSpace(text))

@@ -2,6 +2,7 @@ package cli
 
 import (
 	"net/http"
+	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -13,14 +14,36 @@ import (
 func tokenCommand() *cobra.Command {
 	return nounCommand("token", "Manage your API tokens",
 		remoteCommand("list", "List your API tokens", func(r *remote) error {
-			return showList(r, "/tokens", "NAME,LIMITED TO,CREATED,EXPIRES", func(t identity.Token) []string {
-				return []string{t.Name, t.Workspace, relative(t.CreatedAt), relative(t.ExpiresAt)}
+			return showList(r, "/tokens", "NAME,LIMITED TO,CREATED,EXPIRES,MADE BY", func(t identity.Token) []string {
+				return []string{t.Name, t.Workspace, relative(t.CreatedAt), tokenExpiry(t), t.MadeBy}
 			})
 		}),
 		createTokenCommand(),
-		remoteCommand("delete TOKEN", "Revoke an API token", func(r *remote) error {
-			return r.remove(client.Path("tokens", r.args[0]), "Revoked token %s.", r.args[0])
-		}))
+		remoteCommand("delete TOKEN", "Revoke an API token, with the tokens and kubeconfigs that it made", deleteToken))
+}
+
+func tokenExpiry(t identity.Token) string {
+	if t.SignOnBy.IsZero() || t.SignOnBy.After(t.ExpiresAt) {
+		return relative(t.ExpiresAt)
+	}
+	return relative(t.ExpiresAt) + " (" + relative(t.SignOnBy) + " unless you sign on again)"
+}
+
+func deleteToken(r *remote) error {
+	tokens, err := client.All[identity.Token](r.ctx, r.Client, "/tokens")
+	if err != nil {
+		return err
+	}
+	family := []string{r.args[0]}
+	for i := 0; i < len(family); i++ {
+		for _, t := range tokens {
+			if t.MadeBy != "" && t.MadeBy == family[i] {
+				family = append(family, t.Name)
+			}
+		}
+	}
+	made := wordIf(len(family) > 1, ", and those that it made: "+strings.Join(family[1:], ", "), "")
+	return r.remove(client.Path("tokens", r.args[0]), "Revoked token %s%s.", r.args[0], made)
 }
 
 func createTokenCommand() *cobra.Command {
@@ -31,7 +54,7 @@ func createTokenCommand() *cobra.Command {
 			request.ExpiresAt = time.Now().Add(lifetime.Duration)
 		}
 		return showChange(r, http.MethodPost, "/tokens", request, func(t identity.Token) string {
-			r.note("Token %s expires %s, and is not shown again.", t.Name, relative(t.ExpiresAt))
+			r.note("Token %s expires %s, and is not shown again.", t.Name, tokenExpiry(t))
 			return t.Secret
 		})
 	})

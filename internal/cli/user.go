@@ -15,13 +15,15 @@ func userCommand() *cobra.Command {
 		remoteCommand("list", "List users", listUsers),
 		createUserCommand(),
 		remoteCommand("password [USER]", "Change your password, or reset a user's", changePassword),
-		changeUserCommand("disable", "Shut a user out, from their next request on", identity.UserChange{Disabled: new(true)}),
-		changeUserCommand("enable", "Let a disabled user in again", identity.UserChange{Disabled: new(false)}),
+		mayTakeLastOwner(changeUserCommand("disable", "Shut a user out, and end their sessions, tokens and kubeconfigs", identity.UserChange{Disabled: new(true)})),
+		changeUserCommand("enable", "Let a disabled user sign in again", identity.UserChange{Disabled: new(false)}),
 		changeUserCommand("promote", "Make a user an admin", identity.UserChange{Admin: new(true)}),
 		changeUserCommand("demote", "Make an admin an ordinary user", identity.UserChange{Admin: new(false)}),
-		remoteCommand("delete USER", "Delete a user; what they deployed stays", func(r *remote) error {
-			return r.remove(client.Path("users", r.args[0]), "Deleted user %s.", r.args[0])
-		}),
+		mayTakeLastOwner(remoteCommand("delete USER", "Delete a user; what they deployed stays", func(r *remote) error {
+			return withOwnerConsent(r, client.Path("users", r.args[0]), func(path string) error {
+				return r.remove(path, "Deleted user %s.", r.args[0])
+			})
+		})),
 		remoteCommand("me", "Show who is signed in", func(r *remote) error {
 			return showChange(r, http.MethodGet, "/me", nil, func(me server.Me) string {
 				return me.Username + wordIf(me.Admin, " (admin)", "") + " at " + r.Server
@@ -54,8 +56,10 @@ func createUserCommand() *cobra.Command {
 
 func changeUserCommand(verb, short string, change identity.UserChange) *cobra.Command {
 	return remoteCommand(verb+" USER", short, func(r *remote) error {
-		return showChange(r, http.MethodPatch, client.Path("users", r.args[0]), change, func(u identity.User) string {
-			return "User " + u.Username + " is " + verb + "d."
+		return withOwnerConsent(r, client.Path("users", r.args[0]), func(path string) error {
+			return showChange(r, http.MethodPatch, path, change, func(u identity.User) string {
+				return "User " + u.Username + " is " + verb + "d."
+			})
 		})
 	})
 }

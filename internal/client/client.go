@@ -26,6 +26,8 @@ type Client struct {
 type Problem struct {
 	Status int    `json:"status"`
 	Detail string `json:"detail"`
+	// Errors tie the refusal to parts of the request.
+	Errors []struct{ Location, Message string } `json:"errors"`
 	// Report is the check that refused a deployment, if that is what happened.
 	Report *report.Report `json:"report"`
 }
@@ -116,7 +118,7 @@ func (c *Client) Open(ctx context.Context, method, path string, body any) (io.Re
 		return nil, fmt.Errorf("cannot reach the Berth server at %s: %w", c.Server, errors.Unwrap(err))
 	}
 	if response.StatusCode < http.StatusMultipleChoices {
-		return response.Body, nil
+		return answerBody{response}, nil
 	}
 	defer func() { _ = response.Body.Close() }()
 	problem := &Problem{Status: response.StatusCode, Detail: fmt.Sprintf("%s answers %s", c.Server, response.Status)}
@@ -125,6 +127,19 @@ func (c *Client) Open(ctx context.Context, method, path string, body any) (io.Re
 	_ = decoder.Decode(problem) // A proxy's error page leaves the detail above.
 	return nil, problem
 }
+
+// answerBody ends with an error if the server says, in a trailer, that it has cut the answer short.
+type answerBody struct{ *http.Response }
+
+func (a answerBody) Read(into []byte) (int, error) {
+	n, err := a.Body.Read(into)
+	if why := a.Trailer.Get("Berth-Error"); errors.Is(err, io.EOF) && why != "" {
+		return n, fmt.Errorf("the server has ended the stream: %s", report.Plain(why))
+	}
+	return n, err
+}
+
+func (a answerBody) Close() error { return a.Body.Close() }
 
 // direct follows no redirect, which would turn a POST into a GET or carry a password elsewhere.
 var direct = &http.Client{CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }}

@@ -3,8 +3,11 @@ package cluster
 
 import (
 	"context"
+	"errors"
+	"syscall"
 	"time"
 
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/client-go/rest"
 
 	"github.com/berth-sh/berth/internal/db"
@@ -88,6 +91,9 @@ func (c *Clusters) Delete(ctx context.Context, name string) error {
 func Failure(name string, err error) error {
 	if err == nil || fault.KindOf(err) != "" {
 		return err
+	}
+	if apierrors.IsTooManyRequests(err) || errors.Is(err, syscall.EMFILE) || errors.Is(err, syscall.ENFILE) {
+		return fault.Busy.Errorf("Berth has too many requests for cluster %s under way: try again shortly", name)
 	}
 	return fault.Unavailable.Errorf("cluster %s: %s", name, kube.Explain(err))
 }

@@ -59,6 +59,8 @@ func openPostgres(location string) (*DB, error) {
 	}
 	// A replica that freezes inside a transaction must not keep its locks from the others.
 	config.RuntimeParams["idle_in_transaction_session_timeout"] = "15s"
+	// Stored times are in UTC, so a migration's CURRENT_TIMESTAMP must be too.
+	config.RuntimeParams["timezone"] = "UTC"
 	pool := stdlib.OpenDB(*config)
 	pool.SetMaxOpenConns(20)
 	pool.SetMaxIdleConns(10)

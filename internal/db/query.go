@@ -20,8 +20,14 @@ func (d *DB) Tx(ctx context.Context, fn func(ctx context.Context) error) error {
 		return err
 	}
 	defer func() { _ = tx.Rollback() }()
-	if err := fn(context.WithValue(ctx, txKey{d}, tx)); err != nil {
+	ctx = context.WithValue(ctx, txKey{d}, tx)
+	if err := fn(ctx); err != nil {
 		return err
+	}
+	if hook := d.commitHook(ctx); hook != nil {
+		if err := hook(ctx); err != nil {
+			return err
+		}
 	}
 	return tx.Commit()
 }
@@ -46,6 +52,9 @@ func (d *DB) Locked(ctx context.Context, name string, fn func(ctx context.Contex
 
 // Exec runs a statement and returns the number of rows that it touched.
 func (d *DB) Exec(ctx context.Context, query string, args ...any) (int64, error) {
+	if d.CurrentTx(ctx) == nil && d.commitHook(ctx) != nil {
+		return d.execHooked(ctx, query, args)
+	}
 	result, err := d.executor(ctx, d.write).ExecContext(ctx, query, d.bind(args)...)
 	if err != nil {
 		return 0, err

@@ -20,6 +20,8 @@ const (
 	TooMany         Kind = "too-many"
 	// Unavailable means that a cluster, a registry or another service did not answer as it should.
 	Unavailable Kind = "unavailable"
+	// Busy means that load kept Berth from an answer. It says nothing about the request, which can be sent again.
+	Busy Kind = "busy"
 )
 
 func (k Kind) Error() string { return string(k) }

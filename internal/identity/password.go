@@ -16,20 +16,20 @@ import (
 
 // ChangePassword sets a user's own password, and ends their sessions but the one with token keep.
 func (d *Directory) ChangePassword(ctx context.Context, attempt Attempt, password, keep string) error {
-	err := d.verify(ctx, attempt)
-	if fault.KindOf(err) == fault.Unauthenticated {
-		return fault.Invalid.Fieldf("currentPassword", "the current password is wrong")
-	}
-	if err != nil {
+	if err := checkPassword(password); err != nil {
 		return err
 	}
-	return d.db.Tx(ctx, func(ctx context.Context) error {
+	err := d.withPassword(ctx, attempt, func(ctx context.Context) error {
 		if err := d.setPassword(ctx, attempt.Username, password); err != nil {
 			return err
 		}
 		_, err := d.db.Exec(ctx, `DELETE FROM tokens WHERE username = $1 AND name IS NULL AND hash <> $2`, attempt.Username, digest(keep))
 		return err
 	})
+	if fault.KindOf(err) == fault.Unauthenticated {
+		return fault.Invalid.Fieldf("currentPassword", "the current password is wrong")
+	}
+	return err
 }
 
 // resetPassword also revokes API tokens, since whoever stole the old password could have made one.

@@ -1,10 +1,12 @@
 package identity
 
 import (
+	"cmp"
 	"context"
 	"strings"
 	"time"
 
+	"github.com/berth-sh/berth/internal/audit"
 	"github.com/berth-sh/berth/internal/db"
 	"github.com/berth-sh/berth/internal/fault"
 )
@@ -24,28 +26,49 @@ type Attempt struct{ Username, Password, Address string }
 // SignIn starts a session. Its answers are the same for an unknown user, a disabled one and a wrong password.
 func (d *Directory) SignIn(ctx context.Context, attempt Attempt) (Session, error) {
 	attempt.Username = strings.ToLower(strings.TrimSpace(attempt.Username))
-	if err := d.verify(ctx, attempt); err != nil {
-		return Session{}, err
-	}
-	return d.StartSession(ctx, attempt.Username)
+	var session Session
+	err := d.withPassword(ctx, attempt, func(ctx context.Context) (err error) {
+		session, err = d.StartSession(ctx, attempt.Username)
+		return err
+	})
+	return session, err
 }
 
-func (d *Directory) verify(ctx context.Context, attempt Attempt) error {
-	if err := d.countAttempt(ctx, attempt); err != nil {
+var errWrongPassword = fault.Unauthenticated.Errorf("wrong username or password")
+
+// withPassword runs change if the password is right, and was not reset while it was being verified.
+func (d *Directory) withPassword(ctx context.Context, attempt Attempt, change func(context.Context) error) error {
+	if err := d.countAttempt(audit.Step(ctx), attempt); err != nil {
 		return err
 	}
-	var stored string
-	if usernames.MatchString(attempt.Username) {
-		err := d.db.Row(ctx, `SELECT password_hash FROM users WHERE name = $1 AND NOT disabled`, attempt.Username).Scan(&stored)
-		if err != nil && !db.IsMissing(err) {
-			return err
-		}
+	stored, err := d.passwordHash(ctx, attempt.Username)
+	if err != nil {
+		return err
 	}
 	if !passwordMatches(stored, attempt.Password) {
-		return fault.Unauthenticated.Errorf("wrong username or password")
+		return errWrongPassword
 	}
-	_, err := d.db.Exec(ctx, `DELETE FROM sign_in_attempts WHERE username = $1 AND address = $2`, digest(attempt.Username), attempt.Address)
-	return err
+	return d.db.Locked(ctx, usersLock, func(ctx context.Context) error {
+		if current, err := d.passwordHash(ctx, attempt.Username); err != nil || current != stored {
+			return cmp.Or(err, errWrongPassword)
+		}
+		if _, err := d.db.Exec(ctx, `DELETE FROM sign_in_attempts WHERE username = $1 AND address = $2`, digest(attempt.Username), attempt.Address); err != nil {
+			return err
+		}
+		return change(ctx)
+	})
+}
+
+// passwordHash is empty for anyone who cannot sign in with a password.
+func (d *Directory) passwordHash(ctx context.Context, username string) (string, error) {
+	if !usernames.MatchString(username) {
+		return "", nil
+	}
+	stored, err := db.Column[string](d.db.Row(ctx, `SELECT password_hash FROM users WHERE name = $1 AND NOT disabled`, username))
+	if db.IsMissing(err) {
+		return "", nil
+	}
+	return stored, err
 }
 
 // countAttempt records the attempt before it is judged, so that parallel guesses count too, on every replica.

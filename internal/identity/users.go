@@ -25,22 +25,29 @@ type User struct {
 // UserChange is what an admin changes of a user. What is nil stays.
 type UserChange struct {
 	Admin    *bool   `json:"admin,omitempty"`
-	Disabled *bool   `json:"disabled,omitempty"`
+	Disabled *bool   `json:"disabled,omitempty" doc:"Disabling ends the user's sessions, API tokens and kubeconfigs for good"`
 	Password *string `json:"password,omitempty" doc:"Resets the password, and ends the user's sessions and API tokens"`
 }
 
 // Directory holds the users.
-type Directory struct{ db *db.DB }
+type Directory struct {
+	// MaxAbsence is how long after their last sign-on a user without a password keeps their sessions and API tokens.
+	MaxAbsence time.Duration
+	db         *db.DB
+}
 
 // New returns the directory kept in d.
-func New(d *db.DB) *Directory { return &Directory{db: d} }
+func New(d *db.DB) *Directory { return &Directory{MaxAbsence: DefaultMaxAbsence, db: d} }
+
+// usersLock orders changes to users and their credentials, so that none is made while its maker is being revoked.
+const usersLock = "users"
 
 // usernames leaves room for e-mail addresses, which identity providers use as names.
 var usernames = regexp.MustCompile(`^[a-z0-9][a-z0-9._@+-]{0,127}$`)
 
 // Bootstrap creates the first admin if there is no user yet. Without a password it generates one, and returns it.
 func (d *Directory) Bootstrap(ctx context.Context, password string) (generated string, err error) {
-	err = d.db.Locked(ctx, "users", func(ctx context.Context) error {
+	err = d.db.Locked(ctx, usersLock, func(ctx context.Context) error {
 		var users int
 		if err := d.db.Row(ctx, `SELECT count(*) FROM users`).Scan(&users); err != nil || users > 0 {
 			return err
@@ -99,6 +106,11 @@ func (d *Directory) Update(ctx context.Context, username string, change UserChan
 			username, change.Admin, change.Disabled); err != nil {
 			return err
 		}
+		if change.Disabled != nil && *change.Disabled {
+			if err := d.EndAccess(ctx, username); err != nil {
+				return err
+			}
+		}
 		if change.Password != nil {
 			if err := d.resetPassword(ctx, username, *change.Password); err != nil {
 				return err
@@ -122,7 +134,7 @@ func (d *Directory) Delete(ctx context.Context, username string) error {
 }
 
 func (d *Directory) keepingAnAdmin(ctx context.Context, username string, change func(context.Context) error) error {
-	return d.db.Locked(ctx, "users", func(ctx context.Context) error {
+	return d.db.Locked(ctx, usersLock, func(ctx context.Context) error {
 		if err := change(ctx); err != nil {
 			return err
 		}

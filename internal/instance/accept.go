@@ -146,11 +146,9 @@ func (s *Instances) accept(ctx context.Context, p *proposal) (accepted Instance,
 		if err := s.remember(ctx, p.key, accepted); err != nil {
 			return err
 		}
+		p.note(ctx)
 		return s.enqueue(ctx, operationJob{Operation: p.op.ID, Cluster: r.Cluster, Workspace: r.Workspace, Action: p.op.Kind})
 	})
-	if err == nil {
-		p.note(ctx)
-	}
 	return accepted, err
 }
 

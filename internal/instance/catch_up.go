@@ -11,6 +11,7 @@ import (
 	"helm.sh/helm/v4/pkg/release/common"
 	helm "helm.sh/helm/v4/pkg/release/v1"
 
+	"github.com/berth-sh/berth/internal/audit"
 	"github.com/berth-sh/berth/internal/db"
 	"github.com/berth-sh/berth/internal/fault"
 	"github.com/berth-sh/berth/internal/release"
@@ -41,7 +42,7 @@ func (s *Instances) idle(ctx context.Context, ref Ref) (record, *operation, erro
 	if last := stored.last(); (last.number == r.Revision && !restarted) || (r.Revision == 0 && last.madeBy != op.ID) {
 		return r, op, nil
 	}
-	if err := s.catchUp(ctx, r, stored, restarted, nil); err != nil {
+	if err := s.catchUp(audit.Step(ctx), r, stored, restarted, nil); err != nil {
 		return r, nil, err
 	}
 	caught, op, err := s.latest(ctx, ref)

@@ -28,7 +28,7 @@ const (
 	checkTime     = 2 * time.Minute
 )
 
-var errCheckTime = fault.Unavailable.Errorf("the check did not end within %s", checkTime)
+var errCheckTime = fault.Busy.Errorf("the check did not end within %s", checkTime)
 
 // helmOptions tells a rehearsal how the release worker calls Helm.
 var helmOptions = rehearse.Options{SkipCRDs: true, KeepClaims: true, MaxHistory: release.MaxHistory}
@@ -60,7 +60,8 @@ func (s *Instances) Check(ctx context.Context, workspace string, request CheckRe
 		return nil, err
 	}
 	result, err := s.checkFromWatches(ctx, r, sub, flight)
-	if errors.Is(err, fault.Unavailable) && !errors.Is(err, errCheckTime) {
+	// Only a cluster that is away leaves a question open. Berth's own load is no answer at all.
+	if fault.KindOf(err) == fault.Unavailable {
 		result, err = s.checkWithoutCluster(ctx, r, sub, err)
 	}
 	if err != nil {
@@ -139,7 +140,7 @@ func (s *Instances) checkWithoutCluster(ctx context.Context, r record, sub subje
 }
 
 func (s *Instances) runCheck(ctx context.Context, r record, sub subject, request check.Request) (checked, error) {
-	leave, err := s.limits.running.enter(ctx, authz.CallerOf(ctx).Name+" on "+r.Cluster)
+	ctx, leave, err := s.enterCheck(ctx, authz.CallerOf(ctx).Name+" on "+r.Cluster)
 	if err != nil {
 		return checked{}, err
 	}

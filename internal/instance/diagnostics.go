@@ -63,7 +63,7 @@ func (s *Instances) cite(ctx context.Context, asker string, running *diagnose.Re
 	}
 	ctx, cancel := context.WithTimeout(ctx, answerTime)
 	defer cancel()
-	leave, err := s.limits.running.enter(ctx, asker)
+	ctx, leave, err := s.enterCheck(ctx, asker)
 	if err != nil {
 		return
 	}

@@ -13,6 +13,7 @@ import (
 	"github.com/berth-sh/berth/internal/catalog"
 	"github.com/berth-sh/berth/internal/cluster"
 	"github.com/berth-sh/berth/internal/db"
+	"github.com/berth-sh/berth/internal/memory"
 	"github.com/berth-sh/berth/internal/release"
 	"github.com/berth-sh/berth/internal/render"
 	"github.com/berth-sh/berth/internal/secret"
@@ -29,6 +30,7 @@ type Config struct {
 	Catalog    *catalog.Catalog
 	Workspaces *workspace.Workspaces
 	Metrics    prometheus.Registerer
+	Memory     *memory.Budget
 
 	// Lease is how long a silent replica keeps its operations; 15 seconds by default. More delays recovery
 	// from a crash. Less interrupts work when the database is slow, and replicas' clocks must agree to a third of it.
@@ -58,7 +60,8 @@ func New(config Config) (_ *Instances, err error) {
 	config.Lease, config.Workers = cmp.Or(config.Lease, 15*time.Second), cmp.Or(config.Workers, 32)
 	s := &Instances{
 		Config:       config,
-		renderers:    render.NewPool(warmRenderers),
+		renderers:    render.NewPool(warmRenderers, config.Memory),
+		workers:      release.Pool{Memory: config.Memory},
 		watchers:     watchers{byCluster: map[string]watcher{}},
 		metrics:      newMetrics(config.Metrics),
 		limits:       checkLimits{running: newGates(checksAtOnce)},

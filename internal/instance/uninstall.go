@@ -9,6 +9,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/berth-sh/berth/internal/audit"
 	"github.com/berth-sh/berth/internal/authz"
 	"github.com/berth-sh/berth/internal/fault"
 	"github.com/berth-sh/berth/internal/release"
@@ -31,7 +32,7 @@ func (s *Instances) Uninstall(ctx context.Context, ref Ref, key string, options 
 		if current.Status == Uninstalling && options == (UninstallOptions{}) {
 			return current, s.remember(ctx, repeat, current)
 		}
-		if err := s.cancelAndWait(ctx, ref); err != nil {
+		if err := s.cancelAndWait(audit.Step(ctx), ref); err != nil {
 			return Instance{}, err
 		}
 		r, last, err := s.idle(ctx, ref)

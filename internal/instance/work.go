@@ -51,6 +51,11 @@ func (s *Instances) work(ctx context.Context, job operationJob) error {
 		return nil
 	}
 	defer leave()
+	ctx, giveBack, err := s.takeMemory(ctx, job)
+	if err != nil {
+		return nil
+	}
+	defer giveBack()
 
 	l, err := s.claim(ctx, job.Operation)
 	if l == nil || err != nil {
@@ -107,7 +112,7 @@ func (r *run) underLease(ctx context.Context) (release.Report, error) {
 	helpers.Go(func() { cancel(r.keep(ctx, orders)) })
 
 	request, err := r.request(ctx, first)
-	if errors.Is(err, fault.Unavailable) || ctx.Err() != nil {
+	if errors.Is(err, fault.Unavailable) || errors.Is(err, fault.Busy) || ctx.Err() != nil {
 		return release.Report{Outcome: release.Interrupted, Cause: fmt.Sprint(err)}, ctx.Err()
 	}
 	if err != nil {

@@ -10,6 +10,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/berth-sh/berth/internal/memory"
 	"github.com/berth-sh/berth/internal/worker"
 )
 
@@ -24,6 +25,9 @@ var ErrOverLimit = errors.New("the chart passed a limit")
 // Pool runs attempts in workers. Starting one costs more than a small install, so a worker that has
 // succeeded is kept a short while, for the same tenant alone. The zero Pool is ready for use.
 type Pool struct {
+	// Memory, if set, may end idle workers sooner.
+	Memory *memory.Budget
+
 	mu   sync.Mutex
 	idle []*idleWorker
 }
@@ -42,6 +46,7 @@ func (p *Pool) Run(ctx context.Context, tenant string, request Request, orders <
 			return Report{}, err
 		}
 	}
+	memory.Charge(ctx, process)
 	spare := context.AfterFunc(ctx, process.Close)
 	var instructing sync.WaitGroup
 	ended := make(chan struct{})
@@ -74,14 +79,17 @@ func (p *Pool) take(matches func(*idleWorker) bool) *worker.Process {
 	}
 	process := p.idle[i].process
 	p.idle = slices.Delete(p.idle, i, i+1)
+	p.Memory.Forget(process)
 	return process
 }
 
 func (p *Pool) keep(kept *idleWorker) {
+	end := func() { p.drop(func(idle *idleWorker) bool { return idle == kept }) }
 	p.mu.Lock()
 	p.idle = append(p.idle, kept)
+	p.Memory.Keep(kept.process, 0, end)
 	p.mu.Unlock()
-	time.AfterFunc(idleTime, func() { p.drop(func(idle *idleWorker) bool { return idle == kept }) })
+	time.AfterFunc(idleTime, end)
 	p.drop(func(*idleWorker) bool { return len(p.idle) > maxIdle })
 }
 

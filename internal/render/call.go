@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/berth-sh/berth/internal/fault"
+	"github.com/berth-sh/berth/internal/memory"
 	"github.com/berth-sh/berth/internal/report"
 	"github.com/berth-sh/berth/internal/values"
 	"github.com/berth-sh/berth/internal/worker"
@@ -66,32 +67,39 @@ func (c *call) exchange(ctx context.Context, j job) (*event, error) {
 // await serves the worker's questions until its next answer. After an error the worker is gone.
 func (c *call) await(ctx context.Context) (*event, error) {
 	process := c.process
+	memory.Charge(ctx, process)
+	spent, _ := process.CPU()
 	stopWatching := context.AfterFunc(ctx, process.Close)
-	answered, err := c.converse(ctx, process)
+	answered, err := c.converse(ctx, process, spent)
 	if !stopWatching() {
 		err = context.Cause(ctx)
 	}
 	if err != nil {
 		c.stop()
 	}
-	return answered, c.excuse(err)
+	return answered, c.excuse(err, spent)
 }
 
-// excuse keeps a machine that gave the worker next to no processor time from failing a sound chart.
-// A caller who shortens the time takes that risk.
-func (c *call) excuse(err error) error {
+// excuse keeps a busy machine from failing a sound chart: only a worker that has had its time on a processor, beyond
+// what it had spent before this call, is too slow. A caller who shortens the time takes that risk.
+func (c *call) excuse(err error, spent time.Duration) error {
 	death, ok := errors.AsType[*worker.Death](err)
-	if ok && death.Cause == worker.OutOfTime && c.options.Time >= MaxTime && death.CPU < MaxTime/10 {
-		return fault.Unavailable.Errorf("this machine is too busy to render the chart, so try again: %w", err)
+	if ok && death.Cause == worker.OutOfTime && c.options.Time >= MaxTime && death.CPU-spent < fairTime {
+		return fault.Busy.Errorf("this machine is too busy to render the chart, so try again: %w", err)
 	}
 	return err
 }
 
-func (c *call) converse(ctx context.Context, process *worker.Process) (*event, error) {
+// byLoad is true of a death that says nothing about the chart.
+func byLoad(death *worker.Death, err error) bool {
+	return death.Signaled || death.Cause == worker.Evicted || errors.Is(err, fault.Busy)
+}
+
+func (c *call) converse(ctx context.Context, process *worker.Process, spent time.Duration) (*event, error) {
 	var answering atomic.Bool
 	done := make(chan struct{})
 	defer close(done)
-	go expire(process, c.options.Time, &answering, done)
+	go expire(process, c.options.Time, spent, &answering, done)
 	for {
 		var e event
 		if err := receive(&process.Conn, &e); err != nil {
@@ -115,11 +123,21 @@ func (c *call) converse(ctx context.Context, process *worker.Process) (*event, e
 	}
 }
 
+const (
+	// fairTime is the processor time that a render must have had before its chart is called too slow.
+	fairTime = MaxTime * 9 / 10
+	// ticks is the parts in which a render's time is counted, and maxStretch how many times its limit it may take on a busy machine.
+	ticks, maxStretch = 20, 3
+)
+
 // expire counts the limit in ticks, which a paused machine drops: a chart is not to blame for that time.
-func expire(process *worker.Process, limit time.Duration, answering *atomic.Bool, done <-chan struct{}) {
-	const ticks = 20
+func expire(process *worker.Process, limit, spent time.Duration, answering *atomic.Bool, done <-chan struct{}) {
 	clock := time.Tick(limit / ticks)
-	for used := 0; used < ticks; {
+	worthWaiting := func(used int) bool {
+		total, known := process.CPU()
+		return known && limit >= MaxTime && mayCatchUp(used, total-spent)
+	}
+	for used := 0; used < ticks || worthWaiting(used); {
 		select {
 		case <-done:
 			return
@@ -130,6 +148,11 @@ func expire(process *worker.Process, limit time.Duration, answering *atomic.Bool
 		}
 	}
 	process.Expire(limit)
+}
+
+// mayCatchUp is true of a worker that has not had its fair time in so many ticks, and at that pace will before the stretch ends.
+func mayCatchUp(used int, cpu time.Duration) bool {
+	return cpu < fairTime && cpu*ticks*maxStretch >= fairTime*time.Duration(used)
 }
 
 func (c *call) answer(ctx context.Context, e event) (reply answer) {
@@ -163,7 +186,7 @@ func (c *call) addWarnings(ctx context.Context, result *Result) error {
 	result.carry(result.Values.Carried(c.chart.Defaults))
 	result.Findings = append(result.Findings, result.Values.ReplacedLists()...)
 	answered, err := c.await(ctx)
-	if death, ok := errors.AsType[*worker.Death](err); ok {
+	if death, ok := errors.AsType[*worker.Death](err); ok && !byLoad(death, err) {
 		result.Findings = append(result.Findings, report.Finding{
 			Code: "template/warnings-skipped", Severity: report.Note,
 			Message: "Berth could not finish looking for unread values and shared maps in this chart",
@@ -180,7 +203,7 @@ func (c *call) addWarnings(ctx context.Context, result *Result) error {
 // explain blames the chart for a worker that passed a limit. Any other end is Berth's own error.
 func (c *call) explain(err error) (report.Finding, bool) {
 	death, ok := errors.AsType[*worker.Death](err)
-	if !ok || errors.Is(err, fault.Unavailable) {
+	if !ok || byLoad(death, err) {
 		return report.Finding{}, false
 	}
 	subject := "loading the chart"

@@ -6,6 +6,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/berth-sh/berth/internal/memory"
 	"github.com/berth-sh/berth/internal/worker"
 )
 
@@ -15,7 +16,8 @@ const maxIdle = 10 * time.Minute
 // Pool keeps sessions warm for a server. A worker that has served one tenant never serves another,
 // and schemas may not refer to files or URLs.
 type Pool struct {
-	size int
+	size   int
+	budget *memory.Budget
 
 	mu     sync.Mutex
 	idle   []*idleSession
@@ -32,11 +34,12 @@ type poolKey struct {
 type idleSession struct {
 	key     poolKey
 	session *Session
+	process *worker.Process
 	expiry  *time.Timer
 }
 
-// NewPool keeps up to size idle sessions, each a process of some tens of megabytes.
-func NewPool(size int) *Pool { return &Pool{size: size} }
+// NewPool keeps up to size idle sessions, each a process of some tens of megabytes, for as long as the budget can spare them.
+func NewPool(size int, budget *memory.Budget) *Pool { return &Pool{size: size, budget: budget} }
 
 // Acquire lends a session on the chart; Close gives it back. A chart on disk can change, so it is never kept.
 func (p *Pool) Acquire(tenant string, source Source) *Session {
@@ -48,10 +51,7 @@ func (p *Pool) Acquire(tenant string, source Source) *Session {
 	if session == nil {
 		session = open(source, Options{}, p.takeSpare())
 	}
-	if session.process == nil {
-		session.refusal = nil // Its loading passed a limit, perhaps only because the machine was busy.
-	}
-	session.fresh = true
+	session.fresh, session.busy = true, nil
 	session.release = func() { p.keep(key, session) }
 	return session
 }
@@ -64,6 +64,7 @@ func (p *Pool) take(matches func(*idleSession) bool) *Session {
 		if matches(idle) {
 			p.idle = slices.Delete(p.idle, i, i+1)
 			idle.expiry.Stop()
+			p.budget.Forget(idle.process)
 			return idle.session
 		}
 	}
@@ -79,10 +80,14 @@ func (p *Pool) takeSpare() *worker.Process {
 }
 
 func (p *Pool) keep(key poolKey, session *Session) {
-	idle := &idleSession{key: key, session: session}
+	if session.process == nil {
+		return
+	}
+	idle := &idleSession{key: key, session: session, process: session.process}
 	p.mu.Lock()
 	idle.expiry = time.AfterFunc(maxIdle, func() { p.drop(idle) })
 	p.idle = append(p.idle, idle)
+	p.budget.Keep(idle.process, session.held(), func() { p.drop(idle) })
 	oldest, full := p.idle[0], p.closed || len(p.idle) > p.size
 	if p.spare == nil && !p.closed {
 		p.spare, _ = startWorker(nil) // Without a spare, the next session starts its own and reports why it cannot.

@@ -100,6 +100,10 @@ func (r *renderer) do(j job) error {
 // ask puts a question to the session.
 func (r *renderer) ask(question event) (answer, error) {
 	var reply answer
+	// The server copies a question several times, and no real name comes near this.
+	if q := question.Lookup; q != nil && len(q.APIVersion)+len(q.Kind)+len(q.Namespace)+len(q.Name) > 4<<10 {
+		return reply, errors.New("the name is too long")
+	}
 	if err := send(r.conn, question); err != nil {
 		return reply, err
 	}

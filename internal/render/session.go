@@ -10,6 +10,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/berth-sh/berth/internal/fault"
 	"github.com/berth-sh/berth/internal/report"
 	"github.com/berth-sh/berth/internal/values"
 	"github.com/berth-sh/berth/internal/worker"
@@ -44,6 +45,8 @@ type Session struct {
 	defaults []*values.Layer
 	refusal  *Refusal
 	fresh    bool
+	// busy is how load has kept the session from an answer. It fails every later call, since some callers go on after an error.
+	busy error
 }
 
 // Open starts a worker on the chart and returns at once, so that the loading overlaps the caller's other work.
@@ -57,7 +60,7 @@ func open(source Source, options Options, spare *worker.Process) *Session {
 }
 
 func startWorker(env []string) (*worker.Process, error) {
-	return worker.Start(context.Background(), workerName, worker.Limits{}, env...)
+	return worker.Start(context.Background(), workerName, worker.Limits{Message: 4 * MaxOutput}, env...)
 }
 
 func (s *Session) start(process *worker.Process) (err error) {
@@ -84,6 +87,15 @@ func (s *Session) Close() {
 	if release != nil {
 		release()
 	}
+}
+
+// held is roughly what the session keeps in this process: the archive, and each chart's defaults as text and as a tree.
+func (s *Session) held() int64 {
+	size := len(s.source.Archive)
+	for _, layer := range s.defaults {
+		size += 16 * len(layer.Text)
+	}
+	return int64(size)
 }
 
 func (s *Session) stop() {
@@ -121,6 +133,9 @@ func (s *Session) Named(ctx context.Context) (paths []values.Path, err error) {
 
 // withWorker tries once more if the worker crashed: something else may have killed it while it was idle.
 func (s *Session) withWorker(ctx context.Context, use func() error) (err error) {
+	if s.busy != nil {
+		return s.busy
+	}
 	for range 2 {
 		if err = ctx.Err(); err == nil {
 			err = s.load(ctx)
@@ -131,6 +146,12 @@ func (s *Session) withWorker(ctx context.Context, use func() error) (err error) 
 		if death, ok := errors.AsType[*worker.Death](err); !ok || death.Cause != worker.Crashed {
 			break
 		}
+	}
+	if death, ok := errors.AsType[*worker.Death](err); ok && (death.Signaled || death.Cause == worker.Evicted) {
+		err = fault.Busy.Errorf("this machine is short of memory to render the chart, so try again: %w", err)
+	}
+	if errors.Is(err, fault.Busy) {
+		s.busy = err
 	}
 	return err
 }

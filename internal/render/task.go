@@ -78,7 +78,7 @@ func (t *task) outcome() *outcome {
 
 func (t *task) complete(p *pass, o *outcome) *report.Finding {
 	files, notes := withoutNotes(p.files, p.chart.Name())
-	if failure := oversized(files); failure != nil {
+	if failure := oversized(p.files); failure != nil {
 		return failure
 	}
 	if t.PostRender {

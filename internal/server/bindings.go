@@ -17,9 +17,9 @@ const bindingPath = "/workspaces/{workspace}/bindings/{cluster}"
 func (s *Server) bindingRoutes() {
 	handle(s, route{ID: "list-bindings", Pattern: "GET /workspaces/{workspace}/bindings", Rule: authz.Viewers, Summary: "List a workspace's bindings, with the use of their quotas"}, s.listBindings)
 	handle(s, route{ID: "get-binding", Pattern: "GET " + bindingPath, Rule: authz.Viewers, Summary: "Show a binding, with the use of its quota"}, s.getBinding)
-	handle(s, route{ID: "put-binding", Pattern: "PUT " + bindingPath, Rule: authz.Admins, Summary: "Create or replace a binding, and repair its objects"}, s.putBinding)
+	handle(s, route{ID: "put-binding", Pattern: "PUT " + bindingPath, Rule: authz.Admins, InSteps: true, Summary: "Create or replace a binding, and repair its objects"}, s.putBinding)
 	handle(s, route{ID: "preview-binding", Pattern: "POST " + bindingPath + "/preview", Rule: authz.Admins, ReadOnly: true, Summary: "Give the errors and warnings of a binding without saving it"}, s.previewBinding)
-	handle(s, route{ID: "delete-binding", Pattern: "DELETE " + bindingPath, Rule: authz.Admins, Summary: "Remove a binding, and its namespace unless that was adopted"}, s.deleteBinding)
+	handle(s, route{ID: "delete-binding", Pattern: "DELETE " + bindingPath, Rule: authz.Admins, InSteps: true, Summary: "Remove a binding, and its namespace unless that was adopted"}, s.deleteBinding)
 	handle(s, route{ID: "create-kubeconfig", Pattern: "POST " + bindingPath + "/kubeconfig", Rule: authz.Deployers, Summary: "Issue a short-lived kubeconfig for the binding's namespace"}, s.createKubeconfig)
 }
 
@@ -86,5 +86,5 @@ func (s *Server) createKubeconfig(ctx context.Context, in *struct {
 	if err != nil {
 		return nil, err
 	}
-	return reply(s.Workspaces.Kubeconfig(ctx, binding, authz.CallerOf(ctx).Name, time.Duration(in.Seconds)*time.Second))
+	return reply(s.Workspaces.Kubeconfig(ctx, binding, authz.CallerOf(ctx), time.Duration(in.Seconds)*time.Second))
 }

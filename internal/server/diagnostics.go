@@ -2,6 +2,7 @@ package server
 
 import (
 	"context"
+	"fmt"
 	"net/http"
 
 	"github.com/danielgtaylor/huma/v2"
@@ -13,7 +14,7 @@ import (
 )
 
 func (s *Server) diagnosticRoutes() {
-	handle(s, route{ID: "get-diagnostics", Pattern: "GET " + instancePath + "/diagnostics", Rule: authz.Viewers, Summary: "Show what an instance consists of, and what is wrong with it"}, s.getDiagnostics)
+	handle(s, route{ID: "get-diagnostics", Pattern: "GET " + instancePath + "/diagnostics", Rule: authz.Viewers, Pulls: true, Summary: "Show what an instance consists of, and what is wrong with it"}, s.getDiagnostics)
 	handle(s, route{ID: "get-logs", Pattern: "GET " + instancePath + "/logs", Rule: authz.Deployers, Summary: "Read or follow an instance's logs, as plain text"}, s.getLogs)
 	s.api.OpenAPI().Paths[instancePath+"/logs"].Get.Responses["200"].Content = map[string]*huma.MediaType{"text/plain": {Schema: &huma.Schema{Type: huma.TypeString}}}
 }
@@ -38,6 +39,11 @@ func (s *Server) getLogs(ctx context.Context, in *struct {
 		// A silent container must not keep the caller waiting for the header.
 		if _, err := (flusher{w}).Write(nil); err == nil {
 			_ = logs.Copy(flusher{w}) // Once the answer has begun, a failure can only end it.
+		}
+		if lost := lostAccessOf(ctx); lost != nil {
+			// The line is for people, and the trailer for programs.
+			_, _ = fmt.Fprintf(w, "[berth] This log ends here: %s\n", lost)
+			w.Header().Set(http.TrailerPrefix+"Berth-Error", lost.Error())
 		}
 	}}, nil
 }

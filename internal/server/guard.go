@@ -16,54 +16,78 @@ import (
 
 var crossOrigin = http.NewCrossOriginProtection()
 
-// guard stands before every route, ahead of reading its body: it finds the caller, applies the rule, and audits.
+// guard stands before every route, ahead of reading its body: it finds the caller, applies the rule, takes the memory, and audits.
 func (s *Server) guard(call huma.Context, next func(huma.Context)) {
 	r, w := humago.Unwrap(call)
 	// Every body is JSON, whatever curl -d calls it.
 	r.Header.Set("Content-Type", "application/json")
 	route, visit := routeOf(call.Operation()), visitOf(r.Context())
-	event := &audit.Event{
+	workspace := call.Param("workspace")
+	admit := func(ctx context.Context) (authz.Caller, error) { return s.admit(ctx, r, route.Rule, workspace) }
+	admitted := time.Now()
+	caller, err := admit(r.Context())
+	visit.user, visit.denied = caller.Name, err != nil
+	ctx, event := s.Audit.Begin(authz.WithCaller(r.Context(), caller), audit.Event{
+		Actor:     caller.Name,
 		Action:    route.ID,
-		Workspace: call.Param("workspace"),
+		Workspace: workspace,
 		Target:    strings.TrimPrefix(r.URL.Path, apiPrefix),
 		Address:   visit.address,
 		RequestID: visit.id,
+	})
+	if err == nil {
+		var release func()
+		ctx, release, err = s.receive(ctx, w, r, route)
+		defer release()
 	}
-	ctx := audit.Collect(r.Context(), event)
-
-	caller, err := s.admit(r, route.Rule, event.Workspace)
-	event.Actor, visit.user = caller.Name, caller.Name
+	// Access may have ended while the request waited for its turn, or for its body.
+	if err == nil && time.Since(admitted) > accessPeriod {
+		caller, err = admit(ctx)
+		ctx, visit.denied = authz.WithCaller(ctx, caller), err != nil
+	}
+	switch {
+	case err != nil:
+	case route.InSteps:
+		ctx, err = event.Start(audit.Step(ctx))
+	case !route.ReadOnly:
+		ctx, err = event.Start(ctx)
+	case route.Rule != authz.Anyone:
+		// A change is left to finish, since it may well be what ends the caller's access.
+		var stop context.CancelFunc
+		ctx, stop = whileAdmitted(ctx, admit)
+		defer stop()
+	}
 	if err != nil {
 		writeProblem(w, s.problemOf(ctx, err))
 	} else {
-		next(huma.WithContext(call, authz.WithCaller(ctx, caller)))
+		next(huma.WithContext(call, ctx))
 	}
 
-	event.Status, event.Outcome = visit.status, outcomeOf(visit.status, err)
+	ended := event.End(outcomeOf(visit.status, visit.denied || lostAccessOf(ctx) != nil), visit.status)
 	// A visitor's browser asks who it is before anyone has signed in. That is not a refusal worth keeping.
-	if !route.ReadOnly || (event.Outcome == audit.Denied && visit.token != "") {
-		s.record(ctx, *event)
+	if !route.ReadOnly || (ended.Outcome == audit.Denied && visit.token != "") {
+		s.record(r.Context(), ended)
 	}
 }
 
-func (s *Server) admit(r *http.Request, rule authz.Rule, workspace string) (caller authz.Caller, err error) {
+func (s *Server) admit(ctx context.Context, r *http.Request, rule authz.Rule, workspace string) (caller authz.Caller, err error) {
 	if crossOrigin.Check(r) != nil {
 		return caller, fault.Forbidden.Errorf("requests from another site are refused")
 	}
-	if token := visitOf(r.Context()).token; token != "" && rule != authz.Anyone {
-		if caller, err = s.Users.Authenticate(r.Context(), token); err != nil {
+	if token := visitOf(ctx).token; token != "" && rule != authz.Anyone {
+		if caller, err = s.Users.Authenticate(ctx, token); err != nil {
 			return caller, err
 		}
 	}
-	return authz.Authorize(r.Context(), s.Members, caller, rule, workspace)
+	return authz.Authorize(ctx, s.Members, caller, rule, workspace)
 }
 
 // outcomeOf counts the guard's 404, which hides a workspace from a stranger, as the denial that it is.
-func outcomeOf(status int, denial error) audit.Outcome {
+func outcomeOf(status int, denied bool) audit.Outcome {
 	switch {
 	case status >= http.StatusInternalServerError:
 		return audit.Failed
-	case denial != nil, status == http.StatusUnauthorized, status == http.StatusForbidden:
+	case denied, status == http.StatusUnauthorized, status == http.StatusForbidden:
 		return audit.Denied
 	case status >= http.StatusBadRequest:
 		return audit.Refused

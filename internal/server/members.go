@@ -41,12 +41,23 @@ func (s *Server) getMember(ctx context.Context, in *MemberPath) (*answer[workspa
 
 func (s *Server) putMember(ctx context.Context, in *struct {
 	MemberPath
+	OwnerConsent
 	Body Membership
 }) (*answer[workspace.Member], error) {
 	audit.Note(ctx, "role", string(in.Body.Role))
-	return reply(s.Workspaces.PutMember(ctx, in.Workspace, in.User, in.Body.Role))
+	var member workspace.Member
+	err := s.changeAccess(ctx, in.User, in.OwnerConsent, func(ctx context.Context) (err error) {
+		member, err = s.Workspaces.PutMember(ctx, in.Workspace, in.User, in.Body.Role)
+		return err
+	})
+	return reply(member, err)
 }
 
-func (s *Server) deleteMember(ctx context.Context, in *MemberPath) (*struct{}, error) {
-	return nil, s.Workspaces.RemoveMember(ctx, in.Workspace, in.User)
+func (s *Server) deleteMember(ctx context.Context, in *struct {
+	MemberPath
+	OwnerConsent
+}) (*struct{}, error) {
+	return nil, s.changeAccess(ctx, in.User, in.OwnerConsent, func(ctx context.Context) error {
+		return s.Workspaces.RemoveMember(ctx, in.Workspace, in.User)
+	})
 }

@@ -21,6 +21,7 @@ import (
 	"github.com/berth-sh/berth/internal/db"
 	"github.com/berth-sh/berth/internal/identity"
 	"github.com/berth-sh/berth/internal/instance"
+	"github.com/berth-sh/berth/internal/memory"
 	"github.com/berth-sh/berth/internal/secret"
 	"github.com/berth-sh/berth/internal/signon"
 	"github.com/berth-sh/berth/internal/usage"
@@ -74,6 +75,8 @@ type Config struct {
 	// Lease and Workers are those of instance.Config.
 	Lease   time.Duration
 	Workers int
+	// Memory is the bytes that the server and its workers may hold; see memory.New.
+	Memory int64
 }
 
 // Open connects the services to their database. The caller closes s.DB.
@@ -95,10 +98,11 @@ func wire(ctx context.Context, d *db.DB, config Config, log *slog.Logger) (Servi
 		return Services{}, err
 	}
 	s := Services{
-		Log: log, DB: d, Metrics: prometheus.NewRegistry(), TrustedProxies: config.TrustedProxies,
+		Log: log, DB: d, Memory: memory.New(config.Memory), Metrics: prometheus.NewRegistry(), TrustedProxies: config.TrustedProxies,
 		Audit: audit.New(d), Users: identity.New(d), Clusters: cluster.New(d, keys), Catalog: catalog.New(d, keys),
 	}
 	s.Metrics.MustRegister(collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
+	s.Users.MaxAbsence = cmp.Or(config.OIDC.MaxAbsence, s.Users.MaxAbsence)
 	s.Workspaces = workspace.New(d, s.Clusters)
 	s.Members = s.Workspaces.Role
 	s.Usage = usage.New(d, s.Clusters, s.Workspaces)
@@ -107,7 +111,7 @@ func wire(ctx context.Context, d *db.DB, config Config, log *slog.Logger) (Servi
 	}
 	s.Instances, err = instance.New(instance.Config{
 		Log: log, DB: d, Keys: keys, Audit: s.Audit, Clusters: s.Clusters, Catalog: s.Catalog, Workspaces: s.Workspaces,
-		Metrics: s.Metrics, Lease: config.Lease, Workers: config.Workers,
+		Metrics: s.Metrics, Memory: s.Memory, Lease: config.Lease, Workers: config.Workers,
 	})
 	return s, err
 }

@@ -1,6 +1,7 @@
 package server
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -12,6 +13,7 @@ import (
 
 	"github.com/danielgtaylor/huma/v2"
 
+	"github.com/berth-sh/berth/internal/audit"
 	"github.com/berth-sh/berth/internal/db"
 	"github.com/berth-sh/berth/internal/fault"
 	"github.com/berth-sh/berth/internal/instance"
@@ -50,10 +52,8 @@ var statuses = map[fault.Kind]int{
 	fault.TooLarge:        http.StatusRequestEntityTooLarge,
 	fault.TooMany:         http.StatusTooManyRequests,
 	fault.Unavailable:     http.StatusBadGateway,
+	fault.Busy:            http.StatusServiceUnavailable,
 }
-
-// statusClientClosed is nginx's status for a caller who hung up, which keeps that out of the server's errors.
-const statusClientClosed = 499
 
 func problem(status int, detail string) *Problem {
 	return &Problem{Title: http.StatusText(status), Status: status, Detail: fmt.Sprintf("%.2000s", detail)}
@@ -61,6 +61,8 @@ func problem(status int, detail string) *Problem {
 
 // problemOf shows the caller an error that is meant for them, and logs any other.
 func (s *Server) problemOf(ctx context.Context, err error) *Problem {
+	// Whatever failed then, failed because the request was ended.
+	err = cmp.Or(lostAccessOf(ctx), err)
 	if p, ok := errors.AsType[*Problem](err); ok {
 		return p
 	}
@@ -80,7 +82,7 @@ func (s *Server) problemOf(ctx context.Context, err error) *Problem {
 		return p
 	}
 	if ctx.Err() != nil {
-		return problem(statusClientClosed, "the request was cancelled")
+		return problem(audit.StatusClientClosed, "the request was cancelled")
 	}
 	id := visitOf(ctx).id
 	s.Log.Error("request failed", "id", id, "error", err)

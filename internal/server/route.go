@@ -5,7 +5,6 @@ import (
 	"context"
 	"net/http"
 	"strings"
-	"time"
 
 	"github.com/danielgtaylor/huma/v2"
 
@@ -27,8 +26,14 @@ type route struct {
 	Status int
 	// MaxBody replaces defaultMaxBody.
 	MaxBody int64
+	// Pulls marks a request that may pull a chart, and so needs more memory. One with a larger MaxBody is taken to.
+	Pulls bool
 	// ReadOnly marks a POST that changes nothing, which like a GET is audited only when denied.
 	ReadOnly bool
+	// Changes marks a GET that changes something, which is audited like any other change.
+	Changes bool
+	// InSteps marks a change that goes on after its first transaction. Its audit event stays started until it is answered.
+	InSteps bool
 }
 
 // answer is a response that is only a JSON body.
@@ -60,16 +65,16 @@ func handle[In, Out any](s *Server, r route, handler func(context.Context, *In) 
 
 func (r route) operation() huma.Operation {
 	method, path, _ := strings.Cut(r.Pattern, " ")
-	r.ReadOnly = r.ReadOnly || method == http.MethodGet
+	r.ReadOnly = r.ReadOnly || method == http.MethodGet && !r.Changes
 	operation := huma.Operation{
 		OperationID:   r.ID,
 		Method:        method,
 		Path:          path,
 		Summary:       r.Summary,
 		DefaultStatus: r.Status,
-		MaxBodyBytes:  cmp.Or(r.MaxBody, defaultMaxBody),
-		// huma allows five seconds, too few for a chart on a slow line.
-		BodyReadTimeout: time.Minute,
+		// The guard has read the body, within its limits, before huma does.
+		MaxBodyBytes:    -1,
+		BodyReadTimeout: -1,
 		Metadata:        map[string]any{"route": r},
 		Extensions:      map[string]any{"x-rule": r.Rule},
 	}
@@ -77,6 +82,13 @@ func (r route) operation() huma.Operation {
 		operation.Security = []map[string][]string{{"bearer": {}}, {"cookie": {}}}
 	}
 	return operation
+}
+
+func (r route) maxBody() int64 {
+	if r.Rule == authz.Anyone {
+		return smallBody
+	}
+	return cmp.Or(r.MaxBody, defaultMaxBody)
 }
 
 // routeOf is the zero route, whose rule nobody meets, for an operation that bypassed handle.

@@ -21,7 +21,9 @@ func (s *Server) Serve(ctx context.Context, listener net.Listener) error {
 		ReadHeaderTimeout: 10 * time.Second,
 		IdleTimeout:       2 * time.Minute,
 		MaxHeaderBytes:    64 << 10,
-		ErrorLog:          slog.NewLogLogger(s.Log.Handler(), slog.LevelDebug),
+		// Bodies that wait unread for memory must not fill their connection's window, and stall the one that is being read.
+		HTTP2:    &http.HTTP2Config{MaxConcurrentStreams: 48, MaxReceiveBufferPerStream: 80 << 10, MaxReceiveBufferPerConnection: 48 * 80 << 10},
+		ErrorLog: slog.NewLogLogger(s.Log.Handler(), slog.LevelDebug),
 	}
 	group, ctx := errgroup.WithContext(ctx)
 	group.Go(func() error {
@@ -35,6 +37,14 @@ func (s *Server) Serve(ctx context.Context, listener net.Listener) error {
 		return shutDown(web)
 	})
 	group.Go(func() error { return s.Instances.Run(ctx) })
+	group.Go(func() error {
+		s.endLapsedAccess(ctx)
+		return nil
+	})
+	group.Go(func() error {
+		s.Memory.Run(ctx)
+		return nil
+	})
 	for _, chore := range s.chores() {
 		group.Go(func() error {
 			s.repeat(ctx, chore)

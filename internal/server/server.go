@@ -20,6 +20,7 @@ import (
 	"github.com/berth-sh/berth/internal/db"
 	"github.com/berth-sh/berth/internal/identity"
 	"github.com/berth-sh/berth/internal/instance"
+	"github.com/berth-sh/berth/internal/memory"
 	"github.com/berth-sh/berth/internal/signon"
 	"github.com/berth-sh/berth/internal/usage"
 	"github.com/berth-sh/berth/internal/workspace"
@@ -32,6 +33,7 @@ type Services struct {
 	Log        *slog.Logger
 	DB         *db.DB
 	Audit      *audit.Log
+	Memory     *memory.Budget
 	Users      *identity.Directory
 	Members    authz.Members
 	Clusters   *cluster.Clusters

@@ -13,7 +13,7 @@ const sessionCookie = "berth_session"
 
 func (s *Server) sessionRoutes() {
 	handle(s, route{ID: "login", Pattern: "POST /auth/login", Rule: authz.Anyone, Summary: "Sign in with a password"}, s.login)
-	handle(s, route{ID: "logout", Pattern: "POST /auth/logout", Rule: authz.SignedIn, Summary: "End this session"}, s.logout)
+	handle(s, route{ID: "logout", Pattern: "POST /auth/logout", Rule: authz.SignedIn, Summary: "End this session, and the kubeconfigs that it made"}, s.logout)
 	handle(s, route{ID: "get-me", Pattern: "GET /me", Rule: authz.SignedIn, Summary: "Show who is signed in"}, s.getMe)
 	handle(s, route{ID: "change-password", Pattern: "PUT /me/password", Rule: authz.Account, Summary: "Change your password and end your other sessions"}, s.changePassword)
 }
@@ -38,7 +38,6 @@ func (s *Server) login(ctx context.Context, in *struct{ Body Login }) (*loginOut
 	if err != nil {
 		return nil, err
 	}
-	audit.Identify(ctx, session.Username)
 	return &loginOutput{Cookie: cookieFor(ctx, session), Body: session}, nil
 }
 
@@ -49,7 +48,7 @@ type logoutOutput struct {
 func (s *Server) logout(ctx context.Context, _ *struct{}) (*logoutOutput, error) {
 	cookie := cookieFor(ctx, identity.Session{})
 	cookie.MaxAge = -1
-	return &logoutOutput{Cookie: cookie}, s.Users.SignOut(ctx, visitOf(ctx).token)
+	return &logoutOutput{Cookie: cookie}, s.revoking(ctx, s.Users.SignOut(ctx, visitOf(ctx).token))
 }
 
 func cookieFor(ctx context.Context, session identity.Session) http.Cookie {
@@ -85,5 +84,5 @@ type PasswordChange struct {
 func (s *Server) changePassword(ctx context.Context, in *struct{ Body PasswordChange }) (*struct{}, error) {
 	visit := visitOf(ctx)
 	attempt := identity.Attempt{Username: authz.CallerOf(ctx).Name, Password: in.Body.CurrentPassword, Address: visit.address}
-	return nil, s.Users.ChangePassword(ctx, attempt, in.Body.Password, visit.token)
+	return nil, s.revoking(ctx, s.Users.ChangePassword(ctx, attempt, in.Body.Password, visit.token))
 }

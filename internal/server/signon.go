@@ -6,7 +6,6 @@ import (
 	"net/http"
 	"net/url"
 
-	"github.com/berth-sh/berth/internal/audit"
 	"github.com/berth-sh/berth/internal/authz"
 	"github.com/berth-sh/berth/internal/fault"
 	"github.com/berth-sh/berth/internal/identity"
@@ -16,7 +15,7 @@ import (
 func (s *Server) signOnRoutes() {
 	handle(s, route{ID: "list-sign-in-methods", Pattern: "GET /auth/methods", Rule: authz.Anyone, Summary: "Tell how users can sign in"}, s.signInMethods)
 	handle(s, route{ID: "start-sign-on", Pattern: "GET /auth/oidc/start", Rule: authz.Anyone, Status: http.StatusSeeOther, Summary: "Send the browser to the identity provider"}, s.startSignOn)
-	handle(s, route{ID: "sign-on", Pattern: "GET /auth/oidc/callback", Rule: authz.Anyone, Status: http.StatusSeeOther, Summary: "Take the browser back from the identity provider"}, s.finishSignOn)
+	handle(s, route{ID: "sign-on", Pattern: "GET /auth/oidc/callback", Rule: authz.Anyone, Changes: true, Status: http.StatusSeeOther, Summary: "Take the browser back from the identity provider"}, s.finishSignOn)
 	handle(s, route{ID: "redeem-sign-on", Pattern: "POST /auth/oidc/session", Rule: authz.Anyone, Summary: "Trade a command line's voucher for a session"}, s.redeemSignOn)
 }
 
@@ -64,13 +63,10 @@ func (s *Server) finishSignOn(ctx context.Context, callback *signon.Callback) (*
 	if err == nil {
 		err = s.welcome(ctx, out, username, back)
 	}
-	// The guard audits no GET.
-	visit := visitOf(ctx)
-	event := audit.Event{Actor: username, Action: "sign-on", Target: "/auth/oidc/callback", Outcome: audit.Succeeded, Address: visit.address, RequestID: visit.id}
 	if err != nil {
-		event.Outcome, out.Location = audit.Denied, returnAddress(back, "error", s.problemOf(ctx, err).Detail)
+		visitOf(ctx).denied, out.Location = true, returnAddress(back, "error", s.problemOf(ctx, err).Detail)
 	}
-	s.record(ctx, event)
+	s.revokeKubeconfigs(ctx) // The user's groups may have changed.
 	return out, nil
 }
 
@@ -110,6 +106,5 @@ func (s *Server) redeemSignOn(ctx context.Context, in *struct{ Body Redemption }
 	if err != nil {
 		return nil, err
 	}
-	audit.Identify(ctx, username)
 	return reply(s.Users.StartSession(ctx, username))
 }

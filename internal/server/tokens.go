@@ -13,7 +13,7 @@ import (
 func (s *Server) tokenRoutes() {
 	handle(s, route{ID: "list-tokens", Pattern: "GET /tokens", Rule: authz.Account, Summary: "List your API tokens"}, s.listTokens)
 	handle(s, route{ID: "create-token", Pattern: "POST /tokens", Rule: authz.Account, Summary: "Create an API token", Status: http.StatusCreated}, s.createToken)
-	handle(s, route{ID: "delete-token", Pattern: "DELETE /tokens/{name}", Rule: authz.Account, Summary: "Revoke one of your API tokens"}, s.deleteToken)
+	handle(s, route{ID: "delete-token", Pattern: "DELETE /tokens/{name}", Rule: authz.Account, Summary: "Revoke one of your API tokens, with the tokens and kubeconfigs that it made"}, s.deleteToken)
 }
 
 func (s *Server) listTokens(ctx context.Context, page *db.Page) (*answer[db.List[identity.Token]], error) {
@@ -35,5 +35,5 @@ func (s *Server) createToken(ctx context.Context, in *struct{ Body identity.Toke
 func (s *Server) deleteToken(ctx context.Context, in *struct {
 	Name string `path:"name"`
 }) (*struct{}, error) {
-	return nil, s.Users.DeleteToken(ctx, authz.CallerOf(ctx).Name, in.Name)
+	return nil, s.revoking(ctx, s.Users.DeleteToken(ctx, authz.CallerOf(ctx).Name, in.Name))
 }

@@ -47,6 +47,9 @@ func (s *Server) listUsers(ctx context.Context, page *db.Page) (*answer[db.List[
 func (s *Server) createUser(ctx context.Context, in *struct{ Body NewUser }) (*answer[CreatedUser], error) {
 	audit.Note(ctx, "name", in.Body.Username)
 	audit.Note(ctx, "admin", strconv.FormatBool(in.Body.Admin))
+	if in.Body.PersonalWorkspace {
+		ctx = audit.Step(ctx)
+	}
 	user, err := s.Users.Create(ctx, in.Body.Username, in.Body.Password, in.Body.Admin)
 	if err != nil || !in.Body.PersonalWorkspace {
 		return reply(CreatedUser{User: user}, err)
@@ -65,6 +68,7 @@ func (s *Server) getUser(ctx context.Context, in *UserPath) (*answer[identity.Us
 
 func (s *Server) updateUser(ctx context.Context, in *struct {
 	UserPath
+	OwnerConsent
 	Body identity.UserChange
 }) (*answer[identity.User], error) {
 	if in.Body.Admin != nil {
@@ -76,16 +80,17 @@ func (s *Server) updateUser(ctx context.Context, in *struct {
 	if in.Body.Password != nil {
 		audit.Note(ctx, "password", "reset")
 	}
-	user, err := s.Users.Update(ctx, in.User, in.Body)
-	var reset []string
-	if err == nil && in.Body.Password != nil {
-		reset = []string{in.User} // Whoever stole the old password could have got a kubeconfig.
-	}
-	s.Workspaces.RevokeKubeconfigs(ctx, reset...)
+	var user identity.User
+	err := s.changeAccess(ctx, in.User, in.OwnerConsent, func(ctx context.Context) (err error) {
+		user, err = s.Users.Update(ctx, in.User, in.Body)
+		return err
+	})
 	return reply(user, err)
 }
 
-func (s *Server) deleteUser(ctx context.Context, in *UserPath) (*struct{}, error) {
-	defer s.Workspaces.RevokeKubeconfigs(ctx)
-	return nil, s.Users.Delete(ctx, in.User)
+func (s *Server) deleteUser(ctx context.Context, in *struct {
+	UserPath
+	OwnerConsent
+}) (*struct{}, error) {
+	return nil, s.changeAccess(ctx, in.User, in.OwnerConsent, func(ctx context.Context) error { return s.Users.Delete(ctx, in.User) })
 }

@@ -23,11 +23,16 @@ type visit struct {
 	// secure is true if the browser reached Berth over TLS, here or at a proxy.
 	secure bool
 	status int
+	// denied is true once the caller has been refused for who they are, whatever the status.
+	denied bool
 }
 
 type visitKey struct{}
 
 func visitOf(ctx context.Context) *visit { return ctx.Value(visitKey{}).(*visit) }
+
+// retryAfter is the seconds that a 503 asks its caller to wait.
+const retryAfter = "5"
 
 var requestIDs = regexp.MustCompile(`^[\w.-]{8,64}$`)
 
@@ -66,7 +71,9 @@ func (s *Server) observe(next http.Handler, w http.ResponseWriter, r *http.Reque
 	r = r.WithContext(context.WithValue(r.Context(), visitKey{}, v))
 	w = httpsnoop.Wrap(w, httpsnoop.Hooks{WriteHeader: func(write httpsnoop.WriteHeaderFunc) httpsnoop.WriteHeaderFunc {
 		return func(status int) {
-			v.status = status
+			if v.status = status; status == http.StatusServiceUnavailable {
+				w.Header().Set("Retry-After", retryAfter)
+			}
 			write(status)
 		}
 	}})

@@ -18,7 +18,7 @@ func (s *Server) workspaceRoutes() {
 	handle(s, route{ID: "create-workspace", Pattern: "POST /workspaces", Rule: authz.Admins, Status: http.StatusCreated, Summary: "Create a workspace"}, s.createWorkspace)
 	handle(s, route{ID: "get-workspace", Pattern: "GET /workspaces/{workspace}", Rule: authz.Viewers, Summary: "Show a workspace"}, s.getWorkspace)
 	handle(s, route{ID: "update-workspace", Pattern: "PUT /workspaces/{workspace}", Rule: authz.Admins, Summary: "Replace a workspace's description and lifetimes"}, s.updateWorkspace)
-	handle(s, route{ID: "delete-workspace", Pattern: "DELETE /workspaces/{workspace}", Rule: authz.Admins, Summary: "Delete a workspace and the namespaces that Berth made for it"}, s.deleteWorkspace)
+	handle(s, route{ID: "delete-workspace", Pattern: "DELETE /workspaces/{workspace}", Rule: authz.Admins, InSteps: true, Summary: "Delete a workspace and the namespaces that Berth made for it"}, s.deleteWorkspace)
 }
 
 func (s *Server) listWorkspaces(ctx context.Context, in *struct {

@@ -1,11 +1,13 @@
 package signon
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"strings"
 
+	"github.com/berth-sh/berth/internal/audit"
 	"github.com/berth-sh/berth/internal/db"
 	"github.com/berth-sh/berth/internal/fault"
 	"github.com/berth-sh/berth/internal/identity"
@@ -19,11 +21,13 @@ type account struct {
 
 var errNoGroup = refused("none of your groups may use Berth: ask an admin")
 
+// admit stores what the provider says of a user, even if that is the end of their access.
 func (p *Provider) admit(ctx context.Context, claims map[string]any) (string, error) {
 	var user identity.User
+	var known account
 	subject, given := fmt.Sprint(claims["sub"]), standingOf(p.grants, claims[p.config.GroupsClaim])
+	ctx = audit.Step(ctx)
 	err := p.db.Locked(ctx, "users", func(ctx context.Context) error {
-		var known account
 		err := p.db.Row(ctx, `SELECT username, admin_from_group FROM provider_accounts WHERE issuer = $1 AND subject = $2`,
 			p.config.Issuer, subject).Scan(&known.username, &known.adminFromGroup)
 		if db.IsMissing(err) && !given.welcome {
@@ -32,16 +36,29 @@ func (p *Provider) admit(ctx context.Context, claims map[string]any) (string, er
 		if db.IsMissing(err) {
 			known.username, err = p.enrol(ctx, subject, claims)
 		}
-		if err == nil {
-			user, err = p.follow(ctx, known, given)
+		if err != nil {
+			return err
 		}
-		return err
+		audit.Identify(ctx, known.username)
+		// The provider's word counts even against a workspace's last owner, so admins learn of that from the audit log.
+		ownerless, err := p.workspaces.LeftWithoutOwner(ctx, known.username, func(ctx context.Context) (err error) {
+			user, err = p.follow(ctx, known, given)
+			return err
+		})
+		if len(ownerless) > 0 {
+			audit.Note(ctx, "lastOwnerOf", strings.Join(ownerless, ", "))
+		}
+		if err != nil || !given.welcome {
+			return err
+		}
+		return p.users.SignedOn(ctx, known.username)
 	})
 	switch {
+	case !given.welcome && known.username != "":
+		// The last admin cannot lose that right, but loses their credentials like anyone else.
+		return "", cmp.Or(p.users.EndAccess(ctx, known.username), err, errNoGroup)
 	case err != nil:
 		return "", err
-	case !given.welcome:
-		return "", errors.Join(errNoGroup, p.users.EndAccess(ctx, user.Username))
 	case user.Disabled:
 		return "", refused("user %s is disabled", user.Username)
 	}

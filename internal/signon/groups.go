@@ -1,6 +1,7 @@
 package signon
 
 import (
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -16,6 +17,9 @@ type grant struct {
 }
 
 func parseGrants(texts []string) ([]grant, error) {
+	if len(texts) == 0 {
+		return nil, errors.New("sign-on needs --oidc-groups to say who may use Berth, such as staff=user; to admit everyone whom the provider knows, give '*=user'")
+	}
 	var grants []grant
 	for _, text := range texts {
 		// The last sign counts, since a directory's group is named like cn=ml,ou=groups.
@@ -46,7 +50,7 @@ func standingOf(grants []grant, claim any) standing {
 	if !isList {
 		groups = []any{claim}
 	}
-	s := standing{welcome: len(grants) == 0, roles: map[string]authz.Role{}}
+	s := standing{roles: map[string]authz.Role{}}
 	for _, g := range grants {
 		if g.group != "*" && !slices.Contains(groups, any(g.group)) {
 			continue

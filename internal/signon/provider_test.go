@@ -17,6 +17,7 @@ import (
 	"github.com/zitadel/oidc/v3/pkg/oidc"
 	"github.com/zitadel/oidc/v3/pkg/op"
 
+	"github.com/berth-sh/berth/internal/db"
 	"github.com/berth-sh/berth/internal/db/dbtest"
 	"github.com/berth-sh/berth/internal/server/servertest"
 	"github.com/berth-sh/berth/internal/signon"
@@ -61,6 +62,7 @@ type site struct {
 	*directory
 	URL   string
 	admin *servertest.Client
+	db    *db.DB
 }
 
 func newSite(t *testing.T) *site {
@@ -78,12 +80,12 @@ func newSite(t *testing.T) *site {
 	config.OIDC = signon.Config{
 		Issuer: s.startProvider(t), ClientID: "berth", ClientSecret: "s3cret", PublicURL: front.URL,
 		Scopes: []string{"email"}, UsernameClaim: "email", GroupsClaim: "groups",
-		Groups: []string{"platform=admin", "staff=user", "students=lab:viewer", "cn=ml,ou=groups=lab:deployer"},
+		Groups: []string{"platform=admin", "staff=user", "heads=lab:owner", "students=lab:viewer", "cn=ml,ou=groups=lab:deployer"},
 	}
 	for i := range replicas {
 		replica := servertest.Start(t, config)
 		replicas[i], _ = url.Parse(replica.URL)
-		s.admin = replica.Admin
+		s.admin, s.db = replica.Admin, replica.DB
 	}
 	s.admin.Do("POST /workspaces", servertest.Object{"name": "lab"}).Want(http.StatusCreated)
 	return s

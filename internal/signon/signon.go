@@ -36,8 +36,10 @@ type Config struct {
 	Scopes                     []string
 	UsernameClaim, GroupsClaim string
 	// Groups are written GROUP=admin, GROUP=user or GROUP=WORKSPACE:ROLE, and the group * is everyone.
-	// If there are any, whoever is in none cannot sign in.
+	// There must be at least one. Whoever is in none cannot sign in.
 	Groups []string
+	// MaxAbsence replaces identity.DefaultMaxAbsence.
+	MaxAbsence time.Duration
 }
 
 // Provider runs sign-ons.

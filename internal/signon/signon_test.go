@@ -6,8 +6,10 @@ import (
 	"net/url"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/berth-sh/berth/internal/client"
+	"github.com/berth-sh/berth/internal/identity"
 	"github.com/berth-sh/berth/internal/server/servertest"
 	"github.com/berth-sh/berth/internal/signon"
 )
@@ -72,6 +74,54 @@ func TestRolesFollowGroups(t *testing.T) {
 	s.admin.Do("GET /audit?action=sign-on", nil).Want(http.StatusOK, `"outcome":"succeeded"`, `"outcome":"denied"`)
 }
 
+func TestWhoeverStopsSigningOnLosesTheirTokens(t *testing.T) {
+	t.Parallel()
+	s := newSite(t)
+	s.atKeyboard("1", "ada@example.com", "staff")
+	ada, _ := s.signOn(t, "/")
+	var made identity.Token
+	ada.Do("POST /tokens", servertest.Object{"name": "ci"}).Want(http.StatusCreated).Into(&made)
+	if left := time.Until(made.SignOnBy).Round(time.Hour); left != 14*24*time.Hour {
+		t.Errorf("the token is said to need a sign-on in %s", left)
+	}
+	script := &servertest.Client{T: t, URL: s.URL, Token: made.Secret}
+	passDays := func(days int) {
+		var last time.Time
+		if err := s.db.Row(t.Context(), `SELECT signed_on_at FROM users WHERE name = 'ada@example.com'`).Scan(&last); err != nil {
+			t.Fatal(err)
+		}
+		if _, err := s.db.Exec(t.Context(), `UPDATE users SET signed_on_at = $1`, last.AddDate(0, 0, -days)); err != nil {
+			t.Fatal(err)
+		}
+	}
+	passDays(13)
+	s.signOn(t, "/")
+	passDays(13)
+	script.Do("GET /me", nil).Want(http.StatusOK)
+
+	passDays(1)
+	script.Do("GET /me", nil).Want(http.StatusUnauthorized)
+	ada.Do("GET /me", nil).Want(http.StatusUnauthorized)
+	back, _ := s.signOn(t, "/")
+	back.Do("GET /tokens", nil).Want(http.StatusOK, `"items":[]`)
+	script.Do("GET /me", nil).Want(http.StatusUnauthorized)
+	// The admin has a password, and so does not depend on the provider.
+	s.admin.Do("GET /audit?action=end-absent-access", nil).Want(http.StatusOK, "/users/ada@example.com").Without("/users/admin")
+}
+
+func TestALastOwnerWhoLeavesTheGroupIsAudited(t *testing.T) {
+	t.Parallel()
+	s := newSite(t)
+	s.atKeyboard("1", "ada@example.com", "heads")
+	s.signOn(t, "/")
+	ada, _ := s.signOn(t, "/")
+	s.admin.Do("GET /audit?action=sign-on", nil).Want(http.StatusOK).Without("lastOwnerOf")
+	s.atKeyboard("1", "ada@example.com", "staff")
+	s.signOn(t, "/")
+	ada.Do("GET /workspaces/lab", nil).Want(http.StatusNotFound)
+	s.admin.Do("GET /audit?action=sign-on", nil).Want(http.StatusOK, `"lastOwnerOf":"lab"`)
+}
+
 func TestSignOnsThatAreRefused(t *testing.T) {
 	t.Parallel()
 	s := newSite(t)
@@ -109,6 +159,17 @@ func TestTheCommandLineSignsOn(t *testing.T) {
 	}
 	(&servertest.Client{T: t, URL: s.URL, Token: token}).Do("GET /me", nil).Want(http.StatusOK, "ada@example.com")
 	s.admin.Do("POST /auth/oidc/session", servertest.Object{"voucher": (<-landed).Query().Get("voucher"), "verifier": "a guess"}).Want(http.StatusUnauthorized)
+}
+
+func TestAdmittingEveryoneIsAChoice(t *testing.T) {
+	config := signon.Config{Issuer: "https://id.example.com", ClientID: "berth", PublicURL: "https://berth.example.com"}
+	if _, err := signon.New(config, nil, nil, nil, nil); err == nil || !strings.Contains(err.Error(), "*=user") {
+		t.Errorf("with no groups: %v", err)
+	}
+	config.Groups = []string{"*=user"}
+	if _, err := signon.New(config, nil, nil, nil, nil); err != nil {
+		t.Error(err)
+	}
 }
 
 func TestSettingsThatAreRefused(t *testing.T) {

@@ -6,6 +6,7 @@ import (
 	"math"
 	"os"
 	"os/signal"
+	"runtime"
 	"runtime/debug"
 	"runtime/metrics"
 	"strings"
@@ -60,6 +61,7 @@ func (t terms) accept() error {
 	debug.SetMaxStack(t.Limits.Stack)
 	debug.SetMemoryLimit(t.Limits.Memory * 3 / 4)
 	go watchMemory(t.Limits.Memory)
+	go giveBackMemory()
 	return capMemory(t.Limits.Memory)
 }
 
@@ -91,5 +93,23 @@ func watchMemory(limit int64) {
 		}
 		before = used
 		time.Sleep(25 * time.Millisecond)
+	}
+}
+
+// giveBackMemory returns the garbage of a worker that has come to rest. Go collects
+// only as it allocates, so it would keep what a large render left for minutes.
+func giveBackMemory() {
+	const atRest, worthIt = 4 << 20, 16 << 20
+	allocated := []metrics.Sample{{Name: "/gc/heap/allocs:bytes"}}
+	var before, givenBack uint64
+	for range time.Tick(time.Second) {
+		metrics.Read(allocated)
+		total := allocated[0].Value.Uint64()
+		if total-before < atRest && total-givenBack > worthIt {
+			runtime.GC() // The buffers in a sync.Pool outlive one collection.
+			debug.FreeOSMemory()
+			givenBack = total
+		}
+		before = total
 	}
 }

@@ -20,6 +20,8 @@ const (
 	OutOfMemory   Cause = "memory"
 	StackOverflow Cause = "stack"
 	TooMuchOutput Cause = "output"
+	// Evicted means that the parent needed the memory, although the worker was within its own limit.
+	Evicted Cause = "evicted"
 	// Failed means that the worker's function returned an error.
 	Failed Cause = "failed"
 	// Crashed means a panic, or a signal from someone else.
@@ -41,7 +43,9 @@ type Death struct {
 	Detail string
 	// CPU is the processor time that it had used.
 	CPU time.Duration
-	err error
+	// Signaled is true of a crash by a signal, which is how the kernel ends a process when memory runs out.
+	Signaled bool
+	err      error
 }
 
 func (d *Death) Error() string { return d.Detail }
@@ -61,7 +65,7 @@ func diagnose(state *os.ProcessState, said string, limits Limits) *Death {
 	case said != "":
 		return &Death{Cause: Crashed, Detail: "the worker crashed: " + said}
 	}
-	return &Death{Cause: Crashed, Detail: "the worker ended unexpectedly: " + state.String()}
+	return &Death{Cause: Crashed, Detail: "the worker ended unexpectedly: " + state.String(), Signaled: !state.Exited()}
 }
 
 // lastWords reads a worker's standard error to its end, and keeps only the line that says why it ends.

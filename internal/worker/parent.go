@@ -8,8 +8,11 @@ import (
 	"io"
 	"os"
 	"sync"
+	"sync/atomic"
+	"syscall"
 	"time"
 
+	"github.com/berth-sh/berth/internal/fault"
 	"github.com/berth-sh/berth/internal/worker/spawn"
 )
 
@@ -21,6 +24,8 @@ type Process struct {
 	kill   context.CancelCauseFunc
 	// wait reaps the process, and gives io.EOF or its Death.
 	wait func() error
+	// largest is the size of the largest message received.
+	largest atomic.Int64
 }
 
 // terms are the first message to a worker.
@@ -37,6 +42,9 @@ func Start(ctx context.Context, name string, limits Limits, env ...string) (*Pro
 		return nil, fmt.Errorf("this program does not serve the worker %q", unserved)
 	}
 	child, err := spawn.Start(name)
+	if errors.Is(err, syscall.ENOMEM) || errors.Is(err, syscall.EAGAIN) || errors.Is(err, syscall.EMFILE) || errors.Is(err, syscall.ENFILE) {
+		return nil, fault.Busy.Errorf("this machine is too busy to start a worker, so try again: %s", err)
+	}
 	if err != nil {
 		return nil, fmt.Errorf("starting the %s worker: %w", name, err)
 	}
@@ -73,6 +81,7 @@ func (p *Process) receive(in io.Reader) ([]byte, error) {
 	if err != nil {
 		return nil, p.wait()
 	}
+	p.largest.Store(max(p.largest.Load(), int64(len(data))))
 	return data, nil
 }
 
@@ -100,6 +109,11 @@ func (p *Process) reap(ctx context.Context, said <-chan string) error {
 // Expire kills the worker for passing a limit on time that the caller keeps, such as one for each request.
 func (p *Process) Expire(limit time.Duration) {
 	p.kill(&Death{Cause: OutOfTime, Detail: fmt.Sprintf("the worker did not finish within %s", limit)})
+}
+
+// Evict kills the worker because its parent needs the memory.
+func (p *Process) Evict() {
+	p.kill(&Death{Cause: Evicted, Detail: "the server was short of memory, and ended its largest worker"})
 }
 
 // Pid is the worker's process id.

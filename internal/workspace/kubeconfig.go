@@ -3,24 +3,23 @@ package workspace
 import (
 	"cmp"
 	"context"
-	"crypto/sha256"
-	"errors"
-	"fmt"
 	"slices"
-	"sync"
 	"time"
 
 	authenticationv1 "k8s.io/api/authentication/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/client-go/kubernetes"
 
+	"github.com/berth-sh/berth/internal/audit"
+	"github.com/berth-sh/berth/internal/authz"
 	"github.com/berth-sh/berth/internal/cluster"
 	"github.com/berth-sh/berth/internal/db"
+	"github.com/berth-sh/berth/internal/fault"
 	"github.com/berth-sh/berth/internal/kube"
 )
 
-// A member's token is bound to an empty Secret, their anchor. Deleting it revokes their tokens and nobody else's.
+// A kubeconfig's token is bound to an empty Secret, its anchor. There is one for each session or API token,
+// so deleting it revokes the kubeconfigs which that credential made, and no others.
 const holderAnnotation = "berth.sh/user"
 
 // Kubeconfig is a member's short-lived access to a binding's namespace.
@@ -29,13 +28,9 @@ type Kubeconfig struct {
 	ExpiresAt  time.Time `json:"expiresAt"`
 }
 
-// Kubeconfig issues one to a user, whom the caller has found to be at least a deployer.
-func (w *Workspaces) Kubeconfig(ctx context.Context, b Binding, username string, lifetime time.Duration) (Kubeconfig, error) {
-	anchor, err := w.anchor(ctx, b, username)
-	if err != nil {
-		return Kubeconfig{}, err
-	}
-	issued, err := w.issue(ctx, b, lifetime, &authenticationv1.BoundObjectReference{APIVersion: "v1", Kind: "Secret", Name: anchor.Name, UID: anchor.UID})
+// Kubeconfig issues one to a caller who is at least a deployer. It ends with their role, and with their session or API token.
+func (w *Workspaces) Kubeconfig(ctx context.Context, b Binding, caller authz.Caller, lifetime time.Duration) (Kubeconfig, error) {
+	issued, err := w.anchoredToken(ctx, b, caller, min(lifetime, time.Until(caller.Until)))
 	if err != nil {
 		return Kubeconfig{}, err
 	}
@@ -47,10 +42,44 @@ func (w *Workspaces) Kubeconfig(ctx context.Context, b Binding, username string,
 	config = kube.WithToken(config, issued.Token)
 	config.Host, config.Proxy = cmp.Or(registered.PublicURL, config.Host), nil // The proxy is the server's, and may have a password.
 	file, err := kube.Kubeconfig(config, b.Workspace+"@"+b.Cluster, b.Namespace)
-	return Kubeconfig{string(file), issued.ExpirationTimestamp.Time}, err
+	return Kubeconfig{string(file), slices.MinFunc([]time.Time{issued.ExpirationTimestamp.Time, caller.Until}, time.Time.Compare)}, err
 }
 
-func (w *Workspaces) anchor(ctx context.Context, b Binding, username string) (*corev1.Secret, error) {
+func (w *Workspaces) anchoredToken(ctx context.Context, b Binding, caller authz.Caller, lifetime time.Duration) (*authenticationv1.TokenRequestStatus, error) {
+	ctx = audit.Step(ctx)
+	name, err := w.recordKubeconfig(ctx, b, caller, lifetime)
+	if err != nil {
+		return nil, err
+	}
+	anchor, err := w.anchor(ctx, b, name, caller.Name)
+	if err != nil {
+		return nil, err
+	}
+	issued, err := w.issue(ctx, b, lifetime, &authenticationv1.BoundObjectReference{APIVersion: "v1", Kind: "Secret", Name: anchor.Name, UID: anchor.UID})
+	if err != nil {
+		return nil, err
+	}
+	// A revocation that came meanwhile may have found no anchor to delete.
+	if kept, err := w.validAnchors(ctx, b); err != nil || !slices.Contains(kept, name) {
+		return nil, cmp.Or(err, fault.Forbidden.Errorf("your access to workspace %s has just ended", b.Workspace))
+	}
+	return issued, nil
+}
+
+// recordKubeconfig returns the name of its anchor. The row outlasts the kubeconfig by more than issuing can take.
+func (w *Workspaces) recordKubeconfig(ctx context.Context, b Binding, caller authz.Caller, lifetime time.Duration) (string, error) {
+	var id string
+	err := w.db.Tx(ctx, func(ctx context.Context) error {
+		return w.db.Row(ctx, `INSERT INTO kubeconfigs (id, token, binding, expires_at) VALUES ($1, $2, $3, $4) ON CONFLICT (binding, token) DO UPDATE
+			SET expires_at = CASE WHEN excluded.expires_at > kubeconfigs.expires_at THEN excluded.expires_at ELSE kubeconfigs.expires_at END
+			RETURNING id`, db.NewID(), caller.Credential, b.id, db.Now().Add(lifetime+minTokenLifetime)).Scan(&id)
+	})
+	return b.anchorName(id), err
+}
+
+func (b Binding) anchorName(id string) string { return b.account() + "-" + id }
+
+func (w *Workspaces) anchor(ctx context.Context, b Binding, name, username string) (*corev1.Secret, error) {
 	client, err := w.admin(ctx, b.Cluster)
 	if err != nil {
 		return nil, err
@@ -59,51 +88,11 @@ func (w *Workspaces) anchor(ctx context.Context, b Binding, username string) (*c
 	if err != nil {
 		return nil, cluster.Failure(b.Cluster, err)
 	}
-	blank := &corev1.Secret{ObjectMeta: b.meta(kube.SystemNamespace, fmt.Sprintf("%s-%.8x", b.account(), sha256.Sum256([]byte(username))))}
+	blank := &corev1.Secret{ObjectMeta: b.meta(kube.SystemNamespace, name)}
 	anchor, err := ensure(ctx, client.CoreV1().Secrets(kube.SystemNamespace), blank, func(s *corev1.Secret) {
 		metav1.SetMetaDataLabel(&s.ObjectMeta, bindingAnnotation, b.id)
 		metav1.SetMetaDataAnnotation(&s.ObjectMeta, holderAnnotation, username)
 		s.OwnerReferences = []metav1.OwnerReference{{APIVersion: "v1", Kind: "ServiceAccount", Name: account.Name, UID: account.UID}}
 	})
 	return anchor, cluster.Failure(b.Cluster, err)
-}
-
-// RevokeKubeconfigs revokes those of the users named, and of every user who is no longer entitled to them. Call it
-// after disabling, demoting or deleting one. On a cluster that does not answer, Repair later revokes the latter.
-func (w *Workspaces) RevokeKubeconfigs(ctx context.Context, usernames ...string) {
-	w.revokeIn(ctx, "", usernames...)
-}
-
-func (w *Workspaces) revokeIn(ctx context.Context, workspace string, usernames ...string) {
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), stateTimeout)
-	defer cancel()
-	bindings, _ := w.bindings(ctx, `$1 IN ('', b.workspace)`, workspace)
-	var group sync.WaitGroup
-	for _, b := range bindings {
-		group.Go(func() {
-			if client, err := w.admin(ctx, b.Cluster); err == nil {
-				_ = w.revoke(ctx, client, b, usernames...)
-			}
-		})
-	}
-	group.Wait()
-}
-
-func (w *Workspaces) revoke(ctx context.Context, client kubernetes.Interface, b Binding, usernames ...string) error {
-	secrets := client.CoreV1().Secrets(kube.SystemNamespace)
-	anchors, err := secrets.List(ctx, metav1.ListOptions{LabelSelector: bindingAnnotation + "=" + b.id})
-	if err != nil || len(anchors.Items) == 0 {
-		return cluster.Failure(b.Cluster, err)
-	}
-	entitled, err := db.All(ctx, w.db, db.Column[string], `SELECT name FROM users WHERE NOT disabled AND
-		(admin OR name IN (SELECT username FROM members WHERE workspace = $1 AND role IN ('deployer', 'owner')))`, b.Workspace)
-	if err != nil {
-		return err
-	}
-	for _, anchor := range anchors.Items {
-		if holder := anchor.Annotations[holderAnnotation]; !slices.Contains(entitled, holder) || slices.Contains(usernames, holder) {
-			err = errors.Join(err, remove(ctx, secrets, anchor.Name))
-		}
-	}
-	return cluster.Failure(b.Cluster, err)
 }

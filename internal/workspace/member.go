@@ -50,19 +50,15 @@ func (w *Workspaces) PutMember(ctx context.Context, workspace, username string, 
 	if db.IsForeignKey(err) {
 		return Member{}, fault.NotFound.Errorf("there is no user %q", username)
 	}
-	if err == nil && !role.Includes(authz.Deployer) {
-		w.revokeIn(ctx, workspace)
-	}
 	return Member{Username: username, Role: role}, err
 }
 
-// RemoveMember takes a user's role away, and with it their kubeconfigs.
+// RemoveMember takes a user's role away. RevokeKubeconfigs then ends their kubeconfigs.
 func (w *Workspaces) RemoveMember(ctx context.Context, workspace, username string) error {
 	if _, err := w.Member(ctx, workspace, username); err != nil {
 		return err
 	}
 	_, err := w.db.Exec(ctx, `DELETE FROM members WHERE workspace = $1 AND username = $2`, workspace, username)
-	w.revokeIn(ctx, workspace)
 	return err
 }
 
