@@ -39,6 +39,7 @@ type NodeCapacity struct {
 }
 
 // ResourceUse divides one resource. The unit is CPUs for cpu, bytes for memory, MiB for nvidia.com/gpumem, and else a count.
+// A DeviceClass goes by its quota key.
 type ResourceUse struct {
 	Resource   corev1.ResourceName `json:"resource"`
 	Total      float64             `json:"total"`
@@ -66,7 +67,7 @@ type NodeHolder struct {
 }
 
 // Of describes the nodes of a snapshot.
-func Of(snap *snapshot.Snapshot, from Viewpoint) *Capacity {
+func Of(snap *snapshot.Snapshot, devices Devices, from Viewpoint) *Capacity {
 	c := &Capacity{Nodes: []NodeCapacity{}, Largest: []LargestPod{}, Notes: []string{}, Unchecked: []report.Unchecked{}}
 	if why := snap.Stale(); why != "" {
 		c.Unchecked = append(c.Unchecked, report.Unchecked{What: "the cluster's present state", Why: why})
@@ -76,11 +77,15 @@ func Of(snap *snapshot.Snapshot, from Viewpoint) *Capacity {
 		c.Unchecked = append(c.Unchecked, snap.NodesGap())
 		return c
 	}
+	if devices.Unread != nil {
+		c.Unchecked = append(c.Unchecked, report.Unchecked{What: "the devices of DeviceClasses", Why: devices.Unread.Error()})
+	}
+	onNode := devices.byNode()
 	for _, node := range snap.Nodes() {
-		c.Nodes = append(c.Nodes, from.node(node))
+		c.Nodes = append(c.Nodes, from.node(node, onNode[node.Node().Name]))
 	}
 	c.Largest = largest(c.Nodes)
-	c.Notes = append(c.Notes, yuniKornNotes(snap)...)
+	c.Notes = append(append(c.Notes, from.sharedDeviceNotes(onNode[""])...), yuniKornNotes(snap)...)
 	return c
 }
 

@@ -5,6 +5,9 @@ import (
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/util/sets"
+
+	"github.com/berth-sh/berth/internal/grant"
 )
 
 // LargestPod is a pod that fits on one node, with all of these amounts at once.
@@ -20,11 +23,11 @@ func largest(nodes []NodeCapacity) []LargestPod {
 	for _, node := range nodes {
 		candidates = append(candidates, fitting(node)...)
 	}
-	for _, by := range []corev1.ResourceName{corev1.ResourceCPU, corev1.ResourceMemory, GPU, GPUMemory} {
+	for _, by := range append([]corev1.ResourceName{corev1.ResourceCPU, corev1.ResourceMemory, GPU, GPUMemory}, otherAccelerators(candidates)...) {
 		var winner LargestPod
 		for _, pod := range candidates {
 			// GPU nodes are often tainted and GPU pods tolerate that. Other pods should stay away.
-			allowed := len(pod.Taints) == 0 || by == GPU || by == GPUMemory
+			allowed := len(pod.Taints) == 0 || grant.IsAccelerator(string(by))
 			if allowed && pod.Resources[by] > winner.Resources[by] {
 				winner = pod
 			}
@@ -34,6 +37,19 @@ func largest(nodes []NodeCapacity) []LargestPod {
 		}
 	}
 	return best
+}
+
+func otherAccelerators(pods []LargestPod) []corev1.ResourceName {
+	names := sets.New[corev1.ResourceName]()
+	for _, pod := range pods {
+		for name := range pod.Resources {
+			// A DeviceClass goes by its quota key, which reads as an extended resource.
+			if name != GPU && grant.IsCard(string(name)) {
+				names.Insert(name)
+			}
+		}
+	}
+	return sets.List(names)
 }
 
 // fitting are the pods that would fill a node. With shared GPUs, more cards can mean less memory on each.

@@ -22,16 +22,13 @@ const (
 
 type amounts = map[corev1.ResourceName]float64
 
-func (v Viewpoint) node(info fwk.NodeInfo) NodeCapacity {
+func (v Viewpoint) node(info fwk.NodeInfo, devices []device) NodeCapacity {
 	node, held := info.Node(), heldByNamespace(info)
 	n := NodeCapacity{Name: node.Name, Closed: closed(node), Taints: taints(node), Cards: v.cards(info)}
 	totals := totalsOf(node, n.Cards)
+	addDevices(devices, totals, held)
 	for _, name := range shown(totals) {
-		use := ResourceUse{Resource: name, Total: totals[name], Free: totals[name]}
-		for namespace, amounts := range held {
-			v.charge(&use, namespace, amounts[name])
-		}
-		n.Resources = append(n.Resources, use)
+		n.Resources = append(n.Resources, v.divide(name, totals[name], held))
 	}
 	if v.Names {
 		for _, namespace := range slices.Sorted(maps.Keys(held)) {
@@ -39,6 +36,14 @@ func (v Viewpoint) node(info fwk.NodeInfo) NodeCapacity {
 		}
 	}
 	return n
+}
+
+func (v Viewpoint) divide(name corev1.ResourceName, total float64, held map[string]amounts) ResourceUse {
+	use := ResourceUse{Resource: name, Total: total, Free: total}
+	for namespace, amounts := range held {
+		v.charge(&use, namespace, amounts[name])
+	}
+	return use
 }
 
 func (v Viewpoint) charge(use *ResourceUse, namespace string, amount float64) {

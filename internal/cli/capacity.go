@@ -16,6 +16,7 @@ import (
 
 	"github.com/berth-sh/berth/internal/capacity"
 	"github.com/berth-sh/berth/internal/client"
+	"github.com/berth-sh/berth/internal/kube"
 	"github.com/berth-sh/berth/internal/snapshot"
 	"github.com/berth-sh/berth/internal/workspace"
 )
@@ -80,7 +81,9 @@ func (v *vantage) liveCapacity(ctx context.Context) (*capacity.Capacity, error) 
 	for _, namespace := range state.List(snapshot.Namespace, "") {
 		from.Workspaces[namespace.GetName()] = namespace.GetLabels()[workspace.Label]
 	}
-	return capacity.Of(state, from), nil
+	var devices capacity.Devices
+	devices.Classes, devices.Slices, devices.Claims, devices.Unread = kube.ListDevices(ctx, config)
+	return capacity.Of(state, devices, from), nil
 }
 
 func writeCapacity(w io.Writer, c *capacity.Capacity) error {

@@ -13,12 +13,12 @@ import (
 )
 
 func workspaceCommand() *cobra.Command {
-	return nounCommand("workspace", "Manage workspaces: members, quotas, Secrets and kubeconfigs",
+	return nounCommand("workspace", "Manage workspaces: members, quotas, grants, Secrets and kubeconfigs",
 		remoteCommand("list", "List your workspaces", listWorkspaces),
 		remoteCommand("get WORKSPACE", "Show a workspace with its bindings", showWorkspace),
 		remoteCommand("use WORKSPACE", "Choose the workspace for later commands", useWorkspace),
 		createWorkspaceCommand(), updateWorkspaceCommand(), deleteWorkspaceCommand(),
-		bindCommand(), quotaCommand(), unbindCommand(), kubeconfigCommand(), memberCommand(), secretCommand())
+		bindCommand(), quotaCommand(), grantCommand(), revokeCommand(), unbindCommand(), kubeconfigCommand(), memberCommand(), secretCommand())
 }
 
 // workspacePath is a path below the workspace that the command's first argument names.

@@ -23,7 +23,7 @@ func bindCommand() *cobra.Command {
 
 func quotaCommand() *cobra.Command {
 	var o bindingOptions
-	cmd := remoteCommand("quota WORKSPACE", "Show a workspace's quota, use and limits, or change them", func(r *remote) error {
+	cmd := remoteCommand("quota WORKSPACE", "Show a workspace's quota, use, limits and grants, or change the amounts", func(r *remote) error {
 		if slices.ContainsFunc(append(slices.Collect(maps.Keys(quotaFlags)), "quota", "limit"), r.given) {
 			return o.run(r)
 		}
@@ -54,7 +54,7 @@ func showBinding(r *remote, state workspace.BindingState, err error) error {
 
 func printBinding(r *remote, state workspace.BindingState) {
 	r.say("Namespace %s%s on cluster %s, Pod Security %s%s.\n", state.Namespace, wordIf(state.Adopted, " (adopted)", ""),
-		state.Cluster, state.PodSecurity, wordIf(state.Isolated, ", isolated", ""))
+		state.Cluster, state.PodSecurity, wordIf(state.IsIsolated(), ", isolated", ", open to other workspaces' traffic"))
 	rows := [][]string{{"QUOTA", "USED", "OF"}}
 	for _, key := range slices.Sorted(maps.Keys(state.Quota)) {
 		rows = append(rows, []string{key, cmp.Or(state.Used[key], "-"), state.Quota[key]})
@@ -63,7 +63,7 @@ func printBinding(r *remote, state workspace.BindingState) {
 
 	state.Limits.Container.DefaultLimit, state.Limits.Container.DefaultRequest = state.Defaults.DefaultLimit, state.Defaults.DefaultRequest
 	rows = nil
-	for name, amounts := range limitLists(&state.Limits) {
+	for name, amounts := range state.Limits.Lists() {
 		for resource, amount := range *amounts {
 			rows = append(rows, []string{name + "." + resource, amount})
 		}
@@ -71,6 +71,10 @@ func printBinding(r *remote, state workspace.BindingState) {
 	if slices.SortFunc(rows, slices.Compare); len(rows) > 0 {
 		r.say("")
 		r.table(append([][]string{{"LIMIT", "AMOUNT"}}, rows...))
+	}
+	if rows = grantRows(state.Grants); len(rows) > 0 {
+		r.say("")
+		r.table(append([][]string{{"GRANT", "OF"}}, rows...))
 	}
 }
 

@@ -5,11 +5,13 @@ import (
 	"fmt"
 	"maps"
 	"net/http"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
 
 	"github.com/berth-sh/berth/internal/client"
+	"github.com/berth-sh/berth/internal/grant"
 	"github.com/berth-sh/berth/internal/workspace"
 )
 
@@ -24,7 +26,10 @@ type bindingOptions struct {
 	cluster       string
 	given         workspace.BindingRequest
 	quota, limits map[string]string
+	isolated      bool
 	dryRun        bool
+	// revoke takes the given grants away. mustExist keeps a change of grants from making a binding.
+	revoke, mustExist bool
 }
 
 func (o *bindingOptions) bindQuota(cmd *cobra.Command) *cobra.Command {
@@ -32,7 +37,7 @@ func (o *bindingOptions) bindQuota(cmd *cobra.Command) *cobra.Command {
 	for flag, key := range quotaFlags {
 		cmd.Flags().String(flag, "", "quota for "+key+"; none lifts it")
 	}
-	cmd.Flags().StringToStringVar(&o.quota, "quota", nil, "any other key of the quota, such as limits.memory=64Gi")
+	cmd.Flags().StringToStringVar(&o.quota, "quota", nil, "any other key of the quota, such as limits.memory=64Gi or amd.com/gpu=2")
 	cmd.Flags().StringToStringVar(&o.limits, "limit", nil, "a limit: (container|pod|claim).(min|max|defaultLimit|defaultRequest|maxRatio).RESOURCE=AMOUNT")
 	return cmd
 }
@@ -41,7 +46,7 @@ func (o *bindingOptions) bindAll(cmd *cobra.Command) *cobra.Command {
 	cmd.Flags().StringVar(&o.given.Namespace, "namespace", "", "the namespace (default: the workspace's name)")
 	cmd.Flags().BoolVar(&o.given.Adopt, "adopt", false, "take the namespace if it exists; Berth then never deletes it")
 	cmd.Flags().StringVar(&o.given.PodSecurity, "pod-security", "", "baseline (the default), restricted or privileged")
-	cmd.Flags().BoolVar(&o.given.Isolated, "isolated", false, "refuse network traffic from other workspaces")
+	cmd.Flags().BoolVar(&o.isolated, "isolated", false, "refuse network traffic from other workspaces, as a new binding does unless given --isolated=false")
 	completeWords(cmd, "pod-security", "baseline", "restricted", "privileged")
 	return o.bindQuota(cmd)
 }
@@ -54,6 +59,9 @@ func (o *bindingOptions) apply(r *remote) (state workspace.BindingState, err err
 	cluster, err := o.chooseCluster(r, stored)
 	if err != nil {
 		return state, err
+	}
+	if o.mustExist && !slices.Contains(boundClusters(stored), cluster) {
+		return state, fmt.Errorf("workspace %s is not bound to cluster %s: run `berth workspace bind` first", stored.Name, cluster)
 	}
 	request := workspace.BindingRequest{Namespace: o.given.Namespace, Adopt: o.given.Adopt, Policy: workspace.Policy{Quota: workspace.DefaultQuota()}}
 	for _, binding := range stored.Bindings {
@@ -94,7 +102,7 @@ func oneCluster(given string, names []string, none string) (string, error) {
 
 func (o *bindingOptions) change(r *remote, policy *workspace.Policy) error {
 	setIfGiven(r, "pod-security", &policy.PodSecurity, o.given.PodSecurity)
-	setIfGiven(r, "isolated", &policy.Isolated, o.given.Isolated)
+	setIfGiven(r, "isolated", &policy.Isolated, &o.isolated)
 	amounts := map[string]string{}
 	maps.Copy(amounts, o.quota)
 	for flag, key := range quotaFlags {
@@ -103,17 +111,26 @@ func (o *bindingOptions) change(r *remote, policy *workspace.Policy) error {
 		}
 	}
 	for key, amount := range amounts {
-		setAmount(&policy.Quota, workspace.QuotaKey(key), amount)
+		setQuota(policy, workspace.QuotaKey(key), amount)
 	}
 	for path, amount := range o.limits {
 		parts := append(strings.SplitN(path, ".", 3), "", "")
-		list := limitLists(&policy.Limits)[parts[0]+"."+parts[1]]
+		list := policy.Limits.Lists()[parts[0]+"."+parts[1]]
 		if list == nil || parts[2] == "" {
 			return fmt.Errorf("--limit %s: write a limit such as container.max.cpu=4 or container.defaultRequest.memory=256Mi", path)
 		}
 		setAmount(list, parts[2], amount)
 	}
-	return nil
+	return o.changeGrants(policy)
+}
+
+// setQuota lifts an accelerator's quota by a grant, since one that the quota lacks is zero. A share of a card needs none.
+func setQuota(policy *workspace.Policy, key, amount string) {
+	setAmount(&policy.Quota, key, amount)
+	policy.Grants.Unlimited = slices.DeleteFunc(policy.Grants.Unlimited, func(lifted string) bool { return lifted == key })
+	if name, counts := grant.CountedBy(key); counts && amount == "none" && !grant.IsShare(name) {
+		policy.Grants.Unlimited = append(policy.Grants.Unlimited, key)
+	}
 }
 
 func setAmount(amounts *workspace.Amounts, key, amount string) {
@@ -123,14 +140,4 @@ func setAmount(amounts *workspace.Amounts, key, amount string) {
 	if (*amounts)[key] = amount; amount == "none" {
 		delete(*amounts, key)
 	}
-}
-
-// limitLists names the parts of limits as --limit does.
-func limitLists(limits *workspace.Limits) map[string]*workspace.Amounts {
-	lists := map[string]*workspace.Amounts{}
-	for kind, b := range map[string]*workspace.Bounds{"container": &limits.Container, "pod": &limits.Pod, "claim": &limits.Claim} {
-		lists[kind+".min"], lists[kind+".max"], lists[kind+".maxRatio"] = &b.Min, &b.Max, &b.MaxRatio
-		lists[kind+".defaultLimit"], lists[kind+".defaultRequest"] = &b.DefaultLimit, &b.DefaultRequest
-	}
-	return lists
 }

@@ -35,11 +35,12 @@ func test(ctx context.Context, credential kube.Credential) (Connection, error) {
 	if err != nil {
 		return Connection{}, unusable(err)
 	}
-	version, err := probe(ctx, config)
+	version, err := probe(ctx, config, false)
 	return Connection{Server: config.Host, Version: version}, unusable(err)
 }
 
-func probe(ctx context.Context, config *rest.Config) (string, error) {
+// probe changes nothing unless renew is set: see kube.RenewRights.
+func probe(ctx context.Context, config *rest.Config, renew bool) (string, error) {
 	ctx, cancel := context.WithTimeout(ctx, probeTimeout)
 	defer cancel()
 	client, err := kubernetes.NewForConfig(config)
@@ -51,8 +52,8 @@ func probe(ctx context.Context, config *rest.Config) (string, error) {
 		return "", err
 	}
 	missing, err := kube.MissingRights(ctx, client)
-	if len(missing) > 0 {
-		err = fmt.Errorf("the credential may not %s; `berth cluster add --create-account` makes one that may", strings.Join(missing, ", "))
+	if len(missing) > 0 && !(renew && kube.RenewRights(ctx, client)) {
+		err = fmt.Errorf("the credential may not %s; `berth cluster add` or `update` with --create-account makes one that may", strings.Join(missing, ", "))
 	}
 	return version.GitVersion, err
 }
@@ -64,7 +65,7 @@ func (c *Clusters) Probe(ctx context.Context, name string) (Cluster, error) {
 		return Cluster{}, err
 	}
 	var problem string
-	version, err := probe(ctx, config)
+	version, err := probe(ctx, config, true)
 	if err != nil {
 		problem = kube.Explain(err)
 	}

@@ -70,7 +70,7 @@ func (a *assessment) assessClaim(c claim) {
 	}
 	reason, message := a.claimEvent(c.PersistentVolumeClaim)
 	p := problem{Finding: c.source.finding("run/claim-unbound", report.Error, fmt.Sprintf("the claim %s has no volume", c.Name)), at: c.CreationTimestamp.Time}
-	p.Notes, p.Help = []string{message}, "choose a storage class that the cluster has; a claim's class cannot be changed, so delete the claim first"
+	p.Notes, p.Help = []string{message}, "choose a storage class that the cluster has; a claim's class cannot be changed, so delete the claim first: it is unbound, and holds no data yet"
 	switch {
 	case reason == "FailedBinding", reason == "ProvisioningFailed" && strings.Contains(message, "storageclass") && strings.Contains(message, "not found"):
 		p.outlook = needsChange

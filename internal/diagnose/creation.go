@@ -17,6 +17,8 @@ var (
 	refusalPrefix = regexp.MustCompile(`^.*?(pods|persistentvolumeclaims) "[^"]*" is forbidden: `)
 	exceededQuota = regexp.MustCompile(`exceeded quota: ([^,]+), requested: (\S+), used: `)
 	limitRange    = regexp.MustCompile(`(maximum|minimum) \S+ usage per |limit to request ratio|must be less than or equal to \S+ limit`)
+	// notGranted is how Berth's own admission policies answer.
+	notGranted = regexp.MustCompile(`Policy 'berth-[^']+' .*denied request: it (.*); an admin can run: (.*)`)
 	// lastingRefusal matches decisions, as opposed to a webhook or a database that did not answer.
 	lastingRefusal = regexp.MustCompile(`is forbidden|is invalid|denied the request`)
 )
@@ -38,6 +40,9 @@ func (a *assessment) assessCreation(w *workload) {
 			a.doing("the quota has room again, and %s is about to retry", w.object)
 			return
 		}
+	case notGranted.MatchString(message):
+		parts := notGranted.FindStringSubmatch(message)
+		p.Notes, p.Help = []string{"each pod " + parts[1]}, fmt.Sprintf("change the values, or have an admin run `%s`", parts[2])
 	case limitRange.MatchString(message):
 		p.Code, p.Message = "run/limits", fmt.Sprintf("the namespace's limits refuse the pods of %s", w.object)
 		w.eachContainer(func(path string, _ map[string]any) { p.Fields = append(p.Fields, path+".resources") })

@@ -18,6 +18,7 @@ import (
 	"k8s.io/client-go/dynamic"
 	"k8s.io/client-go/restmapper"
 
+	"github.com/berth-sh/berth/internal/grant"
 	"github.com/berth-sh/berth/internal/report"
 )
 
@@ -110,6 +111,10 @@ func wanted(d declared, live *unstructured.Unstructured, autoscaled bool) *unstr
 	object.SetNamespace(live.GetNamespace())
 	// Helm overwrites this label on the way.
 	unstructured.RemoveNestedField(object.Object, "metadata", "labels", "app.kubernetes.io/managed-by")
+	// In an isolated namespace the live policy was narrowed on its way in.
+	if narrowed := object.DeepCopy(); d.is("NetworkPolicy") && len(grant.Narrow(narrowed.Object)) > 0 && len(grant.Narrow(live.DeepCopy().Object)) == 0 {
+		object = narrowed
+	}
 	if autoscaled {
 		unstructured.RemoveNestedField(object.Object, "spec", "replicas")
 	}

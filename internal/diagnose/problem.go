@@ -89,6 +89,7 @@ func (a *assessment) assessWorkload(w *workload) {
 			a.assessPod(w, pod)
 		}
 	}
+	a.assessPreemption(w)
 	// The release runs whatever becomes of a CronJob's run or a test.
 	if !w.awaited() {
 		a.activity = a.activity[:activity]

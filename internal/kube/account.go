@@ -5,10 +5,12 @@ import (
 	"fmt"
 	"time"
 
+	authenticationv1 "k8s.io/api/authentication/v1"
 	corev1 "k8s.io/api/core/v1"
 	rbacv1 "k8s.io/api/rbac/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/wait"
+	"k8s.io/apiserver/pkg/authentication/serviceaccount"
 	corev1ac "k8s.io/client-go/applyconfigurations/core/v1"
 	rbacv1ac "k8s.io/client-go/applyconfigurations/rbac/v1"
 	"k8s.io/client-go/kubernetes"
@@ -54,6 +56,25 @@ func applyAccount(ctx context.Context, client kubernetes.Interface) error {
 		WithRoleRef(rbacv1ac.RoleRef().WithAPIGroup(rbacv1.GroupName).WithKind("ClusterRole").WithName(serverRole)).
 		WithSubjects(rbacv1ac.Subject().WithKind(rbacv1.ServiceAccountKind).WithNamespace(SystemNamespace).WithName(serverAccount)), Apply)
 	return err
+}
+
+// RenewRights brings the role of the account that CreateAccount made up to Rights, which that account may do itself.
+// It reports whether the client then has them all. Any other credential is its owner's to widen, and is left alone.
+func RenewRights(ctx context.Context, client kubernetes.Interface) bool {
+	self, err := client.AuthenticationV1().SelfSubjectReviews().Create(ctx, &authenticationv1.SelfSubjectReview{}, metav1.CreateOptions{})
+	if err != nil || self.Status.UserInfo.Username != serviceaccount.MakeUsername(SystemNamespace, serverAccount) {
+		return false
+	}
+	if _, err := client.RbacV1().ClusterRoleBindings().Get(ctx, serverRole, metav1.GetOptions{}); err != nil {
+		return false
+	}
+	if _, err := client.RbacV1().ClusterRoles().Apply(ctx, ClusterRole(serverRole, Rights()), Apply); err != nil {
+		return false
+	}
+	return wait.PollUntilContextTimeout(ctx, 100*time.Millisecond, 5*time.Second, true, func(ctx context.Context) (bool, error) {
+		missing, err := MissingRights(ctx, client)
+		return len(missing) == 0, err
+	}) == nil
 }
 
 // lastingToken asks the token controller, since managed clusters cap requested tokens at a day or two.

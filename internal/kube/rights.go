@@ -25,7 +25,11 @@ func Rights() []rbacv1.PolicyRule {
 		{APIGroups: []string{""}, Resources: []string{"serviceaccounts/token"}, Verbs: []string{"create"}},
 		{APIGroups: []string{"networking.k8s.io"}, Resources: []string{"networkpolicies"}, Verbs: write},
 		{APIGroups: []string{rbacv1.GroupName}, Resources: []string{"rolebindings"}, Verbs: write},
+		{APIGroups: []string{rbacv1.GroupName}, Resources: []string{"roles"}, Verbs: append(write, "bind", "escalate")},
 		{APIGroups: []string{rbacv1.GroupName}, Resources: []string{"clusterroles"}, Verbs: []string{"create", "update", "patch", "bind", "escalate"}},
+		{APIGroups: []string{"admissionregistration.k8s.io"}, Verbs: []string{"create", "update"}, Resources: []string{
+			"validatingadmissionpolicies", "validatingadmissionpolicybindings", "mutatingadmissionpolicies", "mutatingadmissionpolicybindings",
+		}},
 	}
 }
 

@@ -14,6 +14,9 @@ var resourceNouns = map[string]string{
 }
 
 func resourceNoun(key string) string {
+	if class, ok := strings.CutSuffix(key, ".deviceclass.resource.k8s.io/devices"); ok {
+		return class + " devices"
+	}
 	return cmp.Or(resourceNouns[strings.TrimPrefix(strings.TrimPrefix(key, "requests."), "limits.")], key)
 }
 

@@ -2,6 +2,7 @@ package server
 
 import (
 	"context"
+	"encoding/json"
 	"fmt"
 	"strconv"
 	"time"
@@ -52,6 +53,9 @@ func (s *Server) putBinding(ctx context.Context, in *bindingInput) (*answer[work
 		audit.Note(ctx, "adopted", strconv.FormatBool(state.Adopted))
 		audit.Note(ctx, "podSecurity", state.PodSecurity)
 		audit.Note(ctx, "quota", fmt.Sprint(state.Quota)[len("map"):])
+		audit.Note(ctx, "isolated", strconv.FormatBool(state.IsIsolated()))
+		grants, _ := json.Marshal(state.Grants) // Strings and a flag always have a JSON form.
+		audit.Note(ctx, "grants", string(grants))
 	}
 	return reply(state, err)
 }

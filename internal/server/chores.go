@@ -8,20 +8,22 @@ import (
 	"k8s.io/apimachinery/pkg/util/wait"
 )
 
-// chore is done for each cluster every minute. Every replica does it, so it must be safe to do twice.
+// chore is done for each cluster, again and again. Every replica does it, so it must be safe to do twice.
 type chore struct {
-	what string
-	do   func(ctx context.Context, cluster string) error
+	what  string
+	every time.Duration
+	do    func(ctx context.Context, cluster string) error
 }
 
 func (s *Server) chores() []chore {
 	return []chore{
-		{"probe the cluster", func(ctx context.Context, cluster string) error {
+		{"probe the cluster", time.Minute, func(ctx context.Context, cluster string) error {
 			_, err := s.Clusters.Probe(ctx, cluster)
 			return err
 		}},
-		{"repair the bindings", s.Workspaces.Repair},
-		{"sample the use of CPUs and GPUs", s.Usage.Sample},
+		{"repair the bindings", time.Minute, s.Workspaces.Repair},
+		{"follow Services and routes", time.Second, s.Workspaces.Follow},
+		{"sample the use of CPUs and GPUs", time.Minute, s.Usage.Sample},
 	}
 }
 
@@ -37,7 +39,13 @@ func (s *Server) repeat(ctx context.Context, c chore) {
 	}
 	wait.UntilWithContext(ctx, func(ctx context.Context) {
 		names, err := s.Clusters.Names(ctx)
-		warn("", err)
+		if warn("", err); err != nil {
+			// A database that is down is reported once a minute.
+			select {
+			case <-ctx.Done():
+			case <-time.After(time.Minute - c.every):
+			}
+		}
 		for _, name := range names {
 			if _, taken := busy.LoadOrStore(name, true); !taken {
 				running.Go(func() {
@@ -46,5 +54,5 @@ func (s *Server) repeat(ctx context.Context, c chore) {
 				})
 			}
 		}
-	}, time.Minute)
+	}, c.every)
 }

@@ -5,20 +5,23 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	resourcev1 "k8s.io/api/resource/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/component-helpers/resource"
+	"k8s.io/utils/ptr"
 
 	"github.com/berth-sh/berth/internal/cluster"
 	"github.com/berth-sh/berth/internal/db"
+	"github.com/berth-sh/berth/internal/grant"
 )
 
 // maxGap bounds what one sample stands for. Of a longer outage the rest goes uncounted, rather than guessed.
 const maxGap = 5 * time.Minute
 
-var gpuResources = []corev1.ResourceName{"nvidia.com/gpu", "amd.com/gpu"}
-
-// holding is the requests of a workspace's pods that are on a node.
+// holding is the requests of a workspace's pods that are on a node, and the devices that are allocated to its claims.
 type holding struct{ cpus, gpus float64 }
 
 // Sample charges each workspace what it holds on a cluster now, for the time since that cluster's last sample.
@@ -45,6 +48,10 @@ func (m *Meter) holdings(ctx context.Context, name string) (map[string]holding, 
 	if err != nil {
 		return nil, err
 	}
+	claims, err := allocatedClaims(ctx, client)
+	if err != nil {
+		return nil, cluster.Failure(name, err)
+	}
 	held := map[string]holding{}
 	for _, binding := range bindings {
 		pods, err := client.CoreV1().Pods(binding.Namespace).List(ctx, metav1.ListOptions{
@@ -53,22 +60,67 @@ func (m *Meter) holdings(ctx context.Context, name string) (map[string]holding, 
 		if err != nil {
 			return nil, cluster.Failure(name, err)
 		}
-		if len(pods.Items) > 0 {
-			held[binding.Workspace] = heldBy(pods.Items)
+		if len(pods.Items)+len(claims[binding.Namespace]) > 0 {
+			held[binding.Workspace] = heldBy(pods.Items, claims[binding.Namespace])
 		}
 	}
 	return held, nil
 }
 
-func heldBy(pods []corev1.Pod) (h holding) {
+// allocatedClaims are by namespace.
+func allocatedClaims(ctx context.Context, client kubernetes.Interface) (map[string][]resourcev1.ResourceClaim, error) {
+	all, err := client.ResourceV1().ResourceClaims("").List(ctx, metav1.ListOptions{})
+	if err != nil && !apierrors.IsNotFound(err) {
+		return nil, err
+	}
+	claims := map[string][]resourcev1.ResourceClaim{}
+	for _, claim := range all.Items {
+		if claim.Status.Allocation != nil {
+			claims[claim.Namespace] = append(claims[claim.Namespace], claim)
+		}
+	}
+	return claims, nil
+}
+
+func heldBy(pods []corev1.Pod, claims []resourcev1.ResourceClaim) (h holding) {
+	// The scheduler makes these for extended resources, which their pods are charged for.
+	counted := sets.New[string]()
 	for i := range pods {
 		requests := resource.PodRequests(&pods[i], resource.PodResourcesOptions{UseStatusResources: true})
 		h.cpus += requests.Cpu().AsApproximateFloat64()
-		for _, name := range gpuResources {
-			h.gpus += requests.Name(name, "").AsApproximateFloat64()
+		h.gpus += cardsIn(requests)
+		if status := pods[i].Status.ExtendedResourceClaimStatus; status != nil {
+			counted.Insert(status.ResourceClaimName)
+		}
+	}
+	for _, claim := range claims {
+		if !counted.Has(claim.Name) {
+			h.gpus += cardsOf(claim)
 		}
 	}
 	return h
+}
+
+// cardsIn counts a slice of a card as one, and also a share that is asked for without a count.
+func cardsIn(requests corev1.ResourceList) (cards float64) {
+	share := 0.0
+	for name, amount := range requests {
+		if grant.IsCard(string(name)) {
+			cards += amount.AsApproximateFloat64()
+		} else if grant.IsShare(string(name)) && !amount.IsZero() {
+			share = 1
+		}
+	}
+	return max(cards, share)
+}
+
+func cardsOf(claim resourcev1.ResourceClaim) (cards float64) {
+	for _, device := range claim.Status.Allocation.Devices.Results {
+		if grant.IsCard(grant.ClassResource(device.Driver)) && !ptr.Deref(device.AdminAccess, false) {
+			cards++
+		}
+	}
+	return cards
 }
 
 func (m *Meter) charge(ctx context.Context, clusterName string, held map[string]holding, now time.Time) error {

@@ -9,6 +9,9 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 	"github.com/google/go-cmp/cmp/cmpopts"
+	corev1 "k8s.io/api/core/v1"
+	resourcev1 "k8s.io/api/resource/v1"
+	"sigs.k8s.io/yaml"
 
 	"github.com/berth-sh/berth/internal/authz"
 	"github.com/berth-sh/berth/internal/cluster"
@@ -42,7 +45,7 @@ func TestPodsOnNodesAreChargedOnce(t *testing.T) {
 			t.Fatal(err)
 		}
 		must(m.workspaces.PutMember(ctx, name, "ann", authz.Viewer))
-		must(m.workspaces.Bind(ctx, name, "c", workspace.BindingRequest{Policy: workspace.Policy{Quota: workspace.Amounts{}}}))
+		must(m.workspaces.Bind(ctx, name, "c", workspace.BindingRequest{Policy: workspace.Policy{Quota: workspace.Amounts{"nvidia.com/gpu": "1"}}}))
 		defer func() { _ = m.workspaces.Delete(ctx, name) }()
 		sandbox.Apply(t, name, `
 {apiVersion: v1, kind: Pod, metadata: {name: placed}, spec: {containers: [{name: a, image: a, resources: {limits: {cpu: 600m, nvidia.com/gpu: 1}}}]}}
@@ -82,5 +85,36 @@ func TestCSVHoldsNoFormula(t *testing.T) {
 	want := fmt.Sprintln("day,workspace,cpu_hours,gpu_hours\n2025-01-02,lab,10000000.000,0.000\n" + `2025-01-02,"'=SUM(1,""2"")",1.000,2.000`)
 	if err != nil || file.String() != want {
 		t.Errorf("%v\n%s", err, &file)
+	}
+}
+
+func TestEveryAcceleratorIsCharged(t *testing.T) {
+	pod := func(requests, status string) string {
+		return fmt.Sprintf(`{spec: {containers: [{resources: {requests: {%s}}}]}, status: {%s}}`, requests, status)
+	}
+	claim := func(name, results string) string {
+		return fmt.Sprintf(`{metadata: {name: %s}, status: {allocation: {devices: {results: [%s]}}}}`, name, results)
+	}
+	const device = "{driver: gpu.example.com},"
+	for _, c := range []struct {
+		pods, claims string
+		want         float64
+	}{
+		{pod("nvidia.com/mig-1g.5gb: 8", ""), "", 8},
+		{pod("amd.com/gpu: 4", "") + "," + pod("google.com/tpu: 4, aws.amazon.com/neuroncore: 2", ""), "", 10},
+		{pod("nvidia.com/gpu: 2, nvidia.com/gpumem: 20000, nvidia.com/gpucores: 50", ""), "", 2},
+		{pod("aliyun.com/gpu-mem: 8", ""), "", 1},
+		{pod("vpc.amazonaws.com/pod-eni: 1, rdma/hca: 1, hugepages-2Mi: 2Mi", ""), claim("nic", "{driver: dra.net}"), 0},
+		{"", claim("four", strings.Repeat(device, 4)), 4},
+		{pod("example.com/gpu: 2", "extendedResourceClaimStatus: {resourceClaimName: made}"), claim("made", device+device), 2},
+	} {
+		var pods []corev1.Pod
+		var claims []resourcev1.ResourceClaim
+		if err := errors.Join(yaml.Unmarshal([]byte("["+c.pods+"]"), &pods), yaml.Unmarshal([]byte("["+c.claims+"]"), &claims)); err != nil {
+			t.Fatal(err)
+		}
+		if got := heldBy(pods, claims).gpus; got != c.want {
+			t.Errorf("%s %s: charged for %g, want %g", c.pods, c.claims, got, c.want)
+		}
 	}
 }

@@ -54,7 +54,7 @@ func (w *Workspaces) Preview(ctx context.Context, workspace, clusterName string,
 	if err != nil {
 		return BindingState{}, err
 	}
-	return w.stateOf(ctx, b), nil
+	return w.reviewed(ctx, b), nil
 }
 
 func (w *Workspaces) plan(ctx context.Context, workspace, clusterName string, request BindingRequest) (Binding, error) {
@@ -69,7 +69,10 @@ func (w *Workspaces) plan(ctx context.Context, workspace, clusterName string, re
 	if request.Namespace != "" && request.Namespace != b.Namespace {
 		return Binding{}, fault.Conflict.Fieldf("namespace", "the binding's namespace is %s, and cannot be changed", b.Namespace)
 	}
-	if b.Policy, err = request.normalised(); err != nil {
+	if b.Policy, err = request.normalised(b.Policy); err != nil {
+		return Binding{}, err
+	}
+	if b.Grants.Kinds, err = w.resolveKinds(ctx, b); err != nil {
 		return Binding{}, err
 	}
 	existing, err := w.namespaceOf(ctx, b)

@@ -57,7 +57,7 @@ func (w *Workspaces) bindings(ctx context.Context, condition string, args ...any
 	scan := func(row db.Row) (b Binding, err error) {
 		var lifetime, maxLifetime int64
 		err = row.Scan(&b.Workspace, &b.Cluster, &b.id, &b.Namespace, &b.namespaceUID, &b.Adopted, db.JSON{V: &b.Policy}, &b.Problem, &b.updatedAt, &lifetime, &maxLifetime)
-		b.Lifetime, b.MaxLifetime = seconds(lifetime), seconds(maxLifetime)
+		b.Lifetime, b.MaxLifetime, b.Isolated = seconds(lifetime), seconds(maxLifetime), new(b.IsIsolated())
 		return b, err
 	}
 	return db.All(ctx, w.db, scan, `SELECT b.workspace, b.cluster, b.id, b.namespace, b.namespace_uid, b.adopted, b.policy, b.problem, b.updated_at,

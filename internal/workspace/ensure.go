@@ -44,6 +44,21 @@ func ensure[T object[T]](ctx context.Context, api objects[T], blank T, mend func
 	return result, err
 }
 
+// amend is ensure for an object that must exist.
+func amend[T object[T]](ctx context.Context, api objects[T], name string, mend func(T)) error {
+	return retry.RetryOnConflict(retry.DefaultRetry, func() error {
+		stored, err := api.Get(ctx, name, metav1.GetOptions{})
+		if err != nil {
+			return err
+		}
+		mended := stored.DeepCopy()
+		if mend(mended); !equality.Semantic.DeepEqual(stored, mended) {
+			_, err = api.Update(ctx, mended, metav1.UpdateOptions{FieldManager: "berth"})
+		}
+		return err
+	})
+}
+
 // ensureAnew is ensure for an object with an immutable field: if that has drifted, the object is replaced.
 func ensureAnew[T object[T]](ctx context.Context, api objects[T], blank T, mend func(T)) (T, error) {
 	result, err := ensure(ctx, api, blank, mend)

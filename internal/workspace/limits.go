@@ -6,7 +6,6 @@ import (
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/kubernetes/pkg/apis/core"
 	kubecorev1 "k8s.io/kubernetes/pkg/apis/core/v1"
@@ -31,6 +30,16 @@ type Bounds struct {
 	MaxRatio       Amounts `json:"maxRatio,omitempty" doc:"The most that a limit may be, in multiples of its request"`
 }
 
+// Lists names the parts of the limits, as in container.max.
+func (l *Limits) Lists() map[string]*Amounts {
+	lists := map[string]*Amounts{}
+	for kind, b := range map[string]*Bounds{"container": &l.Container, "pod": &l.Pod, "claim": &l.Claim} {
+		lists[kind+".min"], lists[kind+".max"], lists[kind+".maxRatio"] = &b.Min, &b.Max, &b.MaxRatio
+		lists[kind+".defaultLimit"], lists[kind+".defaultRequest"] = &b.DefaultLimit, &b.DefaultRequest
+	}
+	return lists
+}
+
 // limitKinds name the items of the LimitRange, in order.
 var limitKinds = []string{"container", "pod", "claim"}
 
@@ -42,38 +51,13 @@ func (p Policy) limitRange(meta metav1.ObjectMeta) (*corev1.LimitRange, error) {
 	if err := errors.Join(errContainer, errPod, errClaim); err != nil {
 		return nil, err
 	}
-	p.addDefaults(&container)
+	p.addDefaults(&container, pod)
 	limitRange := &corev1.LimitRange{ObjectMeta: meta, Spec: corev1.LimitRangeSpec{Limits: []corev1.LimitRangeItem{container, pod}}}
 	if len(claim.Min)+len(claim.Max) > 0 { // An item for claims is not valid without a bound.
 		limitRange.Spec.Limits = append(limitRange.Spec.Limits, claim)
 	}
 	kubecorev1.SetObjectDefaults_LimitRange(limitRange)
 	return limitRange, nil
-}
-
-// addDefaults keeps charts that set no resources deployable: a quota on CPU or memory refuses every
-// container that does not name it. A limit is injected only if the quota or the pod's maximum needs one.
-func (p Policy) addDefaults(container *corev1.LimitRangeItem) {
-	requests, _ := Amounts{"cpu": "100m", "memory": "128Mi"}.parse("")
-	limits, _ := Amounts{"cpu": "500m", "memory": "512Mi"}.parse("")
-	for name := range requests {
-		given := func(lists ...corev1.ResourceList) (found bool) {
-			for _, list := range lists {
-				_, ok := list[name]
-				found = found || ok
-			}
-			return found
-		}
-		if given(container.Max, container.Default) {
-			continue
-		}
-		if !given(container.DefaultRequest, container.Min) && p.Quota["requests."+string(name)] != "" {
-			container.DefaultRequest[name] = requests[name]
-		}
-		if p.Quota["limits."+string(name)] != "" || p.Limits.Pod.Max[string(name)] != "" {
-			container.Default[name] = largest(name, limits, container.DefaultRequest, container.Min)
-		}
-	}
 }
 
 func (b Bounds) item(kind corev1.LimitType, field string) (corev1.LimitRangeItem, error) {
@@ -112,13 +96,4 @@ func limitField(path string) string {
 		path = strings.Replace(path, fmt.Sprintf("spec.limits[%d]", i), "limits."+kind, 1)
 	}
 	return strings.NewReplacer(".default[", ".defaultLimit.", "maxLimitRequestRatio", "maxRatio", "[", ".", "]", "").Replace(path)
-}
-
-func largest(name corev1.ResourceName, lists ...corev1.ResourceList) (most resource.Quantity) {
-	for _, list := range lists {
-		if amount := list[name]; amount.Cmp(most) > 0 {
-			most = amount
-		}
-	}
-	return most
 }

@@ -6,18 +6,18 @@ import (
 	"fmt"
 
 	corev1 "k8s.io/api/core/v1"
-	networkingv1 "k8s.io/api/networking/v1"
 	rbacv1 "k8s.io/api/rbac/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/kubernetes"
 
 	"github.com/berth-sh/berth/internal/fault"
+	"github.com/berth-sh/berth/internal/grant"
 	"github.com/berth-sh/berth/internal/kube"
 )
 
 const (
 	// Label holds the workspace's name, on its namespace and on every object of its binding.
-	Label             = "berth.sh/workspace"
+	Label             = grant.WorkspaceLabel
 	bindingAnnotation = "berth.sh/binding"
 	podSecurityLabel  = "pod-security.kubernetes.io/enforce"
 	// policyName names the ResourceQuota, the LimitRange and the NetworkPolicy.
@@ -50,9 +50,9 @@ func (b Binding) ensureNamespace(ctx context.Context, client kubernetes.Interfac
 }
 
 // ensureBounds comes before ensureAccess, so that a tenant never has rights without limits.
-func (b Binding) ensureBounds(ctx context.Context, client kubernetes.Interface) error {
+func (b Binding) ensureBounds(ctx context.Context, client kubernetes.Interface, offered offer) error {
 	meta := b.meta(b.Namespace, policyName)
-	quota := b.resourceQuota(meta)
+	quota := b.resourceQuota(meta, offered)
 	limitRange, err := b.limitRange(meta)
 	if err != nil {
 		return err
@@ -62,53 +62,27 @@ func (b Binding) ensureBounds(ctx context.Context, client kubernetes.Interface) 
 	return errors.Join(errQuota, errLimits)
 }
 
+// ensureTerms comes after ensureBounds, so that an accelerator is counted before it is allowed.
+func (b Binding) ensureTerms(ctx context.Context, client kubernetes.Interface, offered offer) error {
+	return amend(ctx, client.CoreV1().Namespaces(), b.Namespace, func(n *corev1.Namespace) {
+		if b.owns(n) {
+			b.terms(offered).Write(&n.ObjectMeta)
+		}
+	})
+}
+
 func (b Binding) ensureAccess(ctx context.Context, client kubernetes.Interface) error {
 	account := &corev1.ServiceAccount{ObjectMeta: b.meta(kube.SystemNamespace, b.account())}
 	if _, err := ensure(ctx, client.CoreV1().ServiceAccounts(kube.SystemNamespace), account, func(*corev1.ServiceAccount) {}); err != nil {
 		return err
 	}
-	return b.ensureRoleBinding(ctx, client, tenantRole)
+	return b.ensureRoleBinding(ctx, client, "ClusterRole", tenantRole)
 }
 
-func (b Binding) ensureRoleBinding(ctx context.Context, client kubernetes.Interface, role string) error {
+func (b Binding) ensureRoleBinding(ctx context.Context, client kubernetes.Interface, kind, role string) error {
 	_, err := ensureAnew(ctx, client.RbacV1().RoleBindings(b.Namespace), &rbacv1.RoleBinding{ObjectMeta: b.meta(b.Namespace, role)}, func(r *rbacv1.RoleBinding) {
-		r.RoleRef = rbacv1.RoleRef{APIGroup: rbacv1.GroupName, Kind: "ClusterRole", Name: role}
+		r.RoleRef = rbacv1.RoleRef{APIGroup: rbacv1.GroupName, Kind: kind, Name: role}
 		r.Subjects = []rbacv1.Subject{{Kind: rbacv1.ServiceAccountKind, Namespace: kube.SystemNamespace, Name: b.account()}}
 	})
 	return err
-}
-
-// ensureNetwork gives the namespace either Berth's policy, or the right to write its own.
-func (b Binding) ensureNetwork(ctx context.Context, client kubernetes.Interface) error {
-	if !b.Isolated {
-		return errors.Join(b.removeIsolation(ctx, client), b.ensureRoleBinding(ctx, client, networkRole))
-	}
-	policies := client.NetworkingV1().NetworkPolicies(b.Namespace)
-	_, err := ensure(ctx, policies, &networkingv1.NetworkPolicy{ObjectMeta: b.meta(b.Namespace, policyName)}, func(p *networkingv1.NetworkPolicy) {
-		metav1.SetMetaDataLabel(&p.ObjectMeta, Label, b.Workspace)
-		p.Spec = isolation()
-	})
-	return errors.Join(err, remove(ctx, client.RbacV1().RoleBindings(b.Namespace), networkRole))
-}
-
-// removeIsolation goes by Berth's label, since a chart may have a policy of that name.
-func (b Binding) removeIsolation(ctx context.Context, client kubernetes.Interface) error {
-	policies := client.NetworkingV1().NetworkPolicies(b.Namespace)
-	mine, err := policies.List(ctx, metav1.ListOptions{LabelSelector: Label, FieldSelector: "metadata.name=" + policyName})
-	if err != nil || len(mine.Items) == 0 {
-		return err
-	}
-	return remove(ctx, policies, policyName)
-}
-
-// isolation admits the namespace's own pods, and those of namespaces that are no workspace's: ingress controllers, monitoring.
-func isolation() networkingv1.NetworkPolicySpec {
-	noWorkspace := metav1.LabelSelector{MatchExpressions: []metav1.LabelSelectorRequirement{{Key: Label, Operator: metav1.LabelSelectorOpDoesNotExist}}}
-	return networkingv1.NetworkPolicySpec{
-		PolicyTypes: []networkingv1.PolicyType{networkingv1.PolicyTypeIngress},
-		Ingress: []networkingv1.NetworkPolicyIngressRule{{From: []networkingv1.NetworkPolicyPeer{
-			{PodSelector: &metav1.LabelSelector{}},
-			{NamespaceSelector: &noWorkspace},
-		}}},
-	}
 }

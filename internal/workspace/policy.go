@@ -15,6 +15,7 @@ import (
 	"k8s.io/kubernetes/pkg/apis/core/validation"
 
 	"github.com/berth-sh/berth/internal/fault"
+	"github.com/berth-sh/berth/internal/grant"
 )
 
 // Amounts are Kubernetes quantities by resource or quota key.
@@ -22,17 +23,25 @@ type Amounts map[string]string
 
 // Policy is what an admin imposes on a binding's namespace. Its JSON is a stored format.
 type Policy struct {
-	Quota       Amounts `json:"quota,omitzero" required:"false" doc:"By ResourceQuota key, such as requests.cpu or requests.nvidia.com/gpu. Left out, it is the default quota; empty, it is no limit"`
+	Quota       Amounts `json:"quota,omitzero" required:"false" doc:"By ResourceQuota key, such as requests.cpu or requests.nvidia.com/gpu. Left out, it is the default quota. A key that it lacks has no limit, but an accelerator is zero"`
 	Limits      Limits  `json:"limits,omitzero" required:"false"`
 	PodSecurity string  `json:"podSecurity,omitempty" enum:"privileged,baseline,restricted" doc:"baseline unless given"`
-	Isolated    bool    `json:"isolated,omitempty" doc:"Refuse traffic from other workspaces. Members can then write no NetworkPolicy, since one could let it in again"`
+	Isolated    *bool   `json:"isolated,omitempty" doc:"Refuse traffic from other workspaces. Left out, a new binding does, and one that exists stays as it is"`
+	Grants      Grants  `json:"grants,omitzero" required:"false"`
 }
 
-// normalised fills in the defaults and spells the quota's keys as Kubernetes enforces them. It refuses what the cluster would.
-func (p Policy) normalised() (Policy, error) {
-	p.PodSecurity = cmp.Or(p.PodSecurity, "baseline")
+// IsIsolated is false of a stored policy that does not say.
+func (p Policy) IsIsolated() bool { return p.Isolated != nil && *p.Isolated }
+
+// normalised fills in the defaults and spells the quota's keys as Kubernetes enforces them. It refuses what the cluster
+// would, and slips that the stored policy does not have already. stored is empty for a new binding.
+func (p Policy) normalised(stored Policy) (_ Policy, err error) {
+	p.PodSecurity, p.Isolated = cmp.Or(p.PodSecurity, "baseline"), cmp.Or(p.Isolated, stored.Isolated, new(true))
 	if p.Quota == nil {
 		p.Quota = DefaultQuota()
+		for _, name := range p.Grants.Unlimited {
+			delete(p.Quota, QuotaKey(name))
+		}
 	}
 	quota := Amounts{}
 	for key, amount := range p.Quota {
@@ -42,14 +51,17 @@ func (p Policy) normalised() (Policy, error) {
 		quota[QuotaKey(key)] = amount
 	}
 	p.Quota = quota
-	if err := p.checkQuota(); err != nil {
+	if p.Grants, err = p.Grants.Spelt(); err != nil {
 		return Policy{}, err
 	}
-	return p, p.checkLimits()
+	return p, cmp.Or(p.checkSlips(stored), p.checkQuota(), p.checkLimits())
 }
 
 // QuotaKey adds the prefix without which Kubernetes takes a key such as nvidia.com/gpu and never counts it.
 func QuotaKey(key string) string {
+	if name := strings.TrimPrefix(key, "requests."); strings.HasPrefix(name, grant.ClassResource("")) {
+		return grant.QuotaKey(name)
+	}
 	counted := strings.HasPrefix(key, "count/") || strings.HasPrefix(key, "limits.") || strings.Contains(key, ".k8s.io/")
 	if key == "cpu" || key == "memory" || key == "storage" || !counted && helper.IsExtendedResourceName(corev1.ResourceName(key)) {
 		return "requests." + key
@@ -58,6 +70,11 @@ func QuotaKey(key string) string {
 }
 
 func (p Policy) checkQuota() error {
+	for _, key := range p.Grants.Unlimited {
+		if amount, limited := p.Quota[key]; limited {
+			return fault.Invalid.Fieldf("grants.unlimited", "%s is unlimited, and has a quota of %.40s too: leave one out", key, amount)
+		}
+	}
 	hard, err := p.Quota.parse("quota")
 	if err != nil {
 		return err
@@ -73,8 +90,8 @@ func (p Policy) checkQuota() error {
 }
 
 // resourceQuota needs a policy that has been normalised.
-func (p Policy) resourceQuota(meta metav1.ObjectMeta) *corev1.ResourceQuota {
-	hard, _ := p.Quota.parse("")
+func (p Policy) resourceQuota(meta metav1.ObjectMeta, offered offer) *corev1.ResourceQuota {
+	hard, _ := p.quotaOn(offered).parse("")
 	return &corev1.ResourceQuota{ObjectMeta: meta, Spec: corev1.ResourceQuotaSpec{Hard: hard}}
 }
 

@@ -1,6 +1,7 @@
 package workspace
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"time"
@@ -12,6 +13,7 @@ import (
 	"k8s.io/client-go/kubernetes"
 
 	"github.com/berth-sh/berth/internal/cluster"
+	"github.com/berth-sh/berth/internal/grant"
 	"github.com/berth-sh/berth/internal/kube"
 )
 
@@ -22,37 +24,29 @@ func (w *Workspaces) Repair(ctx context.Context, name string) error {
 	if err != nil || len(bindings) == 0 {
 		return err
 	}
-	client, err := w.prepared(ctx, name)
+	site, err := w.prepared(ctx, name)
 	if err != nil {
 		return err
 	}
 	var errs []error
 	for _, b := range bindings {
-		errs = append(errs, w.match(ctx, client, b), w.revoke(ctx, client, b))
+		errs = append(errs, w.match(ctx, site, b), w.revoke(ctx, site, b))
 	}
-	return errors.Join(errs...)
-}
-
-func (w *Workspaces) prepared(ctx context.Context, name string) (kubernetes.Interface, error) {
-	client, err := w.admin(ctx, name)
-	if err != nil {
-		return nil, err
-	}
-	return client, cluster.Failure(name, prepareCluster(ctx, client))
+	return errors.Join(append(errs, cluster.Failure(name, site.recordHosts(ctx)))...)
 }
 
 // converge makes the cluster match one binding.
 func (w *Workspaces) converge(ctx context.Context, b Binding) error {
-	client, err := w.prepared(ctx, b.Cluster)
+	site, err := w.prepared(ctx, b.Cluster)
 	if err != nil {
 		return err
 	}
-	return w.match(ctx, client, b)
+	return w.match(ctx, site, b)
 }
 
 // match applies the binding as it is stored, until it is still stored so afterwards. That is what makes
 // it safe, with no lock, against a request or another replica that changes or removes the binding meanwhile.
-func (w *Workspaces) match(ctx context.Context, client kubernetes.Interface, b Binding) error {
+func (w *Workspaces) match(ctx context.Context, site *site, b Binding) error {
 	var applied *Binding
 	for {
 		stored, err := w.bindings(ctx, `b.id = $1`, b.id)
@@ -60,27 +54,30 @@ func (w *Workspaces) match(ctx context.Context, client kubernetes.Interface, b B
 		case err != nil, len(stored) == 0 && applied == nil:
 			return err
 		case len(stored) == 0:
-			return cluster.Failure(b.Cluster, applied.retract(ctx, client))
+			return cluster.Failure(b.Cluster, applied.retract(ctx, site))
 		case applied != nil && applied.updatedAt.Equal(stored[0].updatedAt):
 			return nil
 		}
 		applied = &stored[0]
-		if err := w.apply(ctx, client, *applied); err != nil {
+		if err := w.apply(ctx, site, *applied); err != nil {
 			return err
 		}
 	}
 }
 
-func (w *Workspaces) apply(ctx context.Context, client kubernetes.Interface, b Binding) error {
+func (w *Workspaces) apply(ctx context.Context, site *site, b Binding) error {
 	uid, problem := b.namespaceUID, ""
-	namespace, err := b.ensureNamespace(ctx, client)
+	namespace, err := b.ensureNamespace(ctx, site)
 	if err == nil {
-		uid, err = string(namespace.UID), b.ensureBounds(ctx, client)
+		uid, err = string(namespace.UID), b.ensureBounds(ctx, site, site.offer)
 	}
 	if err == nil {
-		err = errors.Join(b.ensureNetwork(ctx, client), b.ensureAccess(ctx, client))
+		err = b.ensureTerms(ctx, site, site.offer)
 	}
-	if err = cluster.Failure(b.Cluster, err); err != nil {
+	if err == nil {
+		err = errors.Join(b.ensureNetwork(ctx, site), b.ensureKinds(ctx, site), b.ensureAccess(ctx, site))
+	}
+	if err = cmp.Or(site.unenforced, cluster.Failure(b.Cluster, err)); err != nil {
 		problem = err.Error()
 	}
 	if uid != b.namespaceUID || problem != b.Problem {
@@ -90,8 +87,8 @@ func (w *Workspaces) apply(ctx context.Context, client kubernetes.Interface, b B
 	return err
 }
 
-// awaitControllers gives the cluster a moment to grant the role and count the quota, so that a deployment
-// can follow at once. On a slow cluster both come later by themselves, so running out of time is no error.
+// awaitControllers gives the cluster a moment to grant the role, count the quota and load the policies, so that
+// a deployment can follow at once. On a slow cluster all come later by themselves, so running out of time is no error.
 func (w *Workspaces) awaitControllers(ctx context.Context, b Binding) {
 	client, err := w.tenant(ctx, b)
 	if err != nil {
@@ -101,6 +98,12 @@ func (w *Workspaces) awaitControllers(ctx context.Context, b Binding) {
 		mayDeploy, _ := kube.Allowed(ctx, client, authorizationv1.ResourceAttributes{Namespace: b.Namespace, Verb: "create", Resource: "pods"})
 		counted, errQuota := client.CoreV1().ResourceQuotas(b.Namespace).Get(ctx, policyName, metav1.GetOptions{})
 		_, errAccount := client.CoreV1().ServiceAccounts(b.Namespace).Get(ctx, "default", metav1.GetOptions{})
-		return mayDeploy && errQuota == nil && errAccount == nil && quota.Equals(counted.Spec.Hard, counted.Status.Hard), nil
+		return mayDeploy && errQuota == nil && errAccount == nil && quota.Equals(counted.Spec.Hard, counted.Status.Hard) && b.enforced(ctx, client), nil
 	})
+}
+
+func (b Binding) enforced(ctx context.Context, tenant kubernetes.Interface) bool {
+	_, err := tenant.CoreV1().Services(b.Namespace).Create(ctx, grant.Probe(), metav1.CreateOptions{DryRun: []string{metav1.DryRunAll}})
+	// Another of the cluster's rules may refuse it first, and then there is no telling.
+	return err != nil
 }

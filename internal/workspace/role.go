@@ -4,8 +4,6 @@ import (
 	"context"
 
 	rbacv1 "k8s.io/api/rbac/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	corev1ac "k8s.io/client-go/applyconfigurations/core/v1"
 	metav1ac "k8s.io/client-go/applyconfigurations/meta/v1"
 	rbacv1ac "k8s.io/client-go/applyconfigurations/rbac/v1"
 	"k8s.io/client-go/kubernetes"
@@ -14,16 +12,19 @@ import (
 )
 
 const (
-	// tenantRole gathers the ClusterRoles that carry aggregateLabel, and what operators offer to editors.
+	// tenantRole gathers the ClusterRoles that carry aggregateLabel. What operators offer to editors is
+	// left out: many of them act on a custom resource with rights of their own, and Flux with cluster-admin's.
 	tenantRole     = "berth:tenant"
 	aggregateLabel = "berth.sh/aggregate-to-tenant"
-	// networkRole is bound only where the binding is not isolated.
+	// networkRole is withheld from an isolated binding while no admission policy guards its isolation.
 	networkRole = "berth:tenant-network"
 )
 
 var (
 	reading = []string{"get", "list", "watch"}
 	writing = []string{"get", "list", "watch", "create", "update", "patch", "delete", "deletecollection"}
+
+	networkRule = rule(writing, "networking.k8s.io", "networkpolicies")
 )
 
 func rule(verbs []string, group string, resources ...string) rbacv1.PolicyRule {
@@ -55,27 +56,34 @@ func tenantRules() []rbacv1.PolicyRule {
 	}
 }
 
-// prepareCluster applies what all of a cluster's bindings share.
-func prepareCluster(ctx context.Context, client kubernetes.Interface) error {
-	if _, err := client.CoreV1().Namespaces().Apply(ctx, corev1ac.Namespace(kube.SystemNamespace), kube.Apply); err != nil {
-		return err
+// customRules are for the custom kinds that charts commonly bring, and that act only on their own namespace.
+// Admission policies close the fields of monitors and the hosts that would reach further.
+func customRules() []rbacv1.PolicyRule {
+	return []rbacv1.PolicyRule{
+		rule(writing, "autoscaling.k8s.io", "verticalpodautoscalers"),
+		rule(writing, "bitnami.com", "sealedsecrets"),
+		rule(writing, "cert-manager.io", "certificates", "issuers"),
+		rule(reading, "cert-manager.io", "certificaterequests"),
+		rule(writing, "gateway.networking.k8s.io", "grpcroutes", "httproutes", "tlsroutes"),
+		rule(reading, "kueue.x-k8s.io", "localqueues", "workloads"),
+		rule(reading, "metrics.k8s.io", "pods"),
+		rule(writing, "monitoring.coreos.com", "podmonitors", "prometheusrules", "servicemonitors"),
+		rule(writing, "route.openshift.io", "routes"),
+		rule([]string{"create"}, "route.openshift.io", "routes/custom-host"),
 	}
+}
+
+// ensureRoles applies the roles that all of a cluster's bindings share.
+func ensureRoles(ctx context.Context, client kubernetes.Interface) error {
+	gathered := map[string]string{aggregateLabel: "true"}
 	for _, role := range []*rbacv1ac.ClusterRoleApplyConfiguration{
-		kube.ClusterRole(tenantRole+"-base", tenantRules()).WithLabels(map[string]string{aggregateLabel: "true"}),
-		kube.ClusterRole(networkRole, []rbacv1.PolicyRule{rule(writing, "networking.k8s.io", "networkpolicies")}),
-		rbacv1ac.ClusterRole(tenantRole).WithAggregationRule(rbacv1ac.AggregationRule().WithClusterRoleSelectors(
-			metav1ac.LabelSelector().WithMatchLabels(map[string]string{aggregateLabel: "true"}), addedTo("edit"), addedTo("view"))),
+		kube.ClusterRole(tenantRole+"-base", append(tenantRules(), customRules()...)).WithLabels(gathered),
+		kube.ClusterRole(networkRole, []rbacv1.PolicyRule{networkRule}),
+		rbacv1ac.ClusterRole(tenantRole).WithAggregationRule(rbacv1ac.AggregationRule().WithClusterRoleSelectors(metav1ac.LabelSelector().WithMatchLabels(gathered))),
 	} {
 		if _, err := client.RbacV1().ClusterRoles().Apply(ctx, role, kube.Apply); err != nil {
 			return err
 		}
 	}
 	return nil
-}
-
-// addedTo selects what was added to a built-in role after the cluster was made, such as an operator's custom resources.
-func addedTo(builtIn string) *metav1ac.LabelSelectorApplyConfiguration {
-	return metav1ac.LabelSelector().
-		WithMatchLabels(map[string]string{"rbac.authorization.k8s.io/aggregate-to-" + builtIn: "true"}).
-		WithMatchExpressions(metav1ac.LabelSelectorRequirement().WithKey("kubernetes.io/bootstrapping").WithOperator(metav1.LabelSelectorOpDoesNotExist))
 }

@@ -18,17 +18,17 @@ import (
 
 const stateTimeout = 5 * time.Second
 
-// BindingState is a binding beside what its cluster says now.
+// BindingState is a binding beside what its cluster says now. Its quota has a zero for each accelerator that was not granted.
 type BindingState struct {
 	Binding
 	Used     Amounts          `json:"used" doc:"By quota key. It lacks a key that Kubernetes does not count, and all if the cluster does not answer"`
 	Defaults Bounds           `json:"defaults" doc:"What a container without resources is given: the limits' defaults, and Berth's where the quota needs some"`
-	Warnings []BindingWarning `json:"warnings"`
+	Warnings []BindingWarning `json:"warnings" doc:"In a list of bindings, only those about amounts"`
 }
 
-// BindingWarning is something that Kubernetes accepts and that will refuse pods.
+// BindingWarning is something that Kubernetes accepts, and that will refuse pods or defeats the binding's rules.
 type BindingWarning struct {
-	Field   string `json:"field" doc:"Such as quota.requests.cpu or limits.container.max.cpu"`
+	Field   string `json:"field" doc:"Such as quota.requests.cpu, limits.container.max.cpu or grants.taints"`
 	Message string `json:"message"`
 }
 
@@ -38,7 +38,7 @@ func (w *Workspaces) State(ctx context.Context, workspace, clusterName string) (
 	if err != nil {
 		return BindingState{}, err
 	}
-	return w.stateOf(ctx, b), nil
+	return w.reviewed(ctx, b), nil
 }
 
 // States lists a workspace's bindings by cluster, asking the clusters side by side.
@@ -54,12 +54,13 @@ func (w *Workspaces) States(ctx context.Context, workspace string, page db.Page)
 }
 
 func (w *Workspaces) stateOf(ctx context.Context, b Binding) BindingState {
-	used, err := w.used(ctx, b)
+	used, offered, err := w.used(ctx, b)
 	if err != nil {
 		b.Problem = err.Error()
 	}
-	quota := b.resourceQuota(metav1.ObjectMeta{})
-	state := BindingState{Binding: b, Used: amountsOf(used), Warnings: overdrawn(quota.Spec.Hard, used)}
+	quota := b.resourceQuota(metav1.ObjectMeta{}, offered)
+	state := BindingState{Binding: b, Used: amountsOf(used), Warnings: slices.Concat(overdrawn(quota.Spec.Hard, used), b.slips(), b.countedTwice(offered))}
+	state.Quota, state.Warnings = b.quotaOn(offered), append([]BindingWarning{}, state.Warnings...)
 	if limitRange, err := b.limitRange(metav1.ObjectMeta{}); err == nil {
 		container := limitRange.Spec.Limits[0]
 		state.Defaults = Bounds{DefaultLimit: amountsOf(container.Default), DefaultRequest: amountsOf(container.DefaultRequest)}
@@ -70,22 +71,25 @@ func (w *Workspaces) stateOf(ctx context.Context, b Binding) BindingState {
 	return state
 }
 
-func (w *Workspaces) used(ctx context.Context, b Binding) (corev1.ResourceList, error) {
+func (w *Workspaces) used(ctx context.Context, b Binding) (corev1.ResourceList, offer, error) {
 	ctx, cancel := context.WithTimeout(ctx, stateTimeout)
 	defer cancel()
 	client, err := w.admin(ctx, b.Cluster)
 	if err != nil {
-		return nil, err
+		return nil, offer{}, err
+	}
+	offered, err := w.recentOffer(ctx, b.Cluster, client)
+	if err != nil {
+		return nil, offered, cluster.Failure(b.Cluster, err)
 	}
 	quota, err := client.CoreV1().ResourceQuotas(b.Namespace).Get(ctx, policyName, metav1.GetOptions{})
 	if err != nil {
-		return nil, cluster.Failure(b.Cluster, unlessGone(err))
+		return nil, offered, cluster.Failure(b.Cluster, unlessGone(err))
 	}
-	return quota.Status.Used, nil
+	return quota.Status.Used, offered, nil
 }
 
-func overdrawn(hard, used corev1.ResourceList) []BindingWarning {
-	warnings := []BindingWarning{}
+func overdrawn(hard, used corev1.ResourceList) (warnings []BindingWarning) {
 	for _, key := range slices.Sorted(maps.Keys(hard)) {
 		if limit, use := hard[key], used[key]; use.Cmp(limit) > 0 {
 			warnings = append(warnings, BindingWarning{"quota." + string(key),

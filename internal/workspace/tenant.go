@@ -11,6 +11,7 @@ import (
 	"k8s.io/client-go/rest"
 
 	"github.com/berth-sh/berth/internal/cluster"
+	"github.com/berth-sh/berth/internal/grant"
 	"github.com/berth-sh/berth/internal/kube"
 )
 
@@ -22,7 +23,7 @@ const (
 )
 
 // TenantConfig returns access to the binding's namespace and nothing else, for at least lifetime.
-// It holds only data, so it can be handed to a worker: see kube.Kubeconfig.
+// Its credentials are only data, so it can be handed to a worker (see kube.Kubeconfig), which must add grant.Narrowing again.
 func (w *Workspaces) TenantConfig(ctx context.Context, b Binding, lifetime time.Duration) (*rest.Config, error) {
 	config, err := w.clusters.Config(ctx, b.Cluster)
 	if err != nil {
@@ -30,14 +31,20 @@ func (w *Workspaces) TenantConfig(ctx context.Context, b Binding, lifetime time.
 	}
 	key := [...]any{b.id, config.Host, lifetime}
 	if token, ok := w.tokens.Get(key); ok {
-		return kube.WithToken(config, token.(string)), nil
+		return tenantConfig(config, token.(string)), nil
 	}
 	issued, err := w.issue(ctx, b, lifetime+tokenReuse, nil)
 	if err != nil {
 		return nil, err
 	}
 	w.tokens.Set(key, issued.Token, tokenReuse)
-	return kube.WithToken(config, issued.Token), nil
+	return tenantConfig(config, issued.Token), nil
+}
+
+func tenantConfig(config *rest.Config, token string) *rest.Config {
+	config = kube.WithToken(config, token)
+	config.Wrap(grant.Narrowing)
+	return config
 }
 
 func (w *Workspaces) tenant(ctx context.Context, b Binding) (kubernetes.Interface, error) {

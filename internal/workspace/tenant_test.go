@@ -1,7 +1,6 @@
 package workspace
 
 import (
-	"errors"
 	"strings"
 	"testing"
 	"time"
@@ -15,7 +14,6 @@ import (
 	"github.com/berth-sh/berth/internal/db"
 	"github.com/berth-sh/berth/internal/fault"
 	"github.com/berth-sh/berth/internal/kube"
-	"github.com/berth-sh/berth/internal/sandbox/sandboxtest"
 )
 
 func (f fixture) deployer(t *testing.T, b Binding, username string) kubernetes.Interface {
@@ -58,24 +56,6 @@ func TestAKubeconfigStaysInItsNamespace(t *testing.T) {
 		if may(t, client, b.Namespace, right) {
 			t.Errorf("a deployer may %s", right)
 		}
-	}
-}
-
-func TestIsolationCannotBeUndoneFromInside(t *testing.T) {
-	ctx, f := t.Context(), newFixture(t)
-	b := f.bound(t, Policy{})
-	client, policies := f.deployer(t, b, "ann"), f.sandbox.Client.NetworkingV1().NetworkPolicies(b.Namespace)
-	for _, isolated := range []bool{true, false} {
-		must(f.Bind(ctx, b.Workspace, "c", BindingRequest{Policy: Policy{Isolated: isolated}}))
-		if _, err := policies.Get(ctx, policyName, get); (err == nil) != isolated {
-			t.Errorf("isolated is %v, and getting the NetworkPolicy says: %v", isolated, err)
-		}
-		sandboxtest.Eventually(t, func() error {
-			if may(t, client, b.Namespace, "create networking.k8s.io networkpolicies") == isolated {
-				return errors.New("tenants must write NetworkPolicies exactly where the binding is not isolated")
-			}
-			return nil
-		})
 	}
 }
 

@@ -3,17 +3,16 @@ package workspace
 import (
 	"context"
 	"errors"
-	"fmt"
 
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/kubernetes"
 
 	"github.com/berth-sh/berth/internal/cluster"
 	"github.com/berth-sh/berth/internal/db"
 	"github.com/berth-sh/berth/internal/fault"
+	"github.com/berth-sh/berth/internal/grant"
 	"github.com/berth-sh/berth/internal/kube"
 )
 
@@ -86,15 +85,18 @@ func (b Binding) release(ctx context.Context, client kubernetes.Interface, names
 	if err := errors.Join(
 		remove(ctx, client.RbacV1().RoleBindings(b.Namespace), tenantRole),
 		remove(ctx, client.RbacV1().RoleBindings(b.Namespace), networkRole),
+		remove(ctx, client.RbacV1().RoleBindings(b.Namespace), kindsRole),
+		remove(ctx, client.RbacV1().Roles(b.Namespace), kindsRole),
 		remove(ctx, client.CoreV1().ResourceQuotas(b.Namespace), policyName),
 		remove(ctx, client.CoreV1().LimitRanges(b.Namespace), policyName),
 		b.removeIsolation(ctx, client),
 	); err != nil {
 		return err
 	}
-	unmark := fmt.Appendf(nil, `{"metadata":{"labels":{%q:null},"annotations":{%q:null}}}`, Label, bindingAnnotation)
-	_, err := client.CoreV1().Namespaces().Patch(ctx, namespace.Name, types.MergePatchType, unmark, metav1.PatchOptions{})
-	return err
+	return amend(ctx, client.CoreV1().Namespaces(), namespace.Name, func(n *corev1.Namespace) {
+		grant.Erase(&n.ObjectMeta)
+		delete(n.Annotations, bindingAnnotation)
+	})
 }
 
 type deleter interface {

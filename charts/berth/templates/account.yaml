@@ -28,6 +28,12 @@ rules:
   - apiGroups: [rbac.authorization.k8s.io]
     resources: [clusterroles]
     verbs: [create, update, patch, bind, escalate]
+  - apiGroups: [rbac.authorization.k8s.io]
+    resources: [roles]
+    verbs: [create, update, patch, delete, bind, escalate]
+  - apiGroups: [admissionregistration.k8s.io]
+    resources: [validatingadmissionpolicies, validatingadmissionpolicybindings, mutatingadmissionpolicies, mutatingadmissionpolicybindings]
+    verbs: [create, update]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRoleBinding

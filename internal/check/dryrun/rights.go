@@ -1,9 +1,12 @@
 package dryrun
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"regexp"
+	"slices"
+	"strings"
 	"sync"
 
 	authorizationv1 "k8s.io/api/authorization/v1"
@@ -12,8 +15,12 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/util/sets"
 
+	"github.com/berth-sh/berth/internal/grant"
 	"github.com/berth-sh/berth/internal/report"
+	"github.com/berth-sh/berth/internal/snapshot"
 )
 
 // Admission answers 403 too, so only the authorizer's sentence tells a missing right.
@@ -91,5 +98,44 @@ func (r *run) forbidden(t target, verb string) report.Finding {
 		finding.Notes = []string{fmt.Sprintf("a %s belongs to the whole cluster, not to a namespace", t.GetKind())}
 	}
 	finding.Help = fmt.Sprintf("have the chart leave it out, or ask an admin for the right to %s %s %s", verb, t.resource.GroupResource(), where)
+	if t.namespace == r.Namespace {
+		finding.Help = cmp.Or(r.grantHelp("have the chart leave it out", t.resource.GroupResource()), finding.Help)
+	}
 	return finding
 }
+
+// missingRule is how the API server lists the rights that a Role would hand out and its writer lacks.
+var missingRule = regexp.MustCompile(`APIGroups:\["([\w.-]*)"[^\]]*\], Resources:\[([^\]]*)\]`)
+
+// escalationHelp takes the API server's list of missing rights.
+func (r *run) escalationHelp(missing string) string {
+	var kinds []schema.GroupResource
+	for _, rule := range missingRule.FindAllStringSubmatch(missing, -1) {
+		for name := range strings.FieldsSeq(strings.ReplaceAll(rule[2], `"`, "")) {
+			kinds = append(kinds, schema.GroupResource{Group: rule[1], Resource: name})
+		}
+	}
+	return cmp.Or(r.grantHelp("have the chart ask for less", kinds...), "have the chart ask for less, or ask an admin for these rights")
+}
+
+var plainResource = regexp.MustCompile(`^[a-z0-9-]+$`)
+
+// grantHelp names the command that grants kinds to the namespace's workspace. It is "" if there is no such command.
+func (r *run) grantHelp(instead string, kinds ...schema.GroupResource) string {
+	namespace := r.Snapshot.Get(snapshot.Namespace, "", r.Namespace)
+	if namespace == nil || len(kinds) == 0 {
+		return ""
+	}
+	terms, governed := grant.Of(namespace)
+	flags := sets.New[string]()
+	for _, kind := range kinds {
+		if !governed || !plainResource.MatchString(kind.Resource) || slices.Contains(ungrantable, kind.String()) {
+			return ""
+		}
+		flags.Insert("--kind " + kind.String())
+	}
+	return fmt.Sprintf("%s, or have an admin run `berth workspace grant %s %s`", instead, terms.Workspace, strings.Join(sets.List(flags), " "))
+}
+
+// ungrantable are the kinds that bound a workspace, and those of the whole cluster that charts' Roles often name.
+var ungrantable = []string{"resourcequotas", "limitranges", "namespaces", "nodes", "persistentvolumes"}

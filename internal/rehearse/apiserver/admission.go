@@ -92,6 +92,8 @@ func (r *request) runMutatingPlugins() {
 		r.mutatePod(r.object.(*core.Pod))
 	case "PersistentVolumeClaim":
 		err = r.admit(setdefault.PluginName)
+	case "NetworkPolicy.networking.k8s.io":
+		r.narrowNetworkPolicy()
 	case "Ingress.networking.k8s.io":
 		if r.kind.strategy != nil {
 			err = r.admit(defaultingressclass.PluginName)

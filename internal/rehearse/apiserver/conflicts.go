@@ -43,6 +43,9 @@ func (r *request) explainConflicts(err error, live *entry) {
 			Help:    "pass --force-conflicts to overwrite it, or set the value that it has now",
 		}
 		for _, path := range fields {
+			if strings.Contains(path, ".env[") || strings.Contains(path, ".httpHeaders") {
+				continue // It may be a password.
+			}
 			if now := valueAt(live.unstructured().Object, path); now != nil && r.show(now) != "" {
 				f.Notes = append(f.Notes, fmt.Sprintf("%s is %s in the cluster", path, r.show(now)))
 			}

@@ -26,6 +26,9 @@ func (r *request) explainExcess(a *account, evaluator quota.Evaluator, refusal e
 		r.reject("quota/exceeded", refusal)
 		return
 	}
+	if excess = slices.DeleteFunc(excess, func(e Excess) bool { return slices.Contains(r.ungranted, e.Resource) }); len(excess) == 0 {
+		return
+	}
 	r.Exceeded = append(r.Exceeded, excess...)
 	f := report.Finding{Code: "quota/exceeded"}
 	var keys, grants []string
@@ -63,6 +66,10 @@ func (r *request) traceQuotaKey(f *report.Finding, key corev1.ResourceName) {
 	switch object := r.object.(type) {
 	case *core.Pod:
 		if key == corev1.ResourcePods || key == "count/pods" {
+			return
+		}
+		if countsDevices(key) {
+			f.Fields = append(f.Fields, "spec.resourceClaims")
 			return
 		}
 		f.Fields = append(f.Fields, r.resourceFields("", name, list)...)

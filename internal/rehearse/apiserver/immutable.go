@@ -89,7 +89,7 @@ func (r *request) immutable(errs field.ErrorList) report.Finding {
 	}
 	f.Message = fmt.Sprintf("%s cannot be changed in place, and the upgrade changes %s", r.subject, strings.Join(places, ", "))
 	if r.subject.Kind == "PersistentVolumeClaim" {
-		f.Help = "keep the live value: deleting the claim may delete its data"
+		f.Help = "keep the live value"
 	}
 	return f
 }

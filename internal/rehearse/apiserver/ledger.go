@@ -74,9 +74,13 @@ func (s *Server) openAccount(q *corev1.ResourceQuota, recorded corev1.ResourceLi
 
 // kindCharged finds the kind whose objects count against a quota key.
 func (s *Server) kindCharged(name corev1.ResourceName) (schema.GroupKind, bool) {
+	// Claims count too towards an extended resource that a DeviceClass serves, but pods are what usually holds it.
+	if len(s.evaluatorFor(schema.GroupResource{Resource: "pods"}).MatchingResources([]corev1.ResourceName{name})) > 0 {
+		return snapshot.Pod, true
+	}
 	for kind, known := range builtIns() {
 		gk := schema.ParseGroupKind(kind)
-		if len(evaluatorFor(schema.GroupResource{Group: gk.Group, Resource: known.resource}).MatchingResources([]corev1.ResourceName{name})) > 0 {
+		if len(s.evaluatorFor(schema.GroupResource{Group: gk.Group, Resource: known.resource}).MatchingResources([]corev1.ResourceName{name})) > 0 {
 			return gk, true
 		}
 	}
@@ -88,7 +92,7 @@ func (s *Server) kindCharged(name corev1.ResourceName) (schema.GroupKind, bool) 
 	return schema.GroupKind{Kind: definition}, isCount
 }
 
-func evaluatorFor(resource schema.GroupResource) quota.Evaluator {
+func (s *Server) evaluatorFor(resource schema.GroupResource) quota.Evaluator {
 	var alias corev1.ResourceName
 	switch resource.String() {
 	case "pods":
@@ -97,6 +101,8 @@ func evaluatorFor(resource schema.GroupResource) quota.Evaluator {
 		return evaluators.NewServiceEvaluator(nil)
 	case "persistentvolumeclaims":
 		return evaluators.NewPersistentVolumeClaimEvaluator(nil)
+	case "resourceclaims.resource.k8s.io":
+		return s.claimEvaluator()
 	case "configmaps", "secrets", "resourcequotas", "replicationcontrollers":
 		alias = corev1.ResourceName(resource.Resource)
 	}
@@ -112,7 +118,7 @@ func (a *account) usage(s *Server, e *entry) corev1.ResourceList {
 	if k == nil {
 		return nil
 	}
-	evaluator := evaluatorFor(k.Resource.GroupResource())
+	evaluator := s.chargerFor(k.Resource.GroupResource())
 	if matches, err := evaluator.Matches(a.quota, e.typed()); err != nil || !matches {
 		return nil
 	}

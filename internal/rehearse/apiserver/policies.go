@@ -3,6 +3,7 @@ package apiserver
 import (
 	"context"
 	"fmt"
+	"slices"
 	"strings"
 
 	admissionv1 "k8s.io/api/admissionregistration/v1"
@@ -18,6 +19,7 @@ import (
 	"k8s.io/apiserver/pkg/authorization/authorizerfactory"
 	"k8s.io/client-go/informers"
 
+	"github.com/berth-sh/berth/internal/grant"
 	"github.com/berth-sh/berth/internal/report"
 )
 
@@ -27,8 +29,21 @@ var (
 	mutatingBindingKind   = schema.GroupKind{Group: admissionv1.GroupName, Kind: "MutatingAdmissionPolicyBinding"}
 )
 
+// hasPolicies leaves out Berth's own, as the functions below do: see checkGrants.
 func (s *Server) hasPolicies() bool {
-	return len(s.findAll(validatingBindingKind, ""))+len(s.findAll(mutatingBindingKind, "")) > 0
+	bindings := append(s.findAll(validatingBindingKind, ""), s.findAll(mutatingBindingKind, "")...)
+	return slices.ContainsFunc(bindings, func(binding *entry) bool { return !grant.IsPolicy(binding.key.name) })
+}
+
+func foreignBindings[T any, P Object[T]](s *Server) (bindings []*T) {
+	for _, found := range s.findAll(kindOf(P(new(T))).GroupKind(), "") {
+		if !grant.IsPolicy(found.key.name) {
+			if typed, ok := found.typed().(P); ok {
+				bindings = append(bindings, typed)
+			}
+		}
+	}
+	return bindings
 }
 
 // exemptFromPolicies is true of the policies themselves, so that a bad one can always be mended.
@@ -42,7 +57,7 @@ func (r *request) checkPolicies() {
 		return
 	}
 	r.needs(validatingBindingKind, "")
-	for _, binding := range List[admissionv1.ValidatingAdmissionPolicyBinding](r.Server, "") {
+	for _, binding := range foreignBindings[admissionv1.ValidatingAdmissionPolicyBinding](r.Server) {
 		policy := Get[admissionv1.ValidatingAdmissionPolicy](r.Server, "", binding.Spec.PolicyName)
 		if policy == nil || !r.matches(validating.NewValidatingAdmissionPolicyAccessor(policy), validating.NewValidatingAdmissionPolicyBindingAccessor(binding)) {
 			continue
@@ -71,7 +86,7 @@ func (r *request) applyMutatingPolicies() (applied bool) {
 	if r.exemptFromPolicies() {
 		return false
 	}
-	for _, binding := range List[admissionv1.MutatingAdmissionPolicyBinding](r.Server, "") {
+	for _, binding := range foreignBindings[admissionv1.MutatingAdmissionPolicyBinding](r.Server) {
 		policy := Get[admissionv1.MutatingAdmissionPolicy](r.Server, "", binding.Spec.PolicyName)
 		if policy == nil || !r.matches(mutating.NewMutatingAdmissionPolicyAccessor(policy), mutating.NewMutatingAdmissionPolicyBindingAccessor(binding)) {
 			continue

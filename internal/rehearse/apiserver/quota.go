@@ -24,7 +24,7 @@ func (r *request) checkQuota() {
 		return
 	}
 	r.needs(quotaKind, r.at.namespace)
-	evaluator, attributes := evaluatorFor(r.kind.Resource.GroupResource()), r.attributes()
+	evaluator, attributes := r.chargerFor(r.kind.Resource.GroupResource()), r.attributes()
 	for _, a := range r.ledger(r.at.namespace).accounts {
 		if matches, err := evaluator.Matches(a.quota, r.object); err != nil || !matches || !evaluator.Handles(attributes) {
 			continue

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"strings"
 
+	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
@@ -29,6 +30,8 @@ type request struct {
 	// object and old are in the internal version. For a create, old is nil.
 	object, old runtime.Object
 	injected    injections
+	// ungranted are the quota keys of accelerators that are refused before the quota is asked.
+	ungranted []corev1.ResourceName
 }
 
 func (r *request) locate(namespace, name string) {

@@ -3,6 +3,7 @@ package sandboxtest
 import (
 	"context"
 	"errors"
+	"fmt"
 	"io"
 	"io/fs"
 	"strings"
@@ -13,6 +14,7 @@ import (
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/rand"
 	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/apimachinery/pkg/util/yaml"
@@ -99,4 +101,22 @@ func (c *Cluster) PushChart(t testing.TB, path string, files fs.FS) string {
 	reference, err := c.Push(path, files)
 	must(t, err)
 	return reference
+}
+
+// Define makes the cluster serve namespaced kinds, written as Kind.group, in version v1 and with any content.
+func (c *Cluster) Define(t testing.TB, kinds ...string) {
+	t.Helper()
+	for _, name := range kinds {
+		kind := schema.ParseGroupKind(name)
+		resource, _ := meta.UnsafeGuessKindToResource(kind.WithVersion("v1"))
+		c.Apply(t, "", fmt.Sprintf(`{apiVersion: apiextensions.k8s.io/v1, kind: CustomResourceDefinition,
+  metadata: {name: %s, annotations: {api-approved.kubernetes.io: "unapproved, for tests"}},
+  spec: {group: %s, scope: Namespaced, names: {plural: %s, kind: %s},
+    versions: [{name: v1, served: true, storage: true, schema: {openAPIV3Schema: {type: object, x-kubernetes-preserve-unknown-fields: true}}}]}}`,
+			resource.GroupResource(), kind.Group, resource.Resource, kind.Kind))
+		Eventually(t, func() error {
+			_, err := restmapper.NewDeferredDiscoveryRESTMapper(memory.NewMemCacheClient(c.Client.Discovery())).RESTMapping(kind)
+			return err
+		})
+	}
 }

@@ -1,0 +1,79 @@
+package diagnose
+
+import (
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apiserver/pkg/storage/names"
+
+	"github.com/berth-sh/berth/internal/report"
+)
+
+// assessPreemption says that the scheduler took a pod's room for another. The pod is soon gone, so the evidence is an
+// event, which a cluster keeps for an hour. The finding names no pod, since that may be another team's.
+func (a *assessment) assessPreemption(w *workload) {
+	i := slices.IndexFunc(a.events, func(event *corev1.Event) bool { return a.isPreemptionOf(w, event) })
+	if i < 0 {
+		return
+	}
+	event := a.events[i]
+	p := problem{Finding: w.finding("run/preempted", report.Warning, fmt.Sprintf("a pod of %s was preempted by a pod of higher priority", w.object))}
+	p.Notes = []string{fmt.Sprintf("the scheduler evicted pod %s at %s", event.InvolvedObject.Name, lastSeen(event).UTC().Format(time.RFC3339))}
+	if _, node, found := strings.Cut(event.Message, " on node "); found {
+		p.Notes[0] += ", to make room on node " + node
+	}
+	p.Help = "wait until a node has room again, or ask an admin for a higher priority class"
+	a.add(p)
+	for i, other := range a.problems {
+		if other.Code == "run/unschedulable" && *other.Object == w.object {
+			a.problems[i].Message = fmt.Sprintf("a pod of %s was preempted, and no node takes its replacement", w.object)
+		}
+	}
+}
+
+func (o *observation) isPreemptionOf(w *workload, event *corev1.Event) bool {
+	about := event.InvolvedObject
+	return event.Reason == "Preempted" && about.Kind == "Pod" && about.Namespace == w.namespace &&
+		!lastSeen(event).Before(o.Info.FirstDeployed.Truncate(time.Second)) && o.couldName(w, about.Name)
+}
+
+// The ends that controllers give their pods' names. Random ones have no vowels.
+var (
+	randomEnd  = regexp.MustCompile(`[b-df-hj-np-tv-xz24-9]{5}$`)
+	ordinalEnd = regexp.MustCompile(`-\d+$`)
+)
+
+// couldName is true of the name of a pod that the workload has or had.
+func (o *observation) couldName(w *workload, pod string) bool {
+	var makers []string
+	switch w.GetKind() {
+	case "Pod":
+		return pod == w.GetName()
+	case "StatefulSet":
+		return ordinalEnd.ReplaceAllString(pod, "") == w.GetName()
+	case "Deployment":
+		makers = namesOwnedBy(o.replicaSets, w)
+	case "CronJob":
+		makers = namesOwnedBy(o.jobs, w)
+	default:
+		makers = []string{w.GetName()}
+	}
+	prefix := randomEnd.ReplaceAllString(pod, "")
+	return slices.ContainsFunc(makers, func(maker string) bool {
+		// An indexed Job puts the index before the end.
+		indexed := (w.is("Job") || w.is("CronJob")) && ordinalEnd.ReplaceAllString(strings.TrimSuffix(prefix, "-"), "") == maker
+		return indexed || prefix == fmt.Sprintf("%.*s", names.MaxGeneratedNameLength, maker+"-")
+	})
+}
+
+func namesOwnedBy[T metav1.Object](objects []T, w *workload) (names []string) {
+	for _, object := range ownedBy(objects, &metav1.ObjectMeta{UID: w.uid}) {
+		names = append(names, object.GetName())
+	}
+	return names
+}
