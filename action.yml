@@ -8,7 +8,7 @@ inputs:
     description: A folder, an archive, oci://… or repo/name
     required: true
   args:
-    description: More arguments for berth check, quoted as in a shell, such as -n team -f values.yaml --snapshot cluster.yaml
+    description: More arguments for berth check, quoted as in a shell, such as -n team -f values.yaml --snapshot cluster.yaml --strict --accept values/dropped
     default: --offline
   upload:
     description: "Whether to upload the SARIF file, which needs the permission security-events: write"
