@@ -53,12 +53,12 @@ func newJob(w *workload, object *unstructured.Unstructured, hook bool) *job {
 			Help:    "delete the Job first",
 		})
 	case w.queue != "":
-		j.left, w.suspended = 0, waitsIn(w.queue)
+		j.left, w.unplayed, w.suspended = 0, true, waitsIn(w.queue)
 	case ptr.Deref(stated.Spec.ManagedBy, batchv1.JobControllerName) != batchv1.JobControllerName:
-		j.left = 0
+		j.left, w.unplayed = 0, true
 		w.SkipPart("the pods", w.ref, fmt.Sprintf("controller %s makes them, and Berth has no model of it", *stated.Spec.ManagedBy))
 	case ptr.Deref(stated.Spec.Suspend, false) || parallelism == 0:
-		j.left, w.suspended = 0, "it is suspended, and Berth has no model of what resumes it; one pod was tried against admission"
+		j.left, w.unplayed, w.suspended = 0, true, "it is suspended, and Berth has no model of what resumes it; one pod was tried against admission"
 		w.remark(report.Finding{
 			Code: "schedule/gated", Severity: report.Warning, Fields: []string{"spec.suspend", "spec.parallelism"},
 			Message: fmt.Sprintf("%s is suspended, so it makes no pod until something resumes it", w.ref),

@@ -58,9 +58,12 @@ func (w *workload) judge() Outcome {
 	outcome := w.stall()
 	outcome.Findings = append(outcome.Findings, w.trySuspended()...)
 	outcome.Findings = slices.Concat(outcome.Findings, w.remarks, w.refusedByNode())
-	if w.replicas > 0 {
+	if w.replicas > 0 || w.suspended != "" {
 		for _, f := range w.Kubelet.Refusals(w.ref, w.key.namespace, &w.current.template.Spec) {
 			f.Object, f.Fields = &w.ref, w.paths(f.Fields...)
+			if w.suspended != "" && f.Severity == report.Error && (f.Code == "start/missing-object" || f.Code == "start/missing-key") {
+				f.Severity, f.Notes = report.Warning, append(f.Notes, "it may be there by the time that the Job is resumed")
+			}
 			outcome.Findings = append(outcome.Findings, f)
 		}
 	}
@@ -72,9 +75,9 @@ func (m *Manager) judgeClaim(claim *claim) []report.Finding {
 		return reported(*claim.fault)
 	}
 	mounts := func(w *workload) bool {
-		return !w.controller.done() && claim.indexIn(&w.current.template.Spec) >= 0
+		return (!w.controller.done() || w.unplayed) && claim.indexIn(&w.current.template.Spec) >= 0
 	}
-	// A consumer that is stuck, or that was refused, is the cause.
+	// A consumer that is stuck, or that was refused, is the cause. One that waits to be resumed may yet bind it.
 	if claim.bound || claim.Class == nil || slices.ContainsFunc(m.workloads, mounts) || m.refusedWorkload() {
 		return nil
 	}

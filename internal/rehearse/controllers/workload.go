@@ -61,6 +61,7 @@ type workload struct {
 	restarts  bool // it replaced a running pod
 	blind     bool // the snapshot lacks pods that it is known to have
 	capped    bool // it wants more pods than are rehearsed
+	unplayed  bool // its pods are left to a queue or another controller
 	judged    bool
 	abandoned bool
 }
