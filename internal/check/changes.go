@@ -6,7 +6,6 @@ import (
 
 	"github.com/berth-sh/berth/internal/check/conceal"
 	"github.com/berth-sh/berth/internal/check/diff"
-	"github.com/berth-sh/berth/internal/check/fix"
 	"github.com/berth-sh/berth/internal/check/trace"
 	"github.com/berth-sh/berth/internal/check/tree"
 	"github.com/berth-sh/berth/internal/rehearse"
@@ -99,13 +98,19 @@ func (c *checker) secretAmong(ctx context.Context, paths []values.Path, before m
 // secretFields hold the data of the Secrets, less those that are as they were before.
 func secretFields(objects, before []rehearse.Object) []trace.Field {
 	var fields []trace.Field
+	earlier := map[string]map[string]any{}
+	for _, object := range before {
+		if conceal.IsSecret(object.Object) {
+			earlier[object.GetName()] = object.Object
+		}
+	}
 	for i, object := range objects {
 		if !conceal.IsSecret(object.Object) {
 			continue
 		}
-		old := fix.Find(before, &report.Object{Kind: "Secret", Name: object.GetName()})
+		old := earlier[object.GetName()]
 		for _, key := range []string{"data", "stringData"} {
-			if old < 0 || !reflect.DeepEqual(before[old].Object[key], object.Object[key]) {
+			if old == nil || !reflect.DeepEqual(old[key], object.Object[key]) {
 				fields = append(fields, trace.Field{Object: i, Path: tree.Path{key}})
 			}
 		}

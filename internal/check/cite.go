@@ -16,7 +16,7 @@ import (
 const maxCited = 5
 
 func (c *checker) citeAll(ctx context.Context, a *attempt, tracer *trace.Tracer) {
-	tracer.Prepare(c.fieldsToTrace(a, tracer.Objects)...)
+	tracer.Prepare(c.fieldsToTrace(ctx, a, tracer.Objects)...)
 	for i := range a.report.Findings {
 		if ctx.Err() != nil {
 			return

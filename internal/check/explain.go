@@ -23,6 +23,7 @@ func (c *checker) explain(ctx context.Context, a *attempt, deadline time.Time) e
 	timed, cancel := context.WithDeadline(ctx, deadline)
 	defer cancel()
 	tracer := c.tracer(timed, a)
+	c.secrets.Until(ctx)
 	c.learnSecrets(a)
 	if err := c.citeAndFix(timed, a, tracer); timed.Err() != nil && a.report.Verdict == report.Fails && a.report.Fix == nil {
 		first := &a.report.Findings[0]
@@ -99,9 +100,12 @@ func (c *checker) prober(ctx context.Context) trace.Render {
 }
 
 // fieldsToTrace gathers what findings and remedies will ask about, so that one render can answer all.
-func (c *checker) fieldsToTrace(a *attempt, objects []rehearse.Object) []trace.Field {
+func (c *checker) fieldsToTrace(ctx context.Context, a *attempt, objects []rehearse.Object) []trace.Field {
 	var fields []trace.Field
 	for _, finding := range a.report.Findings {
+		if ctx.Err() != nil {
+			break
+		}
 		own := fieldsOf(finding, objects)
 		fields = append(fields, own...)
 		if len(own) > 0 && len(finding.Shortfalls) > 0 && finding.Severity == report.Error {

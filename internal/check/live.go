@@ -45,12 +45,12 @@ func (c *checker) playLive(ctx context.Context, a *attempt, plan dryrun.Plan) er
 		return guessesThePortRange(f) && slices.Contains(objects.Accepted, *f.Object)
 	})
 	c.record(a, played)
-	addAnswers(a.report, objects)
-	addAnswers(a.report, pods)
+	addAnswers(ctx, a.report, objects)
+	addAnswers(ctx, a.report, pods)
 	if partial {
 		a.report.Skip(unasked(plan, played.Pods)...)
 	}
-	return nil
+	return ctx.Err()
 }
 
 // answeredByDryRuns is true of the policies that a tenant may not read, and that judge its dry runs all the same.
@@ -72,15 +72,15 @@ func unasked(plan dryrun.Plan, pods []rehearse.Pod) []report.Unchecked {
 }
 
 // addAnswers adds what the cluster said, less what repeats an error that the rehearsal found.
-func addAnswers(r *report.Report, answers dryrun.Result) {
+func addAnswers(ctx context.Context, r *report.Report, answers dryrun.Result) {
 	for _, answer := range answers.Findings {
-		if !repeats(r, answer) {
+		if ctx.Err() == nil && !repeats(r, answer) {
 			r.Add(answer)
 		}
 	}
 	for _, doubt := range answers.Doubts {
 		// An object with an error is expected to be refused, in whatever words.
-		if slices.ContainsFunc(r.Findings, func(f report.Finding) bool { return f.Severity == report.Error && sameObject(f, doubt.Finding) }) {
+		if ctx.Err() != nil || slices.ContainsFunc(r.Findings, func(f report.Finding) bool { return f.Severity == report.Error && sameObject(f, doubt.Finding) }) {
 			continue
 		}
 		r.Add(doubt.Finding)

@@ -50,7 +50,7 @@ func (c *checker) checkWith(ctx context.Context, layer map[string]any) (*attempt
 	}
 	c.learnSecrets(a)
 	if tracer := c.tracer(ctx, a); a.report.Verdict == report.Fails && len(tracer.Objects) > 0 {
-		tracer.Prepare(c.fieldsToTrace(a, tracer.Objects)...)
+		tracer.Prepare(c.fieldsToTrace(ctx, a, tracer.Objects)...)
 		err = c.searchFix(ctx, a, tracer)
 	}
 	return a, err

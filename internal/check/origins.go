@@ -19,6 +19,7 @@ func Origins(ctx context.Context, request Request, reveal bool) ([]values.Entry,
 	if err != nil {
 		return nil, nil, err
 	}
+	c.secrets.Until(ctx)
 	c.learnSecrets(a)
 	entries := a.rendered.Values.Entries()
 	if !reveal {
@@ -67,6 +68,7 @@ func Cite(ctx context.Context, request Request, findings []report.Finding) ([]re
 		return nil, err
 	}
 	a.report.Findings = slices.Clone(findings)
+	c.secrets.Until(ctx)
 	c.learnSecrets(a)
 	c.citeAll(ctx, a, c.tracer(ctx, a))
 	c.secrets.Findings(a.report.Findings)

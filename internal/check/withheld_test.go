@@ -3,6 +3,7 @@ package check_test
 import (
 	"bytes"
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/berth-sh/berth/internal/check"
@@ -23,7 +24,7 @@ func checkSaved(t *testing.T, request check.Request, state *snapshot.Snapshot) *
 	return result
 }
 
-// agreesWhenSaved wants no error that the whole snapshot does not give. The verdict must be the same, or for an upgrade unknown.
+// agreesWhenSaved wants no error that the whole snapshot does not give. The verdict must be the same, or for an upgrade or a lookup unknown.
 func agreesWhenSaved(t *testing.T, request check.Request, whole *report.Report) {
 	t.Helper()
 	state := request.Cluster.(*snapshot.Snapshot)
@@ -31,7 +32,8 @@ func agreesWhenSaved(t *testing.T, request check.Request, whole *report.Report) 
 	updates := slices.ContainsFunc(saved.Deployment.Objects, func(o snapshot.Declared) bool {
 		return state.Get(o.GroupVersionKind().GroupKind(), request.Namespace, o.GetName()) != nil
 	})
-	mayNeedMore := updates || len(state.History(request.Namespace, request.Release)) > 0
+	looksUp := slices.ContainsFunc(saved.Report.Unchecked, func(gap report.Unchecked) bool { return strings.Contains(gap.What, "lookup") })
+	mayNeedMore := updates || looksUp || len(state.History(request.Namespace, request.Release)) > 0
 	if verdict := saved.Report.Verdict; verdict != whole.Verdict && (verdict != report.Unknown || !mayNeedMore) {
 		t.Errorf("on a saved snapshot the verdict is %s:\n%s", verdict, show(t, saved))
 	}

@@ -3,6 +3,7 @@ package conceal
 
 import (
 	"cmp"
+	"context"
 	"encoding/base64"
 	"maps"
 	"regexp"
@@ -34,6 +35,19 @@ type Secrets struct {
 	suspected, names map[string]bool
 	// sorted is all that is hidden, or nil until it is needed.
 	sorted []string
+	done   <-chan struct{}
+}
+
+// Until ends the work with a context. From then on everything counts as secret, which takes no time.
+func (s *Secrets) Until(ctx context.Context) { s.done = ctx.Done() }
+
+func (s *Secrets) ended() bool {
+	select {
+	case <-s.done:
+		return true
+	default:
+		return false
+	}
 }
 
 // IsSecret reports whether an object is a Secret.
@@ -73,7 +87,7 @@ func (s *Secrets) Holds(value any) bool {
 	for _, node := range tree.Scalars(value, nil) {
 		text := tree.Text(node)
 		within := len(text) >= minLength && !harmless.MatchString(text)
-		if s.isHidden(text) || slices.ContainsFunc(s.data, func(datum string) bool { return datum == text || within && strings.Contains(datum, text) }) {
+		if s.ended() || s.isHidden(text) || slices.ContainsFunc(s.data, func(datum string) bool { return datum == text || within && strings.Contains(datum, text) }) {
 			return true
 		}
 	}
@@ -132,6 +146,8 @@ var commonWord = regexp.MustCompile(`^[a-z]+$`)
 func (s *Secrets) replace(text string, prose bool) string {
 	for _, secret := range s.longestFirst() {
 		switch {
+		case s.ended():
+			return report.Hidden
 		case !strings.Contains(text, secret) || strings.Contains(s.public.String(), secret):
 		case len(secret) >= wordLength:
 			text = strings.ReplaceAll(text, secret, report.Hidden)

@@ -50,13 +50,24 @@ func (s *Secrets) finding(f *report.Finding) {
 
 // Object returns an object without its passwords, and with the hidden texts taken out of every string. A Secret's data is its caller's to mask.
 func (s *Secrets) Object(object map[string]any) map[string]any {
-	if object = Masked(object); len(s.longestFirst()) == 0 {
-		return object
-	}
-	for path, node := range tree.Scalars(object, nil) {
+	return s.takeOut(Masked(object)).(map[string]any)
+}
+
+// takeOut changes a copy that Masked has made.
+func (s *Secrets) takeOut(node any) any {
+	switch node := node.(type) {
+	case map[string]any:
+		for key, child := range node {
+			node[key] = s.takeOut(child)
+		}
+	case []any:
+		for i, item := range node {
+			node[i] = s.takeOut(item)
+		}
+	default:
 		if text := s.Text(tree.Text(node)); text != tree.Text(node) {
-			object = path.With(object, text)
+			return text
 		}
 	}
-	return object
+	return node
 }

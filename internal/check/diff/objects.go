@@ -73,11 +73,12 @@ func patch(before, after map[string]any, secrets *conceal.Secrets) string {
 	if conceal.IsSecret(after) {
 		before, after = masked(before, before), masked(after, before)
 	}
-	shown := secrets.Object(before)
-	a, b := lines(shown), lines(markChanged(before, after, shown, secrets.Object(after)))
-	if max(len(a), len(b)) > maxLines {
+	shownBefore, shownAfter := secrets.Object(before), secrets.Object(after)
+	a := lines(shownBefore)
+	if max(len(a), len(lines(shownAfter))) > maxLines {
 		return ""
 	}
+	b := lines(markChanged(before, after, shownBefore, shownAfter))
 	text, _ := difflib.GetUnifiedDiffString(difflib.UnifiedDiff{A: a, B: b, Context: 2}) // it writes to memory
 	return text
 }

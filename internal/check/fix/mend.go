@@ -32,7 +32,7 @@ func Mend(ctx context.Context, r Refusal) (changes []tree.Change, description st
 			}
 		}
 	}
-	s := &search{Problem: Problem{Tracer: trace.New(ctx, trace.Chart{Values: r.Values})}}
+	s := &search{ctx: ctx, Problem: Problem{Tracer: trace.New(ctx, trace.Chart{Values: r.Values})}}
 	return changesOf(remedies), s.describe(remedies)
 }
 

@@ -35,6 +35,9 @@ func (s *search) subjectOf(in state, ref *report.Object) *subject {
 func (s *search) subjects(in state) []*subject {
 	var all []*subject
 	for _, object := range in.Objects {
+		if s.ended() {
+			break
+		}
 		if found := s.subjectOf(in, &report.Object{Kind: object.GetKind(), Name: object.GetName()}); found != nil {
 			all = append(all, found)
 		}
