@@ -5,6 +5,7 @@
 package backup
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -12,6 +13,7 @@ import (
 	"os"
 	"path/filepath"
 
+	"github.com/berth-sh/berth/internal/audit"
 	"github.com/berth-sh/berth/internal/db"
 )
 
@@ -31,12 +33,16 @@ func Write(ctx context.Context, from *db.DB, path string) (int, error) {
 		return 0, err
 	}
 	defer func() { _ = os.RemoveAll(folder) }()
+	tables, err := db.Tables(ctx)
+	if err != nil {
+		return 0, err
+	}
 	draft := filepath.Join(folder, "backup.db")
 	to, err := db.Open(ctx, draft)
 	if err != nil {
 		return 0, err
 	}
-	rows, err := replace(ctx, to, from)
+	rows, err := replace(ctx, to, from, tables)
 	if err == nil {
 		// Closing would do this too, but would not say if it could not.
 		_, err = to.Exec(ctx, `PRAGMA wal_checkpoint(TRUNCATE)`)
@@ -74,17 +80,50 @@ func Open(ctx context.Context, file io.Reader) (*Backup, error) {
 	return b, nil
 }
 
-// Restore puts the backup's data into a database, all or nothing, and returns the number of rows.
-// Unless overwrite is set, the database must be one that no server has used.
-func (b *Backup) Restore(ctx context.Context, to *db.DB, overwrite bool) (int, error) {
-	used, err := hasData(ctx, to)
+// Options are what a restore may do beyond the least.
+type Options struct {
+	// Overwrite allows a database that a server has used.
+	Overwrite bool
+	// KeepTokens says that nothing has been revoked since the backup, as when moving to another database.
+	KeepTokens bool
+}
+
+// Restored is the outcome of a restore.
+type Restored struct {
+	Rows int
+	// Continued says that the overwritten database knew what has been revoked since the backup, and that this stays so.
+	// If not, every session and token has ended, unless Options.KeepTokens is set.
+	Continued bool
+}
+
+// Restore puts the backup's data into a database, all or nothing, without the access that has been taken away since.
+func (b *Backup) Restore(ctx context.Context, to *db.DB, options Options) (result Restored, err error) {
+	tables, err := db.Tables(ctx)
 	if err != nil {
-		return 0, err
+		return result, err
 	}
-	if used && !overwrite {
-		return 0, ErrOccupied
-	}
-	return replace(ctx, to, b.DB)
+	err = to.Tx(ctx, func(ctx context.Context) error {
+		// From here on no server can revoke anything unseen.
+		if err := lock(ctx, to, tables); err != nil {
+			return err
+		}
+		if used, err := hasData(ctx, to); err != nil || used && !options.Overwrite {
+			return cmp.Or(err, ErrOccupied)
+		}
+		if result.Continued, err = b.isContinuedBy(ctx, to); result.Continued {
+			err = b.revokeAsIn(ctx, to, tables)
+		} else if err == nil && !options.KeepTokens {
+			_, err = b.Exec(ctx, `DELETE FROM tokens`)
+		}
+		if err != nil {
+			return err
+		}
+		if result.Rows, err = replace(ctx, to, b.DB, tables); err != nil {
+			return err
+		}
+		return audit.New(to).Record(ctx, audit.Event{Action: "restore", Target: "/", Outcome: audit.Succeeded})
+	})
+	return result, err
 }
 
 // Close removes the copy.

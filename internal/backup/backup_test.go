@@ -59,7 +59,7 @@ func TestDataMovesToPostgreSQLAndBackAndSurvivesANewKey(t *testing.T) {
 
 	location := dbtest.PostgresURL(t)
 	config, postgres, newKey := servertest.ConfigFor(location), dbtest.Open(t, location), secret.NewKey()
-	must(open(t, file).Restore(t.Context(), postgres, false))
+	must(open(t, file).Restore(t.Context(), postgres, backup.Options{KeepTokens: true}))
 	keys := must(secret.Parse(newKey + "," + config.EncryptionKey))
 	if some, none := must(keys.ResealAll(t.Context(), postgres)), must(keys.ResealAll(t.Context(), postgres)); some < 4 || none != 0 {
 		t.Errorf("resealed %d values, and then %d", some, none)
@@ -72,7 +72,7 @@ func TestDataMovesToPostgreSQLAndBackAndSurvivesANewKey(t *testing.T) {
 	w.Await("app", instance.Deployed)
 
 	location = dbtest.SQLiteFile(t)
-	must(open(t, write(t, second.DB)).Restore(t.Context(), dbtest.Open(t, location), false))
+	must(open(t, write(t, second.DB)).Restore(t.Context(), dbtest.Open(t, location), backup.Options{}))
 	second.Stop()
 	config = servertest.ConfigFor(location)
 	config.EncryptionKey = newKey
@@ -100,11 +100,11 @@ func TestBackupAndRestoreWhileServing(t *testing.T) {
 		<-stopped
 
 		s.Admin.User("later")
-		if _, err := saved.Restore(t.Context(), s.DB, false); !errors.Is(err, backup.ErrOccupied) {
+		if _, err := saved.Restore(t.Context(), s.DB, backup.Options{}); !errors.Is(err, backup.ErrOccupied) {
 			t.Errorf("restoring over data, unasked: %v", err)
 		}
 		s.Admin.Do("GET /users/later", nil).Want(http.StatusOK)
-		must(saved.Restore(t.Context(), s.DB, true))
+		must(saved.Restore(t.Context(), s.DB, backup.Options{Overwrite: true}))
 		s.Admin.Do("GET /users/later", nil).Want(http.StatusNotFound)
 	})
 }

@@ -4,13 +4,13 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"strings"
 
 	"github.com/spf13/cobra"
 
 	"github.com/berth-sh/berth/internal/backup"
 	"github.com/berth-sh/berth/internal/db"
 	"github.com/berth-sh/berth/internal/report"
-	"github.com/berth-sh/berth/internal/secret"
 	"github.com/berth-sh/berth/internal/server"
 )
 
@@ -46,32 +46,39 @@ func backupCommand() *cobra.Command {
 }
 
 func restoreCommand() *cobra.Command {
-	var overwrite bool
-	cmd := storageCommand("restore FILE", "Put a backup into SQLite or PostgreSQL, whichever it came from", cobra.ExactArgs(1),
-		func(cmd *cobra.Command, args []string, storage server.Storage, d *db.DB) (_ string, err error) {
-			opened, err := openBackup(cmd, args[0])
+	var options backup.Options
+	cmd := storageCommand("restore FILE", "Put a backup into SQLite or PostgreSQL, and list where it differs from the clusters", cobra.ExactArgs(1),
+		func(cmd *cobra.Command, args []string, storage server.Storage, d *db.DB) (string, error) {
+			file, err := os.Open(args[0])
 			if err != nil {
 				return "", err
 			}
-			defer func() { err = errors.Join(err, opened.Close()) }()
-			if _, err := secret.Load(cmd.Context(), opened.DB, storage.EncryptionKey, storage.KeyFile()); err != nil {
-				return "", fmt.Errorf("the backup does not open: %w", err)
-			}
-			rows, err := opened.Restore(cmd.Context(), d, overwrite)
+			defer func() { _ = file.Close() }()
+			restored, err := storage.Restore(cmd.Context(), d, file, options)
 			if errors.Is(err, backup.ErrOccupied) {
-				err = fmt.Errorf("%w: add --overwrite to replace all of it", err)
+				err = fmt.Errorf("%w: add --overwrite to replace it, which loses all that Berth has stored since the backup but the audit log", err)
 			}
-			return fmt.Sprintf("Restored %s.", report.Count(rows, "row")), err
+			return describeRestore(restored, options), err
 		})
-	cmd.Flags().BoolVar(&overwrite, "overwrite", false, "replace all that the database holds")
+	cmd.Flags().BoolVar(&options.Overwrite, "overwrite", false, "replace what the database holds")
+	cmd.Flags().BoolVar(&options.KeepTokens, "keep-tokens", false, "keep the backup's sessions and tokens, because none has been revoked since, as when moving to another database")
 	return cmd
 }
 
-func openBackup(cmd *cobra.Command, path string) (*backup.Backup, error) {
-	file, err := os.Open(path)
-	if err != nil {
-		return nil, err
+func describeRestore(restored server.Restored, options backup.Options) string {
+	text := "Restored " + report.Count(restored.Rows, "row") + ".\n"
+	switch {
+	case restored.Continued:
+		text += "The tokens, passwords, users and roles that were revoked since the backup stay revoked.\n"
+	case !options.KeepTokens:
+		text += "No database knew what was revoked since the backup, so every session, API token and kubeconfig has ended.\n" +
+			"Users have the passwords and roles of that moment: disable those who have left since.\n"
 	}
-	defer func() { _ = file.Close() }()
-	return backup.Open(cmd.Context(), file)
+	if len(restored.Defused) > 0 {
+		text += "\nSo that nothing is lost:\n  " + strings.Join(restored.Defused, "\n  ") + "\n"
+	}
+	if len(restored.Differences) == 0 {
+		return report.Plain(text + "\nThe records agree with the clusters.")
+	}
+	return report.Plain(text + "\nThe records differ from the clusters:\n  " + strings.Join(restored.Differences, "\n  "))
 }

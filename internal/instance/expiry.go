@@ -16,6 +16,8 @@ import (
 // warningTime is how long before an expiry the webhook hears of it.
 const warningTime = 24 * time.Hour
 
+const expiryLayout = "2006-01-02 15:04 MST"
+
 // expiry is when an instance is stopped: never, if at is nil.
 type expiry struct {
 	at       *time.Time
@@ -118,7 +120,7 @@ func (s *Instances) warn(ctx context.Context, r record) error {
 		if first == 0 {
 			return err
 		}
-		return s.announce(ctx, announcementOf(r, "instance.expiring", "will be stopped at "+r.ExpiresAt.Format("2006-01-02 15:04 MST")+" unless it is extended"))
+		return s.announce(ctx, announcementOf(r, "instance.expiring", "will be stopped at "+r.ExpiresAt.Format(expiryLayout)+" unless it is extended"))
 	})
 }
 

@@ -70,6 +70,8 @@ type Ref struct {
 	Name      string `path:"name"`
 }
 
+func (r Ref) String() string { return "instance " + r.Name + " in workspace " + r.Workspace }
+
 // Filter narrows a list of instances. An empty field matches everything.
 type Filter struct {
 	Search        string    `query:"search" maxLength:"100" doc:"Part of the name"`
