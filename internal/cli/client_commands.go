@@ -7,7 +7,7 @@ func clientCommands() []*cobra.Command {
 		loginCommand(), logoutCommand(),
 		deployCommand(), listCommand(), statusCommand(), historyCommand(), rollbackCommand(), uninstallCommand(),
 		stopCommand(), resumeCommand(), extendCommand(), cancelCommand(), adoptCommand(), forgetCommand(),
-		chartCommand(), presetCommand(), workspaceCommand(), userCommand(), tokenCommand(),
+		volumeCommand(), chartCommand(), presetCommand(), workspaceCommand(), userCommand(), tokenCommand(),
 		clusterCommand(), registryCommand(), auditCommand(), usageCommand(),
 	}
 }

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"slices"
 
 	"github.com/spf13/cobra"
 
@@ -26,14 +27,15 @@ func deployCommand() *cobra.Command {
 	var o deployOptions
 	cmd := tenantCommand("deploy INSTANCE [CHART]", "Check a chart, then install or upgrade it and wait until it is ready", o.run)
 	cmd.Long = cmd.Short + ".\n\nCHART is a registry's name, a slash, and the chart's path there. An upgrade without it keeps the chart and its version.\n" +
-		"As in Helm, an upgrade with values replaces the earlier ones, and one without any keeps them."
+		"As in Helm, an upgrade with values replaces the earlier ones, and one without any keeps them.\n" +
+		"An upgrade that would drop earlier values or lose data shows that first, and asks if there is a terminal."
 	cmd.Example = "  berth deploy chat charts/vllm-serve --set resources.cpuRequest=4\n  berth deploy chat -f values.yaml --dry-run"
 	cmd.Flags().StringVar(&o.request.Version, "version", "", "the chart's version or a range (default: the newest)")
 	cmd.Flags().StringVar(&o.preset, "preset", "", "an admin's preset to start from; '' for none (default: the instance's, or the workspace's)")
 	cmd.Flags().Var(&o.lifetime, "lifetime", "stop the instance this long from now, such as 3d (default: unchanged, or the workspace's)")
 	cmd.Flags().BoolVar(&o.dryRun, "dry-run", false, "show the check and the diff, and change nothing")
 	cmd.Flags().BoolVar(&o.fix, "fix", false, "if the check fails and has a fix, ask whether to deploy with it")
-	cmd.Flags().BoolVarP(&o.yes, "yes", "y", false, "take the fix without asking")
+	cmd.Flags().BoolVarP(&o.yes, "yes", "y", false, "take the fix, and drop earlier values, without asking; losing data needs --accept")
 	clusterFlag(cmd, &o.request.Cluster, "the cluster (default: the workspace's only one)")
 	o.bind(cmd)
 	o.bindChecked(cmd)
@@ -58,15 +60,24 @@ func (o *deployOptions) run(r *remote) error {
 		return err
 	}
 	if o.dryRun {
-		return o.check(r, request)
+		checked, err := checkDeployment(r, request)
+		if err != nil {
+			return err
+		}
+		return o.concludeDryRun(r, checked)
 	}
-	accepted, err := sendDeployment(r, request, running)
+	if err := o.tellOfDroppedValues(r, &request, running); err != nil {
+		return err
+	}
+	send := func() (instance.Instance, error) { return sendDeployment(r, request, running) }
+	accepted, err := o.submit(r, &request.Options, send)
 	if refusal := refusalOf(err); refusal != nil && refusal.Fix != nil && o.fix {
 		if err := o.offerFix(r, refusal); err != nil {
 			return err
 		}
 		request.Values, request.OnConflict = values.Merge(request.Values, refusal.Fix.Values), ""
-		accepted, err = sendDeployment(r, request, running)
+		o.shown = false
+		accepted, err = o.submit(r, &request.Options, send)
 	}
 	return o.follow(r, accepted, err)
 }
@@ -76,6 +87,9 @@ func (o *deployOptions) requestFor(r *remote, running *instance.Instance) instan
 	request.Name, request.Chart, request.Options = r.args[0], r.args[1], o.options(r)
 	setIfGiven(r, "preset", &request.Preset, &o.preset)
 	setIfGiven(r, "lifetime", &request.Lifetime, o.lifetime.Duration.String())
+	if o.reset {
+		request.Accept = append(request.Accept, values.DroppedCode)
+	}
 	if running != nil {
 		request.BaseRevision = running.Revision
 	}
@@ -89,12 +103,30 @@ func sendDeployment(r *remote, request instance.DeployRequest, running *instance
 	return client.Call[instance.Instance](r.ctx, r.Client, http.MethodPost, client.Path("workspaces", r.workspace, "instances"), request)
 }
 
-func (o *deployOptions) check(r *remote, request instance.DeployRequest) error {
-	result, err := client.Call[*report.Report](r.ctx, r.Client, http.MethodPost, client.Path("workspaces", r.workspace, "checks"), request)
+func checkDeployment(r *remote, request instance.DeployRequest) (*report.Report, error) {
+	return client.Call[*report.Report](r.ctx, r.Client, http.MethodPost, client.Path("workspaces", r.workspace, "checks"), request)
+}
+
+// tellOfDroppedValues shows the report of an upgrade that drops earlier values before anything is queued, and asks at a terminal.
+func (o *deployOptions) tellOfDroppedValues(r *remote, request *instance.DeployRequest, running *instance.Instance) error {
+	if running == nil || !o.replaces || slices.Contains(request.Accept, values.DroppedCode) {
+		return nil
+	}
+	checked, err := checkDeployment(r, *request)
 	if err != nil {
 		return err
 	}
-	return r.conclude(result)
+	drops := slices.ContainsFunc(checked.Findings, func(f report.Finding) bool { return f.Code == values.DroppedCode })
+	unaccepted := len(checked.Unaccepted(request.Accept)) > 0
+	switch {
+	case !drops || checked.Verdict == report.Fails && !request.Override:
+		return nil // A refusal shows the same report.
+	case atTerminal(r.cmd) && (unaccepted || !o.yes):
+		return o.showAndAsk(r, checked, &request.Options)
+	case unaccepted:
+		return nil
+	}
+	return o.showOnce(r, checked)
 }
 
 func (o *deployOptions) offerFix(r *remote, refusal *report.Report) error {

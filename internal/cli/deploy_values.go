@@ -17,6 +17,8 @@ type deployValues struct {
 	flags        values.Flags
 	reuse, reset bool
 	onConflict   string
+	// replaces is set by fill if the given values take the place of the earlier ones.
+	replaces bool
 }
 
 func (d *deployValues) bind(cmd *cobra.Command) {
@@ -43,7 +45,7 @@ func (d *deployValues) fill(r *remote, request *instance.DeployRequest, running 
 	}
 	r.sources = stack.Sources()
 	layers := stack.Layers()
-	request.OnConflict = d.onConflict
+	request.OnConflict, d.replaces = d.onConflict, len(layers) > 0 && !d.reuse
 	switch {
 	case running != nil && len(layers) == 0 && !d.reset && running.ValuesYAML != "":
 		request.ValuesYAML = running.ValuesYAML

@@ -7,28 +7,31 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/berth-sh/berth/internal/client"
 	"github.com/berth-sh/berth/internal/instance"
+	"github.com/berth-sh/berth/internal/report"
 	"github.com/berth-sh/berth/internal/server"
 )
 
 func rollbackCommand() *cobra.Command {
 	var o operationOptions
-	return o.bindChecked(tenantCommand("rollback INSTANCE [REVISION]", "Check an earlier revision, by default the last that ran, and go back to it", func(r *remote) error {
+	var dryRun bool
+	cmd := o.bindChecked(tenantCommand("rollback INSTANCE [REVISION]", "Check an earlier revision, by default the last that ran, and go back to it", func(r *remote) error {
 		revision, err := strconv.Atoi(r.args[1])
 		if r.args[1] != "" && (err != nil || revision < 0) {
 			return fmt.Errorf("%q is not a revision: `berth history %s` lists them", r.args[1], r.args[0])
 		}
-		return o.start(r, http.MethodPost, r.instancePath("rollback"), instance.RollbackRequest{Revision: revision, Options: o.options(r)})
+		request := &instance.RollbackRequest{Revision: revision, Options: o.options(r)}
+		if !dryRun {
+			return o.startChecked(r, r.instancePath("rollback"), request, &request.Options)
+		}
+		checked, err := client.Call[*report.Report](r.ctx, r.Client, http.MethodPost, r.instancePath("rollback", "preview"), request)
+		if err != nil {
+			return err
+		}
+		return o.concludeDryRun(r, checked)
 	}))
-}
-
-func uninstallCommand() *cobra.Command {
-	var o operationOptions
-	var noHooks bool
-	cmd := o.bindWait(tenantCommand("uninstall INSTANCE", "Uninstall an instance", func(r *remote) error {
-		return o.start(r, http.MethodDelete, r.instancePath()+wordIf(noHooks, "?noHooks=true", ""), nil)
-	}))
-	cmd.Flags().BoolVar(&noHooks, "no-hooks", false, "skip the chart's delete hooks, as when one keeps failing")
+	cmd.Flags().BoolVar(&dryRun, "dry-run", false, "show the check and the diff, and change nothing")
 	return cmd
 }
 
@@ -42,7 +45,8 @@ func stopCommand() *cobra.Command {
 func resumeCommand() *cobra.Command {
 	var o operationOptions
 	return o.bindChecked(tenantCommand("resume INSTANCE", "Check a stopped instance, and start it again", func(r *remote) error {
-		return o.start(r, http.MethodPost, r.instancePath("resume"), o.options(r))
+		request := o.options(r)
+		return o.startChecked(r, r.instancePath("resume"), &request, &request)
 	}))
 }
 

@@ -66,6 +66,9 @@ func printStatus(r *remote, i instance.Instance) {
 		{"Operation:", fmt.Sprintf("%s by %s %s: %s %s", operation.Kind, cmp.Or(operation.Actor, "Berth"), relative(operation.CreatedAt),
 			operation.State, wordIf(operation.FinishedAt == nil, operation.Progress, ""))},
 	})
+	if operation.Warning != "" {
+		r.say("\nWarning: %s", operation.Warning)
+	}
 	if text, err := yaml.Marshal(i.Values); err == nil && len(i.Values) > 0 {
 		r.say("\nValues%s:\n%s", wordIf(i.ValuesHidden, " (viewers see only the keys)", ""), indented(string(text)))
 	}
@@ -94,8 +97,8 @@ func historyCommand() *cobra.Command {
 func describeRevision(revision instance.Revision) string {
 	operation := revision.Operation
 	switch {
-	case operation.Cause != "":
-		return fmt.Sprintf("%s: %s", operation.Kind, operation.Cause)
+	case operation.Cause != "" || operation.Warning != "":
+		return fmt.Sprintf("%s: %s", operation.Kind, cmp.Or(operation.Cause, operation.Warning))
 	case operation.Kind == instance.Rollback:
 		return fmt.Sprintf("rollback to %d", revision.RollbackTo)
 	case operation.Kind != instance.Upgrade || len(revision.Changes) == 0:

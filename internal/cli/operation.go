@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"slices"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -20,6 +21,9 @@ const maxOutage = time.Minute
 type operationOptions struct {
 	wait, override bool
 	timeout        span
+	accept         acceptedCodes
+	// shown says that the report has been printed before the request was sent.
+	shown bool
 }
 
 func (o *operationOptions) bindWait(cmd *cobra.Command) *cobra.Command {
@@ -29,12 +33,13 @@ func (o *operationOptions) bindWait(cmd *cobra.Command) *cobra.Command {
 
 func (o *operationOptions) bindChecked(cmd *cobra.Command) *cobra.Command {
 	cmd.Flags().BoolVar(&o.override, "override", false, "go ahead although the check fails (owners only; audited)")
+	cmd.Flags().Var(&o.accept, "accept", "go ahead although a finding with this code says that data is lost (repeatable)")
 	cmd.Flags().Var(&o.timeout, "timeout", "how long the workloads may take to become ready (default: 30m)")
 	return o.bindWait(cmd)
 }
 
 func (o *operationOptions) options(r *remote) instance.Options {
-	return instance.Options{Override: o.override, Timeout: wordIf(r.given("timeout"), o.timeout.Duration.String(), "")}
+	return instance.Options{Accept: slices.Clone(o.accept), Override: o.override, Timeout: wordIf(r.given("timeout"), o.timeout.Duration.String(), "")}
 }
 
 // instancePath is a path below the instance that the command's first argument names.
@@ -47,15 +52,23 @@ func (o *operationOptions) start(r *remote, method, path string, body any) error
 	return o.follow(r, accepted, err)
 }
 
+// startChecked is start for a POST that the check may refuse. The options are part of the body.
+func (o *operationOptions) startChecked(r *remote, path string, body any, options *instance.Options) error {
+	accepted, err := o.submit(r, options, func() (instance.Instance, error) {
+		return client.Call[instance.Instance](r.ctx, r.Client, http.MethodPost, path, body)
+	})
+	return o.follow(r, accepted, err)
+}
+
 // follow takes the answer to a request for an operation to its end: the check, the progress, the result.
 func (o *operationOptions) follow(r *remote, current instance.Instance, err error) error {
 	if refusal := refusalOf(err); refusal != nil {
-		return r.conclude(refusal)
+		return o.refuse(r, refusal)
 	}
 	if err != nil {
 		return err
 	}
-	if kind := current.Operation.Kind; current.Report != nil && !r.json && kind != instance.Uninstall && kind != instance.Stop {
+	if kind := current.Operation.Kind; current.Report != nil && !r.json && !o.shown && kind != instance.Uninstall && kind != instance.Stop {
 		if err := r.writeReport(r.cmd.OutOrStdout(), current.Report); err != nil {
 			return err
 		}
@@ -65,7 +78,11 @@ func (o *operationOptions) follow(r *remote, current instance.Instance, err erro
 			return err
 		}
 	}
-	if err := r.show(current, func() { printOutcome(r, current) }); err != nil || current.Operation.State != instance.Unsuccessful {
+	err = r.show(current, func() { printOutcome(r, current) })
+	if warning := current.Operation.Warning; warning != "" {
+		r.note("warning: %s", warning)
+	}
+	if err != nil || current.Operation.State != instance.Unsuccessful {
 		return err
 	}
 	return errFailed
@@ -115,6 +132,8 @@ func printOutcome(r *remote, current instance.Instance) {
 		printFailure(r, current)
 	case operation.FinishedAt == nil:
 		r.say("The %s of %s is under way. Follow it with: berth status %[2]s --wait", operation.Kind, current.Name)
+	case operation.Kind == instance.Stop && operation.Warning != "":
+		r.say("%s is stopped only in part.", current.Name)
 	case operation.Kind == instance.Uninstall || operation.Kind == instance.Stop:
 		r.say("%s is %s.", current.Name, current.Status)
 	default:

@@ -10,6 +10,7 @@ import (
 	"github.com/spf13/cobra"
 	"golang.org/x/term"
 
+	"github.com/berth-sh/berth/internal/report"
 	"github.com/berth-sh/berth/internal/values"
 )
 
@@ -19,6 +20,12 @@ func terminalOf(stream any) (fd int, ok bool) {
 		return 0, false
 	}
 	return int(file.Fd()), term.IsTerminal(int(file.Fd()))
+}
+
+// atTerminal reports whether a person is there to be asked.
+func atTerminal(cmd *cobra.Command) bool {
+	_, typed := terminalOf(cmd.InOrStdin())
+	return typed
 }
 
 // askLine reads one line, and no further, so that the next question gets the next.
@@ -66,7 +73,7 @@ func askHidden(cmd *cobra.Command, fd int, prompt string) (string, error) {
 // askNewPassword asks twice at a terminal, where a slip cannot be seen.
 func askNewPassword(cmd *cobra.Command) (string, error) {
 	password, err := askSecret(cmd, "New password")
-	if _, typed := terminalOf(cmd.InOrStdin()); err != nil || !typed {
+	if err != nil || !atTerminal(cmd) {
 		return password, err
 	}
 	again, err := askSecret(cmd, "New password again")
@@ -78,7 +85,7 @@ func askNewPassword(cmd *cobra.Command) (string, error) {
 
 func askYes(cmd *cobra.Command, question string) bool {
 	answer, _ := askLine(cmd, question+" [y/N] ")
-	if _, typed := terminalOf(cmd.InOrStdin()); !typed {
+	if !atTerminal(cmd) {
 		cmd.PrintErrln(answer)
 	}
 	answer = strings.ToLower(strings.TrimSpace(answer))
@@ -87,7 +94,7 @@ func askYes(cmd *cobra.Command, question string) bool {
 
 // askBeforeLoss stops a person at a terminal before data is destroyed. A script is taken to mean what it says.
 func askBeforeLoss(cmd *cobra.Command, loss string) error {
-	if _, typed := terminalOf(cmd.InOrStdin()); typed && !askYes(cmd, loss+" Go on?") {
+	if atTerminal(cmd) && !askYes(cmd, report.Plain(loss)+" Go on?") {
 		return errors.New("nothing was changed")
 	}
 	return nil

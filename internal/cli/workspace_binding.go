@@ -97,25 +97,6 @@ func (r *remote) bindingPath(cluster string, below ...string) (string, error) {
 	return r.workspacePath("bindings", cluster) + client.Path(below...), err
 }
 
-func unbindCommand() *cobra.Command {
-	var cluster string
-	var instances, abandon bool
-	cmd := remoteCommand("unbind WORKSPACE", "Remove a binding, and its namespace unless that was adopted", func(r *remote) error {
-		path, err := r.bindingPath(cluster)
-		if err == nil && !abandon {
-			err = askBeforeLoss(r.cmd, "If Berth made the namespace, it goes too, with its volumes and Secrets.")
-		}
-		if err != nil {
-			return err
-		}
-		return r.remove(client.Query(path, "removeInstances", wordIf(instances, "true", ""), "abandon", wordIf(abandon, "true", "")), "Removed the binding.")
-	})
-	clusterFlag(cmd, &cluster, "the cluster (default: the only one)")
-	cmd.Flags().BoolVar(&instances, "remove-instances", false, "uninstall its instances first")
-	cmd.Flags().BoolVar(&abandon, "abandon", false, "leave everything on the cluster, which need not answer")
-	return cmd
-}
-
 func kubeconfigCommand() *cobra.Command {
 	var cluster string
 	var lifetime span

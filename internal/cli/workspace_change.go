@@ -77,15 +77,3 @@ func updateWorkspaceCommand() *cobra.Command {
 			func(w workspace.Workspace) string { return "Updated workspace " + w.Name + "." })
 	}))
 }
-
-func deleteWorkspaceCommand() *cobra.Command {
-	var instances bool
-	cmd := remoteCommand("delete WORKSPACE", "Delete a workspace, and the namespaces that Berth made for it", func(r *remote) error {
-		if err := askBeforeLoss(r.cmd, "The namespaces that Berth made for "+r.args[0]+" go too, with their volumes and Secrets."); err != nil {
-			return err
-		}
-		return r.remove(client.Query(r.workspacePath(), "removeInstances", wordIf(instances, "true", "")), "Deleted workspace %s.", r.args[0])
-	})
-	cmd.Flags().BoolVar(&instances, "remove-instances", false, "uninstall its instances first")
-	return cmd
-}

@@ -7,6 +7,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/berth-sh/berth/internal/check/conceal"
 	"github.com/berth-sh/berth/internal/db"
 	"github.com/berth-sh/berth/internal/report"
 	"github.com/berth-sh/berth/internal/values"
@@ -50,24 +51,27 @@ func revisionOf(made []*operation, i int) Revision {
 	if op.Kind == Rollback || op.Kind == Resume {
 		revision.RollbackTo = op.from
 	}
-	if op.content.Report != nil {
-		revision.Diff = op.content.Report.Diff
-	}
+	var before map[string]any
 	if i+1 < len(made) {
-		revision.Changes = concealed(changes(made[i+1].content.Values, op.content.Values), made)
+		before = made[i+1].content.Values
+		revision.Changes = concealed(changes(before, op.content.Values), made)
+	}
+	if op.content.Report != nil {
+		revision.Diff = conceal.StoredDiff(op.content.Report.Diff, op.content.Values, before)
 	}
 	return revision
 }
 
 func changes(before, after map[string]any) []report.ValueChange {
 	changed, listed := []report.ValueChange{}, map[string]bool{}
+	shownBefore, shownAfter := conceal.Masked(before), conceal.Masked(after)
 	for _, tree := range []map[string]any{after, before} {
 		for path := range values.Settings(tree) {
 			old, was := path.Get(before)
 			current, is := path.Get(after)
 			if (was != is || !values.Equal(old, current)) && !listed[path.String()] {
 				listed[path.String()] = true
-				changed = append(changed, report.ValueChange{Path: path.String(), Before: shown(path, before, old), After: shown(path, after, current)})
+				changed = append(changed, report.ValueChange{Path: path.String(), Before: shown(path, shownBefore, old), After: shown(path, shownAfter, current)})
 			}
 		}
 	}

@@ -3,6 +3,7 @@ package instance
 import (
 	"context"
 
+	"github.com/berth-sh/berth/internal/check/conceal"
 	"github.com/berth-sh/berth/internal/db"
 	"github.com/berth-sh/berth/internal/values"
 )
@@ -37,13 +38,18 @@ func (s *Instances) latest(ctx context.Context, ref Ref) (record, *operation, er
 }
 
 func view(r record, op *operation) Instance {
+	checked := op.content.Report
+	if checked != nil && checked.Diff != nil {
+		checked = new(*checked)
+		checked.Diff = conceal.StoredDiff(checked.Diff, op.content.Values)
+	}
 	return Instance{
 		InstanceSummary: r.InstanceSummary,
 		Values:          values.Clone(op.content.Values),
 		ValuesYAML:      op.content.ValuesYAML,
 		Preset:          op.content.Preset,
 		Notes:           op.notes,
-		Report:          op.content.Report,
+		Report:          checked,
 		Operation:       op.Operation,
 	}
 }

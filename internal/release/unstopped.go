@@ -10,6 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/util/sets"
 
+	"github.com/berth-sh/berth/internal/rehearse"
 	"github.com/berth-sh/berth/internal/report"
 	"github.com/berth-sh/berth/internal/volume"
 )
@@ -38,7 +39,17 @@ func (a *attempt) unstopped(stopped *v1.Release) (string, error) {
 	}
 	var parts []string
 	for name, count := range running {
-		parts = append(parts, fmt.Sprintf("%s still has %s", name, report.Count(count, "pod")))
+		if strings.HasPrefix(name, "Pod ") {
+			parts = append(parts, name+" still runs")
+		} else {
+			parts = append(parts, fmt.Sprintf("%s still has %s", name, report.Count(count, "pod")))
+		}
+	}
+	for _, info := range a.build(stopped.Manifest) {
+		name := kindOf(info).Kind + " " + info.Name
+		if running[name] == 0 && rehearse.MayMakePods(info.Object.(*unstructured.Unstructured)) {
+			parts = append(parts, name+" may have pods, or start some")
+		}
 	}
 	if slices.Sort(parts); len(parts) == 0 {
 		return "", nil
