@@ -32,7 +32,7 @@ func (r *Refusal) cause() report.Finding {
 // refusal is nil if the proposal may go ahead on this report. An override is no consent to losing data.
 func (p *proposal) refusal(sub subject, checked *report.Report) *Refusal {
 	refusal := &Refusal{Name: p.record.Name, Report: checked}
-	if checked.Verdict == report.Fails && (!p.options.Override || sub.unreadable()) {
+	if checked.Verdict == report.Fails && (!p.options.Override || sub.unreadable() || takesHost(checked)) {
 		return refusal
 	}
 	if refusal.Unaccepted = checked.Unaccepted(p.options.Accept); len(refusal.Unaccepted) > 0 {

@@ -14,8 +14,10 @@ import (
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/cli-runtime/pkg/resource"
+	"k8s.io/client-go/kubernetes/scheme"
 )
 
 // cluster is Helm's client, with waits that report progress and can be aborted.
@@ -34,7 +36,20 @@ func (c cluster) Build(manifest io.Reader, _ bool) (kube.ResourceList, error) {
 // Update hides from Helm the objects that it would otherwise delete, and that must stay.
 func (c cluster) Update(original, target kube.ResourceList, options ...kube.ClientUpdateOption) (*kube.Result, error) {
 	original = original.Filter(func(info *resource.Info) bool { return !c.attempt.claims.spares(info) || target.Contains(info) })
+	if c.attempt.Verb == Stop {
+		frozen := target.Filter(isFrozen)
+		original, target = original.Difference(frozen), target.Difference(frozen)
+	}
 	return c.Interface.Update(original, target, options...)
+}
+
+// isFrozen is true of a custom resource whose kind the workspace has lost. It can be deleted but not changed, so a stop leaves it alone.
+func isFrozen(info *resource.Info) bool {
+	if scheme.Scheme.IsGroupRegistered(kindOf(info).Group) {
+		return false
+	}
+	_, err := resource.NewHelper(info.Client, info.Mapping).DryRun(true).Patch(info.Namespace, info.Name, types.MergePatchType, []byte("{}"), nil)
+	return apierrors.IsForbidden(err)
 }
 
 func (c cluster) Delete(objects kube.ResourceList, policy metav1.DeletionPropagation) (*kube.Result, []error) {

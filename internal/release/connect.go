@@ -18,6 +18,7 @@ import (
 	"k8s.io/client-go/restmapper"
 	"k8s.io/client-go/tools/clientcmd"
 
+	"github.com/berth-sh/berth/internal/grant"
 	"github.com/berth-sh/berth/internal/kube"
 	"github.com/berth-sh/berth/internal/volume"
 )
@@ -74,7 +75,7 @@ func newAccess(kubeconfig []byte, namespace string, lease *fence, trip func(erro
 		return nil, err
 	}
 	allowed := strings.TrimSuffix(a.config.Host, "/") + "/api/v1/namespaces/" + namespace + "/serviceaccounts/default"
-	a.config = &rest.Config{Host: a.config.Host, QPS: -1, WarningHandler: rest.NoWarnings{}, Transport: tripwire{next: transport, allowed: allowed, trip: trip}}
+	a.config = &rest.Config{Host: a.config.Host, QPS: -1, WarningHandler: rest.NoWarnings{}, Transport: tripwire{next: grant.Narrowing(transport), allowed: allowed, trip: trip}}
 	client, err := discovery.NewDiscoveryClientForConfig(a.config)
 	if err != nil {
 		return nil, err
