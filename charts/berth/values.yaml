@@ -40,7 +40,7 @@ ingress:
   tlsSecret: ""
   annotations: {}
 
-# Each render and each operation is a process in the same container.
+# Each render and each operation is a process in the same container. Berth keeps them all within the memory limit.
 resources:
   requests:
     cpu: 500m

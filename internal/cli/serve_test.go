@@ -87,6 +87,8 @@ func TestServeOffersTLS(t *testing.T) {
 func TestServeNamesTheSettingThatIsWrong(t *testing.T) {
 	for variable, want := range map[string]string{
 		"BERTH_LEASE=soon":               "BERTH_LEASE",
+		"BERTH_MEMORY=2":                 "--memory",
+		"BERTH_OIDC_MAX_ABSENCE=0s":      "--oidc-max-absence",
 		"BERTH_WORKERS=0":                "--workers",
 		"BERTH_LOG_FORMAT=xml":           "--log-format",
 		"BERTH_TLS_CERT=cert.pem":        "--tls-key",

@@ -53,6 +53,20 @@ test("a viewer is denied the pages beyond their role, and offered no action", as
   await expect(heading(page, "No such workspace")).toBeVisible();
 });
 
+test("the last owner goes only after a warning", async ({ page, admin }) => {
+  const workspace = await admin.workspace(unique("own"));
+  const owner = await admin.member(workspace, "owner");
+  await signIn(page, "admin", `/workspaces/${workspace}/members`);
+  await button(page, `Remove ${owner}`).click();
+  const dialog = page.getByRole("dialog");
+  await dialog.getByRole("button", { name: "Remove" }).click();
+  await expect(dialog).toContainText(`is the last owner of ${workspace}`);
+  await inspect(page, "last-owner");
+  await dialog.getByLabel("Go on with no owner").check();
+  await dialog.getByRole("button", { name: "Remove" }).click();
+  await expect(page.getByText("No members yet")).toBeVisible();
+});
+
 test("a visitor comes back to where they were going, also when the session ends", async ({ page, context }) => {
   await page.goto("/admin/audit?outcome=denied");
   await page.getByLabel("Username").fill("admin");

@@ -44,6 +44,13 @@ withSignOn("single sign-on leads through the provider and back, with the rights 
   await expect(heading(page, "Audit log")).toBeVisible();
   await expect(page).toHaveURL(`${site}/admin/audit?action=sign-on`);
   await expect(page.getByRole("row", { name: "platform@example.com" })).toContainText("succeeded");
+
+  await page.goto(`${site}/account`);
+  await button(page, "New token").click();
+  await page.getByLabel("Name").fill("ci");
+  await button(page, "Create").click();
+  await button(page, "Done").click();
+  await expect(page.getByText("They all end unless you sign in again by")).toBeVisible();
   await button(page, "Sign out").click();
   await expect(heading(page, "Sign in")).toBeVisible();
 });

@@ -46,7 +46,11 @@ function Kubeconfig({ binding: { workspace, cluster, namespace } }: { binding: S
     </div>
   );
   return (
-    <Card title="Kubeconfig" lead={`For kubectl and helm, in namespace ${namespace} only.`} actions={<ClusterChoice />}>
+    <Card
+      title="Kubeconfig"
+      lead={`For kubectl and helm, in namespace ${namespace} only. Signing out ends it.`}
+      actions={<ClusterChoice />}
+    >
       <Form onSubmit={issue} footer={footer} />
     </Card>
   );

@@ -16,6 +16,10 @@ import { day } from "@/lib/lifetime";
 /** The user's API tokens. Within a workspace, a new one is limited to it. */
 export function Tokens({ workspace }: { workspace?: string }) {
   const tokens = api.useQuery("get", "/tokens", { params: { query: usePage() } });
+  const signOnBy = tokens.data?.items[0]?.signOnBy;
+  const lead = signOnBy
+    ? `For scripts and CI. They all end unless you sign in again by ${new Date(signOnBy).toLocaleString()}.`
+    : "For scripts and CI.";
   const create = (
     <Dialog
       trigger={
@@ -30,7 +34,7 @@ export function Tokens({ workspace }: { workspace?: string }) {
     </Dialog>
   );
   return (
-    <Card flush title="Your API tokens" lead="For scripts and CI." actions={create}>
+    <Card flush title="Your API tokens" lead={lead} actions={create}>
       <Loaded query={tokens}>
         {({ items, next }) => (
           <>
@@ -42,6 +46,7 @@ export function Tokens({ workspace }: { workspace?: string }) {
               columns={[
                 { title: "Name", cell: ({ name }) => name },
                 { title: "Works in", muted: true, cell: (token) => token.workspace ?? "All your workspaces" },
+                items.some(({ madeBy }) => madeBy) && { title: "Made by", muted: true, cell: ({ madeBy }) => madeBy ?? "You" },
                 { title: "Expires", muted: true, cell: ({ expiresAt }) => <Expiry at={expiresAt} /> },
                 {
                   title: "Actions",
@@ -50,7 +55,7 @@ export function Tokens({ workspace }: { workspace?: string }) {
                     <Removal
                       verb="Revoke"
                       name={name}
-                      loss={`Every script that uses ${name} stops working at once.`}
+                      loss={`Every script that uses ${name} stops working at once. So do the tokens and kubeconfigs that it made.`}
                       remove={() => client.DELETE("/tokens/{name}", { params: { path: { name } } })}
                     />
                   ),

@@ -13,7 +13,7 @@ import { useDebounced } from "@/lib/debounce";
 
 type Event = Schemas["Event"];
 
-const outcomes = { succeeded: "good", denied: "bad", refused: "warn", failed: "bad" } as const;
+const outcomes = { started: "neutral", succeeded: "good", denied: "bad", refused: "warn", failed: "bad" } as const;
 
 /** A time of day on a date of the reader's calendar, if that is a date. */
 const instant = (date: string, time: string) => (Date.parse(`${date}T${time}`) ? new Date(`${date}T${time}`).toISOString() : undefined);

@@ -1,7 +1,8 @@
 import { Plus } from "lucide-react";
 import { useState } from "react";
+import { AccessDialog, AccessRemoval, type OwnerConsent } from "@/components/AccessDialog";
 import { Button } from "@/components/Button";
-import { FormDialog, Removal } from "@/components/Dialog";
+import { FormDialog } from "@/components/Dialog";
 import { SelectField, TextField, type Fields } from "@/components/Form";
 import { Checkbox, options } from "@/components/Inputs";
 import { Card, Page } from "@/components/Layout";
@@ -40,11 +41,11 @@ export function Users() {
                 user.username !== me.username && (
                   <>
                     <EditUser user={user} />
-                    <Removal
+                    <AccessRemoval
                       verb="Delete"
                       name={user.username}
                       loss={`${user.username} loses their account, roles, API tokens and kubeconfigs. Their workspaces and instances stay.`}
-                      remove={() => client.DELETE("/users/{user}", { params: { path: { user: user.username } } })}
+                      remove={(query) => client.DELETE("/users/{user}", { params: { path: { user: user.username }, query } })}
                     />
                   </>
                 ),
@@ -110,9 +111,9 @@ function PersonalWorkspace() {
 }
 
 function EditUser({ user: { username: user, admin, disabled } }: { user: Schemas["User"] }) {
-  const save = (field: Fields) =>
+  const save = (query: OwnerConsent, field: Fields) =>
     client.PATCH("/users/{user}", {
-      params: { path: { user } },
+      params: { path: { user }, query },
       body: { admin: Boolean(field("admin")), disabled: Boolean(field("disabled")), password: field("password") || undefined },
     });
   const trigger = (
@@ -121,12 +122,12 @@ function EditUser({ user: { username: user, admin, disabled } }: { user: Schemas
     </Button>
   );
   return (
-    <FormDialog trigger={trigger} title={`Edit ${user}`} description="Changes take effect at once." action="Save" onSubmit={save}>
+    <AccessDialog trigger={trigger} title={`Edit ${user}`} description="Changes take effect at once." action="Save" change={save}>
       <Checkbox name="admin" label="Admin" hint={adminHint} defaultChecked={admin} />
       <Checkbox
         name="disabled"
         label="Disabled"
-        hint="They cannot sign in, and their tokens and kubeconfigs stop working."
+        hint="They cannot sign in, and their sessions, tokens and kubeconfigs end for good."
         defaultChecked={disabled}
       />
       <TextField
@@ -136,6 +137,6 @@ function EditUser({ user: { username: user, admin, disabled } }: { user: Schemas
         autoComplete="new-password"
         hint="Leave it empty to keep theirs. A new one ends their sessions and API tokens."
       />
-    </FormDialog>
+    </AccessDialog>
   );
 }

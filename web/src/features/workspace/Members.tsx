@@ -1,6 +1,6 @@
 import { Plus, Users } from "lucide-react";
+import { AccessDialog, AccessRemoval, type OwnerConsent } from "@/components/AccessDialog";
 import { Button } from "@/components/Button";
-import { FormDialog, Removal } from "@/components/Dialog";
 import { TextField } from "@/components/Form";
 import { Card, Page } from "@/components/Layout";
 import { Empty } from "@/components/States";
@@ -23,9 +23,10 @@ export function Members() {
   const { name: workspace } = useWorkspace();
   const owner = useCan("owner");
   const members = api.useQuery("get", "/workspaces/{workspace}/members", { params: { path: { workspace }, query: usePage() } });
-  const give = (user: string, role: string) => client.PUT(route, { params: { path: { workspace, user } }, body: { role: role as Role } });
+  const give = (user: string, role: string, query: OwnerConsent) =>
+    client.PUT(route, { params: { path: { workspace, user }, query }, body: { role: role as Role } });
   const add = owner && (
-    <FormDialog
+    <AccessDialog
       trigger={
         <Button look="primary">
           <Plus /> Add member
@@ -34,11 +35,11 @@ export function Members() {
       title="Add a member"
       description="They need an account first."
       action="Add"
-      onSubmit={(field) => give(field("user").trim(), field("role"))}
+      change={(query, field) => give(field("user").trim(), field("role"), query)}
     >
       <TextField name="user" label="Username" required />
       <RoleChoice role="deployer" />
-    </FormDialog>
+    </AccessDialog>
   );
   return (
     <Page title="Members" lead={`Who can see and use ${workspace}. Admins act as owners without being listed.`} actions={add}>
@@ -57,7 +58,7 @@ export function Members() {
               actions: true,
               cell: ({ username: user, role }) => (
                 <>
-                  <FormDialog
+                  <AccessDialog
                     trigger={
                       <Button small look="quiet" aria-label={`Change role of ${user}`}>
                         Change role
@@ -66,15 +67,15 @@ export function Members() {
                     title={`Role of ${user}`}
                     description="The change takes effect at once."
                     action="Save"
-                    onSubmit={(field) => give(user, field("role"))}
+                    change={(query, field) => give(user, field("role"), query)}
                   >
                     <RoleChoice role={role} />
-                  </FormDialog>
-                  <Removal
+                  </AccessDialog>
+                  <AccessRemoval
                     verb="Remove"
                     name={user}
                     loss={`${user} loses access to ${workspace}, and their kubeconfigs for it stop working. Their instances keep running.`}
-                    remove={() => client.DELETE(route, { params: { path: { workspace, user } } })}
+                    remove={(query) => client.DELETE(route, { params: { path: { workspace, user }, query } })}
                   />
                 </>
               ),
