@@ -61,6 +61,34 @@ test("the quota editor shows contradictions while typing, and saves all of the p
   await expect(link(page, workspace)).toBeHidden();
 });
 
+test("an admin widens a workspace, and sees what taking that back would refuse", async ({ page, admin }) => {
+  const workspace = await admin.workspace(unique("grants"));
+  await signIn(page, "admin", `/admin/workspaces/${workspace}`);
+  await expect(page.getByLabel("Keep other workspaces out")).toBeChecked();
+  await page.getByLabel("GPU memory", { exact: true }).fill("40Gi");
+  await expect(page.getByLabel("GPU memory", { exact: true })).toHaveAccessibleDescription(/did you mean 40960/);
+  await page.getByLabel("GPU memory", { exact: true }).fill("40960");
+  await page.getByLabel("Taints").fill("dedicated=a=b");
+  await expect(page.getByLabel("Taints")).toHaveAccessibleDescription(/is not a taint/);
+
+  await page.getByLabel("Taints").fill("dedicated=lab, spot");
+  await page.getByLabel("GPUs", { exact: true }).fill("unlimited");
+  await page.getByLabel("Pods may name their node").check();
+  await button(page, "Save").click();
+  await expect(page.getByText("Saved")).toBeVisible();
+  expect(await admin.call("GET", `/workspaces/${workspace}/bindings/sandbox`)).toMatchObject({
+    grants: { taints: ["dedicated=lab", "spot"], unlimited: ["requests.nvidia.com/gpu"], nodeName: true },
+  });
+
+  const spec = { containers: [{ name: "app", image: "app" }], tolerations: [{ key: "spot", operator: "Exists" }] };
+  kubectl(["create", "-n", workspace, "-f", "-"], { apiVersion: "v1", kind: "Pod", metadata: { name: "cheap" }, spec });
+  await page.reload();
+  await expect(page.getByLabel("GPUs", { exact: true })).toHaveValue("unlimited");
+  await page.getByLabel("Taints").fill("dedicated=lab");
+  await expect(page.getByText(/Pod cheap tolerates taint spot.*would be refused/)).toBeVisible();
+  await inspect(page, "admin-grants");
+});
+
 test("an admin sets lifetimes, a preset and the webhook, and a deployer extends what is about to expire", async ({ page, admin }) => {
   const workspace = await admin.workspace(unique("brief"));
   await signIn(page, "admin", `/admin/workspaces/${workspace}`);

@@ -39,21 +39,34 @@ export interface Resource {
   rank: number;
   /** One of the five that always get a bar. */
   main: boolean;
+  /** A GPU or its like. Any extended resource and any DeviceClass may be one, but not a share of a card. */
+  accelerator: boolean;
 }
+
+const deviceClass = /\.deviceclass\.resource\.k8s\.io\/devices$/;
+
+const isAccelerator = (key: string) =>
+  deviceClass.test(key) || (key.includes("/") && !/^(count\/|limits\.)|(k8s|kubernetes)\.io\/|\/.*(mem|cores|percent)/.test(key));
 
 export function resource(quotaKey: string): Resource {
   const key = quotaKey.replace(/^requests\./, "");
   const rank = known.findIndex((entry) => entry.key === key);
-  const other = { label: quotaKey, format: /(storage|memory|hugepages-.*)$/.test(key) ? bytes : plain };
-  return { ...(known[rank] ?? other), rank: rank < 0 ? known.length : rank, main: rank >= 0 && rank < 5 };
+  const accelerator = isAccelerator(key);
+  const other = {
+    label: accelerator ? key.replace(deviceClass, " devices") : quotaKey,
+    format: /(storage|memory|hugepages-.*)$/.test(key) ? bytes : plain,
+  };
+  return { ...(known[rank] ?? other), rank: rank < 0 ? known.length : rank, main: rank >= 0 && rank < 5, accelerator };
 }
 
 export const byRank = (a: string, b: string) => resource(a).rank - resource(b).rank || a.localeCompare(b);
 
-/** CPUs, memory and GPUs in a few words, from amounts by quota key. Those of which there is none are left out. */
+/** CPUs, memory and accelerators in a few words, from amounts by quota key. Those of which there is none are left out. */
 export function brief(amounts: Record<string, string | number>): string {
-  const [cpus, memory, gpus] = ["cpu", "memory", "nvidia.com/gpu"].map((key) =>
-    amount(String(amounts[`requests.${key}`] ?? amounts[key] ?? 0)),
-  );
-  return [cpus && count(cpus, "CPU"), memory && bytes(memory), gpus && count(gpus, "GPU")].filter(Boolean).join(" · ");
+  const of = (key: string) => amount(String(amounts[`requests.${key}`] ?? amounts[key] ?? 0));
+  const [cpus, memory, gpus] = ["cpu", "memory", "nvidia.com/gpu"].map(of);
+  const others = Object.keys(amounts)
+    .filter((key) => resource(key).accelerator && !resource(key).main && of(key) > 0)
+    .map((key) => `${plain(of(key))} ${resource(key).label}`);
+  return [cpus && count(cpus, "CPU"), memory && bytes(memory), gpus && count(gpus, "GPU"), ...others].filter(Boolean).join(" · ");
 }

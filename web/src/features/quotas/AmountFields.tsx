@@ -16,6 +16,8 @@ export interface Remarks {
   warnings: Schemas["BindingWarning"][];
   /** The defaults that containers get, whether or not the admin set them. */
   injected: Amounts;
+  /** The keys of the quota as the cluster gets it, which has one for each accelerator on offer. */
+  enforced: string[];
 }
 
 interface Props {
@@ -24,23 +26,25 @@ interface Props {
   onChange: (name: string, text: string) => void;
 }
 
+const acceleratorHint = "A number, or “unlimited”. Empty is none";
+
 const usualKeys: Amounts = {
   "requests.cpu": "Such as 16 or 500m",
   "requests.memory": "Such as 64Gi",
-  "requests.nvidia.com/gpu": "Cards",
+  "requests.nvidia.com/gpu": acceleratorHint,
   "requests.nvidia.com/gpumem": "In MiB, where GPUs are shared",
   "requests.storage": "Such as 200Gi",
   pods: "Running at once",
 };
 
-const warningOn = ({ warnings }: Remarks, name: string) =>
+export const warningOn = ({ warnings }: Remarks, name: string) =>
   warnings
     .filter(({ field }) => field === name)
     .map(({ message }) => sentence(message))
     .join(". ");
 
 /** Warnings about a part of the policy that none of its fields on screen can show. */
-function Elsewhere({ remarks, part, shown }: { remarks: Remarks; part: (field: string) => boolean; shown: string[] }) {
+export function Elsewhere({ remarks, part, shown }: { remarks: Remarks; part: (field: string) => boolean; shown: string[] }) {
   const others = remarks.warnings.filter(({ field }) => part(field) && !shown.includes(field));
   return others.map(({ message }) => (
     <Notice key={message} tone="warn">
@@ -51,7 +55,7 @@ function Elsewhere({ remarks, part, shown }: { remarks: Remarks; part: (field: s
 
 export function QuotaFields({ amounts, remarks, onChange }: Props) {
   const set = Object.keys(amounts).filter((name) => name.startsWith("quota."));
-  const names = [...new Set([...Object.keys(usualKeys).map((key) => `quota.${key}`), ...set])];
+  const names = [...new Set([...[...Object.keys(usualKeys), ...remarks.enforced].map((key) => `quota.${key}`), ...set])];
   return (
     <div className="space-y-4">
       <div className="grid grid-cols-2 gap-4 md:grid-cols-3">
@@ -61,7 +65,9 @@ export function QuotaFields({ amounts, remarks, onChange }: Props) {
             <TextField
               key={name}
               label={resource(key).label}
-              hint={warning ? <span className="text-warn">{warning}</span> : usualKeys[key]}
+              hint={
+                warning ? <span className="text-warn">{warning}</span> : (usualKeys[key] ?? (resource(key).accelerator && acceleratorHint))
+              }
               error={remarks.errors[name]}
               value={amounts[name] ?? ""}
               onChange={({ target }) => onChange(name, target.value)}
@@ -69,7 +75,7 @@ export function QuotaFields({ amounts, remarks, onChange }: Props) {
           );
         })}
       </div>
-      <Elsewhere remarks={remarks} part={(field) => !field.startsWith("limits.")} shown={names} />
+      <Elsewhere remarks={remarks} part={(field) => field.startsWith("quota.")} shown={names} />
       <Dialog
         trigger={
           <Button small look="quiet" className="-ml-2">

@@ -11,9 +11,10 @@ import { Notice } from "@/components/Tone";
 import { body, client, useChange, type Schemas } from "@/lib/api";
 import { useDebounced } from "@/lib/debounce";
 import { count, sentence } from "@/lib/words";
-import { LimitFields, QuotaFields, type Remarks } from "./AmountFields";
+import { Elsewhere, LimitFields, QuotaFields, type Remarks } from "./AmountFields";
+import { GrantFields } from "./GrantFields";
 import { InstancesAtStake } from "./InstancesAtStake";
-import { amountsOf, policyOf } from "./policy";
+import { amountsOf, grantTextsOf, policyOf } from "./policy";
 
 const route = "/workspaces/{workspace}/bindings/{cluster}";
 
@@ -39,9 +40,16 @@ export function PolicyEditor({ path, binding }: Props) {
 }
 
 function Editor({ path, binding, start }: Props & { start: Schemas["BindingRequest"] }) {
-  const { namespace = path.workspace, podSecurity = "baseline", isolated = false } = start;
-  const [state, setState] = useState({ amounts: amountsOf(start), namespace, podSecurity, isolated, adopt: false });
-  const requestOf = ({ amounts, ...rest }: typeof state) => ({ ...rest, ...policyOf(amounts) });
+  const { namespace = path.workspace, podSecurity = "baseline", isolated = true } = start;
+  const [state, setState] = useState({
+    amounts: amountsOf(start),
+    grants: grantTextsOf(start),
+    namespace,
+    podSecurity,
+    isolated,
+    adopt: false,
+  });
+  const requestOf = ({ amounts, grants, ...rest }: typeof state) => ({ ...rest, ...policyOf(amounts, grants) });
   const preview = usePreview(path, requestOf(useDebounced(state)));
   const save = useChange((saved: typeof state) => client.PUT(route, { params: { path }, body: requestOf(saved) }));
   const untouched = save.variables === state;
@@ -50,7 +58,8 @@ function Editor({ path, binding, start }: Props & { start: Schemas["BindingReque
   const error = (untouched && save.error) || preview.error;
   const errors = fieldErrors(error);
   const warnings = preview.isError ? [] : (preview.data?.warnings ?? []);
-  const remarks: Remarks = { errors, warnings, injected: amountsOf({ limits: { container: preview.data?.defaults ?? {} } }) };
+  const injected = amountsOf({ limits: { container: preview.data?.defaults ?? {} } });
+  const remarks: Remarks = { errors, warnings, injected, enforced: Object.keys(preview.data?.quota ?? {}) };
   const fields = {
     amounts: state.amounts,
     remarks,
@@ -68,11 +77,17 @@ function Editor({ path, binding, start }: Props & { start: Schemas["BindingReque
         <Notice tone="accent">{`${path.workspace} has no quota on ${path.cluster} yet. Adjust this proposal and save it.`}</Notice>
       )}
       {binding?.problem && <Notice tone="warn">{sentence(binding.problem)}</Notice>}
-      <Card title={`Quota on ${path.cluster}`} lead="What all of the workspace’s instances may reserve together. Empty means no limit.">
+      <Card
+        title={`Quota on ${path.cluster}`}
+        lead="What all of the workspace’s instances may reserve together. Empty means no limit, but accelerators must be granted."
+      >
         <QuotaFields {...fields} />
       </Card>
       <Card title="Limits" lead="Bounds for each container and pod. Grey figures are what Berth fills in.">
         <LimitFields {...fields} />
+      </Card>
+      <Card title="Grants" lead="What the cluster refuses unless it is listed here. Separate entries with commas.">
+        <GrantFields grants={state.grants} remarks={remarks} onChange={(grants) => change({ grants })} />
       </Card>
       <Card title="Namespace and security" actions={binding && <Unbind binding={binding} />}>
         <div className="grid gap-4 sm:grid-cols-2">
@@ -94,7 +109,7 @@ function Editor({ path, binding, start }: Props & { start: Schemas["BindingReque
           </SelectField>
           <Checkbox
             label="Keep other workspaces out"
-            hint="A NetworkPolicy refuses their traffic. Members can then write none of their own."
+            hint="A NetworkPolicy refuses their traffic. The ports of LoadBalancer and NodePort Services stay open."
             checked={state.isolated}
             onChange={({ target }) => change({ isolated: target.checked })}
           />
@@ -106,6 +121,7 @@ function Editor({ path, binding, start }: Props & { start: Schemas["BindingReque
               onChange={({ target }) => change({ adopt: target.checked })}
             />
           )}
+          <Elsewhere remarks={remarks} part={(field) => field === "isolated"} shown={[]} />
         </div>
       </Card>
       <div

@@ -5,23 +5,46 @@ export type Amounts = Record<string, string>;
 
 type Limits = Record<string, Record<string, Amounts>>;
 
-export function amountsOf({ quota = {}, limits = {} }: Schemas["BindingRequest"]): Amounts {
+/** What an accelerator's field holds when it has no quota. An empty one is zero. */
+const unlimited = "unlimited";
+
+export const grantLists = ["kinds", "priorityClasses", "taints", "externalIPs", "allowFrom", "hosts"] as const;
+export type GrantList = (typeof grantLists)[number];
+
+/** A policy's grants as they are typed. */
+export interface GrantTexts {
+  lists: Partial<Record<GrantList, string>>;
+  nodeName: boolean;
+}
+
+export function grantTextsOf({ grants = {} }: Schemas["BindingRequest"]): GrantTexts {
+  return { lists: Object.fromEntries(grantLists.map((list) => [list, grants[list]?.join(", ")])), nodeName: grants.nodeName ?? false };
+}
+
+export function amountsOf({ quota = {}, limits = {}, grants = {} }: Schemas["BindingRequest"]): Amounts {
   const named = (prefix: string, amounts: Amounts) => Object.entries(amounts).map(([key, amount]) => [`${prefix}.${key}`, amount] as const);
   const bounds = Object.entries(limits as Limits).flatMap(([kind, bounds]) =>
     Object.entries(bounds).flatMap(([bound, amounts]) => named(`limits.${kind}.${bound}`, amounts)),
   );
-  return Object.fromEntries([...named("quota", quota), ...bounds]);
+  const lifted = (grants.unlimited ?? []).map((key) => [`quota.${key}`, unlimited] as const);
+  return Object.fromEntries([...named("quota", quota), ...lifted, ...bounds]);
 }
 
-export function policyOf(amounts: Amounts): Pick<Schemas["BindingRequest"], "quota" | "limits"> {
+export function policyOf(
+  amounts: Amounts,
+  { lists, nodeName }: GrantTexts,
+): Pick<Schemas["BindingRequest"], "quota" | "limits" | "grants"> {
+  const grants: Schemas["Grants"] = { nodeName };
+  for (const list of grantLists) grants[list] = lists[list]?.match(/[^\s,]+/g) ?? undefined;
   const quota: Amounts = {};
   const limits: Limits = {};
   for (const [name, text] of Object.entries(amounts)) {
     const [part, ...steps] = name.split(".");
     const [kind = "", bound = "", ...key] = steps;
     if (!text.trim()) continue;
-    if (part === "quota") quota[steps.join(".")] = text.trim();
+    if (part === "quota" && text.trim().toLowerCase() === unlimited) (grants.unlimited ??= []).push(steps.join("."));
+    else if (part === "quota") quota[steps.join(".")] = text.trim();
     else ((limits[kind] ??= {})[bound] ??= {})[key.join(".")] = text.trim();
   }
-  return { quota, limits };
+  return { quota, limits, grants };
 }

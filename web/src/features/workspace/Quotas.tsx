@@ -18,11 +18,15 @@ export function Quotas() {
 }
 
 function Quota({ binding }: { binding: Schemas["BindingState"] }) {
-  const { workspace, cluster, quota = {}, used, problem } = binding;
+  const { workspace, cluster, quota = {}, used, problem, grants } = binding;
   const shares = useQuery({ ...sharesOf(workspace, cluster), refetchInterval }).data?.items ?? [];
   const keys = Object.keys(quota)
-    .filter((key) => resource(key).main || amount(used[key]) > 0.8 * amount(quota[key]))
+    .filter(
+      (key) => resource(key).main || (resource(key).accelerator && amount(quota[key]) > 0) || amount(used[key]) > 0.8 * amount(quota[key]),
+    )
     .sort(byRank);
+  const ungranted = Object.keys(quota).filter((key) => resource(key).accelerator && !keys.includes(key));
+  const labels = (some: string[]) => some.map((key) => resource(key).label).join(", ");
 
   // The instances with the largest part of any one resource get a colour each.
   const weight = (share: Schemas["Share"]) => Math.max(0, ...keys.map((key) => amount(share.used[key]) / (amount(quota[key]) || Infinity)));
@@ -74,6 +78,8 @@ function Quota({ binding }: { binding: Schemas["BindingState"] }) {
           );
         })}
       </div>
+      {grants?.unlimited && <p className="mt-4 text-code text-muted">No limit on {labels(grants.unlimited)}.</p>}
+      {ungranted.length > 0 && <p className="mt-4 text-code text-muted">None granted of {labels(ungranted)}.</p>}
     </Card>
   );
 }
