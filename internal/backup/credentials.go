@@ -1,6 +1,7 @@
 package backup
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -28,6 +29,7 @@ type user struct {
 	name, passwordHash string
 	admin, disabled    bool
 	createdAt          time.Time
+	signedOnAt         *time.Time
 }
 
 // same is false of a user who was deleted and made again.
@@ -37,9 +39,9 @@ func (u user) same(other user) bool {
 
 func usersOf(ctx context.Context, d *db.DB) ([]user, error) {
 	return db.All(ctx, d, func(row db.Row) (u user, err error) {
-		err = row.Scan(&u.name, &u.passwordHash, &u.admin, &u.disabled, &u.createdAt)
+		err = row.Scan(&u.name, &u.passwordHash, &u.admin, &u.disabled, &u.createdAt, &u.signedOnAt)
 		return u, err
-	}, `SELECT name, password_hash, admin, disabled, created_at FROM users`)
+	}, `SELECT name, password_hash, admin, disabled, created_at, signed_on_at FROM users`)
 }
 
 // revokeAsIn takes out of the backup all access that the present database has since taken away.
@@ -58,8 +60,8 @@ func (b *Backup) followUsers(ctx context.Context, present *db.DB) error {
 		if i := slices.IndexFunc(now, restored.same); i >= 0 {
 			current = now[i]
 		}
-		_, errUser := b.Exec(ctx, `UPDATE users SET password_hash = $2, admin = admin AND $3, disabled = disabled OR $4 WHERE name = $1`,
-			restored.name, current.passwordHash, current.admin, current.disabled)
+		_, errUser := b.Exec(ctx, `UPDATE users SET password_hash = $2, admin = admin AND $3, disabled = disabled OR $4, signed_on_at = $5 WHERE name = $1`,
+			restored.name, current.passwordHash, current.admin, current.disabled, cmp.Or(current.signedOnAt, restored.signedOnAt))
 		err = errors.Join(err, errUser)
 	}
 	return errors.Join(errThen, err)

@@ -124,7 +124,7 @@ func TestARestoreActsOnNothingAndListsTheDifferences(t *testing.T) {
 		w.Await(name, instance.Deployed)
 	}
 	w.Await("upgraded", instance.Deployed)
-	w.Do("PUT /bindings/sandbox", object{"quota": object{"requests.cpu": "2"}}).Want(http.StatusOK)
+	w.Do("PUT /bindings/sandbox", object{"quota": object{"requests.cpu": "2"}, "grants": object{"priorityClasses": []string{"high"}}}).Want(http.StatusOK)
 	platform.Admin = s.Admin
 	later := platform.Workspace(nil).Name
 	s.Stop()
@@ -143,7 +143,8 @@ func TestARestoreActsOnNothingAndListsTheDifferences(t *testing.T) {
 	if diff := cmp.Diff([]string{
 		"the uninstall of instance renewed in workspace W was unfinished",
 		"instance expiring in workspace W may have been extended since",
-		"workspace W has a quota of 1 for requests.cpu here and of 2 on the cluster",
+		"workspace W has the quota requests.cpu at 1 here and at 2 on the cluster",
+		"workspace W has the grant grants.berth.sh/priority-classes at none here and at high on the cluster",
 		"namespace LATER belongs to a binding of workspace LATER that Berth does not know",
 		"instance removed in workspace W has no release on the cluster",
 		"instance renewed in workspace W was installed anew, and is at revision 1 (deployed) on the cluster",
