@@ -40,6 +40,7 @@ linters:
           list-mode: lax
           files: ["**/internal/{capacity,rehearse}/**", "!$test", "!**/*test/**"]
           allow:
+            - github.com/berth-sh/berth/internal/grant
             - github.com/berth-sh/berth/internal/limits
             - github.com/berth-sh/berth/internal/rehearse
             - github.com/berth-sh/berth/internal/report
@@ -54,6 +55,7 @@ linters:
           allow:
             - github.com/berth-sh/berth/internal/check
             - github.com/berth-sh/berth/internal/fault
+            - github.com/berth-sh/berth/internal/grant
             - github.com/berth-sh/berth/internal/kube
             - github.com/berth-sh/berth/internal/memory
             - github.com/berth-sh/berth/internal/rehearse

@@ -118,6 +118,9 @@ func (s *Instances) admit(ctx context.Context, p *proposal, result checked, flig
 
 func (s *Instances) fitsBesideNewcomers(ctx context.Context, p *proposal, result checked, flight *inFlight) error {
 	more, err := s.learn(ctx, flight)
+	if more && contestsHost(result.Deployment, flight.deployments) {
+		return errCrowded
+	}
 	if err != nil || !more || p.op.Overridden {
 		return err
 	}

@@ -166,6 +166,11 @@ func (s *Instances) runCheck(ctx context.Context, r record, sub subject, request
 	if err != nil {
 		return checked{}, fmt.Errorf("check %s: %w", r.Name, cmp.Or(context.Cause(ctx), err))
 	}
+	if request.Identity != nil {
+		if err := s.checkHosts(ctx, r, result, request.InFlight); err != nil {
+			return checked{}, err
+		}
+	}
 	if sub.earlier != nil && result.Values.Values != nil {
 		result.Report.Add(result.Values.Forgotten(sub.earlier.revision, sub.earlier.content.Values)...)
 	}
