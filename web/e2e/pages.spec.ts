@@ -34,6 +34,7 @@ const pages: Record<string, [string, string]> = {
   capacity: [`${root}/capacity`, "gpu-1"],
   usage: [`${root}/usage`, "Download CSV"],
   members: [`${root}/members`, "grace"],
+  volumes: [`${root}/volumes`, "data-vectors-0"],
   secrets: [`${root}/secrets`, "hugging-face"],
   access: [`${root}/access`, "No tokens"],
   account: ["/account", "No tokens"],

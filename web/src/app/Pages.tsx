@@ -21,6 +21,7 @@ const workspacePages = (
     <Route path="capacity" element={later(() => import("@/features/capacity/Capacity"), "WorkspaceCapacity")} />
     <Route path="usage" element={later(() => import("@/features/usage/Usage"), "WorkspaceUsage")} />
     <Route path="members" element={later(() => import("@/features/workspace/Members"), "Members")} />
+    <Route path="volumes" element={later(() => import("@/features/workspace/Volumes"), "Volumes")} />
     <Route path="access" element={later(() => import("@/features/access/Access"), "Access")} />
     <Route element={<NeedsRole role="deployer" />}>
       <Route path="deploy" element={later(() => import("@/features/deploy/pages"), "Install")} />

@@ -4,6 +4,7 @@ import {
   ChartColumn,
   Cpu,
   FolderCog,
+  HardDrive,
   KeyRound,
   LayoutGrid,
   Library,
@@ -47,6 +48,7 @@ const workspaceItems: Item[] = [
   { label: "Capacity", icon: Cpu, paths: ["capacity"] },
   { label: "Usage", icon: ChartColumn, paths: ["usage"] },
   { label: "Members", icon: Users, paths: ["members"] },
+  { label: "Volumes", icon: HardDrive, paths: ["volumes"] },
   { label: "Secrets", icon: LockKeyhole, paths: ["secrets"], needs: "deployer" },
   { label: "Access", icon: KeyRound, paths: ["access"] },
 ];

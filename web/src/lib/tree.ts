@@ -38,9 +38,3 @@ export const pathText = (path: Path) => path.map((key) => key.replace(/[\\.[,=]/
 
 /** Whether a report's path is the other one, or lies below it. */
 export const isWithin = (path: string, outer: string) => path === outer || path.startsWith(`${outer}.`) || path.startsWith(`${outer}[`);
-
-export function changesBetween(from: Tree, to: Tree) {
-  const paths = new Map([...settings(from), ...settings(to)].map(({ path }) => [pathText(path), path]));
-  const pairs = [...paths].map(([text, path]) => ({ path: text, before: valueAt(from, path), after: valueAt(to, path) }));
-  return pairs.filter(({ before, after }) => !same(before, after));
-}

@@ -60,10 +60,10 @@ export function DeployPage({ chart, presets, fresh, instance }: DeployPageProps)
     change({ valuesYaml });
   }
 
-  async function deploy(override: boolean) {
+  async function deploy(options: Pick<Schemas["DeployRequest"], "override" | "accept">) {
     // The version on screen, even if a newer one has been published since.
     const shown = { ...draft, version: draft.version || (details.data?.version ?? "") };
-    const request = { ...requestOf(chart, shown), baseRevision: draft.baseRevision, override };
+    const request = { ...requestOf(chart, shown), baseRevision: draft.baseRevision, ...options };
     const params = { path: { workspace, name: draft.name }, header: once() };
     const sent = instance
       ? client.PUT("/workspaces/{workspace}/instances/{name}", { params, body: request })

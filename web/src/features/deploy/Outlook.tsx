@@ -2,6 +2,7 @@ import clsx from "clsx";
 import { Sparkles, Undo2 } from "lucide-react";
 import { useRef, type ReactNode } from "react";
 import { Button, Spinner } from "@/components/Button";
+import { lossesOf } from "@/components/Consent";
 import { Findings, Unchecked } from "@/components/Findings";
 import { cardClass } from "@/components/Layout";
 import { messageOf } from "@/components/States";
@@ -30,8 +31,9 @@ function verdictOf({ report, error, checking }: Check) {
     return { tone: "bad", title: "Will not run", detail: `${count(number("error"), "problem")} to solve first.` } as const;
   if (report.verdict === "unknown")
     return { tone: "warn", title: "May run", detail: "No problem found, but not everything could be checked." } as const;
-  const detail =
-    number("warning") > 0 ? `But read ${count(number("warning"), "warning")} first.` : "If its images pull and its programs stay up.";
+  const warnings = number("warning") > 0 ? ` Read ${count(number("warning"), "warning")} first.` : "";
+  const detail = `If its images pull and its processes stay up.${warnings}`;
+  if (lossesOf(report).length > 0) return { tone: "warn", title: "Will run, but loses data", detail } as const;
   return { tone: "good", title: "Will run", detail } as const;
 }
 
@@ -121,7 +123,7 @@ function FixOffer({ fix, busy, onFix }: { fix: Schemas["Fix"]; busy: boolean; on
   return (
     <div className="space-y-2.5 rounded-lg border border-good/30 bg-good-soft p-3.5">
       <h3 className="flex items-center gap-2 font-semibold text-good">
-        <Sparkles /> This change was checked and runs
+        <Sparkles /> This change was checked and {fix.verdict === "unknown" ? "leaves no error" : "runs"}
       </h3>
       <pre className="rounded-md bg-surface px-2.5 py-1.5 text-xs/5 wrap-anywhere whitespace-pre-wrap">
         {settings(fix.values)

@@ -1,5 +1,6 @@
 import { Button } from "@/components/Button";
 import { Changes } from "@/components/Changes";
+import { accepted, Consent, lossesOf } from "@/components/Consent";
 import { FormDialog } from "@/components/Dialog";
 import { Failure, Loading } from "@/components/States";
 import { Notice } from "@/components/Tone";
@@ -10,23 +11,24 @@ import type { Check } from "./check";
 
 interface SubmitProps {
   check: Check;
-  deploy: (override: boolean) => Promise<void>;
+  deploy: (options: Pick<Schemas["DeployRequest"], "override" | "accept">) => Promise<void>;
   instance?: Schemas["Instance"];
   version: string;
   blocked: boolean;
 }
 
-/** An install goes at once; an upgrade shows its diff first; an owner may overrule a failing check. */
+/** An install goes at once, unless it loses data; an upgrade shows its diff first; an owner may overrule a failing check. */
 export function Submit({ check, deploy, instance, version, blocked }: SubmitProps) {
-  const install = useChange(() => deploy(false));
+  const install = useChange(() => deploy({}));
   const fails = check.report?.verdict === "fails";
   const mayOverride = useCan("owner") && fails && !blocked;
   const disabled = blocked || (fails && !check.checking);
-  const changes = check.checking ? <Loading /> : check.report?.diff && <Changes diff={check.report.diff} />;
+  const loses = lossesOf(check.report).length > 0;
+  const review = check.checking ? <Loading /> : <Review report={check.report} />;
   return (
     <>
       {/* A refusal that carries a report shows as the check's new verdict. */}
-      <Failure error={problemOf(install.error)?.report && fails ? null : install.error} />
+      <Failure error={problemOf(install.error)?.report && (fails || loses) ? null : install.error} />
       <div className="flex gap-2">
         {mayOverride && (
           <FormDialog
@@ -36,26 +38,27 @@ export function Submit({ check, deploy, instance, version, blocked }: SubmitProp
             title="Deploy although the check fails?"
             description="It is expected not to run, and may hold quota until it is removed. The audit log records that you overruled the check."
             action="Deploy anyway"
-            onSubmit={() => deploy(true)}
+            onSubmit={(field) => deploy({ override: true, accept: accepted(field) })}
           >
             <Notice tone="bad">{sentence(check.report?.findings[0]?.message ?? "")}</Notice>
-            {instance && changes}
+            {review}
           </FormDialog>
         )}
-        {instance ? (
+        {instance || loses ? (
           <FormDialog
             wide
+            danger={loses}
             trigger={
               <Button look="primary" className="grow" disabled={disabled || !check.report} busy={check.checking && !disabled}>
-                Review the upgrade
+                {instance ? "Review the upgrade" : "Review the deployment"}
               </Button>
             }
-            title={`Upgrade ${instance.name}?`}
-            description={`Changes from revision ${instance.revision}${version === instance.version ? "" : `, and from version ${instance.version} to ${version}`}.`}
-            action="Upgrade"
-            onSubmit={() => deploy(false)}
+            title={instance ? `Upgrade ${instance.name}?` : "Deploy onto kept volumes?"}
+            description={instance ? changesFrom(instance, version) : "It finds data that was there before."}
+            action={instance ? "Upgrade" : "Deploy"}
+            onSubmit={(field) => deploy({ accept: accepted(field) })}
           >
-            {changes}
+            {review}
           </FormDialog>
         ) : (
           <Button look="primary" className="grow" disabled={disabled} busy={install.isPending} onClick={() => install.mutate()}>
@@ -63,6 +66,20 @@ export function Submit({ check, deploy, instance, version, blocked }: SubmitProp
           </Button>
         )}
       </div>
+    </>
+  );
+}
+
+const changesFrom = ({ revision, version }: Schemas["Instance"], next: string) =>
+  `Changes from revision ${revision}${next === version ? "" : `, and from version ${version} to ${next}`}.`;
+
+function Review({ report }: { report?: Schemas["Report"] }) {
+  const dropped = report?.findings.find(({ code }) => code === "values/dropped");
+  return (
+    <>
+      {dropped && <Notice tone="warn">{sentence(dropped.message)}</Notice>}
+      {report?.diff && <Changes diff={report.diff} />}
+      <Consent report={report} />
     </>
   );
 }

@@ -1,7 +1,5 @@
-import { History as HistoryIcon, Undo2 } from "lucide-react";
-import { Button } from "@/components/Button";
+import { History as HistoryIcon } from "lucide-react";
 import { Changes, ValueChanges } from "@/components/Changes";
-import { FormDialog } from "@/components/Dialog";
 import { Card } from "@/components/Layout";
 import { Empty, Loaded } from "@/components/States";
 import { isPending, Status } from "@/components/Status";
@@ -9,12 +7,11 @@ import { Pager } from "@/components/Table";
 import { Time } from "@/components/Time";
 import { Badge } from "@/components/Tone";
 import { usePage } from "@/lib/address";
-import { api, client, once, type Schemas } from "@/lib/api";
-import { changesBetween } from "@/lib/tree";
+import { api, type Schemas } from "@/lib/api";
 import { sentence } from "@/lib/words";
 import { useCan } from "@/lib/workspace";
 import { operationNames, pathOf, type Instance } from "./instance";
-import { refusal } from "./refusal";
+import { RollBack } from "./RollBack";
 
 export function History({ instance }: { instance: Instance }) {
   const params = { path: pathOf(instance), query: { ...usePage(), limit: 20 } };
@@ -68,6 +65,7 @@ function Revision({ instance, entry }: RevisionProps) {
           {mayRollBack && <RollBack instance={instance} entry={entry} />}
         </div>
         {operation.cause && <p className="text-bad">{sentence(operation.cause)}</p>}
+        {operation.warning && <p className="text-warn">{sentence(operation.warning)}</p>}
         <ValueChanges changes={changes} />
         {diff?.objects && (
           <details>
@@ -77,31 +75,5 @@ function Revision({ instance, entry }: RevisionProps) {
         )}
       </div>
     </li>
-  );
-}
-
-function RollBack({ instance, entry: { revision, version, values } }: RevisionProps) {
-  const request = { revision, baseRevision: instance.revision };
-  return (
-    <FormDialog
-      wide
-      trigger={
-        <Button small aria-label={`Roll back to revision ${revision}`}>
-          <Undo2 /> Roll back
-        </Button>
-      }
-      title={`Roll ${instance.name} back to revision ${revision}?`}
-      description={`It goes back to version ${version} and the values of that time, after a check. Data in volumes is not rolled back.`}
-      action="Roll back"
-      failure={refusal}
-      onSubmit={() =>
-        client.POST("/workspaces/{workspace}/instances/{name}/rollback", {
-          params: { path: pathOf(instance), header: once() },
-          body: request,
-        })
-      }
-    >
-      <ValueChanges changes={changesBetween(instance.values, values)} />
-    </FormDialog>
   );
 }

@@ -11,7 +11,7 @@ import { operationNames, pathOf, type Instance } from "./instance";
 
 /** The running operation, or why the last one failed. */
 export function Progress({ instance }: { instance: Instance }) {
-  const { kind, state, actor, progress, cause, createdAt } = instance.operation;
+  const { kind, state, actor, progress, cause, warning, createdAt } = instance.operation;
   const { noun, doing } = operationNames[kind];
   const deployer = useCan("deployer");
   const forget = useCan("owner") && kind === "uninstall" && <Forget instance={instance} />;
@@ -19,6 +19,13 @@ export function Progress({ instance }: { instance: Instance }) {
     return (
       <Notice tone="bad" title={`${noun} failed`} actions={kind === "uninstall" ? forget : deployer && <WaysOn instance={instance} />}>
         {sentence(cause ?? "")}
+      </Notice>
+    );
+  }
+  if (warning) {
+    return (
+      <Notice tone="warn" title={kind === "stop" ? "Stopped only in part" : `${noun} left something undone`}>
+        {sentence(warning)}
       </Notice>
     );
   }

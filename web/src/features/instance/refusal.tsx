@@ -1,14 +1,23 @@
+import { Consent } from "@/components/Consent";
 import { Findings } from "@/components/Findings";
 import { Failure } from "@/components/States";
-import { problemOf } from "@/lib/api";
+import { problemOf, type Schemas } from "@/lib/api";
 
-/** An operation's error, with the findings of the check if it was that which refused. */
+/** An operation's error. If it was the check that refused, its findings; if only consent was missing, the question. */
 export function refusal(error: unknown) {
   const report = problemOf(error)?.report;
   if (!report) return <Failure error={error} />;
+  return report.verdict === "fails" ? (
+    <Errors title="It would not run, so nothing was changed" report={report} />
+  ) : (
+    <Consent report={report} />
+  );
+}
+
+export function Errors({ title, report }: { title: string; report: Schemas["Report"] }) {
   return (
     <div role="alert" className="space-y-3 rounded-lg border border-bad/40 p-4">
-      <p className="font-semibold text-bad">It would not run, so nothing was changed</p>
+      <p className="font-semibold text-bad">{title}</p>
       <Findings findings={report.findings.filter(({ severity }) => severity === "error")} />
     </div>
   );
