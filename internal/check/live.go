@@ -110,5 +110,5 @@ func sameObject(a, b report.Finding) bool {
 func restates(answer, known report.Finding) bool {
 	modelled := answer.Code == "api/cluster-refused" || answer.Code == "security/cluster-denied"
 	// Berth's own policies refuse an accelerator that was not granted.
-	return modelled && known.Code.Stage() == answer.Code.Stage() || answer.Code == "security/cluster-denied" && strings.HasSuffix(string(known.Code), "/not-granted")
+	return modelled && known.Code.Stage() == answer.Code.Stage() || answer.Code == "security/cluster-denied" && known.Code == "quota/not-granted"
 }

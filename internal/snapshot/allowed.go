@@ -16,7 +16,7 @@ var allowedFields = sets.New(strings.Fields(`
 	allowedTopologies nodeName schedulerName priorityClassName runtimeClassName handler managedBy schedule timeZone
 
 	image imagePullSecrets serviceAccount serviceAccountName securityContext hostname subdomain serviceName
-	resources resourceClaims ports ip valueFrom envFrom terminationMessagePath currentRevision updateRevision
+	resources resourceClaims resourceClaimName ports ip valueFrom envFrom terminationMessagePath currentRevision updateRevision
 
 	volumeMounts volumeDevices claimName volumeName storageClassName volumeAttributesClassName provisioner driver fsType
 	hostPath configMap secret secretName projected downwardAPI

@@ -72,7 +72,7 @@ func (r *run) judgeObject(t target, refusal error) (Result, error) {
 		finding.Code = "access/escalation"
 		finding.Message = fmt.Sprintf("%s grants rights that you do not hold yourself", finding.Object)
 		finding.Notes = strings.Split(parts[1], "\n")
-		finding.Help = "have the chart ask for less, or ask an admin for these rights"
+		finding.Help = r.escalationHelp(parts[1])
 		return found(finding), nil
 	}
 	switch {

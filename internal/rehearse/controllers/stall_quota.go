@@ -47,9 +47,7 @@ func (w *workload) usage(pod *corev1.Pod, name string) corev1.ResourceList {
 	if matches, _ := evaluator.Matches(quota, pod); !matches {
 		return nil
 	}
-	usage, err := evaluator.Usage(pod)
-	w.check(err)
-	return usage
+	return w.API.PodUsage(pod)
 }
 
 // overQuota tells a workload that is too large from one that is only stuck behind its own old pods.
