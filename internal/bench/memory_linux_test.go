@@ -48,7 +48,9 @@ func BenchmarkMemoryUnderLoad(b *testing.B) {
 		{"BodiesWithAnArchive", 30, same(object{"chartArchive": noise})},
 		{"BodiesWithAString", 30, same(object{"values": object{"a": strings.Repeat("x", 19<<20)}})},
 		{"BodiesWithAList", 4, same(object{"values": object{"a": json.RawMessage(zeros(19 << 20))}})},
-		{"DenseYAML", 4, same(object{"valuesYaml": "a: " + zeros(4<<20-16)})},
+		{"TooMuchYAML", 4, same(object{"valuesYaml": "a: " + zeros(4<<20-16)})},
+		{"MostYAML", 4, same(object{"valuesYaml": "a: " + zeros(980_000)})},
+		{"MostJSON", 4, same(object{"values": object{"a": json.RawMessage(zeros(980_000))}})},
 	} {
 		b.Run(load.name, func(b *testing.B) {
 			s := startServer(b)

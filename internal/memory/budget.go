@@ -37,11 +37,13 @@ type Budget struct {
 	mu    sync.Mutex
 	stats Stats
 	// base is what the server holds beyond the shares of its requests, such as the caches of clusters.
-	base    int64
-	taken   [kinds]int64
-	lines   map[lineKey]*line
-	running map[Worker]*Share
-	idle    map[Worker]idler
+	base int64
+	// promised is the cost of all shares, and promisedHere of those that are in the server and not in workers.
+	promised, promisedHere int64
+	taken                  [kinds]int64
+	lines                  map[lineKey]*line
+	running                map[Worker]*Share
+	idle                   map[Worker]idler
 }
 
 // Stats are a budget's figures at its last measurement.

@@ -94,8 +94,8 @@ func TestOneHolderLeavesRoomForOthers(t *testing.T) {
 func TestTheLargestWorkRunsOneAtATimeAndHoldersTakeTurns(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		b, c := withSpare(1600), &crowd{}
-		c.ask(t, b, LargeRequests, "a", 5000, 3)
-		c.ask(t, b, LargeRequests, "b", 5000, 2)
+		c.ask(t, b, LargeRequests, "a", 500, 3)
+		c.ask(t, b, LargeRequests, "b", 500, 2)
 		c.ask(t, b, LargeRequests, "small", 25, 1)
 		c.want(t, "[a small]", 0)
 		for _, i := range []int{0, 2, 3, 4} {
@@ -108,7 +108,7 @@ func TestTheLargestWorkRunsOneAtATimeAndHoldersTakeTurns(t *testing.T) {
 func TestOnlyALineThatStandsStillIsRefused(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		b, c := withSpare(1600), &crowd{}
-		c.ask(t, b, LargeRequests, "a", 5000, 5)
+		c.ask(t, b, LargeRequests, "a", 500, 5)
 		for i := range 2 {
 			time.Sleep(b.patience - time.Second)
 			c.end(i)
@@ -117,8 +117,31 @@ func TestOnlyALineThatStandsStillIsRefused(t *testing.T) {
 		time.Sleep(b.patience)
 		c.want(t, "[a a a]", 2)
 		c.end(2)
-		if len(b.lines) > 0 || b.taken != [kinds]int64{} || b.Stats().Refusals != 2 {
+		if len(b.lines) > 0 || b.taken != [kinds]int64{} || b.promised != 0 || b.Stats().Refusals != 2 {
 			t.Errorf("left: %v, %v, %+v", b.lines, b.taken, b.Stats())
+		}
+	})
+}
+
+func TestWorkThatCannotFitIsRefusedAndWorkThatCanWaits(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		b, c := withSpare(1000), &crowd{}
+		if _, _, err := b.Take(t.Context(), Values, "a", 700*mib); !errors.Is(err, fault.TooLarge) {
+			t.Errorf("more than half of the budget: %v", err)
+		}
+		c.ask(t, b, LargeRequests, "first", 400, 1)
+		c.ask(t, b, Values, "second", 600, 1)
+		c.want(t, "[first]", 0)
+		c.end(0)
+		c.want(t, "[first second]", 0)
+	})
+}
+
+func TestOneHoldersSmallRequestsAreCounted(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		b, c := withSpare(8000), &crowd{}
+		if c.ask(t, b, SmallRequests, "a", 1, 100); len(c.admitted) != maxSmall {
+			t.Errorf("%d run at once", len(c.admitted))
 		}
 	})
 }

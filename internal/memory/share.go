@@ -14,9 +14,12 @@ import (
 type Kind int
 
 const (
-	// SmallRequests and LargeRequests need memory in the server, and the other kinds need a worker.
+	// SmallRequests, LargeRequests and Streams need memory in the server. So do Values, which a request takes once it has counted them.
 	SmallRequests Kind = iota
 	LargeRequests
+	Streams
+	Values
+	// Checks and Operations need a worker.
 	Checks
 	Operations
 	// Freeing is stops and uninstalls, for which other operations may be waiting.
@@ -25,10 +28,16 @@ const (
 )
 
 // sixteenths is the most that each kind gets of the spare memory. They add up to more, since not all are full at once.
-var sixteenths = [kinds]int64{SmallRequests: 1, LargeRequests: 4, Checks: 6, Operations: 8, Freeing: 4}
+var sixteenths = [kinds]int64{SmallRequests: 1, LargeRequests: 4, Streams: 1, Values: 4, Checks: 6, Operations: 8, Freeing: 4}
 
-// maxWaiting bounds one holder's line, since even waiting takes a connection and its buffers.
-const maxWaiting = 1000
+const (
+	// maxWaiting bounds one holder's line, since even waiting takes a connection and its buffers.
+	maxWaiting = 1000
+	// maxSmall bounds one holder's small requests at once, since an answer can be large although its request is not.
+	maxSmall = 16
+	// modest is the most that work can cost and still be let in without room.
+	modest = 64 << 20
+)
 
 var errNoRoom = fault.Busy.Errorf("the server is too busy: try again shortly")
 
@@ -50,6 +59,7 @@ type lineKey struct {
 // line is one holder's work of one kind.
 type line struct {
 	held    int64
+	running int64
 	waiting []*Share
 	// moved is when it was made, or last got a share.
 	moved time.Time
@@ -60,6 +70,9 @@ type shareKey struct{}
 // Take waits until there is room for work that is expected to need cost bytes, and fails with fault.Busy if none comes.
 // The holder is whose work it is, a user or a workspace. The context is for the work, and for Charge.
 func (b *Budget) Take(ctx context.Context, kind Kind, holder string, cost int64) (_ context.Context, release func(), _ error) {
+	if size := b.Stats().Size; cost > max(size/2, modest) {
+		return nil, nil, fault.TooLarge.Errorf("the request is too large for this server: it may need %d MiB of memory, and one request can have half of %d MiB", cost>>20, size>>20)
+	}
 	s := &Share{budget: b, key: lineKey{kind, holder}, cost: cost, granted: make(chan struct{})}
 	work, interrupt := context.WithCancelCause(context.WithValue(ctx, shareKey{}, s))
 	s.interrupt = interrupt
@@ -118,9 +131,10 @@ func (s *Share) release() {
 	maps.DeleteFunc(b.running, func(_ Worker, of *Share) bool { return of == s })
 	if l := b.lines[s.key]; l != nil {
 		l.waiting = slices.DeleteFunc(l.waiting, func(other *Share) bool { return other == s })
-		b.taken[s.key.kind] -= s.charged
-		l.held -= s.charged
-		if s.charged = 0; l.held == 0 && len(l.waiting) == 0 {
+		if s.charged > 0 {
+			b.count(s, -1)
+		}
+		if s.charged = 0; l.running == 0 && len(l.waiting) == 0 {
 			delete(b.lines, s.key)
 		}
 	}
@@ -141,22 +155,38 @@ func (b *Budget) grant() {
 		}
 		s := next.waiting[0]
 		s.charged = b.chargeFor(s)
-		b.taken[s.key.kind] += s.charged
-		next.waiting, next.held, next.moved = next.waiting[1:], next.held+s.charged, time.Now()
+		b.count(s, +1)
+		next.waiting, next.moved = next.waiting[1:], time.Now()
 		close(s.granted)
 	}
 }
 
+// count adds a share to the books, or with sign -1 takes it out.
+func (b *Budget) count(s *Share, sign int64) {
+	l := b.lines[s.key]
+	l.running += sign
+	l.held += sign * s.charged
+	b.taken[s.key.kind] += sign * s.charged
+	b.promised += sign * s.cost
+	if s.key.kind < Checks {
+		b.promisedHere += sign * s.cost
+	}
+}
+
 // fits lets a holder have no more than they leave free, so that there is room for whoever comes next.
-// A kind of which nothing runs always gets one share: the server slows down, but never stands still.
+// A kind of which nothing runs always gets one modest share: the server slows down, but never stands still.
 func (b *Budget) fits(l *line) bool {
 	s := l.waiting[0]
-	charge, taken := b.chargeFor(s), b.taken[s.key.kind]
-	var all int64
-	for _, amount := range b.taken {
-		all += amount
+	charge, taken, free := b.chargeFor(s), b.taken[s.key.kind], b.spare()-b.promised
+	switch {
+	case s.key.kind == SmallRequests && l.running >= maxSmall:
+		return false
+	case s.cost <= modest && taken == 0:
+		return true
+	case s.cost > modest:
+		free -= b.spare() / 8 // It leaves something for the modest.
 	}
-	return taken == 0 || all+charge <= b.spare() && l.held+charge <= b.room(s.key.kind)-taken-charge
+	return s.cost <= free && l.held+charge <= b.room(s.key.kind)-taken-charge
 }
 
 // chargeFor counts work that is too large for its room as so much that only one such runs at a time.

@@ -89,7 +89,7 @@ func (b *Budget) read() (r reading, idleRoom int64) {
 	}
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	b.stats.Used, b.base, r.over = used, max(own-b.taken[SmallRequests]-b.taken[LargeRequests], 0), used-b.ceiling()
+	b.stats.Used, b.base, r.over = used, max(own-b.promisedHere, 0), used-b.ceiling()
 	b.grant()
 	return r, min(maxIdle, b.stats.Size/4)
 }

@@ -12,8 +12,6 @@ import (
 
 	"github.com/berth-sh/berth/internal/authz"
 	"github.com/berth-sh/berth/internal/fault"
-	"github.com/berth-sh/berth/internal/memory"
-	"github.com/berth-sh/berth/internal/values"
 )
 
 const (
@@ -21,50 +19,29 @@ const (
 	bodyTime = time.Minute
 	// smallBody is what is read before a request has its share of the memory, and all that a stranger may send.
 	smallBody = 16 << 10
-	// maxBodyNodes leaves it to the check to explain values that are only somewhat past their own limit.
-	maxBodyNodes = 2 * values.MaxNodes
-
-	requestCost  = 256 << 10
-	smallRequest = 2 << 20
-	// pullCost is that of a request that may pull a chart, or read one from a release's record.
-	pullCost = 24 << 20
 )
 
-// costOf is the memory that a request with a body of this size may come to. Its bytes are copied several
-// times on their way, and as many as values may have can turn into trees of small nodes.
-func (r route) costOf(size int64) int64 {
-	cost := requestCost + 8*size + 64*min(size, values.MaxBytes)
-	if r.Pulls || r.MaxBody > defaultMaxBody {
-		cost += pullCost
-	}
-	return cost
-}
-
-// receive takes a request's share of the memory, and only then reads its body. It leaves that in r, undecoded.
-func (s *Server) receive(ctx context.Context, w http.ResponseWriter, r *http.Request, route route) (_ context.Context, release func(), err error) {
+// receive takes a request's shares of the memory, each before the step that needs it. It leaves the body in r, read but not decoded.
+func (s *Server) receive(ctx context.Context, w http.ResponseWriter, r *http.Request, route route) (_ context.Context, release func(), _ error) {
 	in := upload{source: r.Body, control: http.NewResponseController(w), limit: route.maxBody(), declared: r.ContentLength}
-	size, err := in.begin()
+	taken := &shares{budget: s.Memory, holder: authz.CallerOf(ctx).Name}
 	// Strangers have no name to be fair to, and can send only little.
-	if release = func() {}; err == nil && route.Rule != authz.Anyone {
-		kind, cost := memory.SmallRequests, route.costOf(size)
-		if cost > smallRequest {
-			kind = memory.LargeRequests
-		}
-		work, done, refusal := s.Memory.Take(ctx, kind, authz.CallerOf(ctx).Name, cost)
-		if err = refusal; err == nil {
-			ctx, release = work, done
-		}
+	known := route.Rule != authz.Anyone
+	size, err := in.begin()
+	if err == nil && known {
+		ctx, err = taken.takeForBytes(ctx, route, size)
 	}
 	if err == nil {
 		err = in.finish()
 	}
+	if err == nil && known {
+		ctx, err = taken.takeForNodes(ctx, in.read.Bytes())
+	}
 	if err != nil {
-		release()
 		in.discard()
-		return ctx, func() {}, err
 	}
 	r.Body = io.NopCloser(&in.read)
-	return ctx, release, nil
+	return ctx, taken.release, err
 }
 
 // upload is a request's body on its way in.
@@ -95,15 +72,10 @@ func (u *upload) finish() error {
 	if !u.ended && u.declared > 0 {
 		u.read.Grow(int(u.declared))
 	}
-	switch err := u.readUpTo(u.limit); {
-	case err != nil:
+	if err := u.readUpTo(u.limit); err != nil || u.ended {
 		return err
-	case !u.ended:
-		return u.tooLarge()
-	case countNodes(u.read.Bytes()) > maxBodyNodes:
-		return fault.TooLarge.Errorf("the request's body is too large: it holds more than %d keys and values", maxBodyNodes)
 	}
-	return nil
+	return u.tooLarge()
 }
 
 // readUpTo reads one byte more, to learn whether the body ends there.
@@ -143,20 +115,4 @@ func (u *upload) within(limit time.Duration) (lift func()) {
 
 func (u *upload) tooLarge() error {
 	return fault.TooLarge.Errorf("the request's body is too large: the limit is %d KiB", u.limit>>10)
-}
-
-// countNodes counts the keys and values of JSON text, by the marks that come before them. A decoder would allocate for each.
-func countNodes(text []byte) (nodes int) {
-	quoted := false
-	for i := 0; i < len(text); i++ {
-		switch c := text[i]; {
-		case c == '"':
-			quoted = !quoted
-		case quoted && c == '\\':
-			i++
-		case !quoted && (c == ',' || c == ':' || c == '[' || c == '{'):
-			nodes++
-		}
-	}
-	return nodes
 }

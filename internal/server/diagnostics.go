@@ -15,7 +15,7 @@ import (
 
 func (s *Server) diagnosticRoutes() {
 	handle(s, route{ID: "get-diagnostics", Pattern: "GET " + instancePath + "/diagnostics", Rule: authz.Viewers, Pulls: true, Summary: "Show what an instance consists of, and what is wrong with it"}, s.getDiagnostics)
-	handle(s, route{ID: "get-logs", Pattern: "GET " + instancePath + "/logs", Rule: authz.Deployers, Summary: "Read or follow an instance's logs, as plain text"}, s.getLogs)
+	handle(s, route{ID: "get-logs", Pattern: "GET " + instancePath + "/logs", Rule: authz.Deployers, Streams: true, Summary: "Read or follow an instance's logs, as plain text"}, s.getLogs)
 	s.api.OpenAPI().Paths[instancePath+"/logs"].Get.Responses["200"].Content = map[string]*huma.MediaType{"text/plain": {Schema: &huma.Schema{Type: huma.TypeString}}}
 }
 

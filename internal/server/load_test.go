@@ -44,15 +44,18 @@ func wantAnswer(t *testing.T, conn net.Conn, status int, text string) {
 func chunked(text string) string { return fmt.Sprintf("%x\r\n%s\r\n0\r\n\r\n", len(text), text) }
 
 func TestBodiesAreBoundedBeforeTheyAreDecoded(t *testing.T) {
-	s := servertest.Start(t, servertest.ConfigFor(dbtest.SQLiteFile(t)))
+	config := servertest.ConfigFor(dbtest.SQLiteFile(t))
+	config.Memory = 2 << 30
+	s := servertest.Start(t, config)
 	const inChunks = "Transfer-Encoding: chunked"
 	wantAnswer(t, send(t, s.Admin, "/workspaces", inChunks, chunked(`{"name": "lab"}`+strings.Repeat(" ", 100<<10))), http.StatusCreated, "lab")
 	wantAnswer(t, send(t, s.Admin, "/workspaces", inChunks, chunked(strings.Repeat(" ", 1<<20+1))), http.StatusRequestEntityTooLarge, "1024 KiB")
 	login(visitor(s), "admin", strings.Repeat("x", 20<<10)).Want(http.StatusRequestEntityTooLarge, "16 KiB")
 
 	s.Admin.Do("POST /workspaces/lab/checks", `{"values": {"a": [`+strings.Repeat("0,", 1_000_000)+`0]}}`).Want(http.StatusRequestEntityTooLarge, "keys and values")
-	// Marks within a string are no nodes, so this one gets as far as its handler.
-	s.Admin.Do("POST /workspaces/lab/checks", object{"name": "a", "valuesYaml": `"` + strings.Repeat(",", 1_100_000)}).Want(http.StatusUnprocessableEntity, "not bound")
+	s.Admin.Do("POST /workspaces/lab/checks", object{"valuesYaml": "a: [" + strings.Repeat("0,", 2_000_000) + "0]"}).Want(http.StatusRequestEntityTooLarge, "half of 2048 MiB")
+	// Marks within any other string are no nodes, so this one gets as far as its handler.
+	s.Admin.Do("POST /workspaces/lab/checks", object{"name": "a", "values": object{"a": `"` + strings.Repeat(",", 1_100_000)}}).Want(http.StatusUnprocessableEntity, "not bound")
 }
 
 func TestALargeBodyWaitsUnreadWhileOthersAreAnswered(t *testing.T) {
@@ -61,7 +64,7 @@ func TestALargeBodyWaitsUnreadWhileOthersAreAnswered(t *testing.T) {
 	s := servertest.Start(t, config)
 	s.Admin.Do("POST /workspaces", object{"name": "lab"}).Want(http.StatusCreated)
 	ada, bob := s.Admin.Member("lab", "ada", "deployer"), s.Admin.Member("lab", "bob", "deployer")
-	_, release, err := s.Memory.Take(t.Context(), memory.LargeRequests, "ada", 1<<30)
+	_, release, err := s.Memory.Take(t.Context(), memory.LargeRequests, "ada", 300<<20)
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -28,6 +28,8 @@ type route struct {
 	MaxBody int64
 	// Pulls marks a request that may pull a chart, and so needs more memory. One with a larger MaxBody is taken to.
 	Pulls bool
+	// Streams marks an answer that may go on for hours.
+	Streams bool
 	// ReadOnly marks a POST that changes nothing, which like a GET is audited only when denied.
 	ReadOnly bool
 	// Changes marks a GET that changes something, which is audited like any other change.
