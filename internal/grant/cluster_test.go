@@ -1,7 +1,6 @@
 package grant_test
 
 import (
-	"context"
 	"fmt"
 	"reflect"
 	"slices"
@@ -19,11 +18,10 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"github.com/berth-sh/berth/internal/grant"
+	"github.com/berth-sh/berth/internal/sandbox"
 	"github.com/berth-sh/berth/internal/sandbox/sandboxtest"
 	"github.com/berth-sh/berth/internal/snapshot"
 )
-
-func TestMain(m *testing.M) { sandboxtest.Main(m) }
 
 func must[T any](value T, err error) T {
 	if err != nil {
@@ -43,17 +41,30 @@ type place struct {
 	tenant    dynamic.Interface
 }
 
-func newPlace(t *testing.T, terms grant.Terms, held ...string) *place {
-	c := sandboxtest.Shared(t)
-	p := &place{Cluster: c, t: t, namespace: c.Namespace(t), terms: terms}
+// TestPolicies has a sandbox of its own, since other tests expect its custom kinds to be unknown.
+func TestPolicies(t *testing.T) {
+	c := sandboxtest.Private(t, sandbox.Options{}).Cluster
 	c.Define(t, "ServiceMonitor.monitoring.coreos.com", "PodMonitor.monitoring.coreos.com", "HTTPRoute.gateway.networking.k8s.io", "Route.route.openshift.io", "Certificate.cert-manager.io")
 	narrowing, binding := grant.NarrowingPolicy()
-	p.install("MutatingAdmissionPolicy", narrowing)
-	p.install("MutatingAdmissionPolicyBinding", binding)
+	install(t, c, "MutatingAdmissionPolicy", narrowing)
+	install(t, c, "MutatingAdmissionPolicyBinding", binding)
 	for _, policy := range grant.Policies() {
-		p.install("ValidatingAdmissionPolicy", policy.Policy)
-		p.install("ValidatingAdmissionPolicyBinding", policy.Binding)
+		install(t, c, "ValidatingAdmissionPolicy", policy.Policy)
+		install(t, c, "ValidatingAdmissionPolicyBinding", policy.Binding)
 	}
+	for name, test := range map[string]func(*testing.T, *sandboxtest.Cluster){
+		"the cluster and Go refuse the same":            refuseTheSame,
+		"a wildcard grants every class and taint":       wildcardGrantsAll,
+		"what runs can be changed but not widened":      whatRunsStays,
+		"hosts that others hold":                        hostsOfOthers,
+		"the cluster and the transport narrow the same": narrowTheSame,
+	} {
+		t.Run(name, func(t *testing.T) { test(t, c) })
+	}
+}
+
+func newPlace(t *testing.T, c *sandboxtest.Cluster, terms grant.Terms, held ...string) *place {
+	p := &place{Cluster: c, t: t, namespace: c.Namespace(t), terms: terms}
 	c.Apply(t, p.namespace, `
 {apiVersion: rbac.authorization.k8s.io/v1, kind: Role, metadata: {name: tenant}, rules: [{apiGroups: ["*"], resources: [networkpolicies, namespaces], verbs: ["*"]}]}
 ---
@@ -65,39 +76,25 @@ func newPlace(t *testing.T, terms grant.Terms, held ...string) *place {
 	return p
 }
 
-func (p *place) install(kind string, typed runtime.Object) {
+func install(t *testing.T, c *sandboxtest.Cluster, kind string, typed runtime.Object) {
 	object := &unstructured.Unstructured{Object: must(runtime.DefaultUnstructuredConverter.ToUnstructured(typed))}
 	object.SetAPIVersion("admissionregistration.k8s.io/v1")
 	object.SetKind(kind)
 	delete(object.Object, "status")
-	p.Apply(p.t, "", string(must(object.MarshalJSON())))
+	c.Apply(t, "", string(must(object.MarshalJSON())))
 }
 
 func (p *place) govern(held ...string) {
 	namespaces := p.Client.CoreV1().Namespaces()
 	namespace := must(namespaces.Get(p.t.Context(), p.namespace, metav1.GetOptions{}))
 	p.terms.Write(&namespace.ObjectMeta)
+	grant.Hold(&namespace.ObjectMeta, held)
 	must(namespaces.Update(p.t.Context(), namespace, metav1.UpdateOptions{}))
 	sandboxtest.Eventually(p.t, func() error {
 		if _, err := p.Client.CoreV1().Services(p.namespace).Create(p.t.Context(), grant.Probe(), dryRun); !apierrors.IsForbidden(err) {
 			return fmt.Errorf("the probe is not refused: %w", err)
 		}
 		return nil
-	})
-	// A server of another test keeps the record of hosts true, so it needs real routes behind it.
-	for i, host := range held {
-		class, hostless := strings.CutPrefix(host, "default@")
-		rule := fmt.Sprintf("{host: %q}", host)
-		if hostless {
-			rule = "{}"
-		}
-		p.Apply(p.t, p.namespace, fmt.Sprintf(`{apiVersion: networking.k8s.io/v1, kind: Ingress, metadata: {name: held-%d}, spec: {ingressClassName: %q, rules: [%s]}}`, i, strings.TrimPrefix(class, "*."), rule))
-	}
-	sandboxtest.Eventually(p.t, func() error {
-		namespace := must(namespaces.Get(p.t.Context(), p.namespace, metav1.GetOptions{}))
-		grant.Hold(&namespace.ObjectMeta, held)
-		_, err := namespaces.Update(p.t.Context(), namespace, metav1.UpdateOptions{})
-		return err
 	})
 }
 
@@ -162,9 +159,8 @@ func service(spec string) string {
 	return `{apiVersion: v1, kind: Service, spec: {ports: [{port: 80}], ` + spec + `}}`
 }
 
-func TestTheClusterAndGoRefuseTheSame(t *testing.T) {
-	t.Parallel()
-	p := newPlace(t, grant.Terms{
+func refuseTheSame(t *testing.T, c *sandboxtest.Cluster) {
+	p := newPlace(t, c, grant.Terms{
 		Accelerators:    []string{"nvidia.com/gpu", "huawei.com/Ascend910", "huawei.com/", grant.ClassResource("granted.example.com")},
 		PriorityClasses: []string{"system-cluster-critical"}, Taints: []string{"dedicated=lab", "spot"}, ExternalIPs: []string{"203.0.113.7"},
 		Kinds: []string{"podmonitors.monitoring.coreos.com"},
@@ -224,15 +220,13 @@ func TestTheClusterAndGoRefuseTheSame(t *testing.T) {
 	}
 }
 
-func TestAWildcardGrantsEveryClassAndTaint(t *testing.T) {
-	t.Parallel()
-	p := newPlace(t, grant.Terms{PriorityClasses: []string{grant.Any}, Taints: []string{grant.Any}, NodeName: true})
+func wildcardGrantsAll(t *testing.T, c *sandboxtest.Cluster) {
+	p := newPlace(t, c, grant.Terms{PriorityClasses: []string{grant.Any}, Taints: []string{grant.Any}, NodeName: true})
 	p.agree("", p.parse(pod("", "priorityClassName: system-node-critical, nodeName: node-1, tolerations: [{operator: Exists}]")), nil, nil, nil)
 }
 
-func TestWhatRunsStaysAndCanBeChangedButNotWidened(t *testing.T) {
-	t.Parallel()
-	p := newPlace(t, grant.Terms{PriorityClasses: []string{grant.Any}, Taints: []string{grant.Any}, NodeName: true, ExternalIPs: []string{"203.0.113.9"}, Accelerators: []string{"amd.com/gpu"}})
+func whatRunsStays(t *testing.T, c *sandboxtest.Cluster) {
+	p := newPlace(t, c, grant.Terms{PriorityClasses: []string{grant.Any}, Taints: []string{grant.Any}, NodeName: true, ExternalIPs: []string{"203.0.113.9"}, Accelerators: []string{"amd.com/gpu"}})
 	// No scheduler takes the pod, so it stays as it was stored.
 	running := p.parse(pod("limits: {amd.com/gpu: 1}", "schedulerName: none, priorityClassName: system-node-critical, tolerations: [{operator: Exists}]"))
 	running = must(p.as(p.Dynamic, running).Create(t.Context(), running, metav1.CreateOptions{}))
@@ -262,13 +256,12 @@ func TestWhatRunsStaysAndCanBeChangedButNotWidened(t *testing.T) {
 	p.agree("203.0.113.10", add(published, "externalIPs", "203.0.113.10"), published, nil, nil)
 }
 
-func TestHostsThatOthersHold(t *testing.T) {
-	t.Parallel()
+func hostsOfOthers(t *testing.T, c *sandboxtest.Cluster) {
 	domain := sandboxtest.Name("hosts") + ".test"
 	in := func(text string) string { return strings.ReplaceAll(text, "D", domain) }
 	others, own := strings.Fields(in("a.D shared.D x.deep.D *.wild.D default@D")), []string{in("mine.wild.D")}
-	p := newPlace(t, grant.Terms{SharedHosts: []string{in("shared.D")}}, own...)
-	newPlace(t, grant.Terms{SharedHosts: []string{grant.Any}}, others...)
+	p := newPlace(t, c, grant.Terms{SharedHosts: []string{in("shared.D")}}, own...)
+	newPlace(t, c, grant.Terms{SharedHosts: []string{grant.Any}}, others...)
 	ingress := func(spec string) string {
 		return `{apiVersion: networking.k8s.io/v1, kind: Ingress, spec: {` + spec + `}}`
 	}
@@ -303,8 +296,8 @@ func TestHostsThatOthersHold(t *testing.T) {
 	} {
 		p.agree(in(want), p.parse(in(manifest)), nil, own, others)
 	}
-	held := p.parse(ingress(""))
-	held = must(p.as(p.Dynamic, held).Get(t.Context(), "held-0", metav1.GetOptions{}))
+	held := p.parse(in(ingress("rules: [{host: mine.wild.D}]")))
+	held = must(p.as(p.Dynamic, held).Create(t.Context(), held, metav1.CreateOptions{}))
 	moved := held.DeepCopy()
 	moved.Object["spec"] = p.parse(in(ingress("rules: [{host: a.D}]"))).Object["spec"]
 	p.agree("", held, held, own, others)
@@ -315,9 +308,8 @@ func networkPolicy(rules string) string {
 	return `{apiVersion: networking.k8s.io/v1, kind: NetworkPolicy, spec: {podSelector: {}, policyTypes: [Ingress], ingress: [` + rules + `]}}`
 }
 
-func TestTheClusterAndTheTransportNarrowTheSame(t *testing.T) {
-	t.Parallel()
-	p, open := newPlace(t, grant.Terms{Isolated: true}), newPlace(t, grant.Terms{})
+func narrowTheSame(t *testing.T, c *sandboxtest.Cluster) {
+	p, open := newPlace(t, c, grant.Terms{Isolated: true}), newPlace(t, c, grant.Terms{})
 	// The cluster leaves an admin's policies alone, so what happens to these is the transport's doing.
 	config := rest.CopyConfig(p.Config)
 	config.Wrap(grant.Narrowing)
@@ -325,7 +317,7 @@ func TestTheClusterAndTheTransportNarrowTheSame(t *testing.T) {
 	stored := func(in *place, client dynamic.Interface, rules string) (spec any) {
 		object := in.parse(networkPolicy(rules))
 		sandboxtest.Eventually(t, func() error {
-			created, err := in.as(client, object).Apply(context.Background(), "app", object, metav1.ApplyOptions{FieldManager: "helm", DryRun: dryRun.DryRun})
+			created, err := in.as(client, object).Apply(t.Context(), "app", object, metav1.ApplyOptions{FieldManager: "helm", DryRun: dryRun.DryRun})
 			if err == nil {
 				spec = created.Object["spec"]
 			}

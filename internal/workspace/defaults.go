@@ -38,8 +38,8 @@ func (p Policy) addDefault(name corev1.ResourceName, container *corev1.LimitRang
 
 	if !has(container.DefaultRequest, name) && (limited || p.Quota["requests."+string(name)] != "") {
 		request := smallest(name, small.request, container.Max, container.Default, pod.Max)
-		if has(container.Min, name) {
-			request = container.Min[name]
+		if has(container.Min, name) || has(pod.Min, name) {
+			request = smallest(name, largest(name, container.Min, pod.Min), container.Max, container.Default)
 		}
 		if least := scaled(container.Default[name], 1/ratio.AsApproximateFloat64(), math.Ceil); hasRatio && least.Cmp(request) > 0 {
 			request = least

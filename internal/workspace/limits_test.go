@@ -37,6 +37,7 @@ func policyOf(settings string) Policy {
 func TestDefaultsStaySmall(t *testing.T) {
 	for settings, want := range map[string]string{
 		"container.max.cpu=8":                                   "map[cpu:100m] map[cpu:8]",
+		"container.max.cpu=8 pod.min.cpu=1":                     "map[cpu:1] map[cpu:8]",
 		"container.max.cpu=50m":                                 "map[cpu:50m] map[cpu:50m]",
 		"container.max.cpu=8 container.min.cpu=250m":            "map[cpu:250m] map[cpu:8]",
 		"container.max.cpu=8 container.defaultRequest.cpu=1":    "map[cpu:1] map[cpu:8]",

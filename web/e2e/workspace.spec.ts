@@ -68,10 +68,10 @@ test("an admin widens a workspace, and sees what taking that back would refuse",
   await page.getByLabel("GPU memory", { exact: true }).fill("40Gi");
   await expect(page.getByLabel("GPU memory", { exact: true })).toHaveAccessibleDescription(/did you mean 40960/);
   await page.getByLabel("GPU memory", { exact: true }).fill("40960");
-  await page.getByLabel("Taints").fill("dedicated=a=b");
-  await expect(page.getByLabel("Taints")).toHaveAccessibleDescription(/is not a taint/);
+  await page.getByLabel("Taints", { exact: true }).fill("dedicated=a=b");
+  await expect(page.getByLabel("Taints", { exact: true })).toHaveAccessibleDescription(/is not a taint/);
 
-  await page.getByLabel("Taints").fill("dedicated=lab, spot");
+  await page.getByLabel("Taints", { exact: true }).fill("dedicated=lab, spot");
   await page.getByLabel("GPUs", { exact: true }).fill("unlimited");
   await page.getByLabel("Pods may name their node").check();
   await button(page, "Save").click();
@@ -81,10 +81,11 @@ test("an admin widens a workspace, and sees what taking that back would refuse",
   });
 
   const spec = { containers: [{ name: "app", image: "app" }], tolerations: [{ key: "spot", operator: "Exists" }] };
-  kubectl(["create", "-n", workspace, "-f", "-"], { apiVersion: "v1", kind: "Pod", metadata: { name: "cheap" }, spec });
+  const { namespace } = await admin.call<{ namespace: string }>("GET", `/workspaces/${workspace}/bindings/sandbox`);
+  kubectl(["create", "-n", namespace, "-f", "-"], { apiVersion: "v1", kind: "Pod", metadata: { name: "cheap" }, spec });
   await page.reload();
   await expect(page.getByLabel("GPUs", { exact: true })).toHaveValue("unlimited");
-  await page.getByLabel("Taints").fill("dedicated=lab");
+  await page.getByLabel("Taints", { exact: true }).fill("dedicated=lab");
   await expect(page.getByText(/Pod cheap tolerates taint spot.*would be refused/)).toBeVisible();
   await inspect(page, "admin-grants");
 });
