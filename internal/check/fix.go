@@ -107,7 +107,12 @@ var adminGrant = regexp.MustCompile(`, or (have|ask) an admin .*`)
 // advise puts a change that was seen to clear an error before what an admin could grant instead.
 // The help for an upgrade stays, since going back on the change is seldom what the user wants.
 func advise(finding *report.Finding, change string) {
-	if change != "" && finding.Code.Stage() != "upgrade" {
+	if change != "" && finding.Code.Stage() != "upgrade" && !onlyFromDryRuns(finding.Code) {
 		finding.Help = change + adminGrant.FindString(finding.Help)
 	}
+}
+
+// onlyFromDryRuns is true of the errors that every trial of the search seems to clear, since a trial sends no dry run.
+func onlyFromDryRuns(code report.Code) bool {
+	return code.Stage() == "access" || code == "security/webhook-denied" || code == "security/cluster-denied" || code == "api/cluster-refused"
 }

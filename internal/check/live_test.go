@@ -134,6 +134,17 @@ error security/webhook-denied the pods of Deployment web
 fix: none
 `)
 	})
+	t.Run("keeps its help beside an error that has a remedy", func(t *testing.T) {
+		checkLive(t, cluster.Config, namespace, `-- values.yaml --
+labels: {contraband: "yes"}
+cpu: 6
+-- want --
+error quota/exceeded lower cpu to 4
+error security/webhook-denied ConfigMap settings | change what the webhook objects to
+error security/webhook-denied the pods of Deployment web | change what the webhook objects to
+fix: none
+`)
+	})
 	t.Run("denies a pod whose ServiceAccount the chart brings", func(t *testing.T) {
 		checkLive(t, cluster.Config, namespace, withOwnAccount("contraband")+"error security/webhook-denied the pods of Deployment worker\n")
 	})
