@@ -1,32 +1,30 @@
-package db
+package db_test
 
 import (
-	"io/fs"
-	"path/filepath"
 	"strings"
 	"testing"
 	"time"
 
-	"github.com/pressly/goose/v3"
+	"github.com/berth-sh/berth/internal/db"
+	"github.com/berth-sh/berth/internal/db/dbtest"
 )
 
 func TestOlderTokensFindTheirMakersAndDisabledUsersLoseTheirs(t *testing.T) {
-	ctx, path := t.Context(), filepath.Join(t.TempDir(), "berth.db")
+	dbtest.EachLocation(t, migrateTokens)
+}
+
+func migrateTokens(t *testing.T, location string) {
+	ctx := t.Context()
 	check := func(_ any, err error) {
 		t.Helper()
 		if err != nil {
 			t.Fatal(err)
 		}
 	}
-	old, err := openSQLite(path)
+	old, err := db.OpenAt(ctx, location, 32)
 	check(nil, err)
-	files, err := fs.Sub(migrations, "migrations")
-	check(nil, err)
-	provider, err := goose.NewProvider(goose.DialectSQLite3, old.write, files)
-	check(nil, err)
-	check(provider.UpTo(ctx, 32))
 
-	now := Now()
+	now := db.Now()
 	check(old.Exec(ctx, `INSERT INTO users VALUES ('ada', 'x', FALSE, FALSE, $1), ('bob', 'x', FALSE, TRUE, $1), ('cy', '', FALSE, FALSE, $1)`, now))
 	check(old.Exec(ctx, `INSERT INTO provider_accounts VALUES ('issuer', '1', 'cy', FALSE)`))
 	for i, token := range []struct {
@@ -42,15 +40,13 @@ func TestOlderTokensFindTheirMakersAndDisabledUsersLoseTheirs(t *testing.T) {
 	}
 	check(nil, old.Close())
 
-	d, err := Open(ctx, path)
-	check(nil, err)
-	defer func() { _ = d.Close() }()
-	tokens, err := All(ctx, d, Column[string], `SELECT hash || '<' || parent FROM tokens ORDER BY created_at`)
+	d := dbtest.Open(t, location)
+	tokens, err := db.All(ctx, d, db.Column[string], `SELECT hash || '<' || parent FROM tokens ORDER BY created_at`)
 	check(nil, err)
 	if got, want := strings.Join(tokens, " "), "session< first< limited<first second<first third<second apart< other<"; got != want {
 		t.Errorf("got %s\nwant %s", got, want)
 	}
-	signedOn, err := All(ctx, d, Column[time.Time], `SELECT signed_on_at FROM users WHERE signed_on_at > $1`, now.Add(-time.Minute))
+	signedOn, err := db.All(ctx, d, db.Column[time.Time], `SELECT signed_on_at FROM users WHERE signed_on_at > $1`, now.Add(-time.Minute))
 	if err != nil || len(signedOn) != 1 {
 		t.Errorf("the provider's one user must count as signed on now: %v, %v", signedOn, err)
 	}
