@@ -86,7 +86,7 @@ func (c *claims) judge(dropped []*unstructured.Unstructured) {
 	if len(c.existing) == 0 {
 		return
 	}
-	isDropped := func(object *unstructured.Unstructured) bool { return holdsObject(dropped, object) }
+	isDropped := oneOf(dropped)
 	var after []volume.Workload
 	for _, object := range c.resolvable(c.Objects...) {
 		// The live object keeps the mounts that others have added, and the manifest stands for one that was refused.
@@ -207,13 +207,14 @@ func (c *claims) carried() (carried []*unstructured.Unstructured) {
 		return nil
 	}
 	objects := c.resolvable(slices.Collect(c.rendered)...)
+	isStated := oneOf(objects)
 	var workloads []volume.Workload
 	for _, object := range objects {
 		workloads = append(workloads, volume.WorkloadOf(object))
 	}
 	for _, claim := range c.existing {
 		mounts := func(w volume.Workload) bool { return w.Mounts(claim.GetName()) }
-		if c.cluster.Err() == nil && volume.HoldsData(claim) && !c.isLost(claim) && (holdsObject(objects, claim) || slices.ContainsFunc(beside(claim, workloads), mounts)) {
+		if c.cluster.Err() == nil && volume.HoldsData(claim) && !c.isLost(claim) && (isStated(claim) || slices.ContainsFunc(beside(claim, workloads), mounts)) {
 			carried = append(carried, claim)
 		}
 	}
@@ -224,6 +225,11 @@ func beside(claim *unstructured.Unstructured, workloads []volume.Workload) []vol
 	return slices.DeleteFunc(slices.Clone(workloads), func(w volume.Workload) bool { return w.GetNamespace() != claim.GetNamespace() })
 }
 
-func holdsObject(objects []*unstructured.Unstructured, wanted *unstructured.Unstructured) bool {
-	return wanted != nil && slices.ContainsFunc(objects, func(object *unstructured.Unstructured) bool { return identify(object) == identify(wanted) })
+// oneOf tells whether an object, which may be nil, has the kind and the name of one of these.
+func oneOf(objects []*unstructured.Unstructured) func(*unstructured.Unstructured) bool {
+	ids := sets.New[identity]()
+	for _, object := range objects {
+		ids.Insert(identify(object))
+	}
+	return func(object *unstructured.Unstructured) bool { return object != nil && ids.Has(identify(object)) }
 }

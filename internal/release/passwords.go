@@ -35,9 +35,10 @@ func (c *claims) keepPasswords(next *v1.Release) error {
 		staying = append(staying, c.build(next.Manifest)...)
 	}
 	for _, revision := range leaving {
+		given := volume.GivenIn(revision.Config, defaultsOf(revision))
 		for _, info := range c.build(revision.Manifest).Difference(staying) {
 			secret := info.Object.(*unstructured.Unstructured)
-			if c.passwords.Has(info.Name) || len(volume.Generated(volume.SecretData(secret), revision.Config, defaultsOf(revision))) == 0 {
+			if c.passwords.Has(info.Name) || len(given.Generated(volume.SecretData(secret))) == 0 {
 				continue
 			}
 			if err := c.keepPassword(info.Name); err != nil {

@@ -38,24 +38,35 @@ var (
 	randomText = regexp.MustCompile(`^[A-Za-z0-9+/]*([a-z][0-9+/]*[A-Z]|[A-Z][0-9+/]*[a-z])[A-Za-z0-9+/]*=*$|^[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}$`)
 )
 
-// Generated lists the keys of a Secret's data that hold a password which none of the given values explains.
+// LooksRandom reports whether text looks like what a chart's random functions give.
+func LooksRandom(text string) bool { return len(text) >= 10 && randomText.MatchString(text) }
+
+// Given is the texts among a release's values that are long enough to be, or to be part of, a password.
+type Given []string
+
+// GivenIn gathers them from trees of values.
+func GivenIn(trees ...map[string]any) (given Given) {
+	for _, tree := range trees {
+		for _, value := range values.Leaves(tree) {
+			if text := fmt.Sprint(value); len(text) >= 6 {
+				given = append(given, text, base64.StdEncoding.EncodeToString([]byte(text)))
+			}
+		}
+	}
+	return given
+}
+
+// Generated lists the keys of a Secret's data that hold a password which none of the values explains.
 // A stored release does not record what was random in it, so this goes by the key's name and the look of the text.
-func Generated(data map[string]string, given ...map[string]any) []string {
+func (g Given) Generated(data map[string]string) []string {
 	return slices.DeleteFunc(slices.Sorted(maps.Keys(data)), func(key string) bool {
 		password := data[key]
-		likely := values.IsCredential(values.Path{key}) || len(password) >= 10 && randomText.MatchString(password)
-		return !likely || !oneWord.MatchString(password) || bcryptHash.MatchString(password) ||
-			slices.ContainsFunc(given, func(tree map[string]any) bool { return explains(tree, password) })
+		likely := values.IsCredential(values.Path{key}) || LooksRandom(password)
+		return !likely || !oneWord.MatchString(password) || bcryptHash.MatchString(password) || g.explain(password)
 	})
 }
 
-func explains(tree map[string]any, password string) bool {
+func (g Given) explain(password string) bool {
 	encoded := base64.StdEncoding.EncodeToString([]byte(password))
-	for _, value := range values.Leaves(tree) {
-		given := fmt.Sprint(value)
-		if given == encoded || base64.StdEncoding.EncodeToString([]byte(given)) == password || len(given) >= 6 && strings.Contains(password, given) {
-			return true
-		}
-	}
-	return false
+	return slices.ContainsFunc(g, func(text string) bool { return text == encoded || strings.Contains(password, text) })
 }
