@@ -45,3 +45,16 @@ func TestAStopSaysWhatItCouldNotFree(t *testing.T) {
 	same(t, "the stop could not free everything: CronJob nightly still has 1 pod; Pod lab still runs", warning[:strings.Index(warning, ". ")])
 	s.Client.Do("GET /audit?action=finish-stop", nil).Want(http.StatusOK, "some of its pods may still run")
 }
+
+func TestAStopNamesTheResourcesOfOperators(t *testing.T) {
+	s, group := newStore(t, nil), sandboxtest.Name("stop")+".example.com"
+	s.platform.Cluster.Define(t, "Trainer."+group, "Dashboard."+group)
+	s.Do("PUT /bindings/sandbox", object{"grants": object{"kinds": []string{"*." + group}}}).Want(http.StatusOK)
+	s.upgradeTo(instance.Deployed, object{"extra": []object{
+		{"apiVersion": group + "/v1", "kind": "Trainer", "metadata": object{"name": "big"}, "spec": object{"image": "example.com/app:1"}},
+		{"apiVersion": group + "/v1", "kind": "Dashboard", "metadata": object{"name": "plots"}, "spec": object{"title": "Loss"}},
+	}})
+	s.Do("POST /instances/a/stop", nil).Want(http.StatusAccepted)
+	warning := s.Await("a", instance.Stopped).Operation.Warning
+	same(t, "the stop could not free everything: Trainer big may have pods, or start some", warning[:strings.Index(warning, ". ")])
+}
