@@ -44,7 +44,7 @@ export interface paths {
         };
         get?: never;
         put?: never;
-        /** End this session */
+        /** End this session, and the kubeconfigs that it made */
         post: operations["logout"];
         delete?: never;
         options?: never;
@@ -410,7 +410,7 @@ export interface paths {
         get?: never;
         put?: never;
         post?: never;
-        /** Revoke one of your API tokens */
+        /** Revoke one of your API tokens, with the tokens and kubeconfigs that it made */
         delete: operations["delete-token"];
         options?: never;
         head?: never;
@@ -683,6 +683,40 @@ export interface paths {
         patch?: never;
         trace?: never;
     };
+    "/workspaces/{workspace}/bindings/{cluster}/volumes": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** List a binding's PersistentVolumeClaims, in use and kept */
+        get: operations["list-volumes"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/workspaces/{workspace}/bindings/{cluster}/volumes/{volume}": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        post?: never;
+        /** Delete a kept PersistentVolumeClaim, with its data */
+        delete: operations["delete-volume"];
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
     "/workspaces/{workspace}/checks": {
         parameters: {
             query?: never;
@@ -730,7 +764,7 @@ export interface paths {
         /** Check an upgrade and apply it */
         put: operations["upgrade"];
         post?: never;
-        /** Uninstall an instance, cancelling its running operation */
+        /** Uninstall an instance, cancelling its running operation. Its volumes are kept */
         delete: operations["uninstall"];
         options?: never;
         head?: never;
@@ -890,6 +924,23 @@ export interface paths {
         patch?: never;
         trace?: never;
     };
+    "/workspaces/{workspace}/instances/{name}/rollback/preview": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /** Tell whether a rollback would run, and what it would change */
+        post: operations["preview-rollback"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
     "/workspaces/{workspace}/instances/{name}/stop": {
         parameters: {
             query?: never;
@@ -984,7 +1035,8 @@ export interface components {
             /** @description The namespace was there before, and Berth never deletes it */
             adopted: boolean;
             cluster: string;
-            /** @description Refuse traffic from other workspaces. Members can then write no NetworkPolicy, since one could let it in again */
+            grants?: components["schemas"]["Grants"];
+            /** @description Refuse traffic from other workspaces. Left out, a new binding does, and one that exists stays as it is */
             isolated?: boolean;
             limits?: components["schemas"]["Limits"];
             namespace: string;
@@ -995,7 +1047,7 @@ export interface components {
             podSecurity?: "privileged" | "baseline" | "restricted";
             /** @description Why the cluster could not be read, or made to match */
             problem?: string;
-            /** @description By ResourceQuota key, such as requests.cpu or requests.nvidia.com/gpu. Left out, it is the default quota; empty, it is no limit */
+            /** @description By ResourceQuota key, such as requests.cpu or requests.nvidia.com/gpu. Left out, it is the default quota. A key that it lacks has no limit, but an accelerator is zero */
             quota?: {
                 [key: string]: string;
             };
@@ -1004,7 +1056,8 @@ export interface components {
         BindingRequest: {
             /** @description Take the namespace if it already exists, with all that is in it */
             adopt?: boolean;
-            /** @description Refuse traffic from other workspaces. Members can then write no NetworkPolicy, since one could let it in again */
+            grants?: components["schemas"]["Grants"];
+            /** @description Refuse traffic from other workspaces. Left out, a new binding does, and one that exists stays as it is */
             isolated?: boolean;
             limits?: components["schemas"]["Limits"];
             /** @description The workspace's name unless given. It cannot be changed */
@@ -1014,7 +1067,7 @@ export interface components {
              * @enum {string}
              */
             podSecurity?: "privileged" | "baseline" | "restricted";
-            /** @description By ResourceQuota key, such as requests.cpu or requests.nvidia.com/gpu. Left out, it is the default quota; empty, it is no limit */
+            /** @description By ResourceQuota key, such as requests.cpu or requests.nvidia.com/gpu. Left out, it is the default quota. A key that it lacks has no limit, but an accelerator is zero */
             quota?: {
                 [key: string]: string;
             };
@@ -1025,7 +1078,8 @@ export interface components {
             cluster: string;
             /** @description What a container without resources is given: the limits' defaults, and Berth's where the quota needs some */
             defaults: components["schemas"]["Bounds"];
-            /** @description Refuse traffic from other workspaces. Members can then write no NetworkPolicy, since one could let it in again */
+            grants?: components["schemas"]["Grants"];
+            /** @description Refuse traffic from other workspaces. Left out, a new binding does, and one that exists stays as it is */
             isolated?: boolean;
             limits?: components["schemas"]["Limits"];
             namespace: string;
@@ -1036,7 +1090,7 @@ export interface components {
             podSecurity?: "privileged" | "baseline" | "restricted";
             /** @description Why the cluster could not be read, or made to match */
             problem?: string;
-            /** @description By ResourceQuota key, such as requests.cpu or requests.nvidia.com/gpu. Left out, it is the default quota; empty, it is no limit */
+            /** @description By ResourceQuota key, such as requests.cpu or requests.nvidia.com/gpu. Left out, it is the default quota. A key that it lacks has no limit, but an accelerator is zero */
             quota?: {
                 [key: string]: string;
             };
@@ -1044,11 +1098,12 @@ export interface components {
             used: {
                 [key: string]: string;
             };
+            /** @description In a list of bindings, only those about amounts */
             warnings: components["schemas"]["BindingWarning"][];
             workspace: string;
         };
         BindingWarning: {
-            /** @description Such as quota.requests.cpu or limits.container.max.cpu */
+            /** @description Such as quota.requests.cpu, limits.container.max.cpu or grants.taints */
             field: string;
             message: string;
         };
@@ -1120,6 +1175,8 @@ export interface components {
             unreachable: components["schemas"]["UnreachableRegistry"][];
         };
         CheckRequest: {
+            /** @description The codes of findings that the user has seen. A deployment that would lose data is refused without them */
+            accept?: string[];
             /**
              * Format: int64
              * @description Refuse unless this is still the latest revision
@@ -1257,6 +1314,8 @@ export interface components {
             workspace: string;
         };
         DeployRequest: {
+            /** @description The codes of findings that the user has seen. A deployment that would lose data is refused without them */
+            accept?: string[];
             /**
              * Format: int64
              * @description Refuse unless this is still the latest revision
@@ -1340,7 +1399,7 @@ export interface components {
             };
             id: string;
             /** @enum {string} */
-            outcome: "succeeded" | "denied" | "refused" | "failed";
+            outcome: "started" | "succeeded" | "denied" | "refused" | "failed";
             requestId?: string;
             /**
              * Format: int64
@@ -1372,10 +1431,14 @@ export interface components {
             message: string;
         };
         Finding: {
+            /** @description The PersistentVolumeClaims whose data is at stake */
+            claims?: string[];
             code: string;
             container?: string;
             fields?: string[];
             help?: string;
+            /** @description A server refuses the deployment unless accept names this finding's code */
+            losesData?: boolean;
             message: string;
             notes?: string[];
             object?: components["schemas"]["Object"];
@@ -1391,6 +1454,26 @@ export interface components {
             values: {
                 [key: string]: unknown;
             };
+            /** @enum {string} */
+            verdict?: "runs" | "unknown";
+        };
+        Grants: {
+            /** @description Workspaces and CIDR blocks whose traffic an isolated binding admits */
+            allowFrom?: string[];
+            /** @description The addresses that Services may have in externalIPs */
+            externalIPs?: string[];
+            /** @description Hosts, or wildcards for them, that routes may use although they are held elsewhere; default is for routes that name none */
+            hosts?: string[];
+            /** @description Further kinds that members may write, such as rayclusters.ray.io or *.ray.io */
+            kinds?: string[];
+            /** @description Pods may name their node, which passes over the scheduler and its taints */
+            nodeName?: boolean;
+            /** @description Those that pods may name, besides the cluster's default; * is all */
+            priorityClasses?: string[];
+            /** @description Those that pods may tolerate, as key or key=value; * is all */
+            taints?: string[];
+            /** @description Accelerators that have no quota, by quota key */
+            unlimited?: string[];
         };
         ImagePullLogin: {
             password: string;
@@ -1568,6 +1651,11 @@ export interface components {
             /** @description Pass as after to get the next page; empty on the last one */
             next: string;
         };
+        ListVolume: {
+            items: components["schemas"]["Volume"][];
+            /** @description Pass as after to get the next page; empty on the last one */
+            next: string;
+        };
         ListWorkspace: {
             items: components["schemas"]["Workspace"][];
             /** @description Pass as after to get the next page; empty on the last one */
@@ -1700,8 +1788,12 @@ export interface components {
             progress?: string;
             /** @enum {string} */
             state: "queued" | "running" | "succeeded" | "failed";
+            /** @description What it left undone although it succeeded, such as pods that a stop could not free */
+            warning?: string;
         };
         Options: {
+            /** @description The codes of findings that the user has seen. A deployment that would lose data is refused without them */
+            accept?: string[];
             /**
              * Format: int64
              * @description Refuse unless this is still the latest revision
@@ -1869,6 +1961,8 @@ export interface components {
             version: string;
         };
         RollbackRequest: {
+            /** @description The codes of findings that the user has seen. A deployment that would lose data is refused without them */
+            accept?: string[];
             /**
              * Format: int64
              * @description Refuse unless this is still the latest revision
@@ -1960,7 +2054,14 @@ export interface components {
             createdAt: string;
             /** Format: date-time */
             expiresAt: string;
+            /** @description The API token that made this one. Revoking that revokes this */
+            madeBy?: string;
             name: string;
+            /**
+             * Format: date-time
+             * @description For a user of the identity provider: the token ends then, unless they have signed on again
+             */
+            signOnBy?: string;
             /** @description Shown once, when the token is created */
             token?: string;
             workspace?: string;
@@ -1992,6 +2093,7 @@ export interface components {
         };
         UserChange: {
             admin?: boolean;
+            /** @description Disabling ends the user's sessions, API tokens and kubeconfigs for good */
             disabled?: boolean;
             /** @description Resets the password, and ends the user's sessions and API tokens */
             password?: string;
@@ -2016,6 +2118,29 @@ export interface components {
             /** Format: date-time */
             created?: string;
             version: string;
+        };
+        Volume: {
+            /** @description That release's chart and version when it let go of the volume */
+            chart?: string;
+            /** Format: date-time */
+            createdAt: string;
+            /** @description The release that it came from. One of that name finds it again */
+            instance?: string;
+            /**
+             * Format: date-time
+             * @description When that was
+             */
+            keptAt?: string;
+            name: string;
+            size: string;
+            /**
+             * @description Only a kept volume, which nothing uses, can be deleted
+             * @enum {string}
+             */
+            state: "in-use" | "kept" | "deleting";
+            storageClass?: string;
+            /** @example StatefulSet db */
+            usedBy?: string;
         };
         Webhook: {
             /** @description Empty if there is no webhook. The rest of its URL is a secret, and is never shown */
@@ -2083,7 +2208,7 @@ export interface operations {
                 actor?: string;
                 action?: string;
                 workspace?: string;
-                outcome?: "succeeded" | "denied" | "refused" | "failed";
+                outcome?: "started" | "succeeded" | "denied" | "refused" | "failed";
                 since?: string;
                 until?: string;
                 /** @description The previous page's next */
@@ -3292,7 +3417,10 @@ export interface operations {
     };
     "delete-user": {
         parameters: {
-            query?: never;
+            query?: {
+                /** @description Go on although a workspace loses its last owner. Without it, that is a conflict */
+                allowNoOwner?: boolean;
+            };
             header?: never;
             path: {
                 user: string;
@@ -3321,7 +3449,10 @@ export interface operations {
     };
     "update-user": {
         parameters: {
-            query?: never;
+            query?: {
+                /** @description Go on although a workspace loses its last owner. Without it, that is a conflict */
+                allowNoOwner?: boolean;
+            };
             header?: never;
             path: {
                 user: string;
@@ -3985,6 +4116,76 @@ export interface operations {
             };
         };
     };
+    "list-volumes": {
+        parameters: {
+            query?: {
+                /** @description Only those that came from this release */
+                instance?: string;
+                state?: "in-use" | "kept" | "deleting";
+                /** @description The previous page's next */
+                after?: string;
+                limit?: number;
+            };
+            header?: never;
+            path: {
+                workspace: string;
+                cluster: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description OK */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ListVolume"];
+                };
+            };
+            /** @description Error */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    "delete-volume": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                workspace: string;
+                cluster: string;
+                volume: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description No Content */
+            204: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content?: never;
+            };
+            /** @description Error */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
     check: {
         parameters: {
             query?: never;
@@ -4175,6 +4376,8 @@ export interface operations {
             query?: {
                 /** @description Skip the chart's delete hooks, as when one of them keeps failing */
                 noHooks?: boolean;
+                /** @description Also delete the instance's PersistentVolumeClaims, with their data. Without it they are kept */
+                deleteVolumes?: boolean;
             };
             header?: {
                 /** @description A request that repeats this key within a day gets the first one's answer, and does nothing */
@@ -4532,6 +4735,42 @@ export interface operations {
             };
         };
     };
+    "preview-rollback": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                workspace: string;
+                name: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: {
+            content: {
+                "application/json": components["schemas"]["RollbackRequest"];
+            };
+        };
+        responses: {
+            /** @description OK */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Report"];
+                };
+            };
+            /** @description Error */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
     stop: {
         parameters: {
             query?: never;
@@ -4668,7 +4907,10 @@ export interface operations {
     };
     "put-member": {
         parameters: {
-            query?: never;
+            query?: {
+                /** @description Go on although a workspace loses its last owner. Without it, that is a conflict */
+                allowNoOwner?: boolean;
+            };
             header?: never;
             path: {
                 workspace: string;
@@ -4704,7 +4946,10 @@ export interface operations {
     };
     "delete-member": {
         parameters: {
-            query?: never;
+            query?: {
+                /** @description Go on although a workspace loses its last owner. Without it, that is a conflict */
+                allowNoOwner?: boolean;
+            };
             header?: never;
             path: {
                 workspace: string;
