@@ -135,7 +135,7 @@ func TestAnUninstallKeepsVolumesAndAReinstallFindsThem(t *testing.T) {
 
 	// The password goes with the last of the data.
 	s.Uninstall("a")
-	viewer := s.As(s.Client.User("vera"))
+	viewer := s.As(s.User("vera"))
 	s.Do("PUT /members/vera", object{"role": "viewer"}).Want(http.StatusOK)
 	viewer.Do("DELETE /bindings/sandbox/volumes/a-data", nil).Want(http.StatusForbidden)
 	s.Do("DELETE /bindings/sandbox/volumes/nothing", nil).Want(http.StatusNotFound)
@@ -204,6 +204,33 @@ func TestAGeneratedPasswordIsReplacedOnlyWithConsent(t *testing.T) {
 
 	s.Uninstall("a")
 	s.install("a", object{"password": "random", "claim": "data"}).Want(refused, "accept "+replaced)
+}
+
+func TestAPasswordStaysWithDataThatIsLeftUnmounted(t *testing.T) {
+	values := object{"set": "db", "password": "stable"}
+	s := newStore(t, values)
+	password := s.password()
+	s.upgradeTo(instance.Deployed, nil, unmounted)
+	s.upgradeTo(instance.Deployed, values)
+	same(t, password, s.password())
+}
+
+func TestAPasswordGoesWithDataThatIsDeleted(t *testing.T) {
+	s := newStore(t, object{"claim": "data", "password": "stable"})
+	s.upgradeTo(instance.Deployed, nil, removed)
+	same(t, "", s.password())
+}
+
+func TestAnUninstallKeepsThePasswordForAClaimThatWasMadeByHand(t *testing.T) {
+	s := newStore(t, nil)
+	s.createClaim("by-hand")
+	values := object{"existingClaim": "by-hand", "password": "stable"}
+	s.upgradeTo(instance.Deployed, values)
+	password := s.password()
+	s.Uninstall("a")
+	s.install("a", values).Want(http.StatusAccepted)
+	s.Await("a", instance.Deployed)
+	same(t, password, s.password())
 }
 
 func TestAnUninstallKeepsTheClaimsThatAnObjectOfTheReleaseOwns(t *testing.T) {

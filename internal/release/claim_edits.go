@@ -16,7 +16,7 @@ import (
 )
 
 func (c *claims) api() dynamic.ResourceInterface {
-	return c.Client.Resource(volume.ClaimResource).Namespace(c.Reader.Namespace)
+	return c.Client.Resource(volume.ClaimResource).Namespace(c.Namespace)
 }
 
 // change stores an edit of a claim, if it makes a difference, together with the name of the claim's release.

@@ -37,25 +37,30 @@ func (c *claims) guard(next *v1.Release) error {
 		return fmt.Errorf("list the namespace's volumes: %w", err)
 	}
 	c.withData = sets.New(volume.Names(slices.DeleteFunc(slices.Clone(found.Claims), func(claim *unstructured.Unstructured) bool { return !volume.HoldsData(claim) }))...)
-	own := c.ownAmong(found, c.before...)
-	if len(own) == 0 {
+	if len(found.Claims) == 0 {
 		return nil
 	}
-	var upcoming []volume.Workload
+	var upcoming kube.ResourceList
 	if next != nil {
-		for _, info := range c.build(next.Manifest) {
-			upcoming = append(upcoming, volume.WorkloadOf(info.Object.(*unstructured.Unstructured)))
-		}
+		upcoming = c.build(next.Manifest)
 	}
+	own, workloads := c.ownAmong(found, c.before...), slices.Concat(found.Workloads, workloadsOf(upcoming))
 	for _, claim := range own {
-		if err := c.protect(claim, slices.Concat(found.Workloads, upcoming)); err != nil {
+		if err := c.protect(claim, workloads); err != nil {
 			return fmt.Errorf("protect the data of PersistentVolumeClaim %s: %w", claim.GetName(), err)
 		}
 	}
-	if c.DeleteVolumes || !c.withData.HasAny(volume.Names(own)...) {
+	if c.DeleteVolumes {
 		return nil
 	}
-	return c.keepPasswords(next)
+	return c.keepPasswords(upcoming, c.withData.HasAny(volume.Names(own)...))
+}
+
+func workloadsOf(objects kube.ResourceList) (workloads []volume.Workload) {
+	for _, info := range objects {
+		workloads = append(workloads, volume.WorkloadOf(info.Object.(*unstructured.Unstructured)))
+	}
+	return workloads
 }
 
 // protect names the claim's release while its StatefulSet still tells it, and pins a claim that has or may get an owner.
@@ -65,7 +70,7 @@ func (c *claims) protect(claim *unstructured.Unstructured, workloads []volume.Wo
 		return w.Makes(claim.GetName()) && (w.Deletes("whenScaled") || w.Deletes("whenDeleted"))
 	}
 	if len(claim.GetOwnerReferences()) > 0 || slices.ContainsFunc(workloads, collects) {
-		namespace, err := c.Client.Resource(schema.GroupVersionResource{Version: "v1", Resource: "namespaces"}).Get(c.ctx, c.Reader.Namespace, metav1.GetOptions{})
+		namespace, err := c.Client.Resource(schema.GroupVersionResource{Version: "v1", Resource: "namespaces"}).Get(c.ctx, c.Namespace, metav1.GetOptions{})
 		if err != nil {
 			return err
 		}

@@ -14,43 +14,51 @@ import (
 	"github.com/berth-sh/berth/internal/volume"
 )
 
-// keepPasswords spares the Secrets with generated passwords that would go although the data stays: in an uninstall
-// all, and otherwise those that came with a failed revision. The check has asked about any other.
-func (c *claims) keepPasswords(next *v1.Release) error {
+// keepPasswords spares the Secrets with generated passwords that would go although the data stays. Only the last revision
+// that ran, and those that failed since, have objects on the cluster.
+func (c *claims) keepPasswords(upcoming kube.ResourceList, ownsData bool) error {
 	c.passwords = sets.New[string]()
-	var leaving []*v1.Release
-	var staying kube.ResourceList
 	for _, revision := range slices.Backward(c.before) {
-		deployed := revision.Info.Status == common.StatusDeployed
-		if deployed && next != nil && len(leaving) > 0 {
-			staying = c.build(revision.Manifest)
-		} else if !deployed || next == nil {
-			leaving = append(leaving, revision)
+		objects, deployed := c.build(revision.Manifest), revision.Info.Status == common.StatusDeployed
+		// The check has asked about a password that an upgrade takes from data which stays mounted.
+		if ownsData && (c.Verb == Uninstall || !deployed) || c.leavesData(objects, upcoming) {
+			if err := c.keepGenerated(objects.Difference(upcoming), volume.GivenIn(revision.Config, defaultsOf(revision))); err != nil {
+				return err
+			}
 		}
 		if deployed {
 			break
 		}
 	}
-	if next != nil && len(leaving) > 0 {
-		staying = append(staying, c.build(next.Manifest)...)
+	return nil
+}
+
+// leavesData reports whether a claim that stays, whoever made it, is mounted by the old objects and not by the new.
+func (c *claims) leavesData(old, upcoming kube.ResourceList) bool {
+	before, after := workloadsOf(old), workloadsOf(upcoming)
+	for claim := range c.withData {
+		mounts := func(w volume.Workload) bool { return w.Mounts(claim) }
+		if !c.mayDelete(claim) && slices.ContainsFunc(before, mounts) && !slices.ContainsFunc(after, mounts) {
+			return true
+		}
 	}
-	for _, revision := range leaving {
-		given := volume.GivenIn(revision.Config, defaultsOf(revision))
-		for _, info := range c.build(revision.Manifest).Difference(staying) {
-			secret := info.Object.(*unstructured.Unstructured)
-			if c.passwords.Has(info.Name) || len(given.Generated(volume.SecretData(secret))) == 0 {
-				continue
-			}
-			if err := c.keepPassword(info.Name); err != nil {
-				return fmt.Errorf("keep the password in Secret %s: %w", info.Name, err)
-			}
+	return false
+}
+
+func (c *claims) keepGenerated(leaving kube.ResourceList, given volume.Given) error {
+	for _, info := range leaving {
+		if c.passwords.Has(info.Name) || len(given.Generated(volume.SecretData(info.Object.(*unstructured.Unstructured)))) == 0 {
+			continue
+		}
+		if err := c.keepPassword(info.Name); err != nil {
+			return fmt.Errorf("keep the password in Secret %s: %w", info.Name, err)
 		}
 	}
 	return nil
 }
 
 func (c *claims) keepPassword(name string) error {
-	secrets := c.Client.Resource(volume.SecretResource).Namespace(c.Reader.Namespace)
+	secrets := c.Client.Resource(volume.SecretResource).Namespace(c.Namespace)
 	live, err := secrets.Get(c.ctx, name, metav1.GetOptions{})
 	if err != nil || volume.Origin(live) != c.Name {
 		return unlessGone(err)
