@@ -30,7 +30,8 @@ var (
 )
 
 var (
-	inURL = regexp.MustCompile(`(://[^\s/:@]*:)([^\s/]+)@`)
+	// logins match the text before a password, the password, and the text after it: in a URL, and in MySQL's user:password@tcp(host).
+	logins = []*regexp.Regexp{regexp.MustCompile(`(://[^\s/:@]*:)([^\s/]+)(@)`), regexp.MustCompile(`(\w:)([^\s/]\S*?)(@(?:tcp|unix)\()`)}
 	// mayNamePassword spares most texts the slower patterns.
 	mayNamePassword = regexp.MustCompile(`(?i)pass|pw|token|key|secret|credential|auth`)
 	// noPassword is a switch, a reference to a variable, or what is hidden already.
@@ -99,11 +100,8 @@ func nameOfItem(list string, items []any, i int) string {
 }
 
 func (p passwords) maskText(text string) string {
-	if strings.Contains(text, "://") {
-		text = inURL.ReplaceAllStringFunc(text, func(login string) string {
-			parts := inURL.FindStringSubmatch(login)
-			return parts[1] + p.hide(parts[2]) + "@"
-		})
+	if strings.Contains(text, "@") {
+		text = p.maskLogins(text)
 	}
 	if !mayNamePassword.MatchString(text) {
 		return text
@@ -111,6 +109,16 @@ func (p passwords) maskText(text string) string {
 	text, entry := p.maskAfter(flag, p.maskAfter(assignment, text)), wholeArgument.FindStringSubmatch(text)
 	if entry != nil && namesPassword(entry[1]) {
 		return entry[1] + "=" + p.hide(entry[2])
+	}
+	return text
+}
+
+func (p passwords) maskLogins(text string) string {
+	for _, pattern := range logins {
+		text = pattern.ReplaceAllStringFunc(text, func(login string) string {
+			parts := pattern.FindStringSubmatch(login)
+			return parts[1] + p.hide(parts[2]) + parts[3]
+		})
 	}
 	return text
 }

@@ -27,6 +27,7 @@ func TestMasked(t *testing.T) {
 		`{env: [{name: PGPASSWORD, value: hunter2}, {name: DB_PASS, value: hunter2}, {name: BYPASS, value: cache}]}`,
 		`{env: [{name: ALLOW_EMPTY_PASSWORD, value: "yes"}, {name: DB_PASSWORD, value: $(LOGIN)}, {name: PASSWORD_FILE, value: /run/login}]}`,
 		`{env: [{name: URL, value: "postgres://app:hunter2@db:5432/x?password=hunter2&ssl=on"}, {name: API, value: "https://api:8443/@me"}]}`,
+		`{env: [{name: DSN, value: "app:hunter2@tcp(db:3306)/x"}, {name: DB, value: "mysql://app:hunter2@tcp(db)/x"}, {name: IMAGE, value: "app:1@sha256:0"}]}`,
 		`{env: [{name: JAVA_OPTS, value: "-Xmx1g -Ddb.password=hunter2 -Dmode=quick"}]}`,
 		`{args: [--api-key=hunter2, --requirepass, hunter2, --use-token, --port, "80", --max-tokens=4096]}`,
 		`{command: [sh, -c, "TOKEN='hunter2' serve --password hunter2 --port 80; curl -H 'Authorization: Bearer hunter2'"]}`,
