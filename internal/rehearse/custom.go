@@ -47,13 +47,13 @@ func describesPods(key string, node any) bool {
 		return false
 	}
 	name := strings.ToLower(key)
-	if hasSuffix(name, "image", "imagename", "imageref", "containers", "podtemplate", "podtemplatespec", "podspec") {
+	if hasSuffix(name, "image", "images", "imagename", "imageref", "containers", "podtemplate", "podtemplatespec", "podspec") {
 		return true
 	}
 	switch node := node.(type) {
 	case map[string]any:
 		for field, child := range node {
-			if hasSuffix(name, "resources", "resource", "resourcerequirements") && isAmount(field) && !isBlank(child) || describesPods(field, child) {
+			if holdsAmounts(name) && isAmount(field) && !isBlank(child) || describesPods(field, child) {
 				return true
 			}
 		}
@@ -61,6 +61,11 @@ func describesPods(key string, node any) bool {
 		return slices.ContainsFunc(node, func(item any) bool { return describesPods("", item) })
 	}
 	return false
+}
+
+// holdsAmounts is true of resources and of its like, such as resourcesPerNode, workerResources and requests.
+func holdsAmounts(name string) bool {
+	return strings.Contains(name, "resource") && !strings.Contains(name, "quota") || name == "requests"
 }
 
 func isAmount(field string) bool {
