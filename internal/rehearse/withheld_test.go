@@ -7,6 +7,10 @@ import (
 	"strings"
 	"testing"
 
+	admissionv1 "k8s.io/api/admissionregistration/v1"
+	"sigs.k8s.io/yaml"
+
+	"github.com/berth-sh/berth/internal/grant"
 	"github.com/berth-sh/berth/internal/snapshot"
 )
 
@@ -117,4 +121,21 @@ func TestASavedSnapshotKeepsWhatPoliciesRead(t *testing.T) {
 	play("name: sizes", 3, "error security/policy-denied")
 	// A binding that takes every ConfigMap does not get them all written.
 	play("selector: {}", 2, "unchecked, unchecked, warning security/policy-denied")
+}
+
+func TestBerthsOwnPoliciesLeaveNothingUncheckedOnASavedSnapshot(t *testing.T) {
+	documents := []string{node("a", 4), `{apiVersion: scheduling.k8s.io/v1, kind: PriorityClass, metadata: {name: high}, value: 10, description: For models}`}
+	for _, own := range grant.Policies() {
+		version := admissionv1.SchemeGroupVersion
+		own.Policy.SetGroupVersionKind(version.WithKind("ValidatingAdmissionPolicy"))
+		own.Binding.SetGroupVersionKind(version.WithKind("ValidatingAdmissionPolicyBinding"))
+		for _, object := range []any{own.Policy, own.Binding} {
+			document, err := yaml.Marshal(object)
+			if err != nil {
+				t.Fatal(err)
+			}
+			documents = append(documents, string(document))
+		}
+	}
+	expect(t, run(t, saved(t, cluster(t, documents...)), manifests(t, app{kind: "Deployment", name: "web", replicas: 1}.manifest())), "")
 }

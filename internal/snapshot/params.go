@@ -3,6 +3,7 @@ package snapshot
 import (
 	"fmt"
 	"slices"
+	"strings"
 
 	admissionv1 "k8s.io/api/admissionregistration/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -57,6 +58,8 @@ func (s *Snapshot) policyInputs() policyInputs {
 		for _, param := range s.List(kind.GroupKind(), ref.Namespace) {
 			switch {
 			case param.GetName() != ref.Name && !selector.Matches(labels.Set(param.GetLabels())):
+			case kind.GroupKind() == PriorityClass && !strings.Contains(fmt.Sprint(policy.Object["spec"]), "description"):
+				// The description is a PriorityClass's only free text. Berth's own policy takes every class.
 			case isRedactable(param), selector.Empty() && scheme.Scheme.Recognizes(kind):
 				inputs.withheldFrom = append(inputs.withheldFrom, policy.GetName())
 			default:
