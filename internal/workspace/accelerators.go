@@ -74,7 +74,8 @@ func (p Policy) accelerators(offered offer) (names []string) {
 		if !counts {
 			continue
 		}
-		if names = append(names, name); !p.isZero(key) && !grant.IsShare(name) {
+		// A share that is asked for alone takes a whole card's place, which a quota of MIG slices does not count.
+		if names = append(names, name); !p.isZero(key) && !grant.IsShare(name) && !strings.Contains(name, "/mig-") {
 			names = append(names, grant.Vendor(name))
 		}
 	}
