@@ -23,12 +23,10 @@ import (
 	"github.com/berth-sh/berth/internal/values"
 )
 
-const (
-	warmRenderers = 32
-	checkTime     = 2 * time.Minute
-)
+const warmRenderers = 32
 
-var errCheckTime = fault.Busy.Errorf("the check did not end within %s", checkTime)
+// checkTime is a variable for the sake of tests.
+var checkTime = 2 * time.Minute
 
 // helmOptions tells a rehearsal how the release worker calls Helm.
 var helmOptions = rehearse.Options{SkipCRDs: true, KeepClaims: true, MaxHistory: release.MaxHistory}
@@ -145,7 +143,7 @@ func (s *Instances) runCheck(ctx context.Context, r record, sub subject, request
 		return checked{}, err
 	}
 	defer leave()
-	ctx, cancel := context.WithTimeoutCause(ctx, checkTime, errCheckTime)
+	ctx, cancel := context.WithTimeoutCause(ctx, checkTime, fault.Busy.Errorf("the check did not end within %s", checkTime))
 	defer cancel()
 
 	start := time.Now()
@@ -168,7 +166,7 @@ func (s *Instances) runCheck(ctx context.Context, r record, sub subject, request
 	}
 	if request.Identity != nil {
 		if err := s.checkHosts(ctx, r, result, request.InFlight); err != nil {
-			return checked{}, err
+			return checked{}, cmp.Or(context.Cause(ctx), err)
 		}
 	}
 	if sub.earlier != nil && result.Values.Values != nil {
