@@ -36,12 +36,14 @@ type Terms struct {
 	Kinds, PriorityClasses, Taints, ExternalIPs []string
 	// SharedHosts may be used although another namespace holds them.
 	SharedHosts []string
+	// AllowedBlocks are the addresses that get past the isolation.
+	AllowedBlocks []string
 }
 
 func (t *Terms) lists() map[string]*[]string {
 	return map[string]*[]string{
 		"accelerators": &t.Accelerators, "kinds": &t.Kinds, "priority-classes": &t.PriorityClasses,
-		"taints": &t.Taints, "external-ips": &t.ExternalIPs, "shared-hosts": &t.SharedHosts,
+		"taints": &t.Taints, "external-ips": &t.ExternalIPs, "shared-hosts": &t.SharedHosts, "allowed-blocks": &t.AllowedBlocks,
 	}
 }
 

@@ -90,6 +90,9 @@ func spellSource(source string) (string, bool) {
 	return source, len(validation.IsDNS1123Label(source)) == 0
 }
 
+// isBlock tells a CIDR block from a workspace's name.
+func isBlock(source string) bool { return strings.Contains(source, "/") }
+
 func spellHost(host string) (string, bool) {
 	host = strings.ToLower(host)
 	return host, host == grant.Any || isSubdomain(strings.TrimPrefix(host, "*."))
@@ -101,5 +104,6 @@ func (b Binding) terms(offered offer) grant.Terms {
 		Workspace: b.Workspace, Isolated: b.IsIsolated(), NodeName: b.Grants.NodeName, Accelerators: b.accelerators(offered),
 		Kinds: b.Grants.Kinds, PriorityClasses: b.Grants.PriorityClasses, Taints: slices.Concat(b.Grants.Taints, offered.taints()),
 		ExternalIPs: b.Grants.ExternalIPs, SharedHosts: b.Grants.Hosts,
+		AllowedBlocks: slices.DeleteFunc(slices.Clone(b.Grants.AllowFrom), func(source string) bool { return !isBlock(source) }),
 	}
 }

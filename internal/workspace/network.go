@@ -57,7 +57,7 @@ func (b Binding) ensurePolicy(ctx context.Context, client kubernetes.Interface, 
 func (b Binding) isolation() *networkingv1.NetworkPolicy {
 	from := grant.Insiders()
 	for _, source := range b.Grants.AllowFrom {
-		if strings.Contains(source, "/") {
+		if isBlock(source) {
 			from = append(from, networkingv1.NetworkPolicyPeer{IPBlock: &networkingv1.IPBlock{CIDR: source}})
 		} else {
 			from = append(from, networkingv1.NetworkPolicyPeer{NamespaceSelector: &metav1.LabelSelector{MatchLabels: map[string]string{Label: source}}})

@@ -40,6 +40,7 @@ func (r *request) checkGrants() {
 		r.checkAdminAccess()
 	case grant.NamesHosts(kind):
 		r.checkHosts(terms)
+		r.checkIngressSource(terms)
 	}
 }
 
