@@ -4,4 +4,4 @@ description: Deploy Helm charts into workspaces, and know beforehand whether the
 type: application
 version: 0.1.0
 appVersion: 0.1.0
-kubeVersion: ">=1.27.0-0"
+kubeVersion: ">=1.30.0-0"

@@ -52,7 +52,7 @@ func probe(ctx context.Context, config *rest.Config, renew bool) (string, error)
 		return "", err
 	}
 	missing, err := kube.MissingRights(ctx, client)
-	if len(missing) > 0 && !(renew && kube.RenewRights(ctx, client)) {
+	if len(missing) > 0 && (!renew || !kube.RenewRights(ctx, client)) {
 		err = fmt.Errorf("the credential may not %s; `berth cluster add` or `update` with --create-account makes one that may", strings.Join(missing, ", "))
 	}
 	return version.GitVersion, err

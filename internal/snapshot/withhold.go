@@ -193,7 +193,7 @@ func (w *withholding) lastApplied(copied string) string {
 func withoutContent(managers []metav1.ManagedFieldsEntry) []metav1.ManagedFieldsEntry {
 	for i, manager := range managers {
 		var owned map[string]json.RawMessage
-		if manager.FieldsV1 == nil || json.Unmarshal(manager.FieldsV1.Raw, &owned) != nil {
+		if manager.FieldsV1 == nil || json.Unmarshal(manager.FieldsV1.GetRawBytes(), &owned) != nil {
 			managers[i].FieldsV1 = nil
 			continue
 		}
@@ -202,7 +202,8 @@ func withoutContent(managers []metav1.ManagedFieldsEntry) []metav1.ManagedFields
 				owned[field] = json.RawMessage("{}")
 			}
 		}
-		manager.FieldsV1.Raw, _ = json.Marshal(owned) // It was decoded from JSON.
+		kept, _ := json.Marshal(owned) // It was decoded from JSON.
+		manager.FieldsV1.SetRawBytes(kept)
 	}
 	return managers
 }
