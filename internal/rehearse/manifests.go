@@ -50,7 +50,7 @@ func (p *play) kubectlApply(object *unstructured.Unstructured) apiserver.Result 
 			previous = last[0]
 		}
 	}
-	result := p.api.Patch(previous, object)
+	result := p.api.PatchAsKubectl(previous, object)
 	// Unlike Helm, kubectl asks for strict field validation.
 	for i, f := range result.Findings {
 		if f.Code == "api/unknown-field" && !p.Options.SkipValidation {

@@ -5,6 +5,7 @@ import (
 
 	jsonpatch "github.com/evanphx/json-patch/v5"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/util/jsonmergepatch"
 	"k8s.io/apimachinery/pkg/util/strategicpatch"
 
 	"github.com/berth-sh/berth/internal/report"
@@ -14,6 +15,20 @@ import (
 // built-in kinds, what drifted. Without a previous manifest the live object stands in for it.
 // An object that does not exist is created.
 func (s *Server) Patch(previous, manifest *unstructured.Unstructured) Result {
+	return s.patch(previous, manifest, func(previous, next, _ []byte) ([]byte, error) { return jsonpatch.CreateMergePatch(previous, next) })
+}
+
+// PatchAsKubectl is Patch, but it compares a custom resource with the live object too.
+func (s *Server) PatchAsKubectl(previous, manifest *unstructured.Unstructured) Result {
+	return s.patch(previous, manifest, func(previous, next, current []byte) ([]byte, error) {
+		return jsonmergepatch.CreateThreeWayJSONMergePatch(previous, next, current)
+	})
+}
+
+// mergePatcher makes the patch for a kind that has no strategic merge.
+type mergePatcher func(previous, next, current []byte) ([]byte, error)
+
+func (s *Server) patch(previous, manifest *unstructured.Unstructured, merge mergePatcher) Result {
 	return s.send(manifest, func(r *request) *entry {
 		live := r.live()
 		if live == nil {
@@ -24,7 +39,7 @@ func (s *Server) Patch(previous, manifest *unstructured.Unstructured) Result {
 			r.explainTypes(r.manifest, err)
 			return nil
 		}
-		patched, err := r.patched(previous, live)
+		patched, err := r.patched(previous, live, merge)
 		if err != nil {
 			r.reject("upgrade/patch-failed", err)
 			return nil
@@ -37,7 +52,7 @@ func (s *Server) Patch(previous, manifest *unstructured.Unstructured) Result {
 }
 
 // patched returns nil if there is nothing to send.
-func (r *request) patched(previous *unstructured.Unstructured, live *entry) (*unstructured.Unstructured, error) {
+func (r *request) patched(previous *unstructured.Unstructured, live *entry, merge mergePatcher) (*unstructured.Unstructured, error) {
 	current, err := r.stored(live)
 	if err == nil {
 		current, err = r.kind.toVersioned(current)
@@ -54,7 +69,7 @@ func (r *request) patched(previous *unstructured.Unstructured, live *entry) (*un
 			return nil, err
 		}
 	}
-	text, err := r.kind.patch(documents[0], documents[1], documents[2])
+	text, err := r.kind.patch(documents[0], documents[1], documents[2], merge)
 	if text == nil || err != nil {
 		return nil, err
 	}
@@ -62,9 +77,9 @@ func (r *request) patched(previous *unstructured.Unstructured, live *entry) (*un
 	return patched, patched.UnmarshalJSON(text)
 }
 
-func (k *kind) patch(previous, next, current []byte) ([]byte, error) {
+func (k *kind) patch(previous, next, current []byte, merge mergePatcher) ([]byte, error) {
 	if k.custom != nil || k.strategy == nil {
-		patch, err := jsonpatch.CreateMergePatch(previous, next)
+		patch, err := merge(previous, next, current)
 		if err != nil || string(patch) == "{}" {
 			return nil, err
 		}
