@@ -11,7 +11,7 @@ import (
 	"github.com/berth-sh/berth/internal/report"
 )
 
-const stages = `(?:values|template|api|upgrade|limits|quota|security|reference|schedule|start|access|run)`
+const stages = `(?:values|template|api|upgrade|limits|quota|security|reference|queue|schedule|start|access|run)`
 
 var (
 	codeInSource = regexp.MustCompile(`"(` + stages + `/[a-z]+(?:-[a-z]+)*)"`)

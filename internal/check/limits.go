@@ -8,6 +8,7 @@ import (
 
 	"github.com/berth-sh/berth/internal/rehearse"
 	"github.com/berth-sh/berth/internal/rehearse/controllers"
+	"github.com/berth-sh/berth/internal/rehearse/operator"
 	"github.com/berth-sh/berth/internal/report"
 )
 
@@ -22,12 +23,14 @@ const (
 func tooManyPods(objects []rehearse.Object) []report.Finding {
 	var played int64
 	for _, object := range objects {
-		if !slices.Contains([]string{"Deployment", "StatefulSet", "ReplicaSet", "ReplicationController", "Job"}, object.GetKind()) {
-			continue
+		var replicas int64
+		if slices.Contains([]string{"Deployment", "StatefulSet", "ReplicaSet", "ReplicationController", "Job"}, object.GetKind()) {
+			replicas, _, _ = unstructured.NestedInt64(object.Object, "spec", "replicas")
+			parallel, _, _ := unstructured.NestedInt64(object.Object, "spec", "parallelism")
+			played += min(max(replicas, parallel, 0), controllers.MaxPods)
+		} else {
+			played += operatedPods(object.Unstructured)
 		}
-		replicas, _, _ := unstructured.NestedInt64(object.Object, "spec", "replicas")
-		parallel, _, _ := unstructured.NestedInt64(object.Object, "spec", "parallelism")
-		played += min(max(replicas, parallel, 0), controllers.MaxPods)
 		f := report.Finding{
 			Code: "template/limit", Severity: report.Error, Template: &report.Template{File: object.File},
 			Help: "look for a count in the values that is far too high, or split the release",
@@ -44,4 +47,16 @@ func tooManyPods(objects []rehearse.Object) []report.Finding {
 		return []report.Finding{f}
 	}
 	return nil
+}
+
+func operatedPods(object *unstructured.Unstructured) (played int64) {
+	if !operator.Models(object.GroupVersionKind()) {
+		return 0
+	}
+	if plan, err := operator.PlanOf(object, nil); err == nil {
+		for _, set := range plan.PodSets {
+			played += int64(min(set.Count, controllers.MaxPods))
+		}
+	}
+	return played
 }

@@ -165,6 +165,9 @@ says: not checked: the pods of Job train: the cluster suspends it
 says: not checked: the placement of Pod bare
 `)
 	})
+	t.Run("looks for the owner of a pod", func(t *testing.T) {
+		checkLive(t, cluster.Config, namespace, withOwnAccount("traced"))
+	})
 	t.Run("counts an injected sidecar for every replica", func(t *testing.T) {
 		checkLive(t, cluster.Config, namespace, `-- values.yaml --
 labels: {meshed: "yes"}
@@ -195,7 +198,7 @@ spec:
 }
 
 // serveWebhook refuses what is labelled contraband, and a pod labelled named that has the default ServiceAccount.
-// It adds a proxy of 2 CPUs to pods labelled meshed, and suspends Jobs.
+// It adds a proxy of 2 CPUs to pods labelled meshed, and suspends Jobs. Like Kueue, it misses the owner of a pod labelled traced.
 func serveWebhook(t *testing.T, cluster *sandboxtest.Cluster, namespace string) {
 	server := httptest.NewTLSServer(http.HandlerFunc(admit))
 	t.Cleanup(server.Close)
@@ -246,6 +249,9 @@ func admit(w http.ResponseWriter, r *http.Request) {
 	}
 	if object.Labels["named"] != "" && object.Spec.ServiceAccountName == "default" {
 		review.Response.Allowed, review.Response.Result.Message = false, "name a service account"
+	}
+	if object.Labels["traced"] != "" && len(object.OwnerReferences) > 0 {
+		review.Response.Allowed, review.Response.Result.Message = false, fmt.Sprintf("ReplicaSet.apps %q not found", object.OwnerReferences[0].Name)
 	}
 	if object.Kind == "Job" {
 		review.Response.PatchType = new(admissionv1.PatchTypeJSONPatch)

@@ -57,7 +57,7 @@ func (c *checker) extend(ctx context.Context, a *attempt) error {
 	return err
 }
 
-func (c *checker) rehearse(ctx context.Context, a *attempt, mutate func(report.Object, *corev1.Pod)) (*rehearse.Result, error) {
+func (c *checker) rehearse(ctx context.Context, a *attempt, mutate func(rehearse.Origin, *corev1.Pod)) (*rehearse.Result, error) {
 	deployment := a.deployment
 	deployment.Mutate = mutate
 	return rehearse.Run(ctx, a.snapshot, deployment, c.InFlight...)

@@ -7,6 +7,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
+	"github.com/berth-sh/berth/internal/rehearse/controllers"
 	"github.com/berth-sh/berth/internal/report"
 	"github.com/berth-sh/berth/internal/snapshot"
 )
@@ -29,7 +30,7 @@ type Deployment struct {
 	RollbackTo int
 	Options    Options
 	// Mutate, if set, changes each new pod before admission, as a cluster's webhooks would.
-	Mutate func(workload report.Object, pod *corev1.Pod) `json:"-"`
+	Mutate func(Origin, *corev1.Pod) `json:"-"`
 }
 
 // Object is one rendered document. Its namespace may be left out.
@@ -92,6 +93,9 @@ type Result struct {
 
 // Pod is a pod that a workload would make.
 type Pod struct {
-	Workload report.Object
-	Pod      *corev1.Pod
+	Origin
+	Pod *corev1.Pod
 }
+
+// Origin names one pod template.
+type Origin = controllers.Origin

@@ -41,7 +41,7 @@ func (p *play) possibleMaker(absent kubelet.Absence) string {
 			if absent.AfterInit && p.anyRoleWrites(kind) {
 				return "an init container of " + ref.String()
 			}
-		case p.isCustom(object) && object.GroupVersionKind().Group != "monitoring.coreos.com":
+		case p.isUnmodelled(object) && object.GroupVersionKind().Group != "monitoring.coreos.com":
 			return "the operator of " + ref.String()
 		case asksFor(object, kind, name):
 			return "a controller that acts on the annotations of " + ref.String()

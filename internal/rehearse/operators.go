@@ -6,8 +6,10 @@ import (
 	"strings"
 
 	release "helm.sh/helm/v4/pkg/release/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/util/sets"
 
+	"github.com/berth-sh/berth/internal/rehearse/operator"
 	"github.com/berth-sh/berth/internal/report"
 )
 
@@ -15,7 +17,7 @@ import (
 func (p *play) noteOperators() {
 	custom, extensions := sets.New[string](), sets.New[string]()
 	for object := range p.rendered {
-		if p.isCustom(object) {
+		if p.isUnmodelled(object) {
 			custom.Insert(object.GetKind())
 		}
 		if kind := object.GetKind(); kind == "APIService" || strings.HasSuffix(kind, "WebhookConfiguration") {
@@ -47,7 +49,7 @@ func (p *play) skipOperatedPods() {
 	}
 	for _, document := range applied {
 		for _, object := range flatten(document.Unstructured) {
-			if p.cluster.Err() != nil || !MayMakePods(object) {
+			if p.cluster.Err() != nil || !MayMakePods(object) || p.isModelled(object) {
 				continue
 			}
 			if d, deploys := deployers[identify(object).kind]; deploys {
@@ -65,7 +67,18 @@ func (p *play) runs(hook Hook) bool {
 	return p.runsEarlier(hook) || p.runsLater(hook) || p.Release == "" && onUpgrade && !p.Options.NoHooks
 }
 
-func (p *play) isCustom(object Object) bool {
+// isModelled is true of a custom resource that the controllers play, or else list as unchecked themselves.
+func (p *play) isModelled(object *unstructured.Unstructured) bool {
+	_, served := p.api.Mapping(object.GroupVersionKind())
+	return served && operator.Models(object.GroupVersionKind())
+}
+
+// isUnmodelled is true of a custom resource of which an operator may make anything.
+func (p *play) isUnmodelled(object Object) bool {
+	if p.isModelled(object.Unstructured) {
+		_, err := operator.PlanOf(object.Unstructured, nil)
+		return err != nil
+	}
 	mapping, served := p.api.Mapping(object.GroupVersionKind())
 	return served && mapping.Custom
 }

@@ -111,15 +111,31 @@ func (p *play) result() *Result {
 		}
 	}
 	for _, summary := range p.cluster.Summaries() {
-		result.Placements = append(result.Placements, summary.Placements...)
-		if summary.Restarts {
-			result.Restarts = append(result.Restarts, summary.Object)
+		result.place(summary.Placements)
+		if summary.Restarts && !slices.Contains(result.Restarts, summary.Workload) {
+			result.Restarts = append(result.Restarts, summary.Workload)
 		}
-		if summary.Sample != nil && !slices.ContainsFunc(result.Pods, func(pod Pod) bool { return pod.Workload == summary.Object }) {
-			result.Pods = append(result.Pods, Pod{Workload: summary.Object, Pod: summary.Sample})
+		if summary.Sample != nil && !slices.ContainsFunc(result.Pods, func(pod Pod) bool { return pod.Origin == summary.Origin }) {
+			result.Pods = append(result.Pods, Pod{Origin: summary.Origin, Pod: summary.Sample})
 		}
 	}
 	return result
+}
+
+// place adds up the pod sets of one workload, whose summaries follow each other.
+func (result *Result) place(placements []report.Placement) {
+	first := len(result.Placements)
+	for first > 0 && len(placements) > 0 && result.Placements[first-1].Object == placements[0].Object {
+		first--
+	}
+	earlier := len(result.Placements)
+	for _, placement := range placements {
+		if i := slices.IndexFunc(result.Placements[first:earlier], func(p report.Placement) bool { return p.Node == placement.Node }); i >= 0 {
+			result.Placements[first+i].Pods += placement.Pods
+		} else {
+			result.Placements = append(result.Placements, placement)
+		}
+	}
 }
 
 // rendered yields the objects and then the hooks.

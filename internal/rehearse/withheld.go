@@ -54,7 +54,7 @@ func (result *Result) reconcile(changed *Result) {
 	}
 	result.skip(changed.Unchecked...)
 	for _, pod := range changed.Pods {
-		if !slices.ContainsFunc(result.Pods, func(other Pod) bool { return other.Workload == pod.Workload }) {
+		if !slices.ContainsFunc(result.Pods, func(other Pod) bool { return other.Origin == pod.Origin }) {
 			result.Pods = append(result.Pods, pod)
 		}
 	}

@@ -6,6 +6,7 @@ import (
 	"maps"
 	"net/url"
 	"reflect"
+	"slices"
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
@@ -13,6 +14,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 	forkedjson "k8s.io/apimachinery/third_party/forked/golang/json"
 	"k8s.io/client-go/kubernetes/scheme"
 )
@@ -91,6 +93,7 @@ func (w *withholding) object(object *unstructured.Unstructured) map[string]any {
 	kept := &unstructured.Unstructured{Object: w.fields(object.Object, reflect.TypeFor[metav1.PartialObjectMetadata]())}
 	kept.SetManagedFields(withoutContent(kept.GetManagedFields()))
 	keepChartSource(object, kept)
+	keepQueue(object, kept)
 	w.lacks = contentWithheld
 	return kept.Object
 }
@@ -218,4 +221,16 @@ func keepChartSource(source, kept *unstructured.Unstructured) {
 	spec = maps.Clone(spec)
 	maps.DeleteFunc(spec, func(field string, _ any) bool { return field != "url" && field != "insecure" && field != "ref" })
 	kept.Object["spec"] = spec
+}
+
+// keepQueue keeps the quotas of Kueue and their use. These kinds hold names, amounts and Kueue's own messages, and no pod template.
+func keepQueue(queue, kept *unstructured.Unstructured) {
+	if !slices.Contains([]schema.GroupKind{LocalQueue, ClusterQueue, Cohort, ResourceFlavor}, queue.GroupVersionKind().GroupKind()) {
+		return
+	}
+	for _, part := range []string{"spec", "status"} {
+		if content, has := queue.Object[part]; has {
+			kept.Object[part] = content
+		}
+	}
 }

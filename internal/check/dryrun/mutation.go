@@ -8,14 +8,16 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
+	"github.com/berth-sh/berth/internal/rehearse"
 	"github.com/berth-sh/berth/internal/rehearse/apiserver"
+	"github.com/berth-sh/berth/internal/rehearse/queue"
 	"github.com/berth-sh/berth/internal/report"
 	"github.com/berth-sh/berth/internal/snapshot"
 )
 
 // Mutation is a workload's pod as the cluster returned it.
 type Mutation struct {
-	Workload report.Object
+	rehearse.Origin
 	// Injected names the containers that the chart does not have.
 	Injected []string
 	admitted *corev1.Pod
@@ -25,12 +27,12 @@ type Mutation struct {
 type Mutations []Mutation
 
 // mutations is empty if the cluster did to the pod just what a rehearsal does.
-func (r *run) mutations(workload report.Object, sent, admitted *corev1.Pod) Mutations {
+func (r *run) mutations(origin rehearse.Origin, sent, admitted *corev1.Pod) Mutations {
 	foreseen, _ := apiserver.New(r.Snapshot, r.Namespace).CreatePod(sent.DeepCopy())
 	if foreseen != nil && equality.Semantic.DeepEqual(decisive(foreseen), decisive(admitted)) {
 		return nil
 	}
-	mutation := Mutation{Workload: workload, admitted: admitted}
+	mutation := Mutation{Origin: origin, admitted: admitted}
 	own := slices.Concat(sent.Spec.InitContainers, sent.Spec.Containers)
 	for _, container := range slices.Concat(admitted.Spec.InitContainers, admitted.Spec.Containers) {
 		if !slices.ContainsFunc(own, func(c corev1.Container) bool { return c.Name == container.Name }) {
@@ -48,13 +50,15 @@ func (r *run) unplayed(t target, stored *unstructured.Unstructured) []report.Unc
 	}
 	switch kind {
 	case schema.GroupKind{Group: "batch", Kind: "Job"}:
-		if isSuspended(stored) && !isSuspended(t.Unstructured) {
+		// The rehearsal answers for a Job whose queue it can see.
+		queued := t.GetLabels()[queue.Label] != "" || r.Snapshot.Get(snapshot.LocalQueue, t.namespace, queue.Default) != nil
+		if isSuspended(stored) && !isSuspended(t.Unstructured) && !queued {
 			return []report.Unchecked{{What: "the pods of " + ref.String(), Why: "the cluster suspends it, and Berth has no model of what resumes it"}}
 		}
 	case snapshot.Pod:
 		sent, sentErr := snapshot.As[corev1.Pod](t.Unstructured)
 		admitted, admittedErr := snapshot.As[corev1.Pod](stored)
-		if sentErr == nil && admittedErr == nil && len(r.mutations(ref, sent, admitted)) > 0 {
+		if sentErr == nil && admittedErr == nil && len(r.mutations(rehearse.Origin{Workload: ref}, sent, admitted)) > 0 {
 			return []report.Unchecked{{What: "the placement of " + ref.String(), Why: "the cluster changes it, and Berth plays such a change only for a controller's pods"}}
 		}
 	}
@@ -82,25 +86,25 @@ func decisive(pod *corev1.Pod) corev1.PodSpec {
 	}
 }
 
-func (m Mutations) of(workload report.Object) *Mutation {
-	if i := slices.IndexFunc(m, func(mutation Mutation) bool { return mutation.Workload == workload }); i >= 0 {
+func (m Mutations) of(origin rehearse.Origin) *Mutation {
+	if i := slices.IndexFunc(m, func(mutation Mutation) bool { return mutation.Origin == origin }); i >= 0 {
 		return &m[i]
 	}
 	return nil
 }
 
 // Apply changes a new pod of the workload as the cluster changed the one that it was sent.
-func (m Mutations) Apply(workload report.Object, pod *corev1.Pod) {
-	if mutation := m.of(workload); mutation != nil {
+func (m Mutations) Apply(origin rehearse.Origin, pod *corev1.Pod) {
+	if mutation := m.of(origin); mutation != nil {
 		from := mutation.admitted.Spec.DeepCopy()
 		pod.Spec.InitContainers, pod.Spec.Containers = from.InitContainers, from.Containers
-		m.Inject(workload, pod)
+		m.Inject(origin, pod)
 	}
 }
 
 // Inject is Apply for a pod that has changed since: it leaves the chart's own containers as they are.
-func (m Mutations) Inject(workload report.Object, pod *corev1.Pod) {
-	mutation := m.of(workload)
+func (m Mutations) Inject(origin rehearse.Origin, pod *corev1.Pod) {
+	mutation := m.of(origin)
 	if mutation == nil {
 		return
 	}
@@ -111,7 +115,7 @@ func (m Mutations) Inject(workload report.Object, pod *corev1.Pod) {
 	to.Volumes = union(to.Volumes, from.Volumes, volume)
 	to.SecurityContext, to.NodeSelector, to.Tolerations, to.SchedulerName = from.SecurityContext, from.NodeSelector, from.Tolerations, from.SchedulerName
 	to.SchedulingGates = from.SchedulingGates
-	if workload.Kind != "DaemonSet" { // whose pods each name their own node here
+	if origin.Workload.Kind != "DaemonSet" { // whose pods each name their own node here
 		to.Affinity = from.Affinity
 	}
 }

@@ -32,8 +32,13 @@ func (c *Cluster) Pods(ctx context.Context, plan Plan, pods []rehearse.Pod) (Res
 func (r *run) pod(ctx context.Context, made rehearse.Pod) (Result, error) {
 	pod, dropped := r.sendable(made.Pod)
 	admitted, refusal := r.createPod(ctx, pod)
+	ownerless := missesOwner(pod, refusal)
+	if ownerless {
+		pod.OwnerReferences = nil
+		admitted, refusal = r.createPod(ctx, pod)
+	}
 	if refusal == nil {
-		return Result{Mutations: r.mutations(made.Workload, pod, admitted)}, nil
+		return Result{Mutations: r.mutations(made.Origin, pod, admitted)}, nil
 	}
 	finding, subject := report.Finding{Severity: report.Error, Object: &made.Workload}, "the pods of "+made.Workload.String()
 	if made.Workload.Kind == "CronJob" {
@@ -47,10 +52,19 @@ func (r *run) pod(ctx context.Context, made rehearse.Pod) (Result, error) {
 	result, err := r.judgePod(finding, subject, pod.Namespace, refusal)
 	// The steps of admission after that policy have not seen the pod.
 	result.Partial = result.Partial || byCreator
+	if len(result.Findings) > 0 && ownerless {
+		return doubted(result.Findings[0], subject, "the pod was sent without its owner, which a webhook looks for and which does not exist yet"), nil
+	}
 	if len(result.Findings) > 0 && r.restsOnStandIn(ctx, pod, dropped, refusal) {
 		return doubted(result.Findings[0], subject, "the pod was sent without the ServiceAccount or class that the release has yet to create"), nil
 	}
 	return result, err
+}
+
+// missesOwner is true of a refusal by a webhook that looks up a pod's owner, as Kueue's does for every pod.
+func missesOwner(pod *corev1.Pod, refusal error) bool {
+	return refusal != nil && len(pod.OwnerReferences) > 0 && webhookDenied.MatchString(refusal.Error()) &&
+		strings.Contains(refusal.Error(), fmt.Sprintf("%q not found", pod.OwnerReferences[0].Name))
 }
 
 func (r *run) judgePod(finding report.Finding, subject, namespace string, refusal error) (Result, error) {

@@ -89,9 +89,7 @@ func (s *podSet) adopt(existing *corev1.Pod) *pod {
 // Delete removes an object and, as the garbage collector would, all that it controls.
 func (m *Manager) Delete(kind schema.GroupKind, namespace, name string) {
 	k := key{kind, namespace, name}
-	if w := m.find(k); w != nil {
-		m.forget(w)
-	}
+	m.forgetAll(k)
 	object := m.API.Get(kind, namespace, name)
 	if object == nil || m.claims.spared[k] {
 		return
@@ -107,6 +105,8 @@ func (m *Manager) Delete(kind schema.GroupKind, namespace, name string) {
 		for _, child := range m.childrenOf(k) {
 			m.Delete(keyOf(child).kind, namespace, child.GetName())
 		}
+	default:
+		m.deleteOperatedPods(k)
 	}
 	m.API.Delete(kind, namespace, name)
 	m.openings++

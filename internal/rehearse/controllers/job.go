@@ -29,7 +29,7 @@ type job struct {
 	expires bool
 }
 
-func newJob(w *workload, object *unstructured.Unstructured, hook bool) *job {
+func newJob(w *workload, object, before *unstructured.Unstructured, hook bool) *job {
 	stated := typed[batchv1.Job](w.Manager, object)
 	parallelism := ptr.Deref(stated.Spec.Parallelism, 1)
 	j := &job{workload: w, atOnce: stated.Spec.Completions == nil}
@@ -52,6 +52,9 @@ func newJob(w *workload, object *unstructured.Unstructured, hook bool) *job {
 			Message: fmt.Sprintf("%s has failed before and is not run again, so Helm fails when it waits for it", w.ref),
 			Help:    "delete the Job first",
 		})
+	case w.queue != "" && before == nil && stated.Spec.ManagedBy == nil && parallelism > 0:
+		w.replicas = int(min(parallelism, ptr.Deref(stated.Spec.Completions, parallelism)))
+		w.submit(object, w.queue, w)
 	case w.queue != "":
 		j.left, w.unplayed, w.suspended = 0, true, waitsIn(w.queue)
 	case ptr.Deref(stated.Spec.ManagedBy, batchv1.JobControllerName) != batchv1.JobControllerName:

@@ -62,7 +62,7 @@ func (w *workload) judge() Outcome {
 		for _, f := range w.Kubelet.Refusals(w.ref, w.key.namespace, &w.current.template.Spec) {
 			f.Object, f.Fields = &w.ref, w.paths(f.Fields...)
 			if w.suspended != "" && f.Severity == report.Error && (f.Code == "start/missing-object" || f.Code == "start/missing-key") {
-				f.Severity, f.Notes = report.Warning, append(f.Notes, "it may be there by the time that the Job is resumed")
+				f.Severity, f.Notes = report.Warning, append(f.Notes, "it may be there by the time that the pods are made")
 			}
 			outcome.Findings = append(outcome.Findings, f)
 		}

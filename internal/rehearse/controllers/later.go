@@ -10,6 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/utils/ptr"
 
+	"github.com/berth-sh/berth/internal/rehearse/queue"
 	"github.com/berth-sh/berth/internal/report"
 )
 
@@ -66,8 +67,8 @@ func (m *Manager) tryCronJob(object *unstructured.Unstructured) []report.Finding
 	if result.Refused() {
 		return w.onBehalf(result.Findings, "the Job", "spec.jobTemplate")
 	}
-	w.queue = m.queueIn(run.Labels)
-	once := newJob(w, result.Object, false)
+	w.queue = queue.NameOf(m.API, run)
+	once := newJob(w, result.Object, nil, false)
 	once.left, w.replicas, w.controller = min(1, once.left), min(1, w.replicas), once
 	m.workloads = append(m.workloads, w)
 	m.run([]*workload{w})

@@ -44,7 +44,7 @@ type Manager struct {
 	namespace string
 	order     Order
 	// Mutate, if set, changes each new pod before admission.
-	Mutate func(report.Object, *corev1.Pod)
+	Mutate func(Origin, *corev1.Pod)
 	// Kubelet judges whether a workload's pods can start.
 	Kubelet kubelet.Kubelet
 	// Operated says that the release has custom resources, whose operators may make pods of their own.
@@ -58,6 +58,7 @@ type Manager struct {
 	pending   []*pod
 	claims    claims
 	later     []*unstructured.Unstructured
+	submitted []submission
 	refused   sets.Set[key]
 	children  map[string]map[key][]*unstructured.Unstructured
 	cardPeak  map[corev1.ResourceName]int64
@@ -69,6 +70,12 @@ type Manager struct {
 	// tight is set once a pod had hardly any choice of node.
 	tight bool
 	err   error
+}
+
+// Origin names one pod template: its workload, and its path there.
+type Origin struct {
+	Workload report.Object
+	Template string
 }
 
 // key identifies an object.
@@ -119,6 +126,7 @@ func (m *Manager) Settle() {
 
 // run lets Jobs finish only when all else is at rest, since a real one may take any time.
 func (m *Manager) run(workloads []*workload) {
+	m.admitSubmitted()
 	for m.Err() == nil {
 		before := m.moves
 		for _, w := range workloads {

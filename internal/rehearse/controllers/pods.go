@@ -96,7 +96,10 @@ func (s *podSet) create(draft *corev1.Pod) *pod {
 		s.sample = draft.DeepCopy()
 	}
 	if s.Mutate != nil {
-		s.Mutate(s.ref, draft)
+		s.Mutate(Origin{s.ref, s.templatePath}, draft)
+	}
+	if s.admission != undecided {
+		dropQueueGates(&draft.Spec)
 	}
 	var admitted *corev1.Pod
 	result := apiserver.Result{Findings: s.cardRefusal(draft)}

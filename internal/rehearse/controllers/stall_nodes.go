@@ -31,6 +31,8 @@ func (s *podSet) unplaced(p *pod) Outcome {
 	}
 	f := s.explain(request)
 	switch {
+	case s.admission == admitted:
+		return Outcome{Findings: []report.Finding{s.waitsForRoom(p, f)}}
 	case s != s.current:
 		f.Notes = append(f.Notes, fmt.Sprintf("pod %s still has the old template, and a StatefulSet replaces no pod until that one is ready", p.Name))
 		f.Code, f.Fields, f.Shortfalls = "schedule/stuck-pod", nil, nil

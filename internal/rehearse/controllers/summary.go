@@ -11,7 +11,7 @@ import (
 
 // Summary is what became of a workload.
 type Summary struct {
-	Object report.Object
+	Origin
 	// Restarts says that its running pods are replaced, or would be if its rollout got that far.
 	Restarts   bool
 	Placements []report.Placement
@@ -23,7 +23,7 @@ type Summary struct {
 func (m *Manager) Summaries() []Summary {
 	var summaries []Summary
 	for _, w := range m.workloads {
-		summary := Summary{Object: w.ref, Sample: w.sample, Restarts: w.restarts || len(w.oldPods()) > 0 && !w.controller.done()}
+		summary := Summary{Origin: Origin{w.ref, w.templatePath}, Sample: w.sample, Restarts: w.restarts || len(w.oldPods()) > 0 && !w.controller.done()}
 		onNode := map[string]int{}
 		for _, p := range w.current.pods {
 			if p.Spec.NodeName != "" {

@@ -7,14 +7,32 @@ import (
 	"github.com/berth-sh/berth/internal/report"
 )
 
+// idle is the controller of a workload that makes no pod for now.
+type idle struct{}
+
+func (idle) sync()      {}
+func (idle) done() bool { return true }
+
+// hold keeps workloads from making pods. With a reason, one pod of each is still tried.
+func hold(workloads []*workload, why string) {
+	for _, w := range workloads {
+		if w.replicas > 0 {
+			w.suspended = why
+		}
+		w.controller, w.replicas, w.unplayed = idle{}, 0, true
+	}
+}
+
 // trySuspended sends one pod of a workload that waits to be resumed, and reports what would still be in its way then.
 func (w *workload) trySuspended() []report.Finding {
 	if w.suspended == "" || w.InFlight {
 		return nil
 	}
-	w.SkipPart("the pods", w.ref, w.suspended)
 	set := w.current
 	p := set.create(set.draft())
+	if w.admission != neverAdmitted && (w.admission != admittedLater || p == nil || !set.fitsLater(p)) {
+		w.SkipPart("the pods", w.ref, w.suspended)
+	}
 	if p == nil {
 		return w.doubted(Outcome{Findings: set.lastingRefusals()}).Findings
 	}

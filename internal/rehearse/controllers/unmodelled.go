@@ -3,32 +3,16 @@ package controllers
 import (
 	"cmp"
 	"fmt"
-	"slices"
 
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/berth-sh/berth/internal/rehearse/gpu"
+	"github.com/berth-sh/berth/internal/rehearse/queue"
 	"github.com/berth-sh/berth/internal/report"
 )
 
-// queueLabel hands a workload to Kueue, whose webhook then suspends it or gates its pods.
-const queueLabel = "kueue.x-k8s.io/queue-name"
-
-// queueIn is the queue that the labels name, or "". Without Kueue in the cluster, the label does nothing.
-func (m *Manager) queueIn(labels map[string]string) string {
-	served := func(version string) bool {
-		_, served := m.API.Mapping(schema.GroupVersionKind{Group: "kueue.x-k8s.io", Version: version, Kind: "LocalQueue"})
-		return served
-	}
-	if labels[queueLabel] == "" || !slices.ContainsFunc([]string{"v1beta1", "v1beta2", "v1"}, served) {
-		return ""
-	}
-	return labels[queueLabel]
-}
-
-func waitsIn(queue string) string {
-	return fmt.Sprintf("they wait in queue %s, and Berth has no model of Kueue", queue)
+func waitsIn(queueName string) string {
+	return fmt.Sprintf("they wait in queue %s, and Berth's model of Kueue covers only new Jobs and JobSets", queueName)
 }
 
 // beyondModel is true of a pod whose place Berth cannot judge, and says why in the report.
@@ -50,10 +34,10 @@ func (m *Manager) beyondModel(p *pod) bool {
 // otherPlacer says what decides a pod's place besides the default scheduler and HAMi, or returns "".
 func (m *Manager) otherPlacer(p *pod) string {
 	w, spec := p.set.workload, &p.Spec
-	queue, name := cmp.Or(w.queue, m.queueIn(p.Labels)), cmp.Or(spec.SchedulerName, corev1.DefaultSchedulerName)
+	queueName, name := cmp.Or(w.queue, queue.NameOf(m.API, p)), cmp.Or(spec.SchedulerName, corev1.DefaultSchedulerName)
 	switch {
-	case queue != "":
-		return waitsIn(queue)
+	case queueName != "" && w.admission == undecided:
+		return waitsIn(queueName)
 	case len(spec.SchedulingGates) > 0:
 		w.remark(report.Finding{
 			Code: "schedule/gated", Severity: report.Warning, Fields: w.paths("spec.schedulingGates"),

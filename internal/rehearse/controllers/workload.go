@@ -8,6 +8,8 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
+	"github.com/berth-sh/berth/internal/rehearse/operator"
+	"github.com/berth-sh/berth/internal/rehearse/queue"
 	"github.com/berth-sh/berth/internal/report"
 	"github.com/berth-sh/berth/internal/snapshot"
 )
@@ -54,8 +56,9 @@ type workload struct {
 	remarks []report.Finding
 	// sample is its first new pod, as the controller sent it.
 	sample *corev1.Pod
-	// queue is the Kueue queue that it names. suspended says why it makes no pod for now, or is "".
+	// queue is its Kueue queue. suspended says why it makes no pod for now, or is "".
 	queue, suspended string
+	admission        admission
 
 	finishes  bool // its pods run to completion
 	restarts  bool // it replaced a running pod
@@ -74,10 +77,14 @@ func (m *Manager) Track(object, before *unstructured.Unstructured, hook bool) {
 		if earlier.finishes || k.kind == snapshot.Pod {
 			return
 		}
-		m.forget(earlier)
+		m.forgetAll(k)
+	}
+	if operator.Models(object.GroupVersionKind()) {
+		m.trackOperated(object, before, hook)
+		return
 	}
 	w := &workload{Manager: m, key: k, ref: m.Ref(k.kind.Kind, k.namespace, k.name), templatePath: "spec.template", replicasPath: "spec.replicas"}
-	w.queue = m.queueIn(object.GetLabels())
+	w.queue = queue.NameOf(m.API, object)
 	switch k.kind {
 	case deploymentKind:
 		w.controller = newDeployment(w, object)
@@ -88,7 +95,7 @@ func (m *Manager) Track(object, before *unstructured.Unstructured, hook bool) {
 	case daemonSetKind:
 		w.controller = newDaemonSet(w, object, before)
 	case jobKind:
-		w.controller = newJob(w, object, hook)
+		w.controller = newJob(w, object, before, hook)
 	case snapshot.Pod:
 		w.controller = newBarePod(w, object, before, hook)
 	case claimKind:
@@ -114,6 +121,13 @@ func (m *Manager) find(k key) *workload {
 		return m.workloads[i]
 	}
 	return nil
+}
+
+// forgetAll forgets each pod set of an object.
+func (m *Manager) forgetAll(k key) {
+	for w := m.find(k); w != nil; w = m.find(k) {
+		m.forget(w)
+	}
 }
 
 // forget undoes what a workload has done, for one that is deleted or stated a second time.

@@ -36,6 +36,22 @@ func (s *Scheduler) ExplainIfEmpty(pod *corev1.Pod, subject string) (*report.Fin
 	return &f, err
 }
 
+// FitsOnceFree reports whether a pod gets a node, by every rule, once all pods have ended but those that belong to a node.
+func (s *Scheduler) FitsOnceFree(request Request) (bool, error) {
+	free := &Scheduler{ctx: s.ctx, nodes: newNodes(s.nodes.snapshot), handle: s.handle, plugins: s.plugins}
+	for i, held := range free.nodes.all {
+		info := framework.NewNodeInfo()
+		info.SetNode(held.Node())
+		for _, other := range held.GetPods() {
+			if owner := metav1.GetControllerOfNoCopy(other.GetPod()); owner != nil && (owner.Kind == "DaemonSet" || owner.Kind == "Node") {
+				info.AddPodInfo(other)
+			}
+		}
+		free.nodes.all[i] = info
+	}
+	return free.FitsWithout(request, nil)
+}
+
 // emptied is a scheduler for the same nodes without their pods, taints, cordons and shared cards.
 func (s *Scheduler) emptied() *Scheduler {
 	if s.empty == nil {

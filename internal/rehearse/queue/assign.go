@@ -1,0 +1,199 @@
+package queue
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+	nodev1 "k8s.io/api/node/v1"
+	"k8s.io/apimachinery/pkg/api/resource"
+	quotas "k8s.io/apiserver/pkg/quota/v1"
+	resourcehelper "k8s.io/component-helpers/resource"
+
+	"github.com/berth-sh/berth/internal/rehearse/apiserver"
+	"github.com/berth-sh/berth/internal/report"
+	"github.com/berth-sh/berth/internal/snapshot"
+)
+
+// demand is what a pod set asks of the resources that share a flavor.
+type demand struct {
+	PodSet
+	index  int
+	group  resourceGroup
+	totals map[corev1.ResourceName]float64
+}
+
+// assignment is one try to give each demand a flavor. It is complete unless a demand is unmet.
+type assignment struct {
+	flavors [][]Flavor
+	taken   amounts
+	unmet   *demand
+	// short is what each flavor that suits that demand lacks.
+	short []report.Shortfall
+}
+
+func (k *Kueue) assign(w Workload, q *pool) (Decision, error) {
+	demands, err := k.demands(w, q)
+	if err != nil {
+		return Decision{}, err
+	}
+	now, ever := q.try(w, demands, k.used), q.try(w, demands, idle)
+	behindOthers := q.Spec.Strategy == "StrictFIFO" && q.Status.Pending > 0
+	switch {
+	case now.unmet == nil && !behindOthers:
+		for of, amount := range k.reserved[q.Name] {
+			now.taken[of] += amount
+		}
+		k.reserved[q.Name] = now.taken
+		return Decision{Flavors: now.flavors}, nil
+	case ever.unmet != nil && len(w.PodSets) > 1 && len(q.flavors) > len(q.Spec.Groups):
+		return Decision{}, noModelOf("every way to spread several pod sets over the flavors")
+	case ever.unmet != nil:
+		return Decision{}, ever.refusal(q)
+	}
+	waits := report.Finding{
+		Code: "queue/waits", Severity: report.Warning, Notes: notesOn(now.short, "free"),
+		Message: fmt.Sprintf("%s waits in ClusterQueue %s until others finish, unless the queue lets it preempt them", w.Ref, q.Name),
+		Help:    "give Helm a --timeout that allows for the wait, or ask for less",
+	}
+	if behindOthers {
+		waits.Notes = append(waits.Notes, fmt.Sprintf("the queue admits in strict order, and holds %s already", report.Count(q.Status.Pending, "workload")))
+	}
+	return Decision{Finding: &waits, Flavors: ever.flavors}, nil
+}
+
+func (k *Kueue) demands(w Workload, q *pool) (demands []demand, _ error) {
+	for index, set := range w.PodSets {
+		requests := k.requests(w.Object.GetNamespace(), set.Template)
+		requests[corev1.ResourcePods] = resource.MustParse("1")
+		for _, group := range q.Spec.Groups {
+			d := demand{PodSet: set, index: index, group: group, totals: map[corev1.ResourceName]float64{}}
+			for name, quantity := range quotas.Mask(requests, group.Covered) {
+				d.totals[name] = amountOf(name, quantity) * float64(set.Count)
+				delete(requests, name)
+			}
+			if len(d.totals) > 0 {
+				demands = append(demands, d)
+			}
+		}
+		delete(requests, corev1.ResourcePods)
+		if uncovered := slices.Sorted(maps.Keys(quotas.RemoveZeros(requests))); len(uncovered) > 0 {
+			return nil, q.lacks(uncovered[0], set)
+		}
+	}
+	return demands, nil
+}
+
+// lacks is no certain refusal for the resources that Kueue's configuration often excludes or renames. No API shows that.
+func (q *pool) lacks(name corev1.ResourceName, set PodSet) error {
+	if name != corev1.ResourceCPU && name != corev1.ResourceMemory {
+		return fmt.Errorf("ClusterQueue %s admits them only if Kueue is configured to exclude or rename %s", q.Name, name)
+	}
+	return &never{report.Finding{
+		Code: "queue/never-admitted", Fields: set.fields(name), Help: "name another queue, or ask an admin to add the resource to this one",
+		Message: fmt.Sprintf("it asks for %s, which ClusterQueue %s does not cover", name, q.Name),
+	}}
+}
+
+// requests follows Kueue, in which a LimitRange's default request goes before a container's own limit.
+func (k *Kueue) requests(namespace string, template *corev1.PodTemplateSpec) corev1.ResourceList {
+	pod := &corev1.Pod{Spec: *template.Spec.DeepCopy()}
+	var defaults corev1.ResourceList
+	for _, limitRange := range apiserver.List[corev1.LimitRange](k.api, namespace) {
+		for _, limit := range limitRange.Spec.Limits {
+			if limit.Type == corev1.LimitTypeContainer {
+				defaults = overlay(limit.Default, limit.DefaultRequest, defaults)
+			}
+		}
+	}
+	for _, c := range snapshot.Containers(&pod.Spec) {
+		c.Resources.Requests = overlay(c.Resources.Limits, defaults, c.Resources.Requests)
+	}
+	if name := pod.Spec.RuntimeClassName; name != nil {
+		if class := apiserver.Get[nodev1.RuntimeClass](k.api, "", *name); class != nil && class.Overhead != nil {
+			pod.Spec.Overhead = class.Overhead.PodFixed
+		}
+	}
+	return resourcehelper.PodRequests(pod, resourcehelper.PodResourcesOptions{})
+}
+
+func overlay(lists ...corev1.ResourceList) corev1.ResourceList {
+	merged := corev1.ResourceList{}
+	for _, list := range lists {
+		maps.Copy(merged, list)
+	}
+	return merged
+}
+
+// try gives each demand the first flavor that suits its pods and has room.
+func (q *pool) try(w Workload, demands []demand, used usage) assignment {
+	a := assignment{flavors: make([][]Flavor, len(w.PodSets)), taken: amounts{}}
+	for _, d := range demands {
+		a.short = nil
+		i := slices.IndexFunc(d.group.Flavors, func(f flavorQuotas) bool {
+			return q.flavors[f.Name].suits(&d.Template.Spec) && a.fits(q, d, f.Name, used)
+		})
+		if i < 0 {
+			a.unmet = &d
+			return a
+		}
+		flavor := d.group.Flavors[i].Name
+		a.flavors[d.index] = append(a.flavors[d.index], q.flavors[flavor])
+		for name, total := range d.totals {
+			a.taken[flavorResource{flavor, name}] += total
+		}
+	}
+	a.short = nil
+	return a
+}
+
+func (a *assignment) fits(q *pool, d demand, flavor string, used usage) bool {
+	before := len(a.short)
+	for _, name := range slices.Sorted(maps.Keys(d.totals)) {
+		of := flavorResource{flavor, name}
+		if needed, room := a.taken[of]+d.totals[name], q.room(of, used); needed > max(room, 0) {
+			a.short = append(a.short, report.Shortfall{
+				Holder: fmt.Sprintf("ClusterQueue %s, flavor %s", q.Name, flavor), Resource: string(name), Needed: show(name, needed), Free: show(name, room),
+			})
+		}
+	}
+	return len(a.short) == before
+}
+
+func (a *assignment) refusal(q *pool) *never {
+	if len(a.short) == 0 {
+		return &never{report.Finding{
+			Code: "queue/never-admitted", Fields: []string{a.unmet.TemplatePath + ".spec.nodeSelector", a.unmet.TemplatePath + ".spec.tolerations"},
+			Message: fmt.Sprintf("no flavor of ClusterQueue %s suits its node selector, affinity and tolerations", q.Name),
+			Help:    "choose nodes that a flavor stands for, and tolerate that flavor's taints",
+		}}
+	}
+	name := a.short[0].Resource
+	return &never{report.Finding{
+		Code: "queue/never-admitted", Fields: append(a.unmet.fields(corev1.ResourceName(name)), a.unmet.CountPath),
+		Message:    fmt.Sprintf("it asks for more %s than ClusterQueue %s can ever give", report.Resources(name), q.Name),
+		Shortfalls: a.short, Notes: notesOn(a.short, "at most, with what it may borrow"), Help: "ask for less, or ask an admin for a larger queue",
+	}}
+}
+
+func notesOn(short []report.Shortfall, room string) (notes []string) {
+	for _, s := range short {
+		notes = append(notes, fmt.Sprintf("%s, %s: needs %s; %s %s", s.Holder, s.Resource, s.Needed, s.Free, room))
+	}
+	return notes
+}
+
+// fields are where the containers state a resource.
+func (s PodSet) fields(name corev1.ResourceName) (fields []string) {
+	for i, c := range s.Template.Spec.Containers {
+		part := "limits"
+		if _, requested := c.Resources.Requests[name]; requested {
+			part = "requests"
+		} else if _, limited := c.Resources.Limits[name]; !limited {
+			continue
+		}
+		fields = append(fields, fmt.Sprintf("%s.spec.containers[%d].resources.%s[%s]", s.TemplatePath, i, part, name))
+	}
+	return fields
+}

@@ -1,0 +1,71 @@
+package queue
+
+import (
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
+	helpers "k8s.io/component-helpers/scheduling/corev1"
+	"k8s.io/component-helpers/scheduling/corev1/nodeaffinity"
+	"k8s.io/klog/v2"
+
+	"github.com/berth-sh/berth/internal/snapshot"
+)
+
+// Flavor is the spec of a ResourceFlavor.
+type Flavor struct {
+	NodeLabels  map[string]string   `json:"nodeLabels"`
+	NodeTaints  []corev1.Taint      `json:"nodeTaints"`
+	Tolerations []corev1.Toleration `json:"tolerations"`
+	Topology    string              `json:"topologyName"`
+}
+
+// Apply changes a pod as Kueue does on admission.
+func (f Flavor) Apply(spec *corev1.PodSpec) {
+	if len(f.NodeLabels) > 0 {
+		spec.NodeSelector = labels.Merge(f.NodeLabels, spec.NodeSelector)
+	}
+	spec.Tolerations = slices.Concat(spec.Tolerations, f.Tolerations)
+}
+
+func (k *Kueue) readFlavors(q *pool) error {
+	q.flavors = map[string]Flavor{}
+	for _, quotas := range q.quotas() {
+		flavor, err := get[struct {
+			Spec Flavor `json:"spec"`
+		}](k, snapshot.ResourceFlavor, "", quotas.Name, labelPath(Label))
+		if err != nil {
+			return err
+		}
+		if flavor.Spec.Topology != "" {
+			return noModelOf("topology-aware scheduling")
+		}
+		q.flavors[quotas.Name] = flavor.Spec
+	}
+	return nil
+}
+
+// suits is true if a pod tolerates the flavor's taints, and asks nothing else of the labels that the flavor has.
+func (f Flavor) suits(spec *corev1.PodSpec) bool {
+	binding := func(t *corev1.Taint) bool { return t.Effect != corev1.TaintEffectPreferNoSchedule }
+	if _, untolerated := helpers.FindMatchingUntoleratedTaint(klog.Background(), f.NodeTaints, slices.Concat(spec.Tolerations, f.Tolerations), binding, true); untolerated {
+		return false
+	}
+	for key, wanted := range spec.NodeSelector {
+		if value, has := f.NodeLabels[key]; has && value != wanted {
+			return false
+		}
+	}
+	if spec.Affinity == nil || spec.Affinity.NodeAffinity == nil || spec.Affinity.NodeAffinity.RequiredDuringSchedulingIgnoredDuringExecution == nil {
+		return true
+	}
+	return slices.ContainsFunc(spec.Affinity.NodeAffinity.RequiredDuringSchedulingIgnoredDuringExecution.NodeSelectorTerms, f.meets)
+}
+
+func (f Flavor) meets(term corev1.NodeSelectorTerm) bool {
+	known := slices.DeleteFunc(slices.Clone(term.MatchExpressions), func(e corev1.NodeSelectorRequirement) bool { return !labels.Set(f.NodeLabels).Has(e.Key) })
+	selector := nodeaffinity.NewLazyErrorNodeSelector(&corev1.NodeSelector{NodeSelectorTerms: []corev1.NodeSelectorTerm{{MatchExpressions: known}}})
+	matches, _ := selector.Match(&corev1.Node{ObjectMeta: metav1.ObjectMeta{Labels: f.NodeLabels}}) // The API server has validated the term.
+	return matches || len(known) == 0
+}
