@@ -85,6 +85,9 @@ func TestOperatorsPodsAreRehearsed(t *testing.T) {
 		"Ray sets a field without a model":   {"5", nil, ray("authOptions: {mode: token}", "replicas: 9", 2), "unchecked"},
 		"Ray leaves such a field empty":      {"5", nil, ray("authOptions: {}", "replicas: 2, scaleStrategy: {workersToDelete: []}", 2), ""},
 		"Ray stays as it is":                 {"5", runningRay(""), ray("", "replicas: 2", 2), ""},
+		"Ray changes nothing that counts":    {"5", runningRay(""), ray("rayVersion: next", "replicas: 2", 2), "unchecked"},
+		"Ray's pods share a host's port":     {"9", nil, strings.ReplaceAll(ray("", "replicas: 1", 1), "{containers", "{hostNetwork: true, containers"), "error schedule/host-port"},
+		"Ray's group has a bad name":         {"5", nil, strings.Replace(ray("", "replicas: 1", 1), "groupName: w", "groupName: w_1", 1), "unchecked"},
 		"Ray grows":                          {"7", runningRay(""), ray("", "replicas: 3", 2), ""},
 		"Ray keeps its old pods":             {"5", runningRay(""), ray("", "replicas: 2", 3), "unchecked, warning upgrade/not-rolled-out"},
 
@@ -98,13 +101,14 @@ func TestOperatorsPodsAreRehearsed(t *testing.T) {
 		"groups surge":                         {"6", runningLWS(), lws(surge, 2, 2, 1), "unchecked"},
 		"a first install has nothing to surge": {"6", nil, lws(surge, 2, 2, 2), ""},
 
-		"Jobs fit":                  {"8", nil, jobSet("", 2, 2), ""},
-		"Jobs take turns":           {"2", nil, jobSet("", 2, 2), ""},
-		"no pod of a Job fits":      {"1", nil, jobSet("", 2, 2), exceeded},
-		"Jobs have completed":       {"0", []string{jobSet("", 2, 2)}, jobSet("", 2, 2), ""},
-		"Jobs cannot change":        {"8", []string{jobSet("", 2, 2)}, jobSet("", 2, 1), "error upgrade/immutable-field"},
-		"suspended Jobs may change": {"8", []string{jobSet("suspend: true", 2, 2)}, jobSet("", 2, 1), "unchecked"},
-		"too many Jobs are counted": {`8", count/jobs.batch: "2`, nil, jobSet("", 3, 1), exceeded},
+		"Jobs fit":                     {"8", nil, jobSet("", 2, 2), ""},
+		"Jobs take turns":              {"2", nil, jobSet("", 2, 2), ""},
+		"no pod of a Job fits":         {"1", nil, jobSet("", 2, 2), exceeded},
+		"Jobs have completed":          {"0", []string{jobSet("", 2, 2)}, jobSet("", 2, 2), ""},
+		"Jobs cannot change":           {"8", []string{jobSet("", 2, 2)}, jobSet("", 2, 1), "error upgrade/immutable-field"},
+		"suspended Jobs may change":    {"8", []string{jobSet("suspend: true", 2, 2)}, jobSet("", 2, 1), "unchecked"},
+		"too many Jobs are counted":    {`8", count/jobs.batch: "2`, nil, jobSet("", 3, 1), "unchecked, warning quota/exceeded"},
+		"a Job has a queue of its own": {"8", nil, strings.Replace(jobSet("", 1, 1), "template: {", "template: {metadata: {labels: {kueue.x-k8s.io/queue-name: q}}, ", 1), "unchecked"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			snap := cluster(t, slices.Concat(operators, c.before, []string{node("big", 16), quota(`requests.cpu: "` + c.cpus + `"`)})...)
@@ -119,4 +123,12 @@ func TestEachPodSetHasASampleAndTheyShareAPlacement(t *testing.T) {
 	if diff := cmp.Diff(want, result.Placements); diff != "" || len(result.Pods) != 2 {
 		t.Errorf("%d samples, and placements differ: %s", len(result.Pods), diff)
 	}
+}
+
+func TestPodsThatAreNotRehearsedMayMountAClaim(t *testing.T) {
+	class := `{apiVersion: storage.k8s.io/v1, kind: StorageClass, metadata: {name: late}, provisioner: example.com/disks, volumeBindingMode: WaitForFirstConsumer}`
+	claim := `{apiVersion: v1, kind: PersistentVolumeClaim, metadata: {name: data}, spec: {storageClassName: late, accessModes: [ReadWriteOnce], resources: {requests: {storage: 1Gi}}}}`
+	queues := []string{definition("kueue.x-k8s.io", "v1beta2", "LocalQueue", "Namespaced"), kueue("LocalQueue", "default", "spec: {}")}
+	snap := cluster(t, slices.Concat(operators, queues, []string{class, node("big", 16)})...)
+	expect(t, run(t, snap, named("app", manifests(t, claim, ray("", "replicas: 1", 1)))), "unchecked, warning reference/unused-claim")
 }

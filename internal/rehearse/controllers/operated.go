@@ -21,15 +21,18 @@ func (m *Manager) trackOperated(object, before *unstructured.Unstructured, hook 
 	k := keyOf(object)
 	ref, queueName := m.Ref(k.kind.Kind, k.namespace, k.name), queue.NameOf(m.API, object)
 	plan, err := operator.PlanOf(object, before)
+	var beyondModel string
 	switch {
 	case err != nil:
-		m.SkipPart("the pods", ref, err.Error())
-		return
+		beyondModel = err.Error()
 	case hook:
-		m.SkipPart("the pods", ref, "it is a hook, and Helm may delete it before its operator has made them")
-		return
+		beyondModel = "it is a hook, and Helm may delete it before its operator has made them"
 	case queueName != "" && !plan.Finishes:
-		m.SkipPart("the pods", ref, waitsIn(queueName))
+		beyondModel = waitsIn(queueName)
+	}
+	if beyondModel != "" {
+		m.Operated = true
+		m.SkipPart("the pods", ref, beyondModel)
 		return
 	}
 	var parts []*workload
@@ -46,6 +49,7 @@ func (m *Manager) trackOperated(object, before *unstructured.Unstructured, hook 
 		hold(parts, "")
 	case plan.Suspended && queueName == "":
 		m.deleteOperatedPods(k)
+		m.Operated = true
 		hold(parts, "it is suspended, and Berth has no model of what resumes it; one pod was tried against admission")
 	case plan.Finishes:
 		for _, w := range parts {
@@ -57,7 +61,7 @@ func (m *Manager) trackOperated(object, before *unstructured.Unstructured, hook 
 	}
 }
 
-// createFor makes what an operator makes before any pod, and returns the first refusal.
+// createFor makes what an operator makes before any pod, and returns a refusal that is certain.
 func (w *workload) createFor(plan *operator.Plan) []report.Finding {
 	if plan.Refusal != nil {
 		plan.Refusal.Object = &w.ref
@@ -71,10 +75,16 @@ func (w *workload) createFor(plan *operator.Plan) []report.Finding {
 			continue
 		}
 		findings := w.onBehalf(result.Findings, "a "+made.Kind, made.Path)
-		for i := 0; i < len(findings) && made.Path == ""; i++ {
-			findings[i].Fields = nil
+		if made.Path != "" && findings[0].Code.Stage() == "api" {
+			return findings
 		}
-		return findings
+		// A policy has judged only an outline of the real object, and the upgrade may yet free the quota.
+		for _, f := range findings {
+			f.Severity, f.Fields = report.Warning, nil
+			w.remark(f)
+		}
+		w.SkipPart("a "+made.Kind, w.ref, "its operator needs it, and it was refused in a way that may not hold for the real one")
+		break
 	}
 	return nil
 }

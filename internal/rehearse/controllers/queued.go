@@ -82,13 +82,16 @@ func dropQueueGates(spec *corev1.PodSpec) {
 	spec.SchedulingGates = slices.DeleteFunc(spec.SchedulingGates, func(gate corev1.PodSchedulingGate) bool { return strings.HasPrefix(gate.Name, queue.Prefix) })
 }
 
-// fitsLater is true of a pod that is sure to get a node once the others have ended.
+// fitsLater is true of a pod that is sure to get a node once the pods of Jobs and of queues have ended.
 func (s *podSet) fitsLater(p *pod) bool {
 	request, mountable := s.request(p)
 	if !mountable || s.beyondModel(p) {
 		return false
 	}
-	fits, err := s.Scheduler.FitsOnceFree(request)
+	fits, err := s.Scheduler.FitsOnceFree(request, func(other *corev1.Pod) bool {
+		owner := metav1.GetControllerOfNoCopy(other)
+		return owner != nil && (owner.Kind == "Job" || owner.Kind == "JobSet") || other.Labels[queue.Label] != ""
+	})
 	s.check(err)
 	return fits
 }

@@ -11,6 +11,7 @@ import (
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/util/validation"
 	"k8s.io/utils/ptr"
 
@@ -47,6 +48,7 @@ type jobSet struct {
 
 type replicatedJob struct {
 	Name     string                  `json:"name"`
+	Group    string                  `json:"groupName"`
 	Replicas *int32                  `json:"replicas"`
 	Template batchv1.JobTemplateSpec `json:"template"`
 }
@@ -59,7 +61,7 @@ func readJobSet(object *unstructured.Unstructured) (*jobSet, error) {
 	}
 	for i := range s.Spec.Jobs {
 		job, spec := &s.Spec.Jobs[i], &s.Spec.Jobs[i].Template.Spec
-		job.Replicas = cmp.Or(job.Replicas, ptr.To[int32](1))
+		job.Group, job.Replicas = cmp.Or(job.Group, "default"), cmp.Or(job.Replicas, ptr.To[int32](1))
 		spec.CompletionMode = cmp.Or(spec.CompletionMode, ptr.To(batchv1.IndexedCompletion))
 		spec.Template.Spec.RestartPolicy = cmp.Or(spec.Template.Spec.RestartPolicy, corev1.RestartPolicyOnFailure)
 	}
@@ -88,6 +90,10 @@ func planJobSet(object, before *unstructured.Unstructured) (*Plan, error) {
 			made.Name = s.jobName(job, index)
 			plan.Objects = append(plan.Objects, Object{made, "Job", path + ".template"})
 		}
+		// Policies may look for these. The first Job stands for all.
+		spec.Template.Labels = labels.Merge(spec.Template.Labels, labels.Set{
+			jobSetPrefix + "jobset-name": s.Name, jobSetPrefix + "replicatedjob-name": job.Name, batchv1.JobNameLabel: s.jobName(job, 0),
+		})
 		parallelism := ptr.Deref(spec.Parallelism, 1)
 		plan.PodSets = append(plan.PodSets, PodSet{
 			Template: spec.Template, TemplatePath: path + ".template.spec.template", CountPath: path + ".replicas",
@@ -113,7 +119,9 @@ func (s *jobSet) accepted() error {
 		case len(validation.IsDNS1035Label(longestPod)) > 0:
 			return noModelOf("names that may not fit into those of its pods")
 		}
-		if err := cmp.Or(unmarked(job.Template.ObjectMeta, jobSetPrefix), placedWithout(&spec.Template, jobSetPrefix, "job-name", "controller-uid")); err != nil {
+		err := cmp.Or(unmarked(job.Template.ObjectMeta, jobSetPrefix), unmarked(job.Template.ObjectMeta, snapshot.KueueGroup),
+			placedWithout(&spec.Template, jobSetPrefix, "job-name", "controller-uid"))
+		if err != nil {
 			return err
 		}
 	}

@@ -6,6 +6,7 @@ import (
 	"maps"
 	"math"
 	"slices"
+	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
@@ -45,6 +46,7 @@ type rayCluster struct {
 		Autoscaling bool       `json:"enableInTreeAutoscaling"`
 		Autoscaler  struct {
 			Image           string                       `json:"image"`
+			PullPolicy      corev1.PullPolicy            `json:"imagePullPolicy"`
 			Resources       *corev1.ResourceRequirements `json:"resources"`
 			SecurityContext *corev1.SecurityContext      `json:"securityContext"`
 		} `json:"autoscalerOptions"`
@@ -87,7 +89,7 @@ func planRayCluster(object, before *unstructured.Unstructured) (*Plan, error) {
 		})
 	}
 	// KubeRay writes its status, and the generation with it, only when a figure there changes.
-	plan.MayLag = !equality.Semantic.DeepEqual(old.Spec, c.Spec) && old.Spec.Suspend == c.Spec.Suspend && old.workers() == c.workers()
+	plan.MayLag = !equality.Semantic.DeepEqual(before.Object["spec"], object.Object["spec"]) && old.Spec.Suspend == c.Spec.Suspend && old.workers() == c.workers()
 	return plan, nil
 }
 
@@ -101,8 +103,10 @@ func (c *rayCluster) accepted() error {
 		switch {
 		case len(group.Template.Spec.Containers) == 0:
 			return noModelOf("a group without containers")
-		case names[group.Name]:
-			return noModelOf("two groups of one name")
+		case names[group.Name] || len(validation.IsDNS1123Label(strings.ToLower(group.Name))) > 0:
+			return noModelOf("a group whose name is taken, or is no DNS label")
+		case group.Params["labels"] != "" || group.Params["redis-username"] != "":
+			return noModelOf("labels or redis-username among the rayStartParams")
 		case group.Min < 0 || group.Min > ptr.Deref(group.Max, math.MaxInt32):
 			return noModelOf("a minReplicas that is negative or above maxReplicas")
 		case cmp.Or(group.ServiceType, corev1.ServiceTypeClusterIP) != corev1.ServiceTypeClusterIP:
@@ -141,7 +145,7 @@ func (c *rayCluster) podSets() []PodSet {
 	if spec, options := &head.Template.Spec, c.Spec.Autoscaler; c.Spec.Autoscaling {
 		spec.ServiceAccountName = cmp.Or(spec.ServiceAccountName, c.Name)
 		spec.Containers = append(spec.Containers, corev1.Container{
-			Name: "autoscaler", Image: cmp.Or(options.Image, spec.Containers[0].Image),
+			Name: "autoscaler", Image: cmp.Or(options.Image, spec.Containers[0].Image), ImagePullPolicy: cmp.Or(options.PullPolicy, corev1.PullIfNotPresent),
 			Resources: ptr.Deref(options.Resources, guaranteed("500m", "512Mi")), SecurityContext: options.SecurityContext,
 		})
 	}
@@ -172,6 +176,10 @@ func (c *rayCluster) podSet(group rayGroup, nodeType, path string) PodSet {
 	probe := &corev1.Probe{ProbeHandler: corev1.ProbeHandler{Exec: &corev1.ExecAction{Command: []string{"true"}}}}
 	ray := &template.Spec.Containers[0]
 	ray.LivenessProbe, ray.ReadinessProbe = cmp.Or(ray.LivenessProbe, probe), cmp.Or(ray.ReadinessProbe, probe)
+	// On the host's network, this port allows one Ray pod on each node.
+	if !slices.ContainsFunc(ray.Ports, func(port corev1.ContainerPort) bool { return port.Name == "metrics" }) {
+		ray.Ports = append(ray.Ports, corev1.ContainerPort{Name: "metrics", ContainerPort: 8080})
+	}
 	return PodSet{Template: *template, TemplatePath: path + ".template", Count: group.pods(), Selector: labels.SelectorFromValidatedSet(identity)}
 }
 

@@ -65,7 +65,10 @@ func (k *Kueue) assign(w Workload, q *pool) (Decision, error) {
 
 func (k *Kueue) demands(w Workload, q *pool) (demands []demand, _ error) {
 	for index, set := range w.PodSets {
-		requests := k.requests(w.Object.GetNamespace(), set.Template)
+		requests, err := k.requests(w.Object.GetNamespace(), set)
+		if err != nil {
+			return nil, err
+		}
 		requests[corev1.ResourcePods] = resource.MustParse("1")
 		for _, group := range q.Spec.Groups {
 			d := demand{PodSet: set, index: index, group: group, totals: map[corev1.ResourceName]float64{}}
@@ -97,8 +100,8 @@ func (q *pool) lacks(name corev1.ResourceName, set PodSet) error {
 }
 
 // requests follows Kueue, in which a LimitRange's default request goes before a container's own limit.
-func (k *Kueue) requests(namespace string, template *corev1.PodTemplateSpec) corev1.ResourceList {
-	pod := &corev1.Pod{Spec: *template.Spec.DeepCopy()}
+func (k *Kueue) requests(namespace string, set PodSet) (corev1.ResourceList, error) {
+	pod := &corev1.Pod{Spec: *set.Template.Spec.DeepCopy()}
 	var defaults corev1.ResourceList
 	for _, limitRange := range apiserver.List[corev1.LimitRange](k.api, namespace) {
 		for _, limit := range limitRange.Spec.Limits {
@@ -109,13 +112,20 @@ func (k *Kueue) requests(namespace string, template *corev1.PodTemplateSpec) cor
 	}
 	for _, c := range snapshot.Containers(&pod.Spec) {
 		c.Resources.Requests = overlay(c.Resources.Limits, defaults, c.Resources.Requests)
+		if within, above := quotas.LessThanOrEqual(c.Resources.Requests, c.Resources.Limits); !within {
+			name := slices.Min(above)
+			return nil, &never{report.Finding{
+				Code: "queue/never-admitted", Fields: set.fields(name), Help: "state a request beside the limit",
+				Message: fmt.Sprintf("it gives container %s the LimitRange's default request of %s, which is above its limit", c.Name, name),
+			}}
+		}
 	}
 	if name := pod.Spec.RuntimeClassName; name != nil {
 		if class := apiserver.Get[nodev1.RuntimeClass](k.api, "", *name); class != nil && class.Overhead != nil {
 			pod.Spec.Overhead = class.Overhead.PodFixed
 		}
 	}
-	return resourcehelper.PodRequests(pod, resourcehelper.PodResourcesOptions{})
+	return resourcehelper.PodRequests(pod, resourcehelper.PodResourcesOptions{}), nil
 }
 
 func overlay(lists ...corev1.ResourceList) corev1.ResourceList {

@@ -28,6 +28,7 @@ const (
 	// Default is the LocalQueue of the workloads that name none.
 	Default       = "default"
 	priorityLabel = Prefix + "priority-class"
+	maxPodSets    = 8
 )
 
 // NameOf is the LocalQueue of a workload, or "". Without Kueue in the cluster, its label does nothing.
@@ -116,6 +117,9 @@ func (k *Kueue) admit(w Workload) (Decision, error) {
 func noModelOf(what string) error { return fmt.Errorf("Berth has no model of %s", what) }
 
 func (w Workload) understood() error {
+	if len(w.PodSets) > maxPodSets {
+		return noModelOf(fmt.Sprintf("more than %d pod sets, which Kueue may refuse", maxPodSets))
+	}
 	marks := []map[string]string{w.Object.GetLabels(), w.Object.GetAnnotations()}
 	for _, set := range w.PodSets {
 		if len(set.Template.Spec.ResourceClaims) > 0 || set.Template.Spec.Resources != nil {

@@ -36,14 +36,14 @@ func (s *Scheduler) ExplainIfEmpty(pod *corev1.Pod, subject string) (*report.Fin
 	return &f, err
 }
 
-// FitsOnceFree reports whether a pod gets a node, by every rule, once all pods have ended but those that belong to a node.
-func (s *Scheduler) FitsOnceFree(request Request) (bool, error) {
+// FitsOnceFree reports whether a pod gets a node, by every rule, once the pods that end are gone.
+func (s *Scheduler) FitsOnceFree(request Request, ends func(*corev1.Pod) bool) (bool, error) {
 	free := &Scheduler{ctx: s.ctx, nodes: newNodes(s.nodes.snapshot), handle: s.handle, plugins: s.plugins}
-	for i, held := range free.nodes.all {
+	for i, held := range s.nodes.all {
 		info := framework.NewNodeInfo()
 		info.SetNode(held.Node())
 		for _, other := range held.GetPods() {
-			if owner := metav1.GetControllerOfNoCopy(other.GetPod()); owner != nil && (owner.Kind == "DaemonSet" || owner.Kind == "Node") {
+			if !ends(other.GetPod()) {
 				info.AddPodInfo(other)
 			}
 		}
