@@ -109,6 +109,9 @@ func sameObject(a, b report.Finding) bool {
 
 func restates(answer, known report.Finding) bool {
 	modelled := answer.Code == "api/cluster-refused" || answer.Code == "security/cluster-denied"
+	if known.Code == "upgrade/immutable-field" && answer.Code == "security/webhook-denied" {
+		return strings.Contains(fmt.Sprint(answer.Notes), "field is immutable") // An operator's webhook, whose rule Berth knows.
+	}
 	// Berth's own policies refuse an accelerator that was not granted.
 	return modelled && known.Code.Stage() == answer.Code.Stage() || answer.Code == "security/cluster-denied" && known.Code == "quota/not-granted"
 }
