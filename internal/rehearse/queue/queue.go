@@ -114,7 +114,7 @@ func (k *Kueue) admit(w Workload) (Decision, error) {
 	return k.assign(w, q)
 }
 
-func noModelOf(what string) error { return fmt.Errorf("Berth has no model of %s", what) }
+func noModelOf(what string) error { return fmt.Errorf("the check has no model of %s", what) }
 
 func (w Workload) understood() error {
 	if len(w.PodSets) > maxPodSets {
