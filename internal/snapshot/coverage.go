@@ -1,12 +1,14 @@
 package snapshot
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
 	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
+	"github.com/berth-sh/berth/internal/cause"
 	"github.com/berth-sh/berth/internal/report"
 )
 
@@ -83,6 +85,11 @@ func (s *Snapshot) NodesGap() report.Unchecked {
 		return s.Gap(Node)
 	}
 	return report.Unchecked{What: "pods of other namespaces", Why: s.Gap(Pod).Why}
+}
+
+// Unread is the gap that the unknown objects of a kind leave.
+func (s *Snapshot) Unread(kind schema.GroupKind) cause.Gap {
+	return cause.Gap{Part: cause.Objects, Object: cause.Ref{Kind: kind}, Reason: cause.Unread, Detail: cmp.Or(s.coverage.refused[kind], s.coverage.fallback)}
 }
 
 // Stale says why the snapshot may be out of date, or is empty. A check on stale state is no verdict.

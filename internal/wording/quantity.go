@@ -1,0 +1,32 @@
+package wording
+
+import (
+	"strconv"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/resource"
+)
+
+// Quantity prints an amount of a resource, or under a quota's key, as people write it: 1500m, 20000 and 16Gi.
+// Kubernetes can read the result.
+func Quantity(name corev1.ResourceName, amount resource.Quantity) string {
+	whole := amount.Value()
+	if amount.CmpInt64(whole) != 0 {
+		return resource.NewDecimalQuantity(*amount.AsDec(), resource.DecimalSI).String()
+	}
+	if whole < 1e6 && !InBytes(name) {
+		return strconv.FormatInt(whole, 10)
+	}
+	binary, decimal := resource.NewQuantity(whole, resource.BinarySI).String(), resource.NewQuantity(whole, resource.DecimalSI).String()
+	if len(decimal) < len(binary) {
+		return decimal
+	}
+	return binary
+}
+
+// InBytes is true of memory and storage, as resources and as keys of a quota.
+func InBytes(name corev1.ResourceName) bool {
+	text := string(name)
+	return strings.HasSuffix(text, "memory") && !strings.Contains(text, "/") || strings.HasSuffix(text, "storage") || strings.Contains(text, corev1.ResourceHugePagesPrefix)
+}

@@ -1,0 +1,194 @@
+// Package wording turns causes into the sentences of a report. Nothing else words a cause, and nothing reads these sentences.
+package wording
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/meta"
+	"k8s.io/apimachinery/pkg/api/resource"
+
+	"github.com/berth-sh/berth/internal/cause"
+	"github.com/berth-sh/berth/internal/report"
+)
+
+// Release words the causes of a release in a namespace, which its findings then leave out.
+type Release struct{ Name, Namespace string }
+
+// text is a cause in words. Its remedy is what the user can do, and its grant what an admin could do instead.
+type text struct {
+	message, remedy, grant string
+	notes                  []string
+}
+
+// sentence is the cause that is being worded.
+type sentence struct {
+	cause.Cause
+	release Release
+}
+
+// These tables hold the words that need no logic, with the placeholders that fill replaces.
+var (
+	simple  = merged(map[cause.Simple]text{})
+	topics  = merged(map[cause.Topic]string{})
+	parts   = merged(map[cause.Part]string{})
+	reasons = merged(map[cause.Reason]string{cause.Unread: "{detail}"})
+)
+
+// wordings each know the rules of one stage that need logic, and give no message for any other.
+var wordings = []func(sentence) text{
+	sentence.quota,
+}
+
+func merged[K comparable, V any](tables ...map[K]V) map[K]V {
+	all := map[K]V{}
+	for _, table := range tables {
+		maps.Copy(all, table)
+	}
+	return all
+}
+
+// Finding words a cause. Advice, if any, is a change that was seen to clear it, and takes the place of the usual remedy.
+func (r Release) Finding(c cause.Cause, advice string) report.Finding {
+	if reported, ok := c.Rule.(cause.Reported); ok {
+		f := *reported.Finding
+		f.Severity, f.Help = c.Severity(), cmp.Or(advice, f.Help)
+		return f
+	}
+	s := sentence{c, r}
+	t := s.text()
+	f := report.Finding{
+		Code: c.Code(), Severity: c.Severity(), Message: t.message, Container: c.Container, Fields: c.Fields,
+		Notes: append(t.notes, s.notes()...), Help: either(cmp.Or(advice, t.remedy), t.grant),
+	}
+	if c.Object != (cause.Ref{}) {
+		f.Object = new(r.Object(c.Object))
+	}
+	for _, short := range c.Shortfalls {
+		f.Shortfalls = append(f.Shortfalls, report.Shortfall{
+			Holder: holder(short), Resource: string(short.Resource), Needed: Quantity(short.Resource, short.Needed), Free: free(short),
+		})
+	}
+	return f
+}
+
+// Unchecked words a gap.
+func (r Release) Unchecked(gap cause.Gap) report.Unchecked {
+	fill := strings.NewReplacer("{object}", r.qualified(gap.Object), "{name}", gap.Object.Name, "{detail}", gap.Detail).Replace
+	if gap.Part == cause.Objects {
+		return report.Unchecked{What: r.objectsOf(gap.Object), Why: fill(reasons[gap.Reason])}
+	}
+	return report.Unchecked{What: fill(parts[gap.Part]), Why: fill(reasons[gap.Reason])}
+}
+
+// Object names an object for a report.
+func (r Release) Object(ref cause.Ref) report.Object {
+	if ref.Namespace == r.Namespace {
+		ref.Namespace = ""
+	}
+	return report.Object{Kind: ref.Kind.Kind, Name: ref.Name, Namespace: ref.Namespace}
+}
+
+func (r Release) qualified(ref cause.Ref) string {
+	if r.Object(ref).Namespace != "" {
+		ref.Name = ref.Namespace + "/" + ref.Name
+	}
+	return named(ref)
+}
+
+func (r Release) objectsOf(ref cause.Ref) string {
+	plural, _ := meta.UnsafeGuessKindToResource(ref.Kind.WithVersion(""))
+	if namespace := r.Object(ref).Namespace; namespace != "" {
+		return plural.Resource + " in namespace " + namespace
+	}
+	return plural.Resource
+}
+
+func (s sentence) text() text {
+	if rule, ok := s.Rule.(cause.Simple); ok && simple[rule].message != "" {
+		return s.filled(simple[rule])
+	}
+	for _, word := range wordings {
+		if t := word(s); t.message != "" {
+			return t
+		}
+	}
+	return text{message: fmt.Sprintf("%s is refused by rule %s", s.subject(), s.Code())}
+}
+
+// filled replaces the placeholders of a table's entry. Pass it nothing that holds a user's text, which may look like one.
+func (s sentence) filled(t text) text {
+	fill := strings.NewReplacer(
+		"{object}", named(s.Object), "{subject}", s.subject(), "{related}", named(s.Related), "{name}", s.Related.Name,
+		"{container}", s.Container, "{detail}", s.Detail, "{release}", s.release.Name,
+	).Replace
+	filled := text{message: fill(t.message), remedy: fill(t.remedy), grant: fill(t.grant)}
+	for _, note := range t.notes {
+		filled.notes = append(filled.notes, fill(note))
+	}
+	return filled
+}
+
+func (s sentence) notes() (notes []string) {
+	all := slices.Clone(s.Notes)
+	for _, doubt := range s.Doubts {
+		all = append(all, doubt.Note)
+	}
+	for _, note := range all {
+		if format := topics[note.Topic]; format != "" {
+			notes = append(notes, strings.NewReplacer(
+				"{object}", named(note.Object), "{name}", note.Object.Name, "{detail}", note.Detail,
+				"{amount}", Quantity(corev1.ResourceName(note.Detail), note.Amount),
+			).Replace(format))
+		}
+	}
+	return notes
+}
+
+// subject is what was refused: the object, or what its controller makes.
+func (s sentence) subject() string {
+	switch s.Made.Kind.Kind {
+	case "":
+		return named(s.Object)
+	case "Pod":
+		return "the pod of " + named(s.Object)
+	case "PersistentVolumeClaim":
+		return "a claim of " + named(s.Object)
+	case "ReplicaSet":
+		return "the new ReplicaSet of " + named(s.Object)
+	}
+	return fmt.Sprintf("a %s of %s", s.Made.Kind.Kind, named(s.Object))
+}
+
+func named(ref cause.Ref) string { return strings.TrimSpace(ref.Kind.Kind + " " + ref.Name) }
+
+func either(remedy, grant string) string {
+	if remedy == "" || grant == "" {
+		return remedy + grant
+	}
+	return remedy + ", or " + grant
+}
+
+func holder(short cause.Shortfall) string {
+	switch {
+	case short.Holder.Kind.Kind == "Node" && short.Holder.Name == "":
+		return "nodes"
+	case short.Holder.Kind.Kind == "Node":
+		return "node " + short.Holder.Name
+	case short.Flavor != "":
+		return named(short.Holder) + ", flavor " + short.Flavor
+	}
+	return named(short.Holder)
+}
+
+// free is never negative.
+func free(short cause.Shortfall) string {
+	if short.Free.Sign() < 0 {
+		short.Free = resource.Quantity{}
+	}
+	return Quantity(short.Resource, short.Free)
+}
