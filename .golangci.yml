@@ -7,16 +7,21 @@ run:
 linters:
   default: standard
   disable: [govet] # make lint runs go vet itself.
-  enable: [depguard, errorlint, nolintlint]
+  enable: [depguard, errorlint, forbidigo, nolintlint]
   settings:
+    forbidigo:
+      forbid:
+        - pattern: \.(NewForConfig\w*|NewDiscoveryClientForConfig\w*|HTTPClientFor|\w*RESTClientFor\w*)$
+          msg: kube.NewClients builds every Kubernetes client
     depguard:
       # The layers of docs/architecture.md, lowest first. Tests and their helpers may reach up.
       rules:
         vocabulary:
           list-mode: lax
-          files: ["**/internal/{fault,kube,limits,memory,report,snapshot,values,volume,worker}/**", "!$test", "!**/*test/**"]
+          files: ["**/internal/{fault,helmhistory,kube,limits,memory,report,snapshot,values,volume,worker}/**", "!$test", "!**/*test/**"]
           allow:
             - github.com/berth-sh/berth/internal/fault
+            - github.com/berth-sh/berth/internal/helmhistory
             - github.com/berth-sh/berth/internal/kube
             - github.com/berth-sh/berth/internal/report
             - github.com/berth-sh/berth/internal/values
@@ -41,6 +46,7 @@ linters:
           files: ["**/internal/{capacity,rehearse}/**", "!$test", "!**/*test/**"]
           allow:
             - github.com/berth-sh/berth/internal/grant
+            - github.com/berth-sh/berth/internal/helmhistory
             - github.com/berth-sh/berth/internal/limits
             - github.com/berth-sh/berth/internal/rehearse
             - github.com/berth-sh/berth/internal/report
@@ -56,6 +62,7 @@ linters:
             - github.com/berth-sh/berth/internal/check
             - github.com/berth-sh/berth/internal/fault
             - github.com/berth-sh/berth/internal/grant
+            - github.com/berth-sh/berth/internal/helmhistory
             - github.com/berth-sh/berth/internal/kube
             - github.com/berth-sh/berth/internal/memory
             - github.com/berth-sh/berth/internal/rehearse
@@ -94,6 +101,8 @@ linters:
             - {pkg: k8s.io/kubernetes/cmd, desc: the control plane stays out of berth}
   exclusions:
     paths: [node_modules]
+    rules:
+      - {linters: [forbidigo], path: 'internal/kube/clients\.go|_test\.go'}
 
 formatters:
   enable: [gofmt]

@@ -61,7 +61,7 @@ func (c *checker) renderRequest(stack values.Stack) render.Request {
 		c.apiVersions = apiserver.APIVersions(c.snapshot)
 	}
 	request := render.Request{
-		Release: c.Release, Namespace: c.Namespace, Revision: c.history.next(), Upgrade: c.history.running != nil,
+		Release: c.Release, Namespace: c.Namespace, Revision: c.history.revisions.Next(), Upgrade: c.history.running != nil,
 		Values: stack, KubeVersion: c.snapshot.Version, APIVersions: c.apiVersions,
 		PostRender: c.PostRender, SkipSchema: c.SkipSchema, SkipCRDs: c.Options.SkipCRDs, EnableDNS: c.EnableDNS,
 	}

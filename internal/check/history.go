@@ -4,18 +4,17 @@ import (
 	"fmt"
 	"slices"
 
-	"helm.sh/helm/v4/pkg/release/common"
 	release "helm.sh/helm/v4/pkg/release/v1"
 
+	"github.com/berth-sh/berth/internal/helmhistory"
 	"github.com/berth-sh/berth/internal/rehearse"
 	"github.com/berth-sh/berth/internal/report"
-	"github.com/berth-sh/berth/internal/snapshot"
 	"github.com/berth-sh/berth/internal/values"
 )
 
 // history is the release as it stands. For an install it is empty.
 type history struct {
-	revisions []snapshot.Revision
+	revisions helmhistory.History
 	// running is the revision that an upgrade or a rollback starts from, with its objects.
 	running *release.Release
 	objects []rehearse.Object
@@ -25,13 +24,6 @@ type history struct {
 	outline bool
 	// values is set by runningValues.
 	values map[string]any
-}
-
-func (h history) next() int {
-	if len(h.revisions) == 0 {
-		return 1
-	}
-	return h.revisions[len(h.revisions)-1].Number + 1
 }
 
 // hooks are the running revision's, as far as they parse.
@@ -50,16 +42,16 @@ func (c *checker) tracked() bool { return c.Manifests == nil && !c.Untracked }
 
 func (c *checker) readHistory() error {
 	revisions := c.snapshot.History(c.Namespace, c.Release)
-	if !c.tracked() || len(revisions) == 0 || c.RollbackTo == 0 && revisions[len(revisions)-1].Status == common.StatusUninstalled {
+	if !c.tracked() || len(revisions) == 0 || c.RollbackTo == 0 && !revisions.Installed() {
 		return nil
 	}
-	from := snapshot.Base(revisions)
+	from := revisions.Base()
 	running, objects, err := open(from)
 	if err != nil {
 		return err
 	}
-	c.history = history{revisions: revisions, running: running, objects: objects, lastRan: objects, outline: snapshot.Redacted(from.Record)}
-	if last := revisions[len(revisions)-1]; c.RollbackTo > 0 && last.Number != from.Number {
+	c.history = history{revisions: revisions, running: running, objects: objects, lastRan: objects, outline: from.Outlined()}
+	if last := revisions.Last(); c.RollbackTo > 0 && last.Number != from.Number {
 		c.history.running, c.history.objects, err = open(last)
 	}
 	if c.Chart != nil {
@@ -68,7 +60,7 @@ func (c *checker) readHistory() error {
 	return err
 }
 
-func open(revision snapshot.Revision) (*release.Release, []rehearse.Object, error) {
+func open(revision helmhistory.Revision) (*release.Release, []rehearse.Object, error) {
 	stored, err := revision.Open()
 	if err != nil {
 		return nil, nil, err
@@ -83,7 +75,7 @@ func open(revision snapshot.Revision) (*release.Release, []rehearse.Object, erro
 func (c *checker) inheritValues() {
 	running := c.history.running
 	if !c.history.outline {
-		c.Values = c.Values.Upgrading(values.Previous{Revision: running.Version, Values: running.Config, Defaults: defaultsOf(running), Reuse: c.Reuse})
+		c.Values = c.Values.Upgrading(values.Previous{Revision: running.Version, Values: running.Config, Defaults: helmhistory.ChartDefaults(running), Reuse: c.Reuse})
 	} else if c.keepsValues() {
 		c.Unread = append(slices.Clip(c.Unread), report.Unchecked{
 			What: fmt.Sprintf("the values that Helm keeps from revision %d", running.Version),
@@ -97,25 +89,18 @@ func (c *checker) keepsValues() bool {
 	return c.history.running != nil && c.Reuse != values.ResetValues && (c.Reuse != values.ReuseIfNoneGiven || len(c.Values.Stored()) == 0)
 }
 
-func defaultsOf(stored *release.Release) map[string]any {
-	if stored.Chart == nil {
-		return nil
-	}
-	return stored.Chart.Values
-}
-
 // effectiveValues are those that a stored revision's templates saw.
 func effectiveValues(stored *release.Release) map[string]any {
-	return values.Stack{}.Upgrading(values.Previous{Values: stored.Config, Defaults: defaultsOf(stored), Reuse: values.ReuseValues}).ReusedDefaults()
+	return values.Stack{}.Upgrading(values.Previous{Values: stored.Config, Defaults: helmhistory.ChartDefaults(stored), Reuse: values.ReuseValues}).ReusedDefaults()
 }
 
 // rollback makes the deployment of a stored revision.
 func (c *checker) rollback(a *attempt) error {
-	i := slices.IndexFunc(c.history.revisions, func(r snapshot.Revision) bool { return r.Number == c.RollbackTo })
-	if i < 0 || c.history.outline {
+	target := c.history.revisions.Find(c.RollbackTo)
+	if target.Number == 0 || c.history.outline {
 		return fmt.Errorf("release %s has no readable revision %d", c.Release, c.RollbackTo)
 	}
-	stored, objects, err := open(c.history.revisions[i])
+	stored, objects, err := open(target)
 	if err != nil {
 		return err
 	}

@@ -11,6 +11,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/berth-sh/berth/internal/check/tree"
+	"github.com/berth-sh/berth/internal/helmhistory"
 	"github.com/berth-sh/berth/internal/rehearse"
 	"github.com/berth-sh/berth/internal/report"
 	"github.com/berth-sh/berth/internal/snapshot"
@@ -146,7 +147,7 @@ func (p passwords) dropped() (findings []report.Finding) {
 		}
 		was := volume.SecretData(old)
 		for _, other := range remaining {
-			if other.GetName() != name && other.GetLabels()["owner"] != "helm" {
+			if other.GetName() != name && !helmhistory.IsRecord(other) {
 				held := slices.Collect(maps.Values(volume.SecretData(other)))
 				maps.DeleteFunc(was, func(_, password string) bool { return slices.Contains(held, password) })
 			}

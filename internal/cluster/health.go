@@ -6,7 +6,6 @@ import (
 	"strings"
 	"time"
 
-	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/rest"
 
 	"github.com/berth-sh/berth/internal/db"
@@ -43,7 +42,7 @@ func test(ctx context.Context, credential kube.Credential) (Connection, error) {
 func probe(ctx context.Context, config *rest.Config, renew bool) (string, error) {
 	ctx, cancel := context.WithTimeout(ctx, probeTimeout)
 	defer cancel()
-	client, err := kubernetes.NewForConfig(config)
+	client, err := kube.NewClients(config)
 	if err != nil {
 		return "", err
 	}

@@ -22,18 +22,18 @@ func (s *Instances) Adopt(ctx context.Context, ref Ref, request AdoptRequest) (I
 		return Instance{}, cmp.Or(err, ref.taken())
 	}
 	stored, err := s.helmRecords(ctx, r)
-	if last := stored.last(); err == nil && last.status.IsPending() && last.madeBy != "" {
-		forgotten := Operation{ID: last.madeBy, Kind: Upgrade, Cause: "its instance was forgotten"}
+	if last := stored.Last(); err == nil && last.Status.IsPending() && madeBy(last) != "" {
+		forgotten := Operation{ID: madeBy(last), Kind: Upgrade, Cause: "its instance was forgotten"}
 		stored, err = s.markAbandoned(ctx, r, &operation{Operation: forgotten}, stored.place)
 	}
 	if err != nil {
 		return Instance{}, err
 	}
-	switch last := stored.last(); {
-	case last.number == 0 || last.status == common.StatusUninstalled:
+	switch last := stored.Last(); {
+	case last.Number == 0 || last.Status == common.StatusUninstalled:
 		return Instance{}, fault.NotFound.Errorf("namespace %s has no Helm release %q", r.Namespace, r.Name)
-	case last.status.IsPending():
-		return Instance{}, fault.Conflict.Errorf("revision %d of %s is %s: adopt it once that has ended", last.number, r.Name, last.status)
+	case last.Status.IsPending():
+		return Instance{}, fault.Conflict.Errorf("revision %d of %s is %s: adopt it once that has ended", last.Number, r.Name, last.Status)
 	}
 	if err := s.holdsChartOf(ctx, request.Chart, stored); err != nil {
 		return Instance{}, err
@@ -57,7 +57,7 @@ func (s *Instances) holdsChartOf(ctx context.Context, chart string, stored helmR
 	if _, err := s.Catalog.Versions(ctx, chart, db.Page{}); err != nil {
 		return blame("chart", err)
 	}
-	last, err := stored.open(ctx, stored.last())
+	last, err := stored.open(ctx, stored.Last())
 	if err == nil && last.Chart.Metadata.Name != path.Base(chart) {
 		return fault.Invalid.Fieldf("chart", "the release was made from a chart named %.80q, not from %s", last.Chart.Metadata.Name, chart)
 	}

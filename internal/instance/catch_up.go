@@ -14,6 +14,7 @@ import (
 	"github.com/berth-sh/berth/internal/audit"
 	"github.com/berth-sh/berth/internal/db"
 	"github.com/berth-sh/berth/internal/fault"
+	"github.com/berth-sh/berth/internal/helmhistory"
 	"github.com/berth-sh/berth/internal/release"
 	"github.com/berth-sh/berth/internal/values"
 )
@@ -28,7 +29,7 @@ func (s *Instances) idle(ctx context.Context, ref Ref) (record, *operation, erro
 		return r, nil, fault.Conflict.Errorf("%s is %s: wait for that operation to end, or cancel it", r.Name, r.Status)
 	}
 	stored, err := s.helmRecords(ctx, r)
-	if last := stored.last(); err == nil && last.status.IsPending() && last.madeBy == op.ID {
+	if last := stored.Last(); err == nil && last.Status.IsPending() && madeBy(last) == op.ID {
 		stored, err = s.markAbandoned(ctx, r, op, stored.place)
 	}
 	if err != nil {
@@ -39,7 +40,7 @@ func (s *Instances) idle(ctx context.Context, ref Ref) (record, *operation, erro
 		return r, nil, err
 	}
 	// An install that failed before it made a revision has no claim to a release that someone else has made since.
-	if last := stored.last(); (last.number == r.Revision && !restarted) || (r.Revision == 0 && last.madeBy != op.ID) {
+	if last := stored.Last(); (last.Number == r.Revision && !restarted) || (r.Revision == 0 && madeBy(last) != op.ID) {
 		return r, op, nil
 	}
 	if err := s.catchUp(audit.Step(ctx), r, stored, restarted, nil); err != nil {
@@ -54,12 +55,12 @@ func (s *Instances) idle(ctx context.Context, ref Ref) (record, *operation, erro
 
 // restarted reports whether the release was removed outside Berth, and perhaps installed again.
 func (s *Instances) restarted(ctx context.Context, r record, stored helmRecords) (bool, error) {
-	i := slices.IndexFunc(stored.revisions, func(h helmRevision) bool { return h.number == r.Revision })
-	if i < 0 {
-		return stored.last().number < r.Revision, nil
+	known := stored.Find(r.Revision)
+	if known.Number == 0 {
+		return stored.Last().Number < r.Revision, nil
 	}
 	others, err := db.Column[int](s.DB.Row(ctx, `SELECT count(*) FROM operations WHERE instance = $1 AND revision = $2 AND kind <> $3 AND id <> $4`,
-		r.id, r.Revision, Adopt, stored.revisions[i].madeBy))
+		r.id, r.Revision, Adopt, madeBy(known)))
 	return others > 0, err
 }
 
@@ -80,14 +81,14 @@ func (s *Instances) catchUp(ctx context.Context, r record, stored helmRecords, r
 	if restarted {
 		r.Revision = 0
 	}
-	news := slices.DeleteFunc(slices.Clone(stored.revisions), func(h helmRevision) bool { return h.number <= r.Revision || h.status.IsPending() })
+	news := slices.DeleteFunc(slices.Clone(stored.History), func(h helmhistory.Revision) bool { return h.Number <= r.Revision || h.Status.IsPending() })
 	var found []outsider
 	for _, revision := range news[max(len(news)-release.MaxHistory, 0):] {
 		opened, err := stored.open(ctx, revision)
 		if err != nil {
 			return err
 		}
-		opened.Version = revision.number
+		opened.Version = revision.Number
 		made, err := outsiderOf(r.Chart, opened)
 		if err != nil {
 			return err

@@ -105,7 +105,7 @@ func (s *Instances) nameIsFree(ctx context.Context, r record) error {
 		return r.ref().taken()
 	case !errors.Is(err, fault.NotFound):
 		return err
-	case clusterErr == nil && len(stored.revisions) > 0:
+	case clusterErr == nil && len(stored.History) > 0:
 		return fault.Conflict.Fieldf("name", "namespace %s already has a Helm release named %s, made outside Berth: an owner can adopt it", r.Namespace, r.Name)
 	}
 	return clusterErr

@@ -5,6 +5,8 @@ import (
 	"time"
 
 	"k8s.io/client-go/rest"
+
+	"github.com/berth-sh/berth/internal/kube"
 )
 
 const (
@@ -29,7 +31,10 @@ func (s *Instances) locate(ctx context.Context, r record, lifetime time.Duration
 	return home{Cluster: binding.Cluster, Namespace: binding.Namespace, Config: config}, err
 }
 
-// impatient is the place's config for requests that must not hang.
+// clients are for requests that must not hang.
+func (p home) clients() (*kube.Clients, error) { return kube.NewClients(p.impatient()) }
+
+// impatient is the place's config with a timeout.
 func (p home) impatient() *rest.Config {
 	config := rest.CopyConfig(p.Config)
 	config.Timeout = answerTime

@@ -72,7 +72,7 @@ func Differences(ctx context.Context, d *db.DB, workspaces *workspace.Workspaces
 		return nil, err
 	}
 	for _, r := range records {
-		difference, err := s.difference(ctx, r, helmRecords{place: place, revisions: releases[r.Name]})
+		difference, err := s.difference(ctx, r, helmRecords{place: place, History: releases[r.Name]})
 		if delete(releases, r.Name); err != nil {
 			return nil, err
 		} else if difference != "" {
@@ -86,19 +86,19 @@ func Differences(ctx context.Context, d *db.DB, workspaces *workspace.Workspaces
 }
 
 func (s *Instances) difference(ctx context.Context, r record, stored helmRecords) (string, error) {
-	last := stored.last()
+	last := stored.Last()
 	restarted, err := s.restarted(ctx, r, stored)
 	switch {
 	case err != nil:
 		return "", err
-	case last.number == 0:
+	case last.Number == 0:
 		return "has no release on the cluster: deploy it again, or `berth forget` it", nil
-	case r.Revision == 0 && last.madeBy != r.operation:
-		return fmt.Sprintf("was never installed, but the cluster has revision %d of it: `berth forget` it, and then `berth adopt` it", last.number), nil
+	case r.Revision == 0 && madeBy(last) != r.operation:
+		return fmt.Sprintf("was never installed, but the cluster has revision %d of it: `berth forget` it, and then `berth adopt` it", last.Number), nil
 	case restarted:
-		return fmt.Sprintf("was installed anew, and is at revision %d (%s) on the cluster: its history starts again with its next operation", last.number, last.status), nil
-	case last.number != r.Revision:
-		return fmt.Sprintf("is at revision %d here and at %d (%s) on the cluster: its next operation takes up the newer ones", r.Revision, last.number, last.status), nil
+		return fmt.Sprintf("was installed anew, and is at revision %d (%s) on the cluster: its history starts again with its next operation", last.Number, last.Status), nil
+	case last.Number != r.Revision:
+		return fmt.Sprintf("is at revision %d here and at %d (%s) on the cluster: its next operation takes up the newer ones", r.Revision, last.Number, last.Status), nil
 	}
 	return "", nil
 }

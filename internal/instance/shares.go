@@ -15,8 +15,6 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/sets"
 	quota "k8s.io/apiserver/pkg/quota/v1"
-	"k8s.io/client-go/kubernetes"
-	"k8s.io/client-go/metadata"
 	podutil "k8s.io/kubernetes/pkg/api/v1/pod"
 	"k8s.io/kubernetes/pkg/quota/v1/evaluator/core"
 	"k8s.io/utils/clock"
@@ -55,11 +53,7 @@ var ownerResources = []schema.GroupVersionResource{
 }
 
 func readOccupants(ctx context.Context, place home) (o occupants, err error) {
-	client, err := kubernetes.NewForConfig(place.impatient())
-	if err != nil {
-		return o, err
-	}
-	outlines, err := metadata.NewForConfig(place.impatient())
+	client, err := place.clients()
 	if err != nil {
 		return o, err
 	}
@@ -75,7 +69,7 @@ func readOccupants(ctx context.Context, place home) (o occupants, err error) {
 	o.owners = map[types.UID]metav1.Object{}
 	group.Go(func() error {
 		for _, resource := range ownerResources {
-			list, err := outlines.Resource(resource).Namespace(place.Namespace).List(ctx, metav1.ListOptions{})
+			list, err := client.Metadata.Resource(resource).Namespace(place.Namespace).List(ctx, metav1.ListOptions{})
 			if err != nil {
 				return err
 			}

@@ -3,7 +3,6 @@ package instance
 import (
 	"cmp"
 	"context"
-	"errors"
 	"slices"
 	"time"
 
@@ -11,9 +10,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/util/sets"
-	"k8s.io/client-go/discovery"
 	"k8s.io/client-go/discovery/cached/memory"
-	"k8s.io/client-go/dynamic"
 	"k8s.io/client-go/restmapper"
 
 	"github.com/berth-sh/berth/internal/audit"
@@ -69,12 +66,11 @@ func (s *Instances) Volumes(ctx context.Context, workspace, clusterName string) 
 	if v.busy = sets.New(busy...); err != nil {
 		return nil, err
 	}
-	client, clientErr := dynamic.NewForConfig(v.place.impatient())
-	kinds, kindsErr := discovery.NewDiscoveryClientForConfig(v.place.impatient())
-	if err := errors.Join(clientErr, kindsErr); err != nil {
+	clients, err := v.place.clients()
+	if err != nil {
 		return nil, err
 	}
-	v.reader = volume.Reader{Client: client, Mapper: restmapper.NewDeferredDiscoveryRESTMapper(memory.NewMemCacheClient(kinds)), Namespace: v.place.Namespace}
+	v.reader = volume.Reader{Client: clients.Dynamic, Mapper: restmapper.NewDeferredDiscoveryRESTMapper(memory.NewMemCacheClient(clients.Discovery())), Namespace: v.place.Namespace}
 	if v.found, err = v.reader.Read(ctx); err != nil {
 		return nil, cluster.Failure(clusterName, err)
 	}

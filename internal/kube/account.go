@@ -28,7 +28,7 @@ var Apply = metav1.ApplyOptions{FieldManager: "berth", Force: true}
 // CreateAccount uses an admin's access to give Berth a ServiceAccount with Rights, and returns
 // a kubeconfig that holds nothing but its token. Repeating it returns the same token.
 func CreateAccount(ctx context.Context, admin *rest.Config) ([]byte, error) {
-	client, err := kubernetes.NewForConfig(admin)
+	client, err := NewClients(admin)
 	if err != nil {
 		return nil, err
 	}

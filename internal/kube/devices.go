@@ -6,13 +6,12 @@ import (
 	resourcev1 "k8s.io/api/resource/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/rest"
 )
 
 // ListDevices reads what dynamic resource allocation offers, and the claims of all namespaces. A cluster without it has none.
 func ListDevices(ctx context.Context, config *rest.Config) ([]resourcev1.DeviceClass, []resourcev1.ResourceSlice, []resourcev1.ResourceClaim, error) {
-	client, err := kubernetes.NewForConfig(config)
+	client, err := NewClients(config)
 	if err != nil {
 		return nil, nil, nil, err
 	}

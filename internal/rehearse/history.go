@@ -1,20 +1,21 @@
 package rehearse
 
 import (
+	"cmp"
 	"fmt"
-	"slices"
 
 	"helm.sh/helm/v4/pkg/release/common"
 	release "helm.sh/helm/v4/pkg/release/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
+	"github.com/berth-sh/berth/internal/helmhistory"
 	"github.com/berth-sh/berth/internal/report"
 	"github.com/berth-sh/berth/internal/snapshot"
 )
 
 // history is what Helm has stored of a release. It is read once, however often the rehearsal is played.
 type history struct {
-	revisions []snapshot.Revision
+	revisions helmhistory.History
 	// base is the revision that an upgrade or a rollback starts from, and manifest its objects. An install has none.
 	base     *release.Release
 	manifest []*unstructured.Unstructured
@@ -35,19 +36,15 @@ func readHistory(snap *snapshot.Snapshot, d Deployment) (h history) {
 	if h.revisions = snap.History(d.Namespace, d.Release); h.installs() {
 		return h
 	}
-	base, decisive := h.last(), h.last()
-	if d.RollbackTo == 0 {
-		base = snapshot.Base(h.revisions)
+	base := h.revisions.Base()
+	if d.RollbackTo > 0 {
+		base = h.revisions.Last()
 	}
-	for _, revision := range h.revisions {
-		if revision.Number == d.RollbackTo {
-			decisive = revision
-		}
-	}
+	decisive := cmp.Or(h.revisions.Find(d.RollbackTo), h.revisions.Last())
 	if h.base, h.unreadable = base.Open(); h.unreadable != nil {
 		return h
 	}
-	h.method, h.outlined = h.base.ApplyMethod, snapshot.Redacted(base.Record)
+	h.method, h.outlined = h.base.ApplyMethod, base.Outlined()
 	if decisive.Number != base.Number {
 		if stored, err := decisive.Open(); err == nil {
 			h.method = stored.ApplyMethod
@@ -61,7 +58,7 @@ func readHistory(snap *snapshot.Snapshot, d Deployment) (h history) {
 }
 
 func (h *history) readFailed() {
-	ran := snapshot.Base(h.revisions)
+	ran := h.revisions.Base()
 	for _, revision := range h.revisions {
 		if revision.Number < ran.Number && ran.Status == common.StatusDeployed {
 			continue
@@ -85,18 +82,12 @@ func (h *history) readFailed() {
 func parseManifest(manifest string) (objects []*unstructured.Unstructured) {
 	documents, _ := snapshot.ParseManifest(manifest)
 	for _, document := range documents {
-		objects = append(objects, flatten(document.Unstructured)...)
+		objects = append(objects, document.Unstructured)
 	}
 	return objects
 }
 
-func (h history) last() snapshot.Revision {
-	return h.revisions[len(h.revisions)-1]
-}
-
-func (h history) installs() bool {
-	return len(h.revisions) == 0 || h.last().Status == common.StatusUninstalled
-}
+func (h history) installs() bool { return !h.revisions.Installed() }
 
 func (p *play) serverSide() bool {
 	if p.Options.ServerSide == "true" || p.Options.ServerSide == "false" {
@@ -115,9 +106,9 @@ func (p *play) checkHistory() {
 	if p.installs() {
 		return
 	}
-	last := p.last()
+	last := p.revisions.Last()
 	f := report.Finding{Code: "upgrade/release-state", Severity: report.Error}
-	deployed := slices.IndexFunc(p.revisions, func(r snapshot.Revision) bool { return r.Status == common.StatusDeployed })
+	deployed := p.revisions.Deployed().Number
 	switch {
 	case p.unreadable != nil:
 		f.Message, f.Notes = fmt.Sprintf("Helm cannot read the stored release %s", p.Release), []string{p.unreadable.Error()}
@@ -128,10 +119,10 @@ func (p *play) checkHistory() {
 		f.Code = "upgrade/release-pending"
 		f.Message = fmt.Sprintf("revision %d of release %s is %s, so Helm refuses another operation", last.Number, p.Release, last.Status)
 		f.Help = fmt.Sprintf("wait for that operation; if it was killed, run helm uninstall %s, %s", p.Release, uninstallDeletes)
-		if deployed >= 0 {
-			f.Help = fmt.Sprintf("wait for that operation; if it was killed, run helm rollback %s %d", p.Release, p.revisions[deployed].Number)
+		if deployed > 0 {
+			f.Help = fmt.Sprintf("wait for that operation; if it was killed, run helm rollback %s %d", p.Release, deployed)
 		}
-	case deployed < 0 && last.Status != common.StatusFailed && last.Status != common.StatusSuperseded:
+	case deployed == 0 && last.Status != common.StatusFailed && last.Status != common.StatusSuperseded:
 		f.Message = fmt.Sprintf("release %s is %s and has no deployed revision to upgrade", p.Release, last.Status)
 		f.Help = fmt.Sprintf("finish removing it with helm uninstall %s, %s", p.Release, uninstallDeletes)
 	default:

@@ -11,6 +11,7 @@ import (
 
 	"github.com/berth-sh/berth/internal/rehearse/operator"
 	"github.com/berth-sh/berth/internal/report"
+	"github.com/berth-sh/berth/internal/snapshot"
 )
 
 // noteOperators says what the release hands to programs that Berth does not model.
@@ -48,7 +49,7 @@ func (p *play) skipOperatedPods() {
 		}
 	}
 	for _, document := range applied {
-		for _, object := range flatten(document.Unstructured) {
+		for _, object := range snapshot.Flatten(document.Unstructured) {
 			if p.cluster.Err() != nil || !MayMakePods(object) || p.isModelled(object) {
 				continue
 			}

@@ -10,8 +10,8 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 
+	"github.com/berth-sh/berth/internal/helmhistory"
 	"github.com/berth-sh/berth/internal/report"
-	"github.com/berth-sh/berth/internal/snapshot"
 )
 
 // storeRecord creates the object that holds the new revision, which counts against quotas like any other.
@@ -21,19 +21,15 @@ func (p *play) storeRecord() {
 		p.api.Skip("the release's history", "HELM_DRIVER keeps it outside the cluster, so this was checked as an install")
 		return
 	}
-	number := 1
-	if len(p.revisions) > 0 {
-		number = p.last().Number + 1
-	}
-	if p.held && number > 1 && p.last().Status.IsPending() {
+	if p.held && p.revisions.Last().Status.IsPending() {
 		return
 	}
 	p.checkRecordSize()
 	p.pruneHistory()
-	name := fmt.Sprintf("sh.helm.release.v1.%s.v%d", p.Release, number)
+	number := p.revisions.Next()
 	metadata := metav1.ObjectMeta{
-		Name: name, Namespace: p.Namespace,
-		Labels: map[string]string{"owner": "helm", "name": p.Release, "version": fmt.Sprint(number), "status": common.StatusPendingInstall.String()},
+		Name: helmhistory.RecordName(p.Release, number), Namespace: p.Namespace,
+		Labels: helmhistory.RecordLabels(p.Release, number, common.StatusPendingInstall),
 	}
 	var record runtime.Object = &corev1.Secret{ObjectMeta: metadata, Type: "helm.sh/release.v1", Data: map[string][]byte{"release": nil}}
 	if kind == "ConfigMap" {
@@ -67,7 +63,7 @@ func (p *play) pruneHistory() {
 	if p.Options.MaxHistory <= 0 || p.installs() {
 		return
 	}
-	prunable := slices.DeleteFunc(slices.Clone(p.revisions), func(r snapshot.Revision) bool { return r.Status == common.StatusDeployed })
+	prunable := slices.DeleteFunc(slices.Clone(p.revisions), func(r helmhistory.Revision) bool { return r.Status == common.StatusDeployed })
 	surplus := len(p.revisions) - (p.Options.MaxHistory - 1)
 	for _, revision := range prunable[:max(0, min(surplus, len(prunable)))] {
 		p.api.Delete(identify(revision.Record).kind, p.Namespace, revision.Record.GetName())

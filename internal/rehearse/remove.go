@@ -5,6 +5,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
+	"github.com/berth-sh/berth/internal/snapshot"
 	"github.com/berth-sh/berth/internal/volume"
 )
 
@@ -30,7 +31,7 @@ func (p *play) dropped() (dropped []*unstructured.Unstructured) {
 // resolvable is resolve for a second look: what cannot be resolved has been reported already.
 func (p *play) resolvable(documents ...Object) (objects []*unstructured.Unstructured) {
 	for _, document := range documents {
-		for _, object := range flatten(document.Unstructured) {
+		for _, object := range snapshot.Flatten(document.Unstructured) {
 			if resolved := p.api.Resolve(object).Object; resolved != nil {
 				objects = append(objects, resolved)
 			}

@@ -2,13 +2,12 @@ package rehearse
 
 import (
 	"slices"
-	"strings"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/berth-sh/berth/internal/report"
+	"github.com/berth-sh/berth/internal/snapshot"
 )
 
 type identity struct {
@@ -25,25 +24,11 @@ func (p *play) live(object *unstructured.Unstructured) *unstructured.Unstructure
 	return p.api.Get(id.kind, id.namespace, id.name)
 }
 
-// flatten unpacks a List, as Helm and kubectl do.
-func flatten(object *unstructured.Unstructured) []*unstructured.Unstructured {
-	if !strings.HasSuffix(object.GetKind(), "List") || object.GetName() != "" {
-		return []*unstructured.Unstructured{object}
-	}
-	var items []*unstructured.Unstructured
-	// A List without items is empty.
-	_ = object.EachListItem(func(item runtime.Object) error {
-		items = append(items, flatten(item.(*unstructured.Unstructured))...)
-		return nil
-	})
-	return items
-}
-
 // resolve returns the objects whose kinds are served, each in its namespace, and reports the others.
 func (p *play) resolve(objects []Object) []*unstructured.Unstructured {
 	var resolved []*unstructured.Unstructured
 	for _, document := range objects {
-		for _, object := range flatten(document.Unstructured) {
+		for _, object := range snapshot.Flatten(document.Unstructured) {
 			if p.cluster.Err() != nil {
 				return nil
 			}

@@ -18,7 +18,7 @@ const writeItWhole = "check against the live cluster, or write the snapshot with
 func (r rehearsal) runBothWays() (*Result, error) {
 	var manifests []*unstructured.Unstructured
 	for _, document := range slices.AppendSeq(slices.Clone(r.deployment.CRDs), r.deployment.rendered) {
-		manifests = append(manifests, flatten(document.Unstructured)...)
+		manifests = append(manifests, snapshot.Flatten(document.Unstructured)...)
 	}
 	ifChanged := r
 	var assumed []*unstructured.Unstructured

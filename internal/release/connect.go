@@ -13,7 +13,6 @@ import (
 	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/client-go/discovery"
 	"k8s.io/client-go/discovery/cached/memory"
-	"k8s.io/client-go/dynamic"
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/restmapper"
 	"k8s.io/client-go/tools/clientcmd"
@@ -22,6 +21,9 @@ import (
 	"github.com/berth-sh/berth/internal/kube"
 	"github.com/berth-sh/berth/internal/volume"
 )
+
+// discoveryTimeout is client-go's own default for discovery.
+const discoveryTimeout = 32 * time.Second
 
 // connect sets Helm up with the tenant's kubeconfig, behind the fence.
 func (a *attempt) connect(lease *fence) error {
@@ -40,11 +42,11 @@ func (a *attempt) connect(lease *fence) error {
 	if err := a.helm.Init(access, a.Namespace, "secret"); err != nil {
 		return err
 	}
-	client, err := dynamic.NewForConfig(access.config)
+	clients, err := kube.NewClients(access.config)
 	if err != nil {
 		return err
 	}
-	a.claims = &claims{attempt: a, ctx: context.WithoutCancel(a.ctx), Reader: volume.Reader{Client: client, Mapper: access.mapper, Namespace: a.Namespace}}
+	a.claims = &claims{attempt: a, ctx: context.WithoutCancel(a.ctx), Reader: volume.Reader{Client: clients.Dynamic, Mapper: access.mapper, Namespace: a.Namespace}}
 	a.records = &records{Driver: a.helm.Releases.Driver, attempt: a}
 	a.helm.Releases.Driver = a.records
 	a.helm.KubeClient = cluster{Interface: a.helm.KubeClient, waiters: a.helm.KubeClient.(helmkube.InterfaceWaitOptions), mapper: access.mapper, attempt: a}
@@ -76,11 +78,13 @@ func newAccess(kubeconfig []byte, namespace string, lease *fence, trip func(erro
 	}
 	allowed := strings.TrimSuffix(a.config.Host, "/") + "/api/v1/namespaces/" + namespace + "/serviceaccounts/default"
 	a.config = &rest.Config{Host: a.config.Host, QPS: -1, WarningHandler: rest.NoWarnings{}, Transport: tripwire{next: grant.Narrowing(transport), allowed: allowed, trip: trip}}
-	client, err := discovery.NewDiscoveryClientForConfig(a.config)
+	bounded := rest.CopyConfig(a.config)
+	bounded.Timeout = discoveryTimeout
+	clients, err := kube.NewClients(bounded)
 	if err != nil {
 		return nil, err
 	}
-	a.discovery = memory.NewMemCacheClient(client)
+	a.discovery = memory.NewMemCacheClient(clients.Discovery())
 	a.mapper = restmapper.NewDeferredDiscoveryRESTMapper(a.discovery)
 	return a, nil
 }

@@ -6,11 +6,11 @@ import (
 
 	"helm.sh/helm/v4/pkg/kube"
 	"helm.sh/helm/v4/pkg/release/common"
-	v1 "helm.sh/helm/v4/pkg/release/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/util/sets"
 
+	"github.com/berth-sh/berth/internal/helmhistory"
 	"github.com/berth-sh/berth/internal/volume"
 )
 
@@ -22,7 +22,7 @@ func (c *claims) keepPasswords(upcoming kube.ResourceList, ownsData bool) error 
 		objects, deployed := c.build(revision.Manifest), revision.Info.Status == common.StatusDeployed
 		// The check has asked about a password that an upgrade takes from data which stays mounted.
 		if ownsData && (c.Verb == Uninstall || !deployed) || c.leavesData(objects, upcoming) {
-			if err := c.keepGenerated(objects.Difference(upcoming), volume.GivenIn(revision.Config, defaultsOf(revision))); err != nil {
+			if err := c.keepGenerated(objects.Difference(upcoming), volume.GivenIn(revision.Config, helmhistory.ChartDefaults(revision))); err != nil {
 				return err
 			}
 		}
@@ -67,11 +67,4 @@ func (c *claims) keepPassword(name string) error {
 	return edited(c.ctx, secrets, live, func(secret *unstructured.Unstructured) {
 		_ = set(secret, c.Name, "metadata", "labels", volume.KeptForLabel) // The API server stores labels as a map.
 	})
-}
-
-func defaultsOf(revision *v1.Release) map[string]any {
-	if revision.Chart == nil {
-		return nil
-	}
-	return revision.Chart.Values
 }

@@ -1,9 +1,7 @@
 package release
 
 import (
-	"cmp"
 	"errors"
-	"fmt"
 	"slices"
 	"strconv"
 	"strings"
@@ -11,7 +9,11 @@ import (
 	helmrelease "helm.sh/helm/v4/pkg/release"
 	"helm.sh/helm/v4/pkg/release/common"
 	v1 "helm.sh/helm/v4/pkg/release/v1"
+	releaseutil "helm.sh/helm/v4/pkg/release/v1/util"
+	"helm.sh/helm/v4/pkg/storage"
 	"helm.sh/helm/v4/pkg/storage/driver"
+
+	"github.com/berth-sh/berth/internal/helmhistory"
 )
 
 // records stands between Helm and its storage. It stamps the new revision, and when
@@ -32,7 +34,7 @@ type records struct {
 
 // history returns every revision, oldest first.
 func (r *records) history(name string) ([]*v1.Release, error) {
-	found, err := r.Driver.Query(map[string]string{"name": name, "owner": "helm"})
+	found, err := storage.Init(r.Driver).History(name)
 	if err != nil && !errors.Is(err, driver.ErrReleaseNotFound) {
 		return nil, err
 	}
@@ -40,7 +42,7 @@ func (r *records) history(name string) ([]*v1.Release, error) {
 	for _, record := range found {
 		history = append(history, record.(*v1.Release))
 	}
-	slices.SortFunc(history, func(a, b *v1.Release) int { return cmp.Compare(a.Version, b.Version) })
+	releaseutil.SortByRevision(history)
 	return history, nil
 }
 
@@ -118,7 +120,7 @@ func (r *records) Delete(key string) (helmrelease.Releaser, error) {
 	if r.undeleted != nil {
 		return nil, r.undeleted
 	}
-	if key == recordKey(r.attempt.Name, r.attempt.From) {
+	if key == helmhistory.RecordName(r.attempt.Name, r.attempt.From) {
 		return r.Get(key)
 	}
 	return r.Driver.Delete(key)
@@ -130,16 +132,12 @@ func (r *records) markApplied() error {
 		return nil
 	}
 	r.made.Labels[appliedLabel] = strconv.Itoa(r.made.Version)
-	return r.Update(recordKey(r.made.Name, r.made.Version), r.made)
+	return r.Update(helmhistory.RecordName(r.made.Name, r.made.Version), r.made)
 }
 
 func (r *records) markFailed(revision *v1.Release, cause string) error {
 	revision.SetStatus(common.StatusFailed, cause)
-	return r.Driver.Update(recordKey(revision.Name, revision.Version), revision)
-}
-
-func recordKey(name string, revision int) string {
-	return fmt.Sprintf("sh.helm.release.v1.%s.v%d", name, revision)
+	return r.Driver.Update(helmhistory.RecordName(revision.Name, revision.Version), revision)
 }
 
 func isPreEvent(event v1.HookEvent) bool { return strings.HasPrefix(string(event), "pre-") }

@@ -15,9 +15,10 @@ import (
 	release "helm.sh/helm/v4/pkg/release/v1"
 	releaseutil "helm.sh/helm/v4/pkg/release/v1/util"
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/berth-sh/berth/internal/report"
-	"github.com/berth-sh/berth/internal/values"
+	"github.com/berth-sh/berth/internal/snapshot"
 )
 
 // sorted is the output as Helm divides, orders and stores it.
@@ -54,27 +55,17 @@ func (r *renderer) sort(files map[string]string) (*sorted, *report.Finding) {
 	for _, manifest := range manifests {
 		d := documents[indexOf(manifest.Content)]
 		fmt.Fprintf(&s.manifest, "---\n# Source: %s\n%s\n", d.file, d.text)
-		s.objects = append(s.objects, flatten(relative(d.file), d.content)...)
+		s.objects = append(s.objects, objectsIn(d)...)
 	}
 	return s, nil
 }
 
-// flatten takes a List apart, as Helm's client does.
-func flatten(file string, content map[string]any) []Object {
-	items, isList := content["items"]
-	list, hasItems := items.([]any)
-	if content == nil {
-		return nil
-	} else if !isList || !hasItems && items != nil {
-		return []Object{{File: file, Content: content}}
-	}
-	var objects []Object
-	for _, item := range list {
-		inner, _ := item.(map[string]any)
-		if kind, _ := content["kind"].(string); inner != nil && inner["kind"] == nil && inner["apiVersion"] == nil {
-			inner = values.Merge(inner, map[string]any{"kind": strings.TrimSuffix(kind, "List"), "apiVersion": content["apiVersion"]})
+// objectsIn gives the object of a document, or the items of a List.
+func objectsIn(d document) (objects []Object) {
+	for _, item := range snapshot.Flatten(&unstructured.Unstructured{Object: d.content}) {
+		if item.Object != nil {
+			objects = append(objects, Object{File: relative(d.file), Content: item.Object})
 		}
-		objects = append(objects, flatten(file, inner)...)
 	}
 	return objects
 }
@@ -88,7 +79,7 @@ func (t *task) crds(c *chart.Chart) ([]Object, *report.Finding) {
 			return nil, failure
 		}
 		for _, d := range documents {
-			objects = append(objects, flatten(relative(d.file), d.content)...)
+			objects = append(objects, objectsIn(d)...)
 		}
 	}
 	return objects, nil

@@ -14,6 +14,8 @@ import (
 	"github.com/gofrs/flock"
 	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/client-go/kubernetes"
+
+	"github.com/berth-sh/berth/internal/kube"
 )
 
 // startTimeout is generous: a start takes seconds, but minutes beside a cold compile.
@@ -92,7 +94,7 @@ func (s *Sandbox) connect(context.Context) error {
 	if err != nil {
 		return err
 	}
-	s.client, err = kubernetes.NewForConfig(config)
+	s.client, err = kube.NewClients(config)
 	return err
 }
 

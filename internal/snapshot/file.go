@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -86,36 +85,34 @@ func appendDocument(objects []*unstructured.Unstructured, document []byte) ([]*u
 	if err := json.Unmarshal(document, &content); err != nil {
 		return nil, err
 	}
-	return appendObject(objects, content, "", "")
-}
-
-// appendObject takes an apiVersion and kind because the items of a list such as PodList omit them.
-func appendObject(objects []*unstructured.Unstructured, content any, apiVersion, kind string) ([]*unstructured.Unstructured, error) {
 	fields, ok := content.(map[string]any)
 	if !ok {
 		return nil, errors.New("this is not a Kubernetes object")
 	}
 	object := &unstructured.Unstructured{Object: fields}
-	if object.GetKind() == "" {
-		object.SetAPIVersion(apiVersion)
-		object.SetKind(kind)
+	// A stored custom resource may have a field named items.
+	if object.GetName() != "" || object.GetKind() == "" {
+		return append(objects, object), checkIdentity(object)
 	}
-	items, _ := fields["items"].([]any)
-	switch itemKind, isList := strings.CutSuffix(object.GetKind(), "List"); {
-	case object.GetKind() == "" || object.GetAPIVersion() == "":
-		return nil, errors.New("this is not a Kubernetes object: it needs an apiVersion and a kind")
-	case isList && object.GetName() == "":
-		for i, item := range items {
-			var err error
-			if objects, err = appendObject(objects, item, object.GetAPIVersion(), itemKind); err != nil {
-				return nil, fmt.Errorf("item %d: %w", i+1, err)
-			}
+	items := Flatten(object)
+	for i, item := range items {
+		if err := checkIdentity(item); err != nil && item == object {
+			return nil, err
+		} else if err != nil {
+			return nil, fmt.Errorf("item %d: %w", i+1, err)
 		}
-		return objects, nil
-	case object.GetName() == "":
-		return nil, fmt.Errorf("a %s has no metadata.name", object.GetKind())
 	}
-	return append(objects, object), nil
+	return append(objects, items...), nil
+}
+
+func checkIdentity(object *unstructured.Unstructured) error {
+	switch {
+	case object.GetKind() == "" || object.GetAPIVersion() == "":
+		return errors.New("this is not a Kubernetes object: it needs an apiVersion and a kind")
+	case object.GetName() == "":
+		return fmt.Errorf("a %s has no metadata.name", object.GetKind())
+	}
+	return nil
 }
 
 // New makes a snapshot of objects, which it takes over. It is complete if the Namespace is among

@@ -11,11 +11,12 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
-	"k8s.io/client-go/discovery"
 	"k8s.io/client-go/dynamic"
 	typedcore "k8s.io/client-go/kubernetes/typed/core/v1"
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/pager"
+
+	"github.com/berth-sh/berth/internal/kube"
 )
 
 // unfinished selects the pods that can occupy a node.
@@ -32,23 +33,11 @@ type Live struct {
 
 // Connect prepares to read a cluster; it sends no request yet.
 func Connect(config *rest.Config) (*Live, error) {
-	config = rest.CopyConfig(config)
-	// One reading is a burst of small lists, which client-side throttling would spread over seconds.
-	config.QPS = -1
-	config.WarningHandlerWithContext = rest.NoWarnings{}
-	client, err := rest.HTTPClientFor(config)
+	clients, err := kube.NewClients(kube.Unthrottled(config))
 	if err != nil {
 		return nil, err
 	}
-	live := &Live{apis: &apiCache{}}
-	if live.core, err = typedcore.NewForConfigAndClient(config, client); err != nil {
-		return nil, err
-	}
-	if live.dynamic, err = dynamic.NewForConfigAndClient(config, client); err != nil {
-		return nil, err
-	}
-	live.apis.client, err = discovery.NewDiscoveryClientForConfigAndClient(config, client)
-	return live, err
+	return &Live{core: clients.CoreV1(), dynamic: clients.Dynamic, apis: &apiCache{client: clients.DiscoveryClient}}, nil
 }
 
 // Read implements Source.

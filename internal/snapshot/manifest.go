@@ -7,10 +7,10 @@ import (
 	"fmt"
 	"io"
 	"regexp"
+	"slices"
 	"strings"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"k8s.io/apimachinery/pkg/runtime"
 	utiljson "k8s.io/apimachinery/pkg/util/json"
 	utilyaml "k8s.io/apimachinery/pkg/util/yaml"
 	"sigs.k8s.io/yaml"
@@ -61,12 +61,12 @@ func itemsOf(document []byte) (items []*unstructured.Unstructured, err error) {
 		return nil, errors.New("it is not a Kubernetes object")
 	case len(object.Object) == 0:
 		return nil, nil
-	case !object.IsList():
-		return append(items, object), nil
 	}
-	err = object.EachListItem(func(item runtime.Object) error {
-		items = append(items, item.(*unstructured.Unstructured))
-		return nil
-	})
-	return items, err
+	items = Flatten(object)
+	if slices.ContainsFunc(items, isEmpty) {
+		return slices.DeleteFunc(items, isEmpty), errors.New("an item of the List is not a Kubernetes object")
+	}
+	return items, nil
 }
+
+func isEmpty(object *unstructured.Unstructured) bool { return object.Object == nil }

@@ -10,12 +10,11 @@ import (
 	chart "helm.sh/helm/v4/pkg/chart/v2"
 	release "helm.sh/helm/v4/pkg/release/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"github.com/berth-sh/berth/internal/helmhistory"
 )
 
-const (
-	redactedAnnotation = "berth.sh/redacted"
-	outlineAnnotation  = "berth.sh/release-outline"
-)
+const redactedAnnotation = "berth.sh/redacted"
 
 // Redacted reports whether an object's data was left out of its snapshot file. Its keys
 // are true and its values are placeholders, so nothing may be concluded from them.
@@ -24,14 +23,10 @@ func Redacted(object *unstructured.Unstructured) bool {
 	return marked == "true"
 }
 
-func isReleaseRecord(object *unstructured.Unstructured) bool {
-	return object.GetLabels()["owner"] == "helm"
-}
-
 // isRedactable is true of a Secret, and of a ConfigMap in which Helm keeps a release.
 func isRedactable(object *unstructured.Unstructured) bool {
 	kind := object.GroupVersionKind().GroupKind()
-	return kind == Secret || kind == ConfigMap && isReleaseRecord(object)
+	return kind == Secret || kind == ConfigMap && helmhistory.IsRecord(object)
 }
 
 // redact returns a copy of a Secret or release record that keeps the keys of its data.
@@ -39,8 +34,8 @@ func redact(original *unstructured.Unstructured) *unstructured.Unstructured {
 	// Tools keep a copy of the data in annotations, whatever policies may read there.
 	object := &unstructured.Unstructured{Object: (&withholding{placeholder: placeholder}).object(original)}
 	annotate(object, redactedAnnotation, "true")
-	if isReleaseRecord(original) {
-		annotate(object, outlineAnnotation, outline(original))
+	if helmhistory.IsRecord(original) {
+		annotate(object, helmhistory.OutlineAnnotation, outline(original))
 	}
 	setData(object, "")
 	return object
@@ -62,7 +57,7 @@ func setData(object *unstructured.Unstructured, value string) {
 
 // outline is a release without its values and its objects' contents, or "" if the record is unreadable.
 func outline(record *unstructured.Unstructured) string {
-	stored, err := Revision{Record: record}.Open()
+	stored, err := helmhistory.Revision{Record: record}.Open()
 	if err != nil || stored.Info == nil || stored.Chart == nil {
 		return ""
 	}

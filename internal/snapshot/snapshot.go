@@ -9,6 +9,8 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/kubernetes/pkg/scheduler/framework"
+
+	"github.com/berth-sh/berth/internal/helmhistory"
 )
 
 // Snapshot is immutable and shared between checks: copy an object before changing it.
@@ -114,4 +116,9 @@ func (s *Snapshot) replace(where scope, objects []*unstructured.Unstructured) {
 	}
 	s.objects[where.kind] = held
 	s.coverage.markRead(where)
+}
+
+// History returns a release's revisions. It is whole if Knows(Secret, namespace).
+func (s *Snapshot) History(namespace, name string) helmhistory.History {
+	return helmhistory.ByRelease(slices.Concat(s.List(Secret, namespace), s.List(ConfigMap, namespace)))[name]
 }

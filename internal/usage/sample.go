@@ -16,6 +16,7 @@ import (
 	"github.com/berth-sh/berth/internal/cluster"
 	"github.com/berth-sh/berth/internal/db"
 	"github.com/berth-sh/berth/internal/grant"
+	"github.com/berth-sh/berth/internal/kube"
 )
 
 // maxGap bounds what one sample stands for. Of a longer outage the rest goes uncounted, rather than guessed.
@@ -44,7 +45,7 @@ func (m *Meter) holdings(ctx context.Context, name string) (map[string]holding, 
 		return nil, err
 	}
 	config.Timeout = 15 * time.Second
-	client, err := kubernetes.NewForConfig(config)
+	client, err := kube.NewClients(config)
 	if err != nil {
 		return nil, err
 	}

@@ -9,6 +9,7 @@ import (
 
 	"github.com/berth-sh/berth/internal/db"
 	"github.com/berth-sh/berth/internal/fault"
+	"github.com/berth-sh/berth/internal/kube"
 )
 
 // Binding is a workspace's place on one cluster.
@@ -88,5 +89,5 @@ func (w *Workspaces) admin(ctx context.Context, cluster string) (kubernetes.Inte
 		return nil, err
 	}
 	config.Timeout = 15 * time.Second
-	return kubernetes.NewForConfig(config)
+	return kube.NewClients(config)
 }

@@ -13,6 +13,7 @@ import (
 	"k8s.io/client-go/util/workqueue"
 
 	"github.com/berth-sh/berth/internal/cluster"
+	"github.com/berth-sh/berth/internal/kube"
 )
 
 const (
@@ -55,7 +56,7 @@ func (w *Workspaces) follow(ctx context.Context, name string) error {
 	if err != nil {
 		return err
 	}
-	outlines, err := metadata.NewForConfig(config)
+	clients, err := kube.NewClients(config)
 	if err != nil {
 		return err
 	}
@@ -63,11 +64,11 @@ func (w *Workspaces) follow(ctx context.Context, name string) error {
 	group, ctx := errgroup.WithContext(ctx)
 	context.AfterFunc(ctx, changed.ShutDown)
 	group.Go(func() error {
-		return watchKind(ctx, outlines, corev1.SchemeGroupVersion.WithResource("services"), changed.Add)
+		return watchKind(ctx, clients.Metadata, corev1.SchemeGroupVersion.WithResource("services"), changed.Add)
 	})
 	for _, kind := range routes {
 		group.Go(func() error {
-			return watchKind(ctx, outlines, kind.GroupVersionResource, func(string) { changed.Add(allHosts) })
+			return watchKind(ctx, clients.Metadata, kind.GroupVersionResource, func(string) { changed.Add(allHosts) })
 		})
 	}
 	for key, ended := changed.Get(); !ended; key, ended = changed.Get() {

@@ -1,7 +1,6 @@
 package workspace
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -48,10 +47,12 @@ func (w *Workspaces) site(ctx context.Context, name string) (*site, error) {
 		return nil, err
 	}
 	config.Timeout = 15 * time.Second
-	client, errClient := kubernetes.NewForConfig(config)
-	objects, errObjects := dynamic.NewForConfig(config)
-	served := sync.OnceValues(func() ([]servedKind, error) { return discover(client) })
-	return &site{Interface: client, dynamic: objects, served: served}, cmp.Or(errClient, errObjects)
+	clients, err := kube.NewClients(config)
+	if err != nil {
+		return nil, err
+	}
+	served := sync.OnceValues(func() ([]servedKind, error) { return discover(clients) })
+	return &site{Interface: clients, dynamic: clients.Dynamic, served: served}, nil
 }
 
 func discover(client kubernetes.Interface) (kinds []servedKind, err error) {

@@ -53,7 +53,7 @@ func (w *Workspaces) tenant(ctx context.Context, b Binding) (kubernetes.Interfac
 		return nil, err
 	}
 	config.Timeout = 15 * time.Second
-	return kubernetes.NewForConfig(config)
+	return kube.NewClients(config)
 }
 
 // issue mints a token of the binding's account, which also dies with anchor if one is given.

@@ -13,6 +13,7 @@ import (
 	"k8s.io/client-go/dynamic"
 	"k8s.io/client-go/rest"
 
+	"github.com/berth-sh/berth/internal/kube"
 	"github.com/berth-sh/berth/internal/rehearse"
 	"github.com/berth-sh/berth/internal/report"
 	"github.com/berth-sh/berth/internal/snapshot"
@@ -28,14 +29,11 @@ type Cluster struct {
 
 // Connect makes no request.
 func Connect(config *rest.Config) (*Cluster, error) {
-	config = rest.CopyConfig(config)
-	config.QPS = -1
-	config.WarningHandler = rest.NoWarnings{}
-	client, err := dynamic.NewForConfig(config)
+	clients, err := kube.NewClients(kube.Unthrottled(config))
 	if err != nil {
 		return nil, fmt.Errorf("connecting to the cluster: %w", err)
 	}
-	return &Cluster{client}, nil
+	return &Cluster{clients.Dynamic}, nil
 }
 
 // Plan is a deployment, and what is known of the cluster before it.

@@ -18,6 +18,7 @@ import (
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/metadata"
 
+	"github.com/berth-sh/berth/internal/kube"
 	"github.com/berth-sh/berth/internal/report"
 	"github.com/berth-sh/berth/internal/sandbox"
 )
@@ -57,9 +58,13 @@ func recordAll(ctx context.Context, programs string, trials <-chan trial) error 
 	if err != nil {
 		return err
 	}
+	clients, err := kube.NewClients(config)
+	if err != nil {
+		return err
+	}
 	b := bench{
 		berth: filepath.Join(programs, "berth"), dir: dir, kubeconfig: box.Kubeconfig(),
-		client: kubernetes.NewForConfigOrDie(config), metadata: metadata.NewForConfigOrDie(config),
+		client: clients, metadata: clients.Metadata,
 	}
 	for t := range trials {
 		if err := b.record(ctx, t); err != nil {

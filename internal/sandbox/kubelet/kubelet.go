@@ -16,6 +16,7 @@ import (
 	"sigs.k8s.io/kwok/pkg/log"
 	"sigs.k8s.io/kwok/pkg/utils/gotpl"
 
+	"github.com/berth-sh/berth/internal/kube"
 	"github.com/berth-sh/berth/internal/sandbox"
 )
 
@@ -30,7 +31,7 @@ func Run(ctx context.Context, dir string) error {
 		return err
 	}
 	config.Wrap(func(next http.RoundTripper) http.RoundTripper { return retried{next} })
-	client, err := kubernetes.NewForConfig(config)
+	client, err := kube.NewClients(config)
 	if err != nil {
 		return err
 	}

@@ -16,6 +16,7 @@ import (
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/rest"
 
+	"github.com/berth-sh/berth/internal/kube"
 	"github.com/berth-sh/berth/internal/sandbox"
 )
 
@@ -140,7 +141,9 @@ func connect(t testing.TB, info sandbox.Info) *Cluster {
 	t.Helper()
 	config, err := info.RESTConfig()
 	must(t, err)
-	return &Cluster{Info: info, Config: config, Client: kubernetes.NewForConfigOrDie(config), Dynamic: dynamic.NewForConfigOrDie(config)}
+	clients, err := kube.NewClients(config)
+	must(t, err)
+	return &Cluster{Info: info, Config: config, Client: clients.Clientset, Dynamic: clients.Dynamic}
 }
 
 func must(t testing.TB, err error) {

@@ -1,0 +1,84 @@
+package helmhistory
+
+import (
+	"compress/gzip"
+	"encoding/base64"
+	"encoding/json"
+	"fmt"
+	"io"
+	"strconv"
+	"strings"
+
+	"helm.sh/helm/v4/pkg/release/common"
+	release "helm.sh/helm/v4/pkg/release/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+)
+
+// The labels that Helm puts on a record.
+const (
+	ownerLabel, owner = "owner", "helm"
+	nameLabel         = "name"
+	versionLabel      = "version"
+	statusLabel       = "status"
+)
+
+// OutlineAnnotation holds, as JSON, what a snapshot without Secret data keeps of a record.
+const OutlineAnnotation = "berth.sh/release-outline"
+
+// maxRecordSize bounds an unpacked record. Tenants can write these Secrets, and
+// Helm's own decoder would unpack one without limit.
+const maxRecordSize = 64 << 20
+
+// RecordName is the name of the Secret or ConfigMap that holds a revision.
+func RecordName(name string, number int) string {
+	return fmt.Sprintf("sh.helm.release.v1.%s.v%d", name, number)
+}
+
+// RecordLabels are the labels by which Helm finds a revision.
+func RecordLabels(name string, number int, status common.Status) map[string]string {
+	return map[string]string{ownerLabel: owner, nameLabel: name, versionLabel: strconv.Itoa(number), statusLabel: status.String()}
+}
+
+// IsRecord reports whether a Secret or ConfigMap is one of Helm's records.
+func IsRecord(object metav1.Object) bool { return object.GetLabels()[ownerLabel] == owner }
+
+// Outlined reports whether Open gives only an outline: a manifest that names
+// the objects, a chart with a name and versions, and no values.
+func (r Revision) Outlined() bool {
+	_, outlined := r.Record.GetAnnotations()[OutlineAnnotation]
+	return outlined
+}
+
+// Open decodes the revision's record.
+func (r Revision) Open() (*release.Release, error) {
+	var stored release.Release
+	if err := r.decode(&stored); err != nil {
+		return nil, fmt.Errorf("%s %s holds no readable Helm release: %w", r.Record.GetKind(), r.Record.GetName(), err)
+	}
+	return &stored, nil
+}
+
+func (r Revision) decode(into *release.Release) error {
+	if r.Outlined() {
+		return json.Unmarshal([]byte(r.Record.GetAnnotations()[OutlineAnnotation]), into)
+	}
+	text, _, _ := unstructured.NestedString(r.Record.Object, "data", "release")
+	packed := base64.NewDecoder(base64.StdEncoding, strings.NewReader(text))
+	if r.Record.GetKind() == "Secret" {
+		packed = base64.NewDecoder(base64.StdEncoding, packed)
+	}
+	unpacked, err := gzip.NewReader(packed)
+	if err != nil {
+		return err
+	}
+	return json.NewDecoder(io.LimitReader(unpacked, maxRecordSize)).Decode(into)
+}
+
+// ChartDefaults are the values of a stored revision's chart, if it has one.
+func ChartDefaults(stored *release.Release) map[string]any {
+	if stored.Chart == nil {
+		return nil
+	}
+	return stored.Chart.Values
+}
