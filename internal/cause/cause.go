@@ -51,12 +51,6 @@ func (s Simple) Code() report.Code {
 	return report.Code(strings.Join(strings.Split(string(s), "/")[:2], "/"))
 }
 
-// Reported is a finding from before the rehearsal, about values or templates, which has its words already.
-type Reported struct{ *report.Finding }
-
-// Code is the finding's.
-func (r Reported) Code() report.Code { return r.Finding.Code }
-
 // Effect is what a cause does to the release, if it holds.
 type Effect int
 

@@ -1,5 +1,10 @@
 package cause
 
+import (
+	"k8s.io/apimachinery/pkg/api/resource"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+)
+
 // Related is the ResourceQuota.
 const (
 	QuotaExceeded Simple = "quota/exceeded"
@@ -8,3 +13,21 @@ const (
 	// QuotaHeldByOldOrdinals is the same for a workload that cannot be told to stop its old pods first.
 	QuotaHeldByOldOrdinals Simple = "quota/rollout-blocked/no-strategy"
 )
+
+// Lacking is how much more the quota would have to allow for the causes that fail. The room that is left counts
+// only once, though each cause counts it as its own.
+func (u QuotaUse) Lacking(causes []Cause) (lacking resource.Quantity) {
+	for _, c := range causes {
+		for _, short := range c.Shortfalls {
+			if !c.Fails() || short.Holder.Kind != (schema.GroupKind{Kind: "ResourceQuota"}) || short.Holder.Name != u.Quota || short.Resource != u.Resource {
+				continue
+			}
+			if lacking.Sign() > 0 {
+				lacking.Add(u.Hard)
+				lacking.Sub(u.After)
+			}
+			lacking.Add(short.Lacking())
+		}
+	}
+	return lacking
+}

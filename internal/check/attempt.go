@@ -1,12 +1,14 @@
 package check
 
 import (
+	"cmp"
 	"context"
 	"slices"
 
 	release "helm.sh/helm/v4/pkg/release/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
+	"github.com/berth-sh/berth/internal/cause"
 	"github.com/berth-sh/berth/internal/rehearse"
 	"github.com/berth-sh/berth/internal/rehearse/apiserver"
 	"github.com/berth-sh/berth/internal/render"
@@ -17,12 +19,18 @@ import (
 
 // attempt is the deployment with one set of values: the user's, or those of a fix that is being tried.
 type attempt struct {
+	cause.Outcome
 	rendered   *render.Result
 	deployment rehearse.Deployment
 	snapshot   *snapshot.Snapshot
-	report     *report.Report
-	// removed are the objects that the rehearsal deleted.
-	removed []report.Object
+	// rehearsed is empty if Helm would stop before it applies anything.
+	rehearsed *rehearsal
+
+	// cited and advice go by the index of their cause.
+	cited  map[int][]report.Value
+	advice map[int]string
+	fix    *report.Fix
+	diff   *report.Diff
 }
 
 func (c *checker) newAttempt() *attempt {
@@ -30,7 +38,8 @@ func (c *checker) newAttempt() *attempt {
 		rendered:   &render.Result{},
 		deployment: rehearse.Deployment{Namespace: c.Namespace, Options: c.Options, Objects: c.Manifests},
 		snapshot:   c.snapshot,
-		report:     &report.Report{},
+		rehearsed:  &rehearsal{},
+		cited:      map[int][]report.Value{},
 	}
 	if c.tracked() {
 		a.deployment.Release = c.Release
@@ -41,13 +50,13 @@ func (c *checker) newAttempt() *attempt {
 // draft makes the deployment that was asked for.
 func (c *checker) draft(ctx context.Context) (*attempt, error) {
 	a := c.newAttempt()
-	a.report.Add(c.Findings...)
+	a.addFindings(c.Findings...)
 	switch {
 	case c.RollbackTo > 0:
 		return a, c.rollback(a)
 	case c.Chart == nil:
 		return a, nil
-	case a.report.Verdict == report.Fails:
+	case a.fails():
 		a.rendered.Values = c.Values.Resolve(c.Values.ForHelm(), nil)
 		return a, nil
 	}
@@ -79,14 +88,14 @@ func (c *checker) render(ctx context.Context, a *attempt, request render.Request
 	if c.lookups.failure != nil {
 		return c.lookups.failure
 	}
-	a.report.Add(a.rendered.Findings...)
-	if !request.Probe {
-		c.lookups.qualify(a.report)
-	}
 	d := &a.deployment
 	d.CRDs, d.Objects, d.RecordSize = objectsOf(a.rendered.CRDs), objectsOf(a.rendered.Objects), a.rendered.RecordSize
 	for i, object := range objectsOf(a.rendered.Hooks) {
 		d.Hooks = append(d.Hooks, hookOf(object, a.rendered.Hooks[i].Hook))
+	}
+	a.addFindings(a.rendered.Findings...)
+	if !request.Probe {
+		c.lookups.qualify(&a.Outcome)
 	}
 	return nil
 }
@@ -114,5 +123,14 @@ func (a *attempt) objects() []rehearse.Object {
 
 // stopped reports whether Helm would stop before it applies anything.
 func (a *attempt) stopped() bool {
-	return a.report.Verdict == report.Fails || a.rendered.Failed()
+	return a.fails() || a.rendered.Failed()
+}
+
+func (a *attempt) fails() bool { return slices.ContainsFunc(a.Causes, cause.Cause.Fails) }
+
+// refTo identifies a rendered object, which is in the release's namespace unless it names another.
+func (a *attempt) refTo(object rehearse.Object) cause.Ref {
+	ref := cause.RefTo(object.Unstructured)
+	ref.Namespace = cmp.Or(ref.Namespace, a.deployment.Namespace)
+	return ref
 }

@@ -24,10 +24,13 @@ func (c *checker) runningValues() map[string]any {
 // diff compares values first: those found to be secret must be hidden in the objects too.
 func (c *checker) diff(ctx context.Context, a *attempt, tracer *trace.Tracer) {
 	if before := c.runningValues(); before != nil {
-		a.report.Diff.Values = c.diffValues(ctx, before, a.rendered.Values, tracer)
+		a.diff.Values = c.diffValues(ctx, before, a.rendered.Values, tracer)
 	}
-	manifests := diff.Manifests{Namespace: c.Namespace, Before: c.history.objects, After: a.deployment.Objects, Outline: c.history.outline}
-	a.report.Diff.Objects = manifests.Objects(ctx, &c.secrets)
+	manifests := diff.Manifests{
+		Namespace: c.Namespace, Before: c.history.objects, After: a.deployment.Objects, Outline: c.history.outline,
+		Removed: a.rehearsed.Removed, KeepClaims: c.Options.KeepClaims,
+	}
+	a.diff.Objects = manifests.Objects(ctx, &c.secrets)
 }
 
 func (c *checker) diffValues(ctx context.Context, before map[string]any, after values.Effective, tracer *trace.Tracer) []report.ValueChange {

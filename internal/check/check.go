@@ -8,6 +8,7 @@ import (
 
 	"k8s.io/client-go/rest"
 
+	"github.com/berth-sh/berth/internal/cause"
 	"github.com/berth-sh/berth/internal/check/conceal"
 	"github.com/berth-sh/berth/internal/check/dryrun"
 	"github.com/berth-sh/berth/internal/rehearse"
@@ -74,6 +75,8 @@ type checker struct {
 	Request
 	snapshot *snapshot.Snapshot
 	history  history
+	// unreadValues are the request's Unread, and the values of the running revision if they matter and are unknown.
+	unreadValues []cause.Gap
 	// apiVersions is worked out once, for all renders.
 	apiVersions []string
 	live        *dryrun.Cluster
@@ -101,12 +104,16 @@ func Run(ctx context.Context, request Request) (*Result, error) {
 	if err := c.explain(ctx, first, deadline); err != nil {
 		return nil, err
 	}
-	c.qualify(first.report)
-	return &Result{Report: first.report, Deployment: first.deployment, Snapshot: first.snapshot, Values: first.rendered.Values, Sources: c.sources(first)}, nil
+	c.qualify(first)
+	worded := c.report(first)
+	if err := ctx.Err(); err != nil {
+		return nil, err
+	}
+	return &Result{Report: worded, Deployment: first.deployment, Snapshot: first.snapshot, Values: first.rendered.Values, Sources: c.sources(first, worded)}, nil
 }
 
 func begin(ctx context.Context, request Request) (*checker, error) {
-	c := &checker{Request: request, lookups: lookups{answers: map[[4]string]lookup{}}}
+	c := &checker{Request: request, unreadValues: cause.FromUnchecked(request.Unread...), lookups: lookups{answers: map[[4]string]lookup{}}}
 	read, err := c.Cluster.Read(ctx, c.Namespace)
 	if err != nil {
 		return nil, err

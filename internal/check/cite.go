@@ -5,7 +5,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/berth-sh/berth/internal/check/fix"
+	"github.com/berth-sh/berth/internal/cause"
 	"github.com/berth-sh/berth/internal/check/trace"
 	"github.com/berth-sh/berth/internal/check/tree"
 	"github.com/berth-sh/berth/internal/report"
@@ -17,21 +17,18 @@ const maxCited = 5
 
 func (c *checker) citeAll(ctx context.Context, a *attempt, tracer *trace.Tracer) {
 	tracer.Prepare(c.fieldsToTrace(ctx, a, tracer.Objects)...)
-	for i := range a.report.Findings {
+	for i, found := range a.Causes {
 		if ctx.Err() != nil {
 			return
 		}
-		c.cite(a, tracer, &a.report.Findings[i])
+		a.cited[i] = c.cite(a, tracer, found)
 	}
 }
 
-// cite points a finding at the values that lead to its fields. Without any, its template is what it shows.
-func (c *checker) cite(a *attempt, tracer *trace.Tracer, finding *report.Finding) {
-	if index := fix.Find(tracer.Objects, finding.Object); index >= 0 && finding.Template == nil {
-		finding.Template = &report.Template{File: tracer.Objects[index].File}
-	}
+// cite finds the values that lead to a cause's fields.
+func (c *checker) cite(a *attempt, tracer *trace.Tracer, found cause.Cause) (cited []report.Value) {
 	var links []trace.Link
-	for _, field := range fieldsOf(*finding, tracer.Objects) {
+	for _, field := range fieldsOf(found, tracer.Objects) {
 		for _, link := range tracer.Sources(field) {
 			if !slices.ContainsFunc(links, func(l trace.Link) bool { return slices.Equal(l.Value, link.Value) }) {
 				links = append(links, link)
@@ -39,19 +36,20 @@ func (c *checker) cite(a *attempt, tracer *trace.Tracer, finding *report.Finding
 		}
 	}
 	// A count of replicas alone does not say where the size of each comes from.
-	if finding.Severity == report.Error && !slices.ContainsFunc(links, func(link trace.Link) bool { return !isCount(link.Field) }) {
-		links = append(emptySlot(tracer, *finding), links...)
+	if found.Fails() && !slices.ContainsFunc(links, func(link trace.Link) bool { return !isCount(link.Field) }) {
+		links = append(emptySlot(tracer, found), links...)
 	}
-	for _, link := range c.narrow(a.rendered.Values, *finding, links) {
+	for _, link := range c.narrow(a.rendered.Values, found, links) {
 		value := a.rendered.Values.Cite(link.Value)
-		value.Label = label(tracer, *finding, link)
-		finding.Values = append(finding.Values, value)
+		value.Label = label(tracer, found, link)
+		cited = append(cited, value)
 	}
+	return cited
 }
 
 // emptySlot is the value that would set the resources at fault, if it were not left empty.
-func emptySlot(tracer *trace.Tracer, finding report.Finding) []trace.Link {
-	for _, field := range fieldsOf(finding, tracer.Objects) {
+func emptySlot(tracer *trace.Tracer, found cause.Cause) []trace.Link {
+	for _, field := range fieldsOf(found, tracer.Objects) {
 		if !slices.Contains(field.Path, any("resources")) {
 			continue
 		}
@@ -63,8 +61,8 @@ func emptySlot(tracer *trace.Tracer, finding report.Finding) []trace.Link {
 }
 
 // narrow puts the user's values before the chart's. Of a field that cannot change, it keeps the values that did.
-func (c *checker) narrow(effective values.Effective, finding report.Finding, links []trace.Link) []trace.Link {
-	if finding.Code.Stage() == "upgrade" && c.runningValues() != nil {
+func (c *checker) narrow(effective values.Effective, found cause.Cause, links []trace.Link) []trace.Link {
+	if found.InStage("upgrade") && c.runningValues() != nil {
 		changed := slices.DeleteFunc(slices.Clone(links), func(link trace.Link) bool {
 			was, _ := link.Value.Get(c.runningValues())
 			now, _ := link.Value.Get(effective.Values)
@@ -97,9 +95,9 @@ func isCount(field trace.Field) bool {
 }
 
 // sources hides secrets line by line, since one may stand on the line of a value that is shown.
-func (c *checker) sources(a *attempt) map[string][]byte {
+func (c *checker) sources(a *attempt, r *report.Report) map[string][]byte {
 	texts, cited := a.rendered.Values.Sources(), map[string][]string{}
-	for _, finding := range a.report.Findings {
+	for _, finding := range r.Findings {
 		for _, value := range finding.Values {
 			if cited[value.Layer] == nil {
 				cited[value.Layer] = strings.Split(texts[value.Layer], "\n")

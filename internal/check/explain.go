@@ -7,6 +7,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/berth-sh/berth/internal/cause"
 	"github.com/berth-sh/berth/internal/check/fix"
 	"github.com/berth-sh/berth/internal/check/trace"
 	"github.com/berth-sh/berth/internal/check/tree"
@@ -18,24 +19,23 @@ import (
 // explainWithin counts from the first render. It keeps a slow chart from being rendered dozens of times.
 const explainWithin = 25 * time.Second
 
-// explain adds the values behind each finding, a fix and the diff, and then hides what is secret.
+// explain adds the values behind each cause, a fix and the diff.
 func (c *checker) explain(ctx context.Context, a *attempt, deadline time.Time) error {
 	timed, cancel := context.WithDeadline(ctx, deadline)
 	defer cancel()
 	tracer := c.tracer(timed, a)
 	c.secrets.Until(ctx)
 	c.learnSecrets(a)
-	if err := c.citeAndFix(timed, a, tracer); timed.Err() != nil && a.report.Verdict == report.Fails && a.report.Fix == nil {
-		first := &a.report.Findings[0]
-		first.Notes = append(slices.Clip(first.Notes), "Berth ran out of time while it looked for the values behind this, and for a fix")
+	// The gravest causes come first, since the tracer's renders may run out.
+	slices.SortStableFunc(a.Causes, func(x, y cause.Cause) int { return report.CompareSeverity(x.Severity(), y.Severity()) })
+	if err := c.citeAndFix(timed, a, tracer); timed.Err() != nil && a.fails() && a.fix == nil {
+		a.Causes[0] = a.Causes[0].With(cause.Note{Topic: cause.ExplainingTimedOut})
 	} else if err != nil {
 		return err
 	}
-	if c.history.running != nil && a.report.Diff != nil {
+	if c.history.running != nil && a.diff != nil {
 		c.diff(ctx, a, tracer)
-		c.listRemovals(a)
 	}
-	c.secrets.Findings(a.report.Findings)
 	return ctx.Err()
 }
 
@@ -45,7 +45,7 @@ func (c *checker) citeAndFix(ctx context.Context, a *attempt, tracer *trace.Trac
 	}
 	c.citeAll(ctx, a, tracer)
 	switch {
-	case a.report.Verdict != report.Fails || c.NoFix:
+	case !a.fails() || c.NoFix:
 		return nil
 	case a.rendered.Failed():
 		return c.mendValues(ctx, a)
@@ -99,16 +99,16 @@ func (c *checker) prober(ctx context.Context) trace.Render {
 	}
 }
 
-// fieldsToTrace gathers what findings and remedies will ask about, so that one render can answer all.
+// fieldsToTrace gathers what causes and remedies will ask about, so that one render can answer all.
 func (c *checker) fieldsToTrace(ctx context.Context, a *attempt, objects []rehearse.Object) []trace.Field {
 	var fields []trace.Field
-	for _, finding := range a.report.Findings {
+	for _, found := range a.Causes {
 		if ctx.Err() != nil {
 			break
 		}
-		own := fieldsOf(finding, objects)
+		own := fieldsOf(found, objects)
 		fields = append(fields, own...)
-		if len(own) > 0 && len(finding.Shortfalls) > 0 && finding.Severity == report.Error {
+		if len(own) > 0 && len(found.Shortfalls) > 0 && found.Fails() {
 			fields = append(fields, fix.Levers(objects, own[0].Object)...)
 		}
 	}
@@ -116,13 +116,13 @@ func (c *checker) fieldsToTrace(ctx context.Context, a *attempt, objects []rehea
 }
 
 // fieldsOf leaves out notes, which are not worth a render.
-func fieldsOf(finding report.Finding, objects []rehearse.Object) []trace.Field {
-	index := fix.Find(objects, finding.Object)
-	if index < 0 || finding.Severity == report.Note || len(finding.Values) > 0 {
+func fieldsOf(found cause.Cause, objects []rehearse.Object) []trace.Field {
+	index := trace.IndexOf(objects, found.Object)
+	if index < 0 || found.Effect == cause.Informs || len(found.Values()) > 0 {
 		return nil
 	}
 	var fields []trace.Field
-	for _, name := range finding.Fields {
+	for _, name := range found.Fields {
 		path := tree.ParseField(name)
 		// A container that states only a limit requests as much.
 		if _, stated := path.Get(objects[index].Object); !stated && path.Parent().Key() == "requests" {
@@ -140,7 +140,7 @@ func (c *checker) learnSecrets(a *attempt) {
 	for _, layer := range c.Secret {
 		c.secrets.HideLayer(layer)
 	}
-	if len(a.report.Findings) == 0 && a.report.Diff == nil {
+	if len(a.Causes) == 0 && a.diff == nil {
 		return
 	}
 	c.secrets.HideHeld(c.Values.ForHelm())

@@ -2,9 +2,10 @@ package check
 
 import (
 	"context"
-	"regexp"
+	"maps"
 	"slices"
 
+	"github.com/berth-sh/berth/internal/cause"
 	"github.com/berth-sh/berth/internal/check/fix"
 	"github.com/berth-sh/berth/internal/check/trace"
 	"github.com/berth-sh/berth/internal/check/tree"
@@ -14,18 +15,15 @@ import (
 
 func (c *checker) searchFix(ctx context.Context, a *attempt, tracer *trace.Tracer) error {
 	problem := fix.Problem{
-		Outcome: fix.Outcome{Objects: tracer.Objects, Report: a.report},
-		Tracer:  tracer, Snapshot: a.snapshot, Namespace: c.Namespace,
+		Trial: a.trial(), Tracer: tracer, Snapshot: a.snapshot, Namespace: c.Namespace,
 		Given: c.Values.ForHelm(), Running: c.runningValues(), Misplaced: misplaced(a), Dropped: c.dropped(a),
-		Try: func(layer map[string]any) (fix.Outcome, error) { return c.try(ctx, layer, false) },
+		Try: func(layer map[string]any) (*fix.Trial, error) { return c.try(ctx, layer, false) },
 	}
 	solution, err := fix.Search(ctx, problem)
 	if err != nil {
 		return err
 	}
-	for i := range a.report.Findings {
-		advise(&a.report.Findings[i], solution.Advice[i])
-	}
+	a.advise(solution.Advice)
 	if len(solution.Changes) == 0 {
 		return nil
 	}
@@ -48,13 +46,20 @@ func (c *checker) dropped(a *attempt) (lost []tree.Change) {
 }
 
 // try is the same check with one more layer of values.
-func (c *checker) try(ctx context.Context, layer map[string]any, ask bool) (fix.Outcome, error) {
+func (c *checker) try(ctx context.Context, layer map[string]any, ask bool) (*fix.Trial, error) {
 	a := c.newAttempt()
 	err := c.render(ctx, a, c.renderRequest(c.Values.With(values.NewLayer("fix", c.whole(c.asPasted(layer))))))
 	if err == nil {
 		err = c.play(ctx, a, ask)
 	}
-	return fix.Outcome{Objects: a.objects(), Report: a.report}, err
+	return a.trial(), err
+}
+
+func (a *attempt) trial() *fix.Trial {
+	return &fix.Trial{
+		Outcome: withSupported(a.Outcome), Objects: a.objects(),
+		Quota: a.rehearsed.Quota, Placements: a.rehearsed.Placements, Restarts: a.rehearsed.Restarts,
+	}
 }
 
 // whole adds the running revision's values to a layer where the layer alone would make Helm drop them.
@@ -67,29 +72,28 @@ func (c *checker) whole(layer map[string]any) map[string]any {
 
 // offer puts a solution in the report if the whole check, dry runs included, bears it out.
 func (c *checker) offer(ctx context.Context, a *attempt, solution fix.Solution) error {
-	layer, checked := tree.Layer(a.rendered.Values.Values, solution.Changes), solution.Report
+	layer, checked := tree.Layer(a.rendered.Values.Values, solution.Changes), solution.Outcome
 	if c.live != nil {
-		outcome, err := c.try(ctx, layer, true)
+		trial, err := c.try(ctx, layer, true)
 		if err != nil {
 			return err
 		}
-		checked = outcome.Report
+		checked = trial.Outcome
 	}
-	if mends(a.report, checked) {
-		c.hand(a, c.whole(c.asPasted(layer)), solution.Description, checked.Verdict)
+	if mends(a.Outcome, checked) {
+		c.hand(a, c.whole(c.asPasted(layer)), solution.Description, checked.Verdict())
 	}
 	return nil
 }
 
 // mends reports whether the check of a change gave no error, and left nothing unchecked that the first one had checked.
-func mends(first, changed *report.Report) bool {
-	return changed.Verdict != report.Fails && !newlyUnchecked(first, changed)
+func mends(first, changed cause.Outcome) bool {
+	return changed.Verdict() != report.Fails && !newlyUnchecked(first, changed)
 }
 
-func newlyUnchecked(first, changed *report.Report) bool {
-	return slices.ContainsFunc(changed.Unchecked, func(gap report.Unchecked) bool {
-		return !slices.ContainsFunc(first.Unchecked, func(known report.Unchecked) bool { return known.What == gap.What })
-	})
+func newlyUnchecked(first, changed cause.Outcome) bool {
+	known := first.Unchecked()
+	return slices.ContainsFunc(changed.Unchecked(), func(gap cause.Gap) bool { return !slices.ContainsFunc(known, gap.Same) })
 }
 
 // hand puts a checked layer in the report, unless that would show a secret. Numbers are the fix's own work.
@@ -99,17 +103,16 @@ func (c *checker) hand(a *attempt, layer map[string]any, description string, ver
 			return
 		}
 	}
-	a.report.Fix = &report.Fix{Verdict: verdict, Description: description, Values: layer, Flags: c.flagsFor(layer, a.rendered.Values.Values)}
+	a.fix = &report.Fix{Verdict: verdict, Description: description, Values: layer, Flags: c.flagsFor(layer, a.rendered.Values.Values)}
 }
 
-var adminGrant = regexp.MustCompile(`, or (have|ask) an admin .*`)
-
-// advise puts a change that was seen to clear an error before what an admin could grant instead.
+// advise keeps the changes that were seen to clear an error, which take the place of its usual remedy.
 // The help for an upgrade stays, since going back on the change is seldom what the user wants.
-func advise(finding *report.Finding, change string) {
-	if change != "" && finding.Code.Stage() != "upgrade" && !onlyFromDryRuns(finding.Code) {
-		finding.Help = change + adminGrant.FindString(finding.Help)
-	}
+func (a *attempt) advise(advice map[int]string) {
+	maps.DeleteFunc(advice, func(i int, _ string) bool {
+		return a.Causes[i].InStage("upgrade") || onlyFromDryRuns(a.Causes[i].Code())
+	})
+	a.advice = advice
 }
 
 // onlyFromDryRuns is true of the errors that every trial of the search seems to clear, since a trial sends no dry run.

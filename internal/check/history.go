@@ -2,13 +2,13 @@ package check
 
 import (
 	"fmt"
-	"slices"
+	"strconv"
 
 	release "helm.sh/helm/v4/pkg/release/v1"
 
+	"github.com/berth-sh/berth/internal/cause"
 	"github.com/berth-sh/berth/internal/helmhistory"
 	"github.com/berth-sh/berth/internal/rehearse"
-	"github.com/berth-sh/berth/internal/report"
 	"github.com/berth-sh/berth/internal/values"
 )
 
@@ -77,10 +77,8 @@ func (c *checker) inheritValues() {
 	if !c.history.outline {
 		c.Values = c.Values.Upgrading(values.Previous{Revision: running.Version, Values: running.Config, Defaults: helmhistory.ChartDefaults(running), Reuse: c.Reuse})
 	} else if c.keepsValues() {
-		c.Unread = append(slices.Clip(c.Unread), report.Unchecked{
-			What: fmt.Sprintf("the values that Helm keeps from revision %d", running.Version),
-			Why:  "the snapshot holds no Secret data; give the values, add --reset-values, or write it with --include-secrets",
-		})
+		revision := cause.Ref{Name: strconv.Itoa(running.Version)}
+		c.unreadValues = append(c.unreadValues, cause.Gap{Part: cause.ReusedValues, Object: revision, Reason: cause.ReusedValuesRedacted})
 	}
 }
 

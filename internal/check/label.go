@@ -7,13 +7,13 @@ import (
 
 	"k8s.io/apimachinery/pkg/api/resource"
 
+	"github.com/berth-sh/berth/internal/cause"
 	"github.com/berth-sh/berth/internal/check/trace"
 	"github.com/berth-sh/berth/internal/check/tree"
-	"github.com/berth-sh/berth/internal/report"
 )
 
 // label says what becomes of a value: "2 replicas × 6 = 12 CPUs".
-func label(tracer *trace.Tracer, finding report.Finding, link trace.Link) string {
+func label(tracer *trace.Tracer, found cause.Cause, link trace.Link) string {
 	path := link.Field.Path
 	if link.Flow == trace.Poured {
 		return "does not set " + brief(path[slices.Index(path, any("resources")):])
@@ -27,7 +27,7 @@ func label(tracer *trace.Tracer, finding report.Finding, link trace.Link) string
 		return "sets " + brief(path)
 	}
 	replicas, _ := tracer.Get(trace.Field{Object: link.Field.Object, Path: tree.Path{"spec", "replicas"}}).(int64)
-	if total := each.DeepCopy(); replicas > 1 && len(finding.Shortfalls) > 0 && multiplies(finding) && total.Mul(replicas) {
+	if total := each.DeepCopy(); replicas > 1 && multiplies(found) && total.Mul(replicas) {
 		return strings.TrimSpace(fmt.Sprintf("%d replicas × %s = %s %s", replicas, tree.Text(tracer.Get(link.Field)), plainly(total, path.Key()), units[path.Key()]))
 	}
 	text := fmt.Sprintf("the %s %s", path.Key(), strings.TrimSuffix(side, "s"))
@@ -39,9 +39,8 @@ func label(tracer *trace.Tracer, finding report.Finding, link trace.Link) string
 
 var units = map[string]string{"cpu": "CPUs", "memory": "of memory", "storage": "of storage", "nvidia.com/gpu": "GPUs", "nvidia.com/gpumem": "MiB of GPU memory"}
 
-func multiplies(finding report.Finding) bool {
-	stage := finding.Code.Stage()
-	return (stage == "quota" || stage == "schedule") && !strings.HasSuffix(string(finding.Code), "/rollout-blocked")
+func multiplies(found cause.Cause) bool {
+	return len(found.Shortfalls) > 0 && found.InStage("quota", "schedule") && found.Code() != "quota/rollout-blocked" && found.Code() != "schedule/rollout-blocked"
 }
 
 // plainly writes 1.5 CPUs and 40000 MiB, where Kubernetes writes 1500m and 40k.

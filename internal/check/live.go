@@ -44,12 +44,14 @@ func (c *checker) playLive(ctx context.Context, a *attempt, plan dryrun.Plan) er
 	played.Findings = slices.DeleteFunc(played.Findings, func(f report.Finding) bool {
 		return guessesThePortRange(f) && slices.Contains(objects.Accepted, *f.Object)
 	})
-	c.record(a, played)
-	addAnswers(ctx, a.report, objects)
-	addAnswers(ctx, a.report, pods)
+	all := &report.Report{Findings: played.Findings, Unchecked: played.Unchecked}
+	addAnswers(ctx, all, objects)
+	addAnswers(ctx, all, pods)
 	if partial {
-		a.report.Skip(unasked(plan, played.Pods)...)
+		all.Skip(unasked(plan, played.Pods)...)
 	}
+	played.Findings, played.Unchecked = all.Findings, all.Unchecked
+	c.record(a, c.convert(a, played))
 	return ctx.Err()
 }
 

@@ -5,14 +5,13 @@ import (
 	"errors"
 	"net"
 	"slices"
-	"strings"
 
 	release "helm.sh/helm/v4/pkg/release/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
-	"github.com/berth-sh/berth/internal/report"
+	"github.com/berth-sh/berth/internal/cause"
 	"github.com/berth-sh/berth/internal/snapshot"
 )
 
@@ -20,11 +19,9 @@ import (
 type lookups struct {
 	answers map[[4]string]lookup
 	// guessed are the questions of the current render that the snapshot could not answer.
-	guessed []report.Unchecked
+	guessed []cause.Gap
 	// redacted are the Secrets of the current render that hold placeholders. They matter only if it fails.
-	redacted []report.Unchecked
-	// withheld are the objects of any render that a snapshot file holds only in part. A template may have used any of it.
-	withheld []report.Unchecked
+	redacted []cause.Gap
 	// failure is an error that is no fault of the chart, such as a lost connection.
 	failure error
 }
@@ -46,27 +43,17 @@ func (c *checker) lookup(ctx context.Context, apiVersion, kind, namespace, name 
 	if network := (net.Error)(nil); errors.As(answer.err, &network) || overloaded(answer.err) {
 		c.lookups.failure = answer.err
 	}
+	wanted := cause.Ref{Kind: schema.FromAPIVersionAndKind(apiVersion, kind).GroupKind(), Name: name}
 	if answer.err == nil && !answer.known {
-		c.lookups.guessed = append(c.lookups.guessed, report.Unchecked{
-			What: strings.TrimSpace("the chart's lookup of " + kind + " " + name),
-			Why:  c.snapshot.Gap(schema.FromAPIVersionAndKind(apiVersion, kind).GroupKind()).Why,
-		})
+		gap := c.snapshot.Unread(wanted.Kind)
+		gap.Part, gap.Object = cause.ChartLookup, wanted
+		c.lookups.guessed = append(c.lookups.guessed, gap)
 	}
 	if slices.ContainsFunc(itemsOf(answer.found), snapshot.Redacted) {
-		c.lookups.redacted = append(c.lookups.redacted, report.Unchecked{
-			What: strings.TrimSpace("the chart's use of the data of " + kind + " " + name),
-			Why:  "the snapshot holds no Secret data; write it with --include-secrets",
-		})
+		c.lookups.redacted = append(c.lookups.redacted, cause.Gap{Part: cause.LookedUpSecretData, Object: wanted, Reason: cause.LookupRedacted})
 	}
 	if slices.ContainsFunc(itemsOf(answer.found), c.isGuesswork) {
-		gap := report.Unchecked{
-			What: strings.TrimSpace("the chart's lookup of " + kind + " " + name),
-			Why:  "the snapshot withholds its content; check against the live cluster, or write it with --include-secrets",
-		}
-		c.lookups.guessed = append(c.lookups.guessed, gap)
-		if !slices.Contains(c.lookups.withheld, gap) {
-			c.lookups.withheld = append(c.lookups.withheld, gap)
-		}
+		c.lookups.guessed = append(c.lookups.guessed, cause.Gap{Part: cause.ChartLookup, Object: wanted, Reason: cause.LookupWithheld})
 	}
 	return answer.found, answer.err
 }
@@ -106,13 +93,9 @@ func (c *checker) learnLookedUp(found map[string]any) {
 }
 
 // qualify keeps a template's error from counting when the template was told a guess.
-func (l *lookups) qualify(r *report.Report) {
-	if slices.ContainsFunc(r.Findings, func(f report.Finding) bool { return f.Severity == report.Error && f.Code.Stage() == "template" }) {
+func (l *lookups) qualify(outcome *cause.Outcome) {
+	if slices.ContainsFunc(outcome.Causes, func(c cause.Cause) bool { return c.Fails() && c.InStage("template") }) {
 		l.guessed = append(l.guessed, l.redacted...)
 	}
-	if len(l.guessed) == 0 {
-		return
-	}
-	doubt(r, func(f report.Finding) bool { return f.Code.Stage() == "template" && f.Code != "template/limit" })
-	r.Skip(l.guessed...)
+	doubt(outcome, l.guessed, func(c cause.Cause) bool { return c.InStage("template") })
 }

@@ -16,7 +16,7 @@ func (c *checker) mendValues(ctx context.Context, a *attempt) error {
 		return nil //nolint:nilerr // The report already says why the chart does not load.
 	}
 	changes, description := fix.Mend(ctx, fix.Refusal{
-		Report: a.report, Values: a.rendered.Values.Values, Given: c.Values.ForHelm(), Defaults: chart.Defaults,
+		Causes: a.Causes, Values: a.rendered.Values.Values, Given: c.Values.ForHelm(), Defaults: chart.Defaults,
 		Written: c.Values.Retyped(), Misplaced: misplaced(a), Dropped: c.dropped(a),
 	})
 	if len(changes) == 0 {
@@ -28,11 +28,11 @@ func (c *checker) mendValues(ctx context.Context, a *attempt) error {
 		return err
 	}
 	// A further fix leaves no more unchecked than the mended release does.
-	switch further := mended.report.Fix; {
-	case further != nil && (further.Verdict == report.Runs || !newlyUnchecked(a.report, mended.report)):
+	switch further := mended.fix; {
+	case further != nil && (further.Verdict == report.Runs || !newlyUnchecked(a.Outcome, mended.Outcome)):
 		c.hand(a, values.Merge(layer, further.Values), description+"; "+further.Description, further.Verdict)
-	case mends(a.report, mended.report):
-		c.hand(a, layer, description, mended.report.Verdict)
+	case mends(a.Outcome, mended.Outcome):
+		c.hand(a, layer, description, mended.Verdict())
 	}
 	return nil
 }
@@ -49,7 +49,7 @@ func (c *checker) checkWith(ctx context.Context, layer map[string]any) (*attempt
 		return nil, err
 	}
 	c.learnSecrets(a)
-	if tracer := c.tracer(ctx, a); a.report.Verdict == report.Fails && len(tracer.Objects) > 0 {
+	if tracer := c.tracer(ctx, a); a.fails() && len(tracer.Objects) > 0 {
 		tracer.Prepare(c.fieldsToTrace(ctx, a, tracer.Objects)...)
 		err = c.searchFix(ctx, a, tracer)
 	}

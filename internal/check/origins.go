@@ -25,8 +25,7 @@ func Origins(ctx context.Context, request Request, reveal bool) ([]values.Entry,
 	if !reveal {
 		c.hideEntries(ctx, a, entries)
 	}
-	c.secrets.Findings(a.report.Findings)
-	return entries, a.report.Findings, ctx.Err()
+	return entries, c.report(a).Findings, ctx.Err()
 }
 
 func (c *checker) hideEntries(ctx context.Context, a *attempt, entries []values.Entry) {
@@ -67,10 +66,15 @@ func Cite(ctx context.Context, request Request, findings []report.Finding) ([]re
 	if err := c.render(ctx, a, c.renderRequest(c.Values)); err != nil {
 		return nil, err
 	}
-	a.report.Findings = slices.Clone(findings)
+	a.Causes = nil
+	a.addFindings(findings...)
 	c.secrets.Until(ctx)
 	c.learnSecrets(a)
 	c.citeAll(ctx, a, c.tracer(ctx, a))
-	c.secrets.Findings(a.report.Findings)
-	return a.report.Findings, ctx.Err()
+	cited := slices.Clone(findings)
+	for i := range cited {
+		cited[i].Values = slices.Concat(cited[i].Values, a.cited[i])
+	}
+	c.secrets.Findings(cited)
+	return cited, ctx.Err()
 }

@@ -1,7 +1,6 @@
 package check
 
 import (
-	"fmt"
 	"maps"
 	"slices"
 	"strings"
@@ -10,10 +9,10 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/util/sets"
 
+	"github.com/berth-sh/berth/internal/cause"
 	"github.com/berth-sh/berth/internal/check/tree"
 	"github.com/berth-sh/berth/internal/helmhistory"
 	"github.com/berth-sh/berth/internal/rehearse"
-	"github.com/berth-sh/berth/internal/report"
 	"github.com/berth-sh/berth/internal/snapshot"
 	"github.com/berth-sh/berth/internal/values"
 	"github.com/berth-sh/berth/internal/volume"
@@ -25,36 +24,36 @@ type passwords struct {
 	*attempt
 	claims []*unstructured.Unstructured
 	// ran holds the objects of the last revision that ran, and random names those that each render makes anew.
-	ran    map[report.Object]*unstructured.Unstructured
-	random sets.Set[report.Object]
+	ran    map[cause.Ref]*unstructured.Unstructured
+	random sets.Set[cause.Ref]
 	// given are the values of before, and reinstall says that an install finds the claims of an earlier one.
 	given     volume.Given
 	reinstall bool
 }
 
-func (c *checker) replacedPasswords(a *attempt, claims []*unstructured.Unstructured) (findings []report.Finding) {
+func (c *checker) replacedPasswords(a *attempt, claims []*unstructured.Unstructured) (causes []cause.Cause) {
 	if len(claims) == 0 {
 		return nil
 	}
 	p := newPasswords(c, a, claims)
 	for _, object := range p.applied() {
 		if keys := p.replacedIn(object); len(keys) > 0 {
-			findings = append(findings, p.finding(object, "replaces", keys))
+			causes = append(causes, p.replaced(p.refTo(object), keys, false))
 		}
 	}
-	return append(findings, p.dropped()...)
+	return append(causes, p.dropped()...)
 }
 
 func newPasswords(c *checker, a *attempt, claims []*unstructured.Unstructured) passwords {
-	p := passwords{checker: c, attempt: a, claims: claims, ran: map[report.Object]*unstructured.Unstructured{}, random: sets.New[report.Object]()}
+	p := passwords{checker: c, attempt: a, claims: claims, ran: map[cause.Ref]*unstructured.Unstructured{}, random: sets.New[cause.Ref]()}
 	for _, object := range c.history.lastRan {
 		if !c.history.outline {
-			p.ran[refOf(object)] = object.Unstructured
+			p.ran[p.refTo(object)] = object.Unstructured
 		}
 	}
-	for _, f := range a.report.Findings {
-		if f.Code == "template/random" && f.Severity == report.Warning {
-			p.random.Insert(*f.Object)
+	for _, found := range a.Causes {
+		if found.Code() == "template/random" && found.Effect == cause.Degrades {
+			p.random.Insert(found.Object)
 		}
 	}
 	if p.given = volume.GivenIn(c.runningValues()); c.history.running == nil {
@@ -87,7 +86,7 @@ func (p passwords) applied() []rehearse.Object {
 }
 
 func (p passwords) replacedIn(object rehearse.Object) []string {
-	ran, random := p.ran[refOf(object)], p.random.Has(refOf(object))
+	ran, random := p.ran[p.refTo(object)], p.random.Has(p.refTo(object))
 	if !volume.Is(object.Unstructured, volume.Secret) {
 		if !random || ran == nil && !p.reinstall {
 			return nil
@@ -127,7 +126,7 @@ func replaceable(ran, live *unstructured.Unstructured, now map[string]string) ma
 }
 
 // dropped reports the passwords that go with a Secret, if the pods that had the data read it, and no other Secret has them.
-func (p passwords) dropped() (findings []report.Finding) {
+func (p passwords) dropped() (causes []cause.Cause) {
 	going := sets.New[string]()
 	for _, old := range p.history.objects {
 		if slices.ContainsFunc(volume.Names(p.claims), volume.WorkloadOf(old.Unstructured).Mounts) {
@@ -141,7 +140,8 @@ func (p passwords) dropped() (findings []report.Finding) {
 		}
 	}
 	for _, name := range sets.List(going) {
-		old := p.ran[report.Object{Kind: volume.Secret.Kind, Name: name}]
+		secret := cause.Ref{Kind: volume.Secret, Namespace: p.Namespace, Name: name}
+		old := p.ran[secret]
 		if old == nil || volume.KeptByHelm(old) {
 			continue
 		}
@@ -153,24 +153,14 @@ func (p passwords) dropped() (findings []report.Finding) {
 			}
 		}
 		if keys := p.given.Generated(was); len(keys) > 0 {
-			findings = append(findings, p.finding(rehearse.Object{Unstructured: old}, "drops", keys))
+			causes = append(causes, p.replaced(secret, keys, true))
 		}
 	}
-	return findings
+	return causes
 }
 
-func (p passwords) finding(object rehearse.Object, verb string, keys []string) report.Finding {
-	ref := refOf(object)
-	f := report.Finding{
-		Code: "upgrade/password-replaced", Severity: report.Warning, LosesData: true, Object: &ref, Claims: volume.Names(p.claims),
-		Message: fmt.Sprintf("this %s the generated %s of %s, while the data in %s may need the old one", verb, strings.Join(keys, ", "), ref, volume.Describe(p.claims)),
-		Notes:   []string{"a database keeps the password that it was first given, and encrypted data needs its key"},
-		Help:    "give the chart the earlier password, as a value or in a Secret of your own",
-	}
-	if object.File != "" {
-		f.Template = &report.Template{File: object.File}
-	}
-	return f
+func (p passwords) replaced(object cause.Ref, keys []string, dropped bool) cause.Cause {
+	return cause.Cause{Rule: cause.PasswordReplaced{Keys: keys, Dropped: dropped, Claims: p.claims}, Effect: cause.Degrades, Object: object}
 }
 
 // changedCredentials names the fields and environment variables that are called passwords, and that differ from before.
@@ -200,8 +190,4 @@ func secretsReadBy(workload map[string]any) (names []string) {
 		}
 	}
 	return names
-}
-
-func refOf(object rehearse.Object) report.Object {
-	return report.Object{Kind: object.GetKind(), Name: object.GetName()}
 }

@@ -7,6 +7,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
+	"github.com/berth-sh/berth/internal/cause"
 	"github.com/berth-sh/berth/internal/check/dryrun"
 	"github.com/berth-sh/berth/internal/rehearse"
 	"github.com/berth-sh/berth/internal/report"
@@ -14,7 +15,7 @@ import (
 
 // play rehearses an attempt and, if ask is set, sends it to the live cluster as dry runs.
 func (c *checker) play(ctx context.Context, a *attempt, ask bool) error {
-	if a.report.Add(tooManyPods(a.objects())...); a.stopped() {
+	if a.addFindings(tooManyPods(a.objects())...); a.stopped() {
 		return nil
 	}
 	if err := c.extend(ctx, a); err != nil {
@@ -28,9 +29,9 @@ func (c *checker) play(ctx context.Context, a *attempt, ask bool) error {
 	if err != nil {
 		return err
 	}
-	c.record(a, played)
+	c.record(a, c.convert(a, played))
 	if c.live == nil {
-		a.report.Skip(plan.Unasked(played.Pods, "only a live cluster can call it")...)
+		a.Skip(cause.FromUnchecked(plan.Unasked(played.Pods, "only a live cluster can call it")...)...)
 	}
 	return nil
 }
@@ -63,13 +64,12 @@ func (c *checker) rehearse(ctx context.Context, a *attempt, mutate func(rehearse
 	return rehearse.Run(ctx, a.snapshot, deployment, c.InFlight...)
 }
 
-func (c *checker) record(a *attempt, played *rehearse.Result) {
-	a.report.Add(played.Findings...)
-	a.report.Add(c.replacedPasswords(a, played.Claims)...)
-	a.report.Skip(played.Unchecked...)
-	a.removed = played.Removed
-	a.report.Quota, a.report.Placements = withAsked(played.Quota, played.Findings), played.Placements
+func (c *checker) record(a *attempt, played *rehearsal) {
+	a.rehearsed = played
+	a.Add(played.Causes...)
+	a.Add(c.replacedPasswords(a, played.Claims)...)
+	a.Skip(played.Gaps...)
 	if c.history.running != nil || len(played.Restarts) > 0 {
-		a.report.Diff = &report.Diff{Restarts: played.Restarts}
+		a.diff = &report.Diff{}
 	}
 }

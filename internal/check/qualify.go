@@ -4,62 +4,51 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/berth-sh/berth/internal/cause"
 	"github.com/berth-sh/berth/internal/check/tree"
 	"github.com/berth-sh/berth/internal/report"
 )
 
 // qualify says what the verdict as a whole rests on.
-func (c *checker) qualify(r *report.Report) {
-	known := len(r.Unchecked)
-	if slices.ContainsFunc(r.Unchecked, func(gap report.Unchecked) bool { return slices.Contains(c.lookups.withheld, gap) }) {
-		doubt(r, func(f report.Finding) bool { return f.Code.Stage() != "values" && f.Code != "template/limit" })
-	}
+func (c *checker) qualify(a *attempt) {
+	known := len(a.Unchecked())
+	// A template may have used any part of an object that a snapshot file holds only in part.
+	withheld := slices.DeleteFunc(a.Unchecked(), func(gap cause.Gap) bool { return gap.Reason != cause.LookupWithheld })
+	doubt(&a.Outcome, withheld, func(found cause.Cause) bool { return !found.InStage("values") })
 	if why := c.snapshot.Stale(); why != "" {
-		doubt(r, restsOnCluster)
-		r.Skip(report.Unchecked{What: "the present state of the cluster", Why: why})
+		stale := []cause.Gap{{Part: cause.PresentClusterState, Reason: cause.SnapshotStale, Detail: why}}
+		doubt(&a.Outcome, stale, func(found cause.Cause) bool { return !found.InStage("values", "template") })
 	}
-	if len(c.Unread) > 0 {
-		doubt(r, func(f report.Finding) bool { return f.Code != "template/limit" })
-		r.Skip(c.Unread...)
+	doubt(&a.Outcome, c.unreadValues, func(cause.Cause) bool { return true })
+	c.doubtVariables(a)
+	if !a.fails() {
+		a.fix = nil
+	} else if a.fix != nil && len(a.Unchecked()) > known {
+		a.fix.Verdict = report.Unknown // What was added here holds with the fix too.
 	}
-	c.doubtVariables(r)
-	if r.Verdict != report.Fails {
-		r.Fix = nil
-	} else if r.Fix != nil && len(r.Unchecked) > known {
-		r.Fix.Verdict = report.Unknown // What was added here holds with the fix too.
-	}
-	if c.live == nil && r.Verdict == report.Runs {
-		r.Add(report.Finding{
-			Code: "access/no-identity", Severity: report.Note,
-			Message: "the rights of whoever deploys were not checked, since no identity is known",
-		})
+	if c.live == nil && a.Verdict() == report.Runs {
+		a.Add(cause.Cause{Rule: cause.NoIdentity, Effect: cause.Informs})
 	}
 }
 
-func (c *checker) doubtVariables(r *report.Report) {
-	var open []report.Unchecked
-	doubt(r, func(f report.Finding) bool {
-		i := slices.IndexFunc(f.Values, func(v report.Value) bool {
-			return c.Variables != "" && strings.Contains(tree.Text(v.Value), c.Variables)
-		})
-		if i >= 0 {
-			open = append(open, report.Unchecked{What: "the variable in " + f.Values[i].Path, Why: "the controller replaces it; add --set with what it stands for"})
-		}
-		return i >= 0
-	})
-	r.Skip(open...)
-}
-
-func restsOnCluster(f report.Finding) bool {
-	return f.Code.Stage() != "values" && f.Code.Stage() != "template"
-}
-
-// doubt turns errors into warnings, where they rest on something that may not be so.
-func doubt(r *report.Report, rests func(report.Finding) bool) {
-	for i, finding := range r.Findings {
-		if finding.Severity == report.Error && rests(finding) {
-			r.Findings[i].Severity = report.Warning
+// doubtVariables doubts the errors that a value leads to which is not final.
+func (c *checker) doubtVariables(a *attempt) {
+	for i, found := range a.Causes {
+		for _, value := range slices.Concat(found.Values(), a.cited[i]) {
+			if c.Variables != "" && a.Causes[i].Fails() && strings.Contains(tree.Text(value.Value), c.Variables) {
+				gap := cause.Gap{Part: cause.ValueVariable, Object: cause.Ref{Name: value.Path}, Reason: cause.VariableNotReplaced}
+				a.Causes[i] = found.Doubted(cause.Doubt{Gap: gap})
+			}
 		}
 	}
-	r.Settle()
+}
+
+// doubt records gaps, and doubts the errors that rest on them. An error at one of Berth's own limits holds whatever they hide.
+func doubt(outcome *cause.Outcome, gaps []cause.Gap, rests func(cause.Cause) bool) {
+	outcome.Skip(gaps...)
+	for i, found := range outcome.Causes {
+		if len(gaps) > 0 && found.Fails() && found.Code() != "template/limit" && rests(found) {
+			outcome.Causes[i] = found.Doubted(cause.Doubt{Gap: gaps[0]})
+		}
+	}
 }

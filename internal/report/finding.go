@@ -1,6 +1,9 @@
 package report
 
-import "strings"
+import (
+	"slices"
+	"strings"
+)
 
 // Severity says how much a finding matters.
 type Severity string
@@ -13,6 +16,12 @@ const (
 	// Note is only good to know.
 	Note Severity = "note"
 )
+
+// CompareSeverity puts the graver first.
+func CompareSeverity(a, b Severity) int {
+	order := []Severity{Error, Warning, Note}
+	return slices.Index(order, a) - slices.Index(order, b)
+}
 
 // Code is "stage/name", and stable for ever. Each has a page in codes/stage/name.md.
 type Code string

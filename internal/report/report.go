@@ -1,10 +1,7 @@
 // Package report is the vocabulary in which checks and diagnoses answer, and its renderings.
 package report
 
-import (
-	"cmp"
-	"slices"
-)
+import "slices"
 
 // Verdict is the answer to "will it run?".
 type Verdict string
@@ -114,10 +111,7 @@ func (r *Report) Settle() {
 	if r.Unchecked == nil {
 		r.Unchecked = []Unchecked{}
 	}
-	order := []Severity{Error, Warning, Note}
-	slices.SortStableFunc(r.Findings, func(a, b Finding) int {
-		return cmp.Compare(slices.Index(order, a.Severity), slices.Index(order, b.Severity))
-	})
+	slices.SortStableFunc(r.Findings, func(a, b Finding) int { return CompareSeverity(a.Severity, b.Severity) })
 	switch {
 	case r.Count(Error) > 0:
 		r.Verdict = Fails

@@ -33,14 +33,15 @@ type sentence struct {
 
 // These tables hold the words that need no logic, with the placeholders that fill replaces.
 var (
-	simple  = merged(map[cause.Simple]text{})
-	topics  = merged(map[cause.Topic]string{})
-	parts   = merged(map[cause.Part]string{})
-	reasons = merged(map[cause.Reason]string{cause.Unread: "{detail}"})
+	simple  = merged(checkRules)
+	topics  = merged(checkTopics)
+	parts   = merged(checkParts)
+	reasons = merged(map[cause.Reason]string{cause.Unread: "{detail}"}, checkReasons)
 )
 
 // wordings each know the rules of one stage that need logic, and give no message for any other.
 var wordings = []func(sentence) text{
+	sentence.passwordReplaced,
 	sentence.quota,
 }
 
@@ -54,16 +55,17 @@ func merged[K comparable, V any](tables ...map[K]V) map[K]V {
 
 // Finding words a cause. Advice, if any, is a change that was seen to clear it, and takes the place of the usual remedy.
 func (r Release) Finding(c cause.Cause, advice string) report.Finding {
+	s := sentence{c, r}
 	if reported, ok := c.Rule.(cause.Reported); ok {
 		f := *reported.Finding
-		f.Severity, f.Help = c.Severity(), cmp.Or(advice, f.Help)
+		f.Severity, f.Notes, f.Help = c.Severity(), slices.Concat(f.Notes, s.notes()), cmp.Or(advice, f.Help)
 		return f
 	}
-	s := sentence{c, r}
 	t := s.text()
 	f := report.Finding{
 		Code: c.Code(), Severity: c.Severity(), Message: t.message, Container: c.Container, Fields: c.Fields,
 		Notes: append(t.notes, s.notes()...), Help: either(cmp.Or(advice, t.remedy), t.grant),
+		LosesData: len(c.ClaimsAtStake()) > 0, Claims: c.ClaimsAtStake(),
 	}
 	if c.Object != (cause.Ref{}) {
 		f.Object = new(r.Object(c.Object))

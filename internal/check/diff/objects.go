@@ -2,19 +2,22 @@
 package diff
 
 import (
-	"cmp"
 	"context"
 	"maps"
 	"reflect"
+	"slices"
 	"strings"
 
 	"github.com/pmezard/go-difflib/difflib"
 	"sigs.k8s.io/yaml"
 
+	"github.com/berth-sh/berth/internal/cause"
 	"github.com/berth-sh/berth/internal/check/conceal"
 	"github.com/berth-sh/berth/internal/check/tree"
 	"github.com/berth-sh/berth/internal/rehearse"
 	"github.com/berth-sh/berth/internal/report"
+	"github.com/berth-sh/berth/internal/volume"
+	"github.com/berth-sh/berth/internal/wording"
 )
 
 // maxLines is the size of object above which no patch is made: comparing lines takes quadratic time.
@@ -26,47 +29,60 @@ type Manifests struct {
 	Before, After []rehearse.Object
 	// Outline says that Before only names its objects, so that nothing is known of changes within them.
 	Outline bool
+	// Removed is what the rehearsal deleted, which is more than the manifests show: a StatefulSet's PersistentVolumeClaims,
+	// and what failed revisions left. With KeepClaims, Berth's server deletes no other claim.
+	Removed    []cause.Ref
+	KeepClaims bool
 }
 
-type identity struct {
-	group string
-	report.Object
-}
-
-func (m Manifests) identify(object rehearse.Object) identity {
-	id := identity{object.GroupVersionKind().Group, report.Object{Kind: object.GetKind(), Name: object.GetName()}}
-	if namespace := cmp.Or(object.GetNamespace(), m.Namespace); namespace != m.Namespace {
-		id.Namespace = namespace
+// identify leaves out the release's own namespace, as a manifest may.
+func (m Manifests) identify(ref cause.Ref) cause.Ref {
+	if ref.Namespace == m.Namespace {
+		ref.Namespace = ""
 	}
-	return id
+	return ref
 }
 
 // Objects lists what is added, changed and removed, in the manifests' order.
-func (m Manifests) Objects(ctx context.Context, secrets *conceal.Secrets) []report.ObjectChange {
-	old := map[identity]map[string]any{}
-	for _, object := range m.Before {
-		old[m.identify(object)] = object.Object
+func (m Manifests) Objects(ctx context.Context, secrets *conceal.Secrets) (changes []report.ObjectChange) {
+	old, listed := map[cause.Ref]map[string]any{}, map[cause.Ref]bool{}
+	list := func(id cause.Ref, change, patch string) {
+		listed[id] = true
+		changes = append(changes, report.ObjectChange{Object: wording.Release{}.Object(id), Change: change, Patch: patch})
 	}
-	var changes []report.ObjectChange
+	for _, object := range m.Before {
+		old[m.identify(cause.RefTo(object.Unstructured))] = object.Object
+	}
 	for _, object := range m.After {
 		if ctx.Err() != nil {
 			return nil
 		}
-		id := m.identify(object)
+		id := m.identify(cause.RefTo(object.Unstructured))
 		before, existed := old[id]
 		delete(old, id)
 		if !existed {
-			changes = append(changes, report.ObjectChange{Object: id.Object, Change: "added"})
+			list(id, "added", "")
 		} else if !m.Outline && !reflect.DeepEqual(before, object.Object) {
-			changes = append(changes, report.ObjectChange{Object: id.Object, Change: "changed", Patch: patch(before, object.Object, secrets)})
+			list(id, "changed", patch(before, object.Object, secrets))
 		}
 	}
 	for _, object := range m.Before {
-		if id := m.identify(object); old[id] != nil && object.GetAnnotations()["helm.sh/resource-policy"] != "keep" {
-			changes = append(changes, report.ObjectChange{Object: id.Object, Change: "removed"})
+		if id := m.identify(cause.RefTo(object.Unstructured)); old[id] != nil && !m.keeps(object) {
+			list(id, "removed", "")
+		}
+	}
+	for _, ref := range m.Removed {
+		if id := m.identify(ref); !listed[id] {
+			list(id, "removed", "")
 		}
 	}
 	return changes
+}
+
+// keeps reports whether an object stays although it has left the manifest.
+func (m Manifests) keeps(object rehearse.Object) bool {
+	removed := func(ref cause.Ref) bool { return ref.Names(object.Unstructured) }
+	return volume.KeptByHelm(object.Unstructured) || m.KeepClaims && volume.Is(object.Unstructured, volume.Claim) && !slices.ContainsFunc(m.Removed, removed)
 }
 
 func patch(before, after map[string]any, secrets *conceal.Secrets) string {

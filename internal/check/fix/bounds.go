@@ -11,6 +11,8 @@ import (
 	"github.com/berth-sh/berth/internal/snapshot"
 )
 
+var limitRangeKind = schema.GroupKind{Kind: "LimitRange"}
+
 // bounds are the items of the namespace's LimitRanges, the chart's own included.
 type bounds []corev1.LimitRangeItem
 
@@ -18,9 +20,9 @@ type bounds []corev1.LimitRangeItem
 type bound struct{ min, max, ratio float64 }
 
 func (at site) bounds() bounds {
-	objects := at.Snapshot.List(schema.GroupKind{Kind: "LimitRange"}, at.Namespace)
+	objects := at.Snapshot.List(limitRangeKind, at.Namespace)
 	for _, object := range at.state.Objects {
-		if object.GetKind() == "LimitRange" {
+		if object.GroupVersionKind().GroupKind() == limitRangeKind {
 			objects = append(objects, object.Unstructured)
 		}
 	}

@@ -12,7 +12,7 @@ import (
 // dropClashingDefaults removes a chart's default from a map to which the user added another key.
 // Helm merges the two, where the user meant theirs in its place: a second node selector, a second kind of probe.
 func (at site) dropClashingDefaults() []remedy {
-	if !at.inStage("api", "schedule") {
+	if !at.fault.InStage("api", "schedule") {
 		return nil
 	}
 	var remedies []remedy
@@ -46,7 +46,7 @@ func (at site) plainness(path tree.Path) int {
 func (at site) nearSources() []trace.Link {
 	var links []trace.Link
 	for _, field := range at.fields() {
-		if parent := field.Path.Parent(); at.inStage("api") && len(parent) > 0 && parent.Key() != "spec" && !strings.HasSuffix(parent.Parent().Key(), "ontainers") {
+		if parent := field.Path.Parent(); at.fault.InStage("api") && len(parent) > 0 && parent.Key() != "spec" && !strings.HasSuffix(parent.Parent().Key(), "ontainers") {
 			field.Path = parent
 		}
 		if !slices.Contains(field.Path, any("resources")) {

@@ -11,7 +11,7 @@ import (
 // conform proposes resources that the API server and the namespace's LimitRanges accept.
 func (at site) conform() []remedy {
 	aboutResources := slices.ContainsFunc(at.fault.Fields, func(field string) bool { return strings.Contains(field, ".resources") })
-	if !at.inStage("limits") && (!at.inStage("api") || !aboutResources) {
+	if !at.fault.InStage("limits") && (!at.fault.InStage("api") || !aboutResources) {
 		return nil
 	}
 	var remedies []remedy

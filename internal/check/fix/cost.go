@@ -4,13 +4,11 @@ import (
 	"cmp"
 	"maps"
 	"slices"
-
-	"github.com/berth-sh/berth/internal/report"
 )
 
 // resizing holds the resources of one workload that were changed each way.
 type resizing struct {
-	ref             report.Object
+	workload        *subject
 	lowered, raised map[string]bool
 }
 
@@ -19,9 +17,9 @@ func resizingCosts(remedies []remedy) []string {
 	var totals []resizing
 	for _, r := range remedies {
 		for _, one := range r.resized {
-			i := slices.IndexFunc(totals, func(total resizing) bool { return total.ref == one.ref })
+			i := slices.IndexFunc(totals, func(total resizing) bool { return total.workload.index == one.workload.index })
 			if i < 0 {
-				i, totals = len(totals), append(totals, resizing{one.ref, map[string]bool{}, map[string]bool{}})
+				i, totals = len(totals), append(totals, resizing{one.workload, map[string]bool{}, map[string]bool{}})
 			}
 			maps.Copy(totals[i].lowered, one.lowered)
 			maps.Copy(totals[i].raised, one.raised)
@@ -31,7 +29,7 @@ func resizingCosts(remedies []remedy) []string {
 	hit := map[string][]string{}
 	for _, total := range totals {
 		if effect := total.effect(); effect != "" {
-			if hit[effect] = append(hit[effect], total.ref.String()); len(hit[effect]) == 1 {
+			if hit[effect] = append(hit[effect], total.workload.String()); len(hit[effect]) == 1 {
 				effects = append(effects, effect)
 			}
 		}

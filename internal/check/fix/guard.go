@@ -6,9 +6,11 @@ import (
 
 	"k8s.io/apimachinery/pkg/util/sets"
 
+	"github.com/berth-sh/berth/internal/cause"
+	"github.com/berth-sh/berth/internal/check/trace"
 	"github.com/berth-sh/berth/internal/check/tree"
 	"github.com/berth-sh/berth/internal/rehearse"
-	"github.com/berth-sh/berth/internal/report"
+	"github.com/berth-sh/berth/internal/volume"
 )
 
 // securityKeys are the fields of a pod or a container that a fix may only tighten.
@@ -17,19 +19,19 @@ var securityKeys = []string{
 	"runtimeClassName", "serviceAccountName", "automountServiceAccountToken",
 }
 
-// guardedKinds decide who may do or reach what. A fix adds, changes and removes none of them.
+// guardedKinds decide who may do or reach what. A fix adds, changes and removes none of them,
+// in whatever API group: Calico's NetworkPolicy guards as much as Kubernetes' own.
 var guardedKinds = []string{"NetworkPolicy", "Role", "RoleBinding", "ClusterRole", "ClusterRoleBinding", "Namespace", "ResourceQuota", "LimitRange"}
 
 // keepsWhatMatters is false if a change removes a workload, its GPUs or its storage, or loosens security.
 // It judges the rendered objects, so it holds whatever the values are called.
 func keepsWhatMatters(before, after []rehearse.Object) bool {
 	for _, old := range before {
-		ref := report.Object{Kind: old.GetKind(), Name: old.GetName()}
-		if podSpecPath(ref.Kind) == nil && ref.Kind != "PersistentVolumeClaim" {
+		if podSpecPath(old.GetKind()) == nil && !volume.Is(old.Unstructured, volume.Claim) {
 			continue
 		}
-		i := Find(after, &ref)
-		if i < 0 || !keeps(&subject{ref: ref, content: old.Object}, &subject{ref: ref, content: after[i].Object}) {
+		i := trace.IndexOf(after, cause.RefTo(old.Unstructured))
+		if i < 0 || !keeps(&subject{Object: old}, &subject{Object: after[i]}) {
 			return false
 		}
 	}
@@ -37,10 +39,10 @@ func keepsWhatMatters(before, after []rehearse.Object) bool {
 }
 
 // losesMoreData is true if a change puts the data of a claim at stake, as fewer replicas of a StatefulSet can.
-func losesMoreData(before, after *report.Report) bool {
-	return slices.ContainsFunc(after.Findings, func(loss report.Finding) bool {
-		return loss.LosesData && !slices.ContainsFunc(before.Findings, func(known report.Finding) bool {
-			return known.Code == loss.Code && sets.New(known.Claims...).HasAll(loss.Claims...)
+func losesMoreData(before, after *Trial) bool {
+	return slices.ContainsFunc(after.Causes, func(loss cause.Cause) bool {
+		return len(loss.ClaimsAtStake()) > 0 && !slices.ContainsFunc(before.Causes, func(known cause.Cause) bool {
+			return known.Code() == loss.Code() && sets.New(known.ClaimsAtStake()...).HasAll(loss.ClaimsAtStake()...)
 		})
 	})
 }
@@ -56,7 +58,7 @@ func guarded(objects []rehearse.Object) []map[string]any {
 }
 
 func keeps(old, now *subject) bool {
-	none := &report.Report{}
+	none := &Trial{}
 	had, has := old.holdings(), now.holdings()
 	return (now.pods(none) > 0 || old.pods(none) == 0) &&
 		len(now.containers()) >= len(old.containers()) && len(now.claims()) >= len(old.claims()) &&
@@ -71,7 +73,7 @@ type holdings struct {
 
 func (o *subject) holdings() holdings {
 	h := holdings{security: map[string]any{}}
-	for path, node := range tree.Scalars(o.content["spec"], nil) {
+	for path, node := range tree.Scalars(o.UnstructuredContent()["spec"], nil) {
 		if path.Key() == "claimName" {
 			h.volumes++
 		}

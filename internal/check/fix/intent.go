@@ -3,10 +3,10 @@ package fix
 import (
 	"encoding/json"
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 
+	"github.com/berth-sh/berth/internal/cause"
 	"github.com/berth-sh/berth/internal/check/trace"
 	"github.com/berth-sh/berth/internal/check/tree"
 )
@@ -49,14 +49,14 @@ func move(given map[string]any, keys ...Misplaced) remedy {
 
 // retype turns a number or a boolean into the string that its field must be, and back.
 func (at site) retype() []remedy {
-	if !at.inStage("api") {
+	if !at.fault.InStage("api") {
 		return nil
 	}
 	e := at.edit()
 	for _, field := range at.fields() {
 		node := at.get(field)
 		_, isText := node.(string)
-		if other, ok := retyped(node); ok && (isText && at.fault.Code == "api/wrong-type" || !isText && takesText(field.Path)) {
+		if other, ok := retyped(node); ok && (isText && at.fault.Code() == "api/wrong-type" || !isText && takesText(field.Path)) {
 			e.set(field, other)
 		}
 	}
@@ -79,16 +79,14 @@ func takesText(path tree.Path) bool {
 		slices.Contains([]string{"labels", "annotations", "nodeSelector", "data", "stringData"}, path.Parent().Key())
 }
 
-var quotedWord = regexp.MustCompile(`"(\w+)"`)
-
 // respell writes a word as the API server's list of supported values has it: Always for always.
 func (at site) respell() []remedy {
-	_, supported, _ := strings.Cut(at.fault.Message, "supported values: ")
+	invalid, _ := at.fault.Rule.(cause.Invalid)
 	e := at.edit()
-	for _, match := range quotedWord.FindAllStringSubmatch(supported, -1) {
+	for _, supported := range invalid.Supported {
 		for _, field := range at.fields() {
-			if strings.EqualFold(tree.Text(at.get(field)), match[1]) {
-				e.set(field, match[1])
+			if strings.EqualFold(tree.Text(at.get(field)), supported) {
+				e.set(field, supported)
 			}
 		}
 	}

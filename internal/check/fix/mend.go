@@ -4,15 +4,15 @@ import (
 	"context"
 	"slices"
 
+	"github.com/berth-sh/berth/internal/cause"
 	"github.com/berth-sh/berth/internal/check/trace"
 	"github.com/berth-sh/berth/internal/check/tree"
-	"github.com/berth-sh/berth/internal/report"
 	"github.com/berth-sh/berth/internal/values"
 )
 
 // Refusal is a chart that does not render with the values that it was given.
 type Refusal struct {
-	Report *report.Report
+	Causes []cause.Cause
 	// Values are the effective values, Given the user's, and Defaults the chart's own.
 	Values, Given, Defaults map[string]any
 	// Written holds, by path, the text of numbers that Helm reads otherwise: 1.10.
@@ -25,8 +25,8 @@ type Refusal struct {
 // and tries nothing: with no objects yet, there is only one thing to propose.
 func Mend(ctx context.Context, r Refusal) (changes []tree.Change, description string) {
 	var remedies []remedy
-	for _, fault := range errorsOf(r.Report) {
-		for _, value := range fault.Values {
+	for _, fault := range cause.Failures(r.Causes) {
+		for _, value := range fault.Values() {
 			if path, err := values.ParsePath(value.Path); err == nil && ctx.Err() == nil {
 				remedies = append(remedies, slices.DeleteFunc(r.mend(fault, path), r.switches)...)
 			}
@@ -36,7 +36,7 @@ func Mend(ctx context.Context, r Refusal) (changes []tree.Change, description st
 	return changesOf(remedies), s.describe(remedies)
 }
 
-func (r Refusal) mend(fault report.Finding, path tree.Path) []remedy {
+func (r Refusal) mend(fault cause.Cause, path tree.Path) []remedy {
 	related := func(other tree.Path) bool { return path.HasPrefix(other) || other.HasPrefix(path) }
 	if i := slices.IndexFunc(r.Misplaced, func(key Misplaced) bool { return related(key.To) }); i >= 0 {
 		return []remedy{move(r.Given, r.Misplaced[i])}
@@ -52,7 +52,7 @@ func (r Refusal) mend(fault report.Finding, path tree.Path) []remedy {
 	if text, kept := r.Written[path.String()]; kept {
 		other = text
 	}
-	if !ok || fault.Code != "values/schema" && fault.Code != "template/error" {
+	if !ok || fault.Code() != "values/schema" && fault.Code() != "template/error" {
 		return nil
 	}
 	return []remedy{{changes: []tree.Change{{Path: path, Value: other}}}}
@@ -66,7 +66,7 @@ func (r Refusal) newDefaults() []remedy {
 			missing = append(missing, tree.Change{Path: path, Value: standard})
 		}
 	}
-	if len(missing) == 0 || !slices.ContainsFunc(r.Report.Findings, func(f report.Finding) bool { return f.Code == "values/old-defaults" }) {
+	if len(missing) == 0 || !hasCode(r.Causes, "values/old-defaults") {
 		return nil
 	}
 	return []remedy{{changes: missing, restores: true, action: "give this chart's defaults for " + pathsOf(missing)}}

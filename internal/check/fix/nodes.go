@@ -2,7 +2,7 @@ package fix
 
 // shrinkForNodes lowers a pod's requests to what lets all of its replicas fit.
 func (at site) shrinkForNodes() []remedy {
-	if !at.inStage("schedule") {
+	if !at.fault.InStage("schedule") {
 		return nil
 	}
 	s := at.sizing(at.edit(), at.subject)

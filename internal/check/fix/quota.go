@@ -9,15 +9,15 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
+	"github.com/berth-sh/berth/internal/cause"
 	"github.com/berth-sh/berth/internal/check/tree"
-	"github.com/berth-sh/berth/internal/report"
 )
 
 // computeKey splits a quota's key into a side and a resource of containers. It reports false for other keys.
-func computeKey(key string) (side, name string, ok bool) {
-	side, name, _ = strings.Cut(key, ".")
+func computeKey(key corev1.ResourceName) (side, name string, ok bool) {
+	side, name, _ = strings.Cut(string(key), ".")
 	if side != requests && side != limits {
-		side, name = requests, key
+		side, name = requests, string(key)
 	}
 	counted := strings.HasPrefix(name, "count/") || strings.Contains(name, ".storageclass.")
 	return side, name, name == "cpu" || name == "memory" || name == "ephemeral-storage" || !overcommits(name) && !counted
@@ -25,7 +25,7 @@ func computeKey(key string) (side, name string, ok bool) {
 
 // shrinkForQuota lowers what the failing workload asks for, or else what all of the release's do.
 func (at site) shrinkForQuota() []remedy {
-	if !at.inStage("quota") {
+	if !at.fault.InStage("quota") {
 		return nil
 	}
 	groups := [][]*subject{at.sharers(), at.subjects(at.state)}
@@ -42,8 +42,8 @@ func (at site) shrinkForQuota() []remedy {
 // giant is the workload, if any, to which all that is lacking is a tenth of its share at most.
 func (at site) giant() []*subject {
 	for _, o := range at.subjects(at.state) {
-		feels := func(short report.Shortfall) bool {
-			return at.perPod(o, short)*o.placed(at.state.Report) < 10*excess(short)
+		feels := func(short cause.Shortfall) bool {
+			return at.perPod(o, short)*o.placed(at.state.Trial) < 10*excess(short)
 		}
 		if !slices.ContainsFunc(at.fault.Shortfalls, feels) {
 			return []*subject{o}
@@ -64,13 +64,13 @@ func (at site) sharers() []*subject {
 	}
 	own := sources(at.subject)
 	return slices.DeleteFunc(at.subjects(at.state), func(o *subject) bool {
-		return o.ref != at.ref && !slices.ContainsFunc(sources(o), func(path string) bool { return slices.Contains(own, path) })
+		return o.index != at.index && !slices.ContainsFunc(sources(o), func(path string) bool { return slices.Contains(own, path) })
 	})
 }
 
 // severe is true if the workload alone would have to give up more than half.
 func (at site) severe() bool {
-	return slices.ContainsFunc(at.fault.Shortfalls, func(s report.Shortfall) bool { return granted(s) < 0.5 })
+	return slices.ContainsFunc(at.fault.Shortfalls, func(s cause.Shortfall) bool { return granted(s) < 0.5 })
 }
 
 // cutQuota spreads each excess over the workloads, in proportion to what they use.
@@ -107,24 +107,23 @@ func (at site) cutQuota(workloads []*subject) []remedy {
 }
 
 // charged is the number of a workload's pods that a shortfall is about: during a rollout, only the surge.
-func (at site) charged(o *subject, short report.Shortfall, perPod float64) float64 {
-	needed, _ := parseAmount(short.Needed)
-	if o.ref != at.ref || perPod == 0 {
-		return o.pods(at.state.Report)
+func (at site) charged(o *subject, short cause.Shortfall, perPod float64) float64 {
+	if o.index != at.index || perPod == 0 {
+		return o.pods(at.state.Trial)
 	}
-	pods := max(math.Floor(needed/perPod+epsilon), 1)
-	if o.ref.Kind == "DaemonSet" {
+	pods := max(math.Floor(short.Needed.AsApproximateFloat64()/perPod+epsilon), 1)
+	if o.kind() == daemonSetKind {
 		return pods
 	}
-	return min(pods, o.pods(at.state.Report))
+	return min(pods, o.pods(at.state.Trial))
 }
 
 // excessAmong adds up what the workloads lack under one key.
-func (at site) excessAmong(workloads []*subject, short report.Shortfall) float64 {
+func (at site) excessAmong(workloads []*subject, short cause.Shortfall) float64 {
 	sum := 0.0
-	for _, fault := range faultsOf(at.state.Report) {
-		own := sameObject(&at.ref, fault.Object) || slices.ContainsFunc(workloads, func(o *subject) bool { return sameObject(&o.ref, fault.Object) })
-		if other := shortfallOf(fault, short.Resource); own && other != nil && other.Holder == short.Holder {
+	for _, fault := range faultsOf(at.state.Trial) {
+		own := at.is(fault.Object) || slices.ContainsFunc(workloads, func(o *subject) bool { return o.is(fault.Object) })
+		if other := shortfallOf(fault, short.Resource); own && other != nil && other.Holder == short.Holder && other.Flavor == short.Flavor {
 			sum += excess(*other)
 		}
 	}
@@ -135,8 +134,8 @@ func (at site) excessAmong(workloads []*subject, short report.Shortfall) float64
 func (at site) stateResources() []remedy {
 	keys := at.quotaKeys()
 	if at.bestEffortRefused() {
-		keys = []string{"cpu", "memory"}
-	} else if !at.inStage("quota") || len(at.fault.Shortfalls) > 0 {
+		keys = []corev1.ResourceName{corev1.ResourceCPU, corev1.ResourceMemory}
+	} else if !at.fault.InStage("quota") || len(at.fault.Shortfalls) > 0 {
 		return nil
 	}
 	s := at.sizing(at.edit(), at.subject)
@@ -155,9 +154,9 @@ func (at site) stateResources() []remedy {
 
 // bestEffortRefused is true if the quota that is short counts only pods that state no resources.
 func (at site) bestEffortRefused() bool {
-	return slices.ContainsFunc(at.fault.Shortfalls, func(short report.Shortfall) bool {
-		quota := at.Snapshot.Get(schema.GroupKind{Kind: "ResourceQuota"}, at.Namespace, strings.TrimPrefix(short.Holder, "ResourceQuota "))
-		if quota == nil {
+	return slices.ContainsFunc(at.fault.Shortfalls, func(short cause.Shortfall) bool {
+		quota := at.Snapshot.Get(short.Holder.Kind, at.Namespace, short.Holder.Name)
+		if quota == nil || short.Holder.Kind != (schema.GroupKind{Kind: "ResourceQuota"}) {
 			return false
 		}
 		for _, word := range tree.Scalars(quota.Object["spec"], nil) {
@@ -169,9 +168,8 @@ func (at site) bestEffortRefused() bool {
 	})
 }
 
-func (at site) quotaKeys() []string {
-	var keys []string
-	for _, use := range at.state.Report.Quota {
+func (at site) quotaKeys() (keys []corev1.ResourceName) {
+	for _, use := range at.state.Quota {
 		keys = append(keys, use.Resource)
 	}
 	return keys

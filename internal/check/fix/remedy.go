@@ -4,9 +4,9 @@ import (
 	"iter"
 	"slices"
 
+	"github.com/berth-sh/berth/internal/cause"
 	"github.com/berth-sh/berth/internal/check/trace"
 	"github.com/berth-sh/berth/internal/check/tree"
-	"github.com/berth-sh/berth/internal/report"
 )
 
 // remedy is one proposal against one error.
@@ -20,7 +20,7 @@ type remedy struct {
 	resized []resizing
 	// kind is an index into kinds, and object what the remedy was proposed for.
 	kind   int
-	object report.Object
+	object cause.Ref
 	// sweeping says that the remedy may make earlier ones needless.
 	sweeping bool
 	// restores says that it only brings back the running revision's values or the chart's.
@@ -42,7 +42,7 @@ func changesOf(remedies []remedy) []tree.Change {
 type site struct {
 	*search
 	state state
-	fault report.Finding
+	fault cause.Cause
 	*subject
 }
 
@@ -55,7 +55,7 @@ var kinds = []func(site) []remedy{
 }
 
 // remedies works out each kind only once the cheaper ones have failed, since that may take renders.
-func (s *search) remedies(from state, fault report.Finding) iter.Seq[remedy] {
+func (s *search) remedies(from state, fault cause.Cause) iter.Seq[remedy] {
 	return func(yield func(remedy) bool) {
 		for kind := 0; kind < len(kinds) && !s.ended(); kind++ {
 			for _, remedy := range s.proposals(from, fault, kind) {
@@ -67,14 +67,14 @@ func (s *search) remedies(from state, fault report.Finding) iter.Seq[remedy] {
 	}
 }
 
-func (s *search) proposals(from state, fault report.Finding, kind int) []remedy {
+func (s *search) proposals(from state, fault cause.Cause, kind int) []remedy {
 	at := site{s, from, fault, s.subjectOf(from, fault.Object)}
 	if at.subject == nil {
 		return nil
 	}
 	remedies := slices.DeleteFunc(kinds[kind](at), func(r remedy) bool { return s.repeats(from, r) })
 	for i := range remedies {
-		remedies[i].kind, remedies[i].object = kind, *fault.Object
+		remedies[i].kind, remedies[i].object = kind, fault.Object
 	}
 	return remedies
 }
@@ -100,10 +100,6 @@ func (s *search) valueIn(at state, path tree.Path) (any, bool) {
 		values = change.Path.With(values, change.Value)
 	}
 	return path.Get(values)
-}
-
-func (at site) inStage(stages ...string) bool {
-	return slices.Contains(stages, at.fault.Code.Stage())
 }
 
 // fields are the places that the error blames.

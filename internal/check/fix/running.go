@@ -8,12 +8,13 @@ import (
 	"github.com/berth-sh/berth/internal/check/trace"
 	"github.com/berth-sh/berth/internal/check/tree"
 	"github.com/berth-sh/berth/internal/snapshot"
+	"github.com/berth-sh/berth/internal/volume"
 )
 
 // keepRunningValues puts back the values that lead to a field which cannot change, or which someone
 // else has set: to those of the running revision, or else to what the live object holds.
 func (at site) keepRunningValues() []remedy {
-	if !at.inStage("upgrade") {
+	if !at.fault.InStage("upgrade") {
 		return nil
 	}
 	e := at.edit()
@@ -23,14 +24,14 @@ func (at site) keepRunningValues() []remedy {
 			e.add(link.Value, before)
 		}
 	}
-	cost := fmt.Sprintf("%s stays as it is there, so that part of the upgrade is not made", at.ref)
+	cost := fmt.Sprintf("%s stays as it is there, so that part of the upgrade is not made", at.subject)
 	return append(e.remedy(cost), at.matchLive().remedy(cost)...)
 }
 
 func (at site) matchLive() *edit {
 	e := at.edit()
-	live := at.Snapshot.Get(at.Objects[at.index].GroupVersionKind().GroupKind(), at.Namespace, at.ref.Name)
-	if live == nil || at.ref.Kind == "Secret" {
+	live := at.Snapshot.Get(at.kind(), at.Namespace, at.GetName())
+	if live == nil || at.kind() == volume.Secret {
 		return e
 	}
 	for _, link := range at.sources() {

@@ -8,30 +8,34 @@ import (
 	"encoding/json"
 	"slices"
 
+	"github.com/berth-sh/berth/internal/cause"
 	"github.com/berth-sh/berth/internal/check/trace"
 	"github.com/berth-sh/berth/internal/check/tree"
 	"github.com/berth-sh/berth/internal/rehearse"
-	"github.com/berth-sh/berth/internal/report"
 	"github.com/berth-sh/berth/internal/snapshot"
 )
 
 // trialBudget bounds the renders and rehearsals of one search, tracing aside.
 const trialBudget = 32
 
-// Outcome is a release as it was rendered and rehearsed.
-type Outcome struct {
-	Objects []rehearse.Object
-	Report  *report.Report
+// Trial is a release as it was rendered and rehearsed with one set of values.
+type Trial struct {
+	cause.Outcome
+	Objects    []rehearse.Object
+	Quota      []cause.QuotaUse
+	Placements []cause.Placement
+	// Restarts are the workloads whose running pods are replaced.
+	Restarts []cause.Ref
 }
 
-// Problem is a failing release. Tracer's objects are those of Outcome.
+// Problem is a failing release. Tracer's objects are those of Trial.
 type Problem struct {
-	Outcome
+	*Trial
 	Tracer    *trace.Tracer
 	Snapshot  *snapshot.Snapshot
 	Namespace string
 	// Try repeats the check with one more layer of values.
-	Try func(layer map[string]any) (Outcome, error)
+	Try func(layer map[string]any) (*Trial, error)
 	// Given are the values that the user set, and Running the effective values of the running revision, if known.
 	Given, Running map[string]any
 	// Dropped are the running revision's values that the upgrade loses without being told to.
@@ -44,41 +48,41 @@ type Misplaced struct{ From, To tree.Path }
 
 // Solution is what a search found.
 type Solution struct {
-	// Changes clear every error, or are empty. Report is the check with them.
+	// Changes clear every error, or are empty. Outcome is the check with them.
 	Changes     []tree.Change
 	Description string
-	Report      *report.Report
-	// Advice holds, by index into the problem's findings, a change that was seen to clear that error.
+	Outcome     cause.Outcome
+	// Advice holds, by index into the problem's causes, a change that was seen to clear that error.
 	Advice map[int]string
 }
 
 // state is the release with some remedies applied.
 type state struct {
-	Outcome
+	*Trial
 	remedies []remedy
 }
 
 type search struct {
 	Problem
 	ctx   context.Context
-	tried map[string]*Outcome
-	// entered holds the outcomes from which the search has gone on. Remedies that undo each other lead back to them.
-	entered map[*report.Report]bool
+	tried map[string]*Trial
+	// entered holds the trials from which the search has gone on. Remedies that undo each other lead back to them.
+	entered map[*Trial]bool
 	advice  map[int]string
 	err     error
 }
 
 // Search returns an error only if Try does, or if the context ends. It goes on from each trial at most once, so the budget bounds it.
 func Search(ctx context.Context, problem Problem) (Solution, error) {
-	s := &search{Problem: problem, ctx: ctx, tried: map[string]*Outcome{}, entered: map[*report.Report]bool{}, advice: map[int]string{}}
-	start := state{Outcome: problem.Outcome}
+	s := &search{Problem: problem, ctx: ctx, tried: map[string]*Trial{}, entered: map[*Trial]bool{}, advice: map[int]string{}}
+	start := state{Trial: problem.Trial}
 	end, solved := s.solve(start)
 	if !solved {
 		return Solution{Advice: s.advice}, s.err
 	}
 	end = s.prune(end)
 	s.advise(start, end, end.remedies)
-	return Solution{Changes: changesOf(end.remedies), Description: s.describe(end.remedies), Report: end.Report, Advice: s.advice}, s.err
+	return Solution{Changes: changesOf(end.remedies), Description: s.describe(end.remedies), Outcome: end.Outcome, Advice: s.advice}, s.err
 }
 
 // ended reports whether a trial has failed or the context is over.
@@ -89,16 +93,16 @@ func (s *search) ended() bool {
 
 // solve takes on the first error that has remedies, depth first. Causes that hid behind it come next.
 func (s *search) solve(from state) (state, bool) {
-	faults := errorsOf(from.Report)
+	faults := cause.Failures(from.Causes)
 	runs := len(faults) == 0
-	if s.entered[from.Report] {
+	if s.entered[from.Trial] {
 		return from, runs
 	}
-	s.entered[from.Report] = true
+	s.entered[from.Trial] = true
 	if runs {
-		faults = racesOf(from.Report) // It runs with luck; without would be better.
+		faults = racesOf(from.Trial) // It runs with luck; without would be better.
 	}
-	slices.SortStableFunc(faults, func(a, b report.Finding) int { return urgency(a, from.Report) - urgency(b, from.Report) })
+	slices.SortStableFunc(faults, func(a, b cause.Cause) int { return urgency(a, from.Trial) - urgency(b, from.Trial) })
 	for i, fault := range faults {
 		proposed := false
 		for remedy := range s.remedies(from, fault) {
@@ -109,7 +113,7 @@ func (s *search) solve(from state) (state, bool) {
 			if end, solved := s.solve(next); solved {
 				return end, true
 			}
-			if persists(fault, next.Report) == nil && noNewError(from, next) && !slices.ContainsFunc(faultsOf(next.Report), contended) {
+			if persists(fault, next.Trial) == nil && noNewError(from, next) && !slices.ContainsFunc(faultsOf(next.Trial), contended) {
 				break // What is left does not depend on how this one was cleared.
 			}
 		}
@@ -121,13 +125,13 @@ func (s *search) solve(from state) (state, bool) {
 }
 
 // withAlike adds the same kind of remedy for each other object with the same fault, which spares a trial for each.
-func (s *search) withAlike(from state, first remedy, faults []report.Finding) []remedy {
+func (s *search) withAlike(from state, first remedy, faults []cause.Cause) []remedy {
 	batch := []remedy{first}
 	for _, other := range faults[1:] {
 		if s.ended() {
 			break
 		}
-		if other.Code != faults[0].Code || slices.ContainsFunc(batch, func(r remedy) bool { return sameObject(&r.object, other.Object) }) {
+		if other.Code() != faults[0].Code() || slices.ContainsFunc(batch, func(r remedy) bool { return r.object == other.Object }) {
 			continue
 		}
 		if alike := s.proposals(from, other, first.kind); len(alike) > 0 && !clashes(alike[0], batch) {
@@ -138,12 +142,12 @@ func (s *search) withAlike(from state, first remedy, faults []report.Finding) []
 }
 
 // step tries the batch, or else only its first remedy, and reports whether that did anything for the fault.
-func (s *search) step(from state, fault report.Finding, batch []remedy) (state, bool) {
+func (s *search) step(from state, fault cause.Cause, batch []remedy) (state, bool) {
 	next, ok := s.apply(slices.Concat(from.remedies, batch))
-	if refusedBySchema(next.Report) {
+	if next.Trial != nil && hasCode(next.Causes, "values/schema") {
 		next, ok = s.apply(slices.Concat(from.remedies, s.coarse(batch)))
 	}
-	if ok && progressed(fault, next.Report) {
+	if ok && progressed(fault, next.Trial) {
 		s.advise(from, next, next.remedies[len(from.remedies):])
 		return next, true
 	}
@@ -160,18 +164,17 @@ func (s *search) apply(remedies []remedy) (state, bool) {
 	if err != nil || s.ended() {
 		return state{}, false
 	}
-	outcome := s.tried[string(key)]
-	if outcome == nil {
+	trial := s.tried[string(key)]
+	if trial == nil {
 		if len(s.tried) >= trialBudget {
 			return state{}, false
 		}
-		outcome = new(Outcome)
-		if *outcome, s.err = s.Try(layer); s.err != nil {
+		if trial, s.err = s.Try(layer); s.err != nil {
 			return state{}, false
 		}
-		s.tried[string(key)] = outcome
+		s.tried[string(key)] = trial
 	}
-	return state{*outcome, remedies}, keepsWhatMatters(s.Objects, outcome.Objects) && !losesMoreData(s.Report, outcome.Report)
+	return state{trial, remedies}, keepsWhatMatters(s.Objects, trial.Objects) && !losesMoreData(s.Trial, trial)
 }
 
 // prune drops the remedies that later ones made needless.
@@ -181,7 +184,7 @@ func (s *search) prune(end state) state {
 			continue
 		}
 		fewer, ok := s.apply(slices.Delete(slices.Clone(end.remedies), i, i+1))
-		if ok && len(faultsOf(fewer.Report)) == 0 {
+		if ok && len(faultsOf(fewer.Trial)) == 0 {
 			end = fewer
 		}
 	}
@@ -190,20 +193,20 @@ func (s *search) prune(end state) state {
 
 // advise notes the remedies against each original error that they were the first to clear.
 func (s *search) advise(before, after state, remedies []remedy) {
-	for i, finding := range s.Report.Findings {
+	for i, fault := range s.Causes {
 		if s.ended() {
 			return
 		}
-		cleared := finding.Severity == report.Error && persists(finding, before.Report) != nil && persists(finding, after.Report) == nil
-		if solved := len(errorsOf(after.Report)) == 0; cleared && (s.advice[i] == "" || solved && len(remedies) == 1) && noNewError(before, after) {
-			s.advice[i] = s.action(meantFor(finding, remedies))
+		cleared := fault.Fails() && persists(fault, before.Trial) != nil && persists(fault, after.Trial) == nil
+		if solved := len(cause.Failures(after.Causes)) == 0; cleared && (s.advice[i] == "" || solved && len(remedies) == 1) && noNewError(before, after) {
+			s.advice[i] = s.action(meantFor(fault, remedies))
 		}
 	}
 }
 
-// meantFor are the remedies that were proposed for the finding's object, or else all.
-func meantFor(finding report.Finding, remedies []remedy) []remedy {
-	own := slices.DeleteFunc(slices.Clone(remedies), func(r remedy) bool { return !sameObject(&r.object, finding.Object) })
+// meantFor are the remedies that were proposed for the fault's object, or else all.
+func meantFor(fault cause.Cause, remedies []remedy) []remedy {
+	own := slices.DeleteFunc(slices.Clone(remedies), func(r remedy) bool { return r.object != fault.Object })
 	if len(own) == 0 {
 		return remedies
 	}

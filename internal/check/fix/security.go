@@ -16,10 +16,10 @@ var strictest = []tree.Change{
 
 // tighten states the settings that Pod Security misses. It takes no privilege from a chart that asks for one.
 func (at site) tighten() []remedy {
-	if at.fault.Code != "security/pod-security" {
+	if at.fault.Code() != "security/pod-security" {
 		return nil
 	}
-	e, pod := at.edit(), at.field(podSpecPath(at.ref.Kind)...).Child("securityContext")
+	e, pod := at.edit(), at.field(podSpecPath(at.GetKind())...).Child("securityContext")
 	for _, container := range at.containers() {
 		for i, setting := range strictest {
 			own, shared := container.Child("securityContext").Child(setting.Path...), pod.Child(setting.Path...)
@@ -32,7 +32,7 @@ func (at site) tighten() []remedy {
 			}
 		}
 	}
-	return e.remedy("the images of " + at.ref.String() + " must work without root and without capabilities")
+	return e.remedy("the images of " + at.subject.String() + " must work without root and without capabilities")
 }
 
 // tightens reports whether a scalar at a field is one of the strictest settings.

@@ -33,7 +33,7 @@ type container struct {
 }
 
 func (at site) sizing(e *edit, o *subject) *sizing {
-	s := &sizing{edit: e, bounds: at.bounds(), resizing: resizing{o.ref, map[string]bool{}, map[string]bool{}}}
+	s := &sizing{edit: e, bounds: at.bounds(), resizing: resizing{o, map[string]bool{}, map[string]bool{}}}
 	for _, field := range o.containers() {
 		c := &container{resources: field.Child("resources"), stated: map[string]map[string]float64{requests: {}, limits: {}}}
 		c.transient = field.Path.Parent().Key() == "initContainers" && o.get(field.Child("restartPolicy")) != "Always"

@@ -10,19 +10,19 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/kubectl/pkg/util/storage"
 
+	"github.com/berth-sh/berth/internal/cause"
 	"github.com/berth-sh/berth/internal/check/tree"
-	"github.com/berth-sh/berth/internal/report"
 	"github.com/berth-sh/berth/internal/snapshot"
 )
 
 // shrinkClaims resizes claims to what the quota and the LimitRanges allow. Only new ones: a claim cannot shrink.
 func (at site) shrinkClaims() []remedy {
-	if !at.inStage("quota", "limits") || at.claimsExist() {
+	if !at.fault.InStage("quota", "limits") || at.claimsExist() {
 		return nil
 	}
 	kept := 1.0
 	for _, short := range at.fault.Shortfalls {
-		if at.inStage("quota") && strings.HasSuffix(short.Resource, "requests.storage") {
+		if at.fault.InStage("quota") && strings.HasSuffix(string(short.Resource), "requests.storage") {
 			kept = min(kept, granted(short))
 		}
 	}
@@ -62,23 +62,19 @@ func (at site) stored(owners ...*subject) float64 {
 	for _, o := range owners {
 		for _, claim := range o.claims() {
 			size, _ := parseAmount(o.get(claim.Child("resources", requests, "storage")))
-			sum += size * o.pods(at.state.Report)
+			sum += size * o.pods(at.state.Trial)
 		}
 	}
 	return sum
 }
 
 func (at site) claimsExist() bool {
-	kind := schema.GroupKind{Kind: at.ref.Kind}
-	if at.ref.Kind == "StatefulSet" {
-		kind.Group = "apps"
-	}
-	return at.Snapshot.Get(kind, at.Namespace, at.ref.Name) != nil
+	return at.Snapshot.Get(at.kind(), at.Namespace, at.GetName()) != nil
 }
 
 // useExistingClass names a storage class that the cluster has: the most alike first, then the default.
 func (at site) useExistingClass() []remedy {
-	if !at.inStage("reference") {
+	if !at.fault.InStage("reference") {
 		return nil
 	}
 	return at.changeClass(false)
@@ -86,7 +82,7 @@ func (at site) useExistingClass() []remedy {
 
 // useOtherClass leaves a class whose own quota is short.
 func (at site) useOtherClass() []remedy {
-	ofClass := func(short report.Shortfall) bool { return strings.Contains(short.Resource, ".storageclass.") }
+	ofClass := func(short cause.Shortfall) bool { return strings.Contains(string(short.Resource), ".storageclass.") }
 	if !slices.ContainsFunc(at.fault.Shortfalls, ofClass) || at.claimsExist() {
 		return nil
 	}
@@ -95,7 +91,7 @@ func (at site) useOtherClass() []remedy {
 
 // fitVolume asks for no more than the largest free volume of the claim's class holds.
 func (at site) fitVolume() []remedy {
-	if at.fault.Code != "reference/missing-volume" || at.claimsExist() {
+	if at.fault.Code() != "reference/missing-volume" || at.claimsExist() {
 		return nil
 	}
 	e := at.edit()

@@ -3,33 +3,35 @@ package fix
 import (
 	"slices"
 
+	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"github.com/berth-sh/berth/internal/cause"
 	"github.com/berth-sh/berth/internal/check/trace"
 	"github.com/berth-sh/berth/internal/check/tree"
 	"github.com/berth-sh/berth/internal/rehearse"
-	"github.com/berth-sh/berth/internal/report"
+	"github.com/berth-sh/berth/internal/volume"
 )
 
 // subject is a rendered object as some remedies have left it.
 type subject struct {
-	ref     report.Object
-	index   int
-	content map[string]any
+	rehearse.Object
+	// index is its place among the objects that were traced.
+	index int
 }
 
-// Find returns the index of the object that a finding names, or -1.
-func Find(objects []rehearse.Object, ref *report.Object) int {
-	return slices.IndexFunc(objects, func(o rehearse.Object) bool {
-		return ref != nil && o.GetKind() == ref.Kind && o.GetName() == ref.Name && (ref.Namespace == "" || ref.Namespace == o.GetNamespace())
-	})
-}
+func (o *subject) is(ref cause.Ref) bool { return ref.Names(o.Unstructured) }
+
+func (o *subject) kind() schema.GroupKind { return o.GroupVersionKind().GroupKind() }
+
+func (o *subject) String() string { return o.GetKind() + " " + o.GetName() }
 
 // subjectOf is nil for an object that the chart did not render at first, since nothing was traced in it.
-func (s *search) subjectOf(in state, ref *report.Object) *subject {
-	first, now := Find(s.Objects, ref), Find(in.Objects, ref)
+func (s *search) subjectOf(in state, ref cause.Ref) *subject {
+	first, now := trace.IndexOf(s.Objects, ref), trace.IndexOf(in.Objects, ref)
 	if first < 0 || now < 0 {
 		return nil
 	}
-	return &subject{*ref, first, in.Objects[now].Object}
+	return &subject{in.Objects[now], first}
 }
 
 func (s *search) subjects(in state) []*subject {
@@ -38,7 +40,7 @@ func (s *search) subjects(in state) []*subject {
 		if s.ended() {
 			break
 		}
-		if found := s.subjectOf(in, &report.Object{Kind: object.GetKind(), Name: object.GetName()}); found != nil {
+		if found := s.subjectOf(in, cause.RefTo(object.Unstructured)); found != nil {
 			all = append(all, found)
 		}
 	}
@@ -50,7 +52,7 @@ func (o *subject) field(steps ...any) trace.Field {
 }
 
 func (o *subject) get(field trace.Field) any {
-	node, _ := field.Path.Get(o.content)
+	node, _ := field.Path.Get(o.UnstructuredContent())
 	return node
 }
 
@@ -79,19 +81,19 @@ func countPath(kind string) tree.Path {
 }
 
 // pods is how many pods the object runs at once. A DaemonSet's are known only as far as they were placed.
-func (o *subject) pods(r *report.Report) float64 {
-	if path := countPath(o.ref.Kind); path != nil {
+func (o *subject) pods(in *Trial) float64 {
+	if path := countPath(o.GetKind()); path != nil {
 		if count, ok := parseAmount(o.get(o.field(path...))); ok {
 			return count
 		}
 	}
-	return max(o.placed(r), 1)
+	return max(o.placed(in), 1)
 }
 
-func (o *subject) placed(r *report.Report) float64 {
+func (o *subject) placed(in *Trial) float64 {
 	count := 0
-	for _, placement := range r.Placements {
-		if placement.Object == o.ref {
+	for _, placement := range in.Placements {
+		if o.is(placement.Workload) {
 			count += placement.Pods
 		}
 	}
@@ -100,7 +102,7 @@ func (o *subject) placed(r *report.Report) float64 {
 
 // containers are the fields of the object's init containers, then of the others.
 func (o *subject) containers() []trace.Field {
-	spec := podSpecPath(o.ref.Kind)
+	spec := podSpecPath(o.GetKind())
 	if spec == nil {
 		return nil
 	}
@@ -117,7 +119,7 @@ func (o *subject) containers() []trace.Field {
 
 // claims are the specs of the claim that the object is, or of those that it makes for each pod.
 func (o *subject) claims() []trace.Field {
-	if o.ref.Kind == "PersistentVolumeClaim" {
+	if o.kind() == volume.Claim {
 		return []trace.Field{o.field("spec")}
 	}
 	list := o.field("spec", "volumeClaimTemplates")
@@ -129,14 +131,14 @@ func (o *subject) claims() []trace.Field {
 	return fields
 }
 
-// Levers are the fields of an object that remedies set, to be traced along with those that findings name.
+// Levers are the fields of an object that remedies set, to be traced along with those that causes name.
 func Levers(objects []rehearse.Object, index int) []trace.Field {
-	o := &subject{report.Object{Kind: objects[index].GetKind()}, index, objects[index].Object}
+	o := &subject{objects[index], index}
 	var fields []trace.Field
 	for _, parent := range slices.Concat(o.containers(), o.claims()) {
 		fields = append(fields, parent.Child("resources"))
 	}
-	if path := countPath(o.ref.Kind); path != nil {
+	if path := countPath(o.GetKind()); path != nil {
 		fields = append(fields, o.field(path...))
 	}
 	return fields

@@ -17,7 +17,7 @@ var misspeltBytes = regexp.MustCompile(`(?i)^(\d+(?:\.\d+)?) ?([KMGT])i?B?$`)
 
 // correctUnits rewrites each amount of the object whose unit cannot be what was meant.
 func (at site) correctUnits() []remedy {
-	if !at.inStage("api", "limits", "quota", "schedule", "start") {
+	if !at.fault.InStage("api", "limits", "quota", "schedule", "start") {
 		return nil
 	}
 	e := at.edit()

@@ -3,6 +3,8 @@ package trace
 import (
 	"reflect"
 
+	"k8s.io/apimachinery/pkg/runtime/schema"
+
 	"github.com/berth-sh/berth/internal/check/tree"
 	"github.com/berth-sh/berth/internal/rehearse"
 )
@@ -39,14 +41,18 @@ func (t *Tracer) render(changes []tree.Change) *rendering {
 
 // pair matches objects by template, kind and position, since a mark may change their names.
 func pair(originals, others []rehearse.Object) rendering {
-	queues := map[[2]string][]map[string]any{}
+	type origin struct {
+		file string
+		kind schema.GroupKind
+	}
+	queues := map[origin][]map[string]any{}
 	for _, object := range others {
-		key := [2]string{object.File, object.GetKind()}
+		key := origin{object.File, object.GroupVersionKind().GroupKind()}
 		queues[key] = append(queues[key], object.Object)
 	}
 	out := make(rendering, len(originals))
 	for i, object := range originals {
-		key := [2]string{object.File, object.GetKind()}
+		key := origin{object.File, object.GroupVersionKind().GroupKind()}
 		if queue := queues[key]; len(queue) > 0 {
 			out[i], queues[key] = queue[0], queue[1:]
 		}

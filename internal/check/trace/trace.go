@@ -8,6 +8,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/berth-sh/berth/internal/cause"
 	"github.com/berth-sh/berth/internal/check/tree"
 	"github.com/berth-sh/berth/internal/rehearse"
 )
@@ -23,6 +24,23 @@ type Field struct {
 	// Object is an index into the objects given to New.
 	Object int
 	Path   tree.Path
+}
+
+// IndexOf finds an object, for Field.Object, or returns -1. One that states the namespace goes before one that states none.
+func IndexOf(objects []rehearse.Object, ref cause.Ref) int {
+	index := -1
+	for i, object := range objects {
+		if object.GetName() != ref.Name || !ref.Names(object.Unstructured) {
+			continue
+		}
+		if object.GetNamespace() == ref.Namespace {
+			return i
+		}
+		if index < 0 {
+			index = i
+		}
+	}
+	return index
 }
 
 // Child is a field further down.

@@ -1,0 +1,38 @@
+package cause
+
+import (
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"github.com/berth-sh/berth/internal/report"
+)
+
+// DataLoss is a rule that puts data at stake. A server deploys only if the request accepts its code.
+type DataLoss interface {
+	// ClaimsAtStake names the PersistentVolumeClaims that hold the data.
+	ClaimsAtStake() []string
+}
+
+// ClaimsAtStake is empty unless the rule is a DataLoss.
+func (c Cause) ClaimsAtStake() []string {
+	if loss, ok := c.Rule.(DataLoss); ok {
+		return loss.ClaimsAtStake()
+	}
+	return nil
+}
+
+// PasswordReplaced is a generated password that changes, while data that was set up with it stays.
+type PasswordReplaced struct {
+	Keys []string
+	// Dropped says that the object goes, and its passwords with it.
+	Dropped bool
+	Claims  []*unstructured.Unstructured
+}
+
+func (PasswordReplaced) Code() report.Code { return "upgrade/password-replaced" }
+
+func (p PasswordReplaced) ClaimsAtStake() (names []string) {
+	for _, claim := range p.Claims {
+		names = append(names, claim.GetName())
+	}
+	return names
+}

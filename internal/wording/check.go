@@ -1,0 +1,51 @@
+package wording
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/berth-sh/berth/internal/cause"
+	"github.com/berth-sh/berth/internal/volume"
+)
+
+var checkRules = map[cause.Simple]text{
+	cause.NoIdentity: {message: "the rights of whoever deploys were not checked, since no identity is known"},
+}
+
+var checkTopics = map[cause.Topic]string{
+	cause.ExplainingTimedOut: "Berth ran out of time while it looked for the values behind this, and for a fix",
+}
+
+var checkParts = map[cause.Part]string{
+	cause.ReportedPart:        "{name}",
+	cause.ChartLookup:         "the chart's lookup of {object}",
+	cause.LookedUpSecretData:  "the chart's use of the data of {object}",
+	cause.ReusedValues:        "the values that Helm keeps from revision {name}",
+	cause.ValueVariable:       "the variable in {name}",
+	cause.PresentClusterState: "the present state of the cluster",
+}
+
+var checkReasons = map[cause.Reason]string{
+	cause.ReportedReason:       "{detail}",
+	cause.LookupRedacted:       "the snapshot holds no Secret data; write it with --include-secrets",
+	cause.LookupWithheld:       "the snapshot withholds its content; check against the live cluster, or write it with --include-secrets",
+	cause.ReusedValuesRedacted: "the snapshot holds no Secret data; give the values, add --reset-values, or write it with --include-secrets",
+	cause.VariableNotReplaced:  "the controller replaces it; add --set with what it stands for",
+	cause.SnapshotStale:        "{detail}",
+}
+
+func (s sentence) passwordReplaced() text {
+	rule, ok := s.Rule.(cause.PasswordReplaced)
+	if !ok {
+		return text{}
+	}
+	verb := "replaces"
+	if rule.Dropped {
+		verb = "drops"
+	}
+	return text{
+		message: fmt.Sprintf("this %s the generated %s of %s, while the data in %s may need the old one", verb, strings.Join(rule.Keys, ", "), named(s.Object), volume.Describe(rule.Claims)),
+		notes:   []string{"a database keeps the password that it was first given, and encrypted data needs its key"},
+		remedy:  "give the chart the earlier password, as a value or in a Secret of your own",
+	}
+}
