@@ -31,6 +31,9 @@ func TestFixtures(t *testing.T) {
 		t.Run(strings.TrimSuffix(filepath.Base(path), ".txtar"), func(t *testing.T) {
 			t.Parallel()
 			f := unpack(t, path)
+			if f.want.get("fix") == "" {
+				t.Error("want has no line that begins with fix:")
+			}
 			request := f.request(t)
 			result, err := check.Run(t.Context(), request)
 			if err != nil {
