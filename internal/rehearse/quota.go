@@ -1,28 +1,18 @@
 package rehearse
 
 import (
-	"strconv"
-
-	corev1 "k8s.io/api/core/v1"
-
-	"github.com/berth-sh/berth/internal/rehearse/apiserver"
-	"github.com/berth-sh/berth/internal/rehearse/gpu"
 	"github.com/berth-sh/berth/internal/report"
+	"github.com/berth-sh/berth/internal/wording"
 )
 
-// quota is the use as of now, with the keys that only HAMi counts.
+// quota is the use as of now, with the keys that only the scheduler's extensions count.
 func (p *play) quota() []report.QuotaUse {
 	uses := p.api.Quota()
-	for _, quota := range apiserver.List[corev1.ResourceQuota](p.api, p.Namespace) {
-		for _, key := range []corev1.ResourceName{gpu.CoresQuota, gpu.MemoryQuota} {
-			if hard, ok := quota.Spec.Hard[key]; ok && p.cluster.Scheduler.SharesCards() {
-				held, peak := p.cluster.Scheduler.CardsHeld(p.Namespace)[key], p.cluster.CardPeak(key)
-				uses = upsert(uses, report.QuotaUse{
-					Quota: quota.Name, Resource: string(key), Hard: strconv.FormatInt(hard.Value(), 10),
-					Before: "0", Peak: strconv.FormatInt(max(held, peak), 10), After: strconv.FormatInt(held, 10),
-				})
-			}
-		}
+	for _, use := range p.cluster.Scheduler.Quota(p.Namespace) {
+		uses = upsert(uses, report.QuotaUse{
+			Quota: use.Quota, Resource: string(use.Resource), Hard: wording.Quantity(use.Resource, use.Hard),
+			Before: "0", Peak: wording.Quantity(use.Resource, use.Peak), After: wording.Quantity(use.Resource, use.After),
+		})
 	}
 	return uses
 }

@@ -41,11 +41,8 @@ type rehearsal struct {
 }
 
 func (r rehearsal) play(order controllers.Order) (*play, error) {
-	nodes, err := scheduler.New(r.ctx, r.snapshot, order.Taste)
-	if err != nil {
-		return nil, fmt.Errorf("starting the scheduler: %w", err)
-	}
-	cluster := controllers.Cluster{Snapshot: r.snapshot, API: apiserver.New(r.snapshot, r.deployment.Namespace), Scheduler: nodes}
+	cluster := controllers.Cluster{Snapshot: r.snapshot, API: apiserver.New(r.snapshot, r.deployment.Namespace)}
+	cluster.Scheduler = scheduler.New(r.snapshot).Fork(r.ctx, cluster.API, order.Taste)
 	for _, other := range r.inFlight {
 		if err := r.hold(cluster, other); err != nil {
 			return nil, err
@@ -61,9 +58,9 @@ func (r rehearsal) play(order controllers.Order) (*play, error) {
 var otherOrders = []controllers.Order{
 	{Patient: true},
 	{Patient: true, Reverse: true},
-	{Taste: scheduler.Pack, LargestFirst: true},
+	{Taste: scheduler.MostAllocated, LargestFirst: true},
 	{LargestFirst: true},
-	{Taste: scheduler.Pack, Reverse: true},
+	{Taste: scheduler.MostAllocated, Reverse: true},
 	{Taste: scheduler.Arbitrary},
 	{Taste: scheduler.Arbitrary + 1, Reverse: true},
 }

@@ -33,8 +33,8 @@ type sentence struct {
 
 // These tables hold the words that need no logic, with the placeholders that fill replaces.
 var (
-	simple  = merged(checkRules)
-	topics  = merged(checkTopics)
+	simple  = merged(checkRules, scheduleRules, gpuRules)
+	topics  = merged(checkTopics, scheduleTopics, gpuTopics)
 	parts   = merged(checkParts)
 	reasons = merged(map[cause.Reason]string{cause.Unread: "{detail}"}, checkReasons)
 )
@@ -43,6 +43,7 @@ var (
 var wordings = []func(sentence) text{
 	sentence.passwordReplaced,
 	sentence.quota,
+	sentence.unschedulable,
 }
 
 func merged[K comparable, V any](tables ...map[K]V) map[K]V {

@@ -97,7 +97,6 @@ func (m *Manager) Delete(kind schema.GroupKind, namespace, name string) {
 	switch kind {
 	case snapshot.Pod:
 		pod := typed[corev1.Pod](m, object)
-		m.watchCards(pod)
 		m.Scheduler.Vacate(pod)
 	case claimKind:
 		m.claims.drop(k)

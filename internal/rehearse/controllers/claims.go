@@ -116,9 +116,6 @@ func (m *Manager) request(p *pod) (request scheduler.Request, mountable bool) {
 			request.Claims = append(request.Claims, claim.Claim)
 		}
 	}
-	if len(m.sharedDemands(p.Pod)) > 0 {
-		request.CardQuota = m.cardQuota(p.Namespace)
-	}
 	return request, mountable
 }
 

@@ -28,7 +28,7 @@ type Cluster struct {
 
 // Order settles the races that a real cluster leaves to chance. The zero value is the likeliest course.
 type Order struct {
-	Taste scheduler.Taste
+	Taste scheduler.ScoringStrategy
 	// Reverse lets the last workload go first, and retires the oldest pods first.
 	Reverse bool
 	// Patient lets each workload come to rest before the next starts, those that give room back first.
@@ -61,7 +61,6 @@ type Manager struct {
 	submitted []submission
 	refused   sets.Set[key]
 	children  map[string]map[key][]*unstructured.Unstructured
-	cardPeak  map[corev1.ResourceName]int64
 
 	// moves counts every change; openings, those after which a refused pod is worth another try.
 	moves, openings int
@@ -92,8 +91,8 @@ func keyOf(object *unstructured.Unstructured) key {
 func New(ctx context.Context, cluster Cluster, namespace string, order Order) *Manager {
 	return &Manager{
 		Cluster: cluster, ctx: ctx, namespace: namespace, order: order, openings: 1,
-		Kubelet: kubelet.Kubelet{API: cluster.API, Snapshot: cluster.Snapshot},
-		refused: sets.New[key](), cardPeak: map[corev1.ResourceName]int64{},
+		Kubelet:  kubelet.Kubelet{API: cluster.API, Snapshot: cluster.Snapshot},
+		refused:  sets.New[key](),
 		children: map[string]map[key][]*unstructured.Unstructured{},
 	}
 }

@@ -15,13 +15,9 @@ func (w *workload) refusedByNode() []report.Finding {
 		if w.current.template.Spec.NodeName == "" || !p.placed || w.Err() != nil {
 			continue
 		}
-		why, err := w.Scheduler.KubeletRefusal(p.Pod)
-		if w.check(err); why != "" {
-			return []report.Finding{{
-				Code: "start/node-refuses", Severity: report.Error, Object: &w.ref, Fields: w.paths("spec.nodeName"),
-				Message: fmt.Sprintf("%s names node %s, which refuses its pod: %s", w.ref, p.Spec.NodeName, why),
-				Help:    "leave nodeName out, so that the scheduler finds a node that fits",
-			}}
+		c, err := w.Scheduler.KubeletRefusal(p.Pod)
+		if w.check(err); c != nil {
+			return []report.Finding{w.schedulerFinding(*c)}
 		}
 	}
 	return nil

@@ -6,10 +6,8 @@ import (
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
-	resourcehelper "k8s.io/component-helpers/resource"
 	helpers "k8s.io/component-helpers/scheduling/corev1"
 
-	"github.com/berth-sh/berth/internal/rehearse/gpu"
 	"github.com/berth-sh/berth/internal/rehearse/scheduler"
 	"github.com/berth-sh/berth/internal/report"
 )
@@ -48,12 +46,7 @@ func (m *Manager) bySize(a, b *pod) int {
 	if !m.order.LargestFirst || a.set == b.set {
 		return 0
 	}
-	size := func(p *pod) []int64 {
-		requests := resourcehelper.PodRequests(p.Pod, resourcehelper.PodResourcesOptions{})
-		cards := requests[gpu.Count]
-		return []int64{cards.Value(), int64(len(p.Spec.NodeSelector)), requests.Cpu().MilliValue() + requests.Memory().Value()>>22}
-	}
-	return slices.Compare(size(b), size(a))
+	return m.Scheduler.CompareSize(a.Pod, b.Pod)
 }
 
 // place reports whether a pod now has a node, or must be assumed to get one.

@@ -177,7 +177,6 @@ func (p *pod) complete() {
 func (p *pod) leave() {
 	s := p.set
 	s.dequeue(p)
-	s.watchCards(p.Pod)
 	s.Scheduler.Vacate(p.Pod)
 	s.pods = slices.DeleteFunc(s.pods, func(other *pod) bool { return other == p })
 	p.state = gone

@@ -52,14 +52,16 @@ func (s *podSet) unplaced(p *pod) Outcome {
 
 func (s *podSet) explain(request scheduler.Request) report.Finding {
 	placed := podsOf(s.pods, onNode)
-	shortage := scheduler.Shortage{Subject: s.ref.String(), Placed: placed, Missing: max(1, s.replicas-len(placed))}
+	shortage := scheduler.Shortage{Placed: placed, Missing: max(1, s.replicas-len(placed))}
 	if s.kind == daemonSetKind {
 		// Each pod has its own node, so only this one's matters.
 		shortage.Placed, shortage.Missing = nil, 1
 	}
-	f, err := s.Scheduler.Explain(request, shortage)
-	s.check(err)
-	f.Object, f.Fields = &s.ref, s.paths(f.Fields...)
+	c, err := s.Scheduler.Explain(request, shortage)
+	if s.check(err); err != nil {
+		return report.Finding{}
+	}
+	f := s.schedulerFinding(c)
 	if s.kind == daemonSetKind {
 		f.Notes = append(f.Notes, fmt.Sprintf("a DaemonSet needs a pod on each node; %d of %d cannot start", s.count(waiting), s.replicas))
 	}
@@ -89,7 +91,7 @@ func (s *podSet) racesForNodes(request scheduler.Request) bool {
 		own = append(own, podsOf(w.pods(), onNode)...)
 		rivals = rivals || len(w.old) > 0 || w != s.workload && slices.ContainsFunc(w.pods(), func(p *pod) bool { return p.placed })
 	}
-	alike := !rivals && !scheduler.Relational(request.Pod) && len(request.Claims) == 0 && len(s.sharedDemands(request.Pod)) == 0
+	alike := !rivals && s.Scheduler.Fungible(request)
 	return s.chosen > 0 && !alike && (scheduler.Relational(request.Pod) || len(request.Claims) > 0 || s.fitsWithout(request, own))
 }
 

@@ -6,7 +6,6 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
-	"github.com/berth-sh/berth/internal/rehearse/gpu"
 	"github.com/berth-sh/berth/internal/rehearse/queue"
 	"github.com/berth-sh/berth/internal/report"
 )
@@ -45,7 +44,7 @@ func (m *Manager) otherPlacer(p *pod) string {
 			Help:    "make sure that the controller which owns the gate runs in this cluster",
 		})
 		return "they have a scheduling gate, and Berth has no model of what removes it"
-	case spec.NodeName == "" && name != corev1.DefaultSchedulerName && (name != gpu.SchedulerName || !m.Scheduler.SharesCards()):
+	case spec.NodeName == "" && !m.Scheduler.Schedules(name):
 		w.remark(report.Finding{
 			Code: "schedule/other-scheduler", Severity: report.Note, Fields: w.paths("spec.schedulerName"),
 			Message: fmt.Sprintf("the pods of %s are placed by scheduler %s, which Berth does not model", w.ref, name),
@@ -60,9 +59,9 @@ func (m *Manager) noNodeHolds(p *pod) *report.Finding {
 	if !m.Snapshot.KnowsNodes() {
 		return nil
 	}
-	f, err := m.Scheduler.ExplainIfEmpty(p.Pod, p.set.ref.String())
-	if m.check(err); f != nil {
-		f.Object, f.Fields = &p.set.ref, p.set.paths(f.Fields...)
+	c, err := m.Scheduler.ExplainIfEmpty(p.Pod)
+	if m.check(err); c == nil {
+		return nil
 	}
-	return f
+	return new(p.set.schedulerFinding(*c))
 }

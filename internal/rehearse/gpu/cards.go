@@ -41,6 +41,10 @@ func (s Share) Plus(other Share) Share {
 	return Share{s.Slots + other.Slots, s.Memory + other.Memory, s.Cores + other.Cores}
 }
 
+func (s Share) atLeast(other Share) Share {
+	return Share{max(s.Slots, other.Slots), max(s.Memory, other.Memory), max(s.Cores, other.Cores)}
+}
+
 // Free is what no pod holds of the card.
 func (c Card) Free() Share {
 	return Share{max(0, c.Slots-c.Used.Slots), max(0, c.Memory-c.Used.Memory), max(0, c.Cores-c.Used.Cores)}
@@ -102,17 +106,18 @@ func Held(pod *corev1.Pod) map[string]Share {
 	held := sharesIn(strings.Join(containers[inits:], ":"))
 	for _, container := range containers[:inits] {
 		for id, share := range sharesIn(container) {
-			held[id] = Share{max(held[id].Slots, share.Slots), max(held[id].Memory, share.Memory), max(held[id].Cores, share.Cores)}
+			held[id] = held[id].atLeast(share)
 		}
 	}
 	return held
 }
 
-// Total is what a bound pod holds of all cards together, which is what HAMi's quota counts.
-func Total(pod *corev1.Pod) Share {
-	var total Share
-	for _, share := range Held(pod) {
-		total = total.Plus(share)
+// Total is what bound pods hold of all cards together, which is what HAMi's quota counts.
+func Total(pods ...*corev1.Pod) (total Share) {
+	for _, pod := range pods {
+		for _, share := range Held(pod) {
+			total = total.Plus(share)
+		}
 	}
 	return total
 }

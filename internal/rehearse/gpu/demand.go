@@ -1,83 +1,72 @@
 package gpu
 
 import (
-	"fmt"
 	"slices"
+	"strings"
 
 	corev1 "k8s.io/api/core/v1"
+
+	"github.com/berth-sh/berth/internal/snapshot"
 )
 
-// The resources through which a container asks for cards, and the quota keys that HAMi enforces.
+// The resources through which a container asks for cards.
 const (
 	Count      corev1.ResourceName = "nvidia.com/gpu"
 	Memory     corev1.ResourceName = "nvidia.com/gpumem"
 	Percentage corev1.ResourceName = "nvidia.com/gpumem-percentage"
 	Cores      corev1.ResourceName = "nvidia.com/gpucores"
-
-	MemoryQuota = "limits." + Memory
-	CoresQuota  = "limits." + Cores
 )
 
-// SchedulerName is the scheduler to which HAMi's webhook sends GPU pods.
-const SchedulerName = "hami-scheduler"
-
-// Demand is what one container asks of each of its cards.
-type Demand struct {
-	Container string
-	// Path is the container's place in its pod, such as spec.containers[0].
-	Path string
-	Init bool
-	// Cards is a number of distinct cards on one node.
-	Cards int64
-	// Memory is in MiB. If it is 0, Percentage of the card's memory is taken.
-	Memory, Percentage int64
-	Cores              int64
-	// Whole says that the container takes all of each card's memory without having asked for that.
-	Whole bool
+// demand is what one container asks of each of its cards.
+type demand struct {
+	// path is the container's place in its pod, such as spec.containers[0].
+	container, path string
+	// cards is a number of distinct cards on one node.
+	cards int64
+	// memory is in MiB. If it is 0, percentage of the card's memory is taken.
+	memory, percentage, cores int64
+	// whole says that the container takes all of each card's memory without having asked for that.
+	whole bool
 }
 
-// Demands lists the containers that ask for cards, init containers first.
-func Demands(pod *corev1.Pod) []Demand {
-	var demands []Demand
-	for i, c := range slices.Concat(pod.Spec.InitContainers, pod.Spec.Containers) {
-		demand := demandOf(c)
-		if demand.Cards <= 0 {
-			continue
+// demandsOf lists the containers that ask for cards, init containers first.
+func demandsOf(pod *corev1.Pod) (demands []demand) {
+	for path, c := range snapshot.Containers(&pod.Spec) {
+		if d := demandOf(c); d.cards > 0 {
+			d.path = path
+			demands = append(demands, d)
 		}
-		demand.Path = fmt.Sprintf("spec.containers[%d]", i-len(pod.Spec.InitContainers))
-		if demand.Init = i < len(pod.Spec.InitContainers); demand.Init {
-			demand.Path = fmt.Sprintf("spec.initContainers[%d]", i)
-		}
-		demands = append(demands, demand)
 	}
 	return demands
 }
 
-func demandOf(c corev1.Container) Demand {
+func demandOf(c *corev1.Container) demand {
 	amount := func(name corev1.ResourceName) int64 {
 		limit := c.Resources.Limits[name]
 		// HAMi keeps amounts in 32 bits, so 16Gi becomes 0.
 		return int64(max(0, int32(limit.Value())))
 	}
-	d := Demand{Container: c.Name, Cards: amount(Count), Memory: amount(Memory), Percentage: min(100, amount(Percentage)), Cores: min(100, amount(Cores))}
+	d := demand{container: c.Name, cards: amount(Count), memory: amount(Memory), percentage: min(100, amount(Percentage)), cores: min(100, amount(Cores))}
 	stated := func(name corev1.ResourceName) bool { _, ok := c.Resources.Limits[name]; return ok }
 	if !stated(Count) && slices.ContainsFunc([]corev1.ResourceName{Memory, Percentage, Cores}, stated) {
-		d.Cards = 1
+		d.cards = 1
 	}
 	// HAMi's webhook gives all the cores to a container that takes all the memory and names no cores.
-	if !stated(Cores) && (d.Percentage == 100 || !stated(Percentage) && !stated(Memory)) {
-		d.Cores = 100
+	if !stated(Cores) && (d.percentage == 100 || !stated(Percentage) && !stated(Memory)) {
+		d.cores = 100
 	}
-	if d.Memory == 0 && d.Percentage == 0 {
-		d.Percentage, d.Whole = 100, true
+	if d.memory == 0 && d.percentage == 0 {
+		d.percentage, d.whole = 100, true
 	}
 	return d
 }
 
-// On is what the container would take of a card.
-func (d Demand) On(card Card) Share {
-	if d.Memory > 0 {
-		return Share{Slots: 1, Memory: d.Memory, Cores: d.Cores}
+func (d demand) isInit() bool { return strings.HasPrefix(d.path, "spec.initContainers") }
+
+// on is what the container would take of a card.
+func (d demand) on(card Card) Share {
+	if d.memory > 0 {
+		return Share{Slots: 1, Memory: d.memory, Cores: d.cores}
 	}
-	return Share{Slots: 1, Memory: card.Memory * d.Percentage / 100, Cores: d.Cores}
+	return Share{Slots: 1, Memory: card.Memory * d.percentage / 100, Cores: d.cores}
 }

@@ -10,13 +10,13 @@ import (
 	corev1 "k8s.io/api/core/v1"
 )
 
-// Fit gives each of a pod's containers its cards on one node. It returns a copy of the pod that
+// fit gives each of a pod's containers its cards on one node. It returns a copy of the pod that
 // records them as HAMi would, or else the demand that is not met. HAMi prefers the emptiest
-// cards; with pack, Fit prefers the fullest.
-func Fit(pod *corev1.Pod, cards []Card, pack bool) (*corev1.Pod, *Demand) {
+// cards; with pack, fit prefers the fullest.
+func fit(pod *corev1.Pod, cards []Card, pack bool) (*corev1.Pod, *demand) {
 	cards = slices.DeleteFunc(slices.Clone(cards), func(c Card) bool { return !c.Healthy || !wanted(pod, c) })
 	records := map[string]string{}
-	for _, demand := range Demands(pod) {
+	for _, d := range demandsOf(pod) {
 		slices.SortStableFunc(cards, func(a, b Card) int {
 			if pack {
 				a, b = b, a
@@ -24,36 +24,36 @@ func Fit(pod *corev1.Pod, cards []Card, pack bool) (*corev1.Pod, *Demand) {
 			return cmp.Compare(b.Free().Memory, a.Free().Memory)
 		})
 		pool := cards
-		if demand.Init {
+		if d.isInit() {
 			pool = slices.Clone(cards)
 		}
-		if records[demand.Container] = take(demand, pool); records[demand.Container] == "" {
-			return nil, &demand
+		if records[d.container] = take(d, pool); records[d.container] == "" {
+			return nil, &d
 		}
 	}
 	return recorded(pod, records), nil
 }
 
 // take charges the first cards that fit, and returns them in HAMi's notation, or "" if they are too few.
-func take(demand Demand, cards []Card) string {
+func take(d demand, cards []Card) string {
 	var record strings.Builder
 	taken := int64(0)
 	for i, card := range cards {
-		share := demand.On(card)
-		if !card.Admits(share) {
+		share := d.on(card)
+		if !card.admits(share) {
 			continue
 		}
 		cards[i].Used = card.Used.Plus(share)
 		fmt.Fprintf(&record, "%s,NVIDIA,%d,%d:", card.ID, share.Memory, share.Cores)
-		if taken++; taken == demand.Cards {
+		if taken++; taken == d.cards {
 			return record.String()
 		}
 	}
 	return ""
 }
 
-// Admits reports whether one more container can have a share of the card.
-func (c Card) Admits(share Share) bool {
+// admits reports whether one more container can have a share of the card.
+func (c Card) admits(share Share) bool {
 	free := c.Free()
 	exclusive := c.Cores == 100 && share.Cores == 100
 	exhausted := c.Cores > 0 && free.Cores == 0

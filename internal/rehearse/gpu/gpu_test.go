@@ -66,7 +66,7 @@ func TestFit(t *testing.T) {
 		"no cores left refuses everyone": {podAsking(limits{Memory: "1"}), one(Share{1, 1, 100}), nil},
 	} {
 		var got *Share
-		if placed, unmet := Fit(c.pod, c.cards, false); unmet == nil {
+		if placed, unmet := fit(c.pod, c.cards, false); unmet == nil {
 			got = new(Total(placed))
 		}
 		if diff := cmp.Diff(c.want, got); diff != "" {
@@ -78,7 +78,7 @@ func TestFit(t *testing.T) {
 func TestInitContainersRunBeforeTheOthers(t *testing.T) {
 	pod := podAsking(limits{Memory: "900"}, limits{Memory: "600"})
 	pod.Spec.InitContainers, pod.Spec.Containers = pod.Spec.Containers[:1], pod.Spec.Containers[1:]
-	placed, unmet := Fit(pod, []Card{{ID: "a", Healthy: true, Slots: 1, Memory: 1000}}, false)
+	placed, unmet := fit(pod, []Card{{ID: "a", Healthy: true, Slots: 1, Memory: 1000}}, false)
 	if unmet != nil || Total(placed).Memory != 900 {
 		t.Errorf("got %v, unmet %v", placed, unmet)
 	}
@@ -88,7 +88,7 @@ func TestAPodPicksCardsByType(t *testing.T) {
 	cards := []Card{{ID: "a", Type: "NVIDIA-T4", Healthy: true, Slots: 1, Memory: 2000}, {ID: "b", Type: "NVIDIA-A100", Healthy: true, Slots: 1, Memory: 1000}}
 	pod := podAsking(limits{Memory: "500"})
 	pod.Annotations = map[string]string{"nvidia.com/use-gputype": "h100, a100"}
-	if placed, unmet := Fit(pod, cards, false); unmet != nil || Held(placed)["b"].Memory != 500 {
+	if placed, unmet := fit(pod, cards, false); unmet != nil || Held(placed)["b"].Memory != 500 {
 		t.Errorf("got %v, unmet %v", placed, unmet)
 	}
 }

@@ -2,48 +2,49 @@ package gpu
 
 import (
 	"fmt"
+	"slices"
 
-	"github.com/berth-sh/berth/internal/snapshot"
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/api/resource"
 	"k8s.io/utils/ptr"
+
+	"github.com/berth-sh/berth/internal/cause"
+	"github.com/berth-sh/berth/internal/snapshot"
 )
 
-// Objection is why a pod that asks for cards does not get past HAMi's webhook.
-type Objection struct {
-	Why, Field, Help string
-	// Recent says that only v2.10 and later object.
-	Recent bool
-}
-
-// Objections are those of HAMi's webhook to a pod that asks for cards.
-func Objections(pod *corev1.Pod) (objections []Objection) {
+// Admit plays HAMi's webhook on a pod that it handles, and warns of containers that take whole cards.
+// It gives one card to each container that asks only for a share, before a quota counts the pod.
+func (*HAMi) Admit(pod *corev1.Pod) (causes []cause.Cause) {
+	if !slices.Contains([]string{"", corev1.DefaultSchedulerName, SchedulerName}, pod.Spec.SchedulerName) {
+		return nil
+	}
+	recent := cause.Doubt{Note: cause.Note{Topic: cause.OnlyRecentHAMi}}
 	for path, c := range snapshot.Containers(&pod.Spec) {
+		d := demandOf(c)
+		if _, stated := c.Resources.Limits[Count]; !stated && d.cards > 0 {
+			c.Resources.Limits[Count] = quantity(1)
+		}
+		if d.cards > 0 && d.whole {
+			causes = append(causes, cause.Cause{Rule: cause.TakesWholeCards, Effect: cause.Degrades, Container: c.Name, Fields: []string{limitField(path, Memory)}})
+		}
 		if c.SecurityContext != nil && ptr.Deref(c.SecurityContext.Privileged, false) {
+			privileged := cause.Cause{Rule: cause.GPUPodPrivileged, Container: c.Name, Fields: []string{path + ".securityContext.privileged"}}
 			// Earlier versions pass over a privileged container, which matters only if it is the one that wants cards.
-			objections = append(objections, Objection{
-				Why: fmt.Sprintf("container %s is privileged", c.Name), Field: path + ".securityContext.privileged",
-				Help: "run it without privileges", Recent: demandOf(*c).Cards == 0,
-			})
+			if d.cards == 0 {
+				privileged = privileged.Doubted(recent)
+			}
+			causes = append(causes, privileged)
 		}
 		if percent := c.Resources.Limits[Percentage]; percent.Value() > 100 {
-			objections = append(objections, Objection{
-				Why: fmt.Sprintf("container %s asks for %s%% of a card's memory", c.Name, &percent), Field: fmt.Sprintf("%s.resources.limits[%s]", path, Percentage),
-				Help: "ask for at most 100, and for more cards if one is too small", Recent: true,
-			})
+			tooHigh := cause.Cause{Rule: cause.GPUPercentageTooHigh, Container: c.Name, Detail: percent.String(), Fields: []string{limitField(path, Percentage)}}
+			causes = append(causes, tooHigh.Doubted(recent))
 		}
 	}
 	if pod.Spec.NodeName != "" {
-		objections = append(objections, Objection{Why: "it names its node", Field: "spec.nodeName", Help: "choose the node with a node selector"})
+		causes = append(causes, cause.Cause{Rule: cause.GPUPodNamesNode, Fields: []string{"spec.nodeName"}})
 	}
-	return objections
+	return causes
 }
 
-// StateCounts gives one card to each container that asks only for a share, as the webhook does before a quota counts the pod.
-func StateCounts(pod *corev1.Pod) {
-	for _, c := range snapshot.Containers(&pod.Spec) {
-		if _, stated := c.Resources.Limits[Count]; !stated && demandOf(*c).Cards > 0 {
-			c.Resources.Limits[Count] = *resource.NewQuantity(1, resource.DecimalSI)
-		}
-	}
+func limitField(container string, name corev1.ResourceName) string {
+	return fmt.Sprintf("%s.resources.limits[%s]", container, name)
 }

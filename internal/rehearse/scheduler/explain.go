@@ -1,131 +1,110 @@
 package scheduler
 
 import (
-	"fmt"
-	"maps"
 	"slices"
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
-	helpers "k8s.io/component-helpers/scheduling/corev1"
-	"k8s.io/klog/v2"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/sets"
 	fwk "k8s.io/kube-scheduler/framework"
+	"k8s.io/kubernetes/pkg/scheduler/framework/plugins/names"
 
-	"github.com/berth-sh/berth/internal/report"
+	"github.com/berth-sh/berth/internal/cause"
 )
 
 // Shortage is a workload whose pods do not all have a node.
 type Shortage struct {
-	// Subject names it, as in "Deployment web".
-	Subject string
 	// Placed are its pods that have a node, and Missing is how many more it wants.
 	Placed  []*corev1.Pod
 	Missing int
 }
 
-// explanation sorts every node under the first rule that refuses it.
+// explanation is a cause in the making.
 type explanation struct {
 	*cycle
 	Shortage
-	refused [rules][]fwk.NodeInfo
-	reasons map[string]int
+	cause cause.Cause
+	rule  cause.Unschedulable
+	// refused sorts the nodes under the name of the first plugin that refuses them.
+	refused map[string][]fwk.NodeInfo
+	// crowded are those that might fit if pods left them.
+	crowded []fwk.NodeInfo
 }
 
-// Explain says why no node takes a pod. The finding's fields are paths in the pod, and it names
-// no object of another namespace.
-func (s *Scheduler) Explain(request Request, shortage Shortage) (report.Finding, error) {
-	c, err := s.begin(request)
+// Explain says why no node takes a pod. The cause's rule is a cause.Unschedulable, its fields are paths in the pod,
+// and it names no object of another namespace.
+func (s *Scheduler) Explain(request Request, shortage Shortage) (cause.Cause, error) {
+	c, err := s.begin(request, everyPlugin)
 	if err != nil {
-		return report.Finding{}, err
+		return cause.Cause{}, err
 	}
-	e := &explanation{cycle: c, Shortage: shortage, reasons: map[string]int{}}
-	deciding := bySelector
-	for i := range c.candidates {
-		node := s.nodes.all[i]
-		if r, status := c.filter(c.state, node); status != nil {
-			deciding = max(deciding, r)
-			e.refused[r] = append(e.refused[r], node)
-			e.reasons[e.reason(r, status, node.Node())]++
+	e := &explanation{cycle: c, Shortage: shortage}
+	e.rule = cause.Unschedulable{Pod: &c.Pod.Spec, Placed: len(shortage.Placed), Missing: shortage.Missing, Refusals: map[cause.NodeRefusal]int{}}
+	if deciding := e.tally(); deciding.extension != nil {
+		var blamed corev1.ResourceName
+		e.cause, blamed = c.extension(deciding.name).Explain(c.Pod, e.refused[deciding.name], e.rule)
+		e.rule, e.cause.Fields = e.cause.Rule.(cause.Unschedulable), append(e.cause.Fields, resourceFields(c.Pod, blamed)...)
+	} else {
+		e.rule.Filter = deciding.rule
+		deciding.explain(e)
+	}
+	if lacking := e.refused[names.NodeResourcesFit]; len(lacking) > 0 && e.rule.Code().Stage() == "schedule" {
+		e.addScarcities(lacking)
+	}
+	e.cause.Rule, e.cause.Transient = e.rule, e.cause.Transient || e.othersHoldRoom()
+	return e.cause, nil
+}
+
+// tally filters every node, and returns the plugin that decides.
+func (e *explanation) tally() *plugin {
+	deciding, refused := 0, make([][]fwk.NodeInfo, len(plugins))
+	for i := range e.candidates {
+		node := e.nodes.all[i]
+		status := e.filter(e.state, node)
+		if status.IsSuccess() {
+			continue
+		}
+		by := 0
+		for by < len(plugins)-1 && plugins[by].name != status.Plugin() {
+			by++
+		}
+		deciding, refused[by] = max(deciding, by), append(refused[by], node)
+		e.rule.Refusals[e.refusal(&plugins[by], status, node.Node())]++
+		if status.Code() == fwk.Unschedulable && len(e.crowded) < len(e.Placed)+enough {
+			e.crowded = append(e.crowded, node)
 		}
 	}
-	f := report.Finding{Severity: report.Error, Notes: e.tally()}
-	e.word(&f, deciding)
-	if deciding != byResources && len(e.refused[byResources]) > 0 && f.Code.Stage() == "schedule" {
-		e.addAmounts(&f)
+	e.refused = map[string][]fwk.NodeInfo{}
+	for by, nodes := range refused {
+		e.refused[plugins[by].name] = nodes
 	}
-	return f, nil
+	return &plugins[deciding]
 }
 
-func (e *explanation) reason(r rule, status *fwk.Status, node *corev1.Node) string {
-	switch r {
-	case bySelector:
-		return "not matched by the pod's node selector or affinity"
-	case byCordon:
-		return "cordoned"
-	case byTaint:
+func (e *explanation) refusal(by *plugin, status *fwk.Status, node *corev1.Node) cause.NodeRefusal {
+	switch {
+	case by.extension != nil:
+		return e.extension(by.name).Refusal(status)
+	case by.rule == cause.NodesTainted:
 		taint, _ := Untolerated(node, e.Pod.Spec.Tolerations, corev1.TaintEffectNoSchedule, corev1.TaintEffectNoExecute)
-		return "untolerated taint " + taint.ToString()
+		return cause.NodeRefusal{Filter: by.rule, Detail: taint.ToString()}
 	}
 	reasons := status.Reasons()
 	if len(reasons) == 1 {
-		return strings.TrimPrefix(reasons[0], "node(s) ")
+		return cause.NodeRefusal{Filter: by.rule, Detail: strings.TrimPrefix(reasons[0], "node(s) ")}
 	}
-	return strings.Join(slices.Sorted(slices.Values(reasons)), ", ")
+	return cause.NodeRefusal{Filter: by.rule, Detail: strings.Join(slices.Sorted(slices.Values(reasons)), ", ")}
 }
 
-// Untolerated returns the first of a node's taints with one of the effects that no toleration matches.
-func Untolerated(node *corev1.Node, tolerations []corev1.Toleration, effects ...corev1.TaintEffect) (corev1.Taint, bool) {
-	return helpers.FindMatchingUntoleratedTaint(klog.Background(), node.Spec.Taints, tolerations,
-		func(taint *corev1.Taint) bool { return slices.Contains(effects, taint.Effect) }, true)
-}
-
-// tally lists the commonest reasons. A taint that differs on each node would otherwise give thousands.
-func (e *explanation) tally() []string {
-	reasons := slices.Sorted(maps.Keys(e.reasons))
-	slices.SortStableFunc(reasons, func(a, b string) int { return e.reasons[b] - e.reasons[a] })
-	var notes []string
-	for _, reason := range reasons[:min(len(reasons), 8)] {
-		notes = append(notes, report.Count(e.reasons[reason], "node")+": "+reason)
+// othersHoldRoom is true if a node would take the pod once only the workload's own pods were left on it.
+func (e *explanation) othersHoldRoom() bool {
+	own := sets.New[types.UID]()
+	for _, pod := range e.Placed {
+		own.Insert(pod.UID)
 	}
-	if len(e.Placed) > 0 {
-		notes = append(notes, fmt.Sprintf("%d of its %d pods get a node", len(e.Placed), len(e.Placed)+e.Missing))
-	}
-	return notes
-}
-
-func (e *explanation) word(f *report.Finding, deciding rule) {
-	say := func(code report.Code, message, help string, fields ...string) {
-		f.Code, f.Message, f.Help, f.Fields = code, fmt.Sprintf(message, e.Subject), help, fields
-	}
-	moreNodes := "run fewer replicas, relax the rule, or ask an admin for " + report.Count(e.Missing, "more suitable node")
-	switch deciding {
-	case bySelector:
-		if len(e.nodes.all) == 0 {
-			say("schedule/no-node", "the cluster has no node for %s", "ask an admin to add a node")
-			return
-		}
-		say("schedule/node-selector", "no node has the labels that %s selects", "select labels that one node has, or ask an admin to label or add a node", e.selectorFields()...)
-		f.Notes = append(f.Notes, e.selectorNotes()...)
-	case byCordon:
-		say("schedule/cordoned", "every node that %s could use is cordoned", "ask an admin to uncordon a node", e.selectorFields()...)
-	case byTaint:
-		say("schedule/taint", "%s does not tolerate the taints of any node that it could use",
-			"add a toleration with the taint's key, value and effect, or select other nodes", append([]string{"spec.tolerations"}, e.selectorFields()...)...)
-	case byZone, byVolume:
-		say("schedule/volume", "no node that %s could use can have its volumes", "select nodes that reach the volume, or ask an admin for a volume on such a node", "spec.volumes")
-	case byClaimUse:
-		say("schedule/volume-in-use", "%s mounts a volume that only one pod may use at a time", "run one pod for each claim", "spec.volumes")
-	case byPort:
-		e.explainPorts(f)
-	case byResources:
-		e.explainResources(f)
-	case byCards:
-		e.explainCards(f)
-	case bySpread:
-		say("schedule/spread", "the pods of %s cannot be spread as their constraints demand", moreNodes, "spec.topologySpreadConstraints")
-		f.Notes = append(f.Notes, spreadNotes(e.Pod)...)
-	case byAffinity:
-		say("schedule/pod-affinity", "no node satisfies the pod affinity and anti-affinity rules that apply to %s", moreNodes, "spec.affinity.podAntiAffinity", "spec.affinity.podAffinity")
-		f.Notes = append(f.Notes, affinityNotes(e.Pod)...)
-	}
+	return slices.ContainsFunc(e.crowded, func(node fwk.NodeInfo) bool {
+		others := slices.DeleteFunc(slices.Clone(node.GetPods()), func(other fwk.PodInfo) bool { return own.Has(other.GetPod().UID) })
+		return len(others) > 0 && e.evicting(node, others).fits()
+	})
 }

@@ -1,13 +1,14 @@
 package scheduler
 
 import (
-	"fmt"
 	"maps"
 	"slices"
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
+	resourceapi "k8s.io/api/resource/v1"
 	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/klog/v2"
 	fwk "k8s.io/kube-scheduler/framework"
@@ -16,48 +17,64 @@ import (
 	"github.com/berth-sh/berth/internal/snapshot"
 )
 
-// nodes is a copy-on-write view of a snapshot's nodes. It clones only those that it changes,
+// nodes is a copy-on-write view of a cluster's nodes. It clones only those that it changes,
 // and shows the plugins only the nodes that can matter to the pod at hand.
 type nodes struct {
-	snapshot *snapshot.Snapshot
 	// all is ordered by name. The other fields hold indexes into it.
-	all     []fwk.NodeInfo
-	touched sets.Set[int]
+	all []*framework.NodeInfo
+	// owned are the nodes that no other view has. While it is nil, every field is shared with views of the same content.
+	owned sets.Set[int]
+	// snapshot, if set, says where the pods were of each namespace that homes lacks.
+	snapshot *snapshot.Snapshot
 	// homes caches, by namespace, the nodes that hold its pods.
 	homes map[string]sets.Set[int]
-	// repellers caches, by a pod's namespace and labels, the snapshot's nodes with pods that shun it.
+	// repellers caches, by a pod's labels and its namespace's, the nodes with pods that shun it.
 	repellers map[string][]int
 	// shunning are the nodes on which a pod with required anti-affinity was placed.
 	shunning sets.Set[int]
+	// claims are the ResourceClaims of the pods that were placed.
+	claims map[types.UID][]*resourceapi.ResourceClaim
 }
 
-func newNodes(snap *snapshot.Snapshot) *nodes {
-	n := &nodes{
-		snapshot: snap, all: make([]fwk.NodeInfo, len(snap.Nodes())),
-		touched: sets.New[int](), shunning: sets.New[int](),
-		homes: map[string]sets.Set[int]{}, repellers: map[string][]int{},
-	}
-	for i, node := range snap.Nodes() {
-		n.all[i] = node
-	}
-	return n
+func newNodes(all []*framework.NodeInfo) nodes {
+	return nodes{all: all, homes: map[string]sets.Set[int]{}, repellers: map[string][]int{}, claims: map[types.UID][]*resourceapi.ResourceClaim{}}
+}
+
+func nodeInfo(node *corev1.Node) *framework.NodeInfo {
+	info := framework.NewNodeInfo()
+	info.SetNode(node)
+	return info
+}
+
+// renumber replaces the nodes, and forgets every index.
+func (n *nodes) renumber(all []*framework.NodeInfo) {
+	claims := n.claims
+	*n = newNodes(all)
+	maps.Copy(n.claims, claims)
 }
 
 func (n *nodes) index(name string) (int, bool) {
-	return slices.BinarySearchFunc(n.all, name, func(node fwk.NodeInfo, name string) int {
+	return slices.BinarySearchFunc(n.all, name, func(node *framework.NodeInfo, name string) int {
 		return strings.Compare(node.Node().Name, name)
 	})
 }
 
-func (n *nodes) writable(i int) fwk.NodeInfo {
-	if !n.touched.Has(i) {
-		n.touched.Insert(i)
-		n.all[i] = n.all[i].Snapshot()
+func (n *nodes) writable(i int) *framework.NodeInfo {
+	if n.owned == nil {
+		n.all, n.owned, n.shunning = slices.Clone(n.all), sets.New[int](), n.shunning.Clone()
+		n.homes, n.repellers, n.claims = maps.Clone(n.homes), maps.Clone(n.repellers), maps.Clone(n.claims)
+		for namespace, homes := range n.homes {
+			n.homes[namespace] = maps.Clone(homes)
+		}
+	}
+	if !n.owned.Has(i) {
+		n.owned.Insert(i)
+		n.all[i] = n.all[i].SnapshotConcrete()
 	}
 	return n.all[i]
 }
 
-func (n *nodes) add(pod *corev1.Pod, i int) {
+func (n *nodes) add(pod *corev1.Pod, i int, claims []*resourceapi.ResourceClaim) {
 	// The API server has validated the pod's affinity terms.
 	info, _ := framework.NewPodInfo(pod)
 	n.writable(i).AddPodInfo(info)
@@ -65,20 +82,22 @@ func (n *nodes) add(pod *corev1.Pod, i int) {
 	if len(info.RequiredAntiAffinityTerms) > 0 {
 		n.shunning.Insert(i)
 	}
+	if len(claims) > 0 {
+		n.claims[pod.UID] = claims
+	}
 }
 
-// remove returns the pod as its node held it, or nil if none did.
-func (n *nodes) remove(pod *corev1.Pod) *corev1.Pod {
+func (n *nodes) remove(pod *corev1.Pod) {
 	i, found := n.index(pod.Spec.NodeName)
 	if !found {
-		return nil
+		return
 	}
 	for _, held := range n.all[i].GetPods() {
 		if held.GetPod().UID == pod.UID && held.GetPod().Namespace == pod.Namespace && n.writable(i).RemovePod(klog.Background(), held.GetPod()) == nil {
-			return held.GetPod()
+			delete(n.claims, pod.UID)
+			return
 		}
 	}
-	return nil
 }
 
 // homesOf may name nodes that the namespace's pods have left, but misses none.
@@ -88,9 +107,9 @@ func (n *nodes) homesOf(namespace string) sets.Set[int] {
 	}
 	homes := sets.New[int]()
 	n.homes[namespace] = homes
-	if !n.snapshot.Knows(snapshot.Pod, namespace) {
+	if n.snapshot == nil || !n.snapshot.Knows(snapshot.Pod, namespace) {
 		for i, node := range n.all {
-			if slices.ContainsFunc(node.GetPods(), func(p fwk.PodInfo) bool { return p.GetPod().Namespace == namespace }) {
+			if slices.ContainsFunc(node.Pods, func(p fwk.PodInfo) bool { return p.GetPod().Namespace == namespace }) {
 				homes.Insert(i)
 			}
 		}
@@ -106,9 +125,7 @@ func (n *nodes) homesOf(namespace string) sets.Set[int] {
 	return homes
 }
 
-// podsOf returns a namespace's bound, unfinished pods.
-func (n *nodes) podsOf(namespace string) []*corev1.Pod {
-	var pods []*corev1.Pod
+func (n *nodes) podsOf(namespace string) (pods []*corev1.Pod) {
 	for _, node := range n.pick(n.homesOf(namespace)) {
 		for _, info := range node.GetPods() {
 			if info.GetPod().Namespace == namespace {
@@ -121,13 +138,13 @@ func (n *nodes) podsOf(namespace string) []*corev1.Pod {
 
 // repelling returns the nodes that may hold a pod whose required anti-affinity matches this one.
 func (n *nodes) repelling(pod *corev1.Pod, namespaceLabels labels.Set) []fwk.NodeInfo {
-	key := fmt.Sprint(pod.Namespace, pod.Labels)
+	key := pod.Namespace + " " + namespaceLabels.String() + " " + labels.Set(pod.Labels).String()
 	indexes, ok := n.repellers[key]
 	if !ok {
 		shuns := func(other fwk.PodInfo) bool {
 			return slices.ContainsFunc(other.GetRequiredAntiAffinityTerms(), func(t fwk.AffinityTerm) bool { return t.Matches(pod, namespaceLabels) })
 		}
-		for i, node := range n.snapshot.Nodes() {
+		for i, node := range n.all {
 			if slices.ContainsFunc(node.PodsWithRequiredAntiAffinity, shuns) {
 				indexes = append(indexes, i)
 			}
@@ -137,26 +154,24 @@ func (n *nodes) repelling(pod *corev1.Pod, namespaceLabels labels.Set) []fwk.Nod
 	return n.pick(n.shunning.Clone().Insert(indexes...))
 }
 
-// onlyWith returns every node, but hides the pods of those that hold none of the namespace's.
-func (n *nodes) onlyWith(namespace string) []fwk.NodeInfo {
-	homes, bare := n.homesOf(namespace), make([]bareNode, len(n.all))
-	view := slices.Clone(n.all)
-	for i, node := range view {
-		if !homes.Has(i) {
-			bare[i].NodeInfo = node
-			view[i] = &bare[i]
+// showing returns every node, but hides the pods of those that fail a test.
+func (n *nodes) showing(shown func(i int) bool) []fwk.NodeInfo {
+	view := make([]fwk.NodeInfo, len(n.all))
+	for i, node := range n.all {
+		if view[i] = node; !shown(i) {
+			view[i] = bareNode{node}
 		}
 	}
 	return view
 }
 
-type bareNode struct{ fwk.NodeInfo }
+type bareNode struct{ *framework.NodeInfo }
 
-func (*bareNode) GetPods() []fwk.PodInfo { return nil }
+func (bareNode) GetPods() []fwk.PodInfo { return nil }
 
 func (n *nodes) pick(indexes sets.Set[int]) []fwk.NodeInfo {
 	picked := make([]fwk.NodeInfo, 0, len(indexes))
-	for _, i := range slices.Sorted(maps.Keys(indexes)) {
+	for _, i := range sets.List(indexes) {
 		picked = append(picked, n.all[i])
 	}
 	return picked

@@ -41,7 +41,7 @@ func (c *cycle) mayPreempt() bool {
 		return false
 	}
 	priority := helpers.PodPriority(c.Pod)
-	return priority > 0 || slices.ContainsFunc(c.nodes.snapshot.List(snapshot.PriorityClass, ""), func(class *unstructured.Unstructured) bool {
+	return priority > 0 || slices.ContainsFunc(c.api.List(snapshot.PriorityClass, ""), func(class *unstructured.Unstructured) bool {
 		value, _, _ := unstructured.NestedInt64(class.Object, "value")
 		return value < int64(priority)
 	})
@@ -59,10 +59,7 @@ func (c *cycle) victimsOn(node fwk.NodeInfo) []*corev1.Pod {
 	slices.SortStableFunc(lesser, func(a, b fwk.PodInfo) int {
 		return cmp.Compare(helpers.PodPriority(b.GetPod()), helpers.PodPriority(a.GetPod()))
 	})
-	t := trial{c, c.state.Clone(), node.Snapshot()}
-	for _, other := range lesser {
-		t.evict(other)
-	}
+	t := c.evicting(node, lesser)
 	if !t.fits() {
 		return nil
 	}
@@ -83,32 +80,23 @@ type trial struct {
 	node  fwk.NodeInfo
 }
 
-func (t trial) fits() bool {
-	_, status := t.cycle.filter(t.state, t.node)
-	return status.IsSuccess()
+func (c *cycle) evicting(node fwk.NodeInfo, pods []fwk.PodInfo) trial {
+	t := trial{c, c.state.Clone(), node.Snapshot()}
+	for _, other := range pods {
+		t.evict(other)
+	}
+	return t
 }
 
+func (t trial) fits() bool { return t.cycle.filter(t.state, t.node).IsSuccess() }
+
 func (t trial) evict(other fwk.PodInfo) {
-	if t.node.RemovePod(klog.Background(), other.GetPod()) != nil {
-		return
-	}
-	for extension := range t.extensions {
-		extension.RemovePod(t.cycle.ctx, t.state, t.cycle.Pod, other, t.node)
+	if t.node.RemovePod(klog.Background(), other.GetPod()) == nil {
+		t.cycle.framework.RunPreFilterExtensionRemovePod(t.cycle.ctx, t.state, t.cycle.Pod, other, t.node)
 	}
 }
 
 func (t trial) restore(other fwk.PodInfo) {
 	t.node.AddPodInfo(other)
-	for extension := range t.extensions {
-		extension.AddPod(t.cycle.ctx, t.state, t.cycle.Pod, other, t.node)
-	}
-}
-
-func (t trial) extensions(yield func(fwk.PreFilterExtensions) bool) {
-	for _, r := range t.cycle.active {
-		plugin, ok := t.cycle.plugins.byRule[r].(fwk.PreFilterPlugin)
-		if ok && plugin.PreFilterExtensions() != nil && !yield(plugin.PreFilterExtensions()) {
-			return
-		}
-	}
+	t.cycle.framework.RunPreFilterExtensionAddPod(t.cycle.ctx, t.state, t.cycle.Pod, other, t.node)
 }

@@ -1,46 +1,74 @@
-// Package scheduler places pods with Kubernetes' own filter plugins, on a copy-on-write view of
+// Package scheduler places pods with Kubernetes' scheduling framework, on a copy-on-write view of
 // a snapshot's nodes. Its filters are the real ones; its preference among nodes that fit is not.
 package scheduler
 
 import (
 	"context"
+	"slices"
 
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/client-go/informers"
-	fwk "k8s.io/kube-scheduler/framework"
+	resourceapi "k8s.io/api/resource/v1"
+	"k8s.io/klog/v2"
 
+	"github.com/berth-sh/berth/internal/rehearse/apiserver"
 	"github.com/berth-sh/berth/internal/snapshot"
 )
 
 // enough is how many fitting nodes end a search.
 const enough = 16
 
-// Scheduler holds the nodes as one rehearsal has changed them. It is not safe for concurrent use.
+// Scheduler holds the nodes as one course of events has changed them. One goroutine uses it and all its forks.
 type Scheduler struct {
-	ctx     context.Context
-	nodes   *nodes
-	handle  *handle
-	plugins *plugins
-	taste   Taste
+	ctx        context.Context
+	api        *apiserver.Server
+	strategy   ScoringStrategy
+	nodes      nodes
+	frameworks *frameworks
+	extensions []extension
 	// next is where the next search begins.
 	next int
 	// empty is set by emptied.
 	empty *Scheduler
 }
 
-// New returns a scheduler for one rehearsal.
-func New(ctx context.Context, snap *snapshot.Snapshot, taste Taste) (*Scheduler, error) {
-	h := &handle{informers: informers.NewSharedInformerFactory(nil, 0)}
-	plugins, err := newPlugins(ctx, h)
-	return &Scheduler{ctx: ctx, nodes: newNodes(snap), handle: h, plugins: plugins, taste: taste}, err
+// New returns the nodes of a snapshot, with their pods. Fork it to place more.
+func New(snap *snapshot.Snapshot) *Scheduler {
+	s := &Scheduler{nodes: newNodes(snap.Nodes()), frameworks: &frameworks{}}
+	s.nodes.snapshot = snap
+	return s
 }
 
-// Request is an admitted pod that wants a node, with all the claims that it mounts.
+// Fork returns a scheduler that begins where s stands, and reads other objects through api.
+// Neither sees the other's later changes.
+func (s *Scheduler) Fork(ctx context.Context, api *apiserver.Server, strategy ScoringStrategy) *Scheduler {
+	s.nodes.owned = nil
+	// The plugins log to the context's logger, and the zero one discards.
+	fork := &Scheduler{ctx: klog.NewContext(ctx, klog.Logger{}), api: api, strategy: strategy, nodes: s.nodes, frameworks: s.frameworks, next: s.next}
+	for _, p := range plugins {
+		if p.extension != nil {
+			fork.extensions = append(fork.extensions, p.extension(cluster{fork, s.nodes}))
+		}
+	}
+	return fork
+}
+
+// without is a scratch copy that lacks some pods, and is void once s changes. Extensions still count them against quotas.
+func (s *Scheduler) without(pods ...*corev1.Pod) *Scheduler {
+	scratch := *s
+	scratch.nodes.owned = nil
+	for _, pod := range pods {
+		scratch.nodes.remove(pod)
+	}
+	return &scratch
+}
+
+// Request is an admitted pod that wants a node.
 type Request struct {
-	Pod    *corev1.Pod
+	Pod *corev1.Pod
+	// Claims are those that it mounts. One that is left out can be reached from any node.
 	Claims []Claim
-	// CardQuota is what is left of the quota that HAMi enforces, by key.
-	CardQuota map[corev1.ResourceName]int64
+	// ResourceClaims are all that its spec and its status name. Without any, no devices are allocated.
+	ResourceClaims []*resourceapi.ResourceClaim
 }
 
 // Placement is where a pod went.
@@ -49,6 +77,8 @@ type Placement struct {
 	Pod *corev1.Pod
 	// Volumes are the existing volumes that its unbound claims took, by claim name.
 	Volumes map[string]*corev1.PersistentVolume
+	// ResourceClaims are the request's, allocated. Their devices are taken until the last of their pods leaves.
+	ResourceClaims []*resourceapi.ResourceClaim
 	// Victims are the pods of lower priority that were evicted for it.
 	Victims []*corev1.Pod
 	// Tight says that other pods left it hardly any choice.
@@ -57,63 +87,36 @@ type Placement struct {
 
 // Place binds a pod to a node, or returns nil if none fits.
 func (s *Scheduler) Place(request Request) (*Placement, error) {
-	c, err := s.begin(request)
+	c, err := s.begin(request, everyPlugin)
 	if err != nil {
 		return nil, err
 	}
 	fitting, crowded := c.search(enough)
 	if len(fitting) > 0 {
-		placement := c.bind(c.prefer(fitting))
-		placement.Tight = len(crowded) > 0 && len(fitting) < enough
-		return placement, nil
+		c.placement.Tight = len(crowded) > 0 && len(fitting) < enough
+		return c.bind(c.prefer(fitting))
 	}
 	i, victims := c.preempt(crowded)
 	if len(victims) == 0 {
 		return nil, nil
 	}
 	for _, victim := range victims {
-		s.nodes.remove(victim)
+		s.Vacate(victim)
 	}
-	placement := c.bind(i)
-	placement.Victims = victims
-	return placement, nil
-}
-
-// search returns nodes that fit, and those that might if pods left them.
-func (c *cycle) search(limit int) (fitting, crowded []int) {
-	for i := range c.candidates {
-		switch _, status := c.filter(c.state, c.nodes.all[i]); status.Code() {
-		case fwk.Success:
-			fitting = append(fitting, i)
-		case fwk.Unschedulable:
-			crowded = append(crowded, i)
-		}
-		if len(fitting) == limit {
-			c.next = i + 1
-			break
-		}
+	// Plugins reserve what they chose when they last filtered the node.
+	if c, err = s.begin(request, everyPlugin); err != nil {
+		return nil, err
 	}
-	return fitting, crowded
-}
-
-func (c *cycle) bind(i int) *Placement {
-	node := c.nodes.all[i]
-	withCards, _ := c.cardsOn(node)
-	pod := *withCards
-	pod.Spec.NodeName = node.Node().Name
-	volumes, _ := c.volumesOn(node.Node())
-	c.nodes.add(&pod, i)
-	return &Placement{Pod: &pod, Volumes: volumes}
+	if status := c.filter(c.state, s.nodes.all[i]); !status.IsSuccess() {
+		return nil, status.AsError()
+	}
+	c.placement.Victims = victims
+	return c.bind(i)
 }
 
 // FitsWithout reports whether a pod would fit if some others were gone.
 func (s *Scheduler) FitsWithout(request Request, others []*corev1.Pod) (bool, error) {
-	for _, other := range others {
-		if held := s.nodes.remove(other); held != nil {
-			defer s.Occupy(held)
-		}
-	}
-	c, err := s.begin(request)
+	c, err := s.without(others...).begin(request, everyPlugin)
 	if err != nil {
 		return false, err
 	}
@@ -125,17 +128,56 @@ func (s *Scheduler) FitsWithout(request Request, others []*corev1.Pod) (bool, er
 func (s *Scheduler) Occupy(pod *corev1.Pod) bool {
 	i, found := s.nodes.index(pod.Spec.NodeName)
 	if found {
-		s.nodes.add(pod, i)
+		s.nodes.add(pod, i, nil)
 	}
 	return found
 }
 
 // Vacate takes a pod off its node, if it is on one.
 func (s *Scheduler) Vacate(pod *corev1.Pod) {
+	for _, e := range s.extensions {
+		e.Vacating(pod)
+	}
 	s.nodes.remove(pod)
 }
 
 // PodsOf returns a namespace's bound, unfinished pods.
 func (s *Scheduler) PodsOf(namespace string) []*corev1.Pod {
 	return s.nodes.podsOf(namespace)
+}
+
+// Nodes returns the nodes by name. They are shared: do not change them.
+func (s *Scheduler) Nodes() []*corev1.Node {
+	all := make([]*corev1.Node, len(s.nodes.all))
+	for i, info := range s.nodes.all {
+		all[i] = info.Node()
+	}
+	return all
+}
+
+// AddNode adds an empty node. If it replaces one of the same name, it keeps that one's pods.
+func (s *Scheduler) AddNode(node *corev1.Node) {
+	i, found := s.nodes.index(node.Name)
+	if s.empty = nil; found {
+		s.nodes.writable(i).SetNode(node)
+	} else {
+		s.nodes.renumber(slices.Insert(slices.Clone(s.nodes.all), i, nodeInfo(node)))
+	}
+}
+
+// RemoveNode takes a node away, and returns the pods that were on it.
+func (s *Scheduler) RemoveNode(name string) (pods []*corev1.Pod) {
+	i, found := s.nodes.index(name)
+	if !found {
+		return nil
+	}
+	for _, info := range s.nodes.all[i].GetPods() {
+		pods = append(pods, info.GetPod())
+	}
+	for _, pod := range pods {
+		s.Vacate(pod)
+	}
+	s.empty = nil
+	s.nodes.renumber(slices.Delete(slices.Clone(s.nodes.all), i, i+1))
+	return pods
 }

@@ -1,14 +1,25 @@
 package scheduler
 
 import (
+	"cmp"
+	"context"
 	"errors"
+	"reflect"
+	"slices"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	storagev1 "k8s.io/api/storage/v1"
-	"k8s.io/apimachinery/pkg/labels"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/client-go/kubernetes"
+	"k8s.io/client-go/tools/cache"
+	"k8s.io/component-helpers/storage/ephemeral"
 	"k8s.io/component-helpers/storage/volume"
+	"k8s.io/klog/v2"
 	fwk "k8s.io/kube-scheduler/framework"
-	corehelper "k8s.io/kubernetes/pkg/apis/core/v1/helper"
+	"k8s.io/kubernetes/pkg/scheduler/framework/plugins/feature"
+	"k8s.io/kubernetes/pkg/scheduler/framework/plugins/volumebinding"
 )
 
 // Claim is a claim that a pod mounts. With neither Volume nor Class, it can be reached from any node.
@@ -21,46 +32,105 @@ type Claim struct {
 	Available []*corev1.PersistentVolume
 }
 
-// volumesOn decides as the VolumeBinding plugin does, which itself needs running informers.
-// It returns the existing volumes that unbound claims would take on a node.
-func (c *cycle) volumesOn(node *corev1.Node) (map[string]*corev1.PersistentVolume, *fwk.Status) {
-	byClaim, taken := map[string]*corev1.PersistentVolume{}, map[string]*corev1.PersistentVolume{}
-	for _, claim := range c.Claims {
-		if claim.Volume != nil && volume.CheckNodeAffinity(claim.Volume, node.Labels) != nil {
-			return nil, fwk.NewStatus(fwk.UnschedulableAndUnresolvable, "cannot reach the volume of claim "+claim.Name)
-		}
-		if claim.Class == nil {
+func hasClaims(c *cycle) bool { return len(c.Claims) > 0 }
+
+func hasDisks(c *cycle) bool {
+	return hasClaims(c) || slices.ContainsFunc(c.Pod.Spec.Volumes, func(v corev1.Volume) bool {
+		return v.GCEPersistentDisk != nil || v.AWSElasticBlockStore != nil || v.RBD != nil || v.ISCSI != nil
+	})
+}
+
+// claim is blank if the request has none of that name.
+func (c *cycle) claim(name string) Claim {
+	if i := slices.IndexFunc(c.Claims, func(claim Claim) bool { return claim.Name == name }); i >= 0 {
+		return c.Claims[i]
+	}
+	return Claim{PersistentVolumeClaim: &corev1.PersistentVolumeClaim{}}
+}
+
+// feedClaims shows each claim as the volume controller would leave it: waiting, or bound, if need be to a blank volume.
+func feedClaims(c *cycle) error {
+	var claims, classes, available, bound []any
+	for _, v := range c.Pod.Spec.Volumes {
+		shown := &corev1.PersistentVolumeClaim{ObjectMeta: metav1.ObjectMeta{Namespace: c.Pod.Namespace, Annotations: map[string]string{volume.AnnBindCompleted: "yes"}}}
+		switch {
+		case v.PersistentVolumeClaim != nil:
+			shown.Name = v.PersistentVolumeClaim.ClaimName
+		case v.Ephemeral != nil:
+			shown.Name, shown.OwnerReferences = ephemeral.VolumeClaimName(c.Pod, &v), []metav1.OwnerReference{{UID: c.Pod.UID, Controller: new(true)}}
+		default:
 			continue
 		}
-		match, err := volume.FindMatchingVolume(claim.PersistentVolumeClaim, claim.Available, node, taken, true, true)
-		if err == nil && match != nil {
-			byClaim[claim.Name], taken[match.Name] = match, match
-		} else if !provisions(claim.Class, node) {
-			return nil, fwk.NewStatus(fwk.UnschedulableAndUnresolvable, "no volume of class "+claim.Class.Name+" for claim "+claim.Name)
+		claim := c.claim(shown.Name)
+		shown.UID, shown.Spec, claims = claim.UID, claim.Spec, append(claims, shown)
+		if claim.Class != nil {
+			shown.Spec.StorageClassName, classes = &claim.Class.Name, append(classes, claim.Class)
+			for _, pv := range claim.Available {
+				available = append(available, pv)
+			}
+			continue
 		}
+		pv := *cmp.Or(claim.Volume, &corev1.PersistentVolume{ObjectMeta: metav1.ObjectMeta{Name: "(blank)"}})
+		shown.Spec.VolumeName, pv.Status.Phase, bound = pv.Name, corev1.VolumeBound, append(bound, &pv)
 	}
-	return byClaim, nil
+	return errors.Join(
+		c.frameworks.informers.Core().V1().PersistentVolumeClaims().Informer().GetStore().Replace(claims, ""),
+		c.frameworks.informers.Core().V1().PersistentVolumes().Informer().GetStore().Replace(append(available, bound...), ""),
+		c.frameworks.informers.Storage().V1().StorageClasses().Informer().GetStore().Replace(classes, ""),
+	)
 }
 
-func provisions(class *storagev1.StorageClass, node *corev1.Node) bool {
-	return class.Provisioner != volume.NotSupportedProvisioner &&
-		corehelper.MatchTopologySelectorTerms(class.AllowedTopologies, labels.Set(node.Labels))
+// IsPVCUsedByPods answers VolumeRestrictions.
+func (c *cycle) IsPVCUsedByPods(key string) bool {
+	return slices.ContainsFunc(c.nodes.pick(c.nodes.homesOf(c.Pod.Namespace)), func(node fwk.NodeInfo) bool { return node.GetPVCRefCounts()[key] > 0 })
 }
 
-// showClaims lets the zone and restriction plugins see every claim as bound, if need be to a blank volume.
-func (c *cycle) showClaims() error {
-	core := c.handle.informers.Core().V1()
-	for _, claim := range c.Claims {
-		shown, bound := *claim.PersistentVolumeClaim, claim.Volume
-		if bound == nil {
-			bound = &corev1.PersistentVolume{}
-			bound.Name = "(blank)"
+func newVolumeBinding(ctx context.Context, args runtime.Object, h fwk.Handle, features feature.Features) (fwk.Plugin, error) {
+	plugin, err := volumebinding.New(ctx, args, h, features)
+	if binding, ok := plugin.(*volumebinding.VolumeBinding); ok {
+		binding.Binder = binder{binding.Binder, h.(handle).frameworks}
+	}
+	return plugin, err
+}
+
+// binder puts the chosen volumes in the placement, and not in the plugin's cache, which all forks share.
+type binder struct {
+	volumebinding.SchedulerVolumeBinder
+	frameworks *frameworks
+}
+
+func (b binder) AssumePodVolumes(_ klog.Logger, _ *corev1.Pod, _ string, chosen *volumebinding.PodVolumes) (bool, error) {
+	c := b.frameworks.current
+	c.placement.Volumes = map[string]*corev1.PersistentVolume{}
+	for _, binding := range chosen.StaticBindings {
+		// A binding exports neither its claim nor its volume.
+		name := func(field string) string {
+			return reflect.ValueOf(binding).Elem().FieldByName(field).Elem().FieldByName("Name").String()
 		}
-		shown.Spec.VolumeName = bound.Name
-		err := errors.Join(core.PersistentVolumeClaims().Informer().GetStore().Add(&shown), core.PersistentVolumes().Informer().GetStore().Add(bound))
+		pv, err := c.frameworks.informers.Core().V1().PersistentVolumes().Lister().Get(name("pv"))
 		if err != nil {
-			return err
+			return false, err
 		}
+		c.placement.Volumes[name("pvc")] = pv
 	}
-	return nil
+	return true, nil
+}
+
+// sortedVolumes lists volumes by name, so that of several that match equally the binder takes the same one in every run.
+type sortedVolumes struct{ cache.SharedIndexInformer }
+
+func newSortedVolumes(kubernetes.Interface, time.Duration) cache.SharedIndexInformer {
+	return sortedVolumes{cache.NewSharedIndexInformer(nil, &corev1.PersistentVolume{}, 0, cache.Indexers{})}
+}
+
+func (s sortedVolumes) GetIndexer() cache.Indexer {
+	return sortedIndexer{s.SharedIndexInformer.GetIndexer()}
+}
+
+type sortedIndexer struct{ cache.Indexer }
+
+func (s sortedIndexer) ByIndex(index, value string) ([]any, error) {
+	found, err := s.Indexer.ByIndex(index, value)
+	slices.SortFunc(found, func(a, b any) int { return cmp.Compare(a.(metav1.Object).GetName(), b.(metav1.Object).GetName()) })
+	return found, err
 }

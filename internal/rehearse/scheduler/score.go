@@ -10,16 +10,16 @@ import (
 	fwk "k8s.io/kube-scheduler/framework"
 )
 
-// Taste is how a scheduler chooses among nodes that fit. Playing a deployment with
-// several tastes shows whether that choice decides its outcome.
-type Taste int
+// ScoringStrategy is how a scheduler chooses among nodes that fit. Playing a release with
+// several strategies shows whether that choice decides its outcome.
+type ScoringStrategy int
 
 const (
-	// Spread approximates the default scheduler: preferred nodes, away from siblings, emptiest first.
-	Spread Taste = iota
-	// Pack takes the fullest node.
-	Pack
-	// Any larger value chooses arbitrarily, and each in its own way.
+	// LeastAllocated approximates the default scheduler: preferred nodes, away from siblings, emptiest first.
+	LeastAllocated ScoringStrategy = iota
+	// MostAllocated takes the fullest node.
+	MostAllocated
+	// Arbitrary and any larger value choose arbitrarily, and each in its own way.
 	Arbitrary
 )
 
@@ -36,14 +36,14 @@ func (c *cycle) prefer(fitting []int) int {
 
 // score uses the weights of the default scheduler's profile.
 func (c *cycle) score(node fwk.NodeInfo) float64 {
-	switch c.taste {
-	case Spread:
+	switch c.strategy {
+	case LeastAllocated:
 		return 2*c.liked(node.Node()) - 3*c.softTaints(node.Node()) + 2/(1+c.siblings(node)) + room(node)
-	case Pack:
+	case MostAllocated:
 		return -float64(node.GetAllocatable().GetMilliCPU()) * room(node)
 	}
 	hash := fnv.New32a()
-	_, _ = hash.Write(append([]byte(node.Node().Name+c.Pod.Name), byte(c.taste)))
+	_, _ = hash.Write(append([]byte(node.Node().Name+c.Pod.Name), byte(c.strategy)))
 	return float64(hash.Sum32() % 1009)
 }
 

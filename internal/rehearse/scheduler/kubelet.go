@@ -1,41 +1,37 @@
 package scheduler
 
 import (
-	"slices"
 	"strings"
 
-	"github.com/berth-sh/berth/internal/snapshot"
 	corev1 "k8s.io/api/core/v1"
 	helpers "k8s.io/component-helpers/scheduling/corev1"
 	corehelper "k8s.io/kubernetes/pkg/apis/core/v1/helper"
 	"k8s.io/kubernetes/pkg/apis/scheduling"
+
+	"github.com/berth-sh/berth/internal/cause"
+	"github.com/berth-sh/berth/internal/snapshot"
 )
 
-// KubeletRefusal says why the node that a pod occupies would not admit it, or is empty.
+// KubeletRefusal says why the node that a pod occupies would not admit it, or returns nil.
 // A kubelet runs some of the scheduler's filters itself.
-func (s *Scheduler) KubeletRefusal(pod *corev1.Pod) (string, error) {
+func (s *Scheduler) KubeletRefusal(pod *corev1.Pod) (*cause.Cause, error) {
 	i, found := s.nodes.index(pod.Spec.NodeName)
 	// A kubelet evicts others for a critical pod.
 	if !found || helpers.PodPriority(pod) >= scheduling.SystemCriticalPriority {
-		return "", nil
+		return nil, nil
 	}
-	if held := s.nodes.remove(pod); held != nil {
-		defer s.Occupy(held)
-	}
-	node := s.nodes.all[i]
-	c, err := s.begin(Request{Pod: withoutForeignResources(pod, node.Node())})
+	c, err := s.without(pod).begin(Request{Pod: withoutForeignResources(pod, s.nodes.all[i].Node())}, func(p *plugin) bool { return p.kubelet })
 	if err != nil {
-		return "", err
+		return nil, err
 	}
-	for _, r := range []rule{bySelector, byPort, byResources} {
-		if !slices.Contains(c.active, r) {
-			continue
-		}
-		if status := c.apply(r, c.state, node); !status.IsSuccess() {
-			return strings.TrimPrefix(status.Message(), "node(s) "), nil
-		}
+	status := c.filter(c.state, c.nodes.all[i])
+	if status.IsSuccess() {
+		return nil, nil
 	}
-	return "", nil
+	return &cause.Cause{
+		Rule: cause.KubeletRefuses, Related: cause.Ref{Kind: snapshot.Node, Name: pod.Spec.NodeName},
+		Fields: []string{"spec.nodeName"}, Detail: strings.TrimPrefix(status.Message(), "node(s) "),
+	}, nil
 }
 
 // withoutForeignResources drops the extended resources that a node does not know, which its kubelet ignores.

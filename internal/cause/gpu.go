@@ -1,0 +1,32 @@
+package cause
+
+const (
+	// NodesLackCards and CardQuotaExceeded are HAMi's filters of an Unschedulable.
+	NodesLackCards    Simple = "schedule/gpu-cards"
+	CardQuotaExceeded Simple = "quota/gpu-share"
+
+	TakesWholeCards  Simple = "schedule/whole-gpu"
+	GPUPodPrivileged Simple = "security/gpu-webhook/privileged"
+	GPUPodNamesNode  Simple = "security/gpu-webhook/node-name"
+	// GPUPercentageTooHigh has the percentage in Detail.
+	GPUPercentageTooHigh Simple = "security/gpu-webhook/percentage"
+
+	OnlyRecentHAMi Topic = "only-recent-hami"
+)
+
+// CardShortage is a container that needs Count shared GPUs, each with Memory in MiB and Cores in percent.
+type CardShortage struct {
+	Count, Memory, Cores int64
+	// Fitting is the most memory that it could have on each, or 0 if asking for less would not help.
+	Fitting int64
+	// Node is the one with the most room, and Cards are its GPUs.
+	Node  string
+	Cards []Card
+}
+
+// Card is one GPU that HAMi shares.
+type Card struct {
+	ID                                       string
+	Healthy                                  bool
+	Memory, FreeMemory, FreeCores, FreeSlots int64
+}

@@ -1,0 +1,71 @@
+package gpu
+
+import (
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/resource"
+
+	"github.com/berth-sh/berth/internal/cause"
+)
+
+// The keys that HAMi enforces, whatever a quota's scopes.
+const (
+	memoryQuota = "limits." + Memory
+	coresQuota  = "limits." + Cores
+)
+
+type quotaAmounts map[corev1.ResourceName]int64
+
+func (s Share) under(key corev1.ResourceName) int64 {
+	if key == memoryQuota {
+		return s.Memory
+	}
+	return s.Cores
+}
+
+// exceededBy returns the first key under which a pod holds more, or "".
+func (left quotaAmounts) exceededBy(placed *corev1.Pod) corev1.ResourceName {
+	for _, key := range []corev1.ResourceName{memoryQuota, coresQuota} {
+		if free, limited := left[key]; limited && Total(placed).under(key) > free {
+			return key
+		}
+	}
+	return ""
+}
+
+func (h *HAMi) quotaLeft(namespace string) quotaAmounts {
+	left := quotaAmounts{}
+	for _, quota := range h.cluster.ResourceQuotas(namespace) {
+		for _, key := range []corev1.ResourceName{memoryQuota, coresQuota} {
+			// Which of several quotas HAMi obeys is a matter of timing, so take the most generous.
+			if hard, ok := quota.Spec.Hard[key]; ok {
+				left[key] = max(left[key], hard.Value()-Total(h.cluster.PodsOf(namespace)...).under(key))
+			}
+		}
+	}
+	return left
+}
+
+// Vacating is told of each pod before it leaves its node.
+func (h *HAMi) Vacating(pod *corev1.Pod) {
+	if len(Held(pod)) > 0 {
+		h.peak[pod.Namespace] = h.peak[pod.Namespace].atLeast(Total(h.cluster.PodsOf(pod.Namespace)...))
+	}
+}
+
+// Quota follows a namespace's use of the keys that HAMi enforces.
+func (h *HAMi) Quota(namespace string) (uses []cause.QuotaUse) {
+	for _, quota := range h.cluster.ResourceQuotas(namespace) {
+		for _, key := range []corev1.ResourceName{coresQuota, memoryQuota} {
+			if hard, ok := quota.Spec.Hard[key]; ok && h.cluster.HasNode(Shared) {
+				before, after := Total(h.cluster.PodsAtFork(namespace)...), Total(h.cluster.PodsOf(namespace)...)
+				uses = append(uses, cause.QuotaUse{
+					Quota: quota.Name, Resource: key, Hard: quantity(hard.Value()),
+					Before: quantity(before.under(key)), Peak: quantity(h.peak[namespace].atLeast(after).under(key)), After: quantity(after.under(key)),
+				})
+			}
+		}
+	}
+	return uses
+}
+
+func quantity(n int64) resource.Quantity { return *resource.NewQuantity(n, resource.DecimalSI) }

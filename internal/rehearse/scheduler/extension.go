@@ -1,0 +1,87 @@
+package scheduler
+
+import (
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+	fwk "k8s.io/kube-scheduler/framework"
+	"k8s.io/kubernetes/pkg/scheduler/framework"
+
+	"github.com/berth-sh/berth/internal/cause"
+	"github.com/berth-sh/berth/internal/rehearse/apiserver"
+)
+
+// extension is a plugin from outside Kubernetes, with the webhook and the quota that go with it. Each fork has its own.
+type extension interface {
+	fwk.PreFilterPlugin
+	fwk.FilterPlugin
+	fwk.ReservePlugin
+	// Handles reports whether a pod needs the webhook and the plugin.
+	Handles(*corev1.Pod) bool
+	Admit(*corev1.Pod) []cause.Cause
+	Schedules(schedulerName string) bool
+	// ManagedResources are those that NodeResourcesFit leaves to it on a node. They are the same on every node that has any.
+	ManagedResources(*corev1.Node) []string
+	Vacating(*corev1.Pod)
+	Quota(namespace string) []cause.QuotaUse
+	Refusal(*fwk.Status) cause.NodeRefusal
+	// Explain completes a rule when the plugin decides. It may name a resource whose fields are to blame.
+	Explain(pod *corev1.Pod, refused []fwk.NodeInfo, rule cause.Unschedulable) (cause.Cause, corev1.ResourceName)
+}
+
+// slot holds the current fork's extension in a framework that all forks share.
+type slot struct{ extension }
+
+// cluster is what an extension may read of its fork.
+type cluster struct {
+	*Scheduler
+	atFork nodes
+}
+
+func (c cluster) PodsAtFork(namespace string) []*corev1.Pod { return c.atFork.podsOf(namespace) }
+func (c cluster) Packs() bool                               { return c.strategy == MostAllocated }
+
+func (c cluster) HasNode(test func(*corev1.Node) bool) bool {
+	return slices.ContainsFunc(c.nodes.all, func(node *framework.NodeInfo) bool { return test(node.Node()) })
+}
+
+func (c cluster) ResourceQuotas(namespace string) []*corev1.ResourceQuota {
+	return apiserver.List[corev1.ResourceQuota](c.api, namespace)
+}
+
+// handlers are the extensions that handle one pod.
+type handlers []extension
+
+func (s *Scheduler) handlersOf(pod *corev1.Pod) handlers {
+	return slices.DeleteFunc(slices.Clone(s.extensions), func(e extension) bool { return !e.Handles(pod) })
+}
+
+func (h handlers) manage(node fwk.NodeInfo, name corev1.ResourceName) bool {
+	return slices.ContainsFunc(h, func(e extension) bool { return slices.Contains(e.ManagedResources(node.Node()), string(name)) })
+}
+
+// Admit plays the extensions' webhooks, which may change a new pod. Causes that fail refuse it, and the others are remarks.
+func (s *Scheduler) Admit(pod *corev1.Pod) (causes []cause.Cause) {
+	for _, e := range s.handlersOf(pod) {
+		causes = append(causes, e.Admit(pod)...)
+	}
+	return causes
+}
+
+// Schedules reports whether s stands for the scheduler of that name. No name means the default one.
+func (s *Scheduler) Schedules(name string) bool {
+	return name == "" || name == corev1.DefaultSchedulerName || slices.ContainsFunc(s.extensions, func(e extension) bool { return e.Schedules(name) })
+}
+
+// Quota follows, from the fork on, the keys of a namespace's quotas that extensions enforce.
+func (s *Scheduler) Quota(namespace string) (uses []cause.QuotaUse) {
+	for _, e := range s.extensions {
+		uses = append(uses, e.Quota(namespace)...)
+	}
+	return uses
+}
+
+// Fungible reports whether a pod competes only for plain amounts, so that like pods fill the nodes equally in any order.
+func (s *Scheduler) Fungible(request Request) bool {
+	return !Relational(request.Pod) && len(request.Claims) == 0 && len(request.ResourceClaims) == 0 && len(s.handlersOf(request.Pod)) == 0
+}

@@ -1,0 +1,51 @@
+package scheduler
+
+import (
+	"context"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	fwk "k8s.io/kube-scheduler/framework"
+	"k8s.io/kubernetes/pkg/scheduler/apis/config"
+	"k8s.io/kubernetes/pkg/scheduler/framework/plugins/feature"
+	"k8s.io/kubernetes/pkg/scheduler/framework/plugins/noderesources"
+)
+
+// fit is NodeResourcesFit, which ignores on a node the resources that an extension manages there.
+type fit struct {
+	*noderesources.Fit
+	handle handle
+	// ignoring holds the plugin as it is configured beside each extension.
+	ignoring map[string]*noderesources.Fit
+}
+
+func newFit(ctx context.Context, _ runtime.Object, h fwk.Handle, _ feature.Features) (_ fwk.Plugin, err error) {
+	f := &fit{handle: h.(handle), ignoring: map[string]*noderesources.Fit{}}
+	f.Fit, err = f.build(ctx, nil)
+	return f, err
+}
+
+func (f *fit) build(ctx context.Context, ignored []string) (*noderesources.Fit, error) {
+	args := &config.NodeResourcesFitArgs{IgnoredResources: ignored, ScoringStrategy: &config.ScoringStrategy{Type: config.LeastAllocated}}
+	plugin, err := noderesources.NewFit(ctx, args, f.handle, features)
+	built, _ := plugin.(*noderesources.Fit)
+	return built, err
+}
+
+func (f *fit) Filter(ctx context.Context, state fwk.CycleState, pod *corev1.Pod, node fwk.NodeInfo) *fwk.Status {
+	for _, e := range f.handle.frameworks.current.handlers {
+		managed := e.ManagedResources(node.Node())
+		if len(managed) == 0 {
+			continue
+		}
+		if f.ignoring[e.Name()] == nil {
+			built, err := f.build(ctx, managed)
+			if err != nil {
+				return fwk.AsStatus(err)
+			}
+			f.ignoring[e.Name()] = built
+		}
+		return f.ignoring[e.Name()].Filter(ctx, state, pod, node)
+	}
+	return f.Fit.Filter(ctx, state, pod, node)
+}
