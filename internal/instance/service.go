@@ -44,8 +44,8 @@ type Config struct {
 type Instances struct {
 	Config
 	queue     *river.Client[*sql.Tx]
-	renderers *render.Pool
-	workers   release.Pool
+	renderers *render.Sessions
+	workers   *release.Runner
 	watchers  watchers
 	metrics   metrics
 	limits    checkLimits
@@ -60,8 +60,8 @@ func New(config Config) (_ *Instances, err error) {
 	config.Lease, config.Workers = cmp.Or(config.Lease, 15*time.Second), cmp.Or(config.Workers, 32)
 	s := &Instances{
 		Config:       config,
-		renderers:    render.NewPool(warmRenderers, config.Memory),
-		workers:      release.Pool{Memory: config.Memory},
+		renderers:    render.NewSessions(warmRenderers, config.Memory),
+		workers:      release.NewRunner(config.Memory),
 		watchers:     watchers{byCluster: map[string]watcher{}},
 		metrics:      newMetrics(config.Metrics),
 		limits:       checkLimits{running: newGates(checksAtOnce)},

@@ -22,10 +22,7 @@ const (
 )
 
 // Worker is a *worker.Process.
-type Worker interface {
-	Usage() worker.Usage
-	Evict()
-}
+type Worker = worker.Measured
 
 // Budget is the memory of one server. It holds nobody to it until Run is called.
 type Budget struct {

@@ -68,7 +68,7 @@ func TestAWorkerDecidesNothingWhileItsClusterIsNotReady(t *testing.T) {
 		t.Fatal(err)
 	}
 	request := Request{Verb: Uninstall, Name: "app", Namespace: "team", Kubeconfig: kubeconfig, Order: Order{Until: time.Now().Add(time.Hour)}}
-	result, err := new(Pool).Run(t.Context(), "team", request, nil, func(Report) {})
+	result, err := NewRunner(nil).Run(t.Context(), "team", request, nil, func(Report) {})
 	if err != nil || result.Outcome != Interrupted || asked.Load() != "GET /readyz Bearer tenant" {
 		t.Fatalf("got %+v, %v after %v", result, err, asked.Load())
 	}
@@ -119,15 +119,18 @@ func TestAWorkerServesOneTenantAndOnlyUntilItFails(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	var pool Pool
-	defer pool.Close()
+	runner := NewRunner(nil)
+	defer runner.Close()
 	idleAfter := func(tenant string, want Outcome) (pids []int) {
 		request := Request{Verb: Uninstall, Name: "app", Namespace: "team", Kubeconfig: kubeconfig, Order: Order{Until: time.Now().Add(time.Hour)}}
-		if result, err := pool.Run(t.Context(), tenant, request, nil, func(Report) {}); err != nil || result.Outcome != want {
+		if result, err := runner.Run(t.Context(), tenant, request, nil, func(Report) {}); err != nil || result.Outcome != want {
 			t.Fatalf("got %+v, %v", result, err)
 		}
-		for _, idle := range pool.idle {
-			pids = append(pids, idle.process.Pid())
+		for _, tenant := range []string{"a", "b"} {
+			if process, found := runner.idle.Take(tenant); found {
+				pids = append(pids, process.Pid())
+				runner.idle.Put(tenant, process, process, 0)
+			}
 		}
 		return pids
 	}

@@ -21,7 +21,7 @@ type message struct {
 	Order   Order
 }
 
-// ServeIfWorker returns at once unless a Pool started this process. Call it first in main, and in TestMain.
+// ServeIfWorker returns at once unless a Runner started this process. Call it first in main, and in TestMain.
 func ServeIfWorker() { worker.Serve(workerName, serve) }
 
 // serve goes on until the server ends the process.

@@ -77,18 +77,14 @@ func TestTheBudgetEndsIdleSessions(t *testing.T) {
 	t.Parallel()
 	budget := memory.New(memory.Min)
 	go budget.Run(t.Context())
-	pool := NewPool(32, budget)
+	pool := NewSessions(32, budget)
 	defer pool.Close()
 	for _, tenant := range []string{"red", "green", "blue"} {
 		session := pool.Acquire(tenant, archive(t, busy))
 		mustRender(t, session, Request{})
 		session.Close()
 	}
-	eventually(t, "a quarter of the budget holds one worker at most", func() bool {
-		pool.mu.Lock()
-		defer pool.mu.Unlock()
-		return len(pool.idle) <= 1
-	})
+	eventually(t, "a quarter of the budget holds one worker at most", func() bool { return pool.idle.Len() <= 1 })
 }
 
 func TestNotesCountAsOutput(t *testing.T) {

@@ -34,7 +34,7 @@ type Options struct {
 type Session struct {
 	source  Source
 	options Options
-	// release is set while a Pool has lent the session.
+	// release is set while the session is on loan from Sessions.
 	release func()
 
 	mu      sync.Mutex
@@ -75,7 +75,7 @@ func (s *Session) start(process *worker.Process) (err error) {
 	return nil
 }
 
-// Close ends the worker, or gives the session back to its pool.
+// Close ends the worker, or gives the session back to the Sessions that lent it.
 func (s *Session) Close() {
 	s.mu.Lock()
 	release := s.release

@@ -283,7 +283,7 @@ func TestASessionDescribesItsChart(t *testing.T) {
 }
 
 func TestPoolKeepsTenantsApart(t *testing.T) {
-	pool, source := NewPool(2, nil), archive(t, busy)
+	pool, source := NewSessions(2, nil), archive(t, busy)
 	defer pool.Close()
 	use := func(tenant string) int {
 		session := pool.Acquire(tenant, source)

@@ -14,40 +14,31 @@ import (
 	"github.com/berth-sh/berth/internal/worker"
 )
 
-const (
-	maxIdle  = 32
-	idleTime = 30 * time.Second
-)
-
 // ErrOverLimit marks the death of a worker that another attempt would die of too.
 var ErrOverLimit = errors.New("the chart passed a limit")
 
-// Pool runs attempts in workers. Starting one costs more than a small install, so a worker that has
-// succeeded is kept a short while, for the same tenant alone. The zero Pool is ready for use.
-type Pool struct {
-	// Memory, if set, may end idle workers sooner.
-	Memory *memory.Budget
-
-	mu   sync.Mutex
-	idle []*idleWorker
+// Runner runs attempts in workers. Starting one costs more than a small install, so a worker that has
+// succeeded is kept a short while, for the same tenant alone.
+type Runner struct {
+	idle worker.Pool[string, *worker.Process]
 }
 
-type idleWorker struct {
-	tenant  string
-	process *worker.Process
+// NewRunner takes the budget, if any, that may end idle workers sooner.
+func NewRunner(budget *memory.Budget) *Runner {
+	return &Runner{idle: worker.Pool[string, *worker.Process]{Size: 32, IdleTime: 30 * time.Second, Budget: budget}}
 }
 
 // Run makes one attempt, and returns once its worker can send nothing more to the cluster. It passes on
 // orders and hands each Phase to progress. An error means that the worker died before it answered.
-func (p *Pool) Run(ctx context.Context, tenant string, request Request, orders <-chan Order, progress func(Report)) (result Report, err error) {
-	process := p.take(func(idle *idleWorker) bool { return idle.tenant == tenant })
-	if process == nil {
+func (r *Runner) Run(ctx context.Context, tenant string, request Request, orders <-chan Order, progress func(Report)) (result Report, err error) {
+	process, found := r.idle.Take(tenant)
+	if !found {
 		if process, err = worker.Start(context.WithoutCancel(ctx), workerName, worker.Limits{Message: 8 << 20}, networkVariables()...); err != nil {
 			return Report{}, err
 		}
 	}
 	memory.Charge(ctx, process)
-	spare := context.AfterFunc(ctx, process.Close)
+	stopClosing := context.AfterFunc(ctx, process.Close)
 	var instructing sync.WaitGroup
 	ended := make(chan struct{})
 	instructing.Go(func() { instruct(process, request, orders, ended) })
@@ -58,49 +49,14 @@ func (p *Pool) Run(ctx context.Context, tenant string, request Request, orders <
 		process.Close()
 	}
 	instructing.Wait()
-	if spare() && result.Outcome == Succeeded {
-		p.keep(&idleWorker{tenant, process})
+	if stopClosing() && result.Outcome == Succeeded {
+		r.idle.Put(tenant, process, process, 0)
 	}
 	return result, err
 }
 
 // Close ends the idle workers.
-func (p *Pool) Close() {
-	for p.drop(func(*idleWorker) bool { return true }) {
-	}
-}
-
-func (p *Pool) take(matches func(*idleWorker) bool) *worker.Process {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	i := slices.IndexFunc(p.idle, matches)
-	if i < 0 {
-		return nil
-	}
-	process := p.idle[i].process
-	p.idle = slices.Delete(p.idle, i, i+1)
-	p.Memory.Forget(process)
-	return process
-}
-
-func (p *Pool) keep(kept *idleWorker) {
-	end := func() { p.drop(func(idle *idleWorker) bool { return idle == kept }) }
-	p.mu.Lock()
-	p.idle = append(p.idle, kept)
-	p.Memory.Keep(kept.process, 0, end)
-	p.mu.Unlock()
-	time.AfterFunc(idleTime, end)
-	p.drop(func(*idleWorker) bool { return len(p.idle) > maxIdle })
-}
-
-// drop ends the oldest match, and reports whether there was one.
-func (p *Pool) drop(matches func(*idleWorker) bool) bool {
-	process := p.take(matches)
-	if process != nil {
-		process.Close()
-	}
-	return process != nil
-}
+func (r *Runner) Close() { r.idle.Close() }
 
 // networkVariables let a worker reach a cluster the way that the server does.
 func networkVariables() []string {
