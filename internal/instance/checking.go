@@ -15,7 +15,6 @@ import (
 	"github.com/berth-sh/berth/internal/cluster"
 	"github.com/berth-sh/berth/internal/fault"
 	"github.com/berth-sh/berth/internal/kube"
-	"github.com/berth-sh/berth/internal/rehearse"
 	"github.com/berth-sh/berth/internal/release"
 	"github.com/berth-sh/berth/internal/render"
 	"github.com/berth-sh/berth/internal/report"
@@ -27,9 +26,6 @@ const warmRenderers = 32
 
 // checkTime is a variable for the sake of tests.
 var checkTime = 2 * time.Minute
-
-// helmOptions tells a rehearsal how the release worker calls Helm.
-var helmOptions = rehearse.Options{SkipCRDs: true, KeepClaims: true, MaxHistory: release.MaxHistory}
 
 // checked is a check's result, with the values that it was made with.
 type checked struct {
@@ -147,8 +143,8 @@ func (s *Instances) runCheck(ctx context.Context, r record, sub subject, request
 	defer cancel()
 
 	start := time.Now()
-	request.Release, request.Namespace, request.Reuse, request.Options = r.Name, r.Namespace, values.ResetValues, helmOptions
-	request.Values, request.Findings, request.RollbackTo, request.Options.NoHooks = sub.values, sub.findings, sub.rollbackTo, sub.noHooks
+	request.Release, request.Namespace, request.Reuse, request.Options = r.Name, r.Namespace, release.ReuseValues, sub.verb.Options()
+	request.Values, request.Findings, request.RollbackTo = sub.values, sub.findings, sub.rollbackTo
 	if sub.archive != nil {
 		request.Chart = s.renderers.Acquire(r.Workspace, render.Source{Archive: sub.archive.Data})
 		defer request.Chart.Close()

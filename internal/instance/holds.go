@@ -9,6 +9,7 @@ import (
 
 	"github.com/berth-sh/berth/internal/db"
 	"github.com/berth-sh/berth/internal/rehearse"
+	"github.com/berth-sh/berth/internal/release"
 )
 
 // releasedHoldLifetime outlasts any check that began while the hold was in force.
@@ -104,7 +105,7 @@ func (s *Instances) readHold(ctx context.Context, operation string) (d rehearse.
 	if err := s.open(operation, "hold", sealed, &stored); err != nil {
 		return d, err
 	}
-	d = rehearse.Deployment{Release: stored.Release, Namespace: stored.Namespace, RollbackTo: stored.RollbackTo, Options: helmOptions}
+	d = rehearse.Deployment{Release: stored.Release, Namespace: stored.Namespace, RollbackTo: stored.RollbackTo, Options: release.Deploy.Options()}
 	for _, held := range stored.Objects {
 		object := rehearse.Object{Unstructured: held.Object}
 		if len(held.Events) == 0 {

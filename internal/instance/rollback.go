@@ -6,6 +6,7 @@ import (
 
 	"github.com/berth-sh/berth/internal/authz"
 	"github.com/berth-sh/berth/internal/fault"
+	"github.com/berth-sh/berth/internal/release"
 	"github.com/berth-sh/berth/internal/report"
 )
 
@@ -42,7 +43,7 @@ func (s *Instances) PreviewRollback(ctx context.Context, ref Ref, request Rollba
 	if err != nil {
 		return nil, err
 	}
-	result, err := s.checkOnCluster(ctx, r, subject{rollbackTo: target.revision}, flight)
+	result, err := s.checkOnCluster(ctx, r, subject{verb: release.Rollback, rollbackTo: target.revision}, flight)
 	if err != nil {
 		return nil, err
 	}
@@ -76,7 +77,7 @@ func (s *Instances) goBack(ctx context.Context, r record, kind Kind, key request
 	if err := s.startFrom(ctx, p, target); err != nil {
 		return Instance{}, err
 	}
-	return s.checkAndAccept(ctx, p, subject{rollbackTo: target.revision, noHooks: kind == Resume}, func(checked) {})
+	return s.checkAndAccept(ctx, p, subject{verb: verbs[kind], rollbackTo: target.revision}, func(checked) {})
 }
 
 // startFrom gives the proposal an earlier operation's chart and values.

@@ -9,12 +9,14 @@ import (
 
 	"github.com/berth-sh/berth/internal/catalog"
 	"github.com/berth-sh/berth/internal/fault"
+	"github.com/berth-sh/berth/internal/release"
 	"github.com/berth-sh/berth/internal/report"
 	"github.com/berth-sh/berth/internal/values"
 )
 
 // subject is what a check is about: a chart with values, or else a stored revision.
 type subject struct {
+	verb    release.Verb
 	archive *catalog.Archive
 	preset  string
 	values  values.Stack
@@ -24,7 +26,6 @@ type subject struct {
 	earlier *operation
 
 	rollbackTo int
-	noHooks    bool
 }
 
 func (s subject) unreadable() bool { return slices.ContainsFunc(s.findings, isError) }
@@ -33,6 +34,7 @@ func isError(f report.Finding) bool { return f.Severity == report.Error }
 
 // subjectOf fetches the chart and layers the values of a request. For a new instance, base is empty.
 func (s *Instances) subjectOf(ctx context.Context, workspace string, request CheckRequest, base *operation) (sub subject, err error) {
+	sub.verb = release.Deploy
 	current := base.content
 	if base.revision > 0 && !slices.Contains(request.Accept, values.DroppedCode) {
 		sub.earlier = base

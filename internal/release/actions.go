@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"fmt"
 	"slices"
-	"time"
 
 	"helm.sh/helm/v4/pkg/action"
 	"helm.sh/helm/v4/pkg/chart/common"
@@ -13,9 +12,6 @@ import (
 	"helm.sh/helm/v4/pkg/kube"
 	v1 "helm.sh/helm/v4/pkg/release/v1"
 )
-
-// helmTimeout is never reached: the server keeps the time, and aborts with a cause.
-const helmTimeout = 24 * time.Hour
 
 func (a *attempt) act() error {
 	switch {
@@ -36,22 +32,17 @@ func (a *attempt) act() error {
 	return a.deploy(loaded, a.Values)
 }
 
-// deploy skips the schema because the check has applied it, with a loader that follows no reference to a file or a URL.
 func (a *attempt) deploy(c *chart.Chart, values map[string]any) error {
 	if len(a.before) == 0 {
-		install := action.NewInstall(a.helm)
+		install := newInstall(a.helm, a.Verb.Options())
 		install.ReleaseName, install.Namespace = a.Name, a.Namespace
-		install.SkipCRDs, install.SkipSchemaValidation = true, true
-		install.WaitStrategy, install.WaitForJobs, install.Timeout = kube.StatusWatcherStrategy, true, helmTimeout
 		_, err := install.Run(c, values)
 		return err
 	}
-	upgrade := action.NewUpgrade(a.helm)
-	upgrade.Namespace, upgrade.ResetValues, upgrade.MaxHistory = a.Namespace, true, MaxHistory
-	upgrade.SkipCRDs, upgrade.SkipSchemaValidation = true, true
-	upgrade.WaitStrategy, upgrade.WaitForJobs, upgrade.Timeout = kube.StatusWatcherStrategy, true, helmTimeout
+	upgrade := newUpgrade(a.helm, a.Verb.Options())
+	upgrade.Namespace = a.Namespace
 	if a.Verb == Stop {
-		upgrade.Description, upgrade.DisableHooks = "Stopped", true
+		upgrade.Description = "Stopped"
 		// An autoscaler may own the replica count that a stop must set. Helm refuses the option for a client-side release.
 		upgrade.ForceConflicts = a.before[len(a.before)-1].ApplyMethod == string(v1.ApplyMethodServerSideApply)
 	}
@@ -83,9 +74,8 @@ func (a *attempt) stop() (err error) {
 }
 
 func (a *attempt) rollback() error {
-	rollback := action.NewRollback(a.helm)
-	rollback.Version, rollback.MaxHistory, rollback.DisableHooks = a.From, MaxHistory, a.Verb == Resume
-	rollback.WaitStrategy, rollback.WaitForJobs, rollback.Timeout = kube.StatusWatcherStrategy, true, helmTimeout
+	rollback := newRollback(a.helm, a.Verb.Options())
+	rollback.Version = a.From
 	return rollback.Run(a.Name)
 }
 

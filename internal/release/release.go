@@ -19,9 +19,6 @@ const (
 	Resume Verb = "resume"
 )
 
-// MaxHistory is the number of revisions that Helm keeps, as for its own command line.
-const MaxHistory = 10
-
 // Request is one attempt at an operation.
 type Request struct {
 	Verb Verb

@@ -1,0 +1,53 @@
+package release
+
+import (
+	"time"
+
+	"helm.sh/helm/v4/pkg/action"
+	"helm.sh/helm/v4/pkg/kube"
+
+	"github.com/berth-sh/berth/internal/rehearse"
+	"github.com/berth-sh/berth/internal/values"
+)
+
+// MaxHistory is the number of revisions that Helm keeps, as for its own command line.
+const MaxHistory = 10
+
+// Options are what Helm's actions are given for the verb, and so also what a check must rehearse.
+func (v Verb) Options() rehearse.Options {
+	return rehearse.Options{ServerSide: "auto", SkipCRDs: true, NoHooks: v == Stop || v == Resume, MaxHistory: MaxHistory, KeepClaims: true}
+}
+
+// ReuseValues says that an upgrade's values replace all earlier ones.
+const ReuseValues = values.ResetValues
+
+// helmTimeout is never reached: the server keeps the time, and aborts with a cause.
+const helmTimeout = 24 * time.Hour
+
+// newInstall and newUpgrade skip the schema because the check has applied it, with a loader that follows no reference to a file or a URL.
+func newInstall(helm *action.Configuration, o rehearse.Options) *action.Install {
+	install := action.NewInstall(helm)
+	install.ServerSideApply, install.ForceConflicts, install.ForceReplace = o.ServerSide != "false", o.ForceConflicts, o.ForceReplace
+	install.SkipCRDs, install.DisableHooks, install.TakeOwnership = o.SkipCRDs, o.NoHooks, o.TakeOwnership
+	install.CreateNamespace, install.DisableOpenAPIValidation, install.SkipSchemaValidation = o.CreateNamespace, o.SkipValidation, true
+	install.WaitStrategy, install.WaitForJobs, install.Timeout = kube.StatusWatcherStrategy, true, helmTimeout
+	return install
+}
+
+func newUpgrade(helm *action.Configuration, o rehearse.Options) *action.Upgrade {
+	upgrade := action.NewUpgrade(helm)
+	upgrade.ServerSideApply, upgrade.ForceConflicts, upgrade.ForceReplace = o.ServerSide, o.ForceConflicts, o.ForceReplace
+	upgrade.SkipCRDs, upgrade.DisableHooks, upgrade.TakeOwnership = o.SkipCRDs, o.NoHooks, o.TakeOwnership
+	upgrade.MaxHistory, upgrade.DisableOpenAPIValidation, upgrade.SkipSchemaValidation = o.MaxHistory, o.SkipValidation, true
+	upgrade.ResetValues = ReuseValues == values.ResetValues
+	upgrade.WaitStrategy, upgrade.WaitForJobs, upgrade.Timeout = kube.StatusWatcherStrategy, true, helmTimeout
+	return upgrade
+}
+
+func newRollback(helm *action.Configuration, o rehearse.Options) *action.Rollback {
+	rollback := action.NewRollback(helm)
+	rollback.ServerSideApply, rollback.ForceConflicts, rollback.ForceReplace = o.ServerSide, o.ForceConflicts, o.ForceReplace
+	rollback.DisableHooks, rollback.MaxHistory = o.NoHooks, o.MaxHistory
+	rollback.WaitStrategy, rollback.WaitForJobs, rollback.Timeout = kube.StatusWatcherStrategy, true, helmTimeout
+	return rollback
+}
