@@ -133,8 +133,11 @@ type Note struct {
 	Topic  Topic
 	Object Ref
 	// Detail is a name, and Amount a quantity of the resource of that name or else a count, as the topic says.
-	Detail string
-	Amount resource.Quantity
+	Detail    string
+	Amount    resource.Quantity
+	Container string
+	// Cause is another cause that the note repeats.
+	Cause *Cause
 }
 
 // Topic says what a Note tells.

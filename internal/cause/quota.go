@@ -31,3 +31,18 @@ func (u QuotaUse) Lacking(causes []Cause) (lacking resource.Quantity) {
 	}
 	return lacking
 }
+
+const (
+	// QuotaRejected is a ResourceQuota's refusal that names no amounts, with the reply in Detail.
+	QuotaRejected Simple = "quota/exceeded/reply"
+	// QuotaUnstated lists in Detail the keys of a ResourceQuota, which is Related, that some container does not state.
+	QuotaUnstated Simple = "quota/unstated"
+
+	// QuotaScopes lists in Detail the scopes of the ResourceQuota in Object.
+	QuotaScopes Topic = "quota-scopes"
+	// ContainerLacks lists in Detail the keys that one container does not state.
+	ContainerLacks Topic = "container-lacks"
+
+	UseOfQuota    Part   = "use-of-quota"
+	NoQuotaStatus Reason = "no-quota-status"
+)

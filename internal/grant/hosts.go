@@ -168,7 +168,7 @@ func (t Terms) JudgeHosts(object, old *unstructured.Unstructured, own, others []
 		}
 		refusal := t.refuse(&hostRule, name, named.path)
 		if hostless {
-			refusal.instead = "name a host"
+			refusal.Instead = "name a host"
 			refusal.Problem = fmt.Sprintf("names no host, and a route outside workspace %s already takes all such requests of %s",
 				t.Workspace, cmp.Or(strings.TrimSuffix(scope, "/"), "the ingress controller"))
 		}

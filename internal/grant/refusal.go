@@ -21,7 +21,8 @@ type Refusal struct {
 	Container string
 	// Problem continues a sentence that begins with the object. Command is what an admin runs to grant it.
 	Problem, Command string
-	instead          string
+	// Instead is a remedy that needs no admin.
+	Instead string
 }
 
 // Finding words the refusal of an object.
@@ -29,13 +30,13 @@ func (r Refusal) Finding(object report.Object) report.Finding {
 	return report.Finding{
 		Code: r.Code, Severity: report.Error, Object: &object, Container: r.Container, Fields: r.Fields,
 		Message: fmt.Sprintf("%s %s", object, r.Problem),
-		Help:    fmt.Sprintf("%s, or have an admin run `%s`", r.instead, r.Command),
+		Help:    fmt.Sprintf("%s, or have an admin run `%s`", r.Instead, r.Command),
 	}
 }
 
 func (t Terms) refuse(by *rule, what string, fields ...string) Refusal {
 	return Refusal{
-		Code: by.code, What: what, Fields: fields, instead: by.instead,
+		Code: by.code, What: what, Fields: fields, Instead: by.instead,
 		Problem: strings.NewReplacer("WHAT", what, "WORKSPACE", t.Workspace).Replace(by.problem),
 		Command: strings.NewReplacer("WHAT", shellWord(what), "WORKSPACE", t.Workspace).Replace(by.command),
 	}

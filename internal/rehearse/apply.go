@@ -8,6 +8,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/berth-sh/berth/internal/rehearse/apiserver"
+	"github.com/berth-sh/berth/internal/rehearse/shim"
 	"github.com/berth-sh/berth/internal/report"
 )
 
@@ -18,7 +19,7 @@ func (p *play) write(object *unstructured.Unstructured, hook bool, send func() a
 	if p.cluster.Err() != nil {
 		return false
 	}
-	before, result := p.live(object), send()
+	before, result := p.live(object), shim.Worded(p.Namespace, send())
 	p.report(result.Findings...)
 	if slices.ContainsFunc(result.Findings, func(f report.Finding) bool { return f.Code == "reference/missing-namespace" }) {
 		// One finding is enough for all that goes into it.
@@ -90,7 +91,7 @@ func (p *play) update(object, previous *unstructured.Unstructured) apiserver.Res
 		previous = object
 	}
 	if p.outlined && p.live(object) != nil {
-		p.api.Skip("fields that the upgrade removes", "the release is applied client-side, and the snapshot holds no stored manifest")
+		p.api.Skip(shim.Gap("fields that the upgrade removes", "the release is applied client-side, and the snapshot holds no stored manifest"))
 	}
 	return p.api.Patch(previous, object)
 }

@@ -9,6 +9,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/berth-sh/berth/internal/helmhistory"
+	"github.com/berth-sh/berth/internal/rehearse/shim"
 	"github.com/berth-sh/berth/internal/report"
 	"github.com/berth-sh/berth/internal/snapshot"
 )
@@ -101,7 +102,7 @@ const uninstallDeletes = "which deletes its history, and its objects with the da
 // checkHistory reports a stored release that Helm refuses to go on from.
 func (p *play) checkHistory() {
 	if !p.api.Knows(snapshot.Secret, p.Namespace) {
-		p.api.Skip("the release's history", p.cluster.Snapshot.Gap(snapshot.Secret).Why)
+		p.api.Skip(shim.Gap("the release's history", p.cluster.Snapshot.Gap(snapshot.Secret).Why))
 	}
 	if p.installs() {
 		return

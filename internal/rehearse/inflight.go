@@ -17,7 +17,7 @@ import (
 func (r rehearsal) hold(cluster controllers.Cluster, d Deployment) error {
 	if d.Namespace != r.deployment.Namespace {
 		// It shares only the nodes, and what is unknown about its namespace must not reach the report.
-		cluster.API = apiserver.New(r.snapshot, d.Namespace)
+		cluster.API = apiserver.New(r.snapshot).Fork(r.snapshot, d.Namespace)
 	}
 	if !r.snapshot.Knows(snapshot.Pod, d.Namespace) {
 		// Its pods cannot be adopted, so they make way for their stand-ins.

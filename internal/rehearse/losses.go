@@ -43,7 +43,7 @@ func (c *claims) describe(l loss) report.Finding {
 }
 
 // suggestDeleting are the codes whose help offers to delete the finding's object, whatever its kind.
-var suggestDeleting = []report.Code{"upgrade/already-exists", "upgrade/immutable-field", "upgrade/leftover-field", "upgrade/not-owned"}
+var suggestDeleting = []report.Code{"upgrade/not-owned"}
 
 var goesWith = map[string]string{
 	"CustomResourceDefinition": "every object of its kind in the whole cluster",

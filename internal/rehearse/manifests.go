@@ -10,6 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/berth-sh/berth/internal/rehearse/apiserver"
+	"github.com/berth-sh/berth/internal/rehearse/shim"
 	"github.com/berth-sh/berth/internal/report"
 )
 
@@ -23,7 +24,7 @@ func (p *play) applyManifests() {
 	p.noteOperators()
 	crds := p.applyEach(p.CRDs)
 	p.runHooks(release.HookPreInstall, release.HookPreUpgrade)
-	p.report(apiserver.Duplicates(slices.Concat(crds, p.applyEach(p.Objects)))...)
+	p.report(shim.Findings(p.Namespace, apiserver.Duplicates(slices.Concat(crds, p.applyEach(p.Objects))))...)
 }
 
 func (p *play) applyEach(documents []Object) (applied []*unstructured.Unstructured) {
@@ -50,14 +51,7 @@ func (p *play) kubectlApply(object *unstructured.Unstructured) apiserver.Result 
 			previous = last[0]
 		}
 	}
-	result := p.api.PatchAsKubectl(previous, object)
-	// Unlike Helm, kubectl asks for strict field validation.
-	for i, f := range result.Findings {
-		if f.Code == "api/unknown-field" && !p.Options.SkipValidation {
-			result.Findings[i].Severity = report.Error
-		}
-	}
-	return result
+	return p.api.PatchAsKubectl(previous, object, !p.Options.SkipValidation)
 }
 
 // warnIfTooLargeToRecord is no error, since a resource's own sync options, or Flux, may apply it in another way.

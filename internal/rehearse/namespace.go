@@ -7,6 +7,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/berth-sh/berth/internal/rehearse/apiserver"
+	"github.com/berth-sh/berth/internal/rehearse/shim"
 	"github.com/berth-sh/berth/internal/report"
 	"github.com/berth-sh/berth/internal/snapshot"
 )
@@ -31,6 +32,6 @@ func (p *play) checkNamespace() bool {
 		})
 	}
 	result := p.api.CreateTyped(&corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: p.Namespace, Labels: map[string]string{"name": p.Namespace}}})
-	p.report(result.Findings...)
+	p.report(shim.Findings(p.Namespace, result.Causes)...)
 	return !result.Refused()
 }

@@ -6,6 +6,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
+	"github.com/berth-sh/berth/internal/rehearse/shim"
 	"github.com/berth-sh/berth/internal/report"
 )
 
@@ -21,7 +22,7 @@ func (p *play) checkOwnership(objects []*unstructured.Unstructured, previous map
 		id := identify(object)
 		live := p.live(object)
 		if live == nil && !p.api.Knows(id.kind, id.namespace) {
-			p.api.Skip("objects that exist already", p.cluster.Snapshot.Gap(id.kind).Why)
+			p.api.Skip(shim.Gap("objects that exist already", p.cluster.Snapshot.Gap(id.kind).Why))
 		}
 		if live != nil && previous[id] == nil && p.RollbackTo == 0 && p.unreadable == nil {
 			if !p.Options.TakeOwnership && !p.owns(live) {

@@ -9,6 +9,7 @@ import (
 
 	"github.com/berth-sh/berth/internal/rehearse/apiserver"
 	"github.com/berth-sh/berth/internal/rehearse/controllers"
+	"github.com/berth-sh/berth/internal/rehearse/shim"
 	"github.com/berth-sh/berth/internal/report"
 )
 
@@ -67,7 +68,7 @@ func (p *play) applyRelease() bool {
 	p.noteOperators()
 	// Helm resolves every kind before it applies anything, so a CRD among the templates comes too late.
 	objects := p.resolve(p.Objects)
-	p.report(apiserver.Duplicates(objects)...)
+	p.report(shim.Findings(p.Namespace, apiserver.Duplicates(objects))...)
 	previous := p.previousObjects()
 	objects, adopts := p.checkOwnership(objects, previous)
 	if !p.checkNamespace() {
@@ -100,9 +101,9 @@ func (p *play) ref(object *unstructured.Unstructured) *report.Object {
 }
 
 func (p *play) result() *Result {
-	result := &Result{Findings: append(mergeAbsences(p.outcome.Findings), p.api.VersionNotes()...), Unchecked: p.api.Unchecked(), Quota: p.quotaUse()}
+	result := &Result{Findings: append(mergeAbsences(p.outcome.Findings), shim.Findings(p.Namespace, p.api.VersionNotes())...), Unchecked: shim.Unchecked(p.Namespace, p.api.Gaps()), Quota: p.quotaUse()}
 	result.Removed, result.Claims = p.removed, p.claims.carried()
-	apiserver.NoteUnits(result.Findings)
+	shim.NoteUnits(result.Findings)
 	files := p.files()
 	for i, f := range result.Findings {
 		result.Findings[i].Help = withWhatGoes(f)

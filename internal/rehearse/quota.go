@@ -1,13 +1,14 @@
 package rehearse
 
 import (
+	"github.com/berth-sh/berth/internal/rehearse/shim"
 	"github.com/berth-sh/berth/internal/report"
 	"github.com/berth-sh/berth/internal/wording"
 )
 
 // quota is the use as of now, with the keys that only the scheduler's extensions count.
 func (p *play) quota() []report.QuotaUse {
-	uses := p.api.Quota()
+	uses := shim.Quota(p.api, p.Namespace)
 	for _, use := range p.cluster.Scheduler.Quota(p.Namespace) {
 		uses = upsert(uses, report.QuotaUse{
 			Quota: use.Quota, Resource: string(use.Resource), Hard: wording.Quantity(use.Resource, use.Hard),

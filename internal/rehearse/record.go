@@ -11,6 +11,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 
 	"github.com/berth-sh/berth/internal/helmhistory"
+	"github.com/berth-sh/berth/internal/rehearse/shim"
 	"github.com/berth-sh/berth/internal/report"
 )
 
@@ -18,7 +19,7 @@ import (
 func (p *play) storeRecord() {
 	kind := p.Options.RecordKind()
 	if kind == "" {
-		p.api.Skip("the release's history", "HELM_DRIVER keeps it outside the cluster, so this was checked as an install")
+		p.api.Skip(shim.Gap("the release's history", "HELM_DRIVER keeps it outside the cluster, so this was checked as an install"))
 		return
 	}
 	if p.held && p.revisions.Last().Status.IsPending() {
@@ -35,7 +36,7 @@ func (p *play) storeRecord() {
 	if kind == "ConfigMap" {
 		record = &corev1.ConfigMap{ObjectMeta: metadata, Data: map[string]string{"release": ""}}
 	}
-	for _, f := range errorsIn(p.api.CreateTyped(record).Findings) {
+	for _, f := range errorsIn(shim.Findings(p.Namespace, p.api.CreateTyped(record).Causes)) {
 		f.Fields, f.Notes = nil, append(f.Notes, "Helm stores each revision of a release in such a "+kind)
 		if f.Code.Stage() == "quota" && len(p.revisions) > 1 {
 			f.Help = fmt.Sprintf("pass --history-max %d, or %s", len(p.revisions), f.Help)

@@ -6,6 +6,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
+	"github.com/berth-sh/berth/internal/rehearse/shim"
 	"github.com/berth-sh/berth/internal/report"
 	"github.com/berth-sh/berth/internal/snapshot"
 )
@@ -34,7 +35,7 @@ func (p *play) resolve(objects []Object) []*unstructured.Unstructured {
 			}
 			result := p.api.Resolve(object)
 			if result.Refused() {
-				p.report(p.explainUnserved(object, result.Findings)...)
+				p.report(p.explainUnserved(object, shim.Findings(p.Namespace, result.Causes))...)
 				p.cluster.Refused(object)
 				continue
 			}

@@ -41,7 +41,7 @@ type rehearsal struct {
 }
 
 func (r rehearsal) play(order controllers.Order) (*play, error) {
-	cluster := controllers.Cluster{Snapshot: r.snapshot, API: apiserver.New(r.snapshot, r.deployment.Namespace)}
+	cluster := controllers.Cluster{Snapshot: r.snapshot, API: apiserver.New(r.snapshot).Fork(r.snapshot, r.deployment.Namespace)}
 	cluster.Scheduler = scheduler.New(r.snapshot).Fork(r.ctx, cluster.API, order.Taste)
 	for _, other := range r.inFlight {
 		if err := r.hold(cluster, other); err != nil {

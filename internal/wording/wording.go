@@ -33,10 +33,10 @@ type sentence struct {
 
 // These tables hold the words that need no logic, with the placeholders that fill replaces.
 var (
-	simple  = merged(checkRules, scheduleRules, gpuRules)
-	topics  = merged(checkTopics, scheduleTopics, gpuTopics)
-	parts   = merged(checkParts)
-	reasons = merged(map[cause.Reason]string{cause.Unread: "{detail}"}, checkReasons)
+	simple  = merged(checkRules, scheduleRules, gpuRules, apiRules, admissionRules)
+	topics  = merged(checkTopics, scheduleTopics, gpuTopics, apiTopics, admissionTopics)
+	parts   = merged(checkParts, apiParts)
+	reasons = merged(map[cause.Reason]string{cause.Unread: "{detail}"}, checkReasons, apiReasons)
 )
 
 // wordings each know the rules of one stage that need logic, and give no message for any other.
@@ -44,6 +44,7 @@ var wordings = []func(sentence) text{
 	sentence.passwordReplaced,
 	sentence.quota,
 	sentence.unschedulable,
+	sentence.manifest, sentence.unserved, sentence.update, sentence.admission,
 }
 
 func merged[K comparable, V any](tables ...map[K]V) map[K]V {
@@ -143,7 +144,12 @@ func (s sentence) notes() (notes []string) {
 	}
 	for _, note := range all {
 		if format := topics[note.Topic]; format != "" {
+			var other text
+			if note.Cause != nil {
+				other = sentence{*note.Cause, s.release}.text()
+			}
 			notes = append(notes, strings.NewReplacer(
+				"{container}", note.Container, "{message}", other.message, "{remedy}", other.remedy,
 				"{object}", named(note.Object), "{name}", note.Object.Name, "{detail}", note.Detail,
 				"{amount}", Quantity(corev1.ResourceName(note.Detail), note.Amount),
 			).Replace(format))

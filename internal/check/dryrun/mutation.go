@@ -28,7 +28,7 @@ type Mutations []Mutation
 
 // mutations is empty if the cluster did to the pod just what a rehearsal does.
 func (r *run) mutations(origin rehearse.Origin, sent, admitted *corev1.Pod) Mutations {
-	foreseen, _ := apiserver.New(r.Snapshot, r.Namespace).CreatePod(sent.DeepCopy())
+	foreseen, _ := apiserver.New(r.Snapshot).Fork(r.Snapshot, r.Namespace).CreatePod(sent.DeepCopy())
 	if foreseen != nil && equality.Semantic.DeepEqual(decisive(foreseen), decisive(admitted)) {
 		return nil
 	}

@@ -63,7 +63,7 @@ func (r *run) runs(hook rehearse.Hook) bool {
 }
 
 func (r *run) locate(all []target) []target {
-	server, defined := apiserver.New(r.Snapshot, r.Namespace), definitions(all)
+	server, defined := apiserver.New(r.Snapshot).Fork(r.Snapshot, r.Namespace), definitions(all)
 	var located []target
 	for _, t := range all {
 		kind := t.GroupVersionKind()

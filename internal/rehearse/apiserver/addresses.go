@@ -9,6 +9,8 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 	"k8s.io/kubernetes/pkg/apis/core"
+
+	"github.com/berth-sh/berth/internal/cause"
 )
 
 func (r *request) assignAddresses(spec *core.ServiceSpec, old *core.Service) (errs field.ErrorList) {
@@ -43,7 +45,7 @@ func (r *request) whyNotAddress(address string) string {
 	}
 	ranges := r.serviceRanges()
 	if len(ranges) == 0 {
-		r.Skip("the fixed cluster IP of "+r.subject.String(), "the snapshot has no ServiceCIDR that gives the cluster's range")
+		r.skip(cause.FixedClusterIP, cause.NoServiceCIDR)
 		return ""
 	}
 	for _, text := range ranges {

@@ -16,6 +16,8 @@ import (
 	"k8s.io/kubernetes/plugin/pkg/admission/serviceaccount"
 	"k8s.io/kubernetes/plugin/pkg/admission/storage/persistentvolume/resize"
 	"k8s.io/kubernetes/plugin/pkg/admission/storage/storageclass/setdefault"
+
+	"github.com/berth-sh/berth/internal/cause"
 )
 
 var (
@@ -100,6 +102,6 @@ func (r *request) runMutatingPlugins() {
 		}
 	}
 	if err != nil {
-		r.reject("api/invalid", err)
+		r.reject(cause.RequestRejected, err)
 	}
 }

@@ -3,7 +3,6 @@ package apiserver
 import (
 	"cmp"
 	"errors"
-	"fmt"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -12,7 +11,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/client-go/util/csaupgrade"
 
-	"github.com/berth-sh/berth/internal/report"
+	"github.com/berth-sh/berth/internal/cause"
 )
 
 // ApplyOptions describe a server-side apply.
@@ -30,7 +29,7 @@ type ApplyOptions struct {
 // Apply creates or updates an object by server-side apply, with strict field validation.
 func (s *Server) Apply(manifest *unstructured.Unstructured, options ApplyOptions) Result {
 	return s.send(manifest, func(r *request) *entry {
-		decoded := r.decode(r.manifest, report.Error)
+		decoded := r.decode(r.manifest, cause.Blocks)
 		if decoded == nil || !r.checkApplicable() {
 			return nil
 		}
@@ -51,21 +50,17 @@ func (s *Server) Apply(manifest *unstructured.Unstructured, options ApplyOptions
 
 func (r *request) checkApplicable() bool {
 	if r.at.name == "" {
-		r.add(report.Finding{
-			Code: "api/invalid", Fields: []string{"metadata.name"},
-			Message: fmt.Sprintf("a %s has no name, which server-side apply needs", r.subject.Kind),
-			Help:    "set metadata.name; generateName works only with --server-side=false",
-		})
+		r.add(cause.Cause{Rule: cause.ApplyWithoutName, Fields: []string{"metadata.name"}})
 	}
 	if r.manifest.GetManagedFields() != nil {
-		r.reject("api/invalid", errors.New("metadata.managedFields must be left out"), "metadata.managedFields")
+		r.reject(cause.RequestRejected, errors.New("metadata.managedFields must be left out"), "metadata.managedFields")
 	}
 	live := r.live()
 	if uid := r.manifest.GetUID(); uid != "" && (live == nil || live.meta().GetUID() != uid) {
-		r.reject("api/invalid", errors.New("metadata.uid names an object that does not exist"), "metadata.uid")
+		r.reject(cause.RequestRejected, errors.New("metadata.uid names an object that does not exist"), "metadata.uid")
 	}
 	if version := r.manifest.GetResourceVersion(); version != "" && live != nil && live.meta().GetResourceVersion() != version {
-		r.reject("api/invalid", errors.New("metadata.resourceVersion is not the live object's"), "metadata.resourceVersion")
+		r.reject(cause.RequestRejected, errors.New("metadata.resourceVersion is not the live object's"), "metadata.resourceVersion")
 	}
 	r.checkListKeys()
 	return !r.Refused()
@@ -78,7 +73,7 @@ const unknownManager = "unknown"
 func (r *request) merge(live *entry, options ApplyOptions) runtime.Object {
 	manager, current, err := r.managed(live, options)
 	if err != nil {
-		r.reject("api/invalid", err)
+		r.reject(cause.RequestRejected, err)
 		return nil
 	}
 	merged, err := manager.Apply(current.DeepCopyObject(), r.manifest.DeepCopy(), options.Manager, options.Force)
@@ -91,7 +86,7 @@ func (r *request) merge(live *entry, options ApplyOptions) runtime.Object {
 		merged, err = r.kind.toVersioned(merged)
 	}
 	if err != nil {
-		r.reject("api/invalid", err)
+		r.reject(cause.RequestRejected, err)
 		return nil
 	}
 	return merged

@@ -1,15 +1,13 @@
 package apiserver
 
 import (
-	"fmt"
-
 	"k8s.io/kubernetes/pkg/apis/core"
 	"k8s.io/kubernetes/pkg/apis/core/helper"
 	"k8s.io/kubernetes/pkg/apis/scheduling"
 	"k8s.io/kubernetes/plugin/pkg/admission/priority"
 	"k8s.io/kubernetes/plugin/pkg/admission/storage/persistentvolume/resize"
 
-	"github.com/berth-sh/berth/internal/report"
+	"github.com/berth-sh/berth/internal/cause"
 )
 
 // checkClasses runs the validating plugins for claims and priority classes.
@@ -21,7 +19,7 @@ func (r *request) checkClasses() {
 		}
 	case *scheduling.PriorityClass:
 		if err := r.ask(priority.PluginName); err != nil {
-			r.reject("reference/conflict", err, "globalDefault")
+			r.reject(cause.ReferenceConflict, err, "globalDefault")
 		}
 	}
 }
@@ -29,19 +27,12 @@ func (r *request) checkClasses() {
 func (r *request) checkResize(claim, old *core.PersistentVolumeClaim) {
 	err := r.ask(resize.PluginName)
 	class := helper.GetPersistentVolumeClaimClass(old)
-	if err == nil || class != "" && r.find(storageClassKind, key{name: class}) == nil && !r.needs(storageClassKind, "") {
+	if err == nil || class != "" && r.find(storageClassKind, key{name: class}) == nil && !r.Needs(storageClassKind, "") {
 		return
 	}
-	from, to := old.Spec.Resources.Requests[core.ResourceStorage], claim.Spec.Resources.Requests[core.ResourceStorage]
-	reason := fmt.Sprintf("StorageClass %s does not allow volume expansion", class)
-	if old.Status.Phase != core.ClaimBound {
-		reason = "it is not bound yet"
-	} else if class == "" {
-		reason = "it has no storage class"
+	rule := cause.ClaimCannotGrow{
+		From: old.Spec.Resources.Requests[core.ResourceStorage], To: claim.Spec.Resources.Requests[core.ResourceStorage],
+		Bound: old.Status.Phase == core.ClaimBound,
 	}
-	r.add(report.Finding{
-		Code: "upgrade/claim-resize", Fields: []string{"spec.resources.requests[storage]"},
-		Message: fmt.Sprintf("%s cannot grow from %s to %s, because %s", r.subject, &from, &to, reason),
-		Help:    fmt.Sprintf("keep the size at %s, or ask an admin to set allowVolumeExpansion on the class", &from),
-	})
+	r.add(cause.Cause{Rule: rule, Related: key{name: class}.ref(storageClassKind), Fields: []string{"spec.resources.requests[storage]"}})
 }

@@ -93,16 +93,16 @@ func (c *cluster) play(t *testing.T, steps []step) {
 	namespace := c.Namespace(t)
 	c.helm.Namespace = namespace
 	sent := map[string]*unstructured.Unstructured{}
-	carried := apiserver.New(c.snapshot(t, namespace, sent), namespace)
+	carried := serve(c.snapshot(t, namespace, sent), namespace)
 	for i, s := range steps {
 		_, changes := s.verb()
 		object := example(t, namespace, string(changes))
 		id := object.GetKind() + "/" + object.GetName()
-		for _, server := range []*apiserver.Server{carried, apiserver.New(c.snapshot(t, namespace, sent), namespace)} {
+		for _, server := range []*apiserver.Server{carried, serve(c.snapshot(t, namespace, sent), namespace)} {
 			if !t.Failed() {
-				expect(t, s.rehearse(server, sent[id], object).Findings, s.Want, s.Mentions...)
+				expect(t, s.rehearse(server, sent[id], object).Causes, s.Want, s.Mentions...)
 			}
-			if unchecked := server.Unchecked(); len(unchecked) > 0 {
+			if unchecked := server.Gaps(); len(unchecked) > 0 {
 				t.Errorf("unchecked on a complete snapshot: %v", unchecked)
 			}
 		}
@@ -115,7 +115,7 @@ func (c *cluster) play(t *testing.T, steps []step) {
 		}
 		// A policy that the rehearsal itself has just bound may not be in force yet, and only warns.
 		if strings.HasSuffix(object.GetKind(), "PolicyBinding") {
-			carried = apiserver.New(c.snapshot(t, namespace, sent), namespace)
+			carried = serve(c.snapshot(t, namespace, sent), namespace)
 		}
 	}
 }

@@ -8,13 +8,13 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
 
-	"github.com/berth-sh/berth/internal/report"
+	"github.com/berth-sh/berth/internal/cause"
 	"github.com/berth-sh/berth/internal/snapshot"
 )
 
 // decode returns a manifest as a new, defaulted object of its version, or nil if it is refused.
-// An unknown field is an error in a strict request, and otherwise is dropped with a warning.
-func (r *request) decode(manifest *unstructured.Unstructured, unknownFields report.Severity) runtime.Object {
+// An unknown field blocks a strict request, and otherwise is dropped.
+func (r *request) decode(manifest *unstructured.Unstructured, unknownFields cause.Effect) runtime.Object {
 	object, unknown, err := r.kind.decode(manifest)
 	if err != nil {
 		r.explainTypes(manifest, err)
@@ -27,19 +27,19 @@ func (r *request) decode(manifest *unstructured.Unstructured, unknownFields repo
 		return nil
 	}
 	if r.kind.strategy == nil {
-		r.Skip("the fields of "+apiName(r.kind.gvk), r.whyNoSchema())
+		r.Skip(r.noSchema())
 	}
 	return object
 }
 
-func (r *request) whyNoSchema() string {
-	switch {
-	case !r.kind.Custom:
-		return "Berth has no rules for this version of the kind"
-	case r.Knows(snapshot.CRD, ""):
-		return "no usable CustomResourceDefinition describes the kind"
+func (r *request) noSchema() cause.Gap {
+	gap := cause.Gap{Part: cause.FieldsOfKind, Object: cause.Ref{Kind: r.subject.Kind, Name: apiName(r.kind.gvk)}, Reason: cause.NoUsableCRD}
+	if !r.kind.Custom {
+		gap.Reason = cause.NoRulesForVersion
+	} else if !r.Knows(snapshot.CRD, "") {
+		gap.Reason, gap.Detail = cause.CRDUnread, r.snap.Unread(snapshot.CRD).Detail
 	}
-	return "its CustomResourceDefinition is unknown: " + r.snap.Gap(snapshot.CRD).Why
+	return gap
 }
 
 func (k *kind) decode(manifest *unstructured.Unstructured) (object runtime.Object, unknown []string, err error) {
@@ -64,26 +64,26 @@ func (k *kind) decode(manifest *unstructured.Unstructured) (object runtime.Objec
 	return object, unknown, nil
 }
 
-func (r *request) unknownField(path string, severity report.Severity) report.Finding {
-	f := report.Finding{
-		Code: "api/unknown-field", Severity: severity, Fields: []string{path}, Container: containerAt(r.manifest, path),
-		Message: fmt.Sprintf("%s sets %s, which is not a field of a %s", r.subject, path, r.subject.Kind),
-		Help:    "check its spelling and its indentation",
+func (r *request) unknownField(path string, effect cause.Effect) cause.Cause {
+	c := cause.Cause{Rule: cause.UnknownField, Effect: effect, Detail: path, Fields: []string{path}, Container: containerAt(r.manifest, path)}
+	if r.minor <= newestMinor || r.kind.Custom {
+		if effect != cause.Blocks {
+			c.Notes = []cause.Note{{Topic: cause.FieldDropped}}
+		}
+		return c
 	}
-	switch {
-	case r.minor > newestMinor && !r.kind.Custom:
-		f.Severity, f.Notes = report.Warning, []string{fmt.Sprintf("Berth knows the fields of Kubernetes 1.%d, and the cluster is newer", newestMinor)}
-		r.Skip(fmt.Sprintf("fields newer than Kubernetes 1.%d", newestMinor), "Berth has no rules for them")
-	case severity != report.Error:
-		f.Notes = []string{"client-side apply drops the field, so it has no effect"}
+	newest := fmt.Sprintf("1.%d", newestMinor)
+	note, gap := cause.Note{Topic: cause.ClusterIsNewer, Detail: newest}, cause.Gap{Part: cause.NewerFields, Reason: cause.NoRulesForFields, Detail: newest}
+	if r.Skip(gap); effect != cause.Blocks {
+		return c.With(note)
 	}
-	return f
+	return c.Doubted(cause.Doubt{Note: note, Gap: gap})
 }
 
 // forgetImmutability lets the placeholders of a redacted Secret be overwritten.
 func (r *request) forgetImmutability(live runtime.Object) {
 	if secret, ok := live.(*corev1.Secret); ok && secret.Immutable != nil && *secret.Immutable {
 		secret.Immutable = nil
-		r.Skip("changes to immutable "+r.subject.String(), "the snapshot holds no Secret data")
+		r.skip(cause.ImmutableSecret, cause.SecretDataRedacted)
 	}
 }

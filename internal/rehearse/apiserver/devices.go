@@ -2,7 +2,6 @@ package apiserver
 
 import (
 	"cmp"
-	"fmt"
 	"slices"
 	"strings"
 
@@ -18,10 +17,13 @@ import (
 	evaluators "k8s.io/kubernetes/pkg/quota/v1/evaluator/core"
 	"k8s.io/utils/clock"
 
-	"github.com/berth-sh/berth/internal/report"
+	"github.com/berth-sh/berth/internal/cause"
 )
 
-var claimTemplateKind = schema.GroupKind{Group: resourcev1.GroupName, Kind: "ResourceClaimTemplate"}
+var (
+	claimTemplateKind = schema.GroupKind{Group: resourcev1.GroupName, Kind: "ResourceClaimTemplate"}
+	resourceClaims    = schema.GroupResource{Group: resourcev1.GroupName, Resource: "resourceclaims"}
+)
 
 // chargerFor is evaluatorFor, with the devices that pods get through ResourceClaimTemplates.
 func (s *Server) chargerFor(resource schema.GroupResource) quota.Evaluator {
@@ -31,13 +33,18 @@ func (s *Server) chargerFor(resource schema.GroupResource) quota.Evaluator {
 	return s.evaluatorFor(resource)
 }
 
-// PodUsage is what a pod holds of quotas, with the claims that are made for it.
-func (s *Server) PodUsage(pod *corev1.Pod) corev1.ResourceList {
-	// Only what is no pod has no usage.
-	usage, _ := s.chargerFor(schema.GroupResource{Resource: "pods"}).Usage(pod)
-	return usage
+// PodUsage is what a pod holds of one ResourceQuota of its namespace, with the ResourceClaims that are made for it.
+// It is nil if the quota's scopes do not match the pod.
+func (s *Server) PodUsage(pod *corev1.Pod, quotaName string) corev1.ResourceList {
+	for _, a := range s.ledger(cmp.Or(pod.Namespace, s.namespace)).accounts {
+		if a.quota.Name == quotaName {
+			return a.usage(s, newEntry(pod))
+		}
+	}
+	return nil
 }
 
+// claimEvaluator is built apart from the others, since NewEvaluators would tie it to the feature gates of one moment.
 func (s *Server) claimEvaluator() quota.Evaluator {
 	classes := extendedresourcecache.NewExtendedResourceCache(klog.Background())
 	for _, class := range List[resourcev1.DeviceClass](s, "") {
@@ -112,10 +119,9 @@ func (r *request) checkAdminAccess() {
 	}
 	walk(nil, r.plain(r.object).Object["spec"], func(steps []any, name string, value any) {
 		if request, _ := value.(map[string]any); name == "exactly" && request["adminAccess"] == true {
-			r.add(report.Finding{
-				Code: "api/invalid", Fields: []string{"spec." + pathOf(steps).Child("adminAccess").String()},
-				Message: fmt.Sprintf("%s asks for admin access to devices, which needs the label %s on its namespace", r.subject, resourcev1.DRAAdminNamespaceLabelKey),
-				Help:    "leave adminAccess out: it reaches devices that others are using",
+			r.add(cause.Cause{
+				Rule: cause.DeviceAdminAccess, Detail: resourcev1.DRAAdminNamespaceLabelKey,
+				Fields: []string{"spec." + pathOf(steps).Child("adminAccess").String()},
 			})
 		}
 	})

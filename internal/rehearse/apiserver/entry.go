@@ -8,7 +8,7 @@ import (
 	utilruntime "k8s.io/apimachinery/pkg/util/runtime"
 )
 
-// entry is a stored object. It converts between its two forms only when asked, and once.
+// entry is a stored object, which never changes, so that forks can share it. It converts between its two forms only when asked, and once.
 type entry struct {
 	gvk            schema.GroupVersionKind
 	key            key
@@ -18,6 +18,8 @@ type entry struct {
 	// applied is the manifest with which appliedBy created the object. They stand in for managedFields, which are costly to compute.
 	applied   *unstructured.Unstructured
 	appliedBy string
+	// defines holds the compiled kinds of a CustomResourceDefinition.
+	defines map[schema.GroupVersionKind]*kind
 }
 
 func newEntry(object runtime.Object) *entry {

@@ -13,8 +13,8 @@ import (
 	"k8s.io/kubernetes/pkg/apis/core"
 	"k8s.io/kubernetes/pkg/apis/networking"
 
+	"github.com/berth-sh/berth/internal/cause"
 	"github.com/berth-sh/berth/internal/grant"
-	"github.com/berth-sh/berth/internal/report"
 	"github.com/berth-sh/berth/internal/snapshot"
 )
 
@@ -46,10 +46,15 @@ func (r *request) checkGrants() {
 
 func (r *request) refuseAll(refusals []grant.Refusal) {
 	for _, refusal := range refusals {
-		if r.add(refusal.Finding(r.subject)); refusal.Code == grant.AcceleratorCode {
+		if r.add(notGranted(refusal)); refusal.Code == grant.AcceleratorCode {
 			r.ungranted = append(r.ungranted, corev1.ResourceName(grant.QuotaKey(grant.ClassResource(refusal.What))))
 		}
 	}
+}
+
+func notGranted(refusal grant.Refusal) cause.Cause {
+	rule := cause.NotGranted{Policy: refusal.Code, Instead: refusal.Instead, Command: refusal.Command}
+	return cause.Cause{Rule: rule, Detail: refusal.Problem, Container: refusal.Container, Fields: refusal.Fields}
 }
 
 // plain is an object of the request's kind as a manifest, or nil for none.
@@ -71,12 +76,12 @@ func (r *request) checkPodGrants(terms grant.Terms) {
 	}
 	pod := versionedPod(r.object)
 	for _, refusal := range terms.JudgePod(pod, versionedPod(r.old), defaults) {
-		f := refusal.Finding(r.subject)
+		c := notGranted(refusal)
 		switch refusal.Code {
 		case grant.AcceleratorCode:
 			r.ungranted = append(r.ungranted, corev1.ResourceName(grant.QuotaKey(refusal.What)))
 		case grant.TolerationCode:
-			r.blameRuntimeClass(&f, pod)
+			r.blameRuntimeClass(&c, pod)
 		case grant.PriorityCode:
 			if r.find(snapshot.PriorityClass, key{name: refusal.What}) != nil {
 				break
@@ -84,9 +89,9 @@ func (r *request) checkPodGrants(terms grant.Terms) {
 			if r.Knows(snapshot.PriorityClass, "") {
 				continue // That it does not exist is reported already.
 			}
-			f.Severity, f.Notes = report.Warning, []string{"it needs no grant if it is the cluster's default, which the snapshot does not show"}
+			c = c.Doubted(cause.Doubt{Note: cause.Note{Topic: cause.MayBeDefaultPriority}, Gap: r.snap.Unread(snapshot.PriorityClass)})
 		}
-		r.add(f)
+		r.add(c)
 	}
 }
 
@@ -101,15 +106,15 @@ func versionedPod(internal runtime.Object) *corev1.Pod {
 }
 
 // blameRuntimeClass points at the class, if a toleration comes from there and not from the chart.
-func (r *request) blameRuntimeClass(f *report.Finding, pod *corev1.Pod) {
+func (r *request) blameRuntimeClass(c *cause.Cause, pod *corev1.Pod) {
 	if pod.Spec.RuntimeClassName == nil {
 		return
 	}
 	class := Get[nodev1.RuntimeClass](r.Server, "", *pod.Spec.RuntimeClassName)
 	for i, toleration := range pod.Spec.Tolerations {
-		if class != nil && class.Scheduling != nil && f.Fields[0] == fmt.Sprintf("spec.tolerations[%d]", i) &&
+		if class != nil && class.Scheduling != nil && c.Fields[0] == fmt.Sprintf("spec.tolerations[%d]", i) &&
 			slices.ContainsFunc(class.Scheduling.Tolerations, func(added corev1.Toleration) bool { return added.MatchToleration(&toleration) }) {
-			f.Fields, f.Notes = []string{"spec.runtimeClassName"}, []string{fmt.Sprintf("RuntimeClass %s adds the toleration", class.Name)}
+			c.Fields, c.Notes = []string{"spec.runtimeClassName"}, []cause.Note{{Topic: cause.TolerationAdded, Object: key{name: class.Name}.ref(runtimeClassKind)}}
 		}
 	}
 }
@@ -141,13 +146,9 @@ func (r *request) narrowNetworkPolicy() {
 	narrowed, err := r.kind.toInternal(newEntry(manifest).typed())
 	utilruntime.Must(err)
 	policy.Spec.Ingress = narrowed.(*networking.NetworkPolicy).Spec.Ingress
-	f := report.Finding{
-		Code: "security/network-narrowed", Severity: report.Note, Fields: fields,
-		Message: fmt.Sprintf("%s is narrowed so that it admits no other workspace, because workspace %s is isolated", r.subject, terms.Workspace),
-		Help:    fmt.Sprintf("if others need access, have an admin run `berth workspace grant %s --allow-from WORKSPACE`", terms.Workspace),
-	}
+	c := cause.Cause{Rule: cause.NetworkPolicyNarrowed, Effect: cause.Informs, Detail: terms.Workspace, Fields: fields}
 	if r.minor < 36 {
-		f.Notes = []string{"before Kubernetes 1.36 only a deployment through Berth is narrowed, and the cluster refuses the policy from anyone else"}
+		c.Notes = []cause.Note{{Topic: cause.NarrowedOnlyByBerth}}
 	}
-	r.add(f)
+	r.add(c)
 }

@@ -1,17 +1,15 @@
 package apiserver
 
 import (
-	"fmt"
 	"regexp"
 	"slices"
-	"strings"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 	"k8s.io/kubernetes/pkg/apis/core"
 
-	"github.com/berth-sh/berth/internal/report"
+	"github.com/berth-sh/berth/internal/cause"
 )
 
 // explainUpdate sorts the errors of an update by their cause. An error that the manifest has by
@@ -28,7 +26,7 @@ func (r *request) explainUpdate(errs field.ErrorList) {
 	var invalid, leftover, frozen field.ErrorList
 	for _, err := range inOrder(errs) {
 		switch {
-		case hasError(ofManifest, err) || err.Origin == portInUse:
+		case hasError(ofManifest, err) || err.Origin == string(cause.NodePortInUse):
 			invalid = append(invalid, err)
 		case hasError(ofMerged, err):
 			leftover = append(leftover, err)
@@ -43,12 +41,7 @@ func (r *request) explainUpdate(errs field.ErrorList) {
 		return
 	}
 	for _, err := range leftover {
-		r.add(report.Finding{
-			Code: "upgrade/leftover-field", Fields: r.fieldsOf(err), Container: r.containerAt(err.Field),
-			Message: fmt.Sprintf("%s clashes with a field that its live object keeps: %s", r.subject, r.describe(err)),
-			Notes:   []string{"the manifest is valid by itself, but an upgrade leaves in place what Kubernetes or another manager set"},
-			Help:    "remove the field from the live object with kubectl patch, or delete the object, and upgrade again",
-		})
+		r.add(r.fieldCause(cause.LeftoverField{FieldError: fieldError(err)}, err))
 	}
 }
 
@@ -69,37 +62,21 @@ func hasError(errs field.ErrorList, err *field.Error) bool {
 	})
 }
 
-func (r *request) immutable(errs field.ErrorList) report.Finding {
-	f := report.Finding{Code: "upgrade/immutable-field", Help: "keep the live value, or delete the object so that the upgrade creates it anew"}
-	var places []string
+func (r *request) immutable(errs field.ErrorList) cause.Cause {
+	c := cause.Cause{Rule: cause.ImmutableField}
 	for _, err := range errs {
-		for _, path := range r.changesBelow(err.Field) {
-			f.Fields = append(f.Fields, path)
-			// More or less of one resource or another is one and the same change.
-			places = append(places, containerResources.ReplaceAllString(path, "$1"))
-		}
-		f.Notes = append(f.Notes, err.Field+": "+rule(err))
+		c.Fields = append(c.Fields, r.changesBelow(err.Field)...)
+		c.Notes = append(c.Notes, cause.Note{Topic: cause.FurtherReply, Detail: err.Field + ": " + brokenRule(err)})
 	}
-	slices.Sort(places)
-	slices.Sort(f.Fields)
-	places, f.Fields, f.Notes = slices.Compact(places), slices.Compact(f.Fields), slices.Compact(f.Notes)
-	f.Container = r.containerAt(places[0])
-	if len(places) > 3 {
-		places = append(places[:3], fmt.Sprintf("%d more fields", len(places)-3))
-	}
-	f.Message = fmt.Sprintf("%s cannot be changed in place, and the upgrade changes %s", r.subject, strings.Join(places, ", "))
-	if r.subject.Kind == "PersistentVolumeClaim" {
-		f.Help = "keep the live value"
-	}
-	return f
+	slices.Sort(c.Fields)
+	c.Fields, c.Notes, c.Container = slices.Compact(c.Fields), slices.Compact(c.Notes), r.containerAt(c.Fields[0])
+	return c
 }
-
-var containerResources = regexp.MustCompile(`^(.*ontainers\[\d+\]\.resources).*`)
 
 // mutable matches what may change in the kinds whose validation blames the whole spec.
 var mutable = map[string]*regexp.Regexp{
 	"Pod":                   regexp.MustCompile(`^spec\.(\w+\[\d+\]\.image$|activeDeadlineSeconds|schedulingGates)`),
-	"StatefulSet":           regexp.MustCompile(`^spec\.(replicas|ordinals|template|updateStrategy|revisionHistoryLimit|persistentVolumeClaimRetentionPolicy|minReadySeconds)\b`),
+	"StatefulSet.apps":      regexp.MustCompile(`^spec\.(replicas|ordinals|template|updateStrategy|revisionHistoryLimit|persistentVolumeClaimRetentionPolicy|minReadySeconds)\b`),
 	"PersistentVolumeClaim": regexp.MustCompile(`^spec\.(resources\.requests|volumeAttributesClassName)`),
 }
 
@@ -112,7 +89,7 @@ func (r *request) changesBelow(blamed string) []string {
 	}
 	changes := differences(nil, toUnstructured(before).Object, toUnstructured(after).Object)
 	changes = slices.DeleteFunc(changes, func(path string) bool { return !within(path, blamed) })
-	if allowed := mutable[r.subject.Kind]; allowed != nil && blamed == "spec" {
+	if allowed := mutable[r.subject.Kind.String()]; allowed != nil && blamed == "spec" {
 		if frozen := slices.DeleteFunc(slices.Clone(changes), allowed.MatchString); len(frozen) > 0 {
 			return frozen
 		}

@@ -2,7 +2,6 @@ package apiserver
 
 import (
 	"cmp"
-	"fmt"
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
@@ -11,8 +10,8 @@ import (
 	"k8s.io/kubernetes/pkg/apis/networking"
 	"k8s.io/utils/ptr"
 
+	"github.com/berth-sh/berth/internal/cause"
 	"github.com/berth-sh/berth/internal/grant"
-	"github.com/berth-sh/berth/internal/report"
 	"github.com/berth-sh/berth/internal/snapshot"
 )
 
@@ -34,30 +33,28 @@ func (r *request) checkIngressSource(terms grant.Terms) {
 	if source == "" {
 		return
 	}
-	r.add(report.Finding{
-		Code: "security/ingress-isolated", Severity: report.Warning, Fields: []string{"spec.ingressClassName"},
-		Message: fmt.Sprintf("requests for %s may not reach its pods, because workspace %s is isolated", r.subject, terms.Workspace),
-		Notes:   []string{"they come from " + source + ", and the isolation admits only pods"},
-		Help:    fmt.Sprintf("have an admin run `berth workspace grant %s --allow-from CIDR` with those addresses", terms.Workspace),
+	r.add(cause.Cause{
+		Rule: cause.IngressIsolated, Effect: cause.Degrades, Detail: terms.Workspace,
+		Fields: []string{"spec.ingressClassName"}, Notes: []cause.Note{{Topic: source}},
 	})
 }
 
 // outsideSource says where the requests of an IngressClass come from, if that is known to be outside the pods' network.
-func (r *request) outsideSource(name string) string {
-	const cloud, nameLabel = "the cloud's load balancer", "app.kubernetes.io/name"
+func (r *request) outsideSource(name string) cause.Topic {
+	const nameLabel = "app.kubernetes.io/name"
 	class := Get[networkingv1.IngressClass](r.Server, "", name)
 	switch {
 	case class == nil && (slices.Contains(cloudClasses, name) || name == "" && r.onGKE()):
-		return cloud
+		return cause.FromLoadBalancer
 	case class == nil:
 		return ""
 	case slices.Contains(cloudControllers, class.Spec.Controller):
-		return cloud
+		return cause.FromLoadBalancer
 	}
 	// Nothing links a class to its controller's pods but the labels and the namespace that their chart gives both.
 	app, namespace := class.Labels[nameLabel], cmp.Or(class.Annotations["meta.helm.sh/release-namespace"], metav1.NamespaceSystem)
 	if app != "" && slices.ContainsFunc(List[corev1.Pod](r.Server, namespace), func(p *corev1.Pod) bool { return p.Spec.HostNetwork && p.Labels[nameLabel] == app }) {
-		return "the nodes, since the ingress controller is on the host's network"
+		return cause.FromHostNetwork
 	}
 	return ""
 }

@@ -1,19 +1,21 @@
 package apiserver
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"reflect"
+	"regexp"
 	"slices"
 	"strings"
 
 	"k8s.io/apimachinery/pkg/util/validation/field"
 	"k8s.io/kubernetes/pkg/apis/core"
 
-	"github.com/berth-sh/berth/internal/report"
+	"github.com/berth-sh/berth/internal/cause"
 )
 
-// explainInvalid makes one finding for each field, however many rules it breaks.
+// explainInvalid makes one cause for each field, however many rules it breaks.
 func (r *request) explainInvalid(errs field.ErrorList) {
 	byField := map[string]int{}
 	for _, err := range inOrder(errs) {
@@ -22,12 +24,12 @@ func (r *request) explainInvalid(errs field.ErrorList) {
 			id += r.showBad(err)
 		}
 		if i, seen := byField[id]; seen {
-			if note := rule(err); note != "" && !strings.Contains(r.Findings[i].Message, note) {
-				r.Findings[i].Notes = append(r.Findings[i].Notes, note)
+			if reply := brokenRule(err); !strings.Contains(r.Causes[i].Detail, reply) {
+				r.Causes[i] = r.Causes[i].With(cause.Note{Topic: cause.FurtherReply, Detail: reply})
 			}
 			continue
 		}
-		byField[id] = len(r.Findings)
+		byField[id] = len(r.Causes)
 		r.add(r.invalid(err))
 	}
 }
@@ -44,22 +46,37 @@ func inOrder(errs field.ErrorList) field.ErrorList {
 	return errs
 }
 
-func (r *request) invalid(err *field.Error) report.Finding {
-	f := report.Finding{
-		Code: "api/invalid", Fields: r.fieldsOf(err), Container: r.containerAt(err.Field),
-		Message: fmt.Sprintf("%s is invalid: %s", r.subject, r.describe(err)),
+var quoted = regexp.MustCompile(`"([^"]*)"`)
+
+func (r *request) invalid(err *field.Error) cause.Cause {
+	if rule := cause.Simple(err.Origin); rule == cause.NodePortInUse || rule == cause.NodePortOutOfRange {
+		return r.fieldCause(rule, err)
+	}
+	rule := cause.Invalid{FieldError: fieldError(err)}
+	if value := reflect.Indirect(reflect.ValueOf(err.BadValue)); value.Kind() == reflect.String && r.showBad(err) != "" {
+		rule.Value = value.String()
+	}
+	_, supported, _ := strings.Cut(brokenRule(err), "supported values: ")
+	for _, match := range quoted.FindAllStringSubmatch(supported, -1) {
+		rule.Supported = append(rule.Supported, match[1])
 	}
 	switch {
-	case err.Origin == portInUse:
-		f.Code, f.Help = "api/node-port-in-use", "choose another port, or leave nodePort out to have one assigned"
 	case err.Type == field.ErrorTypeNotFound && strings.Contains(err.Field, ".volumeMounts["):
-		f.Help = fmt.Sprintf("add a volume named %s to the pod, or remove the mount", r.showBad(err))
+		rule.Mistake = cause.MountWithoutVolume
 	case strings.Contains(err.Detail, "`selector` does not match"):
-		f.Help = "give the pod every label of the selector, with the same value"
+		rule.Mistake = cause.SelectorMismatch
 	case strings.Contains(err.Detail, "must be less than or equal to") && strings.HasSuffix(err.Field, ".requests"):
-		f.Help = "lower the request or raise the limit"
+		rule.Mistake = cause.RequestAboveLimit
 	}
-	return f
+	return r.fieldCause(rule, err)
+}
+
+func (r *request) fieldCause(rule cause.Rule, err *field.Error) cause.Cause {
+	return cause.Cause{Rule: rule, Detail: r.reply(err), Fields: r.fieldsOf(err), Container: r.containerAt(err.Field)}
+}
+
+func fieldError(err *field.Error) cause.FieldError {
+	return cause.FieldError{Field: err.Field, Type: err.Type}
 }
 
 // fieldsOf narrows the errors that blame a whole map, and name the entry only by its value or in their text.
@@ -83,24 +100,20 @@ func (r *request) fieldsOf(err *field.Error) []string {
 	return []string{err.Field}
 }
 
-func (r *request) describe(err *field.Error) string {
+// reply is an error as cause.FieldError describes it, without any value that may not be shown.
+func (r *request) reply(err *field.Error) string {
 	subject := strings.TrimSpace(strings.TrimPrefix(err.Field, "<nil>") + " " + r.showBad(err))
-	detail := rule(err)
-	switch {
-	case err.Type == field.ErrorTypeRequired:
-		return strings.TrimSuffix(err.Field+" is required: "+detail, ": ")
-	case err.Type == field.ErrorTypeNotFound:
-		return subject + " refers to nothing that exists"
-	case err.Type == field.ErrorTypeDuplicate:
-		return subject + " appears twice"
-	case detail == "":
-		detail = strings.ToLower(err.Type.String())
+	switch err.Type {
+	case field.ErrorTypeRequired:
+		return brokenRule(err)
+	case field.ErrorTypeNotFound, field.ErrorTypeDuplicate:
+		return subject
 	}
-	return strings.TrimPrefix(subject+": "+detail, ": ")
+	return strings.TrimPrefix(subject+": "+cmp.Or(brokenRule(err), strings.ToLower(err.Type.String())), ": ")
 }
 
-// rule is an error's detail without the examples or the diff that some end in.
-func rule(err *field.Error) string {
+// brokenRule is an error's detail without the examples or the diff that some end in.
+func brokenRule(err *field.Error) string {
 	detail, _, _ := strings.Cut(err.Detail, "\n")
 	detail, _, _ = strings.Cut(detail, " (e.g. ")
 	return clip(detail)

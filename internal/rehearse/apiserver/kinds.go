@@ -69,7 +69,13 @@ func (s *Server) kind(gvk schema.GroupVersionKind) *kind {
 func (s *Server) otherKind(gvk schema.GroupVersionKind) *kind {
 	for _, crd := range s.findAll(snapshot.CRD, "") {
 		if strings.HasSuffix(crd.key.name, "."+gvk.Group) && slices.Contains(servedBy(crd.unstructured()), gvk) {
-			return customKind(crd.unstructured(), gvk)
+			if crd.defines == nil {
+				crd.defines = map[schema.GroupVersionKind]*kind{}
+			}
+			if crd.defines[gvk] == nil {
+				crd.defines[gvk] = customKind(crd.unstructured(), gvk)
+			}
+			return crd.defines[gvk]
 		}
 	}
 	ruledOut := s.snap.APIVersions != nil || isBuiltInGroup(gvk.Group) || s.Knows(snapshot.CRD, "") && !s.aggregates(gvk)

@@ -5,16 +5,17 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"sync"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	utilruntime "k8s.io/apimachinery/pkg/util/runtime"
 	"k8s.io/apimachinery/pkg/util/sets"
 	quota "k8s.io/apiserver/pkg/quota/v1"
 	"k8s.io/apiserver/pkg/quota/v1/generic"
 	evaluators "k8s.io/kubernetes/pkg/quota/v1/evaluator/core"
-	"k8s.io/utils/clock"
 
-	"github.com/berth-sh/berth/internal/report"
+	"github.com/berth-sh/berth/internal/cause"
 	"github.com/berth-sh/berth/internal/snapshot"
 )
 
@@ -44,6 +45,17 @@ func (s *Server) ledger(namespace string) *ledger {
 	}
 	return book
 }
+
+// restarted is a copy that follows the quotas from their present use. It shares the lists, which are replaced and never changed.
+func (l *ledger) restarted() *ledger {
+	copied := &ledger{}
+	for _, a := range l.accounts {
+		copied.accounts = append(copied.accounts, &account{quota: new(*a.quota), before: a.quota.Status.Used, peak: a.quota.Status.Used, guessed: a.guessed})
+	}
+	return copied
+}
+
+func (a *account) ref() cause.Ref { return key{a.quota.Namespace, a.quota.Name}.ref(quotaKind) }
 
 // openAccount trusts the use that is recorded, and adds up the rest from the objects.
 func (s *Server) openAccount(q *corev1.ResourceQuota, recorded corev1.ResourceList) *account {
@@ -92,21 +104,21 @@ func (s *Server) kindCharged(name corev1.ResourceName) (schema.GroupKind, bool) 
 	return schema.GroupKind{Kind: definition}, isCount
 }
 
+// coreEvaluators keep no state, and list no objects here.
+var coreEvaluators = sync.OnceValue(func() quota.Registry {
+	all, err := evaluators.NewEvaluators(nil, nil, func(resource schema.GroupVersionResource) bool { return resource.GroupResource() != resourceClaims })
+	utilruntime.Must(err)
+	return generic.NewRegistry(all)
+})
+
 func (s *Server) evaluatorFor(resource schema.GroupResource) quota.Evaluator {
-	var alias corev1.ResourceName
-	switch resource.String() {
-	case "pods":
-		return evaluators.NewPodEvaluator(nil, clock.RealClock{})
-	case "services":
-		return evaluators.NewServiceEvaluator(nil)
-	case "persistentvolumeclaims":
-		return evaluators.NewPersistentVolumeClaimEvaluator(nil)
-	case "resourceclaims.resource.k8s.io":
+	if resource == resourceClaims {
 		return s.claimEvaluator()
-	case "configmaps", "secrets", "resourcequotas", "replicationcontrollers":
-		alias = corev1.ResourceName(resource.Resource)
 	}
-	return generic.NewObjectCountEvaluator(resource, nil, alias)
+	if evaluator := coreEvaluators().Get(resource); evaluator != nil {
+		return evaluator
+	}
+	return generic.NewObjectCountEvaluator(resource, nil, "")
 }
 
 // usage is what an object, which may be nil, holds of this quota.
@@ -163,15 +175,13 @@ func (l *ledger) reopen(s *Server, name string, next *entry) {
 	l.accounts = append(l.accounts, a)
 }
 
-// Quota follows every key of the quotas in the server's namespace, from the snapshot to now.
-func (s *Server) Quota() []report.QuotaUse {
-	var uses []report.QuotaUse
-	for _, a := range s.ledger(s.namespace).accounts {
+// Quota follows every key of a namespace's quotas, from the fork to now.
+func (s *Server) Quota(namespace string) (uses []cause.QuotaUse) {
+	for _, a := range s.ledger(namespace).accounts {
 		for _, name := range slices.Sorted(maps.Keys(a.quota.Status.Used)) {
-			hard := a.quota.Spec.Hard[name]
-			uses = append(uses, report.QuotaUse{
-				Quota: a.quota.Name, Resource: string(name), Hard: hard.String(),
-				Before: inUnitsOf(hard, a.before[name]), Peak: inUnitsOf(hard, a.peak[name]), After: inUnitsOf(hard, a.quota.Status.Used[name]),
+			uses = append(uses, cause.QuotaUse{
+				Quota: a.quota.Name, Resource: name, Hard: a.quota.Spec.Hard[name].DeepCopy(),
+				Before: a.before[name].DeepCopy(), Peak: a.peak[name].DeepCopy(), After: a.quota.Status.Used[name].DeepCopy(),
 			})
 		}
 	}

@@ -5,7 +5,6 @@ import (
 	"maps"
 	"regexp"
 	"slices"
-	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
@@ -13,15 +12,15 @@ import (
 	"k8s.io/kubernetes/pkg/apis/core"
 	"k8s.io/kubernetes/plugin/pkg/admission/limitranger"
 
+	"github.com/berth-sh/berth/internal/cause"
 	"github.com/berth-sh/berth/internal/limits"
-	"github.com/berth-sh/berth/internal/report"
 )
 
 // bound is one number of a LimitRange. LimitRanger's errors name neither the range nor
 // the container, so after a refusal it is asked again, about one bound and one container at a time.
 type bound struct {
-	limitRange string
-	code       report.Code
+	limitRange cause.Ref
+	rule       cause.Simple
 	resource   corev1.ResourceName
 	amount     resource.Quantity
 	alone      corev1.LimitRangeItem
@@ -30,16 +29,16 @@ type bound struct {
 func boundsOf(limitRange *corev1.LimitRange) []bound {
 	var bounds []bound
 	for _, item := range limitRange.Spec.Limits {
-		each := func(code report.Code, list corev1.ResourceList, place func(corev1.ResourceList) corev1.LimitRangeItem) {
+		each := func(rule cause.Simple, list corev1.ResourceList, place func(corev1.ResourceList) corev1.LimitRangeItem) {
 			for _, name := range slices.Sorted(maps.Keys(list)) {
 				alone := place(corev1.ResourceList{name: list[name]})
 				alone.Type = item.Type
-				bounds = append(bounds, bound{limitRange.Name, code, name, list[name], alone})
+				bounds = append(bounds, bound{key{limitRange.Namespace, limitRange.Name}.ref(limitRangeKind), rule, name, list[name], alone})
 			}
 		}
-		each("limits/below-minimum", item.Min, func(l corev1.ResourceList) corev1.LimitRangeItem { return corev1.LimitRangeItem{Min: l} })
-		each("limits/above-maximum", item.Max, func(l corev1.ResourceList) corev1.LimitRangeItem { return corev1.LimitRangeItem{Max: l} })
-		each("limits/ratio", item.MaxLimitRequestRatio, func(l corev1.ResourceList) corev1.LimitRangeItem {
+		each(cause.BelowLimitRangeMinimum, item.Min, func(l corev1.ResourceList) corev1.LimitRangeItem { return corev1.LimitRangeItem{Min: l} })
+		each(cause.AboveLimitRangeMaximum, item.Max, func(l corev1.ResourceList) corev1.LimitRangeItem { return corev1.LimitRangeItem{Max: l} })
+		each(cause.AboveLimitRangeRatio, item.MaxLimitRequestRatio, func(l corev1.ResourceList) corev1.LimitRangeItem {
 			return corev1.LimitRangeItem{MaxLimitRequestRatio: l}
 		})
 	}
@@ -64,8 +63,8 @@ func (r *request) checkLimits() bool {
 	if !isClaim && (!isPod || r.old != nil) {
 		return true
 	}
-	r.needs(limitRangeKind, r.at.namespace)
-	before := len(r.Findings)
+	r.Needs(limitRangeKind, r.at.namespace)
+	before := len(r.Causes)
 	for _, limitRange := range List[corev1.LimitRange](r.Server, r.at.namespace) {
 		if validateLimits(limitRange, r.object) != nil {
 			for _, b := range boundsOf(limitRange) {
@@ -73,7 +72,7 @@ func (r *request) checkLimits() bool {
 			}
 		}
 	}
-	return len(r.Findings) == before
+	return len(r.Causes) == before
 }
 
 func (r *request) explainBound(b bound) {
@@ -93,36 +92,22 @@ func (r *request) explainBound(b bound) {
 
 var observed = regexp.MustCompile(`but (request|limit|provided ratio) is ([0-9]\S*)$`)
 
-func (r *request) outOfBounds(b bound, container string, err error) report.Finding {
-	subject, per := r.subject.String(), strings.ToLower(strings.TrimPrefix(string(b.alone.Type), "PersistentVolume"))
-	if container != "" {
-		subject = fmt.Sprintf("container %s in %s", container, subject)
-	}
-	name := core.ResourceName(b.resource)
-	f := report.Finding{Code: b.code, Container: container, Notes: r.injected.notes(container, name)}
-	lists := []string{"requests", "limits"}
-	switch match := observed.FindStringSubmatch(err.Error()); {
-	case match == nil:
-		f.Code = "limits/unstated"
-		f.Message = fmt.Sprintf("%s must state its %s for LimitRange %s: %s", subject, b.resource, b.limitRange, strings.ReplaceAll(err.Error(), ".  No", ", and no"))
-		f.Help = fmt.Sprintf("set a request and a limit for %s", b.resource)
-	case b.code == "limits/ratio":
-		ratio := strings.TrimSuffix(strings.TrimRight(match[2], "0"), ".")
-		f.Message = fmt.Sprintf("%s has a %s limit of %s times its request, and LimitRange %s allows %s", subject, b.resource, ratio, b.limitRange, &b.amount)
-		f.Help = fmt.Sprintf("raise the %s request or lower the limit", b.resource)
-		f.Shortfalls = []report.Shortfall{{Holder: "LimitRange " + b.limitRange, Resource: "ratio." + string(b.resource), Needed: ratio, Free: b.amount.String()}}
-	default:
-		side, remedy := "above the maximum", "at most"
-		if b.code == "limits/below-minimum" {
-			side, remedy = "below the minimum", "at least"
+func (r *request) outOfBounds(b bound, container string, err error) cause.Cause {
+	name, lists := core.ResourceName(b.resource), []string{"requests", "limits"}
+	c := cause.Cause{Rule: cause.LimitUnstated{Resource: b.resource}, Related: b.limitRange, Container: container, Detail: err.Error(), Notes: r.injected.notes(container, name)}
+	if match := observed.FindStringSubmatch(err.Error()); match != nil {
+		measure := "ratio"
+		if b.rule != cause.AboveLimitRangeRatio {
+			measure = match[1] + "s"
+			lists = []string{measure}
 		}
-		lists = []string{match[1] + "s"}
-		f.Message = fmt.Sprintf("%s has a %s %s of %s, %s of %s per %s in LimitRange %s", subject, b.resource, match[1], match[2], side, &b.amount, per, b.limitRange)
-		f.Help = fmt.Sprintf("set the %s %s to %s %s per %s", b.resource, match[1], remedy, &b.amount, per)
-		f.Shortfalls = []report.Shortfall{{Holder: "LimitRange " + b.limitRange, Resource: lists[0] + "." + string(b.resource), Needed: match[2], Free: b.amount.String()}}
+		// LimitRanger prints a quantity or a plain decimal.
+		needed, _ := resource.ParseQuantity(match[2])
+		c.Rule, c.Detail = b.rule, string(b.alone.Type)
+		c.Shortfalls = []cause.Shortfall{{Holder: b.limitRange, Resource: corev1.ResourceName(measure+".") + b.resource, Needed: needed, Free: b.amount}}
 	}
-	f.Fields = r.resourceFields(container, name, lists...)
-	return f
+	c.Fields = r.resourceFields(container, name, lists...)
+	return c
 }
 
 // resourceFields are the paths at which the object states a resource, or would.
@@ -163,10 +148,6 @@ func (r *request) warnOfContradictions(stored runtime.Object) {
 		return
 	}
 	for _, c := range limits.Contradictions(limitRange, List[corev1.ResourceQuota](r.Server, r.at.namespace)...) {
-		r.add(report.Finding{
-			Code: "limits/contradictory", Severity: report.Warning, Fields: []string{c.Field},
-			Message: fmt.Sprintf("%s contradicts itself: %s", r.subject, c.Message),
-			Help:    "change one of the two numbers: Kubernetes accepts them, and then refuses pods",
-		})
+		r.add(cause.Cause{Rule: cause.LimitRangeContradictory, Effect: cause.Degrades, Detail: c.Message, Fields: []string{c.Field}})
 	}
 }

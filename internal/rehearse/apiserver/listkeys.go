@@ -8,7 +8,7 @@ import (
 
 	"sigs.k8s.io/structured-merge-diff/v6/typed"
 
-	"github.com/berth-sh/berth/internal/report"
+	"github.com/berth-sh/berth/internal/cause"
 	"github.com/berth-sh/berth/internal/snapshot"
 )
 
@@ -29,16 +29,11 @@ func (r *request) checkListKeys() {
 	}
 	for _, each := range errs {
 		path := indexedPath(r.manifest.Object, each.Path)
-		f := report.Finding{
-			Code: "api/invalid", Fields: []string{path}, Container: containerAt(r.manifest, path),
-			Message: fmt.Sprintf("%s is invalid: %s: %s", r.subject, path, clip(each.ErrorMessage)),
-		}
+		c := cause.Cause{Rule: cause.Invalid{}, Detail: path + ": " + clip(each.ErrorMessage), Fields: []string{path}, Container: containerAt(r.manifest, path)}
 		if selector, ok := strings.CutPrefix(each.ErrorMessage, "duplicate entries for key "); ok {
-			f.Code = "api/duplicate-entry"
-			f.Message = fmt.Sprintf("%s has two entries with %s in %s", r.subject, strings.Trim(selector, "[=]"), path)
-			f.Help = "remove one of them: server-side apply refuses the list"
+			c.Rule, c.Detail = cause.DuplicateEntry{List: path}, strings.Trim(selector, "[=]")
 		}
-		r.add(f)
+		r.add(c)
 	}
 }
 

@@ -14,8 +14,6 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"sigs.k8s.io/yaml"
-
-	"github.com/berth-sh/berth/internal/rehearse/apiserver"
 )
 
 var mutationShare = flag.Float64("mutations", 0.03, "the share of all single-field mutations to compare with the cluster")
@@ -49,12 +47,12 @@ func (c *cluster) mutate(t *testing.T) {
 					return
 				}
 				mutant := &unstructured.Unstructured{Object: content.(map[string]any)}
-				result, err := apiserver.New(snap, namespace).Apply(mutant, helm), c.dryRun(t, namespace, original, mutant)
+				result, err := serve(snap, namespace).Apply(mutant, helm), c.dryRun(t, namespace, original, mutant)
 				if compared++; err != nil {
 					refused++
 				}
 				if result.Refused() != (err != nil) {
-					t.Errorf("%s %s with %s:\ncluster: %.300v\nBerth: %+v", operation, original.GetKind(), change, err, result.Findings)
+					t.Errorf("%s %s with %s:\ncluster: %.300v\nBerth: %+v", operation, original.GetKind(), change, err, result.Causes)
 				}
 			})
 		}

@@ -9,14 +9,12 @@ import (
 	"k8s.io/kubernetes/pkg/apis/core"
 	"k8s.io/utils/ptr"
 
+	"github.com/berth-sh/berth/internal/cause"
 	"github.com/berth-sh/berth/internal/snapshot"
 )
 
 // The default of the API server's --service-node-port-range.
 const firstNodePort, lastNodePort = 30000, 32767
-
-// portInUse marks the error for a port that another Service holds.
-const portInUse = "nodePortInUse"
 
 func (r *request) assignNodePorts(service, old *core.Service) (errs field.ErrorList) {
 	if !hasNodePorts(service) {
@@ -89,22 +87,23 @@ func (r *request) nodePortHolders() map[int32]string {
 	return holders
 }
 
+// checkNodePort replies as the real allocator would, with the rule as the error's origin.
 func (r *request) checkNodePort(path *field.Path, port int32, holders map[int32]string) field.ErrorList {
 	if holder, taken := holders[port]; taken {
-		return field.ErrorList{field.Invalid(path, port, "is already allocated to "+holder).WithOrigin(portInUse)}
+		return field.ErrorList{field.Invalid(path, port, "is already allocated to "+holder).WithOrigin(string(cause.NodePortInUse))}
 	}
 	r.inventedPorts.Delete(port)
 	if !r.Knows(snapshot.Service, "") {
-		r.Skip("node ports in other namespaces", r.snap.Gap(snapshot.Service).Why)
+		r.Skip(cause.Gap{Part: cause.NodePortsElsewhere, Reason: cause.Unread, Detail: r.snap.Unread(snapshot.Service).Detail})
 	}
 	if !outsideDefaultRange(port) {
 		return nil
 	}
 	if slices.ContainsFunc(slices.Collect(maps.Keys(holders)), outsideDefaultRange) {
-		r.Skip("the range of node ports", "the cluster does not use the default range, and does not tell its own")
+		r.Skip(cause.Gap{Part: cause.NodePortRange, Reason: cause.CustomNodePortRange})
 		return nil
 	}
-	return field.ErrorList{field.Invalid(path, port, "is outside the range of node ports, 30000 to 32767")}
+	return field.ErrorList{field.Invalid(path, port, "is outside the range of node ports, 30000 to 32767").WithOrigin(string(cause.NodePortOutOfRange))}
 }
 
 func outsideDefaultRange(port int32) bool {

@@ -2,13 +2,14 @@ package apiserver
 
 import (
 	"encoding/json"
+	"slices"
 
 	jsonpatch "github.com/evanphx/json-patch/v5"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/util/jsonmergepatch"
 	"k8s.io/apimachinery/pkg/util/strategicpatch"
 
-	"github.com/berth-sh/berth/internal/report"
+	"github.com/berth-sh/berth/internal/cause"
 )
 
 // Patch is Helm's client-side apply: it sends what changed since the previous manifest and, for
@@ -18,11 +19,18 @@ func (s *Server) Patch(previous, manifest *unstructured.Unstructured) Result {
 	return s.patch(previous, manifest, func(previous, next, _ []byte) ([]byte, error) { return jsonpatch.CreateMergePatch(previous, next) })
 }
 
-// PatchAsKubectl is Patch, but it compares a custom resource with the live object too.
-func (s *Server) PatchAsKubectl(previous, manifest *unstructured.Unstructured) Result {
-	return s.patch(previous, manifest, func(previous, next, current []byte) ([]byte, error) {
+// PatchAsKubectl is Patch, but it compares a custom resource with the live object too. With strict
+// field validation an unknown field blocks, though the object is stored without it.
+func (s *Server) PatchAsKubectl(previous, manifest *unstructured.Unstructured, strict bool) Result {
+	result := s.patch(previous, manifest, func(previous, next, current []byte) ([]byte, error) {
 		return jsonmergepatch.CreateThreeWayJSONMergePatch(previous, next, current)
 	})
+	for i := range result.Causes {
+		if c := &result.Causes[i]; strict && c.Rule == cause.UnknownField {
+			c.Effect, c.Notes = cause.Blocks, slices.DeleteFunc(c.Notes, func(note cause.Note) bool { return note.Topic == cause.FieldDropped })
+		}
+	}
+	return result
 }
 
 // mergePatcher makes the patch for a kind that has no strategic merge.
@@ -32,7 +40,7 @@ func (s *Server) patch(previous, manifest *unstructured.Unstructured, merge merg
 	return s.send(manifest, func(r *request) *entry {
 		live := r.live()
 		if live == nil {
-			return r.create(r.decode(r.manifest, report.Warning))
+			return r.create(r.decode(r.manifest, cause.Degrades))
 		}
 		// Wrong types are named here, since a patch of them fails with no path.
 		if _, _, err := r.kind.decode(r.manifest); err != nil {
@@ -41,13 +49,13 @@ func (s *Server) patch(previous, manifest *unstructured.Unstructured, merge merg
 		}
 		patched, err := r.patched(previous, live, merge)
 		if err != nil {
-			r.reject("upgrade/patch-failed", err)
+			r.reject(cause.PatchFailed, err)
 			return nil
 		}
 		if patched == nil {
 			return live
 		}
-		return r.update(r.decode(patched, report.Warning), live)
+		return r.update(r.decode(patched, cause.Degrades), live)
 	})
 }
 

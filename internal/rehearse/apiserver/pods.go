@@ -12,7 +12,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation"
 	"k8s.io/kubernetes/pkg/apis/core"
 
-	"github.com/berth-sh/berth/internal/report"
+	"github.com/berth-sh/berth/internal/cause"
 	"github.com/berth-sh/berth/internal/snapshot"
 )
 
@@ -26,11 +26,11 @@ type podFamily struct{ namespace, owner string }
 // admittedPod remembers the last pod of a family that passed, so that its replicas meet only the quota.
 type admittedPod struct {
 	sent, stored *corev1.Pod
-	findings     []report.Finding
+	causes       []cause.Cause
 }
 
 // CreatePod admits and stores a pod, and returns a copy of it as admitted, or nil if it is refused.
-// The findings speak of the pod: see Attribute. Result.Object stays nil.
+// The causes speak of the pod: see Attribute. Result.Object stays nil.
 func (s *Server) CreatePod(pod *corev1.Pod) (*corev1.Pod, Result) {
 	family := podFamily{namespace: pod.Namespace}
 	if len(pod.OwnerReferences) > 0 {
@@ -38,7 +38,7 @@ func (s *Server) CreatePod(pod *corev1.Pod) (*corev1.Pod, Result) {
 	}
 	if last, ok := s.admitted[family]; ok && sameButForName(last.sent, pod) && s.isFreePodName(last.stored.Namespace, pod) {
 		if replica := s.createReplica(last, pod); replica != nil {
-			return replica, Result{Findings: slices.Clone(last.findings)}
+			return replica, Result{Causes: slices.Clone(last.causes)}
 		}
 	}
 	r, stored := s.createTyped(pod)
@@ -48,7 +48,7 @@ func (s *Server) CreatePod(pod *corev1.Pod) (*corev1.Pod, Result) {
 	admitted := stored.typed().(*corev1.Pod)
 	// A policy may look at a pod's name, or at params that change.
 	if !s.hasPolicies() {
-		s.admitted[family] = admittedPod{pod.DeepCopy(), admitted, slices.Clone(r.Findings)}
+		s.admitted[family] = admittedPod{pod.DeepCopy(), admitted, slices.Clone(r.Causes)}
 	}
 	return admitted.DeepCopy(), r.Result
 }
@@ -66,7 +66,7 @@ func (s *Server) isFreePodName(namespace string, pod *corev1.Pod) bool {
 	return s.find(snapshot.Pod, key{namespace, pod.Name}) == nil && len(validation.IsDNS1123Subdomain(pod.Name)) == 0
 }
 
-// createReplica returns nil if a quota has no room, and leaves it to the long way round to word that.
+// createReplica returns nil if a quota has no room, and leaves it to the long way round to explain that.
 func (s *Server) createReplica(last admittedPod, sent *corev1.Pod) *corev1.Pod {
 	replica := *last.stored
 	replica.Name, replica.UID = sent.Name, ""
@@ -81,24 +81,17 @@ func (s *Server) createReplica(last admittedPod, sent *corev1.Pod) *corev1.Pod {
 	return replica.DeepCopy()
 }
 
-// Attribute turns findings about an object that a controller makes into findings about its owner.
+// Attribute turns causes about an object that a controller makes into causes about its owner.
 // templatePath is where the owner keeps the template of that object, such as spec.template.
-func Attribute(findings []report.Finding, owner report.Object, templatePath string) []report.Finding {
-	attributed := make([]report.Finding, len(findings))
-	for i, f := range findings {
-		if f.Object != nil && *f.Object != owner {
-			made := strings.ToLower(strings.TrimPrefix(f.Object.Kind, "PersistentVolume"))
-			f.Message = strings.Replace(f.Message, f.Object.String(), fmt.Sprintf("the %s of %s", made, owner), 1)
-		}
-		f.Object, f.Fields = &owner, slices.Clone(f.Fields)
-		for j, path := range f.Fields {
-			f.Fields[j] = strings.TrimPrefix(templatePath+"."+path, ".")
-		}
+func Attribute(causes []cause.Cause, owner cause.Ref, templatePath string) (attributed []cause.Cause) {
+	for _, c := range causes {
+		c = c.Under(owner, templatePath)
 		// What a controller adds to a template, such as the label with a revision's name, grows with the owner's name.
-		if f.Code == "api/invalid" && strings.Contains(f.Message, `"`+owner.Name+"-") {
-			f.Fields, f.Help = []string{"metadata.name"}, "shorten the name: its controller adds a suffix, and puts the result into a label"
+		if invalid, ok := c.Rule.(cause.Invalid); ok && strings.HasPrefix(invalid.Value, owner.Name+"-") {
+			invalid.Mistake = cause.OwnerNameTooLong
+			c.Rule, c.Fields = invalid, []string{"metadata.name"}
 		}
-		attributed[i] = f
+		attributed = append(attributed, c)
 	}
 	return attributed
 }

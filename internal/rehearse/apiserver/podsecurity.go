@@ -13,7 +13,8 @@ import (
 	security "k8s.io/pod-security-admission/api"
 	"k8s.io/pod-security-admission/policy"
 
-	"github.com/berth-sh/berth/internal/report"
+	"github.com/berth-sh/berth/internal/cause"
+	"github.com/berth-sh/berth/internal/snapshot"
 )
 
 var securityChecks = sync.OnceValue(func() policy.Evaluator {
@@ -40,14 +41,8 @@ func (r *request) checkPodSecurity() {
 		}
 		// A label that cannot be read counts as restricted, which PolicyToEvaluate returns beside its errors.
 		levels, _ := security.PolicyToEvaluate(namespace.Labels, unlabelled)
-		if f, violated := r.violations(object, levels.Enforce); violated {
-			f.Code = "security/pod-security"
-			f.Message = fmt.Sprintf("%s breaks the %s Pod Security level that namespace %s enforces: %s", r.subject, levels.Enforce.Level, namespace.Name, f.Message)
-			r.add(f)
-		} else if f, violated := r.violations(object, levels.Warn); violated {
-			f.Code, f.Severity = "security/pod-security-warning", report.Warning
-			f.Message = fmt.Sprintf("%s breaks the %s Pod Security level that namespace %s warns about: %s", r.subject, levels.Warn.Level, namespace.Name, f.Message)
-			r.add(f)
+		if r.meetsLevel(object, levels.Enforce, cause.Blocks) {
+			r.meetsLevel(object, levels.Warn, cause.Degrades)
 		}
 	}
 }
@@ -59,26 +54,31 @@ func changesImages(old any, pod *core.Pod) bool {
 	return !ok || !slices.EqualFunc(before.Spec.Containers, pod.Spec.Containers, same) || !slices.EqualFunc(before.Spec.InitContainers, pod.Spec.InitContainers, same)
 }
 
-// violations returns a finding whose message is only the list of the checks that fail.
-func (r *request) violations(pod *core.Pod, level security.LevelVersion) (f report.Finding, violated bool) {
+// meetsLevel records a cause if the pod does not.
+func (r *request) meetsLevel(pod *core.Pod, level security.LevelVersion, effect cause.Effect) bool {
 	if level.Level == security.LevelPrivileged {
-		return f, false
+		return true
 	}
 	if cluster := security.MajorMinorVersion(1, int(r.minor)); cluster.Older(level.Version) {
 		level.Version = cluster
 	}
-	var versioned corev1.Pod
-	utilruntime.Must(scheme.Convert(pod, &versioned, nil))
+	versioned := versionedPod(pod)
 	result := policy.AggregateCheckResults(securityChecks().EvaluatePod(level, &versioned.ObjectMeta, &versioned.Spec))
 	if result.Allowed {
-		return f, false
+		return true
 	}
-	f.Message, f.Help = result.ForbiddenReason(), "change these settings, or ask an admin for a namespace with a looser level"
+	c := cause.Cause{
+		Rule: cause.PodSecurity{Level: string(level.Level), Enforced: effect == cause.Blocks}, Effect: effect,
+		Related: key{name: r.at.namespace}.ref(snapshot.Namespace), Detail: result.ForbiddenReason(),
+	}
+	var replies []string
 	for i, reason := range result.ForbiddenReasons {
-		f.Notes = append(f.Notes, clip(strings.TrimSuffix(reason+": "+result.ForbiddenDetails[i], ": ")))
+		replies = append(replies, clip(strings.TrimSuffix(reason+": "+result.ForbiddenDetails[i], ": ")))
+		c = c.With(cause.Note{Topic: cause.FurtherReply, Detail: replies[i]})
 	}
-	f.Fields, f.Container = securityFields(pod, strings.Join(f.Notes, "\n"))
-	return f, true
+	c.Fields, c.Container = securityFields(pod, strings.Join(replies, "\n"))
+	r.add(c)
+	return false
 }
 
 // securityFields finds what the checks' details name, and the container if they name just one.

@@ -19,13 +19,14 @@ import (
 	"k8s.io/apiserver/pkg/authorization/authorizerfactory"
 	"k8s.io/client-go/informers"
 
+	"github.com/berth-sh/berth/internal/cause"
 	"github.com/berth-sh/berth/internal/grant"
-	"github.com/berth-sh/berth/internal/report"
 )
 
 var (
 	validatingPolicyKind  = schema.GroupKind{Group: admissionv1.GroupName, Kind: "ValidatingAdmissionPolicy"}
 	validatingBindingKind = schema.GroupKind{Group: admissionv1.GroupName, Kind: "ValidatingAdmissionPolicyBinding"}
+	mutatingPolicyKind    = schema.GroupKind{Group: admissionv1.GroupName, Kind: "MutatingAdmissionPolicy"}
 	mutatingBindingKind   = schema.GroupKind{Group: admissionv1.GroupName, Kind: "MutatingAdmissionPolicyBinding"}
 )
 
@@ -53,10 +54,10 @@ func (r *request) exemptFromPolicies() bool {
 
 // checkPolicies dispatches each binding by itself, since the dispatcher reports only its first denial.
 func (r *request) checkPolicies() {
-	if r.exemptFromPolicies() || !r.needs(validatingPolicyKind, "") && len(r.findAll(validatingPolicyKind, "")) == 0 {
+	if r.exemptFromPolicies() || !r.Needs(validatingPolicyKind, "") && len(r.findAll(validatingPolicyKind, "")) == 0 {
 		return
 	}
-	r.needs(validatingBindingKind, "")
+	r.Needs(validatingBindingKind, "")
 	for _, binding := range foreignBindings[admissionv1.ValidatingAdmissionPolicyBinding](r.Server) {
 		policy := Get[admissionv1.ValidatingAdmissionPolicy](r.Server, "", binding.Spec.PolicyName)
 		if policy == nil || !r.matches(validating.NewValidatingAdmissionPolicyAccessor(policy), validating.NewValidatingAdmissionPolicyBindingAccessor(binding)) {
@@ -67,16 +68,14 @@ func (r *request) checkPolicies() {
 		var heard warnings
 		dispatcher := validating.NewDispatcher(authorizerfactory.NewAlwaysDenyAuthorizer(), generic.NewPolicyMatcher(r.matcher()))
 		err := dispatcher.Dispatch(r.context(&heard), r.attributes(), r.objectInterfaces(), []validating.PolicyHook{hook})
-		doubt := r.doubtAbout(policy.Spec, policy.Spec.ParamKind, binding.Spec.ParamRef, r.find(validatingBindingKind, key{name: binding.Name}))
+		policyRef, bindingRef := key{name: policy.Name}.ref(validatingPolicyKind), key{name: binding.Name}.ref(validatingBindingKind)
+		doubts := r.doubtsAbout(policy.Spec, policy.Spec.ParamKind, binding.Spec.ParamRef, bindingRef)
 		if err != nil {
-			r.add(r.denial("ValidatingAdmissionPolicy "+policy.Name, binding.Name, err, doubt))
+			r.add(denial(policyRef, bindingRef, err, doubts))
 		}
 		for _, text := range heard {
 			_, reason, _ := strings.Cut(text, "': ")
-			r.add(report.Finding{
-				Code: "security/policy-warning", Severity: report.Warning,
-				Message: fmt.Sprintf("%s is admitted, but ValidatingAdmissionPolicy %s warns: %s", r.subject, policy.Name, clip(reason)),
-			})
+			r.add(cause.Cause{Rule: cause.PolicyWarns, Effect: cause.Degrades, Related: policyRef, Detail: clip(reason)})
 		}
 	}
 }
@@ -95,9 +94,10 @@ func (r *request) applyMutatingPolicies() (applied bool) {
 		hook.ParamInformer, hook.ParamScope, hook.ConfigurationError = r.params(policy.Spec.ParamKind)
 		dispatcher := mutating.NewDispatcher(authorizerfactory.NewAlwaysDenyAuthorizer(), r.matcher(), typeConverters{r.Server})
 		err := dispatcher.Dispatch(r.context(nil), r.attributes(), r.objectInterfaces(), []mutating.PolicyHook{hook})
-		doubt := r.doubtAbout(policy.Spec, policy.Spec.ParamKind, binding.Spec.ParamRef, r.find(mutatingBindingKind, key{name: binding.Name}))
+		policyRef, bindingRef := key{name: policy.Name}.ref(mutatingPolicyKind), key{name: binding.Name}.ref(mutatingBindingKind)
+		doubts := r.doubtsAbout(policy.Spec, policy.Spec.ParamKind, binding.Spec.ParamRef, bindingRef)
 		if err != nil {
-			r.add(r.denial("MutatingAdmissionPolicy "+policy.Name, binding.Name, err, doubt))
+			r.add(denial(policyRef, bindingRef, err, doubts))
 		}
 		applied = true
 	}

@@ -5,17 +5,15 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"strconv"
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/api/resource"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apiserver/pkg/admission/plugin/resourcequota"
 	quota "k8s.io/apiserver/pkg/quota/v1"
 	"k8s.io/kubernetes/pkg/apis/core"
 
-	"github.com/berth-sh/berth/internal/report"
+	"github.com/berth-sh/berth/internal/cause"
 )
 
 // checkQuota asks each quota of the namespace by itself, so that all that refuse are reported.
@@ -23,7 +21,7 @@ func (r *request) checkQuota() {
 	if r.at.namespace == "" {
 		return
 	}
-	r.needs(quotaKind, r.at.namespace)
+	r.Needs(quotaKind, r.at.namespace)
 	evaluator, attributes := r.chargerFor(r.kind.Resource.GroupResource()), r.attributes()
 	for _, a := range r.ledger(r.at.namespace).accounts {
 		if matches, err := evaluator.Matches(a.quota, r.object); err != nil || !matches || !evaluator.Handles(attributes) {
@@ -36,7 +34,7 @@ func (r *request) checkQuota() {
 		if _, err := resourcequota.CheckRequest([]corev1.ResourceQuota{*a.quota}, attributes, unconstrained{evaluator}, nil); err != nil {
 			r.explainExcess(a, evaluator, err)
 		} else if a.guessed.HasAny(keys...) {
-			r.Skip("the use of ResourceQuota "+a.quota.Name, "the snapshot has neither its status.used nor all the objects that it counts")
+			r.Skip(cause.Gap{Part: cause.UseOfQuota, Object: a.ref(), Reason: cause.NoQuotaStatus})
 		}
 	}
 }
@@ -49,25 +47,25 @@ func (unconstrained) Constraints([]corev1.ResourceName, runtime.Object) error { 
 // hasRoomFor is the quota check for a new object that is known to pass all others.
 func (s *Server) hasRoomFor(e *entry) (fits bool) {
 	s.WithGates(func() {
-		fits = !slices.ContainsFunc(s.ledger(e.key.namespace).accounts, func(a *account) bool { return len(a.exceededBy(a.usage(s, e))) > 0 })
+		fits = !slices.ContainsFunc(s.ledger(e.key.namespace).accounts, func(a *account) bool { return len(a.shortfalls(a.usage(s, e))) > 0 })
 	})
 	return fits
 }
 
-func (a *account) exceededBy(usage corev1.ResourceList) []Excess {
-	var excess []Excess
+// shortfalls are the keys that have no room for a further use.
+func (a *account) shortfalls(usage corev1.ResourceList) (all []cause.Shortfall) {
 	for _, name := range slices.Sorted(maps.Keys(usage)) {
-		requested, total := usage[name], a.quota.Status.Used[name].DeepCopy()
-		total.Add(requested)
-		if hard, limited := a.quota.Spec.Hard[name]; limited && requested.Sign() > 0 && total.Cmp(hard) > 0 {
-			excess = append(excess, Excess{a.quota.Name, name, requested.DeepCopy(), a.quota.Status.Used[name].DeepCopy(), hard.DeepCopy()})
+		hard, limited := a.quota.Spec.Hard[name]
+		needed, free := usage[name], hard.DeepCopy()
+		if free.Sub(a.quota.Status.Used[name]); limited && needed.Sign() > 0 && needed.Cmp(free) > 0 {
+			all = append(all, cause.Shortfall{Holder: a.ref(), Resource: name, Needed: needed.DeepCopy(), Free: free, Hard: hard.DeepCopy()})
 		}
 	}
-	return excess
+	return all
 }
 
-func (r *request) unstated(a *account, evaluator quota.Evaluator, keys []corev1.ResourceName) report.Finding {
-	f := report.Finding{Code: "quota/unstated", Help: "set them in the values, or ask an admin for a LimitRange with defaults"}
+func (r *request) unstated(a *account, evaluator quota.Evaluator, keys []corev1.ResourceName) cause.Cause {
+	c := cause.Cause{Rule: cause.QuotaUnstated, Related: a.ref()}
 	slices.Sort(keys)
 	var missing []string
 	for path, container := range containersOf(r.object.(*core.Pod)) {
@@ -75,20 +73,20 @@ func (r *request) unstated(a *account, evaluator quota.Evaluator, keys []corev1.
 		for _, key := range keys {
 			if evaluator.Constraints([]corev1.ResourceName{key}, &core.Pod{Spec: core.PodSpec{Containers: []core.Container{*container}}}) != nil {
 				list, name := splitKey(key)
-				lacks, f.Fields = append(lacks, string(key)), append(f.Fields, fmt.Sprintf("%s.resources.%s[%s]", path, list, name))
+				lacks, c.Fields = append(lacks, string(key)), append(c.Fields, fmt.Sprintf("%s.resources.%s[%s]", path, list, name))
 			}
 		}
 		if len(lacks) > 0 {
-			missing, f.Container = append(missing, lacks...), cmp.Or(f.Container, container.Name)
-			f.Notes = append(f.Notes, fmt.Sprintf("container %s lacks %s", container.Name, strings.Join(lacks, ", ")))
+			missing, c.Container = append(missing, lacks...), cmp.Or(c.Container, container.Name)
+			c.Notes = append(c.Notes, cause.Note{Topic: cause.ContainerLacks, Container: container.Name, Detail: strings.Join(lacks, ", ")})
 		}
 	}
 	slices.Sort(missing)
-	f.Message = fmt.Sprintf("%s must state %s for every container, because ResourceQuota %s counts it", r.subject, strings.Join(slices.Compact(missing), ", "), a.quota.Name)
+	c.Detail = strings.Join(slices.Compact(missing), ", ")
 	if !r.Knows(limitRangeKind, r.at.namespace) {
-		f.Severity, f.Notes = report.Warning, append(f.Notes, "a LimitRange that the snapshot does not show may fill these in")
+		return c.Doubted(cause.Doubt{Note: cause.Note{Topic: cause.LimitRangesUnknown}, Gap: r.unread(limitRangeKind, r.at.namespace)})
 	}
-	return f
+	return c
 }
 
 func scopesOf(q *corev1.ResourceQuota) string {
@@ -102,12 +100,4 @@ func scopesOf(q *corev1.ResourceQuota) string {
 		}
 	}
 	return strings.Join(scopes, "; ")
-}
-
-// inUnitsOf writes an amount to be read beside a bound: a count as 20000, never as 20k or in Gi.
-func inUnitsOf(bound, amount resource.Quantity) string {
-	if whole, ok := amount.AsInt64(); ok && bound.Format != resource.BinarySI && whole < 1e6 {
-		return strconv.FormatInt(whole, 10)
-	}
-	return amount.String()
 }

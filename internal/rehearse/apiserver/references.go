@@ -2,7 +2,6 @@ package apiserver
 
 import (
 	"cmp"
-	"fmt"
 	"strings"
 
 	"k8s.io/apimachinery/pkg/runtime/schema"
@@ -13,32 +12,32 @@ import (
 	"k8s.io/kubernetes/plugin/pkg/admission/serviceaccount"
 	"k8s.io/utils/ptr"
 
-	"github.com/berth-sh/berth/internal/report"
+	"github.com/berth-sh/berth/internal/cause"
 	"github.com/berth-sh/berth/internal/snapshot"
 )
 
 // reference is a field of a pod that must name an object, and the plugin that enforces it.
 type reference struct {
-	code   report.Code
-	kind   schema.GroupKind
-	at     key
-	field  string
-	plugin string
+	missing cause.Simple
+	kind    schema.GroupKind
+	at      key
+	field   string
+	plugin  string
 }
 
 func (r *request) mutatePod(pod *core.Pod) {
 	if r.old == nil {
 		r.injectDefaults(pod)
 		account := cmp.Or(pod.Spec.ServiceAccountName, serviceaccount.DefaultServiceAccountName)
-		r.follow(reference{"reference/missing-service-account", snapshot.ServiceAccount,
+		r.follow(reference{cause.MissingServiceAccount, snapshot.ServiceAccount,
 			key{r.at.namespace, account}, "spec.serviceAccountName", serviceaccount.PluginName})
 	}
-	r.follow(reference{"reference/missing-priority-class", snapshot.PriorityClass,
+	r.follow(reference{cause.MissingPriorityClass, snapshot.PriorityClass,
 		key{name: pod.Spec.PriorityClassName}, "spec.priorityClassName", priority.PluginName})
 	if err := r.admit(defaulttolerationseconds.PluginName); err != nil {
-		r.reject("api/invalid", err)
+		r.reject(cause.RequestRejected, err)
 	}
-	r.follow(reference{"reference/missing-runtime-class", runtimeClassKind,
+	r.follow(reference{cause.MissingRuntimeClass, runtimeClassKind,
 		key{name: ptr.Deref(pod.Spec.RuntimeClassName, "")}, "spec.runtimeClassName", runtimeclass.PluginName})
 }
 
@@ -51,7 +50,7 @@ func (r *request) follow(ref reference) {
 		err = r.ask(ref.plugin)
 	}
 	if err != nil {
-		r.reject("reference/conflict", err, ref.field)
+		r.reject(cause.ReferenceConflict, err, ref.field)
 	}
 }
 
@@ -59,24 +58,17 @@ func (r *request) resolves(ref reference) bool {
 	if r.find(ref.kind, ref.at) != nil {
 		return true
 	}
-	if !r.needs(ref.kind, ref.at.namespace) {
+	if !r.Needs(ref.kind, ref.at.namespace) {
 		return false
 	}
-	f := report.Finding{
-		Code: ref.code, Fields: []string{ref.field},
-		Message: fmt.Sprintf("%s names %s %s, which does not exist", r.subject, ref.kind.Kind, ref.at.name),
-		Help:    fmt.Sprintf("have the %s created first, or name one that exists", ref.kind.Kind),
-	}
-	if ref.at.namespace != "" {
-		f.Message += " in namespace " + ref.at.namespace
-	}
+	c := cause.Cause{Rule: ref.missing, Related: ref.at.ref(ref.kind), Fields: []string{ref.field}}
 	var others []string
 	for _, other := range r.findAll(ref.kind, ref.at.namespace) {
 		others = append(others, other.key.name)
 	}
 	if len(others) > 0 {
-		f.Notes = []string{"these exist: " + clip(strings.Join(others, ", "))}
+		c.Notes = []cause.Note{{Topic: cause.ExistingNames, Detail: clip(strings.Join(others, ", "))}}
 	}
-	r.add(f)
+	r.add(c)
 	return false
 }

@@ -3,7 +3,6 @@ package apiserver
 import (
 	"cmp"
 	"context"
-	"fmt"
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
@@ -15,7 +14,7 @@ import (
 	apirequest "k8s.io/apiserver/pkg/endpoints/request"
 	"k8s.io/apiserver/pkg/warning"
 
-	"github.com/berth-sh/berth/internal/report"
+	"github.com/berth-sh/berth/internal/cause"
 )
 
 // request is one write on its way through the server. It gathers its Result as it goes.
@@ -24,7 +23,7 @@ type request struct {
 	Result
 	kind    *kind
 	at      key
-	subject report.Object
+	subject cause.Ref
 	// manifest is what the client wrote, and nil for an object that a controller makes.
 	manifest *unstructured.Unstructured
 	// object and old are in the internal version. For a create, old is nil.
@@ -39,29 +38,31 @@ func (r *request) locate(namespace, name string) {
 	if r.kind.Namespaced {
 		r.at.namespace = cmp.Or(namespace, r.namespace)
 	}
-	if r.at.namespace != r.namespace {
-		r.subject.Namespace = r.at.namespace
-	}
+	r.subject.Namespace = r.at.namespace
 }
 
 func (r *request) live() *entry {
 	return r.find(r.kind.gvk.GroupKind(), r.at)
 }
 
-// add records a finding about the request's object, as an error unless it says otherwise.
-func (r *request) add(f report.Finding) {
-	subject := r.subject
-	f.Object, f.Severity = &subject, cmp.Or(f.Severity, report.Error)
-	r.Findings = append(r.Findings, f)
+// add records a cause about the request's object.
+func (r *request) add(c cause.Cause) {
+	c.Object = r.subject
+	r.Causes = append(r.Causes, c)
+}
+
+// skip records a part of the request's object that cannot be checked.
+func (r *request) skip(part cause.Part, reason cause.Reason) {
+	r.Skip(cause.Gap{Part: part, Object: r.subject, Reason: reason})
 }
 
 // reject records a refusal for which Kubernetes' own words are the best there are.
-func (r *request) reject(code report.Code, err error, fields ...string) {
+func (r *request) reject(rule cause.Simple, err error, fields ...string) {
 	_, reason, found := strings.Cut(err.Error(), " is forbidden: ")
 	if !found {
 		reason = err.Error()
 	}
-	r.add(report.Finding{Code: code, Message: fmt.Sprintf("%s is refused: %s", r.subject, clip(reason)), Fields: fields})
+	r.add(cause.Cause{Rule: rule, Detail: clip(reason), Fields: fields})
 }
 
 // context is what strategies and plugins expect of a request. The warnings that they send go to heard.

@@ -2,7 +2,6 @@ package apiserver
 
 import (
 	"cmp"
-	"fmt"
 	"maps"
 	"reflect"
 	"slices"
@@ -12,7 +11,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/sets"
 
-	"github.com/berth-sh/berth/internal/report"
+	"github.com/berth-sh/berth/internal/cause"
 	"github.com/berth-sh/berth/internal/snapshot"
 )
 
@@ -28,9 +27,9 @@ func (s *Server) Resolve(manifest *unstructured.Unstructured) Result {
 
 func (s *Server) open(manifest *unstructured.Unstructured) (*request, *unstructured.Unstructured) {
 	gvk := manifest.GroupVersionKind()
-	r := &request{Server: s, kind: s.kind(gvk), subject: report.Object{Kind: manifest.GetKind(), Name: cmp.Or(manifest.GetName(), manifest.GetGenerateName())}}
+	r := &request{Server: s, kind: s.kind(gvk), subject: cause.Ref{Kind: schema.GroupKind{Group: gvk.Group, Kind: manifest.GetKind()}, Name: cmp.Or(manifest.GetName(), manifest.GetGenerateName())}}
 	if r.kind == nil || gvk.Kind == "" || gvk.Version == "" {
-		r.add(s.notServed(r.subject, manifest))
+		r.add(s.notServed(manifest))
 		return r, nil
 	}
 	resolved := &unstructured.Unstructured{Object: maps.Clone(manifest.Object)}
@@ -42,30 +41,21 @@ func (s *Server) open(manifest *unstructured.Unstructured) (*request, *unstructu
 	return r, resolved
 }
 
-func (s *Server) notServed(subject report.Object, manifest *unstructured.Unstructured) report.Finding {
+func (s *Server) notServed(manifest *unstructured.Unstructured) cause.Cause {
 	gvk := manifest.GroupVersionKind()
-	f := report.Finding{
-		Code:    "api/unknown-kind",
-		Message: fmt.Sprintf("%s is written as %s, which the cluster does not serve", subject, manifest.GetAPIVersion()),
-		Fields:  []string{"apiVersion", "kind"},
-		Help:    "install the operator that defines this kind first, or turn off the part of the chart that uses it",
-	}
+	c := cause.Cause{Rule: cause.UnknownKind, Related: cause.Ref{Kind: gvk.GroupKind()}, Detail: manifest.GetAPIVersion(), Fields: []string{"apiVersion", "kind"}}
 	if gvk.Kind == "" || gvk.Version == "" {
-		f.Message = fmt.Sprintf("the document named %q needs both an apiVersion and a kind", subject.Name)
-		f.Help = "look for a template that trims the line break before or after them"
-		return f
+		return c
 	}
 	if span := lifetimes()[gvk]; span.removed != 0 && span.removed <= s.minor {
-		f.Code = "api/removed-version"
-		f.Message = fmt.Sprintf("%s is written as %s, which Kubernetes removed in 1.%d", subject, gvk.GroupVersion(), span.removed)
-		f.Help = "use a newer chart, or turn off the part of the chart that makes this object"
+		c.Rule = cause.RemovedVersion{Minor: span.removed}
 	} else if isBuiltInGroup(gvk.Group) {
-		f.Help = "check the spelling of apiVersion and kind, and the cluster's version"
+		c = c.With(cause.Note{Topic: cause.InBuiltInGroup})
 	}
-	if others := s.versionsOf(gvk.Kind); len(others) > 0 {
-		f.Notes = []string{fmt.Sprintf("the cluster serves %s as %s", gvk.Kind, strings.Join(others, " and "))}
+	for _, version := range s.versionsOf(gvk.Kind) {
+		c = c.With(cause.Note{Topic: cause.ServedAs, Detail: version})
 	}
-	return f
+	return c
 }
 
 func (s *Server) versionsOf(kind string) []string {
@@ -85,27 +75,16 @@ func (s *Server) versionsOf(kind string) []string {
 }
 
 // Duplicates warns of resolved manifests that name one object and differ, so that only one survives.
-func Duplicates(manifests []*unstructured.Unstructured) []report.Finding {
-	type identity struct {
-		schema.GroupKind
-		key
-	}
-	var findings []report.Finding
-	first, reported := map[identity]*unstructured.Unstructured{}, sets.New[identity]()
+func Duplicates(manifests []*unstructured.Unstructured) (causes []cause.Cause) {
+	first, reported := map[cause.Ref]*unstructured.Unstructured{}, sets.New[cause.Ref]()
 	for _, manifest := range manifests {
-		id := identity{manifest.GroupVersionKind().GroupKind(), key{manifest.GetNamespace(), manifest.GetName()}}
-		switch {
-		case first[id] == nil:
-			first[id] = manifest
-		case id.name != "" && !reported.Has(id) && !reflect.DeepEqual(first[id].Object, manifest.Object):
-			reported.Insert(id)
-			object := &report.Object{Kind: id.Kind, Name: id.name}
-			findings = append(findings, report.Finding{
-				Code: "api/duplicate-object", Severity: report.Warning, Object: object, Fields: []string{"metadata.name"},
-				Message: fmt.Sprintf("%s is rendered more than once with different contents, and only one of them survives", object),
-				Help:    "give each document a name of its own",
-			})
+		switch ref := cause.RefTo(manifest); {
+		case first[ref] == nil:
+			first[ref] = manifest
+		case ref.Name != "" && !reported.Has(ref) && !reflect.DeepEqual(first[ref].Object, manifest.Object):
+			reported.Insert(ref)
+			causes = append(causes, cause.Cause{Rule: cause.DuplicateObject, Effect: cause.Degrades, Object: ref, Fields: []string{"metadata.name"}})
 		}
 	}
-	return findings
+	return causes
 }

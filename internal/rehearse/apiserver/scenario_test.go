@@ -15,8 +15,10 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"sigs.k8s.io/yaml"
 
+	"github.com/berth-sh/berth/internal/cause"
 	"github.com/berth-sh/berth/internal/rehearse/apiserver"
 	"github.com/berth-sh/berth/internal/report"
+	"github.com/berth-sh/berth/internal/wording"
 )
 
 // step is one write of a scenario in testdata/scenarios. Its object is merged over
@@ -109,10 +111,14 @@ func example(t testing.TB, namespace, changes string) *unstructured.Unstructured
 	return object
 }
 
-func expect(t testing.TB, findings []report.Finding, want []string, mentions ...string) {
+// expect words the causes too, so that the scenarios cover package wording.
+func expect(t testing.TB, causes []cause.Cause, want []string, mentions ...string) {
 	t.Helper()
 	var got []string
-	for _, f := range findings {
+	var findings []report.Finding
+	for _, c := range causes {
+		f := wording.Release{Namespace: c.Object.Namespace}.Finding(c, "")
+		findings = append(findings, f)
 		if _, ok := report.Explain(f.Code); !ok {
 			t.Errorf("%s has no page", f.Code)
 		}

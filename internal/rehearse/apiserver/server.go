@@ -6,86 +6,100 @@
 package apiserver
 
 import (
+	"maps"
 	"slices"
 
-	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/api/resource"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/apiserver/pkg/admission"
 
-	"github.com/berth-sh/berth/internal/report"
+	"github.com/berth-sh/berth/internal/cause"
 	"github.com/berth-sh/berth/internal/snapshot"
 )
 
-// Server holds one rehearsal's changes to a snapshot. It serves one goroutine;
+// Server holds the changes made to a snapshot. One goroutine uses it and all its forks;
 // any number of Servers, of any versions, may share a snapshot and a process.
 type Server struct {
 	snap      *snapshot.Snapshot
 	namespace string
 	minor     uint
 
-	written  map[schema.GroupKind]map[key]*entry
-	read     map[*unstructured.Unstructured]*entry
-	revision int
-
+	written map[schema.GroupKind]map[key]*entry
+	// changes are the writes in their order, from which a fork can lay them over another snapshot.
+	changes       []change
+	revision      int
 	ledgers       map[string]*ledger
-	admitted      map[podFamily]admittedPod
-	customKinds   map[schema.GroupVersionKind]*kind
-	plugins       map[string]admission.Interface
 	inventedPorts sets.Set[int32]
-	unchecked     []report.Unchecked
+	found         cause.Outcome
+
+	// read is shared by all forks. The other caches are each server's own.
+	read        map[*unstructured.Unstructured]*entry
+	admitted    map[podFamily]admittedPod
+	customKinds map[schema.GroupVersionKind]*kind
+	plugins     map[string]admission.Interface
 }
 
-// New starts from a snapshot, which it never changes. Objects that name no namespace go into the given one.
-func New(snap *snapshot.Snapshot, namespace string) *Server {
+// New starts from a snapshot, which it never changes. Objects that name no namespace go into the default one.
+func New(snap *snapshot.Snapshot) *Server {
 	return &Server{
 		snap:          snap,
-		namespace:     namespace,
+		namespace:     metav1.NamespaceDefault,
 		minor:         minorOf(snap.Version),
 		written:       map[schema.GroupKind]map[key]*entry{},
-		read:          map[*unstructured.Unstructured]*entry{},
 		ledgers:       map[string]*ledger{},
+		inventedPorts: sets.New[int32](),
+		read:          map[*unstructured.Unstructured]*entry{},
 		admitted:      map[podFamily]admittedPod{},
 		customKinds:   map[schema.GroupVersionKind]*kind{},
 		plugins:       map[string]admission.Interface{},
-		inventedPorts: sets.New[int32](),
 	}
 }
+
+// Fork returns an independent server with all the changes so far, laid over a snapshot of the same cluster,
+// which may know more. Objects that name no namespace go into the given one. The fork has no gaps yet,
+// and follows each quota from its present use.
+func (s *Server) Fork(snap *snapshot.Snapshot, namespace string) *Server {
+	fork := New(snap)
+	fork.namespace, fork.revision, fork.inventedPorts, fork.read = namespace, s.revision, s.inventedPorts.Clone(), s.read
+	if snap == s.snap {
+		fork.changes, fork.ledgers = slices.Clip(s.changes), maps.Clone(s.ledgers)
+		for kind, entries := range s.written {
+			fork.written[kind] = maps.Clone(entries)
+		}
+	} else {
+		// The other snapshot may show more quotas, or more of what they count.
+		fork.WithGates(func() {
+			for _, c := range s.changes {
+				fork.commitChange(c)
+			}
+		})
+	}
+	for name, l := range fork.ledgers {
+		fork.ledgers[name] = l.restarted()
+	}
+	return fork
+}
+
+// Snapshot is the state that the server's changes are laid over.
+func (s *Server) Snapshot() *snapshot.Snapshot { return s.snap }
 
 // Result is the answer to a write. A write that succeeds may still carry warnings and notes.
 type Result struct {
 	// Object is what was stored, or nil after a refusal. It is shared: do not change it.
-	Object   *unstructured.Unstructured
-	Findings []report.Finding
-	// Exceeded holds the amounts behind the quota/exceeded findings.
-	Exceeded []Excess
-}
-
-// Excess is one key of a ResourceQuota that has no room for an object.
-type Excess struct {
-	Quota                 string
-	Resource              corev1.ResourceName
-	Requested, Used, Hard resource.Quantity
+	Object *unstructured.Unstructured
+	Causes []cause.Cause
 }
 
 // Refused reports whether the cluster would have answered with an error.
-func (r Result) Refused() bool {
-	return slices.ContainsFunc(r.Findings, func(f report.Finding) bool { return f.Severity == report.Error })
-}
+func (r Result) Refused() bool { return slices.ContainsFunc(r.Causes, cause.Cause.Fails) }
 
-// Unchecked lists what the writes so far needed and the snapshot could not tell.
-func (s *Server) Unchecked() []report.Unchecked {
-	return slices.Clone(s.unchecked)
-}
+// Gaps lists what the writes so far needed and the snapshot could not tell.
+func (s *Server) Gaps() []cause.Gap { return slices.Clone(s.found.Gaps) }
 
 // Skip records, once, something that could not be checked and could change the verdict.
-func (s *Server) Skip(what, why string) {
-	if !slices.ContainsFunc(s.unchecked, func(u report.Unchecked) bool { return u.What == what }) {
-		s.unchecked = append(s.unchecked, report.Unchecked{What: what, Why: why})
-	}
-}
+func (s *Server) Skip(gap cause.Gap) { s.found.Skip(gap) }
 
 // Knows reports whether an object of this kind that Get does not find is known not to exist.
 func (s *Server) Knows(kind schema.GroupKind, namespace string) bool {
@@ -97,15 +111,19 @@ func (s *Server) isNewNamespace(name string) bool {
 		s.snap.Get(snapshot.Namespace, "", name) == nil && s.snap.Knows(snapshot.Namespace, "")
 }
 
-// needs is Knows for a kind that the answer depends on: it records the gap.
-func (s *Server) needs(kind schema.GroupKind, namespace string) bool {
-	if s.Knows(kind, namespace) {
-		return true
+// Needs is Knows for a kind that the answer depends on: it records the gap.
+func (s *Server) Needs(kind schema.GroupKind, namespace string) bool {
+	known := s.Knows(kind, namespace)
+	if !known {
+		s.Skip(s.unread(kind, namespace))
 	}
-	gap := s.snap.Gap(kind)
-	if namespace != "" && namespace != s.namespace {
-		gap.What += " in namespace " + namespace
+	return known
+}
+
+func (s *Server) unread(kind schema.GroupKind, namespace string) cause.Gap {
+	gap := s.snap.Unread(kind)
+	if namespace != s.namespace {
+		gap.Object.Namespace = namespace
 	}
-	s.Skip(gap.What, gap.Why)
-	return false
+	return gap
 }

@@ -2,6 +2,7 @@ package apiserver_test
 
 import (
 	"bytes"
+	"fmt"
 	"slices"
 	"strings"
 	"sync"
@@ -10,8 +11,12 @@ import (
 	"github.com/google/go-cmp/cmp"
 	corev1 "k8s.io/api/core/v1"
 	networkingv1 "k8s.io/api/networking/v1"
+	"k8s.io/apimachinery/pkg/api/resource"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/util/validation/field"
 
+	"github.com/berth-sh/berth/internal/cause"
 	"github.com/berth-sh/berth/internal/rehearse/apiserver"
 	"github.com/berth-sh/berth/internal/snapshot"
 )
@@ -35,20 +40,43 @@ func holding(t testing.TB, documents ...string) *snapshot.Snapshot {
 	return snap
 }
 
-func expectUnchecked(t *testing.T, server *apiserver.Server, wanted ...string) {
+func serve(snap *snapshot.Snapshot, namespace string) *apiserver.Server {
+	return apiserver.New(snap).Fork(snap, namespace)
+}
+
+// expectGaps takes a gap by its part or, if it is of unread objects, by their kind.
+func expectGaps(t *testing.T, server *apiserver.Server, wanted ...cause.Part) {
 	t.Helper()
-	var got []string
-	for _, unchecked := range server.Unchecked() {
-		got = append(got, unchecked.What)
-	}
-	for _, what := range wanted {
-		if !slices.Contains(got, what) {
-			t.Errorf("unchecked is %q, without %q", got, what)
+	var got []cause.Part
+	for _, gap := range server.Gaps() {
+		if gap.Part == cause.Objects {
+			gap.Part = cause.Part(gap.Object.Kind.Kind)
 		}
+		got = append(got, gap.Part)
 	}
-	if len(wanted) == 0 && len(got) > 0 {
-		t.Errorf("unchecked is %q, want none", got)
+	if slices.ContainsFunc(wanted, func(part cause.Part) bool { return !slices.Contains(got, part) }) || len(wanted) == 0 && len(got) > 0 {
+		t.Errorf("gaps are %q, want %q", got, wanted)
 	}
+}
+
+// only is the one cause of a result.
+func only(t *testing.T, result apiserver.Result) cause.Cause {
+	t.Helper()
+	if len(result.Causes) != 1 {
+		t.Fatalf("want one cause, got %+v", result.Causes)
+	}
+	return result.Causes[0]
+}
+
+func equal(t *testing.T, want, got any) {
+	t.Helper()
+	if diff := cmp.Diff(want, got); diff != "" {
+		t.Errorf("(-want +got):\n%s", diff)
+	}
+}
+
+func inTeam(kind, name string) cause.Ref {
+	return cause.Ref{Kind: schema.ParseGroupKind(kind), Namespace: "team", Name: name}
 }
 
 func TestSnapshotAndManifestStayUnchanged(t *testing.T) {
@@ -58,8 +86,8 @@ func TestSnapshotAndManifestStayUnchanged(t *testing.T) {
 	sent := manifest(t, "{kind: Deployment, spec: {replicas: 3}}")
 	original := sent.DeepCopy()
 
-	server := apiserver.New(snap, "team")
-	expect(t, server.Apply(sent, helm).Findings, nil)
+	server := serve(snap, "team")
+	expect(t, server.Apply(sent, helm).Causes, nil)
 	if !server.Delete(snapshot.Service, "team", "app") || len(server.List(snapshot.Service, "")) != 0 {
 		t.Error("the Service was not deleted")
 	}
@@ -93,9 +121,9 @@ func TestServedKindsFollowTheVersion(t *testing.T) {
 		t.Error("a snapshot's CRD is not in its API list")
 	}
 	snap.Version = "v1.24.0"
-	server := apiserver.New(snap, "team")
-	expect(t, server.Apply(manifest(t, "{kind: PodDisruptionBudget, apiVersion: policy/v1beta1}"), helm).Findings, nil)
-	expect(t, server.VersionNotes(), nil, "1.24")
+	server := serve(snap, "team")
+	expect(t, server.Apply(manifest(t, "{kind: PodDisruptionBudget, apiVersion: policy/v1beta1}"), helm).Causes, nil)
+	equal(t, []cause.Cause{{Rule: cause.ApproximateVersion{Cluster: 24, Rules: 34}, Effect: cause.Informs}}, server.VersionNotes())
 }
 
 // A Service's name may begin with a digit only behind a gate that is off in 1.34.
@@ -109,7 +137,7 @@ func TestVersionsRunSideBySide(t *testing.T) {
 		service := manifest(t, "{kind: Service, metadata: {name: 7zip}}")
 		wg.Go(func() {
 			for range 10 {
-				expect(t, apiserver.New(snap, "team").Apply(service, helm).Findings, want)
+				expect(t, serve(snap, "team").Apply(service, helm).Causes, want)
 			}
 		})
 	}
@@ -117,16 +145,16 @@ func TestVersionsRunSideBySide(t *testing.T) {
 }
 
 func TestPartialSnapshotGuessesNoError(t *testing.T) {
-	server := apiserver.New(holding(t, "{kind: ResourceQuota, spec: {hard: {requests.cpu: 2}}}"), "team")
-	expect(t, server.Apply(manifest(t, "{kind: Pod, spec: {serviceAccountName: a, priorityClassName: b, runtimeClassName: c}}"), helm).Findings, []string{"warning quota/unstated"})
-	expect(t, server.Apply(manifest(t, "{kind: Widget}"), helm).Findings, nil)
-	expect(t, server.Apply(manifest(t, "{kind: Widget, spec: {max: 2}}"), helm).Findings, nil)
-	expect(t, server.Apply(manifest(t, "{kind: Service, spec: {type: NodePort, ipFamilyPolicy: RequireDualStack, ports: [{port: 80, nodePort: 30001}]}}"), helm).Findings, nil)
-	expectUnchecked(t, server, "namespaces", "limitranges", "serviceaccounts", "priorityclasses", "runtimeclasses", "validatingadmissionpolicies",
-		"the use of ResourceQuota app", "the fields of team.example.com/v1/Widget", "node ports in other namespaces")
+	server := serve(holding(t, "{kind: ResourceQuota, spec: {hard: {requests.cpu: 2}}}"), "team")
+	expect(t, server.Apply(manifest(t, "{kind: Pod, spec: {serviceAccountName: a, priorityClassName: b, runtimeClassName: c}}"), helm).Causes, []string{"warning quota/unstated"})
+	expect(t, server.Apply(manifest(t, "{kind: Widget}"), helm).Causes, nil)
+	expect(t, server.Apply(manifest(t, "{kind: Widget, spec: {max: 2}}"), helm).Causes, nil)
+	expect(t, server.Apply(manifest(t, "{kind: Service, spec: {type: NodePort, ipFamilyPolicy: RequireDualStack, ports: [{port: 80, nodePort: 30001}]}}"), helm).Causes, nil)
+	expectGaps(t, server, "Namespace", "LimitRange", "ServiceAccount", "PriorityClass", "RuntimeClass", "ValidatingAdmissionPolicy",
+		cause.UseOfQuota, cause.FieldsOfKind, cause.NodePortsElsewhere)
 
 	tooLarge := manifest(t, "{kind: Pod, metadata: {name: large}, spec: {containers: [{name: main, image: app, resources: {requests: {cpu: 3}}}]}}")
-	expect(t, server.Apply(tooLarge, helm).Findings, []string{"quota/exceeded"})
+	expect(t, server.Apply(tooLarge, helm).Causes, []string{"quota/exceeded"})
 }
 
 func TestApplyWithoutManagedFields(t *testing.T) {
@@ -134,24 +162,24 @@ func TestApplyWithoutManagedFields(t *testing.T) {
 	options := apiserver.ApplyOptions{Manager: "helm", Previous: manifest(t, rolling)}
 	recreate := manifest(t, "{kind: Deployment, spec: {replicas: 3, strategy: {type: Recreate}}}")
 
-	untouched := apiserver.New(holding(t, team, rolling), "team")
-	expect(t, untouched.Apply(recreate, options).Findings, nil)
-	expectUnchecked(t, untouched)
+	untouched := serve(holding(t, team, rolling), "team")
+	expect(t, untouched.Apply(recreate, options).Causes, nil)
+	expectGaps(t, untouched)
 
-	scaled := apiserver.New(holding(t, team, strings.Replace(rolling, "replicas: 2", "replicas: 5", 1)), "team")
-	expect(t, scaled.Apply(recreate, options).Findings, nil)
-	expectUnchecked(t, scaled, "field conflicts on Deployment app")
+	scaled := serve(holding(t, team, strings.Replace(rolling, "replicas: 2", "replicas: 5", 1)), "team")
+	expect(t, scaled.Apply(recreate, options).Causes, nil)
+	expectGaps(t, scaled, cause.FieldConflicts)
 }
 
 func TestSecretDataStaysUnknownAndUnquoted(t *testing.T) {
-	server := apiserver.New(holding(t, team, `{kind: Secret, immutable: true, metadata: {annotations: {berth.sh/redacted: "true"}}, data: {a: ""}}`), "team")
-	expect(t, server.Apply(manifest(t, "{kind: Secret, immutable: true, stringData: {a: b}}"), helm).Findings, nil)
-	expectUnchecked(t, server, "changes to immutable Secret app")
+	server := serve(holding(t, team, `{kind: Secret, immutable: true, metadata: {annotations: {berth.sh/redacted: "true"}}, data: {a: ""}}`), "team")
+	expect(t, server.Apply(manifest(t, "{kind: Secret, immutable: true, stringData: {a: b}}"), helm).Causes, nil)
+	expectGaps(t, server, cause.ImmutableSecret)
 
 	for _, secret := range []string{"{kind: Secret, stringData: {pin: 271828}}", `{kind: Secret, data: {pin: "271828!"}}`} {
-		findings := server.Apply(manifest(t, secret), helm).Findings
-		expect(t, findings, []string{"api/wrong-type"})
-		if text := findings[0].Message + strings.Join(findings[0].Notes, ""); strings.Contains(text, "271828") {
+		causes := server.Apply(manifest(t, secret), helm).Causes
+		expect(t, causes, []string{"api/wrong-type"})
+		if text := fmt.Sprintf("%+v", causes); strings.Contains(text, "271828") {
 			t.Errorf("Secret data in %q", text)
 		}
 	}
@@ -159,8 +187,8 @@ func TestSecretDataStaysUnknownAndUnquoted(t *testing.T) {
 
 func TestOtherNamespacesStayUnnamed(t *testing.T) {
 	const ports = "spec: {type: NodePort, ports: [{port: 80, nodePort: 30001}]}}"
-	server := apiserver.New(holding(t, team, "{kind: Service, metadata: {namespace: rivals, name: plan}, "+ports), "team")
-	expect(t, server.Apply(manifest(t, "{kind: Service, "+ports), helm).Findings, []string{"api/node-port-in-use"}, `allocated to a Service in another namespace"`)
+	server := serve(holding(t, team, "{kind: Service, metadata: {namespace: rivals, name: plan}, "+ports), "team")
+	expect(t, server.Apply(manifest(t, "{kind: Service, "+ports), helm).Causes, []string{"api/node-port-in-use"}, `allocated to a Service in another namespace"`)
 }
 
 func TestClaimResize(t *testing.T) {
@@ -168,26 +196,29 @@ func TestClaimResize(t *testing.T) {
 	sized := func(size string) *unstructured.Unstructured {
 		return manifest(t, "{kind: PersistentVolumeClaim, spec: {storageClassName: app, resources: {requests: {storage: "+size+"}}}}")
 	}
-	plain := apiserver.New(holding(t, team, bound, "{kind: StorageClass}"), "team")
-	expect(t, plain.Apply(sized("2Gi"), helm).Findings, []string{"upgrade/claim-resize"}, "from 1Gi to 2Gi")
+	plain := serve(holding(t, team, bound, "{kind: StorageClass}"), "team")
+	equal(t, cause.ClaimCannotGrow{From: resource.MustParse("1Gi"), To: resource.MustParse("2Gi"), Bound: true}, only(t, plain.Apply(sized("2Gi"), helm)).Rule)
 
-	elastic := apiserver.New(holding(t, team, bound, "{kind: StorageClass, allowVolumeExpansion: true}", "{kind: ResourceQuota, spec: {hard: {requests.storage: 2Gi}}}"), "team")
-	expect(t, elastic.Apply(sized("500Mi"), helm).Findings, []string{"upgrade/immutable-field"})
-	expect(t, elastic.Apply(sized("3Gi"), helm).Findings, []string{"quota/exceeded"}, "needs 2Gi, 1Gi of 2Gi used")
-	expect(t, elastic.Apply(sized("2Gi"), helm).Findings, nil)
+	elastic := serve(holding(t, team, bound, "{kind: StorageClass, allowVolumeExpansion: true}", "{kind: ResourceQuota, spec: {hard: {requests.storage: 2Gi}}}"), "team")
+	expect(t, elastic.Apply(sized("500Mi"), helm).Causes, []string{"upgrade/immutable-field"})
+	equal(t, []cause.Shortfall{{
+		Holder: inTeam("ResourceQuota", "app"), Resource: "requests.storage",
+		Needed: resource.MustParse("2Gi"), Free: resource.MustParse("1Gi"), Hard: resource.MustParse("2Gi"),
+	}}, only(t, elastic.Apply(sized("3Gi"), helm)).Shortfalls)
+	expect(t, elastic.Apply(sized("2Gi"), helm).Causes, nil)
 
-	unknown := apiserver.New(holding(t, bound), "team")
-	expect(t, unknown.Apply(sized("2Gi"), helm).Findings, nil)
-	expectUnchecked(t, unknown, "storageclasses")
+	unknown := serve(holding(t, bound), "team")
+	expect(t, unknown.Apply(sized("2Gi"), helm).Causes, nil)
+	expectGaps(t, unknown, "StorageClass")
 }
 
 func TestDefaultClasses(t *testing.T) {
-	server := apiserver.New(holding(t, team,
+	server := serve(holding(t, team,
 		`{kind: StorageClass, metadata: {annotations: {storageclass.kubernetes.io/is-default-class: "true"}}}`,
 		`{kind: IngressClass, metadata: {annotations: {ingressclass.kubernetes.io/is-default-class: "true"}}}`,
 		"{kind: PriorityClass, globalDefault: true}"), "team")
 	for _, object := range []string{"{kind: PersistentVolumeClaim, spec: {storageClassName: null}}", "{kind: Ingress}", "{kind: Pod}"} {
-		expect(t, server.Apply(manifest(t, object), helm).Findings, nil)
+		expect(t, server.Apply(manifest(t, object), helm).Causes, nil)
 	}
 	got := []string{
 		*apiserver.Get[corev1.PersistentVolumeClaim](server, "team", "app").Spec.StorageClassName,
@@ -197,35 +228,64 @@ func TestDefaultClasses(t *testing.T) {
 	if diff := cmp.Diff([]string{"app", "app", "team"}, got); diff != "" {
 		t.Error(diff)
 	}
-	expect(t, server.Apply(manifest(t, "{kind: PriorityClass, metadata: {name: second}, globalDefault: true}"), helm).Findings, []string{"reference/conflict"})
+	expect(t, server.Apply(manifest(t, "{kind: PriorityClass, metadata: {name: second}, globalDefault: true}"), helm).Causes, []string{"reference/conflict"})
 }
 
 func TestNamespaces(t *testing.T) {
-	server := apiserver.New(holding(t, team, "{kind: Namespace, metadata: {name: old}, status: {phase: Terminating}}"), "team")
-	expect(t, server.Apply(manifest(t, "{kind: Pod, metadata: {namespace: old}}"), helm).Findings, []string{"reference/namespace-terminating"})
-	expect(t, server.Apply(manifest(t, "{kind: Namespace, metadata: {name: new}}"), helm).Findings, nil)
-	expect(t, server.Apply(manifest(t, "{kind: Pod, metadata: {namespace: new}}"), helm).Findings, nil)
+	server := serve(holding(t, team, "{kind: Namespace, metadata: {name: old}, status: {phase: Terminating}}"), "team")
+	expect(t, server.Apply(manifest(t, "{kind: Pod, metadata: {namespace: old}}"), helm).Causes, []string{"reference/namespace-terminating"})
+	expect(t, server.Apply(manifest(t, "{kind: Namespace, metadata: {name: new}}"), helm).Causes, nil)
+	expect(t, server.Apply(manifest(t, "{kind: Pod, metadata: {namespace: new}}"), helm).Causes, nil)
 }
 
 func TestUncertainPoliciesOnlyWarn(t *testing.T) {
 	byUser := `{kind: ValidatingAdmissionPolicy, spec: {validations: [{expression: "request.userInfo.username == 'ada'"}]}}`
-	server := apiserver.New(holding(t, team, byUser, "{kind: ValidatingAdmissionPolicyBinding}"), "team")
-	expect(t, server.Apply(manifest(t, "{kind: Pod}"), helm).Findings, []string{"warning security/policy-denied"}, "who deploys")
+	server := serve(holding(t, team, byUser, "{kind: ValidatingAdmissionPolicyBinding}"), "team")
+	equal(t, []cause.Doubt{{Note: cause.Note{Topic: cause.PolicyReadsUser}}}, only(t, server.Apply(manifest(t, "{kind: Pod}"), helm)).Doubts)
 
-	server = apiserver.New(holding(t, team, `{kind: ValidatingAdmissionPolicy, spec: {validations: [{expression: "false"}]}}`), "team")
-	expect(t, server.Apply(manifest(t, "{kind: ValidatingAdmissionPolicyBinding}"), helm).Findings, nil)
-	expect(t, server.Apply(manifest(t, "{kind: Pod}"), helm).Findings, []string{"warning security/policy-denied"}, "the chart itself")
+	server = serve(holding(t, team, `{kind: ValidatingAdmissionPolicy, spec: {validations: [{expression: "false"}]}}`), "team")
+	expect(t, server.Apply(manifest(t, "{kind: ValidatingAdmissionPolicyBinding}"), helm).Causes, nil)
+	equal(t, []cause.Doubt{{Note: cause.Note{Topic: cause.PolicyIsNew}}}, only(t, server.Apply(manifest(t, "{kind: Pod}"), helm)).Doubts)
 }
 
 func TestObjectSize(t *testing.T) {
-	server := apiserver.New(holding(t, team), "team")
+	server := serve(holding(t, team), "team")
 	large := manifest(t, "{kind: ControllerRevision}")
 	large.Object["data"] = map[string]any{"text": strings.Repeat("x", 2<<20)}
-	expect(t, server.Apply(large, helm).Findings, []string{"api/too-large"})
+	expect(t, server.Apply(large, helm).Causes, []string{"api/too-large"})
 }
 
 func TestDuplicates(t *testing.T) {
 	a, b := manifest(t, "{kind: ConfigMap, data: {tenant: a}}"), manifest(t, "{kind: ConfigMap, data: {tenant: b}}")
 	expect(t, apiserver.Duplicates([]*unstructured.Unstructured{a, a, manifest(t, "{kind: Secret}")}), nil)
 	expect(t, apiserver.Duplicates([]*unstructured.Unstructured{a, b, b}), []string{"warning api/duplicate-object"})
+}
+
+func TestInvalidHasTheValueAndWhatIsSupported(t *testing.T) {
+	c := only(t, serve(holding(t, team), "team").Apply(manifest(t, "{kind: Pod, spec: {restartPolicy: always}}"), helm))
+	equal(t, inTeam("Pod", "app"), c.Object)
+	equal(t, cause.Invalid{
+		FieldError: cause.FieldError{Field: "spec.restartPolicy", Type: field.ErrorTypeNotSupported},
+		Value:      "always", Supported: []string{"Always", "OnFailure", "Never"},
+	}, c.Rule)
+}
+
+func TestMissingObjectIsRelated(t *testing.T) {
+	c := only(t, serve(holding(t, team), "team").Apply(manifest(t, "{kind: Pod, spec: {serviceAccountName: robot}}"), helm))
+	equal(t, []any{cause.MissingServiceAccount, inTeam("ServiceAccount", "robot")}, []any{c.Rule, c.Related})
+}
+
+func TestNodePortOutOfRangeHasItsOwnRule(t *testing.T) {
+	service := manifest(t, "{kind: Service, spec: {type: NodePort, ports: [{port: 80, nodePort: 8080}]}}")
+	equal(t, cause.NodePortOutOfRange, only(t, serve(holding(t, team), "team").Apply(service, helm)).Rule)
+}
+
+func TestStrictKubectlBlocksOnAnUnknownField(t *testing.T) {
+	for _, strict := range []bool{false, true} {
+		misspelt := manifest(t, "{kind: ConfigMap, date: {}}")
+		result := serve(holding(t, team), "team").PatchAsKubectl(misspelt, misspelt, strict)
+		if only(t, result).Rule != cause.UnknownField || result.Refused() != strict || result.Object == nil {
+			t.Errorf("strict=%v gave %+v", strict, result)
+		}
+	}
 }

@@ -106,7 +106,7 @@ func (s *Server) lacksIPv6() bool {
 		}
 	}
 	hasIPv6 := slices.ContainsFunc(addresses, func(address string) bool { return familyOf(address) == core.IPv6Protocol })
-	return !hasIPv6 && (len(s.serviceRanges()) > 0 || s.needs(snapshot.Service, "") && s.needs(snapshot.Node, ""))
+	return !hasIPv6 && (len(s.serviceRanges()) > 0 || s.Needs(snapshot.Service, "") && s.Needs(snapshot.Node, ""))
 }
 
 func (s *Server) serviceRanges() []string {

@@ -2,12 +2,11 @@ package apiserver
 
 import (
 	"encoding/json"
-	"fmt"
 
 	"k8s.io/apimachinery/pkg/api/resource"
 	"k8s.io/apimachinery/pkg/runtime"
 
-	"github.com/berth-sh/berth/internal/report"
+	"github.com/berth-sh/berth/internal/cause"
 	"github.com/berth-sh/berth/internal/snapshot"
 )
 
@@ -24,11 +23,8 @@ func (r *request) checkSize(versioned runtime.Object) {
 	if size <= maxObjectSize {
 		return
 	}
-	needed := resource.NewQuantity(int64(size+1023)&^1023, resource.BinarySI).String()
-	r.add(report.Finding{
-		Code:       "api/too-large",
-		Message:    fmt.Sprintf("%s is %s, and a cluster stores objects of up to 1536Ki", r.subject, needed),
-		Shortfalls: []report.Shortfall{{Holder: "etcd", Resource: "object size", Needed: needed, Free: "1536Ki"}},
-		Help:       "split the object, or keep its data in a volume or an image",
-	})
+	r.add(cause.Cause{Rule: cause.ObjectTooLarge, Shortfalls: []cause.Shortfall{{
+		Holder: cause.Ref{Name: "etcd"}, Resource: "object size",
+		Needed: *resource.NewQuantity(int64(size+1023)&^1023, resource.BinarySI), Free: *resource.NewQuantity(maxObjectSize, resource.BinarySI),
+	}}})
 }

@@ -12,6 +12,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
 
+	"github.com/berth-sh/berth/internal/cause"
 	"github.com/berth-sh/berth/internal/snapshot"
 )
 
@@ -19,6 +20,17 @@ type key struct{ namespace, name string }
 
 func (k key) compare(other key) int {
 	return cmp.Or(cmp.Compare(k.namespace, other.namespace), cmp.Compare(k.name, other.name))
+}
+
+func (k key) ref(kind schema.GroupKind) cause.Ref {
+	return cause.Ref{Kind: kind, Namespace: k.namespace, Name: k.name}
+}
+
+// change is one write. Its entry is nil for a deletion.
+type change struct {
+	kind  schema.GroupKind
+	at    key
+	entry *entry
 }
 
 // Get returns an object, or nil. It is shared: do not change it.
@@ -65,17 +77,25 @@ func List[T any, P Object[T]](s *Server, namespace string) []*T {
 	return list
 }
 
-// Put stores an object, typed or unstructured, without any check, as a status update or
-// a binding does. Quota use follows. The server takes the object over: pass a copy of one from Get.
+// Put stores an object, typed or unstructured, without any check, as a status update does.
+// Quota use follows. The server takes the object over: pass a copy of one from Get.
 func (s *Server) Put(object runtime.Object) {
 	s.store(newEntry(object))
+}
+
+// Bind replaces a stored pod with its placed form, which uses the same quota.
+// The server keeps a shallow copy: do not change the pod's maps and lists afterwards.
+func (s *Server) Bind(pod *corev1.Pod) {
+	if at := (key{pod.Namespace, pod.Name}); s.find(snapshot.Pod, at) != nil {
+		s.setEntry(change{snapshot.Pod, at, newEntry(new(*pod))})
+	}
 }
 
 // Delete removes an object and frees its quota. It reports whether there was one. Nothing cascades.
 func (s *Server) Delete(kind schema.GroupKind, namespace, name string) bool {
 	old := s.find(kind, key{namespace, name})
 	if old != nil {
-		s.swap(kind, old.key, old, nil)
+		s.commitChange(change{kind, old.key, nil})
 	}
 	return old != nil
 }
@@ -88,26 +108,33 @@ func (s *Server) store(e *entry) {
 	}
 	kind := e.gvk.GroupKind()
 	old := s.find(kind, e.key)
-	s.swap(kind, e.key, old, e)
+	s.commitChange(change{kind, e.key, e})
 	if kind == snapshot.Namespace && old == nil {
 		s.furnish(e.key.name)
 	}
 }
 
-func (s *Server) swap(kind schema.GroupKind, at key, old, next *entry) {
+// commitChange is setEntry, with quota use and the caches kept up to date.
+func (s *Server) commitChange(c change) {
 	// The ledger opens before the change, so that it sees the use that the rehearsal started from.
-	book := s.ledger(at.namespace)
-	if s.written[kind] == nil {
-		s.written[kind] = map[key]*entry{}
+	quotas, old := s.ledger(c.at.namespace), s.find(c.kind, c.at)
+	s.setEntry(c)
+	if old != nil || c.entry != nil {
+		quotas.record(s, old, c.entry)
 	}
-	s.written[kind][at] = next
-	book.record(s, old, next)
-	if shapesPods.Has(kind.Kind) {
+	if shapesPods.Has(c.kind.Kind) {
 		clear(s.admitted)
 	}
-	if kind == snapshot.CRD {
+	if c.kind == snapshot.CRD {
 		clear(s.customKinds)
 	}
+}
+
+func (s *Server) setEntry(c change) {
+	if s.written[c.kind] == nil {
+		s.written[c.kind] = map[key]*entry{}
+	}
+	s.written[c.kind][c.at], s.changes = c.entry, append(s.changes, c)
 }
 
 // furnish adds what controllers put into every new namespace.

@@ -10,7 +10,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/api/resource"
 
-	"github.com/berth-sh/berth/internal/report"
+	"github.com/berth-sh/berth/internal/cause"
 	"github.com/berth-sh/berth/internal/snapshot"
 )
 
@@ -74,35 +74,24 @@ func (r *request) warnOfUnits() {
 }
 
 func (r *request) suspectUnit(path, name, text, meant string) {
-	amount, unit := resource.MustParse(text), "bytes"
-	switch name {
-	case "cpu":
-		unit = "cores"
-	case gpuMemory:
-		unit = "MiB"
-	}
-	f := report.Finding{
-		Code: "api/suspect-unit", Severity: report.Warning, Fields: []string{path}, Container: containerAt(r.manifest, path),
-		Message: fmt.Sprintf("%s sets %s to %s, which means %s %s", r.subject, name, text, strconv.FormatFloat(amount.AsFloat64Slow(), 'f', -1, 64), unit),
-		Help:    fmt.Sprintf("did you mean %s?", meant),
-	}
+	rule, container := cause.SuspectUnit{Resource: name, Meant: meant}, containerAt(r.manifest, path)
 	// A request and its limit often come from one value.
-	if i := slices.IndexFunc(r.Findings, func(g report.Finding) bool { return g.Message == f.Message && g.Container == f.Container }); i >= 0 {
-		r.Findings[i].Fields = append(r.Findings[i].Fields, path)
+	if i := slices.IndexFunc(r.Causes, func(c cause.Cause) bool { return c.Rule == rule && c.Detail == text && c.Container == container }); i >= 0 {
+		r.Causes[i].Fields = append(r.Causes[i].Fields, path)
 		return
 	}
-	r.add(f)
+	r.add(cause.Cause{Rule: rule, Effect: cause.Degrades, Detail: text, Fields: []string{path}, Container: container})
 }
 
 // NoteUnits repeats each warning about a unit in the errors that the same field causes.
-func NoteUnits(findings []report.Finding) {
-	for _, unit := range findings {
-		if unit.Code != "api/suspect-unit" {
+func NoteUnits(causes []cause.Cause) {
+	for _, unit := range causes {
+		if _, suspect := unit.Rule.(cause.SuspectUnit); !suspect {
 			continue
 		}
-		for i, f := range findings {
-			if f.Severity == report.Error && f.Object != nil && *f.Object == *unit.Object && sharesQuantity(f.Fields, unit.Fields) {
-				findings[i].Notes = append(slices.Clip(f.Notes), unit.Message+": "+unit.Help)
+		for i, c := range causes {
+			if c.Fails() && c.Object == unit.Object && sharesQuantity(c.Fields, unit.Fields) {
+				causes[i] = c.With(cause.Note{Topic: cause.SameQuantity, Cause: &unit})
 			}
 		}
 	}

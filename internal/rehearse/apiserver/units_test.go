@@ -22,9 +22,9 @@ func TestMeant(t *testing.T) {
 }
 
 func TestUnitExplainsTheErrorItCauses(t *testing.T) {
-	server := apiserver.New(holding(t, team, "{kind: ResourceQuota, spec: {hard: {requests.nvidia.com/gpumem: 20000}}}"), "team")
+	server := serve(holding(t, team, "{kind: ResourceQuota, spec: {hard: {requests.nvidia.com/gpumem: 20000}}}"), "team")
 	pod := manifest(t, "{kind: Pod, spec: {containers: [{name: main, image: app, resources: {limits: {nvidia.com/gpumem: 16Gi}}}]}}")
-	findings := server.Apply(pod, helm).Findings
+	findings := server.Apply(pod, helm).Causes
 	apiserver.NoteUnits(findings)
 	expect(t, findings[1:], []string{"quota/exceeded"}, "did you mean 16384?", "0 of 20000 used")
 }

@@ -1,7 +1,6 @@
 package apiserver
 
 import (
-	"fmt"
 	"slices"
 	"strings"
 
@@ -10,7 +9,7 @@ import (
 	"k8s.io/apiserver/pkg/registry/rest"
 	"k8s.io/kubernetes/pkg/apis/core"
 
-	"github.com/berth-sh/berth/internal/report"
+	"github.com/berth-sh/berth/internal/cause"
 	"github.com/berth-sh/berth/internal/snapshot"
 )
 
@@ -72,13 +71,13 @@ func (r *request) noteWarnings() {
 	}
 	for _, text := range texts {
 		path, _, _ := strings.Cut(text, ": ")
-		if slices.ContainsFunc(r.Findings, func(f report.Finding) bool { return slices.Contains(f.Fields, path) }) {
+		if slices.ContainsFunc(r.Causes, func(c cause.Cause) bool { return slices.Contains(c.Fields, path) }) {
 			continue
 		}
-		f := report.Finding{Code: "api/server-warning", Severity: report.Note, Message: fmt.Sprintf("%s: %s", r.subject, clip(text))}
+		c := cause.Cause{Rule: cause.ServerWarning, Effect: cause.Informs, Detail: clip(text)}
 		if valueAt(r.manifest.Object, path) != nil {
-			f.Fields, f.Container = []string{path}, containerAt(r.manifest, path)
+			c.Fields, c.Container = []string{path}, containerAt(r.manifest, path)
 		}
-		r.add(f)
+		r.add(c)
 	}
 }

@@ -15,7 +15,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/version"
 	clientscheme "k8s.io/client-go/kubernetes/scheme"
 
-	"github.com/berth-sh/berth/internal/report"
+	"github.com/berth-sh/berth/internal/cause"
 	"github.com/berth-sh/berth/internal/snapshot"
 )
 
@@ -129,13 +129,9 @@ func servedBy(crd *unstructured.Unstructured) []schema.GroupVersionKind {
 }
 
 // VersionNotes says so when the snapshot's version is one whose rules can only be approximated.
-func (s *Server) VersionNotes() []report.Finding {
+func (s *Server) VersionNotes() []cause.Cause {
 	if s.minor == s.gateMinor() {
 		return nil
 	}
-	return []report.Finding{{
-		Code:     "api/approximate-version",
-		Severity: report.Note,
-		Message:  fmt.Sprintf("Kubernetes 1.%d was checked with the validation rules of 1.%d", s.minor, s.gateMinor()),
-	}}
+	return []cause.Cause{{Rule: cause.ApproximateVersion{Cluster: s.minor, Rules: s.gateMinor()}, Effect: cause.Informs}}
 }

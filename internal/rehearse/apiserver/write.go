@@ -8,14 +8,14 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apiserver/pkg/storage/names"
 
-	"github.com/berth-sh/berth/internal/report"
+	"github.com/berth-sh/berth/internal/cause"
 	"github.com/berth-sh/berth/internal/snapshot"
 )
 
 // Create posts a manifest, as Helm's client-side apply does: unknown fields are dropped with a warning.
 func (s *Server) Create(manifest *unstructured.Unstructured) Result {
 	return s.send(manifest, func(r *request) *entry {
-		return r.create(r.decode(r.manifest, report.Warning))
+		return r.create(r.decode(r.manifest, cause.Degrades))
 	})
 }
 
@@ -23,9 +23,9 @@ func (s *Server) Create(manifest *unstructured.Unstructured) Result {
 func (s *Server) Replace(manifest *unstructured.Unstructured) Result {
 	return s.send(manifest, func(r *request) *entry {
 		if live := r.live(); live != nil {
-			return r.update(r.decode(r.manifest, report.Error), live)
+			return r.update(r.decode(r.manifest, cause.Blocks), live)
 		}
-		return r.create(r.decode(r.manifest, report.Warning))
+		return r.create(r.decode(r.manifest, cause.Degrades))
 	})
 }
 
@@ -40,9 +40,9 @@ func (s *Server) CreateTyped(object runtime.Object) Result {
 
 func (s *Server) createTyped(object runtime.Object) (r *request, stored *entry) {
 	gvk, meta := kindOf(object), metaOf(object)
-	r = &request{Server: s, kind: s.kind(gvk), subject: report.Object{Kind: gvk.Kind, Name: meta.GetName()}}
+	r = &request{Server: s, kind: s.kind(gvk), subject: cause.Ref{Kind: gvk.GroupKind(), Name: meta.GetName()}}
 	if r.kind == nil {
-		r.add(s.notServed(r.subject, toUnstructured(object)))
+		r.add(s.notServed(toUnstructured(object)))
 		return r, nil
 	}
 	r.locate(meta.GetNamespace(), meta.GetName())
@@ -85,11 +85,7 @@ func (r *request) create(versioned runtime.Object) *entry {
 		meta.SetName(r.at.name)
 	}
 	if r.live() != nil {
-		r.add(report.Finding{
-			Code: "upgrade/already-exists", Fields: []string{"metadata.name"},
-			Message: fmt.Sprintf("%s cannot be created, because it already exists", r.subject),
-			Help:    "delete the existing object, or give this one another name",
-		})
+		r.add(cause.Cause{Rule: cause.AlreadyExists, Fields: []string{"metadata.name"}})
 		return nil
 	}
 	return r.commit(versioned)
@@ -107,7 +103,7 @@ func (r *request) update(versioned runtime.Object, live *entry) *entry {
 	}
 	var err error
 	if r.old, err = r.stored(live); err != nil {
-		r.reject("api/invalid", err)
+		r.reject(cause.RequestRejected, err)
 		return nil
 	}
 	metaOf(versioned).SetResourceVersion(metaOf(r.old).GetResourceVersion())
@@ -133,7 +129,7 @@ func (r *request) stored(live *entry) (runtime.Object, error) {
 func (r *request) commit(versioned runtime.Object) *entry {
 	var err error
 	if r.object, err = r.kind.toInternal(versioned); err != nil {
-		r.reject("api/invalid", err)
+		r.reject(cause.RequestRejected, err)
 		return nil
 	}
 	if !r.checkNamespace() {
@@ -153,7 +149,7 @@ func (r *request) commit(versioned runtime.Object) *entry {
 		r.checkQuota()
 	}
 	if versioned, err = r.kind.toVersioned(r.object); err != nil {
-		r.reject("api/invalid", err)
+		r.reject(cause.RequestRejected, err)
 		return nil
 	}
 	if r.checkSize(versioned); r.Refused() {

@@ -10,6 +10,7 @@ import (
 
 	"github.com/berth-sh/berth/internal/rehearse/apiserver"
 	"github.com/berth-sh/berth/internal/rehearse/scheduler"
+	"github.com/berth-sh/berth/internal/rehearse/shim"
 	"github.com/berth-sh/berth/internal/report"
 )
 
@@ -99,7 +100,7 @@ func (w *workload) createClaim(object *corev1.PersistentVolumeClaim, path string
 	if w.API.Get(claimKind, object.Namespace, object.Name) != nil {
 		return nil
 	}
-	if result := w.API.CreateTyped(object); result.Refused() {
+	if result := shim.Worded(w.Manager.namespace, w.API.CreateTyped(object)); result.Refused() {
 		return w.claimRefusal(result, path)
 	}
 	claim.checkedAt = 0

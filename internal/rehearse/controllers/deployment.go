@@ -15,6 +15,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/rand"
 	"k8s.io/utils/ptr"
 
+	"github.com/berth-sh/berth/internal/rehearse/shim"
 	"github.com/berth-sh/berth/internal/report"
 )
 
@@ -131,7 +132,7 @@ func (d *deployment) start() bool {
 		Spec: appsv1.ReplicaSetSpec{Replicas: d.object.Spec.Replicas, Selector: selector, Template: *d.current.template},
 	})
 	if result.Refused() {
-		d.blocked, d.blockedAt = d.onBehalf(result.Findings, "the new ReplicaSet", ""), d.openings
+		d.blocked, d.blockedAt = d.onBehalf(shim.Findings(d.Manager.namespace, result.Causes), "the new ReplicaSet", ""), d.openings
 		return false
 	}
 	d.blocked, d.size[d.current], d.current.owner = nil, 0, controlledBy(result.Object)

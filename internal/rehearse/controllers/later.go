@@ -11,6 +11,7 @@ import (
 	"k8s.io/utils/ptr"
 
 	"github.com/berth-sh/berth/internal/rehearse/queue"
+	"github.com/berth-sh/berth/internal/rehearse/shim"
 	"github.com/berth-sh/berth/internal/report"
 )
 
@@ -63,7 +64,7 @@ func (m *Manager) tryCronJob(object *unstructured.Unstructured) []report.Finding
 	// The suffix is the minute of the run, and only its length matters.
 	run.Name, run.Namespace = cron.Name+"-00000000", cron.Namespace
 	run.OwnerReferences = []metav1.OwnerReference{*controlledBy(object)}
-	result := m.API.CreateTyped(run)
+	result := shim.Worded(m.namespace, m.API.CreateTyped(run))
 	if result.Refused() {
 		return w.onBehalf(result.Findings, "the Job", "spec.jobTemplate")
 	}

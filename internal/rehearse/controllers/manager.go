@@ -15,6 +15,7 @@ import (
 	"github.com/berth-sh/berth/internal/rehearse/apiserver"
 	"github.com/berth-sh/berth/internal/rehearse/kubelet"
 	"github.com/berth-sh/berth/internal/rehearse/scheduler"
+	"github.com/berth-sh/berth/internal/rehearse/shim"
 	"github.com/berth-sh/berth/internal/report"
 	"github.com/berth-sh/berth/internal/snapshot"
 )
@@ -159,7 +160,7 @@ func (m *Manager) knows(kind schema.GroupKind, namespace string) bool {
 }
 
 func (m *Manager) skip(gap report.Unchecked) {
-	m.API.Skip(gap.What, gap.Why)
+	m.API.Skip(shim.Gap(gap.What, gap.Why))
 }
 
 // SkipPart lists a part of an object as unchecked, as in "the pods of Job train".
@@ -168,7 +169,7 @@ func (m *Manager) SkipPart(part string, of report.Object, why string) {
 		of.Name = of.Namespace + "/" + of.Name
 	}
 	if !m.InFlight {
-		m.API.Skip(part+" of "+of.String(), why)
+		m.API.Skip(shim.Gap(part+" of "+of.String(), why))
 	}
 }
 

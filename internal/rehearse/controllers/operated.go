@@ -12,6 +12,7 @@ import (
 
 	"github.com/berth-sh/berth/internal/rehearse/operator"
 	"github.com/berth-sh/berth/internal/rehearse/queue"
+	"github.com/berth-sh/berth/internal/rehearse/shim"
 	"github.com/berth-sh/berth/internal/report"
 	"github.com/berth-sh/berth/internal/snapshot"
 )
@@ -70,7 +71,7 @@ func (w *workload) createFor(plan *operator.Plan) []report.Finding {
 	for _, made := range plan.Objects {
 		object := made.DeepCopyObject()
 		object.(metav1.Object).SetNamespace(w.key.namespace)
-		result := w.API.CreateTyped(object)
+		result := shim.Worded(w.Manager.namespace, w.API.CreateTyped(object))
 		if !result.Refused() || result.Findings[0].Code == "upgrade/already-exists" {
 			continue
 		}

@@ -9,6 +9,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/berth-sh/berth/internal/rehearse/apiserver"
+	"github.com/berth-sh/berth/internal/rehearse/shim"
 	"github.com/berth-sh/berth/internal/report"
 	"github.com/berth-sh/berth/internal/snapshot"
 )
@@ -48,7 +49,7 @@ type podSet struct {
 	finished []string
 	// refusal is the API server's answer to the last pod, with paths in that pod, given at refusedAt.
 	refusal    []report.Finding
-	exceeded   []apiserver.Excess
+	exceeded   []shim.Excess
 	refusedPod *corev1.Pod
 	refusedAt  int
 	// distinct says that its pods differ in ways that matter to the scheduler.
@@ -102,16 +103,18 @@ func (s *podSet) create(draft *corev1.Pod) *pod {
 		dropQueueGates(&draft.Spec)
 	}
 	var admitted *corev1.Pod
-	result := apiserver.Result{Findings: s.cardRefusal(draft)}
+	result := shim.Result{Findings: s.cardRefusal(draft)}
 	if !result.Refused() {
-		admitted, result = s.API.CreatePod(draft)
+		var answer apiserver.Result
+		admitted, answer = s.API.CreatePod(draft)
+		result = shim.Worded(s.Manager.namespace, answer)
 	}
 	if result.Refused() {
 		s.refusal, s.exceeded, s.refusedPod, s.refusedAt = result.Findings, result.Exceeded, draft, s.openings
 		return nil
 	}
 	if s.refusal = nil; s == s.current {
-		for _, f := range apiserver.Attribute(result.Findings, s.ref, s.templatePath) {
+		for _, f := range shim.Attribute(result.Findings, s.ref, s.templatePath) {
 			s.remark(f)
 		}
 	}

@@ -12,7 +12,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/utils/ptr"
 
-	"github.com/berth-sh/berth/internal/rehearse/apiserver"
+	"github.com/berth-sh/berth/internal/rehearse/shim"
 	"github.com/berth-sh/berth/internal/report"
 	"github.com/berth-sh/berth/internal/snapshot"
 )
@@ -47,7 +47,7 @@ func (w *workload) stall() (outcome Outcome) {
 
 // refused words the API server's answer to the set's last pod.
 func (s *podSet) refused() (outcome Outcome) {
-	for _, f := range apiserver.Attribute(s.refusal, s.ref, s.templatePath) {
+	for _, f := range shim.Attribute(s.refusal, s.ref, s.templatePath) {
 		switch {
 		case s.alreadyReported(f):
 		case f.Code == "quota/exceeded" && len(f.Shortfalls) > 0:
@@ -95,11 +95,11 @@ func (w *workload) doubted(outcome Outcome) Outcome {
 		case f.Severity != report.Error || !contended:
 			continue
 		case w.blind:
-			w.API.Skip("the running pods of "+w.ref.String(), "the snapshot lacks them or their ReplicaSets, so the room that they give back is unknown")
+			w.API.Skip(shim.Gap("the running pods of "+w.ref.String(), "the snapshot lacks them or their ReplicaSets, so the room that they give back is unknown"))
 		case f.Code.Stage() == "schedule" && w.kind != daemonSetKind && w.Snapshot.Autoscaled():
-			w.API.Skip("nodes that an autoscaler may add", "Berth sees only the nodes that exist")
+			w.API.Skip(shim.Gap("nodes that an autoscaler may add", "Berth sees only the nodes that exist"))
 		case f.Code == "schedule/resources" && w.wantsDevices():
-			w.API.Skip("devices that a DeviceClass serves", "Berth does not model dynamic resource allocation")
+			w.API.Skip(shim.Gap("devices that a DeviceClass serves", "Berth does not model dynamic resource allocation"))
 		default:
 			continue
 		}
@@ -134,7 +134,7 @@ func (w *workload) onBehalf(findings []report.Finding, made, path string) []repo
 		}
 		findings[i].Object = &w.ref
 	}
-	findings = apiserver.Attribute(findings, w.ref, path)
+	findings = shim.Attribute(findings, w.ref, path)
 	for i, f := range findings {
 		if w.kind == deploymentKind && f.Code == "quota/exceeded" {
 			findings[i].Notes = append(f.Notes, "old ReplicaSets count too, and are deleted only after a rollout has finished")

@@ -7,22 +7,20 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
-	evaluators "k8s.io/kubernetes/pkg/quota/v1/evaluator/core"
-	"k8s.io/utils/clock"
 
-	"github.com/berth-sh/berth/internal/rehearse/apiserver"
+	"github.com/berth-sh/berth/internal/rehearse/shim"
 	"github.com/berth-sh/berth/internal/report"
 )
 
 // demand is one key of a quota, seen from a whole workload and not from its last pod.
 type demand struct {
-	apiserver.Excess
+	shim.Excess
 	// needed is for all its pods or claims; free is what it could have, counting what it already holds.
 	needed, free resource.Quantity
 }
 
 // demands scales the excesses behind a finding to a workload that wants some objects, has some, and will give up its old pods.
-func (w *workload) demands(f report.Finding, exceeded []apiserver.Excess, wanted, have int, old []*pod) []demand {
+func (w *workload) demands(f report.Finding, exceeded []shim.Excess, wanted, have int, old []*pod) []demand {
 	var demands []demand
 	for _, excess := range exceeded {
 		if "ResourceQuota "+excess.Quota != f.Shortfalls[0].Holder {
@@ -41,17 +39,11 @@ func (w *workload) demands(f report.Finding, exceeded []apiserver.Excess, wanted
 
 // usage is what a pod holds of one quota.
 func (w *workload) usage(pod *corev1.Pod, name string) corev1.ResourceList {
-	evaluator := evaluators.NewPodEvaluator(nil, clock.RealClock{})
-	quota := apiserver.Get[corev1.ResourceQuota](w.API, pod.Namespace, name).DeepCopy()
-	quota.Status.Hard = quota.Spec.Hard
-	if matches, _ := evaluator.Matches(quota, pod); !matches {
-		return nil
-	}
-	return w.API.PodUsage(pod)
+	return w.API.PodUsage(pod, name)
 }
 
 // overQuota tells a workload that is too large from one that is only stuck behind its own old pods.
-func (s *podSet) overQuota(f report.Finding, exceeded []apiserver.Excess) report.Finding {
+func (s *podSet) overQuota(f report.Finding, exceeded []shim.Excess) report.Finding {
 	demands := s.demands(f, exceeded, max(s.replicas, len(s.pods)+1), len(s.pods), s.oldPods())
 	lacking := slices.DeleteFunc(slices.Clone(demands), func(d demand) bool { return d.needed.Cmp(d.free) <= 0 })
 	if len(lacking) > 0 {
@@ -68,7 +60,7 @@ func (s *podSet) overQuota(f report.Finding, exceeded []apiserver.Excess) report
 }
 
 // claimRefusal words the refusal of one claim of a template for all the claims that are still to come.
-func (w *workload) claimRefusal(result apiserver.Result, path string) []report.Finding {
+func (w *workload) claimRefusal(result shim.Result, path string) []report.Finding {
 	findings := w.onBehalf(result.Findings, "a claim", path)
 	have := 0
 	for _, claim := range w.claims.byKey {

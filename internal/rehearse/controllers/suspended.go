@@ -3,7 +3,7 @@ package controllers
 import (
 	"slices"
 
-	"github.com/berth-sh/berth/internal/rehearse/apiserver"
+	"github.com/berth-sh/berth/internal/rehearse/shim"
 	"github.com/berth-sh/berth/internal/report"
 )
 
@@ -50,7 +50,7 @@ func (s *podSet) lastingRefusals() []report.Finding {
 		if f.Code.Stage() != "quota" || len(f.Shortfalls) == 0 {
 			continue
 		}
-		neverFits := func(e apiserver.Excess) bool {
+		neverFits := func(e shim.Excess) bool {
 			return "ResourceQuota "+e.Quota == f.Shortfalls[0].Holder && e.Requested.Cmp(e.Hard) > 0
 		}
 		if !slices.ContainsFunc(s.exceeded, neverFits) {

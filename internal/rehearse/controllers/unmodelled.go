@@ -7,6 +7,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/berth-sh/berth/internal/rehearse/queue"
+	"github.com/berth-sh/berth/internal/rehearse/shim"
 	"github.com/berth-sh/berth/internal/report"
 )
 
@@ -23,7 +24,7 @@ func (m *Manager) beyondModel(p *pod) bool {
 		m.skip(m.Snapshot.NodesGap())
 	default:
 		if len(p.Spec.ResourceClaims) > 0 {
-			m.API.Skip("resource claims", "Berth does not model dynamic resource allocation")
+			m.API.Skip(shim.Gap("resource claims", "Berth does not model dynamic resource allocation"))
 		}
 		return false
 	}

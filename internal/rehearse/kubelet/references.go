@@ -10,6 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
+	"github.com/berth-sh/berth/internal/rehearse/shim"
 	"github.com/berth-sh/berth/internal/report"
 	"github.com/berth-sh/berth/internal/snapshot"
 )
@@ -133,7 +134,7 @@ func (k Kubelet) judge(workload report.Object, namespace string, n need) *report
 		return nil
 	case object == nil && !k.API.Knows(n.kind, namespace):
 		gap := k.Snapshot.Gap(n.kind)
-		k.API.Skip(gap.What, gap.Why)
+		k.API.Skip(shim.Gap(gap.What, gap.Why))
 		return nil
 	case object == nil:
 		f.Code, f.Message = "start/missing-object", fmt.Sprintf("%s needs %s, which does not exist", workload, named)
