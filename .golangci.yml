@@ -18,12 +18,13 @@ linters:
       rules:
         vocabulary:
           list-mode: lax
-          files: ["**/internal/{fault,helmhistory,kube,limits,memory,report,snapshot,values,volume,worker}/**", "!$test", "!**/*test/**"]
+          files: ["**/internal/{fault,helmhistory,kube,limits,memory,report,snapshot,textfile,values,volume,worker}/**", "!$test", "!**/*test/**"]
           allow:
             - github.com/berth-sh/berth/internal/fault
             - github.com/berth-sh/berth/internal/helmhistory
             - github.com/berth-sh/berth/internal/kube
             - github.com/berth-sh/berth/internal/report
+            - github.com/berth-sh/berth/internal/textfile
             - github.com/berth-sh/berth/internal/values
             - github.com/berth-sh/berth/internal/worker
           deny:
@@ -69,6 +70,7 @@ linters:
             - github.com/berth-sh/berth/internal/render
             - github.com/berth-sh/berth/internal/report
             - github.com/berth-sh/berth/internal/snapshot
+            - github.com/berth-sh/berth/internal/textfile
             - github.com/berth-sh/berth/internal/values
             - github.com/berth-sh/berth/internal/volume
             - github.com/berth-sh/berth/internal/worker

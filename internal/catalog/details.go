@@ -13,7 +13,7 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
-	"github.com/berth-sh/berth/internal/values"
+	"github.com/berth-sh/berth/internal/textfile"
 )
 
 // Helm's own limits.
@@ -78,7 +78,7 @@ func topFiles(archive []byte, names ...string) (map[string]string, error) {
 		}
 		data, err := io.ReadAll(entries)
 		if err == nil {
-			data, err = values.Decode(data)
+			data, err = textfile.Decode(data)
 		}
 		if err != nil {
 			return nil, err

@@ -10,11 +10,12 @@ import (
 	"time"
 
 	"go.yaml.in/yaml/v3"
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
+
+	"github.com/berth-sh/berth/internal/textfile"
 )
 
-// Parsing YAML takes some forty times its size in memory, so an index is parsed in batches.
+// The YAML parser cannot stream: it builds a tree of the whole document, which takes 800 MiB for an
+// index of 50 MB. So an index is parsed in batches.
 const (
 	batchSize    = 1 << 20
 	maxBatchSize = 4 << 20
@@ -39,7 +40,7 @@ func (e indexEntry) version() Version {
 }
 
 func readIndex(r io.Reader) (*index, error) {
-	text := bufio.NewReader(transform.NewReader(r, unicode.BOMOverride(transform.Nop)))
+	text := bufio.NewReader(textfile.NewReader(r))
 	all := &index{Entries: map[string][]indexEntry{}}
 	var err error
 	if first, _ := text.Peek(1); string(first) == "{" { // What `helm repo index --json` writes.

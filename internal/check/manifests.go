@@ -6,7 +6,7 @@ import (
 	"github.com/berth-sh/berth/internal/rehearse"
 	"github.com/berth-sh/berth/internal/render"
 	"github.com/berth-sh/berth/internal/snapshot"
-	"github.com/berth-sh/berth/internal/values"
+	"github.com/berth-sh/berth/internal/textfile"
 )
 
 // ParseManifests reads a file of objects, in YAML or JSON, for Request.Manifests.
@@ -14,7 +14,7 @@ func ParseManifests(name string, data []byte) ([]rehearse.Object, error) {
 	if len(data) > render.MaxOutput {
 		return nil, fmt.Errorf("%s is larger than %d MiB", name, render.MaxOutput>>20)
 	}
-	text, err := values.Vetted(data)
+	text, err := textfile.DecodeYAML("the file", data)
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", name, err)
 	}

@@ -11,7 +11,7 @@ import (
 	"golang.org/x/term"
 
 	"github.com/berth-sh/berth/internal/report"
-	"github.com/berth-sh/berth/internal/values"
+	"github.com/berth-sh/berth/internal/textfile"
 )
 
 func terminalOf(stream any) (fd int, ok bool) {
@@ -129,7 +129,7 @@ func readNamed(cmd *cobra.Command, name string) ([]byte, error) {
 func readText(cmd *cobra.Command, name string) (string, error) {
 	data, err := readNamed(cmd, name)
 	if err == nil {
-		data, err = values.Decode(data)
+		data, err = textfile.Decode(data)
 	}
 	return string(data), err
 }

@@ -2,11 +2,8 @@
 package gitops
 
 import (
-	"bytes"
 	"context"
-	"errors"
 	"fmt"
-	"io"
 	"strings"
 
 	"go.yaml.in/yaml/v3"
@@ -15,6 +12,7 @@ import (
 	"github.com/berth-sh/berth/internal/rehearse"
 	"github.com/berth-sh/berth/internal/report"
 	"github.com/berth-sh/berth/internal/snapshot"
+	"github.com/berth-sh/berth/internal/textfile"
 	"github.com/berth-sh/berth/internal/values"
 )
 
@@ -82,20 +80,15 @@ type File struct {
 
 // Read parses a file.
 func Read(name string, data []byte) (*File, error) {
-	text, err := values.Vetted(data)
+	text, err := textfile.DecodeYAML("the file", data)
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", name, err)
 	}
-	file := &File{Name: name, lines: strings.Split(string(text), "\n")}
-	for decoder := yaml.NewDecoder(bytes.NewReader(text)); ; {
-		var document yaml.Node
-		if err := decoder.Decode(&document); errors.Is(err, io.EOF) {
-			return file, nil
-		} else if err != nil {
-			return nil, fmt.Errorf("%s: %w", name, err)
-		}
-		file.documents = append(file.documents, document.Content...)
+	documents, err := textfile.Documents(text)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", name, err)
 	}
+	return &File{Name: name, lines: strings.Split(string(text), "\n"), documents: documents}, nil
 }
 
 type header struct {

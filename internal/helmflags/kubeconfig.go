@@ -5,26 +5,28 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"reflect"
+	"slices"
 
+	"go.yaml.in/yaml/v3"
 	"helm.sh/helm/v4/pkg/cli"
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/clientcmd"
 	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
 
 	"github.com/berth-sh/berth/internal/kube"
+	"github.com/berth-sh/berth/internal/textfile"
 )
 
 // RESTConfig reaches the cluster that Helm would. Where nothing names one, Helm tries localhost:8080; that is an error here.
-// A kubeconfig that Helm would misread is read as it was meant, with a warning, and then sets the default namespace too.
+// The documents of a kubeconfig that has several are merged, with a warning, and then sets the default namespace too.
 func RESTConfig(settings *cli.EnvSettings, warnings io.Writer) (*rest.Config, error) {
 	source := settings.RESTClientGetter()
 	for _, path := range source.ToRawKubeConfigLoader().ConfigAccess().GetLoadingPrecedence() {
-		if how, err := misreading(path); err != nil {
+		if several, err := hasSeveralDocuments(path); err != nil {
 			return nil, fmt.Errorf("%s: %w", path, err)
-		} else if how != "" {
-			_, _ = fmt.Fprintf(warnings, "warning: Helm and kubectl would %s %s: save it as one document, in UTF-8\n", how, path)
-			return asMeant(settings)
+		} else if several {
+			_, _ = fmt.Fprintf(warnings, "warning: Helm and kubectl would read only a part of %s: save it as one document\n", path)
+			return mergedConfig(settings)
 		}
 	}
 	config, err := source.ToRESTConfig()
@@ -38,28 +40,24 @@ func RESTConfig(settings *cli.EnvSettings, warnings io.Writer) (*rest.Config, er
 	return config, nil
 }
 
-// misreading says what Helm would do wrong with a file, or nothing. A pipe is left for Helm, since it can be read only once.
-func misreading(path string) (string, error) {
+// hasSeveralDocuments leaves a pipe for Helm, since it can be read only once.
+func hasSeveralDocuments(path string) (bool, error) {
 	if info, _ := os.Stat(path); info == nil || !info.Mode().IsRegular() {
-		return "", nil
+		return false, nil
 	}
 	data, err := os.ReadFile(path)
 	if err != nil {
-		return "", err
+		return false, err
 	}
-	meant, err := kube.Load(data)
-	if err != nil {
-		return "", err
+	// Unlike Helm's, this error never quotes a token.
+	if _, err := kube.Load(data); err != nil {
+		return false, err
 	}
-	if read, _ := clientcmd.Load(data); read == nil {
-		return "refuse", nil
-	} else if !reflect.DeepEqual(kube.Merge(clientcmdapi.NewConfig(), read), meant) {
-		return "read only a part of", nil
-	}
-	return "", nil
+	documents, _ := textfile.Documents(data)
+	return len(documents) > 1 && slices.ContainsFunc(documents[1:], func(d *yaml.Node) bool { return len(d.Content) > 0 }), nil
 }
 
-func asMeant(settings *cli.EnvSettings) (*rest.Config, error) {
+func mergedConfig(settings *cli.EnvSettings) (*rest.Config, error) {
 	file, err := kube.LoadLocal(settings.KubeConfig, settings.KubeContext)
 	if err != nil {
 		return nil, err

@@ -7,29 +7,22 @@ import (
 	"fmt"
 	"io"
 	"maps"
-	"regexp"
 	"slices"
 	"strings"
 
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
 	"k8s.io/apimachinery/pkg/util/yaml"
 	"k8s.io/client-go/tools/clientcmd"
 	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
-)
 
-// YAML takes a non-breaking space for a letter, and would read the key after it as another key.
-var nonBreakingIndent = regexp.MustCompile(`(?m)^ *\x{00A0}`)
+	"github.com/berth-sh/berth/internal/textfile"
+)
 
 // Load reads a kubeconfig without touching anything that it refers to.
 // Several documents are merged as kubectl merges several files: the first to set a name wins.
 func Load(data []byte) (*clientcmdapi.Config, error) {
-	text, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), data)
+	text, err := textfile.DecodeYAML("the kubeconfig", data)
 	if err != nil {
-		return nil, fmt.Errorf("the kubeconfig is not text: %w", err)
-	}
-	if at := nonBreakingIndent.FindIndex(text); at != nil {
-		return nil, fmt.Errorf("line %d of the kubeconfig is indented with non-breaking spaces", 1+bytes.Count(text[:at[0]], []byte("\n")))
+		return nil, err
 	}
 	merged := clientcmdapi.NewConfig()
 	for documents := yaml.NewYAMLReader(bufio.NewReader(bytes.NewReader(text))); ; {

@@ -67,20 +67,20 @@ func TestKubeconfigsAsPeopleSaveThem(t *testing.T) {
 
 func TestUploadsThatAreRefused(t *testing.T) {
 	for want, edit := range map[string][2]string{
-		"an exec plugin (aws)":           {"token: s3cret", "exec: {command: aws, apiVersion: client.authentication.k8s.io/v1}"},
-		"an auth provider (oidc)":        {"token: s3cret", "auth-provider: {name: oidc}"},
-		"(tokenFile)":                    {"token: s3cret", "tokenFile: token"},
-		"(client-key)":                   {"token: s3cret", "token: s3cret, client-key: key.pem"},
-		"(client-certificate)":           {"token: s3cret", "token: s3cret, client-certificate: cert.pem"},
-		"(certificate-authority)":        {"certificate-authority-data: Y2E=", "certificate-authority: ca.pem"},
-		"neither a token nor":            {"token: s3cret", ""},
-		"password in its server":         {"https://", "https://me:s3cret@"},
-		"no current one: choose from":    {"current-context: first", ""},
-		`no context "gone"`:              {"current-context: first", "current-context: gone"},
-		`user "nobody"`:                  {"user: token}", "user: nobody}"},
-		`duplicate name "token"`:         {"name: cert", "name: token"},
-		"line 5 of the kubeconfig":       {"  cluster: &", "\u00a0\u00a0cluster: &"},
-		"line 5: found a tab character ": {"  cluster: &", "\tcluster: &"},
+		"an exec plugin (aws)":              {"token: s3cret", "exec: {command: aws, apiVersion: client.authentication.k8s.io/v1}"},
+		"an auth provider (oidc)":           {"token: s3cret", "auth-provider: {name: oidc}"},
+		"(tokenFile)":                       {"token: s3cret", "tokenFile: token"},
+		"(client-key)":                      {"token: s3cret", "token: s3cret, client-key: key.pem"},
+		"(client-certificate)":              {"token: s3cret", "token: s3cret, client-certificate: cert.pem"},
+		"(certificate-authority)":           {"certificate-authority-data: Y2E=", "certificate-authority: ca.pem"},
+		"neither a token nor":               {"token: s3cret", ""},
+		"password in its server":            {"https://", "https://me:s3cret@"},
+		"no current one: choose from":       {"current-context: first", ""},
+		`no context "gone"`:                 {"current-context: first", "current-context: gone"},
+		`user "nobody"`:                     {"user: token}", "user: nobody}"},
+		`duplicate name "token"`:            {"name: cert", "name: token"},
+		"line 5 of the kubeconfig":          {"  cluster: &", "\u00a0\u00a0cluster: &"},
+		"line 5 of the kubeconfig has tabs": {"  cluster: &", "\tcluster: &"},
 	} {
 		_, err := credentialIn(strings.Replace(kubeconfig, edit[0], edit[1], 1), "")
 		if err == nil || !strings.Contains(err.Error(), want) || strings.Contains(err.Error(), "s3cret") {

@@ -13,7 +13,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/json"
 	"k8s.io/apimachinery/pkg/util/yaml"
 
-	"github.com/berth-sh/berth/internal/values"
+	"github.com/berth-sh/berth/internal/textfile"
 )
 
 // MaxFileSize bounds one snapshot file.
@@ -59,7 +59,7 @@ func decodeObjects(r io.Reader) ([]*unstructured.Unstructured, error) {
 	if err != nil {
 		return nil, err
 	}
-	text, err := values.Vetted(data)
+	text, err := textfile.DecodeYAML("the file", data)
 	if err != nil {
 		return nil, err
 	}

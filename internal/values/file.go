@@ -3,26 +3,15 @@ package values
 import (
 	"bytes"
 	"encoding/json"
-	"errors"
 	"fmt"
-	"io"
 	"reflect"
 	"regexp"
-	"strings"
 
-	"go.yaml.in/yaml/v3"
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
 	"helm.sh/helm/v4/pkg/chart/v2/loader"
 
 	"github.com/berth-sh/berth/internal/report"
+	"github.com/berth-sh/berth/internal/textfile"
 )
-
-// Decode turns a file as people save it into UTF-8: a byte order mark chooses UTF-8 or UTF-16, and is dropped.
-func Decode(data []byte) ([]byte, error) {
-	text, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), data)
-	return text, err
-}
 
 // Parse reads a values file, YAML or JSON. If a finding is an error, the layer is empty.
 //
@@ -33,12 +22,12 @@ func Parse(name string, data []byte) (*Layer, []report.Finding) {
 	if len(data) > MaxBytes {
 		return layer, tooLarge(name, errTooLong)
 	}
-	text, err := Decode(data)
+	text, err := textfile.Decode(data)
 	if err != nil {
 		return layer, invalid(name, 0, err.Error())
 	}
 	layer.Text = string(text)
-	documents, syntax := parseDocuments(layer.Text)
+	documents, syntax := textfile.Documents(text)
 	if syntax != nil && json.Valid(text) {
 		return parseStrictJSON(name, text)
 	}
@@ -47,13 +36,13 @@ func Parse(name string, data []byte) (*Layer, []report.Finding) {
 	}
 	// Helm reads some files that end in nonsense, but aliases that were not measured must not reach it.
 	if syntax != nil && aliasLike.Match(text) {
-		return layer, syntaxError(name, layer.Text, syntax)
+		return layer, unreadable(name, textfile.Explain(text, syntax))
 	}
 	tree, err := loader.LoadValues(bytes.NewReader(text))
 	if err != nil && syntax != nil {
-		return layer, syntaxError(name, layer.Text, syntax)
+		return layer, unreadable(name, textfile.Explain(text, syntax))
 	} else if err != nil {
-		return layer, refusedByHelm(name, layer.Text, documents, err)
+		return layer, unreadable(name, refusedByHelm(text, documents, err))
 	}
 	outline := outlineOf(name, documents)
 	layer.marks = func() map[string]mark { return outline.marks }
@@ -82,21 +71,6 @@ func parseStrictJSON(name string, text []byte) (*Layer, []report.Finding) {
 	}
 	layer.Text = string(text)
 	return layer, findings
-}
-
-// parseDocuments gives the top node of each document, as far as it could read.
-func parseDocuments(text string) ([]*yaml.Node, error) {
-	var documents []*yaml.Node
-	decoder := yaml.NewDecoder(strings.NewReader(text))
-	for {
-		var document yaml.Node
-		if err := decoder.Decode(&document); errors.Is(err, io.EOF) {
-			return documents, nil
-		} else if err != nil {
-			return documents, err
-		}
-		documents = append(documents, document.Content...)
-	}
 }
 
 // compareWithHelm warns if the Helm program, which does not decode files first, would get something else.

@@ -73,6 +73,7 @@ func TestFaultsNameTheLine(t *testing.T) {
 		"a:\n\u00a0\u00a0b: 2\n":                    "warning values/indentation 2",
 		"a:\n\u00a0\u00a0- b\nc: 1\n":               "error values/indentation 2",
 		"a:\n  b:\u00a02\n":                         "warning values/indentation 2",
+		"a:\n  b: 1\n\u00a0\u00a0c: 2\n\n  d: 3\n":  "error values/indentation 3",
 		"a:\u00a02\n":                               "error values/indentation 1",
 		"a: |\n  \u00a0text\nb: 10\u00a0000\n":      "",
 		"a: |\n  x\n  \tfine\nb: c: d\n":            "error values/invalid 4",

@@ -4,6 +4,7 @@ import (
 	"sync"
 
 	"github.com/berth-sh/berth/internal/report"
+	"github.com/berth-sh/berth/internal/textfile"
 )
 
 type role int
@@ -52,7 +53,7 @@ func NewLayer(name string, tree map[string]any) *Layer { return &Layer{Name: nam
 func Defaults(name string, mount Path, tree map[string]any, text string) *Layer {
 	return &Layer{Name: name, Values: tree, Text: text, role: defaults, mount: mount,
 		marks: sync.OnceValue(func() map[string]mark {
-			documents, _ := parseDocuments(text) // Helm has accepted the file; at worst its lines are unknown.
+			documents, _ := textfile.Documents([]byte(text)) // Helm has accepted the file; at worst its lines are unknown.
 			if measure(documents) != nil {
 				return nil
 			}

@@ -6,12 +6,12 @@ import (
 	"maps"
 	"slices"
 	"strconv"
-	"strings"
 
 	"go.yaml.in/yaml/v3"
 	helmyaml "sigs.k8s.io/yaml"
 
 	"github.com/berth-sh/berth/internal/report"
+	"github.com/berth-sh/berth/internal/textfile"
 )
 
 // outline is what a file's text says beyond its values: where each stands, and what Helm reads otherwise than it looks.
@@ -156,11 +156,12 @@ func (o *outline) judgeKey(parent Path, name string, key, earlier *yaml.Node) {
 
 // judgeSpaces finds non-breaking spaces that were meant as layout, which YAML reads as part of the text.
 func (o *outline) judgeSpaces(node *yaml.Node) {
-	if node.Style != 0 || o.judged[node] || indentOf(node.Value) == "" && !strings.Contains(node.Value, oddGap) {
+	if node.Style != 0 || o.judged[node] || !textfile.HasNonBreakingLayout(node.Value) {
 		return
 	}
 	o.judged[node] = true
-	finding := indentFinding(o.name, node.Line, "\u00a0", report.Warning)
+	finding := unreadable(o.name, textfile.Fault{Line: node.Line, Layout: textfile.NonBreakingSpaces})[0]
+	finding.Severity = report.Warning
 	finding.Notes = []string{"Helm reads them as part of the text, so this line does not set the value that it seems to"}
 	o.findings = append(o.findings, finding)
 }
