@@ -11,7 +11,7 @@ import (
 	"k8s.io/utils/ptr"
 
 	"github.com/berth-sh/berth/internal/grant"
-	"github.com/berth-sh/berth/internal/report"
+	"github.com/berth-sh/berth/internal/wording"
 )
 
 // Devices are what a cluster offers through DeviceClasses, which a snapshot does not hold.
@@ -105,7 +105,7 @@ func (v Viewpoint) sharedDeviceNotes(devices []device) (notes []string) {
 	addDevices(devices, totals, held)
 	for _, key := range shown(totals) {
 		if use := v.divide(key, totals[key], held); use.Total > 0 {
-			notes = append(notes, fmt.Sprintf("%s on no single node: %g in all, %g yours, %g free.", report.Resources(string(key)), use.Total, use.Own, use.Free))
+			notes = append(notes, fmt.Sprintf("%s on no single node: %g in all, %g yours, %g free.", wording.Resources(string(key)), use.Total, use.Own, use.Free))
 		}
 	}
 	return notes

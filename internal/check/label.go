@@ -5,11 +5,13 @@ import (
 	"slices"
 	"strings"
 
+	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
 
 	"github.com/berth-sh/berth/internal/cause"
 	"github.com/berth-sh/berth/internal/check/trace"
 	"github.com/berth-sh/berth/internal/check/tree"
+	"github.com/berth-sh/berth/internal/wording"
 )
 
 // label says what becomes of a value: "2 replicas × 6 = 12 CPUs".
@@ -28,7 +30,7 @@ func label(tracer *trace.Tracer, found cause.Cause, link trace.Link) string {
 	}
 	replicas, _ := tracer.Get(trace.Field{Object: link.Field.Object, Path: tree.Path{"spec", "replicas"}}).(int64)
 	if total := each.DeepCopy(); replicas > 1 && multiplies(found) && total.Mul(replicas) {
-		return strings.TrimSpace(fmt.Sprintf("%d replicas × %s = %s %s", replicas, tree.Text(tracer.Get(link.Field)), plainly(total, path.Key()), units[path.Key()]))
+		return fmt.Sprintf("%d replicas × %s = %s", replicas, tree.Text(tracer.Get(link.Field)), wording.Amount(corev1.ResourceName(path.Key()), total))
 	}
 	text := fmt.Sprintf("the %s %s", path.Key(), strings.TrimSuffix(side, "s"))
 	if container := tracer.Get(trace.Field{Object: link.Field.Object, Path: path.Parent().Parent().Parent().Child("name")}); container != nil {
@@ -37,18 +39,8 @@ func label(tracer *trace.Tracer, found cause.Cause, link trace.Link) string {
 	return text
 }
 
-var units = map[string]string{"cpu": "CPUs", "memory": "of memory", "storage": "of storage", "nvidia.com/gpu": "GPUs", "nvidia.com/gpumem": "MiB of GPU memory"}
-
 func multiplies(found cause.Cause) bool {
 	return len(found.Shortfalls) > 0 && found.InStage("quota", "schedule") && found.Code() != "quota/rollout-blocked" && found.Code() != "schedule/rollout-blocked"
-}
-
-// plainly writes 1.5 CPUs and 40000 MiB, where Kubernetes writes 1500m and 40k.
-func plainly(amount resource.Quantity, name string) string {
-	if amount.Format == resource.BinarySI || strings.HasSuffix(name, "memory") || strings.HasSuffix(name, "storage") {
-		return amount.String()
-	}
-	return tree.Text(float64(amount.MilliValue()) / 1000)
 }
 
 // brief drops the steps that lead to the pod, which the finding's object implies.

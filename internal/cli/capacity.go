@@ -8,16 +8,17 @@ import (
 	"maps"
 	"math"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/spf13/cobra"
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/resource"
 
 	"github.com/berth-sh/berth/internal/capacity"
 	"github.com/berth-sh/berth/internal/client"
 	"github.com/berth-sh/berth/internal/kube"
 	"github.com/berth-sh/berth/internal/snapshot"
+	"github.com/berth-sh/berth/internal/wording"
 	"github.com/berth-sh/berth/internal/workspace"
 )
 
@@ -138,11 +139,14 @@ func capacityAmounts(amounts map[corev1.ResourceName]float64) string {
 	return strings.Join(words, ", ")
 }
 
-// capacityAmount rounds down, so that what is shown as free does fit.
+// capacityAmount rounds bytes down to a few digits, so that what is shown as free does fit.
 func capacityAmount(name corev1.ResourceName, amount float64) string {
-	unit := ""
-	if (name == corev1.ResourceMemory || name == corev1.ResourceEphemeralStorage) && amount > 0 {
-		amount, unit = math.Floor(amount/(1<<30)*100)/100, "Gi"
+	if !wording.InBytes(name) {
+		return wording.Quantity(name, *resource.NewMilliQuantity(int64(math.Round(amount*1000)), resource.DecimalSI))
 	}
-	return strconv.FormatFloat(amount, 'f', -1, 64) + unit
+	step := int64(1 << 20)
+	if amount >= 16<<30 {
+		step = 1 << 30
+	}
+	return wording.Quantity(name, *resource.NewQuantity(int64(amount)/step*step, resource.BinarySI))
 }

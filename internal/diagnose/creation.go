@@ -10,6 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/api/resource"
 
 	"github.com/berth-sh/berth/internal/report"
+	"github.com/berth-sh/berth/internal/wording"
 )
 
 var (
@@ -90,7 +91,7 @@ func shortfallOf(quota *corev1.ResourceQuota, key corev1.ResourceName, amount st
 	if free.Sub(quota.Status.Used[key]); free.Sign() < 0 {
 		free.Set(0)
 	}
-	shortfall := report.Shortfall{Holder: "ResourceQuota " + quota.Name, Resource: string(key), Needed: amount, Free: free.String()}
+	shortfall := report.Shortfall{Holder: "ResourceQuota " + quota.Name, Resource: string(key), Needed: wording.Quantity(key, needed), Free: wording.Quantity(key, free)}
 	return shortfall, err == nil && limited && needed.Cmp(free) > 0
 }
 

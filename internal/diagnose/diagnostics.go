@@ -13,6 +13,7 @@ import (
 	"k8s.io/utils/ptr"
 
 	"github.com/berth-sh/berth/internal/report"
+	"github.com/berth-sh/berth/internal/wording"
 )
 
 // Diagnostics is a release as it runs now.
@@ -129,7 +130,7 @@ func (d *Diagnostics) describe(o *observation) {
 		d.Services = append(d.Services, state)
 	}
 	for _, c := range o.releaseClaims() {
-		d.Claims = append(d.Claims, ClaimState{Name: c.Name, Status: string(c.Status.Phase), Size: c.Spec.Resources.Requests.Storage().String(), StorageClass: ptr.Deref(c.Spec.StorageClassName, "")})
+		d.Claims = append(d.Claims, ClaimState{Name: c.Name, Status: string(c.Status.Phase), Size: wording.Quantity(corev1.ResourceStorage, *c.Spec.Resources.Requests.Storage()), StorageClass: ptr.Deref(c.Spec.StorageClassName, "")})
 	}
 }
 

@@ -20,6 +20,7 @@ import (
 	"k8s.io/utils/clock"
 
 	"github.com/berth-sh/berth/internal/cluster"
+	"github.com/berth-sh/berth/internal/wording"
 )
 
 // Shares divides the pods and claims of a binding among its instances, counted as its ResourceQuota counts them.
@@ -147,7 +148,7 @@ func (s *Share) count(pod *corev1.Pod) {
 func (s *Share) using(used corev1.ResourceList) Share {
 	s.Used = map[string]string{}
 	for key, amount := range used {
-		s.Used[string(key)] = amount.String()
+		s.Used[string(key)] = wording.Quantity(key, amount)
 	}
 	return *s
 }

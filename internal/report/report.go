@@ -95,7 +95,7 @@ func (r *Report) Add(findings ...Finding) {
 // Skip records what could not be checked, each thing once, and keeps the verdict true.
 func (r *Report) Skip(things ...Unchecked) {
 	for _, thing := range things {
-		if !slices.ContainsFunc(r.Unchecked, func(u Unchecked) bool { return u.What == thing.What }) {
+		if !slices.Contains(r.Unchecked, thing) {
 			r.Unchecked = append(r.Unchecked, thing)
 		}
 	}

@@ -84,7 +84,7 @@ func New(services Services) *Server {
 	s.capacityRoutes()
 	s.usageRoutes()
 	s.webhookRoutes()
-	s.codeRoutes()
+	s.vocabularyRoutes()
 	s.healthRoutes()
 	return s
 }

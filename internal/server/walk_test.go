@@ -26,7 +26,7 @@ var admitted = map[string][]string{
 }
 
 // public is every route that may need no sign-in. A new one must be added here on purpose.
-var public = regexp.MustCompile(`^(POST /auth/login|GET /auth/.*|POST /auth/oidc/.*|GET /codes)$`)
+var public = regexp.MustCompile(`^(POST /auth/login|GET /auth/.*|POST /auth/oidc/.*|GET /codes|GET /resources)$`)
 
 func TestEveryRouteAppliesItsRuleToEveryRole(t *testing.T) {
 	servertest.Each(t, func(t *testing.T, s *servertest.Server) {

@@ -43,8 +43,8 @@ func (s sentence) scarceCards(short cause.CardShortage) text {
 func (s sentence) cardQuota(short cause.Shortfall) text {
 	key := string(short.Resource)
 	return text{
-		message: fmt.Sprintf("%s asks for more %s than the quota has left", named(s.Object), report.Resources(key)),
+		message: fmt.Sprintf("%s asks for more %s than the quota has left", named(s.Object), Resources(key)),
 		notes:   []string{fmt.Sprintf("HAMi counts %s once for each card: needs %s, %s free", key, Quantity(short.Resource, short.Needed), free(short))},
-		remedy:  "take less of each card", grant: "ask an admin for " + report.More(Quantity(short.Resource, short.Lacking()), key),
+		remedy:  "take less of each card", grant: "ask an admin for " + More(short.Resource, short.Lacking()),
 	}
 }

@@ -45,9 +45,9 @@ func (s sentence) quotaShortfalls() text {
 				holder(short), short.Resource, report.Count(short.Count, counted), Quantity(short.Resource, short.Each), needed, usage, free(short))
 		}
 		keys, t.notes = append(keys, string(short.Resource)), append(t.notes, note)
-		grants = append(grants, report.More(Quantity(short.Resource, short.Lacking()), string(short.Resource)))
+		grants = append(grants, More(short.Resource, short.Lacking()))
 	}
-	t.message = fmt.Sprintf("%s more %s than %s has left", subject, report.Resources(keys...), named(s.Related))
+	t.message = fmt.Sprintf("%s more %s than %s has left", subject, Resources(keys...), named(s.Related))
 	t.grant = "have an admin grant " + strings.Join(grants, " and ")
 	if s.Made.Kind.Kind == "ReplicaSet" {
 		t.notes = append(t.notes, "old ReplicaSets count too, and are deleted only after a rollout has finished")

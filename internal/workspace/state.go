@@ -14,6 +14,7 @@ import (
 	"github.com/berth-sh/berth/internal/cluster"
 	"github.com/berth-sh/berth/internal/db"
 	"github.com/berth-sh/berth/internal/limits"
+	"github.com/berth-sh/berth/internal/wording"
 )
 
 const stateTimeout = 5 * time.Second
@@ -93,7 +94,8 @@ func overdrawn(hard, used corev1.ResourceList) (warnings []BindingWarning) {
 	for _, key := range slices.Sorted(maps.Keys(hard)) {
 		if limit, use := hard[key], used[key]; use.Cmp(limit) > 0 {
 			warnings = append(warnings, BindingWarning{"quota." + string(key),
-				fmt.Sprintf("the quota of %s for %s is below the %s in use: what runs stays, but nothing that needs it can start or restart", &limit, key, &use)})
+				fmt.Sprintf("the quota of %s for %s is below the %s in use: what runs stays, but nothing that needs it can start or restart",
+					wording.Quantity(key, limit), key, wording.Quantity(key, use))})
 		}
 	}
 	return warnings
@@ -102,7 +104,7 @@ func overdrawn(hard, used corev1.ResourceList) (warnings []BindingWarning) {
 func amountsOf(list corev1.ResourceList) Amounts {
 	amounts := Amounts{}
 	for name, amount := range list {
-		amounts[string(name)] = amount.String()
+		amounts[string(name)] = wording.Quantity(name, amount)
 	}
 	return amounts
 }

@@ -7,9 +7,11 @@ import (
 	"strconv"
 	"strings"
 
+	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
 
 	"github.com/berth-sh/berth/internal/check/tree"
+	"github.com/berth-sh/berth/internal/wording"
 )
 
 const (
@@ -27,9 +29,7 @@ func parseAmount(node any) (float64, bool) {
 	return quantity.AsApproximateFloat64(), err == nil
 }
 
-func inBytes(name string) bool {
-	return name == "memory" || strings.HasSuffix(name, "storage") || strings.HasPrefix(name, "hugepages-")
-}
+func inBytes(name string) bool { return wording.InBytes(corev1.ResourceName(name)) }
 
 // isDevice is true of whole GPUs and the like, and false of their memory and cores.
 func isDevice(name string) bool {
@@ -84,14 +84,12 @@ func written(name string, amount float64, old any) any {
 	_, wasText := old.(string)
 	wasNumber := tree.IsScalar(old) && !wasText
 	switch {
-	case inBytes(name) && math.Mod(amount, mebibyte) != 0 && math.Mod(amount, 1e6) == 0:
-		return resource.NewQuantity(int64(amount), resource.DecimalSI).String()
 	case inBytes(name):
-		return resource.NewQuantity(int64(math.Round(amount)), resource.BinarySI).String()
+		return wording.Quantity(corev1.ResourceName(name), *resource.NewQuantity(int64(math.Round(amount)), resource.BinarySI))
 	case wasNumber || old == nil && name != "cpu":
 		return math.Round(amount*1000) / 1000
 	case name == "cpu":
-		return resource.NewMilliQuantity(int64(math.Round(amount*1000)), resource.DecimalSI).String()
+		return wording.Quantity(corev1.ResourceCPU, *resource.NewMilliQuantity(int64(math.Round(amount*1000)), resource.DecimalSI))
 	}
 	return strconv.FormatFloat(amount, 'f', -1, 64)
 }

@@ -1,9 +1,10 @@
 package fix
 
 import (
-	"cmp"
 	"maps"
 	"slices"
+
+	"github.com/berth-sh/berth/internal/wording"
 )
 
 // resizing holds the resources of one workload that were changed each way.
@@ -36,7 +37,7 @@ func resizingCosts(remedies []remedy) []string {
 	}
 	for i, effect := range effects {
 		if effects[i] = hit[effect][0] + " " + effect; len(hit[effect]) > 1 {
-			effects[i] = "each of " + sentence(abridged(hit[effect], "%d more")) + " " + effect
+			effects[i] = "each of " + wording.Enumerate(abridged(hit[effect], "%d more")) + " " + effect
 		}
 	}
 	return effects
@@ -44,7 +45,7 @@ func resizingCosts(remedies []remedy) []string {
 
 // effect says what the workload has less of, or else what it reserves more of.
 func (r resizing) effect() string {
-	less := "gets less " + nouns(r.lowered)
+	less := "gets " + wording.Less(slices.Sorted(maps.Keys(r.lowered))...)
 	switch {
 	case slices.ContainsFunc(slices.Collect(maps.Keys(r.lowered)), isDevice):
 		return less + ": its model must still fit, and any setting that counts GPUs must match"
@@ -57,16 +58,7 @@ func (r resizing) effect() string {
 	case len(r.lowered) > 0:
 		return less + ", and may be slower"
 	case len(r.raised) > 0:
-		return "reserves more " + nouns(r.raised)
+		return "reserves more " + wording.Resources(slices.Sorted(maps.Keys(r.raised))...)
 	}
 	return ""
-}
-
-func nouns(resources map[string]bool) string {
-	known := map[string]string{"cpu": "CPU", "ephemeral-storage": "scratch space", "nvidia.com/gpu": "GPU capacity", "nvidia.com/gpumem": "GPU memory"}
-	var list []string
-	for _, name := range slices.Sorted(maps.Keys(resources)) {
-		list = append(list, cmp.Or(known[name], name))
-	}
-	return sentence(list)
 }

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/berth-sh/berth/internal/check/tree"
+	"github.com/berth-sh/berth/internal/wording"
 )
 
 // describe says what the remedies change, then what that costs.
@@ -37,7 +38,7 @@ func (s *search) action(remedies []remedy) string {
 			}
 		}
 	}
-	return sentence(abridged(slices.Compact(actions), "make %d more changes"))
+	return wording.Enumerate(abridged(slices.Compact(actions), "make %d more changes"))
 }
 
 func (s *search) word(change tree.Change) string {
@@ -60,13 +61,6 @@ func (s *search) word(change tree.Change) string {
 	return fmt.Sprintf("raise %s to %s", change.Path, text)
 }
 
-func sentence(items []string) string {
-	if len(items) < 2 {
-		return strings.Join(items, "")
-	}
-	return strings.Join(items[:len(items)-1], ", ") + " and " + items[len(items)-1]
-}
-
 // abridged keeps a sentence readable. The flags hold every change.
 func abridged(items []string, rest string) []string {
 	const shown = 4
@@ -81,5 +75,5 @@ func pathsOf(changes []tree.Change) string {
 	for i, change := range changes {
 		paths[i] = change.Path.String()
 	}
-	return sentence(abridged(paths, "%d more"))
+	return wording.Enumerate(abridged(paths, "%d more"))
 }

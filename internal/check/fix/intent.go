@@ -9,6 +9,7 @@ import (
 	"github.com/berth-sh/berth/internal/cause"
 	"github.com/berth-sh/berth/internal/check/trace"
 	"github.com/berth-sh/berth/internal/check/tree"
+	"github.com/berth-sh/berth/internal/wording"
 )
 
 // moveKeys puts values that the chart never reads where they were meant: together those that
@@ -44,7 +45,7 @@ func move(given map[string]any, keys ...Misplaced) remedy {
 		}
 		moves = append(moves, fmt.Sprintf("%s to %s", key.From, key.To))
 	}
-	return remedy{changes: e.changes, action: "move " + sentence(moves), sweeping: true}
+	return remedy{changes: e.changes, action: "move " + wording.Enumerate(moves), sweeping: true}
 }
 
 // retype turns a number or a boolean into the string that its field must be, and back.

@@ -1,22 +1,37 @@
+import { useQuery } from "@tanstack/react-query";
 import { Compass } from "lucide-react";
 import { Navigate, Outlet, useLocation, useParams } from "react-router";
 import { AccessDenied } from "@/components/AccessDenied";
 import { LinkButton } from "@/components/Button";
 import { Empty, Loaded } from "@/components/States";
 import { withQuery } from "@/lib/address";
-import { api, problemOf } from "@/lib/api";
+import { api, body, client, problemOf } from "@/lib/api";
+import { learnResources } from "@/lib/quantity";
 import { MeContext, useMe, useSession } from "@/lib/session";
 import { includes, useWorkspace, WorkspaceContext, type Role } from "@/lib/workspace";
+
+function useResourceNouns() {
+  return useQuery({
+    queryKey: ["resources"],
+    staleTime: "static",
+    queryFn: async () => {
+      const { items } = await body(client.GET("/resources"));
+      learnResources(items);
+      return items;
+    },
+  });
+}
 
 /** Sends a visitor to sign in, and then back here. So too when a session ends. */
 export function SignedIn() {
   const session = useSession();
+  const resources = useResourceNouns();
   const { pathname, search, hash } = useLocation();
   const next = pathname === "/" ? "" : pathname + search + hash;
   if (session.data === null) return <Navigate replace to={withQuery("/sign-in", { next })} />;
-  if (session.data === undefined) {
+  if (session.data === undefined || resources.data === undefined) {
     return (
-      <Loaded page query={session}>
+      <Loaded<unknown> page query={session.data ? resources : session}>
         {() => null}
       </Loaded>
     );

@@ -1,8 +1,22 @@
 import { expect, test } from "vitest";
 import { localAddress } from "./address";
 import { day, lifetimeChoices } from "./lifetime";
-import { amount, brief, resource } from "./quantity";
+import { amount, brief, byRank, learnResources, resource } from "./quantity";
 import { sentence } from "./words";
+
+learnResources([
+  { key: "cpu", label: "CPUs", unit: "cores", main: true },
+  { key: "memory", label: "Memory", unit: "bytes", main: true },
+  { key: "nvidia.com/gpu", label: "GPUs", unit: "count", main: true },
+  { key: "nvidia.com/gpumem", label: "GPU memory", unit: "mebibytes", main: true },
+  { key: "pods", label: "Pods", unit: "count", main: false },
+]);
+
+test("resources have the server's names and order, and any other stands for itself", () => {
+  const keys = ["secrets", "pods", "requests.memory"].toSorted(byRank);
+  expect(keys.map((key) => resource(key).label)).toEqual(["Memory", "Pods", "secrets"]);
+  expect(keys.filter((key) => resource(key).main)).toEqual(["requests.memory"]);
+});
 
 test.each([
   ["requests.cpu", "1500m", "1.5"],

@@ -1,5 +1,6 @@
 // Kubernetes quantities, and quota keys in the words of someone who does not know Kubernetes.
 
+import type { Schemas } from "./api";
 import { count, plain } from "./words";
 
 const decimal = { n: 1e-9, u: 1e-6, m: 1e-3, k: 1e3, M: 1e6, G: 1e9, T: 1e12, P: 1e15, E: 1e18 };
@@ -17,27 +18,28 @@ export function bytes(value: number): string {
   return value === 0 ? "0" : `${plain(value / size, 1)} ${unit}B`;
 }
 
-const cores = (value: number) => plain(value, 3);
+type Noun = Schemas["ResourceNoun"];
 
-const known = [
-  { key: "cpu", label: "CPUs", format: cores },
-  { key: "memory", label: "Memory", format: bytes },
-  { key: "nvidia.com/gpu", label: "GPUs", format: plain },
-  { key: "nvidia.com/gpumem", label: "GPU memory", format: (mebibytes: number) => bytes(mebibytes * binary.Mi) },
-  { key: "storage", label: "Storage", format: bytes },
-  { key: "limits.cpu", label: "CPU limits", format: cores },
-  { key: "limits.memory", label: "Memory limits", format: bytes },
-  { key: "limits.nvidia.com/gpumem", label: "GPU memory, all cards", format: (mebibytes: number) => bytes(mebibytes * binary.Mi) },
-  { key: "pods", label: "Pods", format: plain },
-  { key: "persistentvolumeclaims", label: "Volumes", format: plain },
-];
+const formats: Record<Noun["unit"], (value: number) => string> = {
+  count: plain,
+  cores: (value) => plain(value, 3),
+  bytes,
+  mebibytes: (value) => bytes(value * binary.Mi),
+};
+
+let known: Noun[] = [];
+
+/** Takes the server's names of resources. No signed-in page is shown before this. */
+export function learnResources(nouns: Noun[]) {
+  known = nouns;
+}
 
 export interface Resource {
   label: string;
   format: (value: number) => string;
   /** Its place in a list: what people ask about comes first. */
   rank: number;
-  /** One of the five that always get a bar. */
+  /** It always gets a bar. */
   main: boolean;
   /** A GPU or its like. Any extended resource and any DeviceClass may be one, but not a share of a card. */
   accelerator: boolean;
@@ -52,11 +54,15 @@ export function resource(quotaKey: string): Resource {
   const key = quotaKey.replace(/^requests\./, "");
   const rank = known.findIndex((entry) => entry.key === key);
   const accelerator = isAccelerator(key);
-  const other = {
+  const noun = known[rank];
+  if (noun) return { label: noun.label, format: formats[noun.unit], rank, main: noun.main, accelerator };
+  return {
     label: accelerator ? key.replace(deviceClass, " devices") : quotaKey,
     format: /(storage|memory|hugepages-.*)$/.test(key) ? bytes : plain,
+    rank: known.length,
+    main: false,
+    accelerator,
   };
-  return { ...(known[rank] ?? other), rank: rank < 0 ? known.length : rank, main: rank >= 0 && rank < 5, accelerator };
 }
 
 export const byRank = (a: string, b: string) => resource(a).rank - resource(b).rank || a.localeCompare(b);

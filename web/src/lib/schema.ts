@@ -382,6 +382,23 @@ export interface paths {
         patch?: never;
         trace?: never;
     };
+    "/resources": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** List the plain names and units of resources */
+        get: operations["list-resources"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
     "/tokens": {
         parameters: {
             query?: never;
@@ -1914,6 +1931,19 @@ export interface components {
             /** @enum {string} */
             verdict: "runs" | "fails" | "unknown";
         };
+        ResourceNoun: {
+            /** @description A resource, or a key of a quota without its prefix requests. */
+            key: string;
+            /** @description A heading for its amounts */
+            label: string;
+            /** @description Worth showing even where little of it is used */
+            main: boolean;
+            /** @enum {string} */
+            unit: "count" | "cores" | "bytes" | "mebibytes";
+        };
+        ResourceNouns: {
+            items: components["schemas"]["ResourceNoun"][];
+        };
         ResourceUse: {
             /** Format: double */
             free: number;
@@ -3139,6 +3169,35 @@ export interface operations {
                     [name: string]: unknown;
                 };
                 content?: never;
+            };
+            /** @description Error */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    "list-resources": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description OK */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ResourceNouns"];
+                };
             };
             /** @description Error */
             default: {
