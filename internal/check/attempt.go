@@ -41,14 +41,14 @@ func (c *checker) newAttempt() *attempt {
 		rehearsed:  &rehearsal{},
 		cited:      map[int][]report.Value{},
 	}
-	if c.tracked() {
+	if c.managedByHelm() {
 		a.deployment.Release = c.Release
 	}
 	return a
 }
 
-// draft makes the deployment that was asked for.
-func (c *checker) draft(ctx context.Context) (*attempt, error) {
+// renderRequested makes the deployment that was asked for.
+func (c *checker) renderRequested(ctx context.Context) (*attempt, error) {
 	a := c.newAttempt()
 	a.addFindings(c.Findings...)
 	switch {
@@ -74,14 +74,14 @@ func (c *checker) renderRequest(stack values.Stack) render.Request {
 		Values: stack, KubeVersion: c.snapshot.Version, APIVersions: c.apiVersions,
 		PostRender: c.PostRender, SkipSchema: c.SkipSchema, SkipCRDs: c.Options.SkipCRDs, EnableDNS: c.EnableDNS,
 	}
-	if c.tracked() {
+	if c.managedByHelm() {
 		request.Lookup = c.lookup
 	}
 	return request
 }
 
 func (c *checker) render(ctx context.Context, a *attempt, request render.Request) (err error) {
-	c.lookups.guessed, c.lookups.redacted = nil, nil
+	c.lookups.unanswered, c.lookups.redacted = nil, nil
 	if a.rendered, err = c.Chart.Render(ctx, request); err != nil {
 		return err
 	}
@@ -95,7 +95,7 @@ func (c *checker) render(ctx context.Context, a *attempt, request render.Request
 	}
 	a.addFindings(a.rendered.Findings...)
 	if !request.Probe {
-		c.lookups.qualify(&a.Outcome)
+		c.lookups.addDoubts(&a.Outcome)
 	}
 	return nil
 }

@@ -91,7 +91,7 @@ func (c *checker) secretAmong(ctx context.Context, paths []values.Path, before m
 		}
 	}
 	if len(fields) > 0 {
-		for _, path := range tracer.Among(others, fields...) {
+		for _, path := range tracer.Influencing(others, fields...) {
 			secret[path.String()] = true
 		}
 	}

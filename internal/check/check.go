@@ -89,12 +89,12 @@ type checker struct {
 // Run checks a deployment and changes nothing. What is wrong with the release is in the report;
 // an error means that Berth could not check.
 func Run(ctx context.Context, request Request) (*Result, error) {
-	c, err := begin(ctx, request)
+	c, err := newChecker(ctx, request)
 	if err != nil {
 		return nil, err
 	}
 	deadline := time.Now().Add(explainWithin)
-	first, err := c.draft(ctx)
+	first, err := c.renderRequested(ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -104,7 +104,7 @@ func Run(ctx context.Context, request Request) (*Result, error) {
 	if err := c.explain(ctx, first, deadline); err != nil {
 		return nil, err
 	}
-	c.qualify(first)
+	c.addDoubts(first)
 	worded := c.report(first)
 	if err := ctx.Err(); err != nil {
 		return nil, err
@@ -112,7 +112,7 @@ func Run(ctx context.Context, request Request) (*Result, error) {
 	return &Result{Report: worded, Deployment: first.deployment, Snapshot: first.snapshot, Values: first.rendered.Values, Sources: c.sources(first, worded)}, nil
 }
 
-func begin(ctx context.Context, request Request) (*checker, error) {
+func newChecker(ctx context.Context, request Request) (*checker, error) {
 	c := &checker{Request: request, unreadValues: cause.FromUnchecked(request.Unread...), lookups: lookups{answers: map[[4]string]lookup{}}}
 	read, err := c.Cluster.Read(ctx, c.Namespace)
 	if err != nil {

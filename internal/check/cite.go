@@ -37,9 +37,9 @@ func (c *checker) cite(a *attempt, tracer *trace.Tracer, found cause.Cause) (cit
 	}
 	// A count of replicas alone does not say where the size of each comes from.
 	if found.Fails() && !slices.ContainsFunc(links, func(link trace.Link) bool { return !isCount(link.Field) }) {
-		links = append(emptySlot(tracer, found), links...)
+		links = append(emptyResourcesValue(tracer, found), links...)
 	}
-	for _, link := range c.narrow(a.rendered.Values, found, links) {
+	for _, link := range c.mostRelevant(a.rendered.Values, found, links) {
 		value := a.rendered.Values.Cite(link.Value)
 		value.Label = label(tracer, found, link)
 		cited = append(cited, value)
@@ -47,21 +47,21 @@ func (c *checker) cite(a *attempt, tracer *trace.Tracer, found cause.Cause) (cit
 	return cited
 }
 
-// emptySlot is the value that would set the resources at fault, if it were not left empty.
-func emptySlot(tracer *trace.Tracer, found cause.Cause) []trace.Link {
+// emptyResourcesValue is the value that would set the resources at fault, if it were not left empty.
+func emptyResourcesValue(tracer *trace.Tracer, found cause.Cause) []trace.Link {
 	for _, field := range fieldsOf(found, tracer.Objects) {
 		if !slices.Contains(field.Path, any("resources")) {
 			continue
 		}
-		if slot, found := tracer.Slot(field); found {
-			return []trace.Link{{Value: slot.Value, Field: field, Flow: trace.Poured}}
+		if through, found := tracer.PassThrough(field); found {
+			return []trace.Link{{Value: through.Value, Field: field, Flow: trace.PassedThrough}}
 		}
 	}
 	return nil
 }
 
-// narrow puts the user's values before the chart's. Of a field that cannot change, it keeps the values that did.
-func (c *checker) narrow(effective values.Effective, found cause.Cause, links []trace.Link) []trace.Link {
+// mostRelevant puts the user's values before the chart's. Of a field that cannot change, it keeps the values that did.
+func (c *checker) mostRelevant(effective values.Effective, found cause.Cause, links []trace.Link) []trace.Link {
 	if found.InStage("upgrade") && c.runningValues() != nil {
 		changed := slices.DeleteFunc(slices.Clone(links), func(link trace.Link) bool {
 			was, _ := link.Value.Get(c.runningValues())

@@ -48,16 +48,16 @@ func (c *checker) citeAndFix(ctx context.Context, a *attempt, tracer *trace.Trac
 	case !a.fails() || c.NoFix:
 		return nil
 	case a.rendered.Failed():
-		return c.mendValues(ctx, a)
+		return c.fixRenderFailure(ctx, a)
 	}
 	return c.searchFix(ctx, a, tracer)
 }
 
 func (c *checker) tracer(ctx context.Context, a *attempt) *trace.Tracer {
-	chart := trace.Chart{Render: c.prober(ctx), Values: a.rendered.Values.Values, Objects: a.objects()}
+	chart := trace.Chart{Render: c.probeRenderer(ctx), Values: a.rendered.Values.Values, Objects: a.objects()}
 	for path, given := range values.Settings(c.Values.ForHelm()) {
 		if standard, declared := a.rendered.Values.Default(path); declared && !values.Equal(given, standard) {
-			chart.Undo = append(chart.Undo, tree.Change{Path: path, Value: standard})
+			chart.ResetToDefaults = append(chart.ResetToDefaults, tree.Change{Path: path, Value: standard})
 		}
 	}
 	chart.Undeclared = sync.OnceValue(func() []tree.Path { return c.undeclared(ctx, chart.Values) })
@@ -82,7 +82,7 @@ func (c *checker) undeclared(ctx context.Context, effective map[string]any) []tr
 
 var errRefused = errors.New("the chart refuses these values")
 
-func (c *checker) prober(ctx context.Context) trace.Render {
+func (c *checker) probeRenderer(ctx context.Context) trace.Render {
 	return func(layer map[string]any) ([]rehearse.Object, error) {
 		if c.Chart == nil {
 			return nil, errRefused
@@ -109,7 +109,7 @@ func (c *checker) fieldsToTrace(ctx context.Context, a *attempt, objects []rehea
 		own := fieldsOf(found, objects)
 		fields = append(fields, own...)
 		if len(own) > 0 && len(found.Shortfalls) > 0 && found.Fails() {
-			fields = append(fields, fix.Levers(objects, own[0].Object)...)
+			fields = append(fields, fix.AdjustableFields(objects, own[0].Object)...)
 		}
 	}
 	return fields

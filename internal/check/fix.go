@@ -27,7 +27,7 @@ func (c *checker) searchFix(ctx context.Context, a *attempt, tracer *trace.Trace
 	if len(solution.Changes) == 0 {
 		return nil
 	}
-	return c.offer(ctx, a, solution)
+	return c.offerIfConfirmed(ctx, a, solution)
 }
 
 func misplaced(a *attempt) (keys []fix.Misplaced) {
@@ -48,7 +48,7 @@ func (c *checker) dropped(a *attempt) (lost []tree.Change) {
 // try is the same check with one more layer of values.
 func (c *checker) try(ctx context.Context, layer map[string]any, ask bool) (*fix.Trial, error) {
 	a := c.newAttempt()
-	err := c.render(ctx, a, c.renderRequest(c.Values.With(values.NewLayer("fix", c.whole(c.asPasted(layer))))))
+	err := c.render(ctx, a, c.renderRequest(c.Values.With(values.NewLayer("fix", c.withReusedValues(c.asFlagsSetIt(layer))))))
 	if err == nil {
 		err = c.play(ctx, a, ask)
 	}
@@ -62,16 +62,16 @@ func (a *attempt) trial() *fix.Trial {
 	}
 }
 
-// whole adds the running revision's values to a layer where the layer alone would make Helm drop them.
-func (c *checker) whole(layer map[string]any) map[string]any {
+// withReusedValues adds the running revision's values to a layer where the layer alone would make Helm drop them.
+func (c *checker) withReusedValues(layer map[string]any) map[string]any {
 	if c.Reuse == values.ReuseIfNoneGiven && c.keepsValues() {
 		return values.Merge(c.history.running.Config, layer)
 	}
 	return layer
 }
 
-// offer puts a solution in the report if the whole check, dry runs included, bears it out.
-func (c *checker) offer(ctx context.Context, a *attempt, solution fix.Solution) error {
+// offerIfConfirmed puts a solution in the report if the whole check, dry runs included, bears it out.
+func (c *checker) offerIfConfirmed(ctx context.Context, a *attempt, solution fix.Solution) error {
 	layer, checked := tree.Layer(a.rendered.Values.Values, solution.Changes), solution.Outcome
 	if c.live != nil {
 		trial, err := c.try(ctx, layer, true)
@@ -80,14 +80,14 @@ func (c *checker) offer(ctx context.Context, a *attempt, solution fix.Solution) 
 		}
 		checked = trial.Outcome
 	}
-	if mends(a.Outcome, checked) {
-		c.hand(a, c.whole(c.asPasted(layer)), solution.Description, checked.Verdict())
+	if clearsErrors(a.Outcome, checked) {
+		c.setFix(a, c.withReusedValues(c.asFlagsSetIt(layer)), solution.Description, checked.Verdict())
 	}
 	return nil
 }
 
-// mends reports whether the check of a change gave no error, and left nothing unchecked that the first one had checked.
-func mends(first, changed cause.Outcome) bool {
+// clearsErrors reports whether the check of a change gave no error, and left nothing unchecked that the first one had checked.
+func clearsErrors(first, changed cause.Outcome) bool {
 	return changed.Verdict() != report.Fails && !newlyUnchecked(first, changed)
 }
 
@@ -96,8 +96,8 @@ func newlyUnchecked(first, changed cause.Outcome) bool {
 	return slices.ContainsFunc(changed.Unchecked(), func(gap cause.Gap) bool { return !slices.ContainsFunc(known, gap.Same) })
 }
 
-// hand puts a checked layer in the report, unless that would show a secret. Numbers are the fix's own work.
-func (c *checker) hand(a *attempt, layer map[string]any, description string, verdict report.Verdict) {
+// setFix puts a checked layer in the report, unless that would show a secret. Numbers are the fix's own work.
+func (c *checker) setFix(a *attempt, layer map[string]any, description string, verdict report.Verdict) {
 	for path, node := range tree.Scalars(layer, nil) {
 		if text, _ := node.(string); text != "" && (values.IsCredential(path) || c.secrets.Holds(text) || c.secrets.Shows(text)) {
 			return

@@ -11,8 +11,8 @@ import (
 // flagRanks is the order in which Helm applies the flags, whatever their place on the command line.
 var flagRanks = []string{"--set-json", "--set", "--set-string", "--set-file", "--set-literal"}
 
-// rival is the last of the user's flags, in Helm's order, that sets the path. Its rank is -1 if none does.
-func (c *checker) rival(path values.Path) (flag string, rank int) {
+// overridingFlag is the last of the user's flags, in Helm's order, that sets the path. Its rank is -1 if none does.
+func (c *checker) overridingFlag(path values.Path) (flag string, rank int) {
 	rank = -1
 	for _, layer := range c.Values.Layers() {
 		if value, _ := path.Get(layer.Values); value != nil && slices.Index(flagRanks, layer.Name) > rank {
@@ -22,10 +22,10 @@ func (c *checker) rival(path values.Path) (flag string, rank int) {
 	return flag, rank
 }
 
-// asPasted is the layer that a fix's flags amount to: where the user's flag gives strings, only such a flag can win.
-func (c *checker) asPasted(layer map[string]any) map[string]any {
+// asFlagsSetIt is the layer that a fix's flags amount to: where the user's flag gives strings, only such a flag can win.
+func (c *checker) asFlagsSetIt(layer map[string]any) map[string]any {
 	for path, value := range values.Leaves(layer) {
-		if _, rank := c.rival(path); rank > slices.Index(flagRanks, "--set") {
+		if _, rank := c.overridingFlag(path); rank > slices.Index(flagRanks, "--set") {
 			layer = path.With(layer, tree.Text(value))
 		}
 	}
@@ -36,7 +36,7 @@ func (c *checker) asPasted(layer map[string]any) map[string]any {
 func (c *checker) flagsFor(layer, effective map[string]any) []string {
 	var flags []string
 	for path, value := range values.Settings(layer) {
-		if _, rank := c.rival(path); rank <= 0 || tree.IsScalar(value) || value == nil {
+		if _, rank := c.overridingFlag(path); rank <= 0 || tree.IsScalar(value) || value == nil {
 			flags = append(flags, c.flagFor(path, value))
 			continue
 		}
@@ -52,8 +52,8 @@ func (c *checker) flagsFor(layer, effective map[string]any) []string {
 
 func (c *checker) flagFor(path values.Path, value any) string {
 	name, assignment, _ := strings.Cut(values.AsFlag(path, value), " ")
-	if rival, rank := c.rival(path); rank > slices.Index(flagRanks, name) {
-		name = strings.Replace(rival, "--set-file", "--set-literal", 1)
+	if overridingFlag, rank := c.overridingFlag(path); rank > slices.Index(flagRanks, name) {
+		name = strings.Replace(overridingFlag, "--set-file", "--set-literal", 1)
 	}
 	return name + " " + assignment
 }

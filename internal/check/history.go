@@ -38,11 +38,11 @@ func (h history) hooks() (objects []rehearse.Object) {
 	return objects
 }
 
-func (c *checker) tracked() bool { return c.Manifests == nil && !c.Untracked }
+func (c *checker) managedByHelm() bool { return c.Manifests == nil && !c.Untracked }
 
 func (c *checker) readHistory() error {
 	revisions := c.snapshot.History(c.Namespace, c.Release)
-	if !c.tracked() || len(revisions) == 0 || c.RollbackTo == 0 && !revisions.Installed() {
+	if !c.managedByHelm() || len(revisions) == 0 || c.RollbackTo == 0 && !revisions.Installed() {
 		return nil
 	}
 	from := revisions.Base()

@@ -17,19 +17,19 @@ import (
 // label says what becomes of a value: "2 replicas × 6 = 12 CPUs".
 func label(tracer *trace.Tracer, found cause.Cause, link trace.Link) string {
 	path := link.Field.Path
-	if link.Flow == trace.Poured {
-		return "does not set " + brief(path[slices.Index(path, any("resources")):])
+	if link.Flow == trace.PassedThrough {
+		return "does not set " + shortPath(path[slices.Index(path, any("resources")):])
 	}
 	side := path.Parent().Key()
 	each, err := resource.ParseQuantity(tree.Text(tracer.Get(link.Field)))
-	if link.Flow == trace.Chosen {
-		return fmt.Sprintf("makes %s %s", brief(path), tree.Text(tracer.Get(link.Field)))
+	if link.Flow == trace.Selected {
+		return fmt.Sprintf("makes %s %s", shortPath(path), tree.Text(tracer.Get(link.Field)))
 	}
 	if side != "requests" && side != "limits" || err != nil {
-		return "sets " + brief(path)
+		return "sets " + shortPath(path)
 	}
 	replicas, _ := tracer.Get(trace.Field{Object: link.Field.Object, Path: tree.Path{"spec", "replicas"}}).(int64)
-	if total := each.DeepCopy(); replicas > 1 && multiplies(found) && total.Mul(replicas) {
+	if total := each.DeepCopy(); replicas > 1 && countsAllReplicas(found) && total.Mul(replicas) {
 		return fmt.Sprintf("%d replicas × %s = %s", replicas, tree.Text(tracer.Get(link.Field)), wording.Amount(corev1.ResourceName(path.Key()), total))
 	}
 	text := fmt.Sprintf("the %s %s", path.Key(), strings.TrimSuffix(side, "s"))
@@ -39,12 +39,12 @@ func label(tracer *trace.Tracer, found cause.Cause, link trace.Link) string {
 	return text
 }
 
-func multiplies(found cause.Cause) bool {
+func countsAllReplicas(found cause.Cause) bool {
 	return len(found.Shortfalls) > 0 && found.InStage("quota", "schedule") && found.Code() != "quota/rollout-blocked" && found.Code() != "schedule/rollout-blocked"
 }
 
-// brief drops the steps that lead to the pod, which the finding's object implies.
-func brief(field tree.Path) string {
+// shortPath drops the steps that lead to the pod, which the finding's object implies.
+func shortPath(field tree.Path) string {
 	if at := slices.Index(field, any("template")); at >= 0 && len(field) > at+2 {
 		field = field[at+1:]
 		if field[0] == "spec" {

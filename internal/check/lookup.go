@@ -18,8 +18,8 @@ import (
 // lookups answers the templates' lookup function, and asks the cluster each question once.
 type lookups struct {
 	answers map[[4]string]lookup
-	// guessed are the questions of the current render that the snapshot could not answer.
-	guessed []cause.Gap
+	// unanswered are the questions of the current render that the snapshot could not answer.
+	unanswered []cause.Gap
 	// redacted are the Secrets of the current render that hold placeholders. They matter only if it fails.
 	redacted []cause.Gap
 	// failure is an error that is no fault of the chart, such as a lost connection.
@@ -47,13 +47,13 @@ func (c *checker) lookup(ctx context.Context, apiVersion, kind, namespace, name 
 	if answer.err == nil && !answer.known {
 		gap := c.snapshot.Unread(wanted.Kind)
 		gap.Part, gap.Object = cause.ChartLookup, wanted
-		c.lookups.guessed = append(c.lookups.guessed, gap)
+		c.lookups.unanswered = append(c.lookups.unanswered, gap)
 	}
 	if slices.ContainsFunc(itemsOf(answer.found), snapshot.Redacted) {
 		c.lookups.redacted = append(c.lookups.redacted, cause.Gap{Part: cause.LookedUpSecretData, Object: wanted, Reason: cause.LookupRedacted})
 	}
-	if slices.ContainsFunc(itemsOf(answer.found), c.isGuesswork) {
-		c.lookups.guessed = append(c.lookups.guessed, cause.Gap{Part: cause.ChartLookup, Object: wanted, Reason: cause.LookupWithheld})
+	if slices.ContainsFunc(itemsOf(answer.found), c.hasPlaceholders) {
+		c.lookups.unanswered = append(c.lookups.unanswered, cause.Gap{Part: cause.ChartLookup, Object: wanted, Reason: cause.LookupWithheld})
 	}
 	return answer.found, answer.err
 }
@@ -64,8 +64,8 @@ func overloaded(err error) bool {
 		apierrors.IsServerTimeout(err) || apierrors.IsInternalError(err)
 }
 
-// isGuesswork is true of an object with placeholders, except the release's own Secret: a chart reads that to write it back as it is.
-func (c *checker) isGuesswork(object *unstructured.Unstructured) bool {
+// hasPlaceholders is true of an object with placeholders, except the release's own Secret: a chart reads that to write it back as it is.
+func (c *checker) hasPlaceholders(object *unstructured.Unstructured) bool {
 	annotations := object.GetAnnotations()
 	own := annotations["meta.helm.sh/release-name"] == c.Release || annotations[release.HookAnnotation] != ""
 	return snapshot.Withheld(object) || snapshot.Redacted(object) && !own
@@ -92,10 +92,10 @@ func (c *checker) learnLookedUp(found map[string]any) {
 	}
 }
 
-// qualify keeps a template's error from counting when the template was told a guess.
-func (l *lookups) qualify(outcome *cause.Outcome) {
+// addDoubts keeps a template's error from counting when the template was told a guess.
+func (l *lookups) addDoubts(outcome *cause.Outcome) {
 	if slices.ContainsFunc(outcome.Causes, func(c cause.Cause) bool { return c.Fails() && c.InStage("template") }) {
-		l.guessed = append(l.guessed, l.redacted...)
+		l.unanswered = append(l.unanswered, l.redacted...)
 	}
-	doubt(outcome, l.guessed, func(c cause.Cause) bool { return c.InStage("template") })
+	doubt(outcome, l.unanswered, func(c cause.Cause) bool { return c.InStage("template") })
 }

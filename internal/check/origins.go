@@ -11,11 +11,11 @@ import (
 // Origins lists every value that the chart's templates would see, with where it was set and what it
 // overrode. Unless reveal is set, those that flow into Secrets are hidden. The findings are those of rendering.
 func Origins(ctx context.Context, request Request, reveal bool) ([]values.Entry, []report.Finding, error) {
-	c, err := begin(ctx, request)
+	c, err := newChecker(ctx, request)
 	if err != nil {
 		return nil, nil, err
 	}
-	a, err := c.draft(ctx)
+	a, err := c.renderRequested(ctx)
 	if err != nil {
 		return nil, nil, err
 	}
@@ -58,7 +58,7 @@ func (c *checker) hideEntries(ctx context.Context, a *attempt, entries []values.
 
 // Cite points findings that were made elsewhere, such as on a running release, at the values that lead to their Fields.
 func Cite(ctx context.Context, request Request, findings []report.Finding) ([]report.Finding, error) {
-	c, err := begin(ctx, request)
+	c, err := newChecker(ctx, request)
 	if err != nil {
 		return nil, err
 	}

@@ -21,8 +21,8 @@ const (
 	epsilon = 1e-6
 )
 
-// modest is what a container is given that must state an amount and has none.
-var modest = map[string]float64{"cpu": 0.25, "memory": 256 * mebibyte}
+// startingAmounts are what a container is given that must state an amount and has none.
+var startingAmounts = map[string]float64{"cpu": 0.25, "memory": 256 * mebibyte}
 
 func parseAmount(node any) (float64, bool) {
 	quantity, err := resource.ParseQuantity(tree.Text(node))
@@ -36,8 +36,8 @@ func isDevice(name string) bool {
 	return strings.Contains(name, "/") && !strings.Contains(name, "mem") && !strings.Contains(name, "cores")
 }
 
-// grain is the step in which people write amounts of that size.
-func grain(name string, amount float64) float64 {
+// roundingStep is the step in which people write amounts of that size.
+func roundingStep(name string, amount float64) float64 {
 	switch {
 	case name == "cpu" && amount >= 1:
 		return 0.1
@@ -56,17 +56,17 @@ func grain(name string, amount float64) float64 {
 }
 
 func roundDown(name string, amount float64) float64 {
-	step := grain(name, amount)
+	step := roundingStep(name, amount)
 	return math.Floor(amount/step+epsilon) * step
 }
 
 func roundUp(name string, amount float64) float64 {
-	step := grain(name, amount)
+	step := roundingStep(name, amount)
 	return math.Ceil(amount/step-epsilon) * step
 }
 
-// least is the amount below which a container or a claim is of no use.
-func least(name string) float64 {
+// smallestUseful is the amount below which a container or a claim is of no use.
+func smallestUseful(name string) float64 {
 	switch {
 	case name == "cpu":
 		return 0.01
@@ -78,9 +78,9 @@ func least(name string) float64 {
 	return 1
 }
 
-// written is an amount in the form of old, the value that it replaces: a schema that took a number
+// formatLike writes an amount in the form of old, the value that it replaces: a schema that took a number
 // may take nothing else.
-func written(name string, amount float64, old any) any {
+func formatLike(name string, amount float64, old any) any {
 	_, wasText := old.(string)
 	wasNumber := tree.IsScalar(old) && !wasText
 	switch {
@@ -96,8 +96,8 @@ func written(name string, amount float64, old any) any {
 
 var wholeAmount = regexp.MustCompile(`^\d+([A-Za-z]*)$`)
 
-// coarse writes each amount as a whole number of the unit that it had, for a schema that takes nothing finer.
-func (s *search) coarse(remedies []remedy) []remedy {
+// inWholeUnits writes each amount as a whole number of the unit that it had, for a schema that takes nothing finer.
+func (s *search) inWholeUnits(remedies []remedy) []remedy {
 	remedies = slices.Clone(remedies)
 	for i := range remedies {
 		remedies[i].changes = slices.Clone(remedies[i].changes)

@@ -13,20 +13,20 @@ import (
 
 var limitRangeKind = schema.GroupKind{Kind: "LimitRange"}
 
-// bounds are the items of the namespace's LimitRanges, the chart's own included.
-type bounds []corev1.LimitRangeItem
+// limitRanges are the items of the namespace's LimitRanges, the chart's own included.
+type limitRanges []corev1.LimitRangeItem
 
-// bound is the tightest of them for one resource. max and ratio are infinite where none is set.
-type bound struct{ min, max, ratio float64 }
+// resourceBounds is the tightest of them for one resource. max and ratio are infinite where none is set.
+type resourceBounds struct{ min, max, ratio float64 }
 
-func (at site) bounds() bounds {
-	objects := at.Snapshot.List(limitRangeKind, at.Namespace)
-	for _, object := range at.state.Objects {
+func (p proposer) limitRanges() limitRanges {
+	objects := p.Snapshot.List(limitRangeKind, p.Namespace)
+	for _, object := range p.state.Objects {
 		if object.GroupVersionKind().GroupKind() == limitRangeKind {
 			objects = append(objects, object.Unstructured)
 		}
 	}
-	var items bounds
+	var items limitRanges
 	for _, object := range objects {
 		if limitRange, err := snapshot.As[corev1.LimitRange](object); err == nil {
 			corev1defaults.SetObjectDefaults_LimitRange(limitRange)
@@ -36,33 +36,33 @@ func (at site) bounds() bounds {
 	return items
 }
 
-func (b bounds) of(kind corev1.LimitType, name string) bound {
-	tightest := bound{max: math.Inf(1), ratio: math.Inf(1)}
+func (b limitRanges) of(kind corev1.LimitType, name string) resourceBounds {
+	tightest := resourceBounds{max: math.Inf(1), ratio: math.Inf(1)}
 	for _, item := range b {
 		if item.Type == kind {
-			tightest.min = max(tightest.min, listed(item.Min, name, 0))
-			tightest.max = min(tightest.max, listed(item.Max, name, math.Inf(1)))
-			tightest.ratio = min(tightest.ratio, listed(item.MaxLimitRequestRatio, name, math.Inf(1)))
+			tightest.min = max(tightest.min, amountIn(item.Min, name, 0))
+			tightest.max = min(tightest.max, amountIn(item.Max, name, math.Inf(1)))
+			tightest.ratio = min(tightest.ratio, amountIn(item.MaxLimitRequestRatio, name, math.Inf(1)))
 		}
 	}
 	return tightest
 }
 
-// fallback is what the namespace gives a container that states nothing, or 0.
-func (b bounds) fallback(side, name string) float64 {
+// defaultAmount is what the namespace gives a container that states nothing, or 0.
+func (b limitRanges) defaultAmount(side, name string) float64 {
 	for _, item := range b {
 		list := item.Default
 		if side == requests {
 			list = item.DefaultRequest
 		}
-		if amount := listed(list, name, 0); amount > 0 && item.Type == corev1.LimitTypeContainer {
+		if amount := amountIn(list, name, 0); amount > 0 && item.Type == corev1.LimitTypeContainer {
 			return amount
 		}
 	}
 	return 0
 }
 
-func listed(list corev1.ResourceList, name string, otherwise float64) float64 {
+func amountIn(list corev1.ResourceList, name string, otherwise float64) float64 {
 	if quantity, ok := list[corev1.ResourceName(name)]; ok {
 		return quantity.AsApproximateFloat64()
 	}

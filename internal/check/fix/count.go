@@ -14,65 +14,65 @@ var (
 )
 
 // fewerPods lowers the count of replicas to those that have room, and never to none.
-func (at site) fewerPods() []remedy {
-	if countPath(at.GetKind()) == nil || !at.fault.InStage("quota", "schedule") {
+func (p proposer) fewerPods() []remedy {
+	if countPath(p.GetKind()) == nil || !p.failure.InStage("quota", "schedule") {
 		return nil
 	}
-	pods := at.pods(at.state.Trial)
+	pods := p.pods(p.state.Trial)
 	fitting := pods
-	for _, short := range at.fault.Shortfalls {
-		if at.fault.InStage("quota") || short.Resource == "pods" {
-			fitting = min(fitting, math.Floor(pods*granted(short)+epsilon))
+	for _, short := range p.failure.Shortfalls {
+		if p.failure.InStage("quota") || short.Resource == "pods" {
+			fitting = min(fitting, math.Floor(pods*availableShare(short)+epsilon))
 		}
 	}
 	var remedies []remedy
-	for _, count := range slices.Compact([]float64{fitting, at.placed(at.state.Trial), pods - 1, 1}) {
-		remedies = append(remedies, at.runOnly(at.subject, count)...)
+	for _, count := range slices.Compact([]float64{fitting, p.placed(p.state.Trial), pods - 1, 1}) {
+		remedies = append(remedies, p.scaleTo(p.subject, count)...)
 	}
 	return remedies
 }
 
-func (at site) runOnly(o *subject, count float64) []remedy {
-	e, path, pods := at.edit(), countPath(o.GetKind()), o.pods(at.state.Trial)
+func (p proposer) scaleTo(o *subject, count float64) []remedy {
+	e, path, pods := p.edit(), countPath(o.GetKind()), o.pods(p.state.Trial)
 	if path == nil || count < 1 || count >= pods || !e.setAmount(o.field(path...), "", count) {
 		return nil
 	}
-	return []remedy{{changes: e.changes, restated: e.restated, cost: fmt.Sprintf("%s runs %.0f of its %.0f pods", o, count, pods), sweeping: true}}
+	return []remedy{{changes: e.changes, restated: e.restated, cost: fmt.Sprintf("%s runs %.0f of its %.0f pods", o, count, pods), supersedes: true}}
 }
 
 // fewerGPUs asks for the devices that are free, as long as that is at least one.
-func (at site) fewerGPUs() []remedy {
-	if !at.fault.InStage("quota", "schedule") {
+func (p proposer) fewerGPUs() []remedy {
+	if !p.failure.InStage("quota", "schedule") {
 		return nil
 	}
-	s := at.sizing(at.edit(), at.subject)
-	for _, short := range at.fault.Shortfalls {
-		if side, name, ok := computeKey(short.Resource); ok && isDevice(name) {
-			s.shrink(side, name, s.total(side, name)*granted(short))
+	s := p.sizing(p.edit(), p.subject)
+	for _, short := range p.failure.Shortfalls {
+		if side, name, ok := splitQuotaKey(short.Resource); ok && isDevice(name) {
+			s.shrink(side, name, s.total(side, name)*availableShare(short))
 		}
 	}
 	if len(s.changes) > 0 {
-		s.settle(true)
+		s.fitBounds(true)
 	}
 	return s.remedy()
 }
 
 // stopOldPodsFirst takes the surge out of a rollout that has no room for it.
-func (at site) stopOldPodsFirst() []remedy {
-	strategy, ok := map[schema.GroupKind]string{deploymentKind: "strategy", daemonSetKind: "updateStrategy"}[at.kind()]
-	if !ok || !at.fault.InStage("quota", "schedule") || !slices.ContainsFunc(at.state.Restarts, at.is) {
+func (p proposer) stopOldPodsFirst() []remedy {
+	strategy, ok := map[schema.GroupKind]string{deploymentKind: "strategy", daemonSetKind: "updateStrategy"}[p.kind()]
+	if !ok || !p.failure.InStage("quota", "schedule") || !slices.ContainsFunc(p.state.Restarts, p.is) {
 		return nil
 	}
 	cost := "the service is down until the new pod is ready"
-	if at.pods(at.state.Trial) > 1 {
+	if p.pods(p.state.Trial) > 1 {
 		cost = "one pod fewer serves during the rollout"
 	}
-	field := at.field("spec", strategy)
-	rolling, recreate := at.edit(), at.edit()
+	field := p.field("spec", strategy)
+	rolling, recreate := p.edit(), p.edit()
 	if rolling.set(field.Child("rollingUpdate", "maxSurge"), 0.0) {
 		rolling.set(field.Child("rollingUpdate", "maxUnavailable"), 1.0)
 	}
-	if at.kind() == deploymentKind {
+	if p.kind() == deploymentKind {
 		recreate.set(field.Child("type"), "Recreate")
 	}
 	return []remedy{

@@ -34,14 +34,14 @@ func (s *search) action(remedies []remedy) string {
 		for _, change := range r.changes {
 			restated := slices.ContainsFunc(r.restated, func(c tree.Change) bool { return reflect.DeepEqual(c, change) })
 			if !restated && !slices.ContainsFunc(later, func(c tree.Change) bool { return change.Path.HasPrefix(c.Path) }) {
-				actions = append(actions, s.word(change))
+				actions = append(actions, s.describeChange(change))
 			}
 		}
 	}
 	return wording.Enumerate(abridged(slices.Compact(actions), "make %d more changes"))
 }
 
-func (s *search) word(change tree.Change) string {
+func (s *search) describeChange(change tree.Change) string {
 	if change.Value == nil {
 		return "remove the chart's default " + change.Path.String()
 	}

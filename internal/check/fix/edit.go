@@ -18,8 +18,8 @@ type edit struct {
 	done []tree.Change
 }
 
-func (at site) edit() *edit {
-	return &edit{tracer: at.Tracer, done: changesOf(at.state.remedies)}
+func (p proposer) edit() *edit {
+	return &edit{tracer: p.Tracer, done: changesOf(p.state.remedies)}
 }
 
 // source is the one value that a field is made from.
@@ -28,7 +28,7 @@ func (e *edit) source(field trace.Field) (trace.Link, bool) {
 		return trace.Link{}, false
 	}
 	links := e.tracer.Sources(field)
-	if len(links) == 0 || links[0].Flow == trace.Chosen {
+	if len(links) == 0 || links[0].Flow == trace.Selected {
 		return trace.Link{}, false
 	}
 	return links[0], true
@@ -39,7 +39,7 @@ func (e *edit) reaches(field trace.Field) bool {
 	if _, linked := e.source(field); linked {
 		return true
 	}
-	_, found := e.tracer.Slot(field)
+	_, found := e.tracer.PassThrough(field)
 	return found
 }
 
@@ -49,19 +49,19 @@ func (e *edit) set(field trace.Field, value any) bool {
 		e.add(link.Value, value)
 		return true
 	}
-	slot, ok := e.tracer.Slot(field)
+	through, ok := e.tracer.PassThrough(field)
 	if !ok {
 		return false
 	}
-	inSlot := func(c tree.Change) bool { return c.Path.HasPrefix(slot.Value) }
-	if slot.Flow == trace.Replaces && !slices.ContainsFunc(slices.Concat(e.done, e.changes), inSlot) {
+	inside := func(c tree.Change) bool { return c.Path.HasPrefix(through.Value) }
+	if through.Flow == trace.ReplacesContent && !slices.ContainsFunc(slices.Concat(e.done, e.changes), inside) {
 		// What the template wrote by itself must be said again, or it is lost.
-		for path, kept := range tree.Scalars(e.tracer.Get(slot.Field), nil) {
-			e.add(slot.Value.Child(path...), kept)
-			e.restated = append(e.restated, tree.Change{Path: slot.Value.Child(path...), Value: kept})
+		for path, kept := range tree.Scalars(e.tracer.Get(through.Field), nil) {
+			e.add(through.Value.Child(path...), kept)
+			e.restated = append(e.restated, tree.Change{Path: through.Value.Child(path...), Value: kept})
 		}
 	}
-	e.add(slot.Value.Child(field.Path[len(slot.Field.Path):]...), value)
+	e.add(through.Value.Child(field.Path[len(through.Field.Path):]...), value)
 	return true
 }
 
@@ -69,17 +69,17 @@ func (e *edit) set(field trace.Field, value any) bool {
 func (e *edit) setAmount(field trace.Field, name string, amount float64) bool {
 	link, linked := e.source(field)
 	if !linked {
-		return e.set(field, written(name, amount, nil))
+		return e.set(field, formatLike(name, amount, nil))
 	}
 	old, _ := link.Value.Get(e.tracer.Values)
 	if link.Flow == trace.Copied {
-		return e.set(field, written(name, amount, old))
+		return e.set(field, formatLike(name, amount, old))
 	}
 	input, ok := parseAmount(old)
 	output, _ := parseAmount(e.tracer.Get(field))
 	// Without a second point, the line goes through zero.
-	mark, became := e.tracer.Sample(link)
-	otherInput, _ := parseAmount(mark)
+	marker, became := e.tracer.SecondSample(link)
+	otherInput, _ := parseAmount(marker)
 	otherOutput, _ := parseAmount(became)
 	if !ok || output == otherOutput {
 		return false
@@ -88,7 +88,7 @@ func (e *edit) setAmount(field trace.Field, name string, amount float64) bool {
 	if scaled < 1 {
 		return false
 	}
-	e.add(link.Value, written("", scaled, old))
+	e.add(link.Value, formatLike("", scaled, old))
 	return true
 }
 

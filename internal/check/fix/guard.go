@@ -59,20 +59,20 @@ func guarded(objects []rehearse.Object) []map[string]any {
 
 func keeps(old, now *subject) bool {
 	none := &Trial{}
-	had, has := old.holdings(), now.holdings()
+	had, has := old.protectedParts(), now.protectedParts()
 	return (now.pods(none) > 0 || old.pods(none) == 0) &&
 		len(now.containers()) >= len(old.containers()) && len(now.claims()) >= len(old.claims()) &&
 		has.volumes >= had.volumes && has.devices >= had.devices && noLooser(had.security, has.security)
 }
 
-type holdings struct {
+type protectedParts struct {
 	// volumes counts the mounted claims, and devices the containers that have a GPU or the like.
 	volumes, devices int
 	security         map[string]any
 }
 
-func (o *subject) holdings() holdings {
-	h := holdings{security: map[string]any{}}
+func (o *subject) protectedParts() protectedParts {
+	h := protectedParts{security: map[string]any{}}
 	for path, node := range tree.Scalars(o.UnstructuredContent()["spec"], nil) {
 		if path.Key() == "claimName" {
 			h.volumes++

@@ -14,20 +14,20 @@ import (
 
 // moveKeys puts values that the chart never reads where they were meant: together those that
 // bear on the error, or else each by itself.
-func (at site) moveKeys() []remedy {
-	if len(at.Misplaced) == 0 {
+func (p proposer) moveKeys() []remedy {
+	if len(p.Misplaced) == 0 {
 		return nil
 	}
-	sources := at.sources()
+	sources := p.sources()
 	var bearing []Misplaced
 	var singles []remedy
-	for _, key := range at.Misplaced {
+	for _, key := range p.Misplaced {
 		if slices.ContainsFunc(sources, func(link trace.Link) bool { return link.Value.HasPrefix(key.To) }) {
 			bearing = append(bearing, key)
 		}
-		singles = append(singles, move(at.Given, key))
+		singles = append(singles, move(p.Given, key))
 	}
-	return append([]remedy{move(at.Given, bearing...)}, singles[:min(len(singles), 4)]...)
+	return append([]remedy{move(p.Given, bearing...)}, singles[:min(len(singles), 4)]...)
 }
 
 func move(given map[string]any, keys ...Misplaced) remedy {
@@ -45,19 +45,19 @@ func move(given map[string]any, keys ...Misplaced) remedy {
 		}
 		moves = append(moves, fmt.Sprintf("%s to %s", key.From, key.To))
 	}
-	return remedy{changes: e.changes, action: "move " + wording.Enumerate(moves), sweeping: true}
+	return remedy{changes: e.changes, action: "move " + wording.Enumerate(moves), supersedes: true}
 }
 
-// retype turns a number or a boolean into the string that its field must be, and back.
-func (at site) retype() []remedy {
-	if !at.fault.InStage("api") {
+// correctType turns a number or a boolean into the string that its field must be, and back.
+func (p proposer) correctType() []remedy {
+	if !p.failure.InStage("api") {
 		return nil
 	}
-	e := at.edit()
-	for _, field := range at.fields() {
-		node := at.get(field)
+	e := p.edit()
+	for _, field := range p.fields() {
+		node := p.get(field)
 		_, isText := node.(string)
-		if other, ok := retyped(node); ok && (isText && at.fault.Code() == "api/wrong-type" || !isText && takesText(field.Path)) {
+		if other, ok := retyped(node); ok && (isText && p.failure.Code() == "api/wrong-type" || !isText && takesText(field.Path)) {
 			e.set(field, other)
 		}
 	}
@@ -80,13 +80,13 @@ func takesText(path tree.Path) bool {
 		slices.Contains([]string{"labels", "annotations", "nodeSelector", "data", "stringData"}, path.Parent().Key())
 }
 
-// respell writes a word as the API server's list of supported values has it: Always for always.
-func (at site) respell() []remedy {
-	invalid, _ := at.fault.Rule.(cause.Invalid)
-	e := at.edit()
+// useSupportedValue writes a word as the API server's list of supported values has it: Always for always.
+func (p proposer) useSupportedValue() []remedy {
+	invalid, _ := p.failure.Rule.(cause.Invalid)
+	e := p.edit()
 	for _, supported := range invalid.Supported {
-		for _, field := range at.fields() {
-			if strings.EqualFold(tree.Text(at.get(field)), supported) {
+		for _, field := range p.fields() {
+			if strings.EqualFold(tree.Text(p.get(field)), supported) {
 				e.set(field, supported)
 			}
 		}

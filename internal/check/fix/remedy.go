@@ -18,11 +18,11 @@ type remedy struct {
 	action, cost string
 	// resized are the workloads whose resources change, which is a cost too.
 	resized []resizing
-	// kind is an index into kinds, and object what the remedy was proposed for.
+	// kind is an index into remedyKinds, and object what the remedy was proposed for.
 	kind   int
 	object cause.Ref
-	// sweeping says that the remedy may make earlier ones needless.
-	sweeping bool
+	// supersedes says that the remedy may make earlier ones needless.
+	supersedes bool
 	// restores says that it only brings back the running revision's values or the chart's.
 	restores bool
 }
@@ -38,27 +38,27 @@ func changesOf(remedies []remedy) []tree.Change {
 	return changes
 }
 
-// site is an error in the object that it names.
-type site struct {
+// proposer proposes remedies for one error, in the object that the error names.
+type proposer struct {
 	*search
-	state state
-	fault cause.Cause
+	state   state
+	failure cause.Cause
 	*subject
 }
 
-// kinds run from the cheapest for the user to the dearest: first what restores their intent, then
+// remedyKinds are ordered by what they cost the user: first what restores their intent, then
 // what costs downtime, then what costs capacity, and last what undoes their change.
-var kinds = []func(site) []remedy{
-	site.moveKeys, site.restoreDropped, site.correctUnits, site.retype, site.respell, site.useExistingClass, site.dropClashingDefaults,
-	site.stopOldPodsFirst, site.conform, site.stateResources, site.shrinkForQuota, site.shrinkForNodes,
-	site.shrinkClaims, site.fitVolume, site.useOtherClass, site.fewerPods, site.makeRoom, site.fewerGPUs, site.tighten, site.keepRunningValues,
+var remedyKinds = []func(proposer) []remedy{
+	proposer.moveKeys, proposer.restoreDropped, proposer.correctUnits, proposer.correctType, proposer.useSupportedValue, proposer.useExistingClass, proposer.dropClashingDefaults,
+	proposer.stopOldPodsFirst, proposer.fitLimitRanges, proposer.stateResources, proposer.shrinkForQuota, proposer.shrinkForNodes,
+	proposer.shrinkClaims, proposer.fitVolume, proposer.useOtherClass, proposer.fewerPods, proposer.shrinkOtherWorkloads, proposer.fewerGPUs, proposer.restrictSecurityContext, proposer.keepRunningValues,
 }
 
 // remedies works out each kind only once the cheaper ones have failed, since that may take renders.
-func (s *search) remedies(from state, fault cause.Cause) iter.Seq[remedy] {
+func (s *search) remedies(from state, failure cause.Cause) iter.Seq[remedy] {
 	return func(yield func(remedy) bool) {
-		for kind := 0; kind < len(kinds) && !s.ended(); kind++ {
-			for _, remedy := range s.proposals(from, fault, kind) {
+		for kind := 0; kind < len(remedyKinds) && !s.ended(); kind++ {
+			for _, remedy := range s.proposals(from, failure, kind) {
 				if !yield(remedy) {
 					return
 				}
@@ -67,14 +67,14 @@ func (s *search) remedies(from state, fault cause.Cause) iter.Seq[remedy] {
 	}
 }
 
-func (s *search) proposals(from state, fault cause.Cause, kind int) []remedy {
-	at := site{s, from, fault, s.subjectOf(from, fault.Object)}
-	if at.subject == nil {
+func (s *search) proposals(from state, failure cause.Cause, kind int) []remedy {
+	p := proposer{s, from, failure, s.subjectOf(from, failure.Object)}
+	if p.subject == nil {
 		return nil
 	}
-	remedies := slices.DeleteFunc(kinds[kind](at), func(r remedy) bool { return s.repeats(from, r) })
+	remedies := slices.DeleteFunc(remedyKinds[kind](p), func(r remedy) bool { return s.repeats(from, r) })
 	for i := range remedies {
-		remedies[i].kind, remedies[i].object = kind, fault.Object
+		remedies[i].kind, remedies[i].object = kind, failure.Object
 	}
 	return remedies
 }
@@ -94,28 +94,28 @@ func (s *search) repeats(from state, r remedy) bool {
 	})
 }
 
-func (s *search) valueIn(at state, path tree.Path) (any, bool) {
+func (s *search) valueIn(in state, path tree.Path) (any, bool) {
 	values := s.Tracer.Values
-	for _, change := range changesOf(at.remedies) {
+	for _, change := range changesOf(in.remedies) {
 		values = change.Path.With(values, change.Value)
 	}
 	return path.Get(values)
 }
 
 // fields are the places that the error blames.
-func (at site) fields() []trace.Field {
-	fields := make([]trace.Field, len(at.fault.Fields))
-	for i, field := range at.fault.Fields {
-		fields[i] = at.field(tree.ParseField(field)...)
+func (p proposer) fields() []trace.Field {
+	fields := make([]trace.Field, len(p.failure.Fields))
+	for i, field := range p.failure.Fields {
+		fields[i] = p.field(tree.ParseField(field)...)
 	}
 	return fields
 }
 
 // sources are the values that lead to those places.
-func (at site) sources() []trace.Link {
+func (p proposer) sources() []trace.Link {
 	var links []trace.Link
-	for _, field := range at.fields() {
-		links = append(links, at.Tracer.Sources(field)...)
+	for _, field := range p.fields() {
+		links = append(links, p.Tracer.Sources(field)...)
 	}
 	return links
 }

@@ -66,15 +66,15 @@ type search struct {
 	Problem
 	ctx   context.Context
 	tried map[string]*Trial
-	// entered holds the trials from which the search has gone on. Remedies that undo each other lead back to them.
-	entered map[*Trial]bool
+	// visited holds the trials from which the search has gone on. Remedies that undo each other lead back to them.
+	visited map[*Trial]bool
 	advice  map[int]string
 	err     error
 }
 
 // Search returns an error only if Try does, or if the context ends. It goes on from each trial at most once, so the budget bounds it.
 func Search(ctx context.Context, problem Problem) (Solution, error) {
-	s := &search{Problem: problem, ctx: ctx, tried: map[string]*Trial{}, entered: map[*Trial]bool{}, advice: map[int]string{}}
+	s := &search{Problem: problem, ctx: ctx, tried: map[string]*Trial{}, visited: map[*Trial]bool{}, advice: map[int]string{}}
 	start := state{Trial: problem.Trial}
 	end, solved := s.solve(start)
 	if !solved {
@@ -93,27 +93,27 @@ func (s *search) ended() bool {
 
 // solve takes on the first error that has remedies, depth first. Causes that hid behind it come next.
 func (s *search) solve(from state) (state, bool) {
-	faults := cause.Failures(from.Causes)
-	runs := len(faults) == 0
-	if s.entered[from.Trial] {
+	failures := cause.Failures(from.Causes)
+	runs := len(failures) == 0
+	if s.visited[from.Trial] {
 		return from, runs
 	}
-	s.entered[from.Trial] = true
+	s.visited[from.Trial] = true
 	if runs {
-		faults = racesOf(from.Trial) // It runs with luck; without would be better.
+		failures = racesOf(from.Trial) // It runs with luck; without would be better.
 	}
-	slices.SortStableFunc(faults, func(a, b cause.Cause) int { return urgency(a, from.Trial) - urgency(b, from.Trial) })
-	for i, fault := range faults {
+	slices.SortStableFunc(failures, func(a, b cause.Cause) int { return searchOrder(a, from.Trial) - searchOrder(b, from.Trial) })
+	for i, failure := range failures {
 		proposed := false
-		for remedy := range s.remedies(from, fault) {
-			next, ok := s.step(from, fault, s.withAlike(from, remedy, faults[i:]))
+		for remedy := range s.remedies(from, failure) {
+			next, ok := s.step(from, failure, s.batchWithSimilar(from, remedy, failures[i:]))
 			if proposed = true; !ok {
 				continue
 			}
 			if end, solved := s.solve(next); solved {
 				return end, true
 			}
-			if persists(fault, next.Trial) == nil && noNewError(from, next) && !slices.ContainsFunc(faultsOf(next.Trial), contended) {
+			if findSame(failure, next.Trial) == nil && noNewError(from, next) && !slices.ContainsFunc(failuresAndRaces(next.Trial), isShortage) {
 				break // What is left does not depend on how this one was cleared.
 			}
 		}
@@ -124,35 +124,35 @@ func (s *search) solve(from state) (state, bool) {
 	return from, runs
 }
 
-// withAlike adds the same kind of remedy for each other object with the same fault, which spares a trial for each.
-func (s *search) withAlike(from state, first remedy, faults []cause.Cause) []remedy {
+// batchWithSimilar adds the same kind of remedy for each other object with the same failure, which spares a trial for each.
+func (s *search) batchWithSimilar(from state, first remedy, failures []cause.Cause) []remedy {
 	batch := []remedy{first}
-	for _, other := range faults[1:] {
+	for _, other := range failures[1:] {
 		if s.ended() {
 			break
 		}
-		if other.Code() != faults[0].Code() || slices.ContainsFunc(batch, func(r remedy) bool { return r.object == other.Object }) {
+		if other.Code() != failures[0].Code() || slices.ContainsFunc(batch, func(r remedy) bool { return r.object == other.Object }) {
 			continue
 		}
-		if alike := s.proposals(from, other, first.kind); len(alike) > 0 && !clashes(alike[0], batch) {
-			batch = append(batch, alike[0])
+		if similar := s.proposals(from, other, first.kind); len(similar) > 0 && !clashes(similar[0], batch) {
+			batch = append(batch, similar[0])
 		}
 	}
 	return batch
 }
 
-// step tries the batch, or else only its first remedy, and reports whether that did anything for the fault.
-func (s *search) step(from state, fault cause.Cause, batch []remedy) (state, bool) {
+// step tries the batch, or else only its first remedy, and reports whether that did anything for the failure.
+func (s *search) step(from state, failure cause.Cause, batch []remedy) (state, bool) {
 	next, ok := s.apply(slices.Concat(from.remedies, batch))
 	if next.Trial != nil && hasCode(next.Causes, "values/schema") {
-		next, ok = s.apply(slices.Concat(from.remedies, s.coarse(batch)))
+		next, ok = s.apply(slices.Concat(from.remedies, s.inWholeUnits(batch)))
 	}
-	if ok && progressed(fault, next.Trial) {
+	if ok && progressed(failure, next.Trial) {
 		s.advise(from, next, next.remedies[len(from.remedies):])
 		return next, true
 	}
 	if len(batch) > 1 && !ok {
-		return s.step(from, fault, batch[:1])
+		return s.step(from, failure, batch[:1])
 	}
 	return next, false
 }
@@ -180,11 +180,11 @@ func (s *search) apply(remedies []remedy) (state, bool) {
 // prune drops the remedies that later ones made needless.
 func (s *search) prune(end state) state {
 	for i := len(end.remedies) - 2; i >= 0 && !s.ended(); i-- {
-		if !slices.ContainsFunc(end.remedies[i+1:], func(r remedy) bool { return r.sweeping && r.kind != end.remedies[i].kind }) {
+		if !slices.ContainsFunc(end.remedies[i+1:], func(r remedy) bool { return r.supersedes && r.kind != end.remedies[i].kind }) {
 			continue
 		}
 		fewer, ok := s.apply(slices.Delete(slices.Clone(end.remedies), i, i+1))
-		if ok && len(faultsOf(fewer.Trial)) == 0 {
+		if ok && len(failuresAndRaces(fewer.Trial)) == 0 {
 			end = fewer
 		}
 	}
@@ -193,20 +193,20 @@ func (s *search) prune(end state) state {
 
 // advise notes the remedies against each original error that they were the first to clear.
 func (s *search) advise(before, after state, remedies []remedy) {
-	for i, fault := range s.Causes {
+	for i, failure := range s.Causes {
 		if s.ended() {
 			return
 		}
-		cleared := fault.Fails() && persists(fault, before.Trial) != nil && persists(fault, after.Trial) == nil
+		cleared := failure.Fails() && findSame(failure, before.Trial) != nil && findSame(failure, after.Trial) == nil
 		if solved := len(cause.Failures(after.Causes)) == 0; cleared && (s.advice[i] == "" || solved && len(remedies) == 1) && noNewError(before, after) {
-			s.advice[i] = s.action(meantFor(fault, remedies))
+			s.advice[i] = s.action(meantFor(failure, remedies))
 		}
 	}
 }
 
-// meantFor are the remedies that were proposed for the fault's object, or else all.
-func meantFor(fault cause.Cause, remedies []remedy) []remedy {
-	own := slices.DeleteFunc(slices.Clone(remedies), func(r remedy) bool { return r.object != fault.Object })
+// meantFor are the remedies that were proposed for the failure's object, or else all.
+func meantFor(failure cause.Cause, remedies []remedy) []remedy {
+	own := slices.DeleteFunc(slices.Clone(remedies), func(r remedy) bool { return r.object != failure.Object })
 	if len(own) == 0 {
 		return remedies
 	}

@@ -6,25 +6,25 @@ import (
 	"github.com/berth-sh/berth/internal/check/tree"
 )
 
-// strictest are the settings of a securityContext that Pod Security's restricted level asks for.
-var strictest = []tree.Change{
+// restrictedSettings are the settings of a securityContext that Pod Security's restricted level asks for.
+var restrictedSettings = []tree.Change{
 	{Path: tree.Path{"allowPrivilegeEscalation"}, Value: false},
 	{Path: tree.Path{"capabilities", "drop"}, Value: []any{"ALL"}},
 	{Path: tree.Path{"runAsNonRoot"}, Value: true},
 	{Path: tree.Path{"seccompProfile", "type"}, Value: "RuntimeDefault"},
 }
 
-// tighten states the settings that Pod Security misses. It takes no privilege from a chart that asks for one.
-func (at site) tighten() []remedy {
-	if at.fault.Code() != "security/pod-security" {
+// restrictSecurityContext states the settings that Pod Security misses. It takes no privilege from a chart that asks for one.
+func (p proposer) restrictSecurityContext() []remedy {
+	if p.failure.Code() != "security/pod-security" {
 		return nil
 	}
-	e, pod := at.edit(), at.field(podSpecPath(at.GetKind())...).Child("securityContext")
-	for _, container := range at.containers() {
-		for i, setting := range strictest {
+	e, pod := p.edit(), p.field(podSpecPath(p.GetKind())...).Child("securityContext")
+	for _, container := range p.containers() {
+		for i, setting := range restrictedSettings {
 			own, shared := container.Child("securityContext").Child(setting.Path...), pod.Child(setting.Path...)
 			inherits := i >= 2
-			if at.get(own) != nil || inherits && at.get(shared) != nil {
+			if p.get(own) != nil || inherits && p.get(shared) != nil {
 				continue
 			}
 			if !e.set(own, setting.Value) && (!inherits || !e.set(shared, setting.Value)) {
@@ -32,12 +32,12 @@ func (at site) tighten() []remedy {
 			}
 		}
 	}
-	return e.remedy("the images of " + at.subject.String() + " must work without root and without capabilities")
+	return e.remedy("the images of " + p.subject.String() + " must work without root and without capabilities")
 }
 
-// tightens reports whether a scalar at a field is one of the strictest settings.
-func tightens(field string, value any) bool {
-	for _, setting := range strictest {
+// isRestrictedSetting reports whether a scalar at a field is one of the restricted settings.
+func isRestrictedSetting(field string, value any) bool {
+	for _, setting := range restrictedSettings {
 		for path, strict := range tree.Scalars(setting.Value, setting.Path) {
 			if value == strict && strings.HasSuffix(field, "securityContext."+path.String()) {
 				return true
@@ -47,7 +47,7 @@ func tightens(field string, value any) bool {
 	return false
 }
 
-// noLooser allows no change but the addition of a strictest setting.
+// noLooser allows no change but the addition of a restricted setting.
 func noLooser(before, after map[string]any) bool {
 	for field, value := range before {
 		if after[field] != value {
@@ -55,7 +55,7 @@ func noLooser(before, after map[string]any) bool {
 		}
 	}
 	for field, value := range after {
-		if before[field] == nil && !tightens(field, value) {
+		if before[field] == nil && !isRestrictedSetting(field, value) {
 			return false
 		}
 	}

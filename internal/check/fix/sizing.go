@@ -20,23 +20,23 @@ const (
 // sizing is a working copy of a pod's resources, whose every change is also made in values.
 type sizing struct {
 	*edit
-	bounds
+	limitRanges
 	containers []*container
 	resizing
 }
 
 type container struct {
 	resources trace.Field
-	// transient is true of an init container that ends before the others start.
-	transient bool
-	stated    map[string]map[string]float64
+	// initOnly is true of an init container that ends before the others start.
+	initOnly bool
+	stated   map[string]map[string]float64
 }
 
-func (at site) sizing(e *edit, o *subject) *sizing {
-	s := &sizing{edit: e, bounds: at.bounds(), resizing: resizing{o, map[string]bool{}, map[string]bool{}}}
+func (p proposer) sizing(e *edit, o *subject) *sizing {
+	s := &sizing{edit: e, limitRanges: p.limitRanges(), resizing: resizing{o, map[string]bool{}, map[string]bool{}}}
 	for _, field := range o.containers() {
 		c := &container{resources: field.Child("resources"), stated: map[string]map[string]float64{requests: {}, limits: {}}}
-		c.transient = field.Path.Parent().Key() == "initContainers" && o.get(field.Child("restartPolicy")) != "Always"
+		c.initOnly = field.Path.Parent().Key() == "initContainers" && o.get(field.Child("restartPolicy")) != "Always"
 		for side, stated := range c.stated {
 			for path, node := range tree.Scalars(o.get(c.resources.Child(side)), nil) {
 				if amount, ok := parseAmount(node); ok {
@@ -57,19 +57,19 @@ func (s *sizing) amount(c *container, side, name string) float64 {
 	if limit, ok := c.stated[limits][name]; ok {
 		return limit
 	}
-	return s.fallback(side, name)
+	return s.defaultAmount(side, name)
 }
 
 func (s *sizing) total(side, name string) float64 {
-	var lasting, transient float64
+	var longRunning, initOnly float64
 	for _, c := range s.containers {
-		if amount := s.amount(c, side, name); c.transient {
-			transient = max(transient, amount+lasting)
+		if amount := s.amount(c, side, name); c.initOnly {
+			initOnly = max(initOnly, amount+longRunning)
 		} else {
-			lasting += amount
+			longRunning += amount
 		}
 	}
-	return max(lasting, transient)
+	return max(longRunning, initOnly)
 }
 
 // names lists the resources that the pod states or that the namespace bounds.
@@ -82,8 +82,8 @@ func (s *sizing) names() []string {
 	return slices.Compact(names)
 }
 
-// put states one amount, and nothing else.
-func (s *sizing) put(c *container, side, name string, amount float64) bool {
+// setResource states one amount, and nothing else.
+func (s *sizing) setResource(c *container, side, name string, amount float64) bool {
 	before := s.amount(c, side, name)
 	if amount < epsilon || !s.setAmount(c.resources.Child(side, name), name, amount) {
 		return false
@@ -108,14 +108,14 @@ func (s *sizing) remedy() []remedy {
 
 // lower brings an amount down, through the limit where the request only follows that.
 func (s *sizing) lower(c *container, side, name string, amount float64) bool {
-	amount = max(amount, s.bounds.of(corev1.LimitTypeContainer, name).min)
-	if amount < least(name)-epsilon || amount >= s.amount(c, side, name) {
+	amount = max(amount, s.limitRanges.of(corev1.LimitTypeContainer, name).min)
+	if amount < smallestUseful(name)-epsilon || amount >= s.amount(c, side, name) {
 		return false
 	}
-	return s.put(c, s.leading(c, side, name), name, amount)
+	return s.setResource(c, s.controllingSide(c, side, name), name, amount)
 }
 
-func (s *sizing) leading(c *container, side, name string) string {
+func (s *sizing) controllingSide(c *container, side, name string) string {
 	_, requested := c.stated[requests][name]
 	if _, limited := c.stated[limits][name]; limited && (!requested || !overcommits(name)) {
 		return limits
@@ -126,27 +126,27 @@ func (s *sizing) leading(c *container, side, name string) string {
 // shrink brings the pod's total down to target: from the largest container if that leaves it
 // half, and else from all in proportion.
 func (s *sizing) shrink(side, name string, target float64) {
-	var lasting []*container
+	var longRunning []*container
 	var sum, movable float64
 	for _, c := range s.containers {
 		amount := s.amount(c, side, name)
-		if c.transient {
+		if c.initOnly {
 			s.lower(c, side, name, roundDown(name, target-sum))
 			continue
 		}
-		if sum += amount; amount > 0 && s.reaches(c.resources.Child(s.leading(c, side, name), name)) {
-			lasting, movable = append(lasting, c), movable+amount
+		if sum += amount; amount > 0 && s.reaches(c.resources.Child(s.controllingSide(c, side, name), name)) {
+			longRunning, movable = append(longRunning, c), movable+amount
 		}
 	}
 	over := sum - target
-	if over < epsilon || len(lasting) == 0 {
+	if over < epsilon || len(longRunning) == 0 {
 		return
 	}
-	largest := slices.MaxFunc(lasting, func(a, b *container) int { return cmp.Compare(s.amount(a, side, name), s.amount(b, side, name)) })
-	if amount := s.amount(largest, side, name); over <= amount/2 && !s.shares(largest, lasting, side, name) {
-		lasting, movable = []*container{largest}, amount
+	largest := slices.MaxFunc(longRunning, func(a, b *container) int { return cmp.Compare(s.amount(a, side, name), s.amount(b, side, name)) })
+	if amount := s.amount(largest, side, name); over <= amount/2 && !s.shares(largest, longRunning, side, name) {
+		longRunning, movable = []*container{largest}, amount
 	}
-	for _, c := range lasting {
+	for _, c := range longRunning {
 		s.lower(c, side, name, roundDown(name, s.amount(c, side, name)*(movable-over)/movable))
 	}
 }

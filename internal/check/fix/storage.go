@@ -16,28 +16,28 @@ import (
 )
 
 // shrinkClaims resizes claims to what the quota and the LimitRanges allow. Only new ones: a claim cannot shrink.
-func (at site) shrinkClaims() []remedy {
-	if !at.fault.InStage("quota", "limits") || at.claimsExist() {
+func (p proposer) shrinkClaims() []remedy {
+	if !p.failure.InStage("quota", "limits") || p.exists(p.subject) {
 		return nil
 	}
 	kept := 1.0
-	for _, short := range at.fault.Shortfalls {
-		if at.fault.InStage("quota") && strings.HasSuffix(string(short.Resource), "requests.storage") {
-			kept = min(kept, granted(short))
+	for _, short := range p.failure.Shortfalls {
+		if p.failure.InStage("quota") && strings.HasSuffix(string(short.Resource), "requests.storage") {
+			kept = min(kept, availableShare(short))
 		}
 	}
 	var remedies []remedy
-	for _, owners := range [][]*subject{{at.subject}, at.subjects(at.state)} {
-		remedies = append(remedies, at.resize(owners, kept)...)
+	for _, owners := range [][]*subject{{p.subject}, p.subjects(p.state)} {
+		remedies = append(remedies, p.resize(owners, kept)...)
 	}
 	return remedies
 }
 
 // resize takes from the owners' claims, in proportion, what keeping that share of the failing ones would.
-func (at site) resize(owners []*subject, kept float64) []remedy {
-	owners = slices.DeleteFunc(slices.Clone(owners), func(o *subject) bool { return site{search: at.search, subject: o}.claimsExist() })
-	kept = 1 - (1-kept)*at.stored(at.subject)/at.stored(owners...)
-	e, allowed, cost := at.edit(), at.bounds().of(corev1.LimitTypePersistentVolumeClaim, "storage"), ""
+func (p proposer) resize(owners []*subject, kept float64) []remedy {
+	owners = slices.DeleteFunc(slices.Clone(owners), func(o *subject) bool { return p.exists(o) })
+	kept = 1 - (1-kept)*p.requestedStorage(p.subject)/p.requestedStorage(owners...)
+	e, allowed, cost := p.edit(), p.limitRanges().of(corev1.LimitTypePersistentVolumeClaim, "storage"), ""
 	for _, o := range owners {
 		for _, claim := range o.claims() {
 			field := claim.Child("resources", requests, "storage")
@@ -46,7 +46,7 @@ func (at site) resize(owners []*subject, kept float64) []remedy {
 			if kept < 1 {
 				wanted = roundDown("storage", size*kept)
 			}
-			if wanted = max(min(wanted, allowed.max), allowed.min); wanted != size && wanted >= least("storage") {
+			if wanted = max(min(wanted, allowed.max), allowed.min); wanted != size && wanted >= smallestUseful("storage") {
 				e.setAmount(field, "storage", wanted)
 			}
 			if wanted < size {
@@ -57,53 +57,54 @@ func (at site) resize(owners []*subject, kept float64) []remedy {
 	return e.remedy(cost)
 }
 
-func (at site) stored(owners ...*subject) float64 {
+func (p proposer) requestedStorage(owners ...*subject) float64 {
 	sum := 0.0
 	for _, o := range owners {
 		for _, claim := range o.claims() {
 			size, _ := parseAmount(o.get(claim.Child("resources", requests, "storage")))
-			sum += size * o.pods(at.state.Trial)
+			sum += size * o.pods(p.state.Trial)
 		}
 	}
 	return sum
 }
 
-func (at site) claimsExist() bool {
-	return at.Snapshot.Get(at.kind(), at.Namespace, at.GetName()) != nil
+// exists reports whether the cluster has the object already, and with it its claims.
+func (p proposer) exists(o *subject) bool {
+	return p.Snapshot.Get(o.kind(), p.Namespace, o.GetName()) != nil
 }
 
 // useExistingClass names a storage class that the cluster has: the most alike first, then the default.
-func (at site) useExistingClass() []remedy {
-	if !at.fault.InStage("reference") {
+func (p proposer) useExistingClass() []remedy {
+	if !p.failure.InStage("reference") {
 		return nil
 	}
-	return at.changeClass(false)
+	return p.changeClass(false)
 }
 
 // useOtherClass leaves a class whose own quota is short.
-func (at site) useOtherClass() []remedy {
+func (p proposer) useOtherClass() []remedy {
 	ofClass := func(short cause.Shortfall) bool { return strings.Contains(string(short.Resource), ".storageclass.") }
-	if !slices.ContainsFunc(at.fault.Shortfalls, ofClass) || at.claimsExist() {
+	if !slices.ContainsFunc(p.failure.Shortfalls, ofClass) || p.exists(p.subject) {
 		return nil
 	}
-	return at.changeClass(true)
+	return p.changeClass(true)
 }
 
 // fitVolume asks for no more than the largest free volume of the claim's class holds.
-func (at site) fitVolume() []remedy {
-	if at.fault.Code() != "reference/missing-volume" || at.claimsExist() {
+func (p proposer) fitVolume() []remedy {
+	if p.failure.Code() != "reference/missing-volume" || p.exists(p.subject) {
 		return nil
 	}
-	e := at.edit()
-	for _, claim := range at.claims() {
+	e := p.edit()
+	for _, claim := range p.claims() {
 		largest, field := 0.0, claim.Child("resources", requests, "storage")
-		for _, object := range at.Snapshot.List(schema.GroupKind{Kind: "PersistentVolume"}, "") {
+		for _, object := range p.Snapshot.List(schema.GroupKind{Kind: "PersistentVolume"}, "") {
 			volume, err := snapshot.As[corev1.PersistentVolume](object)
-			if err == nil && volume.Spec.ClaimRef == nil && volume.Spec.StorageClassName == tree.Text(at.get(claim.Child("storageClassName"))) {
-				largest = max(largest, listed(volume.Spec.Capacity, "storage", 0))
+			if err == nil && volume.Spec.ClaimRef == nil && volume.Spec.StorageClassName == tree.Text(p.get(claim.Child("storageClassName"))) {
+				largest = max(largest, amountIn(volume.Spec.Capacity, "storage", 0))
 			}
 		}
-		if size, _ := parseAmount(at.get(field)); largest > 0 && largest < size {
+		if size, _ := parseAmount(p.get(field)); largest > 0 && largest < size {
 			e.setAmount(field, "storage", largest)
 		}
 	}
@@ -111,18 +112,20 @@ func (at site) fitVolume() []remedy {
 }
 
 // changeClass names other classes for the claims whose own class exists, or for those whose does not.
-func (at site) changeClass(existing bool) []remedy {
-	classes := at.Snapshot.List(schema.GroupKind{Group: "storage.k8s.io", Kind: "StorageClass"}, "")
+func (p proposer) changeClass(existing bool) []remedy {
+	classes := p.Snapshot.List(schema.GroupKind{Group: "storage.k8s.io", Kind: "StorageClass"}, "")
 	var remedies []remedy
-	for _, claim := range at.claims() {
+	for _, claim := range p.claims() {
 		field := claim.Child("storageClassName")
-		named := tree.Text(at.get(field))
+		named := tree.Text(p.get(field))
 		if slices.ContainsFunc(classes, func(class *unstructured.Unstructured) bool { return class.GetName() == named }) != existing {
 			continue
 		}
-		slices.SortStableFunc(classes, func(a, b *unstructured.Unstructured) int { return cmp.Compare(unlike(a, named), unlike(b, named)) })
+		slices.SortStableFunc(classes, func(a, b *unstructured.Unstructured) int {
+			return cmp.Compare(nameDistance(a, named), nameDistance(b, named))
+		})
 		for _, class := range classes[:min(len(classes), 3)] {
-			if e := at.edit(); e.set(field, class.GetName()) {
+			if e := p.edit(); e.set(field, class.GetName()) {
 				remedies = append(remedies, e.remedy("that class may differ in speed, price and what happens to the data")...)
 			}
 		}
@@ -130,7 +133,7 @@ func (at site) changeClass(existing bool) []remedy {
 	return remedies
 }
 
-func unlike(class *unstructured.Unstructured, named string) int {
+func nameDistance(class *unstructured.Unstructured, named string) int {
 	name := class.GetName()
 	switch {
 	case named != "" && (strings.Contains(name, named) || strings.Contains(named, name) || len(named) > 3 && strings.HasPrefix(name, named[:4])):

@@ -131,8 +131,8 @@ func (o *subject) claims() []trace.Field {
 	return fields
 }
 
-// Levers are the fields of an object that remedies set, to be traced along with those that causes name.
-func Levers(objects []rehearse.Object, index int) []trace.Field {
+// AdjustableFields are the fields of an object that remedies set, to be traced along with those that causes name.
+func AdjustableFields(objects []rehearse.Object, index int) []trace.Field {
 	o := &subject{objects[index], index}
 	var fields []trace.Field
 	for _, parent := range slices.Concat(o.containers(), o.claims()) {

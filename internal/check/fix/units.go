@@ -16,15 +16,15 @@ import (
 var misspeltBytes = regexp.MustCompile(`(?i)^(\d+(?:\.\d+)?) ?([KMGT])i?B?$`)
 
 // correctUnits rewrites each amount of the object whose unit cannot be what was meant.
-func (at site) correctUnits() []remedy {
-	if !at.fault.InStage("api", "limits", "quota", "schedule", "start") {
+func (p proposer) correctUnits() []remedy {
+	if !p.failure.InStage("api", "limits", "quota", "schedule", "start") {
 		return nil
 	}
-	e := at.edit()
-	for _, parent := range slices.Concat(at.containers(), at.claims()) {
+	e := p.edit()
+	for _, parent := range slices.Concat(p.containers(), p.claims()) {
 		resources := parent.Child("resources")
-		for path, node := range tree.Scalars(at.get(resources), nil) {
-			if meant, ok := intended(path.Key(), tree.Text(node)); ok {
+		for path, node := range tree.Scalars(p.get(resources), nil) {
+			if meant, ok := intendedAmount(path.Key(), tree.Text(node)); ok {
 				e.set(resources.Child(path...), meant)
 			} else if _, valid := parseAmount(node); !valid {
 				e.dropOwnUnit(resources.Child(path...))
@@ -34,8 +34,8 @@ func (at site) correctUnits() []remedy {
 	return []remedy{{changes: e.changes}}
 }
 
-// intended is what someone meant who wrote text for a resource, if that is not what Kubernetes reads.
-func intended(name, text string) (any, bool) {
+// intendedAmount is what someone meant who wrote text for a resource, if that is not what Kubernetes reads.
+func intendedAmount(name, text string) (any, bool) {
 	if meant, suspect := apiserver.Meant(name, text); suspect {
 		if number, err := strconv.ParseFloat(meant, 64); err == nil {
 			return number, true
@@ -52,7 +52,7 @@ func intended(name, text string) (any, bool) {
 	}
 	spelt := parts[1] + strings.ToUpper(parts[2]) + "i"
 	if !inBytes(name) {
-		return intended(name, spelt)
+		return intendedAmount(name, spelt)
 	}
 	return spelt, true
 }

@@ -22,12 +22,12 @@ func (r rendering) differs(field Field, original any) bool {
 	return !reflect.DeepEqual(now, original)
 }
 
-// spent reports whether the budget or the time is used up.
-func (t *Tracer) spent() bool { return t.renders >= renderBudget || t.ctx.Err() != nil }
+// budgetSpent reports whether the budget or the time is used up.
+func (t *Tracer) budgetSpent() bool { return t.renders >= renderBudget || t.ctx.Err() != nil }
 
 // render returns nil if the chart refuses the changes or the budget is spent.
 func (t *Tracer) render(changes []tree.Change) *rendering {
-	if t.spent() {
+	if t.budgetSpent() {
 		return nil
 	}
 	t.renders++
@@ -35,12 +35,12 @@ func (t *Tracer) render(changes []tree.Change) *rendering {
 	if err != nil {
 		return nil
 	}
-	out := pair(t.Objects, objects)
+	out := matchObjects(t.Objects, objects)
 	return &out
 }
 
-// pair matches objects by template, kind and position, since a mark may change their names.
-func pair(originals, others []rehearse.Object) rendering {
+// matchObjects matches objects by template, kind and position, since a marker may change their names.
+func matchObjects(originals, others []rehearse.Object) rendering {
 	type origin struct {
 		file string
 		kind schema.GroupKind

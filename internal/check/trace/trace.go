@@ -1,5 +1,5 @@
 // Package trace finds out which values lead to a field of a rendered object. It knows nothing of what
-// keys are called: it renders the chart again with marked values, and looks where the marks come out.
+// keys are called: it renders the chart again with marked values, and looks where the markers come out.
 package trace
 
 import (
@@ -58,12 +58,12 @@ const (
 	Copied Flow = iota
 	// Computed means that the field changes when the value does.
 	Computed
-	// Chosen means that the field would be another without the value, as with the name of a preset.
-	Chosen
-	// Poured means that whatever is put into the value, a map or nothing yet, comes out in the field.
-	Poured
-	// Replaces is Poured, where what the field held before gives way.
-	Replaces
+	// Selected means that the field would be another without the value, as with the name of a preset.
+	Selected
+	// PassedThrough means that whatever is put into the value, a map or nothing yet, comes out in the field.
+	PassedThrough
+	// ReplacesContent is PassedThrough, where what the field held before gives way.
+	ReplacesContent
 )
 
 // Link is the evidence that a value reaches a field.
@@ -79,8 +79,8 @@ type Chart struct {
 	// Values are the effective values, and Objects what they render to.
 	Values  map[string]any
 	Objects []rehearse.Object
-	// Undo would put each of the user's values back to the chart's default.
-	Undo []tree.Change
+	// ResetToDefaults would put each of the user's values back to the chart's default.
+	ResetToDefaults []tree.Change
 	// Undeclared are paths that templates mention and Values lacks.
 	Undeclared func() []tree.Path
 }
@@ -92,27 +92,27 @@ type Tracer struct {
 	links   []Link
 	renders int
 	probes  []*probe
-	// undoing is the probe that takes the user's values back.
-	undoing *probe
-	// marked and filled hold the paths of the values that were given a mark, or something to pour.
-	marked, filled map[string]bool
+	// defaultsProbe is the probe that takes the user's values back.
+	defaultsProbe *probe
+	// marked and probedForPassThrough hold the paths of the values that were replaced by a marker, or had one inserted.
+	marked, probedForPassThrough map[string]bool
 }
 
 // New makes a Tracer. It renders nothing until asked, and learns nothing more once the context has ended.
 func New(ctx context.Context, chart Chart) *Tracer {
-	return &Tracer{Chart: chart, ctx: ctx, marked: map[string]bool{}, filled: map[string]bool{}, undoing: &probe{changes: chart.Undo}}
+	return &Tracer{Chart: chart, ctx: ctx, marked: map[string]bool{}, probedForPassThrough: map[string]bool{}, defaultsProbe: &probe{changes: chart.ResetToDefaults}}
 }
 
 // Prepare looks for copies of values in all the fields at once, which as a rule takes one render.
 func (t *Tracer) Prepare(fields ...Field) {
-	leaves := t.unlinked(fields)
+	leaves := t.untraced(fields)
 	texts := make([]string, len(leaves))
 	for i, leaf := range leaves {
 		texts[i] = tree.Text(t.Get(leaf))
 	}
-	t.markScalars(leaves, func(value any) bool {
+	t.probeScalars(leaves, func(value any) bool {
 		text := tree.Text(value)
-		return slices.ContainsFunc(texts, func(field string) bool { return shows(field, text) })
+		return slices.ContainsFunc(texts, func(field string) bool { return couldComeFrom(field, text) })
 	})
 }
 
@@ -120,32 +120,32 @@ func (t *Tracer) Prepare(fields ...Field) {
 func (t *Tracer) Sources(field Field) []Link {
 	t.Prepare(field)
 	if len(t.linksInto(field)) == 0 {
-		numbers := slices.DeleteFunc(t.unlinked([]Field{field}), func(leaf Field) bool { return !isAmount(t.Get(leaf)) })
-		t.markScalars(numbers, isAmount)
+		numbers := slices.DeleteFunc(t.untraced([]Field{field}), func(leaf Field) bool { return !isAmount(t.Get(leaf)) })
+		t.probeScalars(numbers, isAmount)
 	}
-	if len(t.linksInto(field)) == 0 && len(t.Undo) > 0 {
-		t.read(t.undoing, []Field{field}, true)
+	if len(t.linksInto(field)) == 0 && len(t.ResetToDefaults) > 0 {
+		t.readProbe(t.defaultsProbe, []Field{field}, true)
 	}
 	return t.linksInto(field)
 }
 
-// Known is Sources, as far as earlier renders tell.
-func (t *Tracer) Known(field Field) []Link {
+// KnownSources is Sources, as far as earlier renders tell.
+func (t *Tracer) KnownSources(field Field) []Link {
 	for _, earlier := range t.probes {
-		t.read(earlier, []Field{field}, false)
+		t.readProbe(earlier, []Field{field}, false)
 	}
 	return t.linksInto(field)
 }
 
-// Among tries each of the values, whatever it holds, and returns those that change one of the fields.
+// Influencing tries each of the values, whatever it holds, and returns those that change one of the fields.
 // It errs towards too many: a value that could not be tried is among them.
-func (t *Tracer) Among(values []tree.Path, fields ...Field) (found []tree.Path) {
+func (t *Tracer) Influencing(values []tree.Path, fields ...Field) (found []tree.Path) {
 	influence := func(group []tree.Path) bool {
-		out := t.render(t.marks(group))
+		out := t.render(t.markers(group))
 		return out == nil || slices.ContainsFunc(fields, func(f Field) bool { return out.differs(f, t.Get(f)) })
 	}
 	bisect(values, func(group []tree.Path) (split bool) {
-		if t.spent() || len(group) == 1 && influence(group) {
+		if t.budgetSpent() || len(group) == 1 && influence(group) {
 			found = append(found, group...)
 			return false
 		}
@@ -163,15 +163,15 @@ func (t *Tracer) Get(field Field) any {
 func (t *Tracer) linksInto(field Field) []Link {
 	var links []Link
 	for _, link := range t.links {
-		if link.Flow < Poured && link.Field.within(field) {
+		if link.Flow < PassedThrough && link.Field.within(field) {
 			links = append(links, link)
 		}
 	}
 	return links
 }
 
-// unlinked lists the scalars in fields for which no source is known.
-func (t *Tracer) unlinked(fields []Field) []Field {
+// untraced lists the scalars in fields for which no source is known.
+func (t *Tracer) untraced(fields []Field) []Field {
 	var leaves []Field
 	for _, field := range fields {
 		for path := range tree.Scalars(t.Get(field), field.Path) {
@@ -186,8 +186,8 @@ func (t *Tracer) unlinked(fields []Field) []Field {
 	return leaves
 }
 
-// shows reports whether a field's text could have been made from a value's.
-func shows(field, value string) bool {
+// couldComeFrom reports whether a field's text could have been made from a value's.
+func couldComeFrom(field, value string) bool {
 	if a, err := strconv.ParseFloat(field, 64); err == nil {
 		b, err := strconv.ParseFloat(value, 64)
 		return err == nil && a == b

@@ -10,11 +10,11 @@ import (
 	"github.com/berth-sh/berth/internal/check/tree"
 )
 
-// A mark is a value that occurs nowhere else. It keeps the type and the unit of what it replaces, so
+// A marker is a value that occurs nowhere else. It keeps the type and the unit of what it replaces, so
 // that templates take the same branches, and a number stays small, because templates loop over them.
 const (
-	firstMark = 211
-	markWord  = "zzberth" // sorts last, so that a new key shifts no list that is made from a map
+	firstMarker = 211
+	markerWord  = "zzberth" // sorts last, so that a new key shifts no list that is made from a map
 )
 
 var (
@@ -24,31 +24,31 @@ var (
 
 func isAmount(node any) bool { return amount.MatchString(tree.Text(node)) }
 
-func mark(value any, n int) any {
+func markerFor(value any, n int) any {
 	switch value := value.(type) {
 	case bool:
 		return !value
 	case float64, int64, json.Number:
-		return float64(firstMark + n)
+		return float64(firstMarker + n)
 	case string:
 		if parts := amount.FindStringSubmatch(value); parts != nil {
-			return strconv.Itoa(firstMark+n) + parts[2]
+			return strconv.Itoa(firstMarker+n) + parts[2]
 		}
 	}
-	return markWord + strconv.Itoa(firstMark+n)
+	return markerWord + strconv.Itoa(firstMarker+n)
 }
 
-func (t *Tracer) marks(group []tree.Path) []tree.Change {
+func (t *Tracer) markers(group []tree.Path) []tree.Change {
 	changes := make([]tree.Change, len(group))
 	for n, path := range group {
 		value, _ := path.Get(t.Values)
-		changes[n] = tree.Change{Path: path, Value: mark(value, n)}
+		changes[n] = tree.Change{Path: path, Value: markerFor(value, n)}
 	}
 	return changes
 }
 
-// shown are the links that the marks in a leaf's new content prove.
-func shown(leaf Field, before, now any, changes []tree.Change) []Link {
+// linksProvenBy are the links that the markers in a leaf's new content prove.
+func linksProvenBy(leaf Field, before, now any, changes []tree.Change) []Link {
 	old, found := digits.FindAllString(tree.Text(before), -1), digits.FindAllString(tree.Text(now), -1)
 	found = slices.DeleteFunc(found, func(number string) bool { return slices.Contains(old, number) })
 	if len(found) == 0 {

@@ -9,8 +9,8 @@ import (
 	"github.com/berth-sh/berth/internal/report"
 )
 
-// qualify says what the verdict as a whole rests on.
-func (c *checker) qualify(a *attempt) {
+// addDoubts says what the verdict as a whole rests on.
+func (c *checker) addDoubts(a *attempt) {
 	known := len(a.Unchecked())
 	// A template may have used any part of an object that a snapshot file holds only in part.
 	withheld := slices.DeleteFunc(a.Unchecked(), func(gap cause.Gap) bool { return gap.Reason != cause.LookupWithheld })

@@ -10,8 +10,8 @@ import (
 	"github.com/berth-sh/berth/internal/values"
 )
 
-// Refusal is a chart that does not render with the values that it was given.
-type Refusal struct {
+// RenderFailure is a chart that does not render with the values that it was given.
+type RenderFailure struct {
 	Causes []cause.Cause
 	// Values are the effective values, Given the user's, and Defaults the chart's own.
 	Values, Given, Defaults map[string]any
@@ -21,14 +21,14 @@ type Refusal struct {
 	Dropped   []tree.Change
 }
 
-// Mend proposes what the user must have meant for the values that the errors name. It invents no value,
+// CorrectValues proposes what the user must have meant for the values that the errors name. It invents no value,
 // and tries nothing: with no objects yet, there is only one thing to propose.
-func Mend(ctx context.Context, r Refusal) (changes []tree.Change, description string) {
+func CorrectValues(ctx context.Context, r RenderFailure) (changes []tree.Change, description string) {
 	var remedies []remedy
-	for _, fault := range cause.Failures(r.Causes) {
-		for _, value := range fault.Values() {
+	for _, failure := range cause.Failures(r.Causes) {
+		for _, value := range failure.Values() {
 			if path, err := values.ParsePath(value.Path); err == nil && ctx.Err() == nil {
-				remedies = append(remedies, slices.DeleteFunc(r.mend(fault, path), r.switches)...)
+				remedies = append(remedies, slices.DeleteFunc(r.correct(failure, path), r.togglesSomething)...)
 			}
 		}
 	}
@@ -36,13 +36,13 @@ func Mend(ctx context.Context, r Refusal) (changes []tree.Change, description st
 	return changesOf(remedies), s.describe(remedies)
 }
 
-func (r Refusal) mend(fault cause.Cause, path tree.Path) []remedy {
+func (r RenderFailure) correct(failure cause.Cause, path tree.Path) []remedy {
 	related := func(other tree.Path) bool { return path.HasPrefix(other) || other.HasPrefix(path) }
 	if i := slices.IndexFunc(r.Misplaced, func(key Misplaced) bool { return related(key.To) }); i >= 0 {
 		return []remedy{move(r.Given, r.Misplaced[i])}
 	}
 	if slices.ContainsFunc(r.Dropped, func(c tree.Change) bool { return related(c.Path) }) {
-		return []remedy{giveAgain(r.Dropped)}
+		return []remedy{restoreValues(r.Dropped)}
 	}
 	if _, set := path.Get(r.Values); !set {
 		return r.newDefaults()
@@ -52,14 +52,14 @@ func (r Refusal) mend(fault cause.Cause, path tree.Path) []remedy {
 	if text, kept := r.Written[path.String()]; kept {
 		other = text
 	}
-	if !ok || fault.Code() != "values/schema" && fault.Code() != "template/error" {
+	if !ok || failure.Code() != "values/schema" && failure.Code() != "template/error" {
 		return nil
 	}
 	return []remedy{{changes: []tree.Change{{Path: path, Value: other}}}}
 }
 
 // newDefaults are those of the chart's that --reuse-values leaves out.
-func (r Refusal) newDefaults() []remedy {
+func (r RenderFailure) newDefaults() []remedy {
 	var missing []tree.Change
 	for path, standard := range values.Settings(r.Defaults) {
 		if _, set := path.Get(r.Values); !set && standard != nil {
@@ -72,9 +72,9 @@ func (r Refusal) newDefaults() []remedy {
 	return []remedy{{changes: missing, restores: true, action: "give this chart's defaults for " + pathsOf(missing)}}
 }
 
-// switches is true of a remedy that could turn a part of the release off, or a privilege on. With no
+// togglesSomething is true of a remedy that could turn a part of the release off, or a privilege on. With no
 // objects to compare, that is any which gives the user's 0 or boolean an effect that it did not have.
-func (r Refusal) switches(proposed remedy) bool {
+func (r RenderFailure) togglesSomething(proposed remedy) bool {
 	return !proposed.restores && slices.ContainsFunc(proposed.changes, func(c tree.Change) bool {
 		now, _ := c.Path.Get(r.Values)
 		return c.Value == false || tree.Text(c.Value) == "0" || c.Value == true && now != "true"
