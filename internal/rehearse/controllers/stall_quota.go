@@ -10,6 +10,7 @@ import (
 
 	"github.com/berth-sh/berth/internal/rehearse/shim"
 	"github.com/berth-sh/berth/internal/report"
+	"github.com/berth-sh/berth/internal/wording"
 )
 
 // demand is one key of a quota, seen from a whole workload and not from its last pod.
@@ -86,13 +87,13 @@ func (w *workload) wordDemands(f report.Finding, demands []demand, wanted int, n
 		lacking, taken := d.needed.DeepCopy(), d.Hard.DeepCopy()
 		lacking.Sub(d.free)
 		taken.Sub(d.free)
-		keys, grants = append(keys, string(d.Resource)), append(grants, report.More(d.show(lacking), string(d.Resource)))
+		keys, grants = append(keys, string(d.Resource)), append(grants, wording.More(d.Resource, lacking))
 		f.Shortfalls = append(f.Shortfalls, report.Shortfall{Holder: holder, Resource: string(d.Resource), Needed: d.show(d.needed), Free: d.show(d.free)})
 		f.Notes = append(f.Notes, fmt.Sprintf("%s, %s: needs %s × %s = %s; %s of %s used by others, %s free",
 			holder, d.Resource, report.Count(wanted, noun), d.show(d.Requested), d.show(d.needed), d.show(taken), d.show(d.Hard), d.show(d.free)))
 	}
 	f.Notes = append(f.Notes, others...)
-	f.Message = fmt.Sprintf("%s asks for more %s than %s has left", w.ref, report.Resources(keys...), holder)
+	f.Message = fmt.Sprintf("%s asks for more %s than %s has left", w.ref, wording.Resources(keys...), holder)
 	f.Help = "ask for less, or have an admin grant " + strings.Join(grants, " and ")
 	if wanted > 1 && w.replicasPath != "" {
 		f.Fields = append(f.Fields, w.replicasPath)

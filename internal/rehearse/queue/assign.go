@@ -14,6 +14,7 @@ import (
 	"github.com/berth-sh/berth/internal/rehearse/apiserver"
 	"github.com/berth-sh/berth/internal/report"
 	"github.com/berth-sh/berth/internal/snapshot"
+	"github.com/berth-sh/berth/internal/wording"
 )
 
 // demand is what a pod set asks of the resources that share a flavor.
@@ -182,7 +183,7 @@ func (a *assignment) refusal(q *pool) *never {
 	name := a.short[0].Resource
 	return &never{report.Finding{
 		Code: "queue/never-admitted", Fields: append(a.unmet.fields(corev1.ResourceName(name)), a.unmet.CountPath),
-		Message:    fmt.Sprintf("it asks for more %s than ClusterQueue %s can ever give", report.Resources(name), q.Name),
+		Message:    fmt.Sprintf("it asks for more %s than ClusterQueue %s can ever give", wording.Resources(name), q.Name),
 		Shortfalls: a.short, Notes: notesOn(a.short, "at most, with what it may borrow"), Help: "ask for less, or ask an admin for a larger queue",
 	}}
 }
