@@ -14,7 +14,7 @@ import (
 const stages = `(?:values|template|api|upgrade|limits|quota|security|reference|queue|schedule|start|access|run)`
 
 var (
-	codeInSource = regexp.MustCompile(`"(` + stages + `/[a-z]+(?:-[a-z]+)*)"`)
+	codeInSource = regexp.MustCompile(`"(` + stages + `/[a-z]+(?:-[a-z]+)*)(?:/[a-z-]+)?"`)
 	// wantedCode matches a line of a fixture's want, of a script's expected output, or the outcome that a diagnosis must have.
 	wantedCode = regexp.MustCompile(`(?m)(?:(?:^|\\n)(?:error |warning |note |stdout '?)|"(?:fails|runs|unknown) )(` + stages + `/[a-z-]+)`)
 )

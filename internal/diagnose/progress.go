@@ -63,8 +63,12 @@ func (p problem) line() string {
 	if len(p.Notes) == 0 {
 		return p.Message
 	}
-	first, _, _ := strings.Cut(p.Notes[0], "\n")
-	return p.Message + ": " + first
+	return p.Message + ": " + firstLine(p.Notes[0])
+}
+
+func firstLine(text string) string {
+	first, _, _ := strings.Cut(text, "\n")
+	return first
 }
 
 func (a *assessment) summary() string {

@@ -127,7 +127,7 @@ func (p *place) agree(want string, object, old *unstructured.Unstructured, own, 
 	}
 	var got []string
 	for _, refusal := range refusals {
-		got = append(got, refusal.What)
+		got = append(got, refusal.Name)
 	}
 	_, err := p.as(p.Dynamic, object).Create(p.t.Context(), object, dryRun)
 	if old != nil {

@@ -15,8 +15,8 @@ import (
 // Refusal is one thing that an object asks for, and that its workspace was not granted.
 type Refusal struct {
 	Code report.Code
-	// What is the thing, such as a priority class's name.
-	What      string
+	// Name is that of the thing, such as a priority class.
+	Name      string
 	Fields    []string
 	Container string
 	// Problem continues a sentence that begins with the object. Command is what an admin runs to grant it.
@@ -36,7 +36,7 @@ func (r Refusal) Finding(object report.Object) report.Finding {
 
 func (t Terms) refuse(by *rule, what string, fields ...string) Refusal {
 	return Refusal{
-		Code: by.code, What: what, Fields: fields, Instead: by.instead,
+		Code: by.code, Name: what, Fields: fields, Instead: by.instead,
 		Problem: strings.NewReplacer("WHAT", what, "WORKSPACE", t.Workspace).Replace(by.problem),
 		Command: strings.NewReplacer("WHAT", shellWord(what), "WORKSPACE", t.Workspace).Replace(by.command),
 	}
@@ -54,7 +54,7 @@ func shellWord(text string) string {
 // merged makes one refusal of those that are about the same thing.
 func merged(refusals []Refusal) (distinct []Refusal) {
 	for _, r := range refusals {
-		if i := slices.IndexFunc(distinct, func(d Refusal) bool { return d.Code == r.Code && d.What == r.What }); i >= 0 {
+		if i := slices.IndexFunc(distinct, func(d Refusal) bool { return d.Code == r.Code && d.Name == r.Name }); i >= 0 {
 			distinct[i].Fields = append(distinct[i].Fields, r.Fields...)
 		} else {
 			distinct = append(distinct, r)

@@ -97,14 +97,30 @@ func (s *schemas) checkOne(text []byte, own map[string]any, mount []string) []re
 		}}
 	}
 	var findings []report.Finding
-	for _, cause := range causes(invalid) {
+	violations := distinct(causes(invalid))
+	for _, cause := range violations[:min(len(violations), maxSchemaFindings)] {
 		finding := violation(cause, pathOf(mount).Child(locate(cause.InstanceLocation, own)...))
 		finding.Template = &report.Template{File: file}
 		findings = append(findings, finding)
 	}
-	slices.SortFunc(findings, func(a, b report.Finding) int { return cmp.Compare(a.Message, b.Message) })
-	findings = slices.CompactFunc(findings, func(a, b report.Finding) bool { return a.Message == b.Message })
-	return findings[:min(len(findings), maxSchemaFindings)]
+	return findings
+}
+
+// distinct orders violations by their place, and drops those that several branches of the schema repeat.
+func distinct(violations []*jsonschema.ValidationError) []*jsonschema.ValidationError {
+	for _, e := range violations {
+		if k, ok := e.ErrorKind.(*kind.AdditionalProperties); ok {
+			slices.Sort(k.Properties)
+		}
+	}
+	compare := func(a, b *jsonschema.ValidationError) int {
+		if order := slices.Compare(a.InstanceLocation, b.InstanceLocation); order != 0 {
+			return order
+		}
+		return cmp.Compare(reason(a), reason(b))
+	}
+	slices.SortFunc(violations, compare)
+	return slices.CompactFunc(violations, func(a, b *jsonschema.ValidationError) bool { return compare(a, b) == 0 })
 }
 
 // causes are the independent violations. The branches of anyOf and oneOf are alternatives, so they stay together.
@@ -143,7 +159,6 @@ func violation(e *jsonschema.ValidationError, at values.Path) report.Finding {
 	case *kind.Required:
 		paths, finding.Help = children(at, k.Missing), "set it"
 	case *kind.AdditionalProperties:
-		slices.Sort(k.Properties)
 		paths, finding.Help = children(at, k.Properties), "remove it, or correct its name or depth"
 	case *kind.Type:
 		finding.Help = typeHelp(k)

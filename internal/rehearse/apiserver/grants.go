@@ -47,7 +47,7 @@ func (r *request) checkGrants() {
 func (r *request) refuseAll(refusals []grant.Refusal) {
 	for _, refusal := range refusals {
 		if r.add(notGranted(refusal)); refusal.Code == grant.AcceleratorCode {
-			r.ungranted = append(r.ungranted, corev1.ResourceName(grant.QuotaKey(grant.ClassResource(refusal.What))))
+			r.ungranted = append(r.ungranted, corev1.ResourceName(grant.QuotaKey(grant.ClassResource(refusal.Name))))
 		}
 	}
 }
@@ -79,11 +79,11 @@ func (r *request) checkPodGrants(terms grant.Terms) {
 		c := notGranted(refusal)
 		switch refusal.Code {
 		case grant.AcceleratorCode:
-			r.ungranted = append(r.ungranted, corev1.ResourceName(grant.QuotaKey(refusal.What)))
+			r.ungranted = append(r.ungranted, corev1.ResourceName(grant.QuotaKey(refusal.Name)))
 		case grant.TolerationCode:
 			r.blameRuntimeClass(&c, pod)
 		case grant.PriorityCode:
-			if r.find(snapshot.PriorityClass, key{name: refusal.What}) != nil {
+			if r.find(snapshot.PriorityClass, key{name: refusal.Name}) != nil {
 				break
 			}
 			if r.Knows(snapshot.PriorityClass, "") {
