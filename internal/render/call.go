@@ -70,32 +70,32 @@ func (c *call) await(ctx context.Context) (*event, error) {
 	memory.Charge(ctx, process)
 	spent, _ := process.CPU()
 	stopWatching := context.AfterFunc(ctx, process.Close)
-	answered, err := c.converse(ctx, process, spent)
+	answered, err := c.serveWorker(ctx, process, spent)
 	if !stopWatching() {
 		err = context.Cause(ctx)
 	}
 	if err != nil {
 		c.stop()
 	}
-	return answered, c.excuse(err, spent)
+	return answered, c.blameLoad(err, spent)
 }
 
-// excuse keeps a busy machine from failing a sound chart: only a worker that has had its time on a processor, beyond
+// blameLoad keeps a busy machine from failing a sound chart: only a worker that has had its time on a processor, beyond
 // what it had spent before this call, is too slow. A caller who shortens the time takes that risk.
-func (c *call) excuse(err error, spent time.Duration) error {
+func (c *call) blameLoad(err error, spent time.Duration) error {
 	death, ok := errors.AsType[*worker.Death](err)
-	if ok && death.Cause == worker.OutOfTime && c.options.Time >= MaxTime && death.CPU-spent < fairTime {
+	if ok && death.Cause == worker.OutOfTime && c.options.Time >= MaxTime && death.CPU-spent < minCPUTime {
 		return fault.Busy.Errorf("this machine is too busy to render the chart, so try again: %w", err)
 	}
 	return err
 }
 
-// byLoad is true of a death that says nothing about the chart.
-func byLoad(death *worker.Death, err error) bool {
+// causedByLoad is true of a death that says nothing about the chart.
+func causedByLoad(death *worker.Death, err error) bool {
 	return death.Signaled || death.Cause == worker.Evicted || errors.Is(err, fault.Busy)
 }
 
-func (c *call) converse(ctx context.Context, process *worker.Process, spent time.Duration) (*event, error) {
+func (c *call) serveWorker(ctx context.Context, process *worker.Process, spent time.Duration) (*event, error) {
 	var answering atomic.Bool
 	done := make(chan struct{})
 	defer close(done)
@@ -124,10 +124,10 @@ func (c *call) converse(ctx context.Context, process *worker.Process, spent time
 }
 
 const (
-	// fairTime is the processor time that a render must have had before its chart is called too slow.
-	fairTime = MaxTime * 9 / 10
-	// ticks is the parts in which a render's time is counted, and maxStretch how many times its limit it may take on a busy machine.
-	ticks, maxStretch = 20, 3
+	// minCPUTime is the processor time that a render must have had before its chart is called too slow.
+	minCPUTime = MaxTime * 9 / 10
+	// ticks is the parts in which a render's time is counted, and maxSlowdown how many times its limit it may take on a busy machine.
+	ticks, maxSlowdown = 20, 3
 )
 
 // expire counts the limit in ticks, which a paused machine drops: a chart is not to blame for that time.
@@ -150,9 +150,9 @@ func expire(process *worker.Process, limit, spent time.Duration, answering *atom
 	process.Expire(limit)
 }
 
-// mayCatchUp is true of a worker that has not had its fair time in so many ticks, and at that pace will before the stretch ends.
+// mayCatchUp is true of a worker that has not had minCPUTime in so many ticks, and at that pace will within maxSlowdown times its limit.
 func mayCatchUp(used int, cpu time.Duration) bool {
-	return cpu < fairTime && cpu*ticks*maxStretch >= fairTime*time.Duration(used)
+	return cpu < minCPUTime && cpu*ticks*maxSlowdown >= minCPUTime*time.Duration(used)
 }
 
 func (c *call) answer(ctx context.Context, e event) (reply answer) {
@@ -186,7 +186,7 @@ func (c *call) addWarnings(ctx context.Context, result *Result) error {
 	result.carry(result.Values.Carried(c.chart.Defaults))
 	result.Findings = append(result.Findings, result.Values.ReplacedLists()...)
 	answered, err := c.await(ctx)
-	if death, ok := errors.AsType[*worker.Death](err); ok && !byLoad(death, err) {
+	if death, ok := errors.AsType[*worker.Death](err); ok && !causedByLoad(death, err) {
 		result.Findings = append(result.Findings, report.Finding{
 			Code: "template/warnings-skipped", Severity: report.Note,
 			Message: "Berth could not finish looking for unread values and shared maps in this chart",
@@ -203,7 +203,7 @@ func (c *call) addWarnings(ctx context.Context, result *Result) error {
 // explain blames the chart for a worker that passed a limit. Any other end is Berth's own error.
 func (c *call) explain(err error) (report.Finding, bool) {
 	death, ok := errors.AsType[*worker.Death](err)
-	if !ok || byLoad(death, err) {
+	if !ok || causedByLoad(death, err) {
 		return report.Finding{}, false
 	}
 	subject := "loading the chart"

@@ -13,12 +13,17 @@ func (t *task) establish(crds []Object) {
 		return
 	}
 	for _, crd := range crds {
+		text := func(steps ...any) string {
+			value, _ := values.Path(steps).Get(crd.Content)
+			text, _ := value.(string)
+			return text
+		}
 		versions, _ := values.Path{"spec", "versions"}.Get(crd.Content)
 		list, _ := versions.([]any)
 		for i := range list {
 			if served, _ := (values.Path{"spec", "versions", i, "served"}).Get(crd.Content); served == true {
-				api := crd.text("spec", "group") + "/" + crd.text("spec", "versions", i, "name")
-				t.established = append(t.established, api, api+"/"+crd.text("spec", "names", "kind"))
+				api := text("spec", "group") + "/" + text("spec", "versions", i, "name")
+				t.established = append(t.established, api, api+"/"+text("spec", "names", "kind"))
 			}
 		}
 	}

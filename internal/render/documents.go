@@ -53,6 +53,15 @@ func (c *parseCache) parse(text string) (map[string]any, error) {
 	return content, nil
 }
 
+// parseAll gives the documents of a file, with nil for one that does not parse.
+func (c *parseCache) parseAll(file string) (documents []map[string]any) {
+	for _, text := range split(file) {
+		content, _ := c.parse(text)
+		documents = append(documents, content)
+	}
+	return documents
+}
+
 // documents splits and parses files, in the order of their names.
 func (r *renderer) documents(files map[string]string) ([]document, *report.Finding) {
 	var documents []document
@@ -66,7 +75,7 @@ func (r *renderer) documents(files map[string]string) ([]document, *report.Findi
 	}
 	for i, d := range documents {
 		if i == 0 || d.file != documents[i-1].file {
-			r.tell(event{File: relative(d.file)}) // An alias bomb ends the worker here.
+			r.notify(event{File: relative(d.file)}) // An alias bomb ends the worker here.
 		}
 		var err error
 		if documents[i].content, err = r.parsed.parse(d.text); err != nil {

@@ -61,7 +61,7 @@ func (p *pass) explain(err error) *report.Finding {
 		finding.Notes = append(finding.Notes, fmt.Sprintf("called from %s:%d", calls[0].File, calls[0].Line))
 	}
 	if finding.Values == nil && finding.Code != "template/limit" && !p.Probe {
-		finding.Values = naming(p.involved(place, expression)...)
+		finding.Values = values.Naming(p.involved(place, expression)...)
 	}
 	if finding.Code == "template/required" && len(finding.Values) == 1 && strings.HasPrefix(expression, "required") {
 		finding.Help = "set " + finding.Values[0].Path
@@ -105,4 +105,19 @@ func lookupFailure(file string, failed lookupError) report.Finding {
 		Message: fmt.Sprintf("%s cannot look up %s: %v", file, strings.TrimSpace(failed.Kind+" "+failed.Name), failed.error),
 		Help:    "Helm stops when a lookup is refused, or when the cluster does not serve its API",
 	}
+}
+
+// cycleError is for a file that Helm would never finish. cause is the merge that made the cycle, if it is known.
+func cycleError(file, verb string, cause *report.Finding) report.Finding {
+	finding := report.Finding{
+		Code: "template/cycle", Severity: report.Error,
+		Message:  fmt.Sprintf("%s %s a value that contains itself, which hangs or crashes Helm", file, verb),
+		Template: &report.Template{File: file},
+		Help:     "remove the merge or set that puts $ or .Values inside one of its own maps",
+	}
+	if cause != nil {
+		finding.Notes = []string{fmt.Sprintf("%s:%d: %s", cause.Template.File, cause.Template.Line, cause.Message)}
+		finding.Values, finding.Help = cause.Values, cause.Help
+	}
+	return finding
 }

@@ -138,7 +138,7 @@ func TestABusyMachineIsNotTheChartsFault(t *testing.T) {
 	c := (&Session{options: Options{Time: MaxTime}}).call(Request{})
 	const before = time.Minute // A warm worker has a past.
 	for used, blamed := range map[time.Duration]bool{time.Second: false, MaxTime / 2: false, MaxTime: true} {
-		err := c.excuse(&worker.Death{Cause: worker.OutOfTime, CPU: before + used}, before)
+		err := c.blameLoad(&worker.Death{Cause: worker.OutOfTime, CPU: before + used}, before)
 		if _, isFinding := c.explain(err); isFinding != blamed || errors.Is(err, fault.Busy) == blamed {
 			t.Errorf("after %s of processor time: finding %t, error %v", used, isFinding, err)
 		}

@@ -48,7 +48,7 @@ func TestARenderOnABusyMachineGetsMoreTime(t *testing.T) {
 		cpu     time.Duration
 		want    bool
 	}{
-		{ticks, MaxTime, false}, {ticks, MaxTime / 2, true}, {ticks, MaxTime / 10, false}, {maxStretch * ticks, fairTime - time.Second, false},
+		{ticks, MaxTime, false}, {ticks, MaxTime / 2, true}, {ticks, MaxTime / 10, false}, {maxSlowdown * ticks, minCPUTime - time.Second, false},
 	} {
 		if got := mayCatchUp(test.elapsed, test.cpu); got != test.want {
 			t.Errorf("%+v: got %t", test, got)

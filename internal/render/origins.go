@@ -68,12 +68,3 @@ func parsePaths(names ...string) (paths []values.Path, err error) {
 	}
 	return paths, err
 }
-
-// naming lists paths for a finding made in the worker.
-func naming(paths ...values.Path) []report.Value {
-	var named []report.Value
-	for _, path := range paths {
-		named = append(named, report.Value{Path: path.String()})
-	}
-	return named
-}

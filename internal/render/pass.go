@@ -15,6 +15,7 @@ import (
 	chart "helm.sh/helm/v4/pkg/chart/v2"
 	"helm.sh/helm/v4/pkg/engine"
 
+	"github.com/berth-sh/berth/internal/render/lint"
 	"github.com/berth-sh/berth/internal/render/merges"
 	"github.com/berth-sh/berth/internal/report"
 )
@@ -32,8 +33,8 @@ type pass struct {
 	*task
 	chart       *chart.Chart
 	top         common.Values
-	dice        dice
-	conversions conversions
+	random      randomSource
+	conversions *lint.Conversions
 	// watcher is set if the templates' merges are watched, and corrections if this is a trial without their harm.
 	watcher     *merges.Watcher
 	corrections []merges.Suspicion
@@ -56,7 +57,7 @@ func (p *pass) execute(watched bool) (err error) {
 	c, functions := p.instrumented(watched), p.functions()
 	if watched {
 		p.watcher = p.merges.Watch(p.values(), p.foundCycle)
-		p.watcher.Generated = p.dice.gave
+		p.watcher.Generated = p.random.gave
 		p.watcher.Correct(p.corrections)
 		maps.Copy(functions, p.watcher.Functions())
 	}
@@ -88,9 +89,9 @@ func (p *pass) instrumented(watched bool) *chart.Chart {
 }
 
 func (p *pass) foundCycle(s merges.Suspicion) {
-	finding := selfMerge(s)
+	finding := lint.SelfMerge(s)
 	p.cycle = &finding
-	p.tell(event{Cycle: p.cycle})
+	p.notify(event{Cycle: p.cycle})
 }
 
 func (p *pass) functions() template.FuncMap {
@@ -108,7 +109,7 @@ func (p *pass) functions() template.FuncMap {
 		"required": p.required,
 		"fail":     func(message string) (string, error) { return "", p.stopWith(refusedByChart(message)) },
 		"lookup": func(apiVersion, kind, namespace, name string) (map[string]any, error) {
-			q := query{apiVersion, kind, namespace, name}
+			q := query{APIVersion: apiVersion, Kind: kind, Namespace: namespace, Name: name}
 			object, err := p.lookup(q)
 			if err != nil {
 				return nil, p.stopWith(lookupError{q, err})
@@ -116,8 +117,8 @@ func (p *pass) functions() template.FuncMap {
 			return object, nil
 		},
 	}
-	maps.Copy(functions, p.chance.functions(standard, &p.dice))
-	maps.Copy(functions, p.conversions.functions(standard))
+	maps.Copy(functions, p.calls.functions(standard, &p.random))
+	maps.Copy(functions, p.conversions.Functions(standard))
 	return functions
 }
 
@@ -130,8 +131,8 @@ func (p *pass) enter(scope any) string {
 			p.watcher.EndFile(strings.TrimSpace(p.first.files[p.file]) != "")
 		}
 		p.file = name
-		p.dice.enter(name)
-		p.tell(event{File: relative(name)})
+		p.random.enter(name)
+		p.notify(event{File: relative(name)})
 	}
 	return ""
 }

@@ -1,210 +1,167 @@
 package render
 
 import (
+	"crypto/sha256"
 	"encoding/base64"
 	"fmt"
 	"maps"
-	"path"
-	"regexp"
+	"math/rand/v2"
+	"reflect"
 	"slices"
 	"strings"
+	"text/template"
 
-	release "helm.sh/helm/v4/pkg/release/v1"
+	"github.com/google/uuid"
 
-	"github.com/berth-sh/berth/internal/report"
-	"github.com/berth-sh/berth/internal/values"
+	"github.com/berth-sh/berth/internal/render/lint"
 )
 
-// randomWarnings reports what would be made anew by each upgrade, although the release could be looked up.
-func (in *inspection) randomWarnings() []report.Finding {
-	findings := in.regenerated()
-	if !in.randomMayReachObjects() {
-		return findings
-	}
-	next := in.try(variation{seed: 1})
-	if !slices.ContainsFunc(in.changes(in.first, next), in.matters) {
-		return findings
-	}
-	// The first render may differ only by being an install, so compare two upgrades.
-	byObject := map[string][]change{}
-	for _, c := range in.changes(next, in.try(variation{seed: 2})) {
-		if in.matters(c) {
-			byObject[c.object().String()] = append(byObject[c.object().String()], c)
-		}
-	}
-	for _, name := range slices.Sorted(maps.Keys(byObject)) {
-		findings = append(findings, in.random(byObject[name]))
-	}
-	return findings
+const (
+	digits  = "0123456789"
+	letters = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ"
+)
+
+// randomSource makes one pass's random strings. It starts afresh in each file, so a change to one file moves no other's.
+// Its results are predictable, and so are never deployed: Helm renders again when it applies.
+type randomSource struct {
+	// seed chooses another series.
+	seed   int
+	file   string
+	source *rand.ChaCha8
+	calls  map[string]int
+	lint.Random
 }
 
-// lasting is the objects that stay with the release, and that an upgrade applies again.
-func (in *inspection) lasting() []Object {
-	objects := slices.Clone(in.output.objects)
-	for _, hook := range in.output.hooks {
-		upgrades := slices.Contains(hook.Hook.Events, release.HookPreUpgrade) || slices.Contains(hook.Hook.Events, release.HookPostUpgrade)
-		if upgrades && hook.text("kind") == "Secret" && !slices.Contains(hook.Hook.DeletePolicies, release.HookSucceeded) {
-			objects = append(objects, hook)
-		}
+func (r *randomSource) enter(file string) { r.file, r.source, r.calls = file, nil, nil }
+
+func (r *randomSource) stream() *rand.ChaCha8 {
+	if r.source == nil {
+		r.source = rand.NewChaCha8(sha256.Sum256(fmt.Append(nil, r.seed, r.file)))
 	}
-	return objects
+	return r.source
 }
 
-// freshSecrets is the Secrets whose old contents the chart does not ask for.
-func (in *inspection) freshSecrets() []Object {
-	return slices.DeleteFunc(in.lasting(), func(o Object) bool {
-		_, lookedUp := in.lookups[in.queryFor(o)]
-		return lookedUp || o.text("kind") != "Secret"
+func (r *randomSource) record(text string) string {
+	if r.Files == nil {
+		r.Files = map[string]bool{}
+	}
+	r.Strings, r.Files[relative(r.file)] = append(r.Strings, text), true
+	return text
+}
+
+// gave reports whether the value holds one of the latest random strings.
+func (r *randomSource) gave(value any) bool {
+	text, _ := value.(string)
+	return slices.ContainsFunc(r.Strings[max(0, len(r.Strings)-8):], func(random string) bool {
+		return strings.Contains(text, random) || strings.Contains(text, base64.StdEncoding.EncodeToString([]byte(random)))
 	})
 }
 
-func (in *inspection) queryFor(o Object) query {
-	q := query{o.text("apiVersion"), o.text("kind"), o.text("metadata", "namespace"), o.text("metadata", "name")}
-	if q.Namespace == "" {
-		q.Namespace = in.Namespace
-	}
-	return q
-}
-
-// randomMayReachObjects spares the trials for the usual chart, which looks up each Secret that it fills.
-// A chart of a few files is tried all the same, since that costs little and its lookup may be of no use.
-func (in *inspection) randomMayReachObjects() bool {
-	d := in.first.dice
-	rolled := d.rolled[:min(len(d.rolled), 100)]
-	const fewFiles = 5
-	if len(rolled) == 0 || len(in.first.files) <= fewFiles {
-		return len(rolled) > 0
-	}
-	for _, secret := range in.freshSecrets() {
-		if d.rolledIn[secret.File] || slices.ContainsFunc(rolled, func(text string) bool { return holds(secret, text) }) {
-			return true
+func (r *randomSource) text(alphabet string) func(int) string {
+	return func(count int) string {
+		random := rand.New(r.stream())
+		text := make([]byte, max(count, 0))
+		for i := range text {
+			text[i] = alphabet[random.IntN(len(alphabet))]
 		}
+		return r.record(string(text))
 	}
-	rolled = strings.Fields(strings.Join(rolled, " ") + " " + strings.ToLower(strings.Join(rolled, " ")))
-	for _, o := range in.output.objects {
-		if _, lookedUp := in.lookups[in.queryFor(o)]; o.text("kind") == "ConfigMap" && d.rolledIn[o.File] && !lookedUp {
-			return true // It may hold a hash of one.
+}
+
+func (r *randomSource) bytes(count int) (string, error) {
+	data := make([]byte, count)
+	_, err := r.stream().Read(data)
+	return r.record(base64.StdEncoding.EncodeToString(data)), err
+}
+
+func (r *randomSource) shuffle(text string) string {
+	runes := []rune(text)
+	rand.New(r.stream()).Shuffle(len(runes), func(i, j int) { runes[i], runes[j] = runes[j], runes[i] })
+	return r.record(string(runes))
+}
+
+// callCache remembers the results of functions that cannot be seeded, for as long as renders are compared.
+type callCache struct{ results map[string][]reflect.Value }
+
+func newCallCache() *callCache { return &callCache{results: map[string][]reflect.Value{}} }
+
+var unseedable = []string{
+	"now", "bcrypt", "htpasswd", "encryptAES", "genPrivateKey",
+	"genCA", "genCAWithKey", "genSelfSignedCert", "genSelfSignedCertWithKey", "genSignedCert", "genSignedCertWithKey",
+}
+
+// functions replaces each template function whose result differs from run to run.
+func (c *callCache) functions(standard template.FuncMap, r *randomSource) template.FuncMap {
+	functions := template.FuncMap{
+		"randAlphaNum": r.text(letters + digits),
+		"randAlpha":    r.text(letters),
+		"randNumeric":  r.text(digits),
+		// Quotes and backslashes break some YAML now and then, which is no ground for saying that it will.
+		"randAscii": r.text(letters + digits),
+		"randBytes": r.bytes,
+		"randInt":   func(low, high int) int { return low + rand.New(r.stream()).IntN(high-low) },
+		"shuffle":   r.shuffle,
+		"uuidv4":    func() string { return r.record(uuid.Must(uuid.NewRandomFromReader(r.stream())).String()) },
+		"keys":      sortedKeys,
+		"values":    sortedValues,
+	}
+	maps.Copy(standard, quickKeys(standard))
+	for _, name := range unseedable {
+		functions[name] = c.remembered(name, reflect.ValueOf(standard[name]), r)
+	}
+	return functions
+}
+
+// quickKeys makes elliptic keys where Sprig would spend up to seconds on RSA. No check depends on a key's kind.
+func quickKeys(standard template.FuncMap) template.FuncMap {
+	generate := standard["genPrivateKey"].(func(string) string)
+	quick := template.FuncMap{"genPrivateKey": func(kind string) string {
+		if kind == "" || kind == "rsa" || kind == "dsa" {
+			kind = "ecdsa"
 		}
-		for field, value := range values.Leaves(o.Content) {
-			text, _ := value.(string)
-			shows := func(one string) bool { return strings.Contains(text, one) }
-			if slices.ContainsFunc(rolled, shows) && in.matters(change{Object: o, field: field}) {
-				return true
-			}
+		return generate(kind)
+	}}
+	for _, name := range []string{"genCA", "genSelfSignedCert", "genSignedCert"} {
+		withKey := reflect.ValueOf(standard[name+"WithKey"])
+		quick[name] = reflect.MakeFunc(reflect.TypeOf(standard[name]), func(arguments []reflect.Value) []reflect.Value {
+			return withKey.Call(append(slices.Clip(arguments), reflect.ValueOf(generate("ecdsa"))))
+		}).Interface()
+	}
+	return quick
+}
+
+func (c *callCache) remembered(name string, function reflect.Value, r *randomSource) any {
+	return reflect.MakeFunc(function.Type(), func(arguments []reflect.Value) []reflect.Value {
+		if r.calls == nil {
+			r.calls = map[string]int{}
 		}
-	}
-	return false
-}
-
-// afterDeployment is the answers to lookups once the first render has been applied.
-func (in *inspection) afterDeployment() map[query]map[string]any {
-	lookups := maps.Clone(in.lookups)
-	for _, o := range slices.Concat(in.output.hooks, in.output.objects) {
-		content := o.Content
-		plain, _ := content["stringData"].(map[string]any)
-		for key, text := range plain {
-			content = values.Path{"data", key}.With(content, base64.StdEncoding.EncodeToString(fmt.Append(nil, text)))
+		r.calls[name]++
+		if name != "now" {
+			r.Keys++
 		}
-		lookups[in.queryFor(o)] = content
-	}
-	return lookups
-}
-
-// matters leaves out what is random on purpose: an annotation that restarts pods, a Job's name, a test's pod.
-func (in *inspection) matters(c change) bool {
-	if slices.Contains(c.field, "annotations") || slices.Contains(c.field, "labels") || c.text("kind") == "Job" {
-		return false
-	}
-	isHook := c.text("metadata", "annotations", release.HookAnnotation) != ""
-	return !isHook || slices.ContainsFunc(in.lasting(), func(o Object) bool { return *o.object() == *c.object() })
-}
-
-func (in *inspection) random(changes []change) report.Finding {
-	var fields []string
-	for _, c := range changes[:min(len(changes), maxShown)] {
-		fields = append(fields, c.fieldName())
-	}
-	c := changes[0]
-	finding := report.Finding{
-		Code: "template/random", Severity: report.Warning,
-		Message:  fmt.Sprintf("%s gets a new random %s on each upgrade", c.object(), strings.Join(fields, ", ")),
-		Object:   c.object(),
-		Template: &report.Template{File: c.File},
-		Notes:    []string{"a database keeps the password that it was first given, and running pods keep the old one until they restart"},
-		Help:     "set it in the values or use an existing Secret, or have the chart keep the old one with lookup",
-	}
-	if call, function, found := in.randomCall(c.File); found {
-		finding.Notes = slices.Insert(finding.Notes, 0, fmt.Sprintf("%s:%d calls %s", call.File, call.Line, function))
-		finding.Values = naming(in.involved(call, "")...)
-		if call.File == c.File {
-			finding.Template = &call
+		key := fmt.Sprint(name, r.file, r.calls[name])
+		for _, argument := range arguments {
+			key += fmt.Sprintf("|%v", argument.Interface())
 		}
-	}
-	if len(finding.Values) == 1 {
-		finding.Help = fmt.Sprintf("set %s, or have the chart keep the old one with lookup", finding.Values[0].Path)
-	}
-	return finding
-}
-
-var randomFunction = regexp.MustCompile(`\b(rand(AlphaNum|Alpha|Numeric|Ascii|Bytes)|uuidv4)\b`)
-
-// randomCall finds the first call in the file, or else the only one in the helpers beside it.
-func (t *task) randomCall(name string) (call report.Template, function string, found bool) {
-	inHelpers := 0
-	for _, m := range members(t.chart, nil) {
-		for _, file := range m.Templates {
-			own, number := path.Join(folder(m.mount), file.Name), 0
-			if own != name && (!strings.HasPrefix(path.Base(own), "_") || !strings.HasPrefix(name, path.Dir(own)+"/")) {
-				continue
-			}
-			for line := range strings.Lines(string(file.Data)) {
-				if number++; randomFunction.MatchString(line) {
-					call, function, inHelpers = report.Template{File: own, Line: number}, randomFunction.FindString(line), inHelpers+1
-					if own == name {
-						return call, function, true
-					}
-				}
-			}
+		if _, known := c.results[key]; !known {
+			c.results[key] = function.Call(arguments)
 		}
-	}
-	return call, function, inHelpers == 1
+		return c.results[key]
+	}).Interface()
 }
 
-// regenerated notes certificates and keys. Charts that make them anew mostly replace all their users too.
-func (in *inspection) regenerated() []report.Finding {
-	if in.first.dice.generated == 0 {
-		return nil
+func sortedKeys(tables ...map[string]any) []string {
+	keys := []string{}
+	for _, table := range tables {
+		keys = append(keys, slices.Sorted(maps.Keys(table))...)
 	}
-	for _, secret := range in.freshSecrets() {
-		if holds(secret, "PRIVATE KEY-----") {
-			return []report.Finding{{
-				Code: "template/random", Severity: report.Note,
-				Message:  fmt.Sprintf("%s gets a new key or certificate on each upgrade", secret.object()),
-				Object:   secret.object(),
-				Template: &report.Template{File: secret.File},
-			}}
-		}
-	}
-	return nil
+	return keys
 }
 
-// inSecret looks for text that base64 hides in the output.
-func (in *inspection) inSecret(text string) bool {
-	return slices.ContainsFunc(in.output.objects, func(o Object) bool { return o.text("kind") == "Secret" && holds(o, text) })
-}
-
-func holds(secret Object, text string) bool {
-	data, _ := secret.Content["data"].(map[string]any)
-	for key := range data {
-		if strings.Contains(decodeBase64(secret.text("data", key)), text) {
-			return true
-		}
+func sortedValues(table map[string]any) []any {
+	list := []any{}
+	for _, key := range sortedKeys(table) {
+		list = append(list, table[key])
 	}
-	return false
-}
-
-// decodeBase64 gives as much as is valid. The API server's rehearsal reports the rest.
-func decodeBase64(text string) string {
-	data, _ := base64.StdEncoding.DecodeString(text)
-	return string(data)
+	return list
 }

@@ -52,6 +52,17 @@ func allDefaults(c *chart.Chart) map[string]any {
 	return all
 }
 
+// templates gives the text of the chart's templates and its subcharts', by path.
+func (r *renderer) templates() map[string]string {
+	texts := map[string]string{}
+	for _, m := range members(r.chart, nil) {
+		for _, file := range m.Templates {
+			texts[path.Join(folder(m.mount), file.Name)] = string(file.Data)
+		}
+	}
+	return texts
+}
+
 func (r *renderer) named() []string {
 	var names []string
 	for _, path := range r.readers().Named(r.defaults()) {

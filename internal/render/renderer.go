@@ -29,7 +29,7 @@ type renderer struct {
 	chart   *chart.Chart
 	schemas *schemas
 	parsed  *parseCache
-	chance  *chance
+	calls   *callCache
 	merges  *merges.Rewriter
 	// readers works out, once, what the templates could read.
 	readers func() *reads.Analysis
@@ -54,7 +54,7 @@ func serve(conn *worker.Conn) error {
 		return send(conn, event{Loaded: &loaded{Refusal: &refusal}})
 	}
 	r := &renderer{
-		conn: conn, chart: c, schemas: newSchemas(o.Options.SchemaReferences), parsed: &parseCache{}, chance: newChance(),
+		conn: conn, chart: c, schemas: newSchemas(o.Options.SchemaReferences), parsed: &parseCache{}, calls: newCallCache(),
 		merges: merges.NewRewriter(), readers: sync.OnceValue(func() *reads.Analysis { return analyze(c) }),
 		defaults: sync.OnceValue(func() map[string]any { return allDefaults(c) }),
 	}
@@ -82,7 +82,7 @@ func (r *renderer) do(j job) error {
 		return send(r.conn, event{Named: r.named()})
 	}
 	if j.Fresh {
-		r.chance = newChance()
+		r.calls = newCallCache()
 	}
 	if j.Warn && len(j.Values) > 0 {
 		go r.readers() // It is ready by the time the render is.
@@ -113,8 +113,8 @@ func (r *renderer) ask(question event) (answer, error) {
 	return reply, errors.New(reply.Error)
 }
 
-// tell sends word ahead. If the session has gone, so has this process in a moment.
-func (r *renderer) tell(word event) { _ = send(r.conn, word) }
+// notify sends an event that needs no answer. If the session has gone, so has this process in a moment.
+func (r *renderer) notify(e event) { _ = send(r.conn, e) }
 
 // uninstallable is what the Helm program refuses before it looks at any value.
 func uninstallable(c *chart.Chart) []report.Finding {

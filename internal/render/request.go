@@ -25,6 +25,9 @@ const (
 	MaxDepth = 2 * values.MaxDepth
 )
 
+// maxShown bounds the values or failures that are listed for one error.
+const maxShown = 5
+
 // Request is one render of a session's chart.
 type Request struct {
 	Release, Namespace string

@@ -168,7 +168,7 @@ func violation(e *jsonschema.ValidationError, at values.Path) report.Finding {
 	}
 	subject := cmp.Or(at.String(), "the top level of the values")
 	finding.Message = values.Clip(fmt.Sprintf("%s does not fit the chart's schema: %s", subject, reason(e)))
-	finding.Values = naming(slices.DeleteFunc(paths, func(p values.Path) bool { return len(p) == 0 })...)
+	finding.Values = values.Naming(slices.DeleteFunc(paths, func(p values.Path) bool { return len(p) == 0 })...)
 	return finding
 }
 

@@ -125,7 +125,7 @@ func TestObjectsKnowTheirFiles(t *testing.T) {
 	var got []string
 	for _, objects := range [][]Object{result.CRDs, result.Hooks, result.Objects} {
 		for _, o := range objects {
-			got = append(got, o.File+" "+o.object().String())
+			got = append(got, o.File+" "+fmt.Sprint(o.Content["kind"], " ", field(o, "metadata", "name")))
 		}
 	}
 	want := []string{
@@ -193,7 +193,7 @@ func TestTemplatesSeeTheAPIsOfTheChartsOwnCRDs(t *testing.T) {
 	request := Request{APIVersions: []string{"v1"}, Lookup: func(context.Context, string, string, string, string) (map[string]any, error) {
 		return nil, errors.New("no such API")
 	}}
-	if result := mustRender(t, session, request); result.Failed() || result.Objects[0].text("data", "a") != "true0" {
+	if result := mustRender(t, session, request); result.Failed() || field(result.Objects[0], "data", "a") != "true0" {
 		t.Errorf("install: %+v", result)
 	}
 	request.SkipCRDs = true
@@ -225,9 +225,14 @@ func TestAnIdleWorkersDeathGoesUnnoticed(t *testing.T) {
 	}
 }
 
+func field(o Object, steps ...any) any {
+	value, _ := values.Path(steps).Get(o.Content)
+	return value
+}
+
 func TestNamed(t *testing.T) {
 	paths, err := files{"templates/a.yaml": "{{ with .Values.disk }}{{ .class }}{{ end }}"}.open(t, Options{}).Named(t.Context())
-	if got := joinPaths(paths, " "); err != nil || got != "disk disk.class global" {
+	if got := fmt.Sprint(paths); err != nil || got != "[disk disk.class global]" {
 		t.Errorf("named: %s, %v", got, err)
 	}
 }

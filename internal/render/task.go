@@ -7,6 +7,7 @@ import (
 	"helm.sh/helm/v4/pkg/chart/common/util"
 	chartutil "helm.sh/helm/v4/pkg/chart/v2/util"
 
+	"github.com/berth-sh/berth/internal/render/lint"
 	"github.com/berth-sh/berth/internal/report"
 	"github.com/berth-sh/berth/internal/values"
 )
@@ -134,7 +135,7 @@ func (t *task) prepare(given map[string]any) (*pass, error) {
 	}
 	options := common.ReleaseOptions{Name: t.Release, Namespace: t.Namespace, Revision: t.Revision, IsInstall: !t.Upgrade, IsUpgrade: t.Upgrade}
 	top, err := util.ToRenderValuesWithSchemaValidation(c, given, options, t.capabilities, true)
-	return &pass{task: t, chart: c, top: top}, err
+	return &pass{task: t, chart: c, top: top, conversions: lint.WatchConversions(lint.Trial{})}, err
 }
 
 func (t *task) incompatible() []report.Finding {
@@ -159,7 +160,7 @@ func valuesMismatch(err error) report.Finding {
 	return report.Finding{
 		Code: "values/subchart", Severity: report.Error,
 		Message: fmt.Sprintf("%s must be a map, because it holds the values of the subchart of that name", name),
-		Values:  naming(values.Path{name}),
+		Values:  values.Naming(values.Path{name}),
 		Help:    fmt.Sprintf("to switch the subchart on or off, set its condition, usually %s.enabled", name),
 	}
 }

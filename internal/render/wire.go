@@ -6,6 +6,7 @@ import (
 
 	"github.com/fxamacker/cbor/v2"
 
+	"github.com/berth-sh/berth/internal/render/lint"
 	"github.com/berth-sh/berth/internal/report"
 	"github.com/berth-sh/berth/internal/worker"
 )
@@ -62,12 +63,9 @@ type job struct {
 	Name bool
 	// Fresh forgets the clock and the keys that earlier renders were given.
 	Fresh bool
-	// Written holds, by path, the text of numbers and booleans that Helm would print otherwise.
-	Written map[string]string
-	// Incidental holds the paths that need no reader.
-	Incidental map[string]bool
-	// Blank holds the paths whose keys have nothing after them.
-	Blank map[string]bool
+	// These are as in lint.Subject.
+	Written           map[string]string
+	Incidental, Blank map[string]bool
 }
 
 // event is one message from the worker, with one field set.
@@ -81,13 +79,13 @@ type event struct {
 	Lookup     *query `json:",omitempty"`
 	PostRender []byte `json:",omitempty"`
 
-	Named    []string  `json:",omitempty"`
-	Loaded   *loaded   `json:",omitempty"`
-	Outcome  *outcome  `json:",omitempty"`
-	Warnings *warnings `json:",omitempty"`
+	Named    []string     `json:",omitempty"`
+	Loaded   *loaded      `json:",omitempty"`
+	Outcome  *outcome     `json:",omitempty"`
+	Warnings *lint.Result `json:",omitempty"`
 }
 
-type query struct{ APIVersion, Kind, Namespace, Name string }
+type query = lint.Query
 
 type answer struct {
 	Object    map[string]any
@@ -107,17 +105,11 @@ type subchart struct {
 	Defaults   map[string]any
 }
 
-// In outcome and warnings, a finding's values have only a path and a label. The session knows their origins.
+// In an outcome, a finding's values have only a path and a label. The session knows their origins.
 type outcome struct {
 	Findings             []report.Finding
 	CRDs, Objects, Hooks []Object
 	Manifest, Notes      string
 	RecordSize           int
 	Values               map[string]any
-}
-
-type warnings struct {
-	Findings []report.Finding
-	// Moves are pairs of paths: from, to.
-	Moves [][2]string
 }

@@ -12,6 +12,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/berth-sh/berth/internal/report"
 )
 
 // maxIndex is the highest list index that Helm's --set accepts.
@@ -179,4 +181,12 @@ func walk(path Path, node any, intoLists bool, yield func(Path, any) bool) bool 
 		return true
 	}
 	return yield(path, node)
+}
+
+// Naming lists paths for a finding whose values are not yet traced to their layers.
+func Naming(paths ...Path) (named []report.Value) {
+	for _, path := range paths {
+		named = append(named, report.Value{Path: path.String()})
+	}
+	return named
 }

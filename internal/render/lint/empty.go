@@ -1,4 +1,4 @@
-package render
+package lint
 
 import (
 	"fmt"
@@ -9,12 +9,12 @@ import (
 
 // emptyValues reports the two ways in which writing nothing does the opposite of what it seems to:
 // {} leaves the chart's defaults in place, and a key with nothing after it removes them.
-func (in *inspection) emptyValues() []report.Finding {
+func (l *linter) emptyValues() []report.Finding {
 	var findings []report.Finding
-	for path, value := range values.Settings(in.Values) {
-		standard, _ := path.Get(in.defaults())
-		table, _ := standard.(map[string]any)
-		if len(table) == 0 || !isMap(value) && (value != nil || !in.Blank[path.String()]) {
+	for path, value := range values.Settings(l.Values) {
+		chartDefault, _ := path.Get(l.Defaults())
+		table, _ := chartDefault.(map[string]any)
+		if len(table) == 0 || !isMap(value) && (value != nil || !l.Blank[path.String()]) {
 			continue
 		}
 		other, label := any(nil), "this changes nothing"
@@ -23,7 +23,7 @@ func (in *inspection) emptyValues() []report.Finding {
 			other, label = map[string]any{}, "this is null"
 			message, help = "%s has nothing after it, which removes the chart's defaults", "delete the line to keep them, or write null if you mean it"
 		}
-		changes := in.changesBy(variation{values: path.With(in.Values, other)})
+		changes := l.changesBy(Trial{Values: path.With(l.Values, other)})
 		if len(changes) > 0 {
 			finding := changes[0].warning("values/empty", path, label)
 			finding.Message, finding.Help = fmt.Sprintf(message, path), help

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/berth-sh/berth/internal/render/lint"
 	"github.com/berth-sh/berth/internal/report"
 	"github.com/berth-sh/berth/internal/values"
 )
@@ -18,14 +19,14 @@ var plainWord = regexp.MustCompile(`^[\w./-]+$`)
 // blameYAML names the value that breaks a file's YAML: the one in whose place a plain word makes the file parse.
 func (t *task) blameYAML(finding *report.Finding, files map[string]string) {
 	name := t.chart.Name() + "/" + finding.Template.File
-	in := t.inspect()
-	suspects := t.breakers(finding.Template.File, files[name])
+	file, trials := finding.Template.File, t.startTrials()
+	suspects := t.yamlSuspects(file, files[name])
 	for _, path := range suspects[:min(len(suspects), maxSuspects)] {
-		trial := in.try(variation{values: values.Effective{Values: t.effective}.Patch(t.Values, path, "word")})
-		if trial == nil || strings.TrimSpace(trial.files[name]) == "" {
+		trial := trials.render(lint.Trial{Values: values.Effective{Values: t.effective}.Patch(t.Values, path, "word")})
+		if trial == nil || strings.TrimSpace(trial.Files[file]) == "" {
 			continue
 		}
-		if _, failure := t.documents(map[string]string{name: trial.files[name]}); failure != nil {
+		if _, failure := t.documents(map[string]string{name: trial.Files[file]}); failure != nil {
 			continue
 		}
 		finding.Values = []report.Value{{Path: path.String(), Label: "with a plain word here, the file parses"}}
@@ -37,8 +38,8 @@ func (t *task) blameYAML(finding *report.Finding, files map[string]string) {
 	}
 }
 
-// breakers are the strings in the output that YAML may take for syntax, then the empty values that the file reads.
-func (t *task) breakers(file, output string) []values.Path {
+// yamlSuspects are the strings in the output that YAML may take for syntax, then the empty values that the file reads.
+func (t *task) yamlSuspects(file, output string) []values.Path {
 	var paths []values.Path
 	for path, value := range values.Leaves(t.effective) {
 		text, _ := value.(string)

@@ -1,93 +1,21 @@
-package render
+package lint
 
 import (
 	"fmt"
 	"maps"
 	"slices"
 	"strings"
-	"time"
 
-	"github.com/berth-sh/berth/internal/render/merges"
 	"github.com/berth-sh/berth/internal/report"
 	"github.com/berth-sh/berth/internal/values"
 )
 
-const (
-	// maxTrials and maxTrialTime bound the renders that warnings may add. A suspicion left untried stays quiet.
-	maxTrials    = 24
-	maxTrialTime = 8 * time.Second
-	// maxShown bounds the values, places or fields that one finding lists.
-	maxShown = 5
-)
-
-// inspection looks for what runs, but not as meant. It suspects cheaply, and confirms by rendering again.
-type inspection struct {
-	*task
-	trials   int
-	deadline time.Time
+func (l *linter) unchangedBy(trial Trial) bool {
+	output := l.Render(trial)
+	return output != nil && maps.Equal(output.Files, l.First.Files)
 }
 
-func (t *task) inspect() *inspection {
-	return &inspection{task: t, deadline: time.Now().Add(maxTrialTime)}
-}
-
-func (t *task) warnings() *warnings {
-	in, w := t.inspect(), &warnings{}
-	if t.effective == nil {
-		return w
-	}
-	var random []report.Finding
-	if t.first != nil {
-		// A server refuses an upgrade on these, so other suspicions must not use up the trials first.
-		random = in.randomWarnings()
-	}
-	in.unreadKeys(w)
-	if t.first != nil {
-		w.Findings = slices.Concat(w.Findings, in.mergeWarnings(), in.numberWarnings(), in.quotedBooleans(),
-			in.ignoredZeroes(), in.uncastAmounts(), in.misprints(), in.emptyValues(), random)
-	}
-	return w
-}
-
-// variation is how a trial differs from the first render.
-type variation struct {
-	values  map[string]any
-	correct []merges.Suspicion
-	// seed, if set, makes it the next upgrade: with other random strings, and the release's objects there to look up.
-	seed int
-	// cast is a text that int and its kin turn into castMark.
-	cast string
-}
-
-// try gives nil if the trial failed, or if there is no time for it.
-func (in *inspection) try(v variation) *pass {
-	if in.trials++; in.trials > maxTrials || time.Now().After(in.deadline) {
-		return nil
-	}
-	t := *in.task
-	if v.values != nil {
-		t.Values = v.values
-	}
-	if v.seed != 0 {
-		t.Upgrade, t.lookups = true, in.afterDeployment()
-	}
-	p, err := t.prepare(t.Values)
-	if err != nil {
-		return nil
-	}
-	p.dice.seed, p.corrections, p.conversions.marked = v.seed, v.correct, v.cast
-	if p.execute(v.correct != nil) != nil {
-		return nil
-	}
-	return p
-}
-
-func (in *inspection) unchangedBy(v variation) bool {
-	p := in.try(v)
-	return p != nil && maps.Equal(p.files, in.first.files)
-}
-
-func (in *inspection) changesBy(v variation) []change { return in.changes(in.first, in.try(v)) }
+func (l *linter) changesBy(trial Trial) []change { return l.changes(l.First, l.Render(trial)) }
 
 // change is one field that differs between two renders.
 type change struct {
@@ -107,26 +35,24 @@ func (o Object) object() *report.Object {
 }
 
 // changes compares the documents of each file in their order.
-func (in *inspection) changes(a, b *pass) []change {
+func (l *linter) changes(a, b *Output) []change {
 	if a == nil || b == nil {
 		return nil
 	}
 	var changes []change
-	files, _ := withoutNotes(a.files, "")
-	for _, file := range slices.Sorted(maps.Keys(files)) {
-		if a.files[file] == b.files[file] {
+	for _, file := range slices.Sorted(maps.Keys(a.Files)) {
+		if a.Files[file] == b.Files[file] || strings.HasSuffix(file, "NOTES.txt") {
 			continue
 		}
-		others := split(b.files[file])
-		for i, text := range split(a.files[file]) {
+		others := l.Parse(b.Files[file])
+		for i, before := range l.Parse(a.Files[file]) {
 			// A document that does not parse, or is not there, counts as empty.
-			before, _ := in.parsed.parse(text)
 			var after map[string]any
 			if i < len(others) {
-				after, _ = in.parsed.parse(others[i])
+				after = others[i]
 			}
 			if before != nil {
-				changes = append(changes, differences(Object{File: relative(file), Content: before}, after)...)
+				changes = append(changes, differences(Object{File: file, Content: before}, after)...)
 			}
 		}
 	}

@@ -1,4 +1,4 @@
-package render
+package lint
 
 import (
 	"fmt"
@@ -20,8 +20,8 @@ type (
 // castMark is what a trial's cast makes of the text in question.
 const castMark = 7919
 
-// conversions watches the functions that silently put something else in the place of a value.
-type conversions struct {
+// Conversions watches the functions that silently put something else in the place of a value.
+type Conversions struct {
 	// defaulted says that default replaced a false or a 0, and kept that it met a marked one.
 	defaulted, kept bool
 	// uncast holds the texts that a cast turned into 0. marked is the one that a trial follows.
@@ -29,7 +29,11 @@ type conversions struct {
 	marked string
 }
 
-func (c *conversions) functions(standard template.FuncMap) template.FuncMap {
+// WatchConversions is for one render, of a trial or else of the zero Trial.
+func WatchConversions(trial Trial) *Conversions { return &Conversions{marked: trial.Cast} }
+
+// Functions gives replacements for the standard template functions that it watches.
+func (c *Conversions) Functions(standard template.FuncMap) template.FuncMap {
 	choose, empty := standard["default"].(func(any, ...any) any), standard["empty"].(func(any) bool)
 	return template.FuncMap{
 		"default": func(fallback any, given ...any) any {
@@ -51,7 +55,7 @@ func (c *conversions) functions(standard template.FuncMap) template.FuncMap {
 
 func isZero(value any) bool { return value == false || value == 0.0 || value == int64(0) }
 
-func watchCast[From any, To int | int64 | float64](c *conversions, cast func(From) To) func(From) To {
+func watchCast[From any, To int | int64 | float64](c *Conversions, cast func(From) To) func(From) To {
 	return func(value From) To {
 		number := cast(value)
 		// An amount that is not nothing: 16Gi, 30s.
@@ -69,39 +73,39 @@ func watchCast[From any, To int | int64 | float64](c *conversions, cast func(Fro
 }
 
 // ignoredZeroes reports a false or 0 of the user's that default takes for unset.
-func (in *inspection) ignoredZeroes() []report.Finding {
-	if !in.first.conversions.defaulted {
+func (l *linter) ignoredZeroes() []report.Finding {
+	if !l.First.Conversions.defaulted {
 		return nil
 	}
 	var suspects []values.Path
-	for path, value := range values.Leaves(in.Values) {
-		if isZero(value) && !restates(path, in.Values, in.defaults()) {
+	for path, value := range values.Leaves(l.Values) {
+		if isZero(value) && !restates(path, l.Values, l.Defaults()) {
 			suspects = append(suspects, path)
 		}
 	}
-	return in.confirmIgnored(suspects)
+	return l.confirmIgnored(suspects)
 }
 
-func (in *inspection) confirmIgnored(paths []values.Path) []report.Finding {
+func (l *linter) confirmIgnored(paths []values.Path) []report.Finding {
 	if len(paths) == 0 {
 		return nil
 	}
-	marked := in.Values
+	marked := l.Values
 	for _, path := range paths {
-		if value, _ := path.Get(in.Values); value == false {
+		if value, _ := path.Get(l.Values); value == false {
 			marked = path.With(marked, keptFalse(false))
 		} else {
 			marked = path.With(marked, keptZero(0))
 		}
 	}
-	trial := in.try(variation{values: marked})
-	changes := in.changes(in.first, trial)
-	if len(changes) == 0 || !trial.conversions.kept {
+	trial := l.Render(Trial{Values: marked})
+	changes := l.changes(l.First, trial)
+	if len(changes) == 0 || !trial.Conversions.kept {
 		return nil
 	} else if len(paths) > 1 {
-		return slices.Concat(in.confirmIgnored(paths[:len(paths)/2]), in.confirmIgnored(paths[len(paths)/2:]))
+		return slices.Concat(l.confirmIgnored(paths[:len(paths)/2]), l.confirmIgnored(paths[len(paths)/2:]))
 	}
-	value, _ := paths[0].Get(in.Values)
+	value, _ := paths[0].Get(l.Values)
 	finding := changes[0].warning("values/zero-ignored", paths[0], "this counts as unset")
 	finding.Message = fmt.Sprintf("%s passes %s through default, which takes %v for unset", finding.Template.File, paths[0], value)
 	finding.Notes = describeChanges("with it kept, this would differ", changes)
@@ -110,14 +114,14 @@ func (in *inspection) confirmIgnored(paths []values.Path) []report.Finding {
 }
 
 // uncastAmounts reports an amount with a unit that the chart casts to a number, and so prints as 0.
-func (in *inspection) uncastAmounts() []report.Finding {
+func (l *linter) uncastAmounts() []report.Finding {
 	var findings []report.Finding
-	for path, value := range values.Leaves(in.Values) {
+	for path, value := range values.Leaves(l.Values) {
 		text, _ := value.(string)
-		if !in.first.conversions.uncast[text] {
+		if !l.First.Conversions.uncast[text] {
 			continue
 		}
-		changes := in.changesBy(variation{cast: text})
+		changes := l.changesBy(Trial{Cast: text})
 		i := slices.IndexFunc(changes, func(c change) bool { return strings.Contains(fmt.Sprint(c.after), fmt.Sprint(castMark)) })
 		if i < 0 {
 			continue

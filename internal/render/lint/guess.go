@@ -1,4 +1,4 @@
-package render
+package lint
 
 import (
 	"cmp"
@@ -22,9 +22,11 @@ type known struct {
 // guess is what an unread key was probably meant to be. There are moves only if there is no doubt.
 type guess struct {
 	meant  []values.Path
-	moves  []Move
+	moves  []move
 	advice string
 }
+
+type move struct{ from, to values.Path }
 
 func knownPaths(analysis *reads.Analysis, defaults, effective map[string]any) known {
 	k := known{paths: map[string]values.Path{}, defaults: defaults}
@@ -44,18 +46,22 @@ func knownPaths(analysis *reads.Analysis, defaults, effective map[string]any) kn
 
 func (k known) guess(path values.Path, value any) guess {
 	parent, name := path[:len(path)-1], fmt.Sprint(path[len(path)-1])
-	if nested := parent.Child(pathOf(strings.Split(name, "."))...); k.paths[nested.String()] != nil {
+	var steps values.Path
+	for step := range strings.SplitSeq(name, ".") {
+		steps = append(steps, step)
+	}
+	if nested := parent.Child(steps...); k.paths[nested.String()] != nil {
 		return guess{
-			moves:  []Move{{From: path, To: nested}},
+			moves:  []move{{from: path, to: nested}},
 			advice: fmt.Sprintf("a dot does not nest keys in a file: write %s as maps within maps", nested),
 		}
 	}
 	if moves := k.unwrapped(path, value); moves != nil && len(k.closest(path, value, respelt)) == 0 {
-		return guess{moves: moves, advice: fmt.Sprintf("remove the level %s: the chart reads %s, not %s", name, moves[0].To, moves[0].From)}
+		return guess{moves: moves, advice: fmt.Sprintf("remove the level %s: the chart reads %s, not %s", name, moves[0].to, moves[0].from)}
 	}
 	for _, measure := range []likeness{respelt, displaced, sameStem} {
 		if meant := k.closest(path, value, measure); len(meant) == 1 {
-			return guess{meant: meant, moves: []Move{{From: path, To: meant[0]}}}
+			return guess{meant: meant, moves: []move{{from: path, to: meant[0]}}}
 		} else if len(meant) > 1 {
 			return guess{meant: meant}
 		}
@@ -87,18 +93,18 @@ func sameName(written, other values.Path) (int, bool) {
 }
 
 // unwrapped is for a level too many, such as the chart's own name above its values.
-func (k known) unwrapped(path values.Path, value any) []Move {
+func (k known) unwrapped(path values.Path, value any) []move {
 	table, _ := value.(map[string]any)
-	var moves []Move
+	var moves []move
 	for _, name := range slices.Sorted(maps.Keys(table)) {
 		to := path[:len(path)-1].Child(name)
 		if k.paths[to.String()] == nil {
 			return nil
 		}
-		moves = append(moves, Move{From: path.Child(name), To: to})
+		moves = append(moves, move{from: path.Child(name), to: to})
 	}
 	// Alone, "enabled" is as likely to belong to a feature that the chart lacks.
-	if len(moves) == 1 && moves[0].To[len(path)-1] == "enabled" {
+	if len(moves) == 1 && moves[0].to[len(path)-1] == "enabled" {
 		return nil
 	}
 	return moves
@@ -112,7 +118,7 @@ func (k known) closest(path values.Path, value any, measure likeness) []values.P
 	least := 0
 	for _, other := range k.paths {
 		distance, alike := measure(path, other)
-		if standard, _ := other.Get(k.defaults); !alike || standard != nil && value != nil && isMap(standard) != isMap(value) {
+		if chartDefault, _ := other.Get(k.defaults); !alike || chartDefault != nil && value != nil && isMap(chartDefault) != isMap(value) {
 			continue
 		}
 		if best == nil || distance < least {

@@ -1,4 +1,4 @@
-package render
+package lint
 
 import (
 	"fmt"
@@ -11,35 +11,32 @@ import (
 )
 
 // mergeWarnings reports the suspected calls without whose harm the output would differ.
-func (in *inspection) mergeWarnings() []report.Finding {
-	if in.first.watcher == nil {
-		return nil
-	}
+func (l *linter) mergeWarnings() []report.Finding {
 	var findings []report.Finding
 	var groups [][]merges.Suspicion
-	for _, s := range in.first.watcher.Suspicions() {
+	for _, s := range l.First.Merges {
 		// Calls that change one map are one cause.
 		same := slices.IndexFunc(groups, func(g []merges.Suspicion) bool { return sameMap(g[0], s) })
 		switch {
 		case s.Kind == merges.Cycle:
-			findings = append(findings, selfMerge(s))
-		case s.Kind == merges.Loss && len(in.lostPaths(s)) == 0:
+			findings = append(findings, SelfMerge(s))
+		case s.Kind == merges.Loss && len(l.lostPaths(s)) == 0:
 		case same >= 0:
 			groups[same] = append(groups[same], s)
 		default:
 			groups = append(groups, []merges.Suspicion{s})
 		}
 	}
-	if len(groups) > 1 && in.unchangedBy(variation{correct: slices.Concat(groups...)}) {
+	if len(groups) > 1 && l.unchangedBy(Trial{Correct: slices.Concat(groups...)}) {
 		return findings
 	}
 	for _, group := range groups {
-		trial := in.try(variation{correct: group})
-		switch changes := in.changes(in.first, trial); {
+		trial := l.Render(Trial{Correct: group})
+		switch changes := l.changes(l.First, trial); {
 		case len(changes) == 0:
 		case group[0].Kind == merges.Loss:
-			findings = append(findings, in.lostValues(group[0], changes))
-		case trial.dice.throws() > in.first.dice.throws():
+			findings = append(findings, l.lostValues(group[0], changes))
+		case trial.Random.count() > l.First.Random.count():
 			// The map keeps a generated password or key, so that every file gets the same one.
 		default:
 			findings = append(findings, sharedMap(group, changes))
@@ -68,7 +65,7 @@ func sharedMap(group []merges.Suspicion, changes []change) report.Finding {
 	}
 	name := s.Target
 	if len(s.Path) > 0 {
-		name, finding.Values = s.Path.String(), naming(s.Path)
+		name, finding.Values = s.Path.String(), values.Naming(s.Path)
 	}
 	if s.InPlace || s.Target == "dict" {
 		finding.Help = fmt.Sprintf("take a deepCopy of %s for each use, and give that to %s", name, s.Function)
@@ -82,11 +79,11 @@ func sharedMap(group []merges.Suspicion, changes []change) report.Finding {
 }
 
 // lostPaths finds the values that a merge replaced. It may have been given a copy, so they go by key and value.
-func (in *inspection) lostPaths(s merges.Suspicion) []values.Path {
+func (l *linter) lostPaths(s merges.Suspicion) []values.Path {
 	var paths []values.Path
 	for _, name := range slices.Sorted(maps.Keys(s.Lost)) {
 		within, _ := values.ParsePath(name)
-		for _, tree := range []map[string]any{in.Values, in.effective} {
+		for _, tree := range []map[string]any{l.Values, l.Effective} {
 			before := len(paths)
 			for path, value := range values.Leaves(tree) {
 				if path.HasSuffix(within) && values.Equal(value, s.Lost[name]) {
@@ -101,20 +98,21 @@ func (in *inspection) lostPaths(s merges.Suspicion) []values.Path {
 	return paths[:min(len(paths), maxShown)]
 }
 
-func (in *inspection) lostValues(s merges.Suspicion, changes []change) report.Finding {
-	paths := in.lostPaths(s)
+func (l *linter) lostValues(s merges.Suspicion, changes []change) report.Finding {
+	paths := l.lostPaths(s)
 	return report.Finding{
 		Code: "template/merge-loses-value", Severity: report.Warning,
 		Message:  fmt.Sprintf("%s in %s takes false and 0 for unset, so it ignores %s", s.Function, s.File, joinPaths(paths, ", ")),
 		Object:   changes[0].object(),
 		Template: &report.Template{File: s.File, Line: s.Line},
-		Values:   naming(paths...),
+		Values:   values.Naming(paths...),
 		Notes:    describeChanges("with them kept, this would differ", changes),
 		Help:     "use mergeOverwrite (deepCopy DEFAULTS) SETTINGS in the chart, or change the default that takes their place",
 	}
 }
 
-func selfMerge(s merges.Suspicion) report.Finding {
+// SelfMerge warns of a merge that makes a value contain itself.
+func SelfMerge(s merges.Suspicion) report.Finding {
 	finding := report.Finding{
 		Code: "template/self-merge", Severity: report.Warning,
 		Message:  fmt.Sprintf("%s makes %s contain itself", s.Function, s.Target),
@@ -123,22 +121,7 @@ func selfMerge(s merges.Suspicion) report.Finding {
 		Help:     fmt.Sprintf("remove this %s first, and pass what is needed in a dict: deepCopy of such a value hangs Helm", s.Function),
 	}
 	if len(s.Path) > 0 {
-		finding.Values = naming(s.Path)
-	}
-	return finding
-}
-
-// cycleError is for a file that Helm would never finish. cause is the merge that made the cycle, if it is known.
-func cycleError(file, verb string, cause *report.Finding) report.Finding {
-	finding := report.Finding{
-		Code: "template/cycle", Severity: report.Error,
-		Message:  fmt.Sprintf("%s %s a value that contains itself, which hangs or crashes Helm", file, verb),
-		Template: &report.Template{File: file},
-		Help:     "remove the merge or set that puts $ or .Values inside one of its own maps",
-	}
-	if cause != nil {
-		finding.Notes = []string{fmt.Sprintf("%s:%d: %s", cause.Template.File, cause.Template.Line, cause.Message)}
-		finding.Values, finding.Help = cause.Values, cause.Help
+		finding.Values = values.Naming(s.Path)
 	}
 	return finding
 }

@@ -1,4 +1,4 @@
-package render
+package lint
 
 import (
 	"fmt"
@@ -10,14 +10,14 @@ import (
 )
 
 // misprints reports values of the user's that reach a string in Go's own notation, as %!s(float64=1.5) or [a b].
-func (in *inspection) misprints() []report.Finding {
+func (l *linter) misprints() []report.Finding {
 	var findings []report.Finding
-	garbled := in.printed("%!")
-	for path, value := range values.Settings(in.Values) {
+	garbled := l.printed("%!")
+	for path, value := range values.Settings(l.Values) {
 		printed := ""
 		switch value.(type) {
 		case []any:
-			if standard, _ := path.Get(in.defaults()); reflect.TypeOf(standard) == reflect.TypeFor[string]() {
+			if chartDefault, _ := path.Get(l.Defaults()); reflect.TypeOf(chartDefault) == reflect.TypeFor[string]() {
 				printed = fmt.Sprint(value)
 			}
 		case float64, int64, bool, string:
@@ -25,10 +25,10 @@ func (in *inspection) misprints() []report.Finding {
 				printed = fmt.Sprintf("(%T=%v)", value, value)
 			}
 		}
-		if len(printed) <= len("[]") || !in.printed(printed) {
+		if len(printed) <= len("[]") || !l.printed(printed) {
 			continue
 		}
-		if c := in.holding(printed); c != nil && len(findings) < maxShown {
+		if c := l.holding(printed); c != nil && len(findings) < maxShown {
 			findings = append(findings, misprint(*c, path, printed))
 		}
 	}
@@ -36,8 +36,8 @@ func (in *inspection) misprints() []report.Finding {
 }
 
 // holding finds a string of the output that holds text.
-func (in *inspection) holding(text string) *change {
-	for _, o := range in.output.objects {
+func (l *linter) holding(text string) *change {
+	for _, o := range l.Objects {
 		for field, value := range values.Leaves(o.Content) {
 			if content, _ := value.(string); strings.Contains(content, text) {
 				return &change{Object: o, field: field, before: content}

@@ -1,4 +1,4 @@
-package render
+package lint
 
 import (
 	"fmt"
@@ -13,19 +13,19 @@ import (
 )
 
 // numberWarnings reports numbers that reach a string in another form than they were written in.
-func (in *inspection) numberWarnings() []report.Finding {
-	findings := in.exponents()
-	for _, name := range slices.Sorted(maps.Keys(in.Written)) {
+func (l *linter) numberWarnings() []report.Finding {
+	findings := l.exponents()
+	for _, name := range slices.Sorted(maps.Keys(l.Written)) {
 		reported := slices.ContainsFunc(findings, func(f report.Finding) bool { return f.Values[0].Path == name })
 		if path, err := values.ParsePath(name); err == nil && !reported {
-			findings = append(findings, in.retyped(path, in.Written[name])...)
+			findings = append(findings, l.retyped(path, l.Written[name])...)
 		}
 	}
 	return findings
 }
 
-func (in *inspection) printed(text string) bool {
-	for _, output := range in.first.files {
+func (l *linter) printed(text string) bool {
+	for _, output := range l.First.Files {
 		if strings.Contains(output, text) {
 			return true
 		}
@@ -34,9 +34,9 @@ func (in *inspection) printed(text string) bool {
 }
 
 // textChange finds a string in which the trial has "written" for "read". Quantities mean the same either way.
-func (in *inspection) textChange(path values.Path, trial any, read, written string) *change {
-	given := values.Effective{Values: in.effective}.Patch(in.Values, path, trial)
-	for _, c := range in.changesBy(variation{values: given}) {
+func (l *linter) textChange(path values.Path, trial any, read, written string) *change {
+	given := values.Effective{Values: l.Effective}.Patch(l.Values, path, trial)
+	for _, c := range l.changesBy(Trial{Values: given}) {
 		before, isText := c.before.(string)
 		after, _ := c.after.(string)
 		if c.text("kind") == "Secret" && c.field[0] == "data" {
@@ -51,18 +51,18 @@ func (in *inspection) textChange(path values.Path, trial any, read, written stri
 }
 
 // exponents finds whole numbers from a million up, which templates print as 1e+06.
-func (in *inspection) exponents() []report.Finding {
+func (l *linter) exponents() []report.Finding {
 	var findings []report.Finding
-	for path, value := range values.Leaves(in.effective) {
+	for path, value := range values.Leaves(l.Effective) {
 		number, _ := value.(float64)
 		if math.Abs(number) < 1e6 || number != math.Trunc(number) || len(findings) >= maxShown {
 			continue
 		}
 		read, digits := fmt.Sprint(number), strconv.FormatFloat(number, 'f', -1, 64)
-		if !in.printed(read) && !in.inSecret(read) {
+		if !l.printed(read) && !l.inSecret(read) {
 			continue
 		}
-		if c := in.textChange(path, digits, read, digits); c != nil {
+		if c := l.textChange(path, digits, read, digits); c != nil {
 			findings = append(findings, numberFinding(c, path, report.Finding{
 				Code:    "values/large-number",
 				Message: fmt.Sprintf("%s is printed with an exponent in %s, not as a whole number", path, c.object()),
@@ -74,19 +74,19 @@ func (in *inspection) exponents() []report.Finding {
 }
 
 // retyped judges a value such as 1.10, which was written as text and read as a number.
-func (in *inspection) retyped(path values.Path, written string) []report.Finding {
-	value, _ := path.Get(in.Values)
-	standard, _ := path.Get(in.defaults())
-	_, wantsNumber := standard.(float64)
+func (l *linter) retyped(path values.Path, written string) []report.Finding {
+	value, _ := path.Get(l.Values)
+	chartDefault, _ := path.Get(l.Defaults())
+	_, wantsNumber := chartDefault.(float64)
 	read := fmt.Sprint(value)
-	word, wantsText := standard.(string)
+	word, wantsText := chartDefault.(string)
 	if _, isBoolean := value.(bool); isBoolean {
 		// Most who write yes or off mean a boolean, unless words are expected or the value ends up as text.
-		if slices.Contains([]any{true, false, "true", "false"}, standard) {
+		if slices.Contains([]any{true, false, "true", "false"}, chartDefault) {
 			return nil
 		}
-		wantsText = word != "" || amongWords(path, in.Values)
-	} else if wantsNumber && strings.HasPrefix(written, "0.") || !in.printed(read) && !in.inSecret(read) {
+		wantsText = word != "" || amongWords(path, l.Values)
+	} else if wantsNumber && strings.HasPrefix(written, "0.") || !l.printed(read) && !l.inSecret(read) {
 		return nil
 	}
 	finding := report.Finding{
@@ -94,8 +94,8 @@ func (in *inspection) retyped(path values.Path, written string) []report.Finding
 		Message: fmt.Sprintf("%s has no quotes, so Helm does not keep it as it is written", path),
 		Help:    "put it in quotes",
 	}
-	c := in.textChange(path, written, read, written)
-	if c == nil && (!wantsText || in.onlyQuantities(path, written)) {
+	c := l.textChange(path, written, read, written)
+	if c == nil && (!wantsText || l.onlyQuantities(path, written)) {
 		return nil
 	}
 	if (c == nil || c.text("kind") != "Secret") && !values.IsCredential(path) {
@@ -105,8 +105,8 @@ func (in *inspection) retyped(path values.Path, written string) []report.Finding
 }
 
 // onlyQuantities is true of a value that reaches nothing but requests and limits, where 0.50 is 0.5.
-func (in *inspection) onlyQuantities(path values.Path, written string) bool {
-	changes := in.changesBy(variation{values: values.Effective{Values: in.effective}.Patch(in.Values, path, written)})
+func (l *linter) onlyQuantities(path values.Path, written string) bool {
+	changes := l.changesBy(Trial{Values: values.Effective{Values: l.Effective}.Patch(l.Values, path, written)})
 	return len(changes) > 0 && !slices.ContainsFunc(changes, func(c change) bool { return !slices.Contains(c.field, "resources") }) || slices.Contains(path, "resources")
 }
 
@@ -118,7 +118,7 @@ func amongWords(path values.Path, tree map[string]any) bool {
 }
 
 func numberFinding(c *change, path values.Path, finding report.Finding, read string) report.Finding {
-	finding.Severity, finding.Values = report.Warning, naming(path)
+	finding.Severity, finding.Values = report.Warning, values.Naming(path)
 	if (c == nil || c.text("kind") != "Secret") && !values.IsCredential(path) {
 		finding.Values[0].Label = "becomes " + read
 	}

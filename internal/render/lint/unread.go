@@ -1,4 +1,4 @@
-package render
+package lint
 
 import (
 	"fmt"
@@ -13,30 +13,30 @@ import (
 const maxUnread = 20
 
 // unreadKeys reports the keys that no template could read, and whose renaming changes no output.
-func (in *inspection) unreadKeys(w *warnings) {
-	if len(in.Values) == 0 {
+func (l *linter) unreadKeys(result *Result) {
+	if len(l.Values) == 0 {
 		return
 	}
-	analysis, defaults := in.readers().Expanding(reads.Expandable(in.Values)), in.defaults()
-	paths := slices.DeleteFunc(analysis.Unread(in.Values, defaults), func(path values.Path) bool {
-		return in.Incidental[path.String()] || restates(path, in.Values, defaults)
+	analysis, defaults := l.Reads().Expanding(reads.Expandable(l.Values)), l.Defaults()
+	paths := slices.DeleteFunc(analysis.Unread(l.Values, defaults), func(path values.Path) bool {
+		return l.Incidental[path.String()] || restates(path, l.Values, defaults)
 	})
-	if paths = in.confirmUnread(paths); len(paths) == 0 {
+	if paths = l.confirmUnread(paths); len(paths) == 0 {
 		return
 	}
-	known := knownPaths(analysis, defaults, in.effective)
+	known := knownPaths(analysis, defaults, l.Effective)
 	for _, path := range paths[:min(len(paths), maxUnread)] {
-		value, _ := path.Get(in.Values)
+		value, _ := path.Get(l.Values)
 		guess := known.guess(path, value)
-		w.Findings = append(w.Findings, unreadKey(path, guess))
+		result.Findings = append(result.Findings, unreadKey(path, guess))
 		for _, move := range guess.moves {
-			if taken, _ := move.To.Get(in.Values); taken == nil || isMap(taken) {
-				w.Moves = append(w.Moves, [2]string{move.From.String(), move.To.String()})
+			if taken, _ := move.to.Get(l.Values); taken == nil || isMap(taken) {
+				result.Moves = append(result.Moves, [2]string{move.from.String(), move.to.String()})
 			}
 		}
 	}
 	if more := len(paths) - maxUnread; more > 0 {
-		last := &w.Findings[len(w.Findings)-1]
+		last := &result.Findings[len(result.Findings)-1]
 		last.Notes = append(last.Notes, fmt.Sprintf("%d more unread keys are not shown", more))
 	}
 }
@@ -44,8 +44,8 @@ func (in *inspection) unreadKeys(w *warnings) {
 // restates is true of a file that began as a copy of the chart's own: what it leaves as it was asks for nothing.
 func restates(path values.Path, given, defaults map[string]any) bool {
 	value, _ := path.Get(given)
-	standard, declared := path.Get(defaults)
-	return declared && values.Equal(value, standard)
+	chartDefault, declared := path.Get(defaults)
+	return declared && values.Equal(value, chartDefault)
 }
 
 func isMap(value any) bool {
@@ -55,23 +55,23 @@ func isMap(value any) bool {
 
 // confirmUnread halves the suspects until renaming a set of them leaves the output as it was.
 // If the chart does not render, the analysis stands alone: a misspelt key may be the reason.
-func (in *inspection) confirmUnread(paths []values.Path) []values.Path {
-	if len(paths) == 0 || in.first == nil {
+func (l *linter) confirmUnread(paths []values.Path) []values.Path {
+	if len(paths) == 0 || l.First == nil {
 		return paths
 	}
-	renamed := in.Values
+	renamed := l.Values
 	for _, path := range paths {
 		// Removing a key could empty its map, which a template can notice without reading the key.
 		value, _ := path.Get(renamed)
 		renamed = path[:len(path)-1].Child(fmt.Sprint(path[len(path)-1], "-renamed")).With(path.Without(renamed), value)
 	}
 	switch {
-	case in.unchangedBy(variation{values: renamed}):
+	case l.unchangedBy(Trial{Values: renamed}):
 		return paths
 	case len(paths) == 1:
 		return nil
 	}
-	return slices.Concat(in.confirmUnread(paths[:len(paths)/2]), in.confirmUnread(paths[len(paths)/2:]))
+	return slices.Concat(l.confirmUnread(paths[:len(paths)/2]), l.confirmUnread(paths[len(paths)/2:]))
 }
 
 func unreadKey(path values.Path, g guess) report.Finding {
