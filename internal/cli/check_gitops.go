@@ -61,7 +61,7 @@ func (in *checkInputs) readGitops(args []string, namespace string, read func(str
 	if err != nil {
 		return nil, err
 	}
-	file, err := gitops.Read(path, data)
+	file, err := gitops.Read(workingDirectory{}, path, data)
 	if err != nil {
 		return nil, err
 	}
@@ -70,6 +70,11 @@ func (in *checkInputs) readGitops(args []string, namespace string, read func(str
 	}
 	return file.Application(cmp.Or(args...), namespace)
 }
+
+// workingDirectory is the checkout. Unlike os.DirFS, it also opens absolute paths and those that begin with "..".
+type workingDirectory struct{}
+
+func (workingDirectory) Open(name string) (fs.File, error) { return os.Open(name) }
 
 func (in *checkInputs) openGitopsChart(cmd *cobra.Command, release *gitops.Release, request check.Request) error {
 	if in.chartName != "" {

@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/spf13/cobra"
+	"sigs.k8s.io/kustomize/kyaml/filesys"
 
 	"github.com/berth-sh/berth/internal/check"
 	"github.com/berth-sh/berth/internal/gitops"
@@ -48,7 +49,7 @@ func (in *checkInputs) manifestsRequest(cmd *cobra.Command, args []string) (chec
 
 func readManifests(name string, read func(string) ([]byte, error)) ([]byte, error) {
 	if info, err := os.Stat(name); err == nil && info.IsDir() {
-		return gitops.Kustomize(name)
+		return gitops.Kustomize(filesys.MakeFsOnDisk(), name)
 	}
 	return read(name)
 }

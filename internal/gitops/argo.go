@@ -4,8 +4,8 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"os"
-	"path/filepath"
+	"io/fs"
+	"path"
 	"slices"
 	"strings"
 
@@ -100,7 +100,7 @@ func (s *argoSource) chart(context.Context, snapshot.Source) (Chart, error) {
 	case strings.HasPrefix(s.RepoURL, "oci://") && s.Chart == "":
 		return Chart{Name: s.RepoURL, Version: s.TargetRevision}, nil
 	case s.Chart == "":
-		if _, err := os.Stat(filepath.Join(s.Path, "Chart.yaml")); err != nil {
+		if _, err := fs.Stat(s.file.checkout, path.Join(s.Path, "Chart.yaml")); err != nil {
 			return Chart{}, fmt.Errorf("%s holds no Helm chart: run this at the root of the checkout, or for other sources use --manifests %[1]s", s.Path)
 		}
 		return Chart{Name: "./" + s.Path}, nil
@@ -114,8 +114,8 @@ func (s *argoSource) chart(context.Context, snapshot.Source) (Chart, error) {
 func (s *argoSource) values(_ context.Context, _ snapshot.Source, chartFile func(string) ([]byte, error)) (*Values, error) {
 	read := func(name string) ([]byte, error) {
 		// $values/x and /x start at the root of a repository, which is taken to be the checkout.
-		if root, path, _ := strings.Cut(name, "/"); root == "" || strings.HasPrefix(root, "$") {
-			return os.ReadFile(path)
+		if root, rest, _ := strings.Cut(name, "/"); root == "" || strings.HasPrefix(root, "$") {
+			return s.file.readFromCheckout(rest)
 		}
 		return chartFile(name)
 	}

@@ -7,7 +7,10 @@ import (
 	"fmt"
 	"strings"
 
+	helmv2 "github.com/fluxcd/helm-controller/api/v2"
+	sourcev1 "github.com/fluxcd/source-controller/api/v1"
 	"go.yaml.in/yaml/v3"
+	jsonyaml "sigs.k8s.io/yaml"
 
 	"github.com/berth-sh/berth/internal/rehearse"
 	"github.com/berth-sh/berth/internal/snapshot"
@@ -15,62 +18,75 @@ import (
 )
 
 type helmRelease struct {
-	file     *File
-	Metadata struct{ Name, Namespace string }
-	Spec     struct {
-		ReleaseName      string `yaml:"releaseName"`
-		TargetNamespace  string `yaml:"targetNamespace"`
-		StorageNamespace string `yaml:"storageNamespace"`
-		MaxHistory       *int   `yaml:"maxHistory"`
-		Chart            struct {
-			Spec struct {
-				Chart, Version string
-				SourceRef      sourceRef `yaml:"sourceRef"`
-				ValuesFiles    []string  `yaml:"valuesFiles"`
-				IgnoreMissing  bool      `yaml:"ignoreMissingValuesFiles"`
-			}
-		}
-		ChartRef         *sourceRef `yaml:"chartRef"`
-		Install, Upgrade fluxAction
-		Values           yaml.Node
-		ValuesFrom       []valuesRef                          `yaml:"valuesFrom"`
-		PostRenderers    []struct{ Kustomize map[string]any } `yaml:"postRenderers"`
-	}
+	helmv2.HelmRelease
+	file *File
+	// inline is spec.values, with its place in the file.
+	inline yaml.Node
 }
 
-type sourceRef struct{ Kind, Name, Namespace string }
+// unusedFields cannot change a check. They often hold a variable, such as ${INTERVAL}, which their types would refuse.
+var unusedFields = []values.Path{
+	{"interval"}, {"timeout"}, {"suspend"}, {"dependsOn"}, {"driftDetection"}, {"test"}, {"rollback"}, {"uninstall"}, {"chart", "spec", "interval"},
+	{"install", "timeout"}, {"install", "strategy"}, {"install", "remediation"},
+	{"upgrade", "timeout"}, {"upgrade", "strategy"}, {"upgrade", "remediation"}, {"upgrade", "force"}, {"upgrade", "cleanupOnFail"},
+}
 
-type fluxAction struct {
-	CreateNamespace         bool   `yaml:"createNamespace"`
-	CRDs                    string `yaml:"crds"`
-	DisableHooks            bool   `yaml:"disableHooks"`
-	DisableSchemaValidation bool   `yaml:"disableSchemaValidation"`
-	DisableTakeOwnership    bool   `yaml:"disableTakeOwnership"`
-	DisableWait             bool   `yaml:"disableWait"`
-	PreserveValues          bool   `yaml:"preserveValues"`
+// UnmarshalYAML implements yaml.Unmarshaler.
+func (h *helmRelease) UnmarshalYAML(node *yaml.Node) error {
+	var written struct {
+		header `yaml:",inline"`
+		Spec   struct {
+			Values yaml.Node
+			Chart  struct{ Spec struct{ Version string } }
+		}
+	}
+	var object struct{ Spec map[string]any }
+	if err := cmp.Or(node.Decode(&written), convert(node, &object)); err != nil {
+		return err
+	}
+	delete(object.Spec, "values")
+	for _, field := range unusedFields {
+		object.Spec = field.Without(object.Spec)
+	}
+	if err := convert(object.Spec, &h.Spec); err != nil {
+		return err
+	}
+	h.Name, h.Namespace, h.inline = written.Metadata.Name, written.Metadata.Namespace, written.Spec.Values
+	h.Spec.Chart = cmp.Or(h.Spec.Chart, &helmv2.HelmChartTemplate{})
+	h.Spec.Chart.Spec.Version = written.Spec.Chart.Spec.Version // Without quotes, 1.10 would become 1.1.
+	return nil
+}
+
+// convert reads YAML as Kubernetes does: by JSON tags, and with yes and no for booleans.
+func convert(content, into any) error {
+	text, err := yaml.Marshal(content)
+	if err != nil {
+		return err
+	}
+	return jsonyaml.Unmarshal(text, into)
 }
 
 // HelmRelease reads the file's Flux HelmRelease, or the one of that name. One that names no namespace is in the given one.
 func (f *File) HelmRelease(name, namespace string) (*Release, error) {
 	h := &helmRelease{file: f}
-	if err := f.only("HelmRelease", name, h); err != nil {
+	if err := f.only(helmv2.HelmReleaseKind, name, h); err != nil {
 		return nil, err
 	}
-	h.Metadata.Namespace = cmp.Or(h.Metadata.Namespace, namespace)
-	install, upgrade := h.Spec.Install, h.Spec.Upgrade
+	h.Namespace = cmp.Or(h.Namespace, namespace)
+	install, upgrade := h.GetInstall(), h.GetUpgrade()
 	release := &Release{
 		Name:      h.releaseName(),
-		Namespace: cmp.Or(h.Spec.TargetNamespace, h.Metadata.Namespace),
+		Namespace: h.GetReleaseNamespace(),
 		Options: rehearse.Options{
 			CreateNamespace: install.CreateNamespace,
-			SkipCRDs:        install.CRDs == "Skip",
-			UpgradeCRDs:     strings.HasPrefix(upgrade.CRDs, "Create"),
+			SkipCRDs:        install.CRDs == helmv2.Skip,
+			UpgradeCRDs:     upgrade.CRDs == helmv2.Create || upgrade.CRDs == helmv2.CreateReplace,
 			NoHooks:         install.DisableHooks && upgrade.DisableHooks,
 			NoWait:          install.DisableWait || upgrade.DisableWait,
 			TakeOwnership:   !install.DisableTakeOwnership || !upgrade.DisableTakeOwnership,
 			// Flux applies under a manager of its own, and forces.
 			ForceConflicts: true,
-			MaxHistory:     *cmp.Or(h.Spec.MaxHistory, new(5)),
+			MaxHistory:     h.GetMaxHistory(),
 		},
 		Reuse:      values.ResetValues,
 		Variables:  "${",
@@ -89,7 +105,7 @@ func (f *File) HelmRelease(name, namespace string) (*Release, error) {
 
 // releaseName shortens a name that Helm would refuse, as Flux does.
 func (h *helmRelease) releaseName() string {
-	name := cmp.Or(h.Spec.ReleaseName, strings.TrimPrefix(h.Spec.TargetNamespace+"-"+h.Metadata.Name, "-"))
+	name := h.GetReleaseName()
 	if len(name) <= 53 {
 		return name
 	}
@@ -97,29 +113,43 @@ func (h *helmRelease) releaseName() string {
 	return fmt.Sprintf("%s-%x", name[:40], sum[:6])
 }
 
+// inCheckout is true of a source in which the chart is a path.
+func inCheckout(kind string) bool {
+	return kind == sourcev1.GitRepositoryKind || kind == sourcev1.BucketKind
+}
+
 func (h *helmRelease) chart(ctx context.Context, cluster snapshot.Source) (Chart, error) {
 	spec := h.Spec.Chart.Spec
-	ref := *cmp.Or(h.Spec.ChartRef, &spec.SourceRef)
-	if ref.Kind == "GitRepository" || ref.Kind == "Bucket" {
-		return Chart{Name: "./" + spec.Chart}, nil // a path in the checkout
+	ref := *cmp.Or(h.Spec.ChartRef, (*helmv2.CrossNamespaceSourceReference)(&spec.SourceRef))
+	if inCheckout(ref.Kind) {
+		return Chart{Name: "./" + spec.Chart}, nil
 	}
-	source, _, err := h.file.find(ctx, cluster, "source.toolkit.fluxcd.io/v1", ref.Kind, cmp.Or(ref.Namespace, h.Metadata.Namespace), ref.Name)
+	object, _, err := h.file.find(ctx, cluster, sourcev1.GroupVersion.String(), ref.Kind, cmp.Or(ref.Namespace, h.Namespace), ref.Name)
+	// These are the fields of an OCIRepository that name a chart. A HelmRepository has the first two.
+	var source struct {
+		URL      string
+		Insecure any
+		Ref      sourcev1.OCIRepositoryRef
+	}
+	if err == nil && object != nil {
+		err = convert(object.Object["spec"], &source)
+	}
 	if err != nil {
 		return Chart{}, err
 	}
-	if source == nil || text(source, "spec", "url") == "" {
+	url := strings.TrimSuffix(source.URL, "/")
+	chart := Chart{PlainHTTP: source.Insecure == true, Version: spec.Version}
+	switch {
+	case url == "":
 		return Chart{}, fmt.Errorf("no address for the chart in %s %s: add that object to %s, or name the chart with --chart", ref.Kind, ref.Name, h.file.Name)
-	}
-	url := strings.TrimSuffix(text(source, "spec", "url"), "/")
-	insecure, _ := values.Path{"spec", "insecure"}.Get(source.Object)
-	chart := Chart{Name: spec.Chart, Repo: url, Version: spec.Version, PlainHTTP: insecure == true}
-	if digest := text(source, "spec", "ref", "digest"); digest != "" {
-		chart.Name, chart.Repo = url+"@"+digest, ""
-	} else if ref.Kind == "OCIRepository" {
-		chart.Name, chart.Repo = url, ""
-		chart.Version = cmp.Or(text(source, "spec", "ref", "semver"), text(source, "spec", "ref", "tag"))
-	} else if strings.HasPrefix(url, "oci://") {
-		chart.Name, chart.Repo = url+"/"+spec.Chart, ""
+	case source.Ref.Digest != "":
+		chart.Name = url + "@" + source.Ref.Digest
+	case ref.Kind == sourcev1.OCIRepositoryKind:
+		chart.Name, chart.Version = url, cmp.Or(source.Ref.SemVer, source.Ref.Tag)
+	case strings.HasPrefix(url, "oci://"):
+		chart.Name = url + "/" + spec.Chart
+	default:
+		chart.Name, chart.Repo = spec.Chart, url
 	}
 	return chart, nil
 }

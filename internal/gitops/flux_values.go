@@ -1,15 +1,14 @@
 package gitops
 
 import (
-	"cmp"
 	"context"
 	"encoding/base64"
 	"errors"
 	"fmt"
 	"io/fs"
-	"os"
 	"strings"
 
+	helmv2 "github.com/fluxcd/helm-controller/api/v2"
 	"helm.sh/helm/v4/pkg/strvals"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
@@ -18,31 +17,24 @@ import (
 	"github.com/berth-sh/berth/internal/values"
 )
 
-type valuesRef struct {
-	Kind, Name string
-	ValuesKey  string `yaml:"valuesKey"`
-	TargetPath string `yaml:"targetPath"`
-	Optional   bool
-}
-
-func (r valuesRef) String() string { return r.Kind + " " + r.Name }
+func nameOf(ref helmv2.ValuesReference) string { return ref.Kind + " " + ref.Name }
 
 // values stacks as Flux does: the chart's extra files, whole references, inline values, and last references with a target path.
 func (h *helmRelease) values(ctx context.Context, cluster snapshot.Source, chartFile func(string) ([]byte, error)) (*Values, error) {
 	v, spec := &Values{}, h.Spec.Chart.Spec
-	if spec.SourceRef.Kind == "GitRepository" || spec.SourceRef.Kind == "Bucket" {
-		chartFile = os.ReadFile
+	if inCheckout(spec.SourceRef.Kind) {
+		chartFile = h.file.readFromCheckout
 	}
-	if err := v.addFiles(spec.ValuesFiles, chartFile, spec.IgnoreMissing); err != nil {
+	if err := v.addFiles(spec.ValuesFiles, chartFile, spec.IgnoreMissingValuesFiles); err != nil {
 		return nil, err
 	}
 	if err := h.addReferences(ctx, cluster, v, false); err != nil {
 		return nil, err
 	}
-	if err := h.file.addInline(v, &h.Spec.Values); err != nil {
+	if err := h.file.addInline(v, &h.inline); err != nil {
 		return nil, err
 	}
-	if storage := cmp.Or(h.Spec.StorageNamespace, h.Metadata.Namespace); storage != cmp.Or(h.Spec.TargetNamespace, h.Metadata.Namespace) {
+	if storage := h.GetStorageNamespace(); storage != h.GetReleaseNamespace() {
 		v.Findings = append(v.Findings, report.Finding{
 			Code: "upgrade/history-elsewhere", Severity: report.Note,
 			Message: fmt.Sprintf("Flux keeps this release's history in namespace %s, so it was checked as an install over what is there", storage),
@@ -67,12 +59,12 @@ func (h *helmRelease) addReferences(ctx context.Context, cluster snapshot.Source
 		if (ref.TargetPath != "") != targeted {
 			continue
 		}
-		object, known, err := h.file.find(ctx, cluster, "v1", ref.Kind, h.Metadata.Namespace, ref.Name)
+		object, known, err := h.file.find(ctx, cluster, "v1", ref.Kind, h.Namespace, ref.Name)
 		if err != nil {
-			return fmt.Errorf("reading the values in %s: %w", ref, err)
+			return fmt.Errorf("reading the values in %s: %w", nameOf(ref), err)
 		}
 		if !known || object != nil && (snapshot.Redacted(object) || snapshot.Withheld(object) || object.Object["sops"] != nil) {
-			v.Unchecked = append(v.Unchecked, report.Unchecked{What: "the values in " + ref.String(), Why: "its data is not readable here"})
+			v.Unchecked = append(v.Unchecked, report.Unchecked{What: "the values in " + nameOf(ref), Why: "its data is not readable here"})
 		} else if err := v.addReference(ref, object); err != nil {
 			return err
 		}
@@ -80,19 +72,19 @@ func (h *helmRelease) addReferences(ctx context.Context, cluster snapshot.Source
 	return nil
 }
 
-func (v *Values) addReference(ref valuesRef, object *unstructured.Unstructured) (err error) {
-	key := cmp.Or(ref.ValuesKey, "values.yaml")
+func (v *Values) addReference(ref helmv2.ValuesReference, object *unstructured.Unstructured) (err error) {
+	key := ref.GetValuesKey()
 	data, found := datum(object, key)
 	if !found && ref.Optional {
 		return nil
 	} else if !found {
-		return fmt.Errorf("valuesFrom needs key %s of %s, which does not exist", key, ref)
+		return fmt.Errorf("valuesFrom needs key %s of %s, which does not exist", key, nameOf(ref))
 	}
 	var layer *values.Layer
 	if ref.TargetPath == "" {
-		layer = v.addFile(ref.String(), []byte(data))
-	} else if layer, err = v.edit(ref.String(), func(into map[string]any) error { return setAt(into, ref.TargetPath, data) }); err != nil {
-		return fmt.Errorf("key %s of %s cannot be set at %s", key, ref, ref.TargetPath)
+		layer = v.addFile(nameOf(ref), []byte(data))
+	} else if layer, err = v.edit(nameOf(ref), func(into map[string]any) error { return setAt(into, ref.TargetPath, data) }); err != nil {
+		return fmt.Errorf("key %s of %s cannot be set at %s", key, nameOf(ref), ref.TargetPath)
 	}
 	if ref.Kind == "Secret" {
 		layer.Text = "" // so that no line of it is shown

@@ -4,6 +4,8 @@ package gitops
 import (
 	"context"
 	"fmt"
+	"io/fs"
+	"path"
 	"strings"
 
 	"go.yaml.in/yaml/v3"
@@ -74,12 +76,13 @@ func (v *Values) edit(name string, change func(map[string]any) error) (*values.L
 // File is a YAML file with the controller's object in it, and perhaps those that it refers to.
 type File struct {
 	Name      string
+	checkout  fs.FS
 	lines     []string
 	documents []*yaml.Node
 }
 
-// Read parses a file.
-func Read(name string, data []byte) (*File, error) {
+// Read parses a file. Its paths into a Git repository are looked for in checkout.
+func Read(checkout fs.FS, name string, data []byte) (*File, error) {
 	text, err := textfile.DecodeYAML("the file", data)
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", name, err)
@@ -88,7 +91,11 @@ func Read(name string, data []byte) (*File, error) {
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", name, err)
 	}
-	return &File{Name: name, lines: strings.Split(string(text), "\n"), documents: documents}, nil
+	return &File{Name: name, checkout: checkout, lines: strings.Split(string(text), "\n"), documents: documents}, nil
+}
+
+func (f *File) readFromCheckout(name string) ([]byte, error) {
+	return fs.ReadFile(f.checkout, path.Clean(name))
 }
 
 type header struct {
@@ -132,9 +139,4 @@ func (f *File) find(ctx context.Context, cluster snapshot.Source, apiVersion, ki
 		return nil, known, err
 	}
 	return &unstructured.Unstructured{Object: content}, true, nil
-}
-
-func text(object *unstructured.Unstructured, path ...string) string {
-	found, _, _ := unstructured.NestedString(object.Object, path...)
-	return found
 }
