@@ -16,7 +16,7 @@ import (
 type classic struct {
 	home   *url.URL
 	client *http.Client
-	index  recent[*index]
+	index  listingCache[*index]
 }
 
 func newClassic(home *url.URL, client *http.Client) *classic {

@@ -41,13 +41,13 @@ func (r storedRegistry) open() (*connection, error) {
 	if err != nil {
 		return nil, err
 	}
-	transport, err := newGuard(home, r.RegistrySettings)
+	transport, err := newAddressGuard(home, r.RegistrySettings)
 	if err != nil {
 		return nil, fault.Invalid.Fieldf("caCert", "%w", err)
 	}
 	opened := &connection{name: r.Name, updatedAt: r.updatedAt, archives: lru.New(keptArchives)}
 	if r.kind() == "classic" {
-		opened.source = newClassic(home, &http.Client{Transport: signer{home, r.credentials, transport}})
+		opened.source = newClassic(home, &http.Client{Transport: authTransport{home, r.credentials, transport}})
 	} else if opened.source, err = newOCI(home, r.Charts, r.credentials, transport); err != nil {
 		return nil, fault.Invalid.Fieldf("url", "%w", err)
 	}

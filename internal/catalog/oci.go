@@ -36,7 +36,7 @@ type oci struct {
 	registry *remote.Registry
 	// plain sends the credentials as they are, for Harbor's own API.
 	plain   *http.Client
-	listing recent[[]Chart]
+	listing listingCache[[]Chart]
 }
 
 func newOCI(home *url.URL, named []string, credentials Credentials, transport http.RoundTripper) (*oci, error) {
@@ -57,7 +57,7 @@ func newOCI(home *url.URL, named []string, credentials Credentials, transport ht
 	}
 	o := &oci{
 		home: home, prefix: strings.Trim(home.Path, "/"), named: named, registry: host,
-		plain: &http.Client{Transport: signer{home, credentials, transport}},
+		plain: &http.Client{Transport: authTransport{home, credentials, transport}},
 	}
 	o.listing.load = o.list
 	return o, nil

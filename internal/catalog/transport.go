@@ -15,14 +15,14 @@ import (
 	"time"
 )
 
-// guard keeps a registry from steering the server, through an index, a redirect or a token
+// addressGuard keeps a registry from steering the server, through an index, a redirect or a token
 // realm, into the network around it. It reaches the hosts that the admin named, and public addresses.
-type guard struct {
+type addressGuard struct {
 	named           []string
 	trusted, public *http.Transport
 }
 
-func newGuard(home *url.URL, registry RegistrySettings) (*guard, error) {
+func newAddressGuard(home *url.URL, registry RegistrySettings) (*addressGuard, error) {
 	trusted := http.DefaultTransport.(*http.Transport).Clone()
 	trusted.ResponseHeaderTimeout, trusted.MaxIdleConnsPerHost = 20*time.Second, 8
 	trusted.DialContext = (&net.Dialer{Timeout: 10 * time.Second}).DialContext
@@ -46,10 +46,10 @@ func newGuard(home *url.URL, registry RegistrySettings) (*guard, error) {
 		}
 		return requirePublic(target.Addr())
 	}}).DialContext
-	return &guard{named: append([]string{hostPort(home)}, registry.AllowedHosts...), trusted: trusted, public: public}, nil
+	return &addressGuard{named: append([]string{hostPort(home)}, registry.AllowedHosts...), trusted: trusted, public: public}, nil
 }
 
-func (g *guard) RoundTrip(request *http.Request) (*http.Response, error) {
+func (g *addressGuard) RoundTrip(request *http.Request) (*http.Response, error) {
 	if slices.ContainsFunc(g.named, func(host string) bool {
 		return strings.EqualFold(host, hostPort(request.URL)) || strings.EqualFold(host, request.URL.Hostname())
 	}) {
@@ -99,15 +99,15 @@ func hostPort(u *url.URL) string {
 	return strings.ToLower(net.JoinHostPort(u.Hostname(), port))
 }
 
-// signer adds credentials to requests for the registry's own origin. Working below the
+// authTransport adds credentials to requests for the registry's own origin. Working below the
 // client, it judges each hop of a redirect by itself.
-type signer struct {
+type authTransport struct {
 	home        *url.URL
 	credentials Credentials
 	next        http.RoundTripper
 }
 
-func (s signer) RoundTrip(request *http.Request) (*http.Response, error) {
+func (s authTransport) RoundTrip(request *http.Request) (*http.Response, error) {
 	request = request.Clone(request.Context())
 	request.Header.Set("User-Agent", "berth")
 	if request.URL.Scheme == s.home.Scheme && hostPort(request.URL) == hostPort(s.home) {

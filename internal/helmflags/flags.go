@@ -45,7 +45,7 @@ func Bind(fs *pflag.FlagSet) *Flags {
 	f.bindValues(fs)
 	f.bindChart(fs)
 	f.bindApply(fs)
-	bindInert(fs)
+	bindIgnored(fs)
 	return f
 }
 

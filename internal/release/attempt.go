@@ -41,13 +41,13 @@ func (a *attempt) run() Report {
 	a.before = slices.DeleteFunc(slices.Clone(history), func(r *v1.Release) bool { return r == own })
 	switch {
 	case own != nil && !own.Info.Status.IsPending():
-		return a.verdict(own)
+		return a.outcomeOf(own)
 	case a.Verb == Uninstall && len(history) == 0:
 		return a.uninstalled(nil)
 	case a.Verb == Uninstall && !a.Exists:
 		return Report{Outcome: Succeeded}
 	}
-	if err = a.obstacle(history, own); err == nil {
+	if err = a.checkPreconditions(history, own); err == nil {
 		a.records.resumed = own
 		err = a.act()
 	}
@@ -63,8 +63,8 @@ func (a *attempt) own(history []*v1.Release) *v1.Release {
 	return nil
 }
 
-// obstacle says why the attempt must not act.
-func (a *attempt) obstacle(history []*v1.Release, own *v1.Release) error {
+// checkPreconditions says why the attempt must not act.
+func (a *attempt) checkPreconditions(history []*v1.Release, own *v1.Release) error {
 	if a.ctx.Err() != nil || len(history) == 0 {
 		return context.Cause(a.ctx)
 	}
@@ -98,7 +98,7 @@ func (a *attempt) conclude(failure error) Report {
 	case a.Verb == Uninstall && len(history) == 0:
 		return a.uninstalled(failure)
 	case own != nil && !own.Info.Status.IsPending():
-		return a.verdict(own)
+		return a.outcomeOf(own)
 	case failure != nil:
 		return Report{Outcome: Failed, Cause: failure.Error()}
 	default:
@@ -106,7 +106,7 @@ func (a *attempt) conclude(failure error) Report {
 	}
 }
 
-func (a *attempt) verdict(own *v1.Release) Report {
+func (a *attempt) outcomeOf(own *v1.Release) Report {
 	if own.Info.Status == common.StatusFailed {
 		return Report{Outcome: Failed, Revision: own.Version, Cause: own.Info.Description}
 	}

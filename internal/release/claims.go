@@ -83,9 +83,9 @@ func (c *claims) protect(claim *unstructured.Unstructured, workloads []volume.Wo
 	})
 }
 
-// spares reports whether an object that Helm is about to delete must stay. A hook's claim cannot wait for
+// mustKeep reports whether an object that Helm is about to delete must stay. A hook's claim cannot wait for
 // the end of the operation, since the hook makes it again.
-func (c *claims) spares(info *resource.Info) bool {
+func (c *claims) mustKeep(info *resource.Info) bool {
 	switch kindOf(info) {
 	case volume.Secret:
 		return c.passwords.Has(info.Name)
@@ -96,8 +96,8 @@ func (c *claims) spares(info *resource.Info) bool {
 	return false
 }
 
-func (c *claims) withoutSpared(objects kube.ResourceList) kube.ResourceList {
-	return objects.Filter(func(info *resource.Info) bool { return !c.spares(info) })
+func (c *claims) withoutKept(objects kube.ResourceList) kube.ResourceList {
+	return objects.Filter(func(info *resource.Info) bool { return !c.mustKeep(info) })
 }
 
 func (c *claims) mayDelete(name string) bool {

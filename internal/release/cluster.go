@@ -35,16 +35,16 @@ func (c cluster) Build(manifest io.Reader, _ bool) (kube.ResourceList, error) {
 
 // Update hides from Helm the objects that it would otherwise delete, and that must stay.
 func (c cluster) Update(original, target kube.ResourceList, options ...kube.ClientUpdateOption) (*kube.Result, error) {
-	original = original.Filter(func(info *resource.Info) bool { return !c.attempt.claims.spares(info) || target.Contains(info) })
+	original = original.Filter(func(info *resource.Info) bool { return !c.attempt.claims.mustKeep(info) || target.Contains(info) })
 	if c.attempt.Verb == Stop {
-		frozen := target.Filter(isFrozen)
+		frozen := target.Filter(hasRevokedKind)
 		original, target = original.Difference(frozen), target.Difference(frozen)
 	}
 	return c.Interface.Update(original, target, options...)
 }
 
-// isFrozen is true of a custom resource whose kind the workspace has lost. It can be deleted but not changed, so a stop leaves it alone.
-func isFrozen(info *resource.Info) bool {
+// hasRevokedKind is true of a custom resource whose kind the workspace has lost. It can be deleted but not changed, so a stop leaves it alone.
+func hasRevokedKind(info *resource.Info) bool {
 	if scheme.Scheme.IsGroupRegistered(kindOf(info).Group) {
 		return false
 	}
@@ -53,7 +53,7 @@ func isFrozen(info *resource.Info) bool {
 }
 
 func (c cluster) Delete(objects kube.ResourceList, policy metav1.DeletionPropagation) (*kube.Result, []error) {
-	if objects = c.attempt.claims.withoutSpared(objects); len(objects) == 0 {
+	if objects = c.attempt.claims.withoutKept(objects); len(objects) == 0 {
 		return &kube.Result{}, nil
 	}
 	return c.Interface.Delete(objects, policy)
@@ -85,7 +85,7 @@ func (w waiter) WatchUntilReady(hook kube.ResourceList, timeout time.Duration) e
 
 // WaitForDelete replaces Helm's, which takes an object that it has not heard of yet for one that is gone.
 func (w waiter) WaitForDelete(objects kube.ResourceList, _ time.Duration) error {
-	for _, info := range w.attempt.claims.withoutSpared(objects) {
+	for _, info := range w.attempt.claims.withoutKept(objects) {
 		if err := w.attempt.awaitGone(kindOf(info).Kind+" "+info.Name, func() error {
 			_, err := resource.NewHelper(info.Client, info.Mapping).Get(info.Namespace, info.Name)
 			return err

@@ -61,7 +61,7 @@ type access struct {
 	mapper     meta.RESTMapper
 }
 
-func newAccess(kubeconfig []byte, namespace string, lease *fence, trip func(error)) (_ *access, err error) {
+func newAccess(kubeconfig []byte, namespace string, lease *fence, abort func(error)) (_ *access, err error) {
 	a := &access{}
 	if a.kubeconfig, err = clientcmd.NewClientConfigFromBytes(kubeconfig); err != nil {
 		return nil, err
@@ -77,7 +77,7 @@ func newAccess(kubeconfig []byte, namespace string, lease *fence, trip func(erro
 		return nil, err
 	}
 	allowed := strings.TrimSuffix(a.config.Host, "/") + "/api/v1/namespaces/" + namespace + "/serviceaccounts/default"
-	a.config = &rest.Config{Host: a.config.Host, QPS: -1, WarningHandler: rest.NoWarnings{}, Transport: tripwire{next: grant.Narrowing(transport), allowed: allowed, trip: trip}}
+	a.config = &rest.Config{Host: a.config.Host, QPS: -1, WarningHandler: rest.NoWarnings{}, Transport: abortingTransport{next: grant.Narrowing(transport), allowed: allowed, abort: abort}}
 	bounded := rest.CopyConfig(a.config)
 	bounded.Timeout = discoveryTimeout
 	clients, err := kube.NewClients(bounded)

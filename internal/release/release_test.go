@@ -94,7 +94,7 @@ func TestARefusalCountsOnlyFromAServerThatKnowsTheTenant(t *testing.T) {
 			}))
 			defer cluster.Close()
 			got, tripped := 0, false
-			client := http.Client{Transport: tripwire{next: cluster.Client().Transport, allowed: cluster.URL, trip: func(error) { tripped = true }}}
+			client := http.Client{Transport: abortingTransport{next: cluster.Client().Transport, allowed: cluster.URL, abort: func(error) { tripped = true }}}
 			if response, err := client.Post(cluster.URL, "text/plain", strings.NewReader("a change")); err == nil {
 				got, _ = response.StatusCode, response.Body.Close()
 			}

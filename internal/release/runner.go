@@ -39,16 +39,16 @@ func (r *Runner) Run(ctx context.Context, tenant string, request Request, orders
 	}
 	memory.Charge(ctx, process)
 	stopClosing := context.AfterFunc(ctx, process.Close)
-	var instructing sync.WaitGroup
+	var sending sync.WaitGroup
 	ended := make(chan struct{})
-	instructing.Go(func() { instruct(process, request, orders, ended) })
+	sending.Go(func() { sendOrders(process, request, orders, ended) })
 	result, err = await(process, progress)
 	close(ended)
 	// After any other outcome, Helm's goroutines may still be at work.
 	if result.Outcome != Succeeded {
 		process.Close()
 	}
-	instructing.Wait()
+	sending.Wait()
 	if stopClosing() && result.Outcome == Succeeded {
 		r.idle.Put(tenant, process, process, 0)
 	}
@@ -66,8 +66,8 @@ func networkVariables() []string {
 	})
 }
 
-// instruct ignores its errors: they mean that the worker has gone, which Receive reports.
-func instruct(process *worker.Process, request Request, orders <-chan Order, ended <-chan struct{}) {
+// sendOrders ignores its errors: they mean that the worker has gone, which Receive reports.
+func sendOrders(process *worker.Process, request Request, orders <-chan Order, ended <-chan struct{}) {
 	for err := process.Send(message{Request: &request}); err == nil; {
 		select {
 		case <-ended:

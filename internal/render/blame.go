@@ -64,8 +64,8 @@ func (t *task) rank(path values.Path) int {
 	return 1
 }
 
-// furtherRequired finds the other values that the chart requires, which Helm would name one run at a time.
-func (t *task) furtherRequired(first *pass) []report.Finding {
+// otherRequiredValues finds the other values that the chart requires, which Helm would name one run at a time.
+func (t *task) otherRequiredValues(first *pass) []report.Finding {
 	var findings []report.Finding
 	waived := map[string]bool{}
 	for p := first; p.missing != nil && len(findings) < maxShown; {

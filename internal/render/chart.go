@@ -62,22 +62,22 @@ func rawFile(c *chart.Chart, names ...string) string {
 	return ""
 }
 
-// member is a chart or subchart, under the name by which its parent knows it.
-type member struct {
+// mountedChart is a chart or subchart, under the name by which its parent knows it.
+type mountedChart struct {
 	*chart.Chart
 	// mount is where its values sit.
 	mount []string
 }
 
-// members lists the chart and every subchart, enabled or not, children before their parents.
-func members(c *chart.Chart, mount []string) []member {
-	var all []member
+// allCharts lists the chart and every subchart, enabled or not, children before their parents.
+func allCharts(c *chart.Chart, mount []string) []mountedChart {
+	var all []mountedChart
 	for _, sub := range c.Dependencies() {
 		for _, name := range aliases(c, sub) {
-			all = append(all, members(sub, append(slices.Clip(mount), name))...)
+			all = append(all, allCharts(sub, append(slices.Clip(mount), name))...)
 		}
 	}
-	return append(all, member{c, mount})
+	return append(all, mountedChart{c, mount})
 }
 
 func aliases(parent, sub *chart.Chart) []string {

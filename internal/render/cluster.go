@@ -7,8 +7,8 @@ import (
 	"github.com/berth-sh/berth/internal/values"
 )
 
-// establish adds the APIs of crds/ to the cluster's, since an install applies them before it renders.
-func (t *task) establish(crds []Object) {
+// addCRDAPIs adds the APIs of crds/ to the cluster's, since an install applies them before it renders.
+func (t *task) addCRDAPIs(crds []Object) {
 	if t.Upgrade || t.SkipCRDs {
 		return
 	}
@@ -23,12 +23,12 @@ func (t *task) establish(crds []Object) {
 		for i := range list {
 			if served, _ := (values.Path{"spec", "versions", i, "served"}).Get(crd.Content); served == true {
 				api := text("spec", "group") + "/" + text("spec", "versions", i, "name")
-				t.established = append(t.established, api, api+"/"+text("spec", "names", "kind"))
+				t.crdAPIs = append(t.crdAPIs, api, api+"/"+text("spec", "names", "kind"))
 			}
 		}
 	}
-	t.established = slices.DeleteFunc(t.established, t.capabilities.APIVersions.Has)
-	t.capabilities.APIVersions = slices.Concat(t.capabilities.APIVersions, t.established)
+	t.crdAPIs = slices.DeleteFunc(t.crdAPIs, t.capabilities.APIVersions.Has)
+	t.capabilities.APIVersions = slices.Concat(t.capabilities.APIVersions, t.crdAPIs)
 }
 
 // lookup asks the session once for each object. Templates may change what they get, so each gets a copy.
@@ -52,9 +52,9 @@ func (t *task) find(q query) (map[string]any, error) {
 	switch {
 	case !t.Lookup:
 		return nil, nil
-	case t.established.Has(kind) && q.Name == "":
+	case t.crdAPIs.Has(kind) && q.Name == "":
 		return map[string]any{"apiVersion": q.APIVersion, "kind": q.Kind + "List", "items": []any{}}, nil
-	case t.established.Has(kind):
+	case t.crdAPIs.Has(kind):
 		return nil, nil
 	}
 	reply, err := t.ask(event{Lookup: &q})

@@ -61,7 +61,7 @@ func (p *pass) explain(err error) *report.Finding {
 		finding.Notes = append(finding.Notes, fmt.Sprintf("called from %s:%d", calls[0].File, calls[0].Line))
 	}
 	if finding.Values == nil && finding.Code != "template/limit" && !p.Probe {
-		finding.Values = values.Naming(p.involved(place, expression)...)
+		finding.Values = values.Naming(p.valuesReadAt(place, expression)...)
 	}
 	if finding.Code == "template/required" && len(finding.Values) == 1 && strings.HasPrefix(expression, "required") {
 		finding.Help = "set " + finding.Values[0].Path

@@ -27,8 +27,8 @@ func (r *Result) add(findings []report.Finding) {
 	}
 }
 
-// carry adds what an upgrade does to earlier values. Where that is why the render fails, the error says so too.
-func (r *Result) carry(carried []report.Finding) {
+// addCarriedFindings adds what an upgrade does to earlier values. Where that is why the render fails, the error says so too.
+func (r *Result) addCarriedFindings(carried []report.Finding) {
 	for _, cause := range carried {
 		for i := range r.Findings {
 			if failure := &r.Findings[i]; failure.Severity == report.Error && overlap(failure.Values, cause.Values) {

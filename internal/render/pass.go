@@ -57,7 +57,7 @@ func (p *pass) execute(watched bool) (err error) {
 	c, functions := p.instrumented(watched), p.functions()
 	if watched {
 		p.watcher = p.merges.Watch(p.values(), p.foundCycle)
-		p.watcher.Generated = p.random.gave
+		p.watcher.Generated = p.random.isRecentString
 		p.watcher.Correct(p.corrections)
 		maps.Copy(functions, p.watcher.Functions())
 	}

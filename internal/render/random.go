@@ -49,8 +49,8 @@ func (r *randomSource) record(text string) string {
 	return text
 }
 
-// gave reports whether the value holds one of the latest random strings.
-func (r *randomSource) gave(value any) bool {
+// isRecentString reports whether the value holds one of the latest random strings.
+func (r *randomSource) isRecentString(value any) bool {
 	text, _ := value.(string)
 	return slices.ContainsFunc(r.Strings[max(0, len(r.Strings)-8):], func(random string) bool {
 		return strings.Contains(text, random) || strings.Contains(text, base64.StdEncoding.EncodeToString([]byte(random)))
@@ -85,7 +85,7 @@ type callCache struct{ results map[string][]reflect.Value }
 
 func newCallCache() *callCache { return &callCache{results: map[string][]reflect.Value{}} }
 
-var unseedable = []string{
+var unseedableFunctions = []string{
 	"now", "bcrypt", "htpasswd", "encryptAES", "genPrivateKey",
 	"genCA", "genCAWithKey", "genSelfSignedCert", "genSelfSignedCertWithKey", "genSignedCert", "genSignedCertWithKey",
 }
@@ -106,7 +106,7 @@ func (c *callCache) functions(standard template.FuncMap, r *randomSource) templa
 		"values":    sortedValues,
 	}
 	maps.Copy(standard, quickKeys(standard))
-	for _, name := range unseedable {
+	for _, name := range unseedableFunctions {
 		functions[name] = c.remembered(name, reflect.ValueOf(standard[name]), r)
 	}
 	return functions

@@ -15,7 +15,7 @@ import (
 
 func analyze(c *chart.Chart) *reads.Analysis {
 	var charts []reads.Chart
-	for _, m := range members(c, nil) {
+	for _, m := range allCharts(c, nil) {
 		one := reads.Chart{Mount: m.mount, Conditions: conditions(m.Chart), Templates: map[string]string{}, Expandable: reads.Expandable(m.Values)}
 		for _, file := range m.Templates {
 			one.Templates[path.Join(folder(m.mount), file.Name)] = string(file.Data)
@@ -46,7 +46,7 @@ func conditions(c *chart.Chart) [][]string {
 
 func allDefaults(c *chart.Chart) map[string]any {
 	var all map[string]any
-	for _, m := range members(c, nil) {
+	for _, m := range allCharts(c, nil) {
 		all = values.Merge(all, pathOf(m.mount).With(nil, m.Values))
 	}
 	return all
@@ -55,7 +55,7 @@ func allDefaults(c *chart.Chart) map[string]any {
 // templates gives the text of the chart's templates and its subcharts', by path.
 func (r *renderer) templates() map[string]string {
 	texts := map[string]string{}
-	for _, m := range members(r.chart, nil) {
+	for _, m := range allCharts(r.chart, nil) {
 		for _, file := range m.Templates {
 			texts[path.Join(folder(m.mount), file.Name)] = string(file.Data)
 		}
@@ -72,8 +72,8 @@ func (r *renderer) named() []string {
 	return slices.Compact(names)
 }
 
-// involved is the values that a failing action reads. A helper may serve several, of which the unset are to blame.
-func (t *task) involved(place report.Template, expression string) []values.Path {
+// valuesReadAt is the values that a failing action reads. A helper may serve several, of which the unset are to blame.
+func (t *task) valuesReadAt(place report.Template, expression string) []values.Path {
 	paths := t.readers().At(place.File, place.Line, expression, t.effective)
 	unset := slices.DeleteFunc(slices.Clone(paths), func(p values.Path) bool {
 		value, _ := p.Get(t.effective)

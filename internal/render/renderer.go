@@ -69,7 +69,7 @@ func serve(conn *worker.Conn) error {
 
 func (r *renderer) description() *loaded {
 	description := &loaded{Chart: describe(r.chart)}
-	for _, m := range members(r.chart, nil) {
+	for _, m := range allCharts(r.chart, nil) {
 		if len(m.mount) > 0 {
 			description.Subcharts = append(description.Subcharts, subchart{m.mount, rawFile(m.Chart, "values.yaml"), m.Values})
 		}

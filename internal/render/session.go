@@ -89,8 +89,8 @@ func (s *Session) Close() {
 	}
 }
 
-// held is roughly what the session keeps in this process: the archive, and each chart's defaults as text and as a tree.
-func (s *Session) held() int64 {
+// memorySize is roughly what the session keeps in this process: the archive, and each chart's defaults as text and as a tree.
+func (s *Session) memorySize() int64 {
 	size := len(s.source.Archive)
 	for _, layer := range s.defaults {
 		size += 16 * len(layer.Text)

@@ -43,7 +43,7 @@ func (s *Sessions) Acquire(tenant string, source Source) *Session {
 	session.fresh, session.busy = true, nil
 	session.release = func() {
 		if session.process != nil {
-			s.idle.Put(key, session.process, session, session.held())
+			s.idle.Put(key, session.process, session, session.memorySize())
 			s.startSpare()
 		}
 	}

@@ -18,8 +18,8 @@ type task struct {
 	job
 	capabilities *common.Capabilities
 	lookups      map[query]map[string]any
-	// established is the APIs that the chart's own CRDs add.
-	established common.VersionSet
+	// crdAPIs is the APIs that the chart's own CRDs add.
+	crdAPIs common.VersionSet
 
 	// effective is the values before any template changed them.
 	effective map[string]any
@@ -58,7 +58,7 @@ func (t *task) outcome() *outcome {
 	if o.CRDs, failure = t.crds(p.chart); failure != nil {
 		o.Findings = append(o.Findings, *failure)
 	}
-	if t.establish(o.CRDs); t.Probe {
+	if t.addCRDAPIs(o.CRDs); t.Probe {
 		o.CRDs = nil
 	}
 	if !t.SkipSchema {
@@ -119,7 +119,7 @@ func (t *task) run(p *pass) (*pass, []report.Finding) {
 	}
 	failures := []report.Finding{*p.explain(err)}
 	if t.Warn {
-		failures = append(failures, t.furtherRequired(p)...)
+		failures = append(failures, t.otherRequiredValues(p)...)
 	}
 	return nil, failures
 }

@@ -67,7 +67,7 @@ func (t *task) warnings() *lint.Result {
 		Namespace: t.Namespace, Values: t.Values, Effective: t.effective,
 		Written: t.Written, Incidental: t.Incidental, Blank: t.Blank,
 		Defaults: t.defaults, Templates: t.templates, Reads: t.readers,
-		ValuesAt: func(place report.Template) []values.Path { return t.involved(place, "") },
+		ValuesAt: func(place report.Template) []values.Path { return t.valuesReadAt(place, "") },
 		LookedUp: func(q query) bool { _, asked := t.lookups[q]; return asked },
 		Render:   t.startTrials().render, Parse: t.parsed.parseAll,
 	}

@@ -34,11 +34,11 @@ func (l *Live) readAutoscaler(r *reading) error {
 	return nil
 }
 
-func (l *Live) watchAutoscaler(ctx context.Context) *feed {
+func (l *Live) watchAutoscaler(ctx context.Context) *trackedInformer {
 	client := l.dynamic.Resource(corev1.SchemeGroupVersion.WithResource("configmaps")).Namespace(metav1.NamespaceSystem)
 	keep := func(status *unstructured.Unstructured) *unstructured.Unstructured {
 		delete(status.Object, "data")
 		return status
 	}
-	return startFeed(ctx, ConfigMap, listWatcher[*unstructured.UnstructuredList](client), "metadata.name="+autoscalerStatus, cache.Indexers{}, keep, func(*unstructured.Unstructured) {})
+	return startInformer(ctx, ConfigMap, listWatcher[*unstructured.UnstructuredList](client), "metadata.name="+autoscalerStatus, cache.Indexers{}, keep, func(*unstructured.Unstructured) {})
 }

@@ -79,15 +79,15 @@ func (l *Live) ReadAll(ctx context.Context, namespace string) (*Snapshot, error)
 		return nil, err
 	}
 	for _, kind := range r.apis.listable {
-		if !base.Knows(kind, namespace) && !slices.Contains(noise, kind) && kind.Group != "metrics.k8s.io" {
+		if !base.Knows(kind, namespace) && !slices.Contains(volatileKinds, kind) && kind.Group != "metrics.k8s.io" {
 			r.list(l, scope{kind, namespace})
 		}
 	}
 	return r.finish()
 }
 
-// noise changes by the second, or is held elsewhere in a snapshot, and no chart ships it.
-var noise = parseKinds(`
+// volatileKinds change by the second, or are held elsewhere in a snapshot, and no chart ships them.
+var volatileKinds = parseKinds(`
 	Node Event Event.events.k8s.io ComponentStatus IPAddress.networking.k8s.io
 	VolumeAttachment.storage.k8s.io CertificateSigningRequest.certificates.k8s.io`)
 

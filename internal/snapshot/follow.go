@@ -43,18 +43,18 @@ func (w *Watcher) Follow(tenant *rest.Config, namespace string) (*Followed, erro
 	}
 	watches, err := w.follower(tenant, namespace)
 	if watches != nil {
-		view.shortcut = &shortcut{follower: watches, served: map[*meta.RESTMapping]map[string]string{}}
+		view.followerRead = &followerRead{follower: watches, served: map[*meta.RESTMapping]map[string]string{}}
 	}
 	return &Followed{view}, err
 }
 
 // Current lists what the watches answered, and reports whether they were right.
 func (f *Followed) Current(ctx context.Context) (bool, error) {
-	if f.shortcut == nil {
+	if f.followerRead == nil {
 		return true, nil
 	}
-	for mapping, served := range f.shortcut.served {
-		listed, err := listAll(ctx, f.resource(mapping, f.shortcut.namespace).List, "", trimmer(scope{}))
+	for mapping, served := range f.followerRead.served {
+		listed, err := listAll(ctx, f.resource(mapping, f.followerRead.namespace).List, "", trimmer(scope{}))
 		if err != nil || !maps.Equal(served, versionsOf(listed)) {
 			return false, err
 		}
@@ -109,8 +109,8 @@ func (f *follower) objects(mapping *meta.RESTMapping) (objects []*unstructured.U
 	return objects, true
 }
 
-// shortcut is one check's use of a follower.
-type shortcut struct {
+// followerRead is one check's use of a follower.
+type followerRead struct {
 	*follower
 	mu sync.Mutex
 	// served holds the resourceVersion of each object that came from a watch.
@@ -119,7 +119,7 @@ type shortcut struct {
 
 // list reads a scope, from a watch where there is one.
 func (l *Live) list(ctx context.Context, mapping *meta.RESTMapping, where scope) ([]*unstructured.Unstructured, error) {
-	s := l.shortcut
+	s := l.followerRead
 	followed := s != nil && where.namespace == s.namespace
 	if followed {
 		if objects, ok := s.objects(mapping); ok {

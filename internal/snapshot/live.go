@@ -27,8 +27,8 @@ type Live struct {
 	core    typedcore.CoreV1Interface
 	dynamic dynamic.Interface
 	apis    *apiCache
-	// shortcut is set by Watcher.Follow alone.
-	shortcut *shortcut
+	// followerRead is set by Watcher.Follow alone.
+	followerRead *followerRead
 }
 
 // Connect prepares to read a cluster; it sends no request yet.

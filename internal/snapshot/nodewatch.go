@@ -19,7 +19,7 @@ const nodeIndex = "node"
 
 // nodeWatch keeps the nodes' state between checks, and rebuilds only the nodes that events touched.
 type nodeWatch struct {
-	nodes, pods *feed
+	nodes, pods *trackedInformer
 	// siblings holds one pod per controller, whose contents its replicas share.
 	siblings *lru.Cache
 
@@ -30,16 +30,16 @@ type nodeWatch struct {
 
 func watchNodes(ctx context.Context, core typedcore.CoreV1Interface) *nodeWatch {
 	n := &nodeWatch{dirty: sets.New[string](), siblings: lru.New(20_000)}
-	n.nodes = startFeed(ctx, Node, core.Nodes(), "", cache.Indexers{}, trimNode, func(node *corev1.Node) { n.touch(node.Name) })
+	n.nodes = startInformer(ctx, Node, core.Nodes(), "", cache.Indexers{}, trimNode, func(node *corev1.Node) { n.markChanged(node.Name) })
 	indexers := cache.Indexers{
 		nodeIndex:            func(pod any) ([]string, error) { return []string{pod.(*corev1.Pod).Spec.NodeName}, nil },
 		cache.NamespaceIndex: cache.MetaNamespaceIndexFunc,
 	}
-	n.pods = startFeed(ctx, Pod, core.Pods(""), unfinished, indexers, n.compact, func(pod *corev1.Pod) { n.touch(pod.Spec.NodeName) })
+	n.pods = startInformer(ctx, Pod, core.Pods(""), unfinished, indexers, n.compact, func(pod *corev1.Pod) { n.markChanged(pod.Spec.NodeName) })
 	return n
 }
 
-func (n *nodeWatch) touch(node string) {
+func (n *nodeWatch) markChanged(node string) {
 	n.mu.Lock()
 	defer n.mu.Unlock()
 	n.dirty.Insert(node)

@@ -23,7 +23,7 @@ type Watcher struct {
 
 	mu         sync.Mutex
 	nodes      *nodeWatch
-	autoscaler *feed
+	autoscaler *trackedInformer
 	kinds      map[schema.GroupKind]*kindWatch
 	// followers are by namespace.
 	followers map[string]*follower
@@ -76,13 +76,13 @@ func (w *Watcher) Cluster(ctx context.Context) (*Snapshot, error) {
 }
 
 // start begins the watches that do not run yet, and returns all of them.
-func (w *Watcher) start(served *apis) []*feed {
+func (w *Watcher) start(served *apis) []*trackedInformer {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	if w.nodes == nil {
 		w.nodes, w.autoscaler = watchNodes(w.ctx, w.live.core), w.live.watchAutoscaler(w.ctx)
 	}
-	feeds := []*feed{w.nodes.nodes, w.nodes.pods, w.autoscaler}
+	feeds := []*trackedInformer{w.nodes.nodes, w.nodes.pods, w.autoscaler}
 	for _, kind := range clusterKinds {
 		mapping, err := served.mapper.RESTMapping(kind)
 		if err != nil {
@@ -91,12 +91,12 @@ func (w *Watcher) start(served *apis) []*feed {
 		if w.kinds[kind] == nil {
 			w.kinds[kind] = watchKind(w.ctx, scope{kind: kind}, w.live.resource(mapping, ""))
 		}
-		feeds = append(feeds, w.kinds[kind].feed)
+		feeds = append(feeds, w.kinds[kind].trackedInformer)
 	}
 	return feeds
 }
 
-func (w *Watcher) assemble(served *apis, feeds []*feed) *Snapshot {
+func (w *Watcher) assemble(served *apis, feeds []*trackedInformer) *Snapshot {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	s := Empty()
@@ -133,7 +133,7 @@ func (w *Watcher) assemble(served *apis, feeds []*feed) *Snapshot {
 
 // kindWatch indexes one kind's objects again only after they have changed.
 type kindWatch struct {
-	*feed
+	*trackedInformer
 	mu   sync.Mutex
 	held byNamespace
 }
@@ -152,7 +152,7 @@ func (k *kindWatch) current() byNamespace {
 
 func watchKind(ctx context.Context, where scope, client listWatcher[*unstructured.UnstructuredList]) *kindWatch {
 	k := &kindWatch{}
-	k.feed = startFeed(ctx, where.kind, client, "", cache.Indexers{}, trimmer(where), func(*unstructured.Unstructured) {
+	k.trackedInformer = startInformer(ctx, where.kind, client, "", cache.Indexers{}, trimmer(where), func(*unstructured.Unstructured) {
 		k.mu.Lock()
 		defer k.mu.Unlock()
 		k.held = nil

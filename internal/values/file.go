@@ -58,7 +58,7 @@ func Parse(name string, data []byte) (*Layer, []report.Finding) {
 			Help:    "start each further document with a line of ---",
 		})
 	}
-	return layer, capped(outline.findings)
+	return layer, limitFindings(outline.findings)
 }
 
 var aliasLike = regexp.MustCompile(`\*[\w-]`)

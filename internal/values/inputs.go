@@ -25,7 +25,7 @@ func (in Inputs) Load() (Stack, []report.Finding) {
 	for _, path := range conflicts(lower.Values, upper.Values) {
 		findings = append(findings, in.conflict(path, lower, upper))
 	}
-	return Stack{}.With(lower).With(upper), capped(findings)
+	return Stack{}.With(lower).With(upper), limitFindings(findings)
 }
 
 func parseJSON(name string, data []byte) (*Layer, []report.Finding) {

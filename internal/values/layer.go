@@ -111,5 +111,5 @@ type Origin struct {
 }
 
 func (o Origin) cite(path Path) report.Value {
-	return report.Value{Path: path.String(), Value: discreet(path, o.Value), Layer: o.Layer, Line: o.Line, Column: o.Column}
+	return report.Value{Path: path.String(), Value: hideCredential(path, o.Value), Layer: o.Layer, Line: o.Line, Column: o.Column}
 }

@@ -114,7 +114,7 @@ func tooLarge(name string, limit error) []report.Finding {
 	}}
 }
 
-func capped(findings []report.Finding) []report.Finding {
+func limitFindings(findings []report.Finding) []report.Finding {
 	var kept []report.Finding
 	counts, last := map[report.Code]int{}, map[report.Code]int{}
 	for _, finding := range findings {

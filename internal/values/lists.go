@@ -23,7 +23,7 @@ func (s Stack) replacedLists() []report.Finding {
 			}
 		}
 	}
-	return capped(findings)
+	return limitFindings(findings)
 }
 
 // ReplacedLists does the same for the lists of the chart, the preset and the earlier revision. To replace
@@ -47,7 +47,7 @@ func (e Effective) ReplacedLists() []report.Finding {
 			findings = append(findings, replacedList(path, first, lower, old, list))
 		}
 	}
-	return capped(findings)
+	return limitFindings(findings)
 }
 
 // listBelow is the list, if it is one, that the highest of the layers has at the path.

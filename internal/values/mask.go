@@ -25,22 +25,22 @@ func MayBeSecret(value any) bool {
 	return value != nil && !isSwitch && !plainAmount.MatchString(fmt.Sprint(value))
 }
 
-// discreet hides what its key calls a credential. A finding about a key that never reached a
+// hideCredential hides what its key calls a credential. A finding about a key that never reached a
 // Secret has nothing better to go by.
-func discreet(path Path, value any) any {
+func hideCredential(path Path, value any) any {
 	switch value := value.(type) {
 	case nil, bool:
 		return value
 	case map[string]any:
 		table := make(map[string]any, len(value))
 		for key, child := range value {
-			table[key] = discreet(Path{key}, child)
+			table[key] = hideCredential(Path{key}, child)
 		}
 		return table
 	case []any:
 		list := make([]any, len(value))
 		for i, item := range value {
-			list[i] = discreet(path, item)
+			list[i] = hideCredential(path, item)
 		}
 		return list
 	}

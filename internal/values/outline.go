@@ -19,13 +19,13 @@ type outline struct {
 	name     string
 	marks    map[string]mark
 	findings []report.Finding
-	// judged keeps a node that aliases repeat from being reported again.
-	judged map[*yaml.Node]bool
+	// checked keeps a node that aliases repeat from being reported again.
+	checked map[*yaml.Node]bool
 }
 
 // outlineOf needs documents that passed measure.
 func outlineOf(name string, documents []*yaml.Node) *outline {
-	o := &outline{name: name, marks: map[string]mark{}, judged: map[*yaml.Node]bool{}}
+	o := &outline{name: name, marks: map[string]mark{}, checked: map[*yaml.Node]bool{}}
 	for _, document := range documents {
 		o.visit(nil, document, document)
 	}
@@ -54,7 +54,7 @@ func (o *outline) visit(path Path, key, node *yaml.Node) bool {
 		if node.Style == 0 && (node.Tag == "!!int" || node.Tag == "!!float" || isBooleanWord(node.Value)) {
 			at.written = node.Value
 		}
-		o.judgeSpaces(node)
+		o.checkSpaces(node)
 	}
 	o.marks[path.String()] = at
 	return at.anchored
@@ -66,25 +66,25 @@ func (o *outline) visitMapping(path Path, node *yaml.Node) (anchored bool) {
 		key, value := pair[0], pair[1]
 		if key.Tag == "!!merge" {
 			o.visitMerged(path, resolved(value))
-			if !merged && !o.judged[node] {
-				o.judgeMerge(path, key, seen)
+			if !merged && !o.checked[node] {
+				o.checkMerge(path, key, seen)
 			}
 			merged = true
 			continue
 		}
 		name := keyAsRead(resolved(key))
-		if !o.judged[node] {
-			o.judgeKey(path, name, key, seen[name])
+		if !o.checked[node] {
+			o.checkKey(path, name, key, seen[name])
 		}
 		seen[name] = key
 		anchored = o.visit(path.Child(name), key, value) || anchored
 	}
-	o.judged[node] = true
+	o.checked[node] = true
 	return anchored
 }
 
-// judgeMerge warns of keys above a "<<" that has them too. YAML lets them win, but Helm's parser does not.
-func (o *outline) judgeMerge(parent Path, merge *yaml.Node, above map[string]*yaml.Node) {
+// checkMerge warns of keys above a "<<" that has them too. YAML lets them win, but Helm's parser does not.
+func (o *outline) checkMerge(parent Path, merge *yaml.Node, above map[string]*yaml.Node) {
 	for _, name := range slices.Sorted(maps.Keys(above)) {
 		path, key := parent.Child(name), above[name]
 		if at := o.marks[path.String()]; at.keyLine != key.Line || at.keyColumn != key.Column {
@@ -132,8 +132,8 @@ func keyAsRead(key *yaml.Node) string {
 	return key.Value
 }
 
-func (o *outline) judgeKey(parent Path, name string, key, earlier *yaml.Node) {
-	o.judgeSpaces(key)
+func (o *outline) checkKey(parent Path, name string, key, earlier *yaml.Node) {
+	o.checkSpaces(key)
 	path := parent.Child(name)
 	if written := resolved(key).Value; name != written {
 		o.findings = append(o.findings, report.Finding{
@@ -154,12 +154,12 @@ func (o *outline) judgeKey(parent Path, name string, key, earlier *yaml.Node) {
 	}
 }
 
-// judgeSpaces finds non-breaking spaces that were meant as layout, which YAML reads as part of the text.
-func (o *outline) judgeSpaces(node *yaml.Node) {
-	if node.Style != 0 || o.judged[node] || !textfile.HasNonBreakingLayout(node.Value) {
+// checkSpaces finds non-breaking spaces that were meant as layout, which YAML reads as part of the text.
+func (o *outline) checkSpaces(node *yaml.Node) {
+	if node.Style != 0 || o.checked[node] || !textfile.HasNonBreakingLayout(node.Value) {
 		return
 	}
-	o.judged[node] = true
+	o.checked[node] = true
 	finding := unreadable(o.name, textfile.Fault{Line: node.Line, Layout: textfile.NonBreakingSpaces})[0]
 	finding.Severity = report.Warning
 	finding.Notes = []string{"Helm reads them as part of the text, so this line does not set the value that it seems to"}

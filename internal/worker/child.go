@@ -41,7 +41,7 @@ func serve(work func(*Conn) error) error {
 		explain: func(err error) error { return err },
 	}
 	os.Stdout = os.Stderr // A library's stray print must not pass for a message.
-	var t terms
+	var t settings
 	if err := conn.Receive(&t); err != nil {
 		return err
 	}
@@ -51,7 +51,7 @@ func serve(work func(*Conn) error) error {
 	return work(conn)
 }
 
-func (t terms) accept() error {
+func (t settings) accept() error {
 	for _, variable := range t.Env {
 		name, value, _ := strings.Cut(variable, "=")
 		if err := os.Setenv(name, value); err != nil {

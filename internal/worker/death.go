@@ -54,22 +54,22 @@ func (d *Death) Error() string { return d.Detail }
 func (d *Death) Unwrap() error { return d.err }
 
 // diagnose reads the cause from how the process exited and from what the runtime last said.
-func diagnose(state *os.ProcessState, said string, limits Limits) *Death {
+func diagnose(state *os.ProcessState, reason string, limits Limits) *Death {
 	switch status := state.ExitCode(); {
 	case status == exitFailed:
-		return &Death{Cause: Failed, Detail: strings.TrimPrefix(said, failurePrefix)}
-	case strings.Contains(said, "stack overflow"):
+		return &Death{Cause: Failed, Detail: strings.TrimPrefix(reason, failurePrefix)}
+	case strings.Contains(reason, "stack overflow"):
 		return &Death{Cause: StackOverflow, Detail: fmt.Sprintf("the worker's calls nested deeper than %d MiB of stack", limits.Stack>>20)}
-	case status == exitMemory, strings.Contains(said, "out of memory"), strings.Contains(said, "cannot allocate memory"):
+	case status == exitMemory, strings.Contains(reason, "out of memory"), strings.Contains(reason, "cannot allocate memory"):
 		return &Death{Cause: OutOfMemory, Detail: fmt.Sprintf("the worker needed more than %d MiB of memory", limits.Memory>>20)}
-	case said != "":
-		return &Death{Cause: Crashed, Detail: "the worker crashed: " + said}
+	case reason != "":
+		return &Death{Cause: Crashed, Detail: "the worker crashed: " + reason}
 	}
 	return &Death{Cause: Crashed, Detail: "the worker ended unexpectedly: " + state.String(), Signaled: !state.Exited()}
 }
 
-// lastWords reads a worker's standard error to its end, and keeps only the line that says why it ends.
-func lastWords(stderr io.Reader) (reason string) {
+// exitReason reads a worker's standard error to its end, and keeps only the line that says why it ends.
+func exitReason(stderr io.Reader) (reason string) {
 	in := bufio.NewReaderSize(stderr, maxDetail)
 	for {
 		line, _, err := in.ReadLine()

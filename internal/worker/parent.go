@@ -28,8 +28,8 @@ type Process struct {
 	largest atomic.Int64
 }
 
-// terms are the first message to a worker.
-type terms struct {
+// settings are the first message to a worker.
+type settings struct {
 	Limits Limits
 	Env    []string
 }
@@ -50,7 +50,7 @@ func Start(ctx context.Context, name string, limits Limits, env ...string) (*Pro
 	}
 	p := &Process{child: child, limits: limits.withDefaults()}
 	p.supervise(ctx)
-	if err := p.Send(terms{p.limits, env}); err != nil {
+	if err := p.Send(settings{p.limits, env}); err != nil {
 		p.Close()
 		return nil, fmt.Errorf("starting the %s worker: %w", name, err)
 	}
@@ -64,13 +64,13 @@ func (p *Process) supervise(ctx context.Context) {
 		timer := time.AfterFunc(p.limits.Time, func() { p.Expire(p.limits.Time) })
 		context.AfterFunc(ctx, func() { timer.Stop() })
 	}
-	said := make(chan string, 1)
-	go func() { said <- lastWords(p.child.Stderr) }()
+	reason := make(chan string, 1)
+	go func() { reason <- exitReason(p.child.Stderr) }()
 	in := bufio.NewReader(p.child.Stdout)
 	p.out = p.child.Stdin
 	p.next = func() ([]byte, error) { return p.receive(in) }
 	p.explain = func(error) error { return p.wait() }
-	p.wait = sync.OnceValue(func() error { return p.reap(ctx, said) })
+	p.wait = sync.OnceValue(func() error { return p.reap(ctx, reason) })
 }
 
 func (p *Process) receive(in io.Reader) ([]byte, error) {
@@ -85,7 +85,7 @@ func (p *Process) receive(in io.Reader) ([]byte, error) {
 	return data, nil
 }
 
-func (p *Process) reap(ctx context.Context, said <-chan string) error {
+func (p *Process) reap(ctx context.Context, reason <-chan string) error {
 	defer p.kill(nil)
 	state, err := p.child.Wait()
 	if err != nil {
@@ -100,7 +100,7 @@ func (p *Process) reap(ctx context.Context, said <-chan string) error {
 	case cause != nil:
 		death = &Death{Cause: Canceled, Detail: "the worker was stopped: " + cause.Error(), err: cause}
 	default:
-		death = diagnose(state, <-said, p.limits)
+		death = diagnose(state, <-reason, p.limits)
 	}
 	death.CPU = state.UserTime() + state.SystemTime()
 	return death

@@ -59,7 +59,7 @@ func (k known) guess(path values.Path, value any) guess {
 	if moves := k.unwrapped(path, value); moves != nil && len(k.closest(path, value, respelt)) == 0 {
 		return guess{moves: moves, advice: fmt.Sprintf("remove the level %s: the chart reads %s, not %s", name, moves[0].to, moves[0].from)}
 	}
-	for _, measure := range []likeness{respelt, displaced, sameStem} {
+	for _, measure := range []distanceFunc{respelt, displaced, sameStem} {
 		if meant := k.closest(path, value, measure); len(meant) == 1 {
 			return guess{meant: meant, moves: []move{{from: path, to: meant[0]}}}
 		} else if len(meant) > 1 {
@@ -67,7 +67,7 @@ func (k known) guess(path values.Path, value any) guess {
 		}
 	}
 	// These may be another feature's, so they are worth a word but not a move.
-	for _, measure := range []likeness{k.holdsSame(value), sameName} {
+	for _, measure := range []distanceFunc{k.holdsSame(value), sameName} {
 		if meant := k.closest(path, value, measure); len(meant) > 0 && len(meant) <= 2 && name != "enabled" {
 			return guess{meant: meant}
 		}
@@ -76,7 +76,7 @@ func (k known) guess(path values.Path, value any) guess {
 }
 
 // holdsSame finds a block under another name by its keys, as for a subchart that has an alias.
-func (k known) holdsSame(value any) likeness {
+func (k known) holdsSame(value any) distanceFunc {
 	table, _ := value.(map[string]any)
 	telling := len(table) > 1 || len(table) == 1 && table["enabled"] == nil
 	return func(written, other values.Path) (int, bool) {
@@ -110,10 +110,10 @@ func (k known) unwrapped(path values.Path, value any) []move {
 	return moves
 }
 
-// likeness is the distance from a written path to a known one, if they are alike at all.
-type likeness func(written, other values.Path) (distance int, alike bool)
+// distanceFunc is the distance from a written path to a known one, if they are alike at all.
+type distanceFunc func(written, other values.Path) (distance int, alike bool)
 
-func (k known) closest(path values.Path, value any, measure likeness) []values.Path {
+func (k known) closest(path values.Path, value any, measure distanceFunc) []values.Path {
 	var best []values.Path
 	least := 0
 	for _, other := range k.paths {

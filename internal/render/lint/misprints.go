@@ -28,15 +28,15 @@ func (l *linter) misprints() []report.Finding {
 		if len(printed) <= len("[]") || !l.printed(printed) {
 			continue
 		}
-		if c := l.holding(printed); c != nil && len(findings) < maxShown {
+		if c := l.fieldContaining(printed); c != nil && len(findings) < maxShown {
 			findings = append(findings, misprint(*c, path, printed))
 		}
 	}
 	return findings
 }
 
-// holding finds a string of the output that holds text.
-func (l *linter) holding(text string) *change {
+// fieldContaining finds a string of the output that holds text.
+func (l *linter) fieldContaining(text string) *change {
 	for _, o := range l.Objects {
 		for field, value := range values.Leaves(o.Content) {
 			if content, _ := value.(string); strings.Contains(content, text) {

@@ -50,8 +50,8 @@ func (l *linter) randomWarnings() []report.Finding {
 	return findings
 }
 
-// lasting is the objects that stay with the release, and that an upgrade applies again.
-func (l *linter) lasting() []Object {
+// persistentObjects is the objects that stay with the release, and that an upgrade applies again.
+func (l *linter) persistentObjects() []Object {
 	objects := slices.Clone(l.Objects)
 	for _, hook := range l.Hooks {
 		upgrades := slices.Contains(hook.Hook.Events, release.HookPreUpgrade) || slices.Contains(hook.Hook.Events, release.HookPostUpgrade)
@@ -62,9 +62,9 @@ func (l *linter) lasting() []Object {
 	return objects
 }
 
-// freshSecrets is the Secrets whose old contents the chart does not ask for.
-func (l *linter) freshSecrets() []Object {
-	return slices.DeleteFunc(l.lasting(), func(o Object) bool {
+// secretsWithoutLookup is the Secrets whose old contents the chart does not ask for.
+func (l *linter) secretsWithoutLookup() []Object {
+	return slices.DeleteFunc(l.persistentObjects(), func(o Object) bool {
 		return l.LookedUp(l.queryFor(o)) || o.text("kind") != "Secret"
 	})
 }
@@ -86,8 +86,8 @@ func (l *linter) randomMayReachObjects() bool {
 	if len(generated) == 0 || len(l.First.Files) <= fewFiles {
 		return len(generated) > 0
 	}
-	for _, secret := range l.freshSecrets() {
-		if random.Files[secret.File] || slices.ContainsFunc(generated, func(text string) bool { return holds(secret, text) }) {
+	for _, secret := range l.secretsWithoutLookup() {
+		if random.Files[secret.File] || slices.ContainsFunc(generated, func(text string) bool { return secretContains(secret, text) }) {
 			return true
 		}
 	}
@@ -127,7 +127,7 @@ func (l *linter) matters(c change) bool {
 		return false
 	}
 	isHook := c.text("metadata", "annotations", release.HookAnnotation) != ""
-	return !isHook || slices.ContainsFunc(l.lasting(), func(o Object) bool { return *o.object() == *c.object() })
+	return !isHook || slices.ContainsFunc(l.persistentObjects(), func(o Object) bool { return *o.object() == *c.object() })
 }
 
 func (l *linter) random(changes []change) report.Finding {
@@ -183,8 +183,8 @@ func (l *linter) regenerated() []report.Finding {
 	if l.First.Random.Keys == 0 {
 		return nil
 	}
-	for _, secret := range l.freshSecrets() {
-		if holds(secret, "PRIVATE KEY-----") {
+	for _, secret := range l.secretsWithoutLookup() {
+		if secretContains(secret, "PRIVATE KEY-----") {
 			return []report.Finding{{
 				Code: "template/random", Severity: report.Note,
 				Message:  fmt.Sprintf("%s gets a new key or certificate on each upgrade", secret.object()),
@@ -198,10 +198,10 @@ func (l *linter) regenerated() []report.Finding {
 
 // inSecret looks for text that base64 hides in the output.
 func (l *linter) inSecret(text string) bool {
-	return slices.ContainsFunc(l.Objects, func(o Object) bool { return o.text("kind") == "Secret" && holds(o, text) })
+	return slices.ContainsFunc(l.Objects, func(o Object) bool { return o.text("kind") == "Secret" && secretContains(o, text) })
 }
 
-func holds(secret Object, text string) bool {
+func secretContains(secret Object, text string) bool {
 	data, _ := secret.Content["data"].(map[string]any)
 	for key := range data {
 		if strings.Contains(decodeBase64(secret.text("data", key)), text) {

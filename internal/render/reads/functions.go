@@ -63,11 +63,11 @@ func (f *frame) call(name string, arguments []argument) *shape {
 		fallback := max(len(arguments)-2, 0)
 		return f.union(f.index(last.shape, arguments[:fallback]), arguments[fallback].shape)
 	case "set":
-		f.lose(f.all(rest))
+		f.markEscaped(f.all(rest))
 		return f.change(first, f.dict(rest))
 	case "merge", "mergeoverwrite":
 		if _, fresh := first.node.(*parse.PipeNode); !fresh && first.shape != nil && len(first.shape.keys) > 0 {
-			f.lose(f.all(rest)) // They can now be read under the first's name.
+			f.markEscaped(f.all(rest)) // They can now be read under the first's name.
 		}
 		return f.change(first, f.all(rest))
 	case "include":
@@ -115,10 +115,10 @@ func (f *frame) change(target argument, added *shape) *shape {
 		if len(node.Ident) == 1 {
 			f.widen(node.Ident[0], added)
 		} else {
-			f.lose(added)
+			f.markEscaped(added)
 		}
 	case *parse.FieldNode, *parse.ChainNode:
-		f.lose(added)
+		f.markEscaped(added)
 	}
 	return f.union(target.shape, added)
 }
@@ -128,7 +128,7 @@ func (f *frame) includeCall(name argument, dot *shape) {
 		f.include(text, dot)
 		return
 	}
-	f.lose(dot)
+	f.markEscaped(dot)
 	// A name made from .Template.BasePath is a file, and every file is walked anyway.
 	f.computedNames = f.computedNames || !strings.Contains(name.node.String(), "BasePath")
 }
@@ -136,7 +136,7 @@ func (f *frame) includeCall(name argument, dot *shape) {
 func (f *frame) tplCall(text argument, dot *shape) {
 	f.expands = true
 	f.consume(text.shape)
-	f.lose(dot)
+	f.markEscaped(dot)
 	if literal, ok := text.literal(); ok {
 		for _, tree := range parseTemplate("", literal) {
 			f.run(tree, dot)

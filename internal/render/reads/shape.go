@@ -43,7 +43,7 @@ func (w *walker) shaped(s shape) *shape {
 	}
 	w.steps += len(s.keys) + len(s.fields)
 	if s.nesting > maxNesting {
-		w.lose(&s)
+		w.markEscaped(&s)
 		return nil
 	}
 	if w.shapes[string(signature)] == nil {
@@ -104,9 +104,9 @@ func (w *walker) element(s *shape, each bool) *shape {
 // consume notes that everything in the shape is used.
 func (w *walker) consume(s *shape) { w.mark(s, true) }
 
-// lose is for a shape that goes where it cannot be followed. A chart's own scope is spared:
+// markEscaped is for a shape that goes where it cannot be followed. A chart's own scope is spared:
 // what is read from it is read by name, somewhere in the templates.
-func (w *walker) lose(s *shape) { w.mark(s, false) }
+func (w *walker) markEscaped(s *shape) { w.mark(s, false) }
 
 func (w *walker) mark(s *shape, scopes bool) {
 	if s == nil {

@@ -57,7 +57,7 @@ type variable struct {
 
 func (w *walker) run(tree *parse.Tree, dot *shape) {
 	if w.running[tree] {
-		w.lose(dot)
+		w.markEscaped(dot)
 		return
 	}
 	if w.walked[visit{tree, dot}] || w.steps > maxSteps {

@@ -20,8 +20,8 @@ const (
 	whenMissing  = 3
 )
 
-// recent keeps the last listing of a registry, and lets concurrent callers share one load.
-type recent[T any] struct {
+// listingCache keeps the last listing of a registry, and lets concurrent callers share one load.
+type listingCache[T any] struct {
 	load   func(context.Context) (T, error)
 	flight singleflight.Group
 
@@ -31,9 +31,9 @@ type recent[T any] struct {
 	took   time.Duration
 }
 
-func (r *recent[T]) get(ctx context.Context, patience time.Duration) (value T, err error) {
+func (r *listingCache[T]) get(ctx context.Context, loadTimes time.Duration) (value T, err error) {
 	r.mu.Lock()
-	value, fresh := r.value, time.Since(r.loaded) < min(patience*r.took, maxAge)
+	value, fresh := r.value, time.Since(r.loaded) < min(loadTimes*r.took, maxAge)
 	r.mu.Unlock()
 	if fresh {
 		return value, nil
@@ -46,7 +46,7 @@ func (r *recent[T]) get(ctx context.Context, patience time.Duration) (value T, e
 	}
 }
 
-func (r *recent[T]) reload(ctx context.Context) (T, error) {
+func (r *listingCache[T]) reload(ctx context.Context) (T, error) {
 	ctx, cancel := context.WithTimeout(ctx, loadTimeout)
 	defer cancel()
 	started := time.Now()

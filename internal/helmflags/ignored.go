@@ -10,7 +10,7 @@ import (
 
 // bindInert accepts, and hides, the flags that decide how Helm waits, prints or cleans up.
 // A check always judges as --wait --wait-for-jobs would.
-func bindInert(fs *pflag.FlagSet) {
+func bindIgnored(fs *pflag.FlagSet) {
 	inert := pflag.NewFlagSet("inert", pflag.ContinueOnError)
 	inert.BoolP("install", "i", false, "")
 	for _, name := range []string{

@@ -17,8 +17,8 @@ type listWatcher[List runtime.Object] interface {
 	Watch(context.Context, metav1.ListOptions) (watch.Interface, error)
 }
 
-// feed is an informer that also tells whether it is still connected.
-type feed struct {
+// trackedInformer is an informer that also tells whether it is still connected.
+type trackedInformer struct {
 	kind     schema.GroupKind
 	store    cache.Indexer
 	informer cache.Controller
@@ -26,19 +26,19 @@ type feed struct {
 }
 
 // failure is the error of the latest request, or nil.
-func (f *feed) failure() error {
+func (f *trackedInformer) failure() error {
 	if err := f.last.Load(); err != nil {
 		return *err
 	}
 	return nil
 }
 
-// startFeed stores each object as trim returns it, and then calls changed with its old and new forms.
-func startFeed[List runtime.Object, Item any, Pointer interface {
+// startInformer stores each object as trim returns it, and then calls changed with its old and new forms.
+func startInformer[List runtime.Object, Item any, Pointer interface {
 	*Item
 	runtime.Object
-}](ctx context.Context, kind schema.GroupKind, client listWatcher[List], fields string, indexers cache.Indexers, trim func(Pointer) Pointer, changed func(Pointer)) *feed {
-	f := &feed{kind: kind}
+}](ctx context.Context, kind schema.GroupKind, client listWatcher[List], fields string, indexers cache.Indexers, trim func(Pointer) Pointer, changed func(Pointer)) *trackedInformer {
+	f := &trackedInformer{kind: kind}
 	notify := func(object any) {
 		if gone, ok := object.(cache.DeletedFinalStateUnknown); ok {
 			object = gone.Obj
@@ -61,7 +61,7 @@ func startFeed[List runtime.Object, Item any, Pointer interface {
 	return f
 }
 
-func observed[List runtime.Object](f *feed, client listWatcher[List], fields string) *cache.ListWatch {
+func observed[List runtime.Object](f *trackedInformer, client listWatcher[List], fields string) *cache.ListWatch {
 	return &cache.ListWatch{
 		ListWithContextFunc: func(ctx context.Context, options metav1.ListOptions) (runtime.Object, error) {
 			options.FieldSelector = fields

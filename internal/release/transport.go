@@ -7,34 +7,34 @@ import (
 	"strings"
 )
 
-// tripwire ends the attempt at the first request that the API server did not answer. Helm would
+// abortingTransport ends the attempt at the first request that the API server did not answer. Helm would
 // carry on past some such errors, skipping a deletion or a record, and call the release failed on others.
-type tripwire struct {
+type abortingTransport struct {
 	next http.RoundTripper
 	// allowed is the URL of something that every tenant may read.
 	allowed string
-	trip    func(error)
+	abort   func(error)
 }
 
-func (t tripwire) RoundTrip(request *http.Request) (*http.Response, error) {
+func (t abortingTransport) RoundTrip(request *http.Request) (*http.Response, error) {
 	response, err := t.next.RoundTrip(request)
 	if err == nil && response.StatusCode == http.StatusForbidden {
-		response, err = t.askAgain(request, response)
+		response, err = t.retryForbidden(request, response)
 	}
 	switch {
 	case request.Context().Err() != nil:
 	case err != nil:
-		t.trip(err)
+		t.abort(err)
 	// Outside a namespace, these are also the answers of an extension API that is broken for good.
 	case response.StatusCode >= http.StatusBadGateway && strings.Contains(request.URL.Path, "/namespaces/"):
-		t.trip(fmt.Errorf("the API server answered %s", response.Status))
+		t.abort(fmt.Errorf("the API server answered %s", response.Status))
 	}
 	return response, err
 }
 
-// askAgain believes a refusal only from an API server that knows the tenant's rights: one that has just
+// retryForbidden believes a refusal only from an API server that knows the tenant's rights: one that has just
 // restarted forbids everything until it has read its roles.
-func (t tripwire) askAgain(request *http.Request, refusal *http.Response) (*http.Response, error) {
+func (t abortingTransport) retryForbidden(request *http.Request, refusal *http.Response) (*http.Response, error) {
 	again := request.Clone(request.Context())
 	if request.GetBody != nil {
 		again.Body, _ = request.GetBody() // The bodies of client-go are bytes in memory.
