@@ -43,13 +43,21 @@ func (c *checker) convert(a *attempt, played *rehearse.Result) *rehearsal {
 		return ref
 	}
 	r := &rehearsal{Claims: played.Claims, Pods: played.Pods}
-	r.Skip(cause.FromUnchecked(played.Unchecked...)...)
+	for _, gap := range cause.FromUnchecked(played.Unchecked...) {
+		if kind, ok := map[string]string{"validatingadmissionpolicies": "", "validatingadmissionpolicybindings": "Binding"}[gap.Object.Name]; ok {
+			gap = a.snapshot.Unread(schema.GroupKind{Group: "admissionregistration.k8s.io", Kind: "ValidatingAdmissionPolicy" + kind})
+		}
+		r.Skip(gap)
+	}
 	for _, f := range played.Findings {
 		var ref cause.Ref
 		if f.Object != nil {
 			ref, f.Template = refOf(*f.Object), nil
 		}
 		found := cause.FromFinding(f, ref)
+		if _, reply, _ := strings.Cut(f.Message, " is invalid: "); found.Fails() && strings.Contains(reply, "outside the range of node ports") {
+			found.Rule, found.Detail = cause.NodePortOutOfRange, reply
+		}
 		for _, short := range f.Shortfalls {
 			kind, name, _ := strings.Cut(short.Holder, " ")
 			kind = cmp.Or(map[string]string{"node": "Node", "nodes": "Node"}[kind], kind)

@@ -2,15 +2,14 @@ package check
 
 import (
 	"context"
-	"fmt"
 	"slices"
-	"strings"
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/berth-sh/berth/internal/cause"
 	"github.com/berth-sh/berth/internal/check/dryrun"
+	"github.com/berth-sh/berth/internal/grant"
 	"github.com/berth-sh/berth/internal/rehearse"
-	"github.com/berth-sh/berth/internal/report"
 )
 
 // playLive sends the objects while it rehearses, then the pods that the rehearsal made. If webhooks
@@ -37,83 +36,54 @@ func (c *checker) playLive(ctx context.Context, a *attempt, plan dryrun.Plan) er
 	if err := group.Wait(); err != nil {
 		return err
 	}
-	partial := objects.Partial || pods.Partial
-	if !partial {
-		played.Unchecked = slices.DeleteFunc(played.Unchecked, answeredByDryRuns)
-	}
-	played.Findings = slices.DeleteFunc(played.Findings, func(f report.Finding) bool {
-		return guessesThePortRange(f) && slices.Contains(objects.Accepted, *f.Object)
+	rehearsed := c.convert(a, played)
+	// The cluster has the last word on its range of node ports.
+	rehearsed.Causes = slices.DeleteFunc(rehearsed.Causes, func(found cause.Cause) bool {
+		return found.Rule == cause.NodePortOutOfRange && slices.Contains(objects.Accepted, found.Object)
 	})
-	all := &report.Report{Findings: played.Findings, Unchecked: played.Unchecked}
-	addAnswers(ctx, all, objects)
-	addAnswers(ctx, all, pods)
-	if partial {
-		all.Skip(unasked(plan, played.Pods)...)
+	addAnswers(ctx, &rehearsed.Outcome, objects.Outcome)
+	addAnswers(ctx, &rehearsed.Outcome, pods.Outcome)
+	switch {
+	case !objects.Partial && !pods.Partial:
+		rehearsed.Gaps = slices.DeleteFunc(rehearsed.Gaps, dryrun.Settles)
+	case plan.KnowsWebhooks():
+		rehearsed.Skip(plan.Unasked(rehearsed.Pods, cause.DryRunPartial)...)
+	default:
+		rehearsed.Skip(cause.Gap{Part: cause.AllWebhooks, Reason: cause.DryRunPartial})
 	}
-	played.Findings, played.Unchecked = all.Findings, all.Unchecked
-	c.record(a, c.convert(a, played))
+	c.record(a, rehearsed)
 	return ctx.Err()
 }
 
-// answeredByDryRuns is true of the policies that a tenant may not read, and that judge its dry runs all the same.
-func answeredByDryRuns(gap report.Unchecked) bool {
-	return strings.Contains(gap.What, "admissionpolic")
-}
-
-// guessesThePortRange is true of a finding that assumes the default range, which a cluster can change and does not tell.
-func guessesThePortRange(f report.Finding) bool {
-	return f.Object != nil && strings.Contains(fmt.Sprint(f.Message, f.Notes), "outside the range of node ports")
-}
-
-func unasked(plan dryrun.Plan, pods []rehearse.Pod) []report.Unchecked {
-	const why = "a dry run cannot send what you may not create, or what needs a namespace, kind or account that does not exist yet"
-	if !plan.KnowsWebhooks() {
-		return []report.Unchecked{{What: "admission webhooks", Why: why}}
-	}
-	return plan.Unasked(pods, why)
-}
-
-// addAnswers adds what the cluster said, less what repeats an error that the rehearsal found.
-func addAnswers(ctx context.Context, r *report.Report, answers dryrun.Result) {
-	for _, answer := range answers.Findings {
-		if ctx.Err() == nil && !repeats(r, answer) {
-			r.Add(answer)
+// addAnswers adds what the cluster said, less what repeats a cause that is known.
+func addAnswers(ctx context.Context, outcome *cause.Outcome, answers cause.Outcome) {
+	for _, answer := range answers.Causes {
+		if ctx.Err() == nil && !slices.ContainsFunc(outcome.Causes, func(known cause.Cause) bool { return repeats(answer, known) }) {
+			outcome.Add(answer)
 		}
 	}
-	for _, doubt := range answers.Doubts {
+	outcome.Skip(answers.Gaps...)
+}
+
+func repeats(answer, known cause.Cause) bool {
+	switch {
+	case answer.Object != known.Object || answer.Object == cause.Ref{} || answer.Effect == cause.Informs:
+		return false
+	case dryrun.Unsettled(answer):
 		// An object with an error is expected to be refused, in whatever words.
-		if ctx.Err() != nil || slices.ContainsFunc(r.Findings, func(f report.Finding) bool { return f.Severity == report.Error && sameObject(f, doubt.Finding) }) {
-			continue
-		}
-		r.Add(doubt.Finding)
-		r.Skip(doubt.Gap)
+		return known.Fails()
+	case !known.Fails() && known.Severity() != answer.Severity():
+		return false
 	}
-	r.Skip(answers.Unchecked...)
-	for _, mutation := range answers.Mutations {
-		if len(mutation.Injected) > 0 {
-			r.Add(report.Finding{
-				Code: "api/injected-container", Severity: report.Note, Object: &mutation.Workload,
-				Message: fmt.Sprintf("the cluster adds %s to the pods of %s, and the check counts that", strings.Join(mutation.Injected, ", "), mutation.Workload),
-			})
-		}
+	switch answer.Rule {
+	case cause.WebhookDeniedChange:
+		// This is an operator's webhook, whose rule Berth may know.
+		return known.Code() == answer.Code() || known.Code() == cause.ImmutableField.Code()
+	case cause.ClusterFindsInvalid:
+		return known.InStage("api")
+	case cause.ClusterDenied:
+		// Berth's own policies refuse an accelerator that was not granted.
+		return known.InStage("security") || known.Code() == grant.AcceleratorCode
 	}
-}
-
-func repeats(r *report.Report, answer report.Finding) bool {
-	return slices.ContainsFunc(r.Findings, func(f report.Finding) bool {
-		return sameObject(f, answer) && (f.Severity == report.Error || f.Severity == answer.Severity) && (f.Code == answer.Code || restates(answer, f))
-	})
-}
-
-func sameObject(a, b report.Finding) bool {
-	return a.Object != nil && b.Object != nil && *a.Object == *b.Object
-}
-
-func restates(answer, known report.Finding) bool {
-	modelled := answer.Code == "api/cluster-refused" || answer.Code == "security/cluster-denied"
-	if known.Code == "upgrade/immutable-field" && answer.Code == "security/webhook-denied" {
-		return strings.Contains(fmt.Sprint(answer.Notes), "field is immutable") // An operator's webhook, whose rule Berth knows.
-	}
-	// Berth's own policies refuse an accelerator that was not granted.
-	return modelled && known.Code.Stage() == answer.Code.Stage() || answer.Code == "security/cluster-denied" && known.Code == "quota/not-granted"
+	return known.Code() == answer.Code()
 }

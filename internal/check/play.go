@@ -31,7 +31,7 @@ func (c *checker) play(ctx context.Context, a *attempt, ask bool) error {
 	}
 	c.record(a, c.convert(a, played))
 	if c.live == nil {
-		a.Skip(cause.FromUnchecked(plan.Unasked(played.Pods, "only a live cluster can call it")...)...)
+		a.Skip(plan.Unasked(played.Pods, cause.NoLiveCluster)...)
 	}
 	return nil
 }

@@ -33,10 +33,10 @@ type sentence struct {
 
 // These tables hold the words that need no logic, with the placeholders that fill replaces.
 var (
-	simple  = merged(checkRules, scheduleRules, gpuRules, apiRules, admissionRules)
-	topics  = merged(checkTopics, scheduleTopics, gpuTopics, apiTopics, admissionTopics)
-	parts   = merged(checkParts, apiParts)
-	reasons = merged(map[cause.Reason]string{cause.Unread: "{detail}"}, checkReasons, apiReasons)
+	simple  = merged(checkRules, scheduleRules, gpuRules, apiRules, admissionRules, dryRunRules)
+	topics  = merged(checkTopics, scheduleTopics, gpuTopics, apiTopics, admissionTopics, dryRunTopics)
+	parts   = merged(checkParts, apiParts, dryRunParts)
+	reasons = merged(map[cause.Reason]string{cause.Unread: "{detail}"}, checkReasons, apiReasons, dryRunReasons())
 )
 
 // wordings each know the rules of one stage that need logic, and give no message for any other.
@@ -44,7 +44,7 @@ var wordings = []func(sentence) text{
 	sentence.passwordReplaced,
 	sentence.quota,
 	sentence.unschedulable,
-	sentence.manifest, sentence.unserved, sentence.update, sentence.admission,
+	sentence.manifest, sentence.unserved, sentence.update, sentence.admission, sentence.dryRun,
 }
 
 func merged[K comparable, V any](tables ...map[K]V) map[K]V {

@@ -9,13 +9,12 @@ import (
 	"sync"
 
 	"golang.org/x/sync/errgroup"
-	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/client-go/dynamic"
 	"k8s.io/client-go/rest"
 
+	"github.com/berth-sh/berth/internal/cause"
 	"github.com/berth-sh/berth/internal/kube"
 	"github.com/berth-sh/berth/internal/rehearse"
-	"github.com/berth-sh/berth/internal/report"
 	"github.com/berth-sh/berth/internal/snapshot"
 )
 
@@ -45,33 +44,25 @@ type Plan struct {
 
 // Result is what the cluster answered.
 type Result struct {
-	Findings  []report.Finding
-	Unchecked []report.Unchecked
-	// Doubts are the refusals that the real deployment may not meet.
-	Doubts []Doubt
+	cause.Outcome
 	// Partial says that admission did not see everything, because it refers to what does not exist yet
 	// or the identity may not send it.
 	Partial bool
 	// Accepted are the objects that the cluster would store as they are.
-	Accepted []report.Object
+	Accepted []cause.Ref
 	// Mutations are what admission changed in each workload's pod, beyond what a rehearsal foresees.
 	Mutations Mutations
 }
 
-// Doubt is a warning whose cause could change the verdict.
-type Doubt struct {
-	report.Finding
-	Gap report.Unchecked
-}
-
 func (r *Result) merge(other Result) {
-	r.Doubts = append(r.Doubts, other.Doubts...)
-	r.Findings = append(r.Findings, other.Findings...)
-	r.Unchecked = append(r.Unchecked, other.Unchecked...)
+	r.Add(other.Causes...)
+	r.Skip(other.Gaps...)
 	r.Accepted = append(r.Accepted, other.Accepted...)
 	r.Partial = r.Partial || other.Partial
 	r.Mutations = append(r.Mutations, other.Mutations...)
 }
+
+func found(c cause.Cause) Result { return Result{Outcome: cause.Outcome{Causes: []cause.Cause{c}}} }
 
 // each runs the requests side by side, and merges their results in order.
 func each[T any](ctx context.Context, items []T, request func(context.Context, T) (Result, error)) (Result, error) {
@@ -102,8 +93,8 @@ type run struct {
 	rights sync.Map
 }
 
-func (r *run) exists(kind schema.GroupKind, namespace, name string) bool {
-	return r.Snapshot.Get(kind, namespace, name) != nil
+func (r *run) exists(ref cause.Ref) bool {
+	return r.Snapshot.Get(ref.Kind, ref.Namespace, ref.Name) != nil
 }
 
 // brings reports whether the deployment holds an object that meets the test, as a hook or otherwise.
@@ -112,6 +103,6 @@ func (r *run) brings(test func(rehearse.Object) bool) bool {
 }
 
 // lacks is true only of what is known to be missing.
-func (r *run) lacks(kind schema.GroupKind, namespace, name string) bool {
-	return !r.exists(kind, namespace, name) && r.Snapshot.Knows(kind, namespace)
+func (r *run) lacks(ref cause.Ref) bool {
+	return !r.exists(ref) && r.Snapshot.Knows(ref.Kind, ref.Namespace)
 }

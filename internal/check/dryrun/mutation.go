@@ -2,71 +2,78 @@ package dryrun
 
 import (
 	"slices"
+	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"k8s.io/apimachinery/pkg/runtime/schema"
 
+	"github.com/berth-sh/berth/internal/cause"
 	"github.com/berth-sh/berth/internal/rehearse"
 	"github.com/berth-sh/berth/internal/rehearse/apiserver"
 	"github.com/berth-sh/berth/internal/rehearse/queue"
-	"github.com/berth-sh/berth/internal/report"
 	"github.com/berth-sh/berth/internal/snapshot"
 )
 
 // Mutation is a workload's pod as the cluster returned it.
 type Mutation struct {
-	rehearse.Origin
-	// Injected names the containers that the chart does not have.
-	Injected []string
+	origin   rehearse.Origin
+	workload cause.Ref
 	admitted *corev1.Pod
 }
 
 // Mutations can be played in a rehearsal, through Apply.
 type Mutations []Mutation
 
-// mutations is empty if the cluster did to the pod just what a rehearsal does.
-func (r *run) mutations(origin rehearse.Origin, sent, admitted *corev1.Pod) Mutations {
-	foreseen, _ := apiserver.New(r.Snapshot).Fork(r.Snapshot, r.Namespace).CreatePod(sent.DeepCopy())
-	if foreseen != nil && equality.Semantic.DeepEqual(decisive(foreseen), decisive(admitted)) {
-		return nil
+// foresees is true if the cluster did to the pod just what a rehearsal does.
+func (r *run) foresees(sent, admitted *corev1.Pod) bool {
+	foreseen, _ := apiserver.New(r.Snapshot).Fork(r.Snapshot, r.Namespace).CreatePod(sent)
+	return foreseen != nil && equality.Semantic.DeepEqual(decisive(foreseen), decisive(admitted))
+}
+
+// mutated is the result of a pod that the cluster admits.
+func (r *run) mutated(origin rehearse.Origin, sent, admitted *corev1.Pod) (result Result) {
+	if r.foresees(sent, admitted) {
+		return result
 	}
-	mutation := Mutation{Origin: origin, admitted: admitted}
+	result.Mutations = Mutations{{origin, r.workload(origin), admitted}}
+	var injected []string
 	own := slices.Concat(sent.Spec.InitContainers, sent.Spec.Containers)
 	for _, container := range slices.Concat(admitted.Spec.InitContainers, admitted.Spec.Containers) {
 		if !slices.ContainsFunc(own, func(c corev1.Container) bool { return c.Name == container.Name }) {
-			mutation.Injected = append(mutation.Injected, container.Name)
+			injected = append(injected, container.Name)
 		}
 	}
-	return Mutations{mutation}
+	if len(injected) > 0 {
+		result.Add(cause.Cause{Rule: cause.ContainersInjected, Effect: cause.Informs, Object: r.workload(origin), Detail: strings.Join(injected, ", ")})
+	}
+	return result
 }
 
 // unplayed lists a change that admission made to a new Job or bare Pod, and that the rehearsal cannot play.
-func (r *run) unplayed(t target, stored *unstructured.Unstructured) []report.Unchecked {
-	kind, ref := t.GroupVersionKind().GroupKind(), *r.about(t).Object
-	if stored == nil || !t.hook && r.exists(kind, t.namespace, t.GetName()) {
+func (r *run) unplayed(t target, stored *unstructured.Unstructured) []cause.Gap {
+	if stored == nil || !t.hook && r.exists(t.ref()) {
 		return nil
 	}
-	switch kind {
-	case schema.GroupKind{Group: "batch", Kind: "Job"}:
+	switch t.ref().Kind {
+	case job:
 		// The rehearsal answers for a Job whose queue it can see.
 		queued := t.GetLabels()[queue.Label] != "" || r.Snapshot.Get(snapshot.LocalQueue, t.namespace, queue.Default) != nil
 		if isSuspended(stored) && !isSuspended(t.Unstructured) && !queued {
-			return []report.Unchecked{{What: "the pods of " + ref.String(), Why: "the cluster suspends it, and Berth has no model of what resumes it"}}
+			return []cause.Gap{{Part: cause.MutatedJobPods, Object: t.ref(), Reason: cause.SuspendedByCluster}}
 		}
 	case snapshot.Pod:
 		sent, sentErr := snapshot.As[corev1.Pod](t.Unstructured)
 		admitted, admittedErr := snapshot.As[corev1.Pod](stored)
-		if sentErr == nil && admittedErr == nil && len(r.mutations(rehearse.Origin{Workload: ref}, sent, admitted)) > 0 {
-			return []report.Unchecked{{What: "the placement of " + ref.String(), Why: "the cluster changes it, and Berth plays such a change only for a controller's pods"}}
+		if sentErr == nil && admittedErr == nil && !r.foresees(sent, admitted) {
+			return []cause.Gap{{Part: cause.MutatedPodPlacement, Object: t.ref(), Reason: cause.BarePodMutated}}
 		}
 	}
 	return nil
 }
 
-func isSuspended(job *unstructured.Unstructured) bool {
-	suspended, _, _ := unstructured.NestedBool(job.Object, "spec", "suspend")
+func isSuspended(object *unstructured.Unstructured) bool {
+	suspended, _, _ := unstructured.NestedBool(object.Object, "spec", "suspend")
 	return suspended
 }
 
@@ -87,7 +94,7 @@ func decisive(pod *corev1.Pod) corev1.PodSpec {
 }
 
 func (m Mutations) of(origin rehearse.Origin) *Mutation {
-	if i := slices.IndexFunc(m, func(mutation Mutation) bool { return mutation.Origin == origin }); i >= 0 {
+	if i := slices.IndexFunc(m, func(mutation Mutation) bool { return mutation.origin == origin }); i >= 0 {
 		return &m[i]
 	}
 	return nil
@@ -115,7 +122,7 @@ func (m Mutations) Inject(origin rehearse.Origin, pod *corev1.Pod) {
 	to.Volumes = union(to.Volumes, from.Volumes, volume)
 	to.SecurityContext, to.NodeSelector, to.Tolerations, to.SchedulerName = from.SecurityContext, from.NodeSelector, from.Tolerations, from.SchedulerName
 	to.SchedulingGates = from.SchedulingGates
-	if origin.Workload.Kind != "DaemonSet" { // whose pods each name their own node here
+	if mutation.workload.Kind != daemonSet { // whose pods each name their own node here
 		to.Affinity = from.Affinity
 	}
 }

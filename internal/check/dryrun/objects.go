@@ -7,8 +7,6 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/types"
-
-	"github.com/berth-sh/berth/internal/report"
 )
 
 var dry = []string{metav1.DryRunAll}
@@ -30,7 +28,7 @@ func (r *run) object(ctx context.Context, t target) (Result, error) {
 	verbs := t.verbs
 	switch {
 	case isUnauthorized(refusal):
-		return found(r.forbidden(t, refusedVerb(refusal, r.exists(t.GroupVersionKind().GroupKind(), t.namespace, t.GetName())))), nil
+		return found(r.forbidden(t, refusedVerb(refusal, r.exists(t.ref())))), nil
 	case apierrors.IsNotFound(refusal):
 		// Its namespace or its kind is yet to come, so the cluster stopped short of asking for this right.
 		verbs = append([]string{"create"}, verbs...)
@@ -43,7 +41,7 @@ func (r *run) object(ctx context.Context, t target) (Result, error) {
 		}
 	}
 	result, err := r.judgeObject(t, refusal)
-	result.Unchecked = append(result.Unchecked, r.unplayed(t, stored)...)
+	result.Skip(r.unplayed(t, stored)...)
 	return result, err
 }
 
@@ -52,7 +50,7 @@ func (r *run) write(ctx context.Context, t target) (*unstructured.Unstructured, 
 	object := t.DeepCopy()
 	object.SetNamespace(t.namespace)
 	client := r.client.Resource(t.resource).Namespace(t.namespace)
-	exists := r.exists(t.GroupVersionKind().GroupKind(), t.namespace, t.GetName())
+	exists := r.exists(t.ref())
 	if t.GetName() == "" || t.hook && exists || !exists && r.Options.ServerSide == "false" {
 		return client.Create(ctx, object, metav1.CreateOptions{DryRun: dry, FieldValidation: "Ignore"})
 	}
@@ -61,8 +59,4 @@ func (r *run) write(ctx context.Context, t target) (*unstructured.Unstructured, 
 		return nil, err
 	}
 	return client.Patch(ctx, t.GetName(), types.ApplyPatchType, body, metav1.PatchOptions{DryRun: dry, FieldManager: "helm", Force: new(true)})
-}
-
-func found(finding report.Finding) Result {
-	return Result{Findings: []report.Finding{finding}}
 }

@@ -13,14 +13,9 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
+	"github.com/berth-sh/berth/internal/cause"
 	"github.com/berth-sh/berth/internal/rehearse"
-	"github.com/berth-sh/berth/internal/report"
 	"github.com/berth-sh/berth/internal/snapshot"
-)
-
-var (
-	runtimeClass    = schema.GroupKind{Group: "node.k8s.io", Kind: "RuntimeClass"}
-	admissionPolicy = schema.GroupKind{Group: "admissionregistration.k8s.io", Kind: "ValidatingAdmissionPolicy"}
 )
 
 // Pods sends one pod of each workload. They meet today's quota, with no credit for the pods that they
@@ -38,26 +33,27 @@ func (r *run) pod(ctx context.Context, made rehearse.Pod) (Result, error) {
 		admitted, refusal = r.createPod(ctx, pod)
 	}
 	if refusal == nil {
-		return Result{Mutations: r.mutations(made.Origin, pod, admitted)}, nil
+		return r.mutated(made.Origin, pod, admitted), nil
 	}
-	finding, subject := report.Finding{Severity: report.Error, Object: &made.Workload}, "the pods of "+made.Workload.String()
-	if made.Workload.Kind == "CronJob" {
-		finding.Severity = report.Warning
+	about := cause.Cause{Object: r.workload(made.Origin), Made: cause.Ref{Kind: snapshot.Pod, Namespace: pod.Namespace}}
+	if about.Object.Kind == cronJob {
+		// The release comes up without this pod.
+		about = about.Doubted(cause.Doubt{})
 	}
 	byCreator := len(pod.OwnerReferences) > 0 && r.asksWho(refusal)
 	if byCreator {
-		finding.Severity = report.Warning
-		finding.Notes = []string{"the policy depends on who creates the pod, which will be a controller and not you"}
+		about = about.Doubted(cause.Doubt{Note: cause.Note{Topic: cause.PolicyReadsCreator}})
 	}
-	result, err := r.judgePod(finding, subject, pod.Namespace, refusal)
+	result, err := r.judgePod(about, refusal)
+	switch {
+	case len(result.Causes) == 0 || Unsettled(result.Causes[0]):
+	case ownerless:
+		return doubted(result.Causes[0], cause.SentWithoutOwner), nil
+	case r.restsOnStandIn(ctx, pod, dropped, refusal):
+		return doubted(result.Causes[0], cause.SentWithoutReferences), nil
+	}
 	// The steps of admission after that policy have not seen the pod.
 	result.Partial = result.Partial || byCreator
-	if len(result.Findings) > 0 && ownerless {
-		return doubted(result.Findings[0], subject, "the pod was sent without its owner, which a webhook looks for and which does not exist yet"), nil
-	}
-	if len(result.Findings) > 0 && r.restsOnStandIn(ctx, pod, dropped, refusal) {
-		return doubted(result.Findings[0], subject, "the pod was sent without the ServiceAccount or class that the release has yet to create"), nil
-	}
 	return result, err
 }
 
@@ -67,17 +63,17 @@ func missesOwner(pod *corev1.Pod, refusal error) bool {
 		strings.Contains(refusal.Error(), fmt.Sprintf("%q not found", pod.OwnerReferences[0].Name))
 }
 
-func (r *run) judgePod(finding report.Finding, subject, namespace string, refusal error) (Result, error) {
-	if result, ok := r.judgeAdmission(finding, subject, refusal); ok {
+func (r *run) judgePod(about cause.Cause, refusal error) (Result, error) {
+	if result, ok := r.judgeAdmission(about, refusal); ok {
 		return result, nil
 	}
 	switch {
-	case r.overQuota(namespace, refusal):
+	case r.overQuota(about.Made.Namespace, refusal):
 		return Result{}, nil
 	case isUnauthorized(refusal), r.comesLater(refusal):
 		return Result{Partial: true}, nil
 	}
-	return unrecognised(finding, subject, refusal), unanswered(refusal)
+	return unrecognised(about, refusal), unanswered(refusal)
 }
 
 var aboutTheCreator = regexp.MustCompile(`(?i)\b(userInfo|authorizer|controllers|directly)\b`)
@@ -118,13 +114,13 @@ func (r *run) sendable(made *corev1.Pod) (pod *corev1.Pod, dropped []schema.Grou
 		pod.OwnerReferences = []metav1.OwnerReference{*owner}
 	}
 	spec := &pod.Spec
-	if name := spec.ServiceAccountName; name != "" && r.lacks(snapshot.ServiceAccount, pod.Namespace, name) {
+	if name := spec.ServiceAccountName; name != "" && r.lacks(cause.Ref{Kind: snapshot.ServiceAccount, Namespace: pod.Namespace, Name: name}) {
 		spec.ServiceAccountName, spec.DeprecatedServiceAccount, dropped = "", "", append(dropped, snapshot.ServiceAccount)
 	}
-	if name := spec.PriorityClassName; name != "" && r.lacks(snapshot.PriorityClass, "", name) {
+	if name := spec.PriorityClassName; name != "" && r.lacks(cause.Ref{Kind: snapshot.PriorityClass, Name: name}) {
 		spec.PriorityClassName, dropped = "", append(dropped, snapshot.PriorityClass)
 	}
-	if name := spec.RuntimeClassName; name != nil && r.lacks(runtimeClass, "", *name) {
+	if name := spec.RuntimeClassName; name != nil && r.lacks(cause.Ref{Kind: runtimeClass, Name: *name}) {
 		spec.RuntimeClassName, dropped = nil, append(dropped, runtimeClass)
 	}
 	return pod, dropped

@@ -8,10 +8,10 @@ import (
 	"strings"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/api/validation"
 
+	"github.com/berth-sh/berth/internal/cause"
 	"github.com/berth-sh/berth/internal/rehearse"
-	"github.com/berth-sh/berth/internal/report"
 	"github.com/berth-sh/berth/internal/snapshot"
 )
 
@@ -25,71 +25,73 @@ var (
 )
 
 // judgeAdmission reads the refusals that objects and pods share. It reports false for any other.
-func (r *run) judgeAdmission(finding report.Finding, subject string, refusal error) (Result, bool) {
+func (r *run) judgeAdmission(about cause.Cause, refusal error) (result Result, ok bool) {
 	text := refusal.Error()
 	if parts := webhookDenied.FindStringSubmatch(text); parts != nil {
-		finding.Code = "security/webhook-denied"
-		finding.Message = fmt.Sprintf("admission webhook %s refuses %s", parts[1], subject)
-		finding.Notes = append(finding.Notes, strings.TrimSpace(parts[2]))
-		finding.Help = "change what the webhook objects to, or ask the cluster's admins for an exception"
-		return found(finding), true
+		about.Rule, about.Detail = cause.WebhookDenied, parts[1]
+		if strings.Contains(parts[2], validation.FieldImmutableErrorMsg) {
+			about.Rule = cause.WebhookDeniedChange
+		}
+		return found(replied(about, strings.TrimSpace(parts[2]))), true
 	}
 	if parts := policyDenied.FindStringSubmatch(text); parts != nil {
-		finding.Code = "security/cluster-denied"
-		finding.Message = fmt.Sprintf("%s refuses %s", parts[1], subject)
-		finding.Notes = append(finding.Notes, parts[2])
-		finding.Help = "change what the policy objects to, or ask the cluster's admins for an exception"
-		if r.brings(r.changesPolicy) {
-			return doubted(finding, subject, "the deployment may change that rule first"), true
+		about.Rule, about.Detail = cause.ClusterDenied, parts[1]
+		if about = replied(about, parts[2]); r.brings(r.changesPolicy) {
+			return doubted(about, cause.PolicyMayChange), true
 		}
-		return found(finding), true
+		return found(about), true
 	}
-	if parts := webhookMute.FindStringSubmatch(text); parts != nil {
-		return Result{Unchecked: []report.Unchecked{{What: "admission webhook " + parts[1] + parts[2], Why: text}}}, true
+	parts := webhookMute.FindStringSubmatch(text)
+	if parts != nil {
+		result.Skip(cause.Gap{Part: cause.OneWebhook, Object: cause.Ref{Name: parts[1] + parts[2]}, Reason: cause.WebhookUnanswered, Detail: text})
 	}
-	return Result{}, false
+	return result, parts != nil
+}
+
+func replied(c cause.Cause, lines ...string) cause.Cause {
+	for _, line := range lines {
+		c = c.With(cause.Note{Topic: cause.FurtherReply, Detail: line})
+	}
+	return c
 }
 
 // changesPolicy is true of a policy, a binding or a Namespace, with its labels, that the deployment writes over.
 func (r *run) changesPolicy(object rehearse.Object) bool {
 	kind := object.GroupVersionKind().GroupKind()
-	return (kind == snapshot.Namespace || strings.HasPrefix(kind.Kind, admissionPolicy.Kind)) && r.exists(kind, "", object.GetName())
+	return (kind == snapshot.Namespace || kind == admissionPolicy || kind == admissionPolicyBinding) && r.exists(cause.Ref{Kind: kind, Name: object.GetName()})
 }
 
 // judgeObject takes from a refusal only what would hold in the real deployment. Quota, for one, does
 // not: a dry run gets no credit for what the deployment removes first.
 func (r *run) judgeObject(t target, refusal error) (Result, error) {
-	finding := r.about(t)
+	about := cause.Cause{Object: t.ref()}
 	if refusal == nil {
-		return Result{Accepted: []report.Object{*finding.Object}}, nil
+		return Result{Accepted: []cause.Ref{t.ref()}}, nil
 	} else if apierrors.IsAlreadyExists(refusal) {
 		return Result{}, nil
 	}
-	if result, ok := r.judgeAdmission(finding, finding.Object.String(), refusal); ok {
+	if result, ok := r.judgeAdmission(about, refusal); ok {
 		return result, nil
 	}
 	if parts := escalation.FindStringSubmatch(refusal.Error()); parts != nil {
-		finding.Code = "access/escalation"
-		finding.Message = fmt.Sprintf("%s grants rights that you do not hold yourself", finding.Object)
-		finding.Notes = strings.Split(parts[1], "\n")
-		finding.Help = r.escalationHelp(parts[1])
-		return found(finding), nil
+		about.Rule = r.escalation(parts[1])
+		return found(replied(about, strings.Split(parts[1], "\n")...)), nil
 	}
 	switch {
 	case apierrors.IsInvalid(refusal) && r.judgedAsItWillBe(t):
-		return found(invalid(finding, finding.Object.String(), refusal)), nil
+		return found(invalid(about, refusal)), nil
 	case r.overQuota(t.namespace, refusal):
 		return Result{}, nil
 	case r.comesLater(refusal), t.redefined && apierrors.IsNotFound(refusal):
 		return Result{Partial: true}, nil
 	}
-	return unrecognised(finding, finding.Object.String(), refusal), unanswered(refusal)
+	return unrecognised(about, refusal), unanswered(refusal)
 }
 
 // overQuota is true of a refusal by a quota that the rehearsal plays. That is the last step of admission, so the object has passed the others.
 func (r *run) overQuota(namespace string, refusal error) bool {
 	parts := quotaRefused.FindStringSubmatch(refusal.Error())
-	return apierrors.IsForbidden(refusal) && parts != nil && r.exists(schema.GroupKind{Kind: "ResourceQuota"}, namespace, parts[1])
+	return apierrors.IsForbidden(refusal) && parts != nil && r.exists(cause.Ref{Kind: resourceQuota, Namespace: namespace, Name: parts[1]})
 }
 
 var notThere = regexp.MustCompile(`"([^"]+)" not found|no PriorityClass with name (\S+) was found`)
@@ -103,44 +105,48 @@ func (r *run) comesLater(refusal error) bool {
 	}
 	name := parts[1] + parts[2]
 	return strings.HasPrefix(refusal.Error(), "namespaces ") || strings.Contains(refusal.Error(), `serviceaccount "default" not found`) ||
-		r.brings(func(o rehearse.Object) bool { return o.GetName() == name && slices.Contains(referredTo, o.GetKind()) })
+		r.brings(func(o rehearse.Object) bool {
+			return o.GetName() == name && slices.Contains(referredTo, o.GroupVersionKind().GroupKind())
+		})
 }
-
-// referredTo are the kinds that the API server looks up when it admits another object.
-var referredTo = []string{"ServiceAccount", "PriorityClass", "RuntimeClass", "Role", "ClusterRole"}
 
 // unrecognised reports a refusal of which Berth cannot tell whether the real deployment meets it too.
-func unrecognised(finding report.Finding, subject string, refusal error) Result {
-	finding.Code = "api/cluster-refused"
-	finding.Message = fmt.Sprintf("the cluster refuses %s in a dry run", subject)
-	finding.Notes = append(finding.Notes, refusal.Error())
-	return doubted(finding, subject, "Berth cannot tell whether the real deployment gets the same answer")
+func unrecognised(about cause.Cause, refusal error) Result {
+	about.Rule = cause.ClusterRefused
+	return doubted(replied(about, refusal.Error()), cause.ReplyUnrecognised)
 }
 
-// doubted makes a warning of a refusal, and leaves the verdict open.
-func doubted(finding report.Finding, subject, why string) Result {
-	finding.Severity, finding.Notes = report.Warning, append(finding.Notes, why)
-	return Result{Doubts: []Doubt{{finding, report.Unchecked{What: "the admission of " + subject, Why: "a dry run was refused, and " + why}}}}
+// doubted leaves the verdict open, because the real deployment may not meet a refusal.
+func doubted(c cause.Cause, why cause.Topic) Result {
+	gap := cause.Gap{Part: cause.ObjectAdmission, Object: c.Object, Reason: cause.Reason(why)}
+	if c.Made.Kind == snapshot.Pod {
+		gap.Part = cause.PodAdmission
+	}
+	return found(c.Doubted(cause.Doubt{Note: cause.Note{Topic: why}, Gap: gap}))
+}
+
+// Unsettled is true of a refusal that leaves the verdict open.
+func Unsettled(c cause.Cause) bool {
+	return slices.ContainsFunc(c.Doubts, func(doubt cause.Doubt) bool { return doubt.Gap != cause.Gap{} })
 }
 
 // judgedAsItWillBe is false where the real request differs from the dry run, or meets another state:
 // a patch or a replacement of what exists, a kind that is defined anew, a port that is freed first.
 func (r *run) judgedAsItWillBe(t target) bool {
-	return !t.redefined && t.GetKind() != "Service" && r.lacks(t.GroupVersionKind().GroupKind(), t.namespace, t.GetName())
+	return !t.redefined && t.ref().Kind != snapshot.Service && r.lacks(t.ref())
 }
 
-func invalid(finding report.Finding, subject string, refusal error) report.Finding {
-	finding.Code = "api/cluster-refused"
-	finding.Message = fmt.Sprintf("the cluster finds %s invalid", subject)
-	if status := (*apierrors.StatusError)(nil); errors.As(refusal, &status) && status.ErrStatus.Details != nil {
-		for _, cause := range status.ErrStatus.Details.Causes {
-			finding.Fields = append(finding.Fields, cause.Field)
-			finding.Notes = append(finding.Notes, cause.Field+": "+cause.Message)
-		}
-	} else {
-		finding.Notes = []string{refusal.Error()}
+func invalid(about cause.Cause, refusal error) cause.Cause {
+	about.Rule = cause.ClusterFindsInvalid
+	status, ok := errors.AsType[*apierrors.StatusError](refusal)
+	if !ok || status.ErrStatus.Details == nil {
+		return replied(about, refusal.Error())
 	}
-	return finding
+	for _, broken := range status.ErrStatus.Details.Causes {
+		about.Fields = append(about.Fields, broken.Field)
+		about = replied(about, broken.Field+": "+broken.Message)
+	}
+	return about
 }
 
 // unanswered passes on an error that says nothing about the object, because the cluster could not be asked.

@@ -1,7 +1,6 @@
 package dryrun
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"regexp"
@@ -16,10 +15,9 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
-	"k8s.io/apimachinery/pkg/util/sets"
 
+	"github.com/berth-sh/berth/internal/cause"
 	"github.com/berth-sh/berth/internal/grant"
-	"github.com/berth-sh/berth/internal/report"
 	"github.com/berth-sh/berth/internal/snapshot"
 )
 
@@ -80,61 +78,45 @@ func (r *run) record(ctx context.Context) (Result, error) {
 	if allowed, err := r.may(ctx, "create", secrets); allowed || err != nil {
 		return Result{}, err
 	}
-	return found(report.Finding{
-		Code:     "access/forbidden",
-		Severity: report.Error,
-		Message:  fmt.Sprintf("you may not create Secrets in namespace %s, where Helm keeps its record of release %s", r.Namespace, r.Release),
-		Help:     fmt.Sprintf("ask an admin for the right to list, create and update secrets in namespace %s", r.Namespace),
-	}), nil
+	return found(cause.Cause{Rule: cause.RecordForbidden, Related: cause.Ref{Kind: snapshot.Namespace, Name: r.Namespace}}), nil
 }
 
-func (r *run) forbidden(t target, verb string) report.Finding {
-	finding := r.about(t)
-	finding.Code = "access/forbidden"
-	finding.Message = fmt.Sprintf("you may not %s %s", verb, finding.Object)
-	where := "in namespace " + t.namespace
-	if t.namespace == "" {
-		where = "across the cluster"
-		finding.Notes = []string{fmt.Sprintf("a %s belongs to the whole cluster, not to a namespace", t.GetKind())}
-	}
-	finding.Help = fmt.Sprintf("have the chart leave it out, or ask an admin for the right to %s %s %s", verb, t.resource.GroupResource(), where)
+func (r *run) forbidden(t target, verb string) cause.Cause {
+	rule := cause.Forbidden{Verb: verb, Resource: t.resource.GroupResource()}
 	if t.namespace == r.Namespace {
-		finding.Help = cmp.Or(r.grantHelp("have the chart leave it out", t.resource.GroupResource()), finding.Help)
+		rule.Workspace = r.grantee(rule.Resource)
 	}
-	return finding
+	return cause.Cause{Rule: rule, Object: t.ref()}
 }
 
 // missingRule is how the API server lists the rights that a Role would hand out and its writer lacks.
 var missingRule = regexp.MustCompile(`APIGroups:\["([\w.-]*)"[^\]]*\], Resources:\[([^\]]*)\]`)
 
-// escalationHelp takes the API server's list of missing rights.
-func (r *run) escalationHelp(missing string) string {
-	var kinds []schema.GroupResource
-	for _, rule := range missingRule.FindAllStringSubmatch(missing, -1) {
-		for name := range strings.FieldsSeq(strings.ReplaceAll(rule[2], `"`, "")) {
-			kinds = append(kinds, schema.GroupResource{Group: rule[1], Resource: name})
+// escalation takes the API server's list of missing rights.
+func (r *run) escalation(missing string) (rule cause.Escalation) {
+	for _, right := range missingRule.FindAllStringSubmatch(missing, -1) {
+		for name := range strings.FieldsSeq(strings.ReplaceAll(right[2], `"`, "")) {
+			rule.Resources = append(rule.Resources, schema.GroupResource{Group: right[1], Resource: name})
 		}
 	}
-	return cmp.Or(r.grantHelp("have the chart ask for less", kinds...), "have the chart ask for less, or ask an admin for these rights")
+	rule.Workspace = r.grantee(rule.Resources...)
+	return rule
 }
 
 var plainResource = regexp.MustCompile(`^[a-z0-9-]+$`)
 
-// grantHelp names the command that grants kinds to the namespace's workspace. It is "" if there is no such command.
-func (r *run) grantHelp(instead string, kinds ...schema.GroupResource) string {
+// grantee is the namespace's workspace if an admin can grant it all the resources, and otherwise "".
+func (r *run) grantee(resources ...schema.GroupResource) string {
 	namespace := r.Snapshot.Get(snapshot.Namespace, "", r.Namespace)
-	if namespace == nil || len(kinds) == 0 {
+	if namespace == nil || len(resources) == 0 || slices.ContainsFunc(resources, func(resource schema.GroupResource) bool {
+		return !plainResource.MatchString(resource.Resource) || slices.Contains(ungrantable, resource.String())
+	}) {
 		return ""
 	}
-	terms, governed := grant.Of(namespace)
-	flags := sets.New[string]()
-	for _, kind := range kinds {
-		if !governed || !plainResource.MatchString(kind.Resource) || slices.Contains(ungrantable, kind.String()) {
-			return ""
-		}
-		flags.Insert("--kind " + kind.String())
+	if terms, governed := grant.Of(namespace); governed {
+		return terms.Workspace
 	}
-	return fmt.Sprintf("%s, or have an admin run `berth workspace grant %s %s`", instead, terms.Workspace, strings.Join(sets.List(flags), " "))
+	return ""
 }
 
 // ungrantable are the kinds that bound a workspace, and those of the whole cluster that charts' Roles often name.

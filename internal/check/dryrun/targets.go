@@ -8,9 +8,9 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
+	"github.com/berth-sh/berth/internal/cause"
 	"github.com/berth-sh/berth/internal/rehearse"
 	"github.com/berth-sh/berth/internal/rehearse/apiserver"
-	"github.com/berth-sh/berth/internal/report"
 	"github.com/berth-sh/berth/internal/snapshot"
 )
 
@@ -106,14 +106,7 @@ func bare(kind, name string) rehearse.Object {
 	}}}
 }
 
-// about starts a finding that names the target and its template.
-func (r *run) about(t target) report.Finding {
-	finding := report.Finding{Severity: report.Error, Object: &report.Object{Kind: t.GetKind(), Name: t.GetName()}}
-	if t.namespace != r.Namespace {
-		finding.Object.Namespace = t.namespace
-	}
-	if t.File != "" {
-		finding.Template = &report.Template{File: t.File}
-	}
-	return finding
+// ref has the namespace that the target goes into.
+func (t target) ref() cause.Ref {
+	return cause.Ref{Kind: t.GroupVersionKind().GroupKind(), Namespace: t.namespace, Name: t.GetName()}
 }

@@ -13,8 +13,8 @@ import (
 	"k8s.io/apiserver/pkg/admission"
 	"k8s.io/apiserver/pkg/admission/plugin/webhook/predicates/rules"
 
+	"github.com/berth-sh/berth/internal/cause"
 	"github.com/berth-sh/berth/internal/rehearse"
-	"github.com/berth-sh/berth/internal/report"
 	"github.com/berth-sh/berth/internal/snapshot"
 )
 
@@ -28,7 +28,7 @@ const hamiWebhook = "vgpu.hami.io"
 
 // Unasked names the cluster's webhooks that would be called, for when no dry run has asked them.
 // The release's own do not count.
-func (p Plan) Unasked(pods []rehearse.Pod, why string) []report.Unchecked {
+func (p Plan) Unasked(pods []rehearse.Pod, why cause.Reason) []cause.Gap {
 	r := &run{Plan: p}
 	webhooks := r.webhooks()
 	if len(webhooks) == 0 {
@@ -40,10 +40,10 @@ func (p Plan) Unasked(pods []rehearse.Pod, why string) []report.Unchecked {
 		pod.SetLabels(made.Pod.Labels)
 		targets = append(targets, pod)
 	}
-	var unasked []report.Unchecked
+	var unasked []cause.Gap
 	for _, webhook := range webhooks {
 		if webhook.Name != hamiWebhook && slices.ContainsFunc(targets, func(t target) bool { return r.calls(webhook, t) }) {
-			unasked = append(unasked, report.Unchecked{What: "admission webhook " + webhook.Name, Why: why})
+			unasked = append(unasked, cause.Gap{Part: cause.OneWebhook, Object: cause.Ref{Name: webhook.Name}, Reason: why})
 		}
 	}
 	return unasked
@@ -59,7 +59,7 @@ func (r *run) webhooks() []admissionv1.ValidatingWebhook {
 	var webhooks []admissionv1.ValidatingWebhook
 	for _, kind := range webhookKinds {
 		for _, object := range r.Snapshot.List(kind, "") {
-			own := slices.ContainsFunc(r.Objects, func(o rehearse.Object) bool { return o.GetKind() == kind.Kind && o.GetName() == object.GetName() })
+			own := slices.ContainsFunc(r.Objects, func(o rehearse.Object) bool { return cause.RefTo(object).Names(o.Unstructured) })
 			if configuration, err := snapshot.As[admissionv1.ValidatingWebhookConfiguration](object); err == nil && !own {
 				webhooks = append(webhooks, configuration.Webhooks...)
 			}
@@ -70,7 +70,7 @@ func (r *run) webhooks() []admissionv1.ValidatingWebhook {
 
 func (r *run) calls(webhook admissionv1.ValidatingWebhook, t target) bool {
 	operation := admission.Create
-	if r.exists(t.GroupVersionKind().GroupKind(), t.namespace, t.GetName()) && !t.hook {
+	if r.exists(t.ref()) && !t.hook {
 		operation = admission.Update
 	}
 	request := admission.NewAttributesRecord(nil, nil, t.GroupVersionKind(), t.namespace, t.GetName(), t.resource, "", operation, nil, true, nil)
