@@ -62,7 +62,7 @@ func (p pluginInitializer) Initialize(plugin admission.Interface) {
 	}
 }
 
-func (r *request) admit(name string) error {
+func (r *request) mutateWith(name string) error {
 	plugin, attributes := r.plugin(name).(admission.MutationInterface), r.attributes()
 	if !plugin.Handles(attributes.GetOperation()) {
 		return nil
@@ -70,7 +70,7 @@ func (r *request) admit(name string) error {
 	return plugin.Admit(r.context(nil), attributes, nil)
 }
 
-func (r *request) ask(name string) error {
+func (r *request) validateWith(name string) error {
 	plugin, attributes := r.plugin(name).(admission.ValidationInterface), r.attributes()
 	if !plugin.Handles(attributes.GetOperation()) {
 		return nil
@@ -93,12 +93,12 @@ func (r *request) runMutatingPlugins() {
 	case "Pod":
 		r.mutatePod(r.object.(*core.Pod))
 	case "PersistentVolumeClaim":
-		err = r.admit(setdefault.PluginName)
+		err = r.mutateWith(setdefault.PluginName)
 	case "NetworkPolicy.networking.k8s.io":
 		r.narrowNetworkPolicy()
 	case "Ingress.networking.k8s.io":
 		if r.kind.strategy != nil {
-			err = r.admit(defaultingressclass.PluginName)
+			err = r.mutateWith(defaultingressclass.PluginName)
 		}
 	}
 	if err != nil {

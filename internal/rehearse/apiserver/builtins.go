@@ -122,7 +122,7 @@ var builtIns = sync.OnceValue(func() map[string]builtIn {
 		"ValidatingAdmissionPolicyBinding.admissionregistration.k8s.io": {"validatingadmissionpolicybindings", validatingadmissionpolicybinding.NewStrategy(nil, nil, unused)},
 		"MutatingAdmissionPolicy.admissionregistration.k8s.io":          {"mutatingadmissionpolicies", mutatingadmissionpolicy.NewStrategy(nil, unused)},
 		"MutatingAdmissionPolicyBinding.admissionregistration.k8s.io":   {"mutatingadmissionpolicybindings", mutatingadmissionpolicybinding.NewStrategy(nil, nil, unused)},
-		"CustomResourceDefinition.apiextensions.k8s.io":                 {"customresourcedefinitions", rememberValid(customresourcedefinition.NewStrategy(scheme))},
+		"CustomResourceDefinition.apiextensions.k8s.io":                 {"customresourcedefinitions", withCachedValidation(customresourcedefinition.NewStrategy(scheme))},
 		"APIService.apiregistration.k8s.io":                             {"apiservices", apiservice.NewStrategy(scheme)},
 	}
 })

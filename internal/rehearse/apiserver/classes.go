@@ -18,14 +18,14 @@ func (r *request) checkClasses() {
 			r.checkResize(object, old)
 		}
 	case *scheduling.PriorityClass:
-		if err := r.ask(priority.PluginName); err != nil {
+		if err := r.validateWith(priority.PluginName); err != nil {
 			r.reject(cause.ReferenceConflict, err, "globalDefault")
 		}
 	}
 }
 
 func (r *request) checkResize(claim, old *core.PersistentVolumeClaim) {
-	err := r.ask(resize.PluginName)
+	err := r.validateWith(resize.PluginName)
 	class := helper.GetPersistentVolumeClaimClass(old)
 	if err == nil || class != "" && r.find(storageClassKind, key{name: class}) == nil && !r.Needs(storageClassKind, "") {
 		return

@@ -19,18 +19,18 @@ type definitionStrategy interface {
 	rest.ResetFieldsStrategy
 }
 
-// remembering spares repeated checks the compiling of every CEL rule in a chart's definitions.
+// cachedValidation spares repeated checks the compiling of every CEL rule in a chart's definitions.
 // It keeps only digests, so nothing passes from one tenant to another.
-type remembering struct {
+type cachedValidation struct {
 	definitionStrategy
 	valid *lru.Cache
 }
 
-func rememberValid(inner definitionStrategy) strategy {
-	return remembering{inner, lru.New(1024)}
+func withCachedValidation(inner definitionStrategy) strategy {
+	return cachedValidation{inner, lru.New(1024)}
 }
 
-func (r remembering) Validate(ctx context.Context, object runtime.Object) field.ErrorList {
+func (r cachedValidation) Validate(ctx context.Context, object runtime.Object) field.ErrorList {
 	crd := object.(*apiextensions.CustomResourceDefinition)
 	digest := sha256.New()
 	err := json.NewEncoder(digest).Encode([]any{gates.current.Load().minor, crd.Name, crd.Labels, crd.Annotations, crd.Finalizers, crd.OwnerReferences, crd.Spec})

@@ -25,8 +25,8 @@ var (
 	resourceClaims    = schema.GroupResource{Group: resourcev1.GroupName, Resource: "resourceclaims"}
 )
 
-// chargerFor is evaluatorFor, with the devices that pods get through ResourceClaimTemplates.
-func (s *Server) chargerFor(resource schema.GroupResource) quota.Evaluator {
+// usageEvaluator is evaluatorFor, with the devices that pods get through ResourceClaimTemplates.
+func (s *Server) usageEvaluator(resource schema.GroupResource) quota.Evaluator {
 	if resource.String() == "pods" {
 		return podsWithDevices{s.evaluatorFor(resource), s}
 	}
@@ -36,9 +36,9 @@ func (s *Server) chargerFor(resource schema.GroupResource) quota.Evaluator {
 // PodUsage is what a pod holds of one ResourceQuota of its namespace, with the ResourceClaims that are made for it.
 // It is nil if the quota's scopes do not match the pod.
 func (s *Server) PodUsage(pod *corev1.Pod, quotaName string) corev1.ResourceList {
-	for _, a := range s.ledger(cmp.Or(pod.Namespace, s.namespace)).accounts {
-		if a.quota.Name == quotaName {
-			return a.usage(s, newEntry(pod))
+	for _, tracked := range s.quotasOf(cmp.Or(pod.Namespace, s.namespace)).quotas {
+		if tracked.quota.Name == quotaName {
+			return tracked.usage(s, newEntry(pod))
 		}
 	}
 	return nil
@@ -117,7 +117,7 @@ func (r *request) checkAdminAccess() {
 	if r.kind.gvk.Group != resourcev1.GroupName || r.old != nil || namespace.Labels[resourcev1.DRAAdminNamespaceLabelKey] == "true" {
 		return
 	}
-	walk(nil, r.plain(r.object).Object["spec"], func(steps []any, name string, value any) {
+	walk(nil, r.asManifest(r.object).Object["spec"], func(steps []any, name string, value any) {
 		if request, _ := value.(map[string]any); name == "exactly" && request["adminAccess"] == true {
 			r.add(cause.Cause{
 				Rule: cause.DeviceAdminAccess, Detail: resourcev1.DRAAdminNamespaceLabelKey,

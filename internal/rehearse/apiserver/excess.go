@@ -11,15 +11,15 @@ import (
 	"github.com/berth-sh/berth/internal/cause"
 )
 
-func (r *request) explainExcess(a *account, evaluator quota.Evaluator, refusal error) {
+func (r *request) explainExcess(tracked *trackedQuota, evaluator quota.Evaluator, refusal error) {
 	usage, _ := evaluator.Usage(r.object)
 	if r.old != nil {
-		if matched, _ := evaluator.Matches(a.quota, r.old); matched {
+		if matched, _ := evaluator.Matches(tracked.quota, r.old); matched {
 			held, _ := evaluator.Usage(r.old)
 			usage = quota.SubtractWithNonNegativeResult(usage, held)
 		}
 	}
-	c := cause.Cause{Rule: cause.QuotaExceeded, Related: a.ref(), Shortfalls: a.shortfalls(usage), Transient: true}
+	c := cause.Cause{Rule: cause.QuotaExceeded, Related: tracked.ref(), Shortfalls: tracked.shortfalls(usage), Transient: true}
 	if len(c.Shortfalls) == 0 {
 		r.reject(cause.QuotaRejected, refusal)
 		return
@@ -29,8 +29,8 @@ func (r *request) explainExcess(a *account, evaluator quota.Evaluator, refusal e
 		c.Transient = c.Transient && short.Needed.Cmp(short.Hard) <= 0
 		r.traceQuotaKey(&c, short.Resource)
 	}
-	if scopes := scopesOf(a.quota); scopes != "" {
-		c = c.With(cause.Note{Topic: cause.QuotaScopes, Object: a.ref(), Detail: scopes})
+	if scopes := scopesOf(tracked.quota); scopes != "" {
+		c = c.With(cause.Note{Topic: cause.QuotaScopes, Object: tracked.ref(), Detail: scopes})
 	}
 	if len(c.Shortfalls) > 0 {
 		r.add(c)

@@ -97,7 +97,11 @@ func BenchmarkFork(b *testing.B) {
 	for range 1000 {
 		server.CreatePod(replica(1))
 	}
-	for b.Loop() {
-		server.Fork(server.Snapshot(), "team")
+	for name, snap := range map[string]*snapshot.Snapshot{"same snapshot": server.Snapshot(), "other snapshot": new(*server.Snapshot())} {
+		b.Run(name, func(b *testing.B) {
+			for b.Loop() {
+				server.Fork(snap, "team")
+			}
+		})
 	}
 }

@@ -36,7 +36,7 @@ func (r *request) checkGrants() {
 	case kind == snapshot.Pod:
 		r.checkPodGrants(terms)
 	case grant.Judges(kind):
-		r.refuseAll(terms.Judge(r.plain(r.object), r.plain(r.old)))
+		r.refuseAll(terms.Judge(r.asManifest(r.object), r.asManifest(r.old)))
 		r.checkAdminAccess()
 	case grant.NamesHosts(kind):
 		r.checkHosts(terms)
@@ -57,8 +57,8 @@ func notGranted(refusal grant.Refusal) cause.Cause {
 	return cause.Cause{Rule: rule, Detail: refusal.Problem, Container: refusal.Container, Fields: refusal.Fields}
 }
 
-// plain is an object of the request's kind as a manifest, or nil for none.
-func (r *request) plain(internal runtime.Object) *unstructured.Unstructured {
+// asManifest is an object of the request's kind as a manifest, or nil for none.
+func (r *request) asManifest(internal runtime.Object) *unstructured.Unstructured {
 	if internal == nil {
 		return nil
 	}
@@ -128,7 +128,7 @@ func (r *request) checkHosts(terms grant.Terms) {
 			others = append(others, held...)
 		}
 	}
-	r.refuseAll(terms.JudgeHosts(r.plain(r.object), r.plain(r.old), own, others))
+	r.refuseAll(terms.JudgeHosts(r.asManifest(r.object), r.asManifest(r.old), own, others))
 }
 
 // narrowNetworkPolicy is grant.Narrow, which the cluster or Berth applies in an isolated namespace.
@@ -138,7 +138,7 @@ func (r *request) narrowNetworkPolicy() {
 	if !ok || !terms.Isolated {
 		return
 	}
-	manifest := r.plain(policy)
+	manifest := r.asManifest(policy)
 	fields := grant.Narrow(manifest.Object)
 	if len(fields) == 0 {
 		return

@@ -23,7 +23,7 @@ func (r *request) explainUpdate(errs field.ErrorList) {
 		}
 	}
 	ofMerged := r.errorsIfNew(r.object.DeepCopyObject())
-	var invalid, leftover, frozen field.ErrorList
+	var invalid, leftover, unchangeable field.ErrorList
 	for _, err := range inOrder(errs) {
 		switch {
 		case hasError(ofManifest, err) || err.Origin == string(cause.NodePortInUse):
@@ -31,13 +31,13 @@ func (r *request) explainUpdate(errs field.ErrorList) {
 		case hasError(ofMerged, err):
 			leftover = append(leftover, err)
 		default:
-			frozen = append(frozen, err)
+			unchangeable = append(unchangeable, err)
 		}
 	}
 	r.explainInvalid(invalid)
-	if len(frozen) > 0 {
+	if len(unchangeable) > 0 {
 		// The object has to be made anew, which clears what is left over too.
-		r.add(r.immutable(frozen))
+		r.add(r.immutable(unchangeable))
 		return
 	}
 	for _, err := range leftover {
@@ -90,8 +90,8 @@ func (r *request) changesBelow(blamed string) []string {
 	changes := differences(nil, toUnstructured(before).Object, toUnstructured(after).Object)
 	changes = slices.DeleteFunc(changes, func(path string) bool { return !within(path, blamed) })
 	if allowed := mutable[r.subject.Kind.String()]; allowed != nil && blamed == "spec" {
-		if frozen := slices.DeleteFunc(slices.Clone(changes), allowed.MatchString); len(frozen) > 0 {
-			return frozen
+		if unchangeable := slices.DeleteFunc(slices.Clone(changes), allowed.MatchString); len(unchangeable) > 0 {
+			return unchangeable
 		}
 	}
 	if len(changes) == 0 {

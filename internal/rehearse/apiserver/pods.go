@@ -16,14 +16,14 @@ import (
 	"github.com/berth-sh/berth/internal/snapshot"
 )
 
-// shapesPods are the kinds whose change can alter how the same pod is admitted, quota aside.
-var shapesPods = sets.New("Namespace", "LimitRange", "ServiceAccount", "PriorityClass", "RuntimeClass",
+// affectPodAdmission are the kinds whose change can alter how the same pod is admitted, quota aside.
+var affectPodAdmission = sets.New("Namespace", "LimitRange", "ServiceAccount", "PriorityClass", "RuntimeClass",
 	"ValidatingAdmissionPolicyBinding", "MutatingAdmissionPolicyBinding")
 
-// podFamily is the pods of one controller.
-type podFamily struct{ namespace, owner string }
+// podOwner identifies the pods of one controller.
+type podOwner struct{ namespace, name string }
 
-// admittedPod remembers the last pod of a family that passed, so that its replicas meet only the quota.
+// admittedPod remembers the last pod of a controller that passed, so that its replicas meet only the quota.
 type admittedPod struct {
 	sent, stored *corev1.Pod
 	causes       []cause.Cause
@@ -32,11 +32,11 @@ type admittedPod struct {
 // CreatePod admits and stores a pod, and returns a copy of it as admitted, or nil if it is refused.
 // The causes speak of the pod: see Attribute. Result.Object stays nil.
 func (s *Server) CreatePod(pod *corev1.Pod) (*corev1.Pod, Result) {
-	family := podFamily{namespace: pod.Namespace}
+	owner := podOwner{namespace: pod.Namespace}
 	if len(pod.OwnerReferences) > 0 {
-		family.owner = pod.OwnerReferences[0].Name
+		owner.name = pod.OwnerReferences[0].Name
 	}
-	if last, ok := s.admitted[family]; ok && sameButForName(last.sent, pod) && s.isFreePodName(last.stored.Namespace, pod) {
+	if last, ok := s.admitted[owner]; ok && sameButForName(last.sent, pod) && s.isFreePodName(last.stored.Namespace, pod) {
 		if replica := s.createReplica(last, pod); replica != nil {
 			return replica, Result{Causes: slices.Clone(last.causes)}
 		}
@@ -48,7 +48,7 @@ func (s *Server) CreatePod(pod *corev1.Pod) (*corev1.Pod, Result) {
 	admitted := stored.typed().(*corev1.Pod)
 	// A policy may look at a pod's name, or at params that change.
 	if !s.hasPolicies() {
-		s.admitted[family] = admittedPod{pod.DeepCopy(), admitted, slices.Clone(r.Causes)}
+		s.admitted[owner] = admittedPod{pod.DeepCopy(), admitted, slices.Clone(r.Causes)}
 	}
 	return admitted.DeepCopy(), r.Result
 }

@@ -65,15 +65,15 @@ func (r *request) checkPolicies() {
 		}
 		hook := validating.PolicyHook{Policy: policy, Bindings: []*validating.PolicyBinding{binding}, Evaluator: compiled(policy.Spec, func() validating.Validator { return compileValidating(policy) })}
 		hook.ParamInformer, hook.ParamScope, hook.ConfigurationError = r.params(policy.Spec.ParamKind)
-		var heard warnings
+		var warned warnings
 		dispatcher := validating.NewDispatcher(authorizerfactory.NewAlwaysDenyAuthorizer(), generic.NewPolicyMatcher(r.matcher()))
-		err := dispatcher.Dispatch(r.context(&heard), r.attributes(), r.objectInterfaces(), []validating.PolicyHook{hook})
+		err := dispatcher.Dispatch(r.context(&warned), r.attributes(), r.objectInterfaces(), []validating.PolicyHook{hook})
 		policyRef, bindingRef := key{name: policy.Name}.ref(validatingPolicyKind), key{name: binding.Name}.ref(validatingBindingKind)
 		doubts := r.doubtsAbout(policy.Spec, policy.Spec.ParamKind, binding.Spec.ParamRef, bindingRef)
 		if err != nil {
 			r.add(denial(policyRef, bindingRef, err, doubts))
 		}
-		for _, text := range heard {
+		for _, text := range warned {
 			_, reason, _ := strings.Cut(text, "': ")
 			r.add(cause.Cause{Rule: cause.PolicyWarns, Effect: cause.Degrades, Related: policyRef, Detail: clip(reason)})
 		}

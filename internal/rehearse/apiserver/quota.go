@@ -22,19 +22,19 @@ func (r *request) checkQuota() {
 		return
 	}
 	r.Needs(quotaKind, r.at.namespace)
-	evaluator, attributes := r.chargerFor(r.kind.Resource.GroupResource()), r.attributes()
-	for _, a := range r.ledger(r.at.namespace).accounts {
-		if matches, err := evaluator.Matches(a.quota, r.object); err != nil || !matches || !evaluator.Handles(attributes) {
+	evaluator, attributes := r.usageEvaluator(r.kind.Resource.GroupResource()), r.attributes()
+	for _, tracked := range r.quotasOf(r.at.namespace).quotas {
+		if matches, err := evaluator.Matches(tracked.quota, r.object); err != nil || !matches || !evaluator.Handles(attributes) {
 			continue
 		}
-		keys := evaluator.MatchingResources(quota.ResourceNames(a.quota.Spec.Hard))
+		keys := evaluator.MatchingResources(quota.ResourceNames(tracked.quota.Spec.Hard))
 		if evaluator.Constraints(keys, r.object) != nil {
-			r.add(r.unstated(a, evaluator, keys))
+			r.add(r.unstated(tracked, evaluator, keys))
 		}
-		if _, err := resourcequota.CheckRequest([]corev1.ResourceQuota{*a.quota}, attributes, unconstrained{evaluator}, nil); err != nil {
-			r.explainExcess(a, evaluator, err)
-		} else if a.guessed.HasAny(keys...) {
-			r.Skip(cause.Gap{Part: cause.UseOfQuota, Object: a.ref(), Reason: cause.NoQuotaStatus})
+		if _, err := resourcequota.CheckRequest([]corev1.ResourceQuota{*tracked.quota}, attributes, unconstrained{evaluator}, nil); err != nil {
+			r.explainExcess(tracked, evaluator, err)
+		} else if tracked.estimated.HasAny(keys...) {
+			r.Skip(cause.Gap{Part: cause.UseOfQuota, Object: tracked.ref(), Reason: cause.NoQuotaStatus})
 		}
 	}
 }
@@ -47,25 +47,25 @@ func (unconstrained) Constraints([]corev1.ResourceName, runtime.Object) error { 
 // hasRoomFor is the quota check for a new object that is known to pass all others.
 func (s *Server) hasRoomFor(e *entry) (fits bool) {
 	s.WithGates(func() {
-		fits = !slices.ContainsFunc(s.ledger(e.key.namespace).accounts, func(a *account) bool { return len(a.shortfalls(a.usage(s, e))) > 0 })
+		fits = !slices.ContainsFunc(s.quotasOf(e.key.namespace).quotas, func(tracked *trackedQuota) bool { return len(tracked.shortfalls(tracked.usage(s, e))) > 0 })
 	})
 	return fits
 }
 
 // shortfalls are the keys that have no room for a further use.
-func (a *account) shortfalls(usage corev1.ResourceList) (all []cause.Shortfall) {
+func (tracked *trackedQuota) shortfalls(usage corev1.ResourceList) (all []cause.Shortfall) {
 	for _, name := range slices.Sorted(maps.Keys(usage)) {
-		hard, limited := a.quota.Spec.Hard[name]
+		hard, limited := tracked.quota.Spec.Hard[name]
 		needed, free := usage[name], hard.DeepCopy()
-		if free.Sub(a.quota.Status.Used[name]); limited && needed.Sign() > 0 && needed.Cmp(free) > 0 {
-			all = append(all, cause.Shortfall{Holder: a.ref(), Resource: name, Needed: needed.DeepCopy(), Free: free, Hard: hard.DeepCopy()})
+		if free.Sub(tracked.quota.Status.Used[name]); limited && needed.Sign() > 0 && needed.Cmp(free) > 0 {
+			all = append(all, cause.Shortfall{Holder: tracked.ref(), Resource: name, Needed: needed.DeepCopy(), Free: free, Hard: hard.DeepCopy()})
 		}
 	}
 	return all
 }
 
-func (r *request) unstated(a *account, evaluator quota.Evaluator, keys []corev1.ResourceName) cause.Cause {
-	c := cause.Cause{Rule: cause.QuotaUnstated, Related: a.ref()}
+func (r *request) unstated(tracked *trackedQuota, evaluator quota.Evaluator, keys []corev1.ResourceName) cause.Cause {
+	c := cause.Cause{Rule: cause.QuotaUnstated, Related: tracked.ref()}
 	slices.Sort(keys)
 	var missing []string
 	for path, container := range containersOf(r.object.(*core.Pod)) {

@@ -29,25 +29,25 @@ func (r *request) mutatePod(pod *core.Pod) {
 	if r.old == nil {
 		r.injectDefaults(pod)
 		account := cmp.Or(pod.Spec.ServiceAccountName, serviceaccount.DefaultServiceAccountName)
-		r.follow(reference{cause.MissingServiceAccount, snapshot.ServiceAccount,
+		r.admitReference(reference{cause.MissingServiceAccount, snapshot.ServiceAccount,
 			key{r.at.namespace, account}, "spec.serviceAccountName", serviceaccount.PluginName})
 	}
-	r.follow(reference{cause.MissingPriorityClass, snapshot.PriorityClass,
+	r.admitReference(reference{cause.MissingPriorityClass, snapshot.PriorityClass,
 		key{name: pod.Spec.PriorityClassName}, "spec.priorityClassName", priority.PluginName})
-	if err := r.admit(defaulttolerationseconds.PluginName); err != nil {
+	if err := r.mutateWith(defaulttolerationseconds.PluginName); err != nil {
 		r.reject(cause.RequestRejected, err)
 	}
-	r.follow(reference{cause.MissingRuntimeClass, runtimeClassKind,
+	r.admitReference(reference{cause.MissingRuntimeClass, runtimeClassKind,
 		key{name: ptr.Deref(pod.Spec.RuntimeClassName, "")}, "spec.runtimeClassName", runtimeclass.PluginName})
 }
 
-func (r *request) follow(ref reference) {
+func (r *request) admitReference(ref reference) {
 	if r.old == nil && ref.at.name != "" && !r.resolves(ref) {
 		return
 	}
-	err := r.admit(ref.plugin)
+	err := r.mutateWith(ref.plugin)
 	if err == nil && r.old == nil {
-		err = r.ask(ref.plugin)
+		err = r.validateWith(ref.plugin)
 	}
 	if err != nil {
 		r.reject(cause.ReferenceConflict, err, ref.field)
@@ -61,7 +61,7 @@ func (r *request) resolves(ref reference) bool {
 	if !r.Needs(ref.kind, ref.at.namespace) {
 		return false
 	}
-	c := cause.Cause{Rule: ref.missing, Related: ref.at.ref(ref.kind), Fields: []string{ref.field}}
+	c := cause.Cause{Rule: ref.missing, Related: ref.at.ref(ref.kind), Detail: ref.at.name, Fields: []string{ref.field}}
 	var others []string
 	for _, other := range r.findAll(ref.kind, ref.at.namespace) {
 		others = append(others, other.key.name)

@@ -65,8 +65,8 @@ func (r *request) reject(rule cause.Simple, err error, fields ...string) {
 	r.add(cause.Cause{Rule: rule, Detail: clip(reason), Fields: fields})
 }
 
-// context is what strategies and plugins expect of a request. The warnings that they send go to heard.
-func (r *request) context(heard *warnings) context.Context {
+// context is what strategies and plugins expect of a request. The warnings that they send go to warned.
+func (r *request) context(warned *warnings) context.Context {
 	ctx := apirequest.WithRequestInfo(context.Background(), &apirequest.RequestInfo{
 		IsResourceRequest: true,
 		APIGroup:          r.kind.gvk.Group,
@@ -76,7 +76,7 @@ func (r *request) context(heard *warnings) context.Context {
 		Name:              r.at.name,
 	})
 	ctx = apirequest.WithUser(apirequest.WithNamespace(ctx, r.at.namespace), r.user())
-	return warning.WithWarningRecorder(ctx, cmp.Or(heard, &warnings{}))
+	return warning.WithWarningRecorder(ctx, cmp.Or(warned, &warnings{}))
 }
 
 // user is the controller that makes the object or, since a snapshot names no identity, a stand-in.

@@ -30,13 +30,13 @@ type Server struct {
 	// changes are the writes in their order, from which a fork can lay them over another snapshot.
 	changes       []change
 	revision      int
-	ledgers       map[string]*ledger
+	trackers      map[string]*quotaTracker
 	inventedPorts sets.Set[int32]
 	found         cause.Outcome
 
 	// read is shared by all forks. The other caches are each server's own.
 	read        map[*unstructured.Unstructured]*entry
-	admitted    map[podFamily]admittedPod
+	admitted    map[podOwner]admittedPod
 	customKinds map[schema.GroupVersionKind]*kind
 	plugins     map[string]admission.Interface
 }
@@ -48,10 +48,10 @@ func New(snap *snapshot.Snapshot) *Server {
 		namespace:     metav1.NamespaceDefault,
 		minor:         minorOf(snap.Version),
 		written:       map[schema.GroupKind]map[key]*entry{},
-		ledgers:       map[string]*ledger{},
+		trackers:      map[string]*quotaTracker{},
 		inventedPorts: sets.New[int32](),
 		read:          map[*unstructured.Unstructured]*entry{},
-		admitted:      map[podFamily]admittedPod{},
+		admitted:      map[podOwner]admittedPod{},
 		customKinds:   map[schema.GroupVersionKind]*kind{},
 		plugins:       map[string]admission.Interface{},
 	}
@@ -64,7 +64,7 @@ func (s *Server) Fork(snap *snapshot.Snapshot, namespace string) *Server {
 	fork := New(snap)
 	fork.namespace, fork.revision, fork.inventedPorts, fork.read = namespace, s.revision, s.inventedPorts.Clone(), s.read
 	if snap == s.snap {
-		fork.changes, fork.ledgers = slices.Clip(s.changes), maps.Clone(s.ledgers)
+		fork.changes, fork.trackers = slices.Clip(s.changes), maps.Clone(s.trackers)
 		for kind, entries := range s.written {
 			fork.written[kind] = maps.Clone(entries)
 		}
@@ -76,8 +76,8 @@ func (s *Server) Fork(snap *snapshot.Snapshot, namespace string) *Server {
 			}
 		})
 	}
-	for name, l := range fork.ledgers {
-		fork.ledgers[name] = l.restarted()
+	for name, tracker := range fork.trackers {
+		fork.trackers[name] = tracker.restarted()
 	}
 	return fork
 }

@@ -55,14 +55,14 @@ func keepAddresses(spec *core.ServiceSpec, old *core.Service) {
 	}
 	if needsAddress && spec.IPFamilyPolicy == nil {
 		spec.IPFamilyPolicy = ptr.To(core.IPFamilyPolicySingleStack)
-		if isBare(spec) {
+		if isHeadlessWithoutSelector(spec) {
 			spec.IPFamilyPolicy = ptr.To(core.IPFamilyPolicyRequireDualStack)
 		}
 	}
 }
 
-// isBare is true of a headless Service without a selector, which may use any family.
-func isBare(spec *core.ServiceSpec) bool {
+// isHeadlessWithoutSelector is true of a Service that may use any family.
+func isHeadlessWithoutSelector(spec *core.ServiceSpec) bool {
 	return spec.ClusterIP == core.ClusterIPNone && len(spec.Selector) == 0
 }
 
@@ -87,7 +87,7 @@ func (r *request) chooseFamilies(spec *core.ServiceSpec) (errs field.ErrorList) 
 		spec.IPFamilies = []core.IPFamily{core.IPv4Protocol}
 	}
 	needsIPv6 := *spec.IPFamilyPolicy == core.IPFamilyPolicyRequireDualStack || slices.Contains(spec.IPFamilies, core.IPv6Protocol)
-	if needsIPv6 && !isBare(spec) && r.lacksIPv6() {
+	if needsIPv6 && !isHeadlessWithoutSelector(spec) && r.lacksIPv6() {
 		return append(errs, field.Invalid(policy, *spec.IPFamilyPolicy, "needs IPv6, for which this cluster is not configured"))
 	}
 	return nil

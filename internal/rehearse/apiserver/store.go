@@ -110,19 +110,19 @@ func (s *Server) store(e *entry) {
 	old := s.find(kind, e.key)
 	s.commitChange(change{kind, e.key, e})
 	if kind == snapshot.Namespace && old == nil {
-		s.furnish(e.key.name)
+		s.addNamespaceDefaults(e.key.name)
 	}
 }
 
 // commitChange is setEntry, with quota use and the caches kept up to date.
 func (s *Server) commitChange(c change) {
-	// The ledger opens before the change, so that it sees the use that the rehearsal started from.
-	quotas, old := s.ledger(c.at.namespace), s.find(c.kind, c.at)
+	// Tracking starts before the change, so that it sees the use that the rehearsal started from.
+	quotas, old := s.quotasOf(c.at.namespace), s.find(c.kind, c.at)
 	s.setEntry(c)
 	if old != nil || c.entry != nil {
 		quotas.record(s, old, c.entry)
 	}
-	if shapesPods.Has(c.kind.Kind) {
+	if affectPodAdmission.Has(c.kind.Kind) {
 		clear(s.admitted)
 	}
 	if c.kind == snapshot.CRD {
@@ -137,8 +137,8 @@ func (s *Server) setEntry(c change) {
 	s.written[c.kind][c.at], s.changes = c.entry, append(s.changes, c)
 }
 
-// furnish adds what controllers put into every new namespace.
-func (s *Server) furnish(namespace string) {
+// addNamespaceDefaults adds what controllers put into every new namespace.
+func (s *Server) addNamespaceDefaults(namespace string) {
 	for _, object := range []runtime.Object{
 		&corev1.ServiceAccount{ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: "default"}},
 		&corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: "kube-root-ca.crt"}, Data: map[string]string{"ca.crt": ""}},

@@ -35,8 +35,8 @@ func (l lifetime) covers(minor uint) bool {
 	return l.introduced <= minor && (l.removed == 0 || minor < l.removed)
 }
 
-// forgotten are the kinds that charts still ship and Kubernetes' packages no longer describe.
-var forgotten = map[schema.GroupVersionKind]lifetime{
+// removedTypes are the kinds that charts still ship and Kubernetes' packages no longer describe.
+var removedTypes = map[schema.GroupVersionKind]lifetime{
 	{Group: "autoscaling", Version: "v2beta1", Kind: "HorizontalPodAutoscaler"}: {8, 25},
 	{Group: "autoscaling", Version: "v2beta2", Kind: "HorizontalPodAutoscaler"}: {12, 26},
 	{Group: "policy", Version: "v1beta1", Kind: "PodSecurityPolicy"}:            {10, 25},
@@ -48,7 +48,7 @@ var notResources = sets.New("RangeAllocation", "Scale", "Eviction", "TokenReques
 
 var lifetimes = sync.OnceValue(func() map[schema.GroupVersionKind]lifetime {
 	all := map[schema.GroupVersionKind]lifetime{}
-	for gvk, span := range forgotten {
+	for gvk, span := range removedTypes {
 		all[gvk] = span
 	}
 	for _, known := range []*runtime.Scheme{clientscheme.Scheme, scheme} {
@@ -68,8 +68,8 @@ func lifetimeOf(gvk schema.GroupVersionKind, object any) (span lifetime, served 
 	}
 	_, introduced := dated.APILifecycleIntroduced()
 	span.introduced = uint(introduced)
-	if mortal, ok := object.(interface{ APILifecycleRemoved() (int, int) }); ok {
-		_, removed := mortal.APILifecycleRemoved()
+	if deprecated, ok := object.(interface{ APILifecycleRemoved() (int, int) }); ok {
+		_, removed := deprecated.APILifecycleRemoved()
 		span.removed = uint(removed)
 	}
 	// Since 1.24, new beta APIs are off by default. Flow control kept its place.

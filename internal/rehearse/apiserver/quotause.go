@@ -21,46 +21,48 @@ import (
 
 var quotaKind = schema.GroupKind{Kind: "ResourceQuota"}
 
-// ledger follows the use of one namespace's quotas, as the quota controller does.
-type ledger struct{ accounts []*account }
+// quotaTracker follows the use of one namespace's quotas, as the quota controller does.
+type quotaTracker struct{ quotas []*trackedQuota }
 
-type account struct {
+type trackedQuota struct {
 	// quota is a private copy, whose status holds the current use.
 	quota        *corev1.ResourceQuota
 	before, peak corev1.ResourceList
-	// guessed are the keys whose starting use is only what the snapshot happens to show.
-	guessed sets.Set[corev1.ResourceName]
+	// estimated are the keys whose starting use is only what the snapshot happens to show.
+	estimated sets.Set[corev1.ResourceName]
 }
 
-func (s *Server) ledger(namespace string) *ledger {
-	book := s.ledgers[namespace]
-	if book == nil {
-		book = &ledger{}
+func (s *Server) quotasOf(namespace string) *quotaTracker {
+	tracker := s.trackers[namespace]
+	if tracker == nil {
+		tracker = &quotaTracker{}
 		if namespace != "" {
 			for _, q := range List[corev1.ResourceQuota](s, namespace) {
-				book.accounts = append(book.accounts, s.openAccount(q, q.Status.Used))
+				tracker.quotas = append(tracker.quotas, s.trackQuota(q, q.Status.Used))
 			}
 		}
-		s.ledgers[namespace] = book
+		s.trackers[namespace] = tracker
 	}
-	return book
+	return tracker
 }
 
 // restarted is a copy that follows the quotas from their present use. It shares the lists, which are replaced and never changed.
-func (l *ledger) restarted() *ledger {
-	copied := &ledger{}
-	for _, a := range l.accounts {
-		copied.accounts = append(copied.accounts, &account{quota: new(*a.quota), before: a.quota.Status.Used, peak: a.quota.Status.Used, guessed: a.guessed})
+func (t *quotaTracker) restarted() *quotaTracker {
+	copied := &quotaTracker{}
+	for _, tracked := range t.quotas {
+		copied.quotas = append(copied.quotas, &trackedQuota{quota: new(*tracked.quota), before: tracked.quota.Status.Used, peak: tracked.quota.Status.Used, estimated: tracked.estimated})
 	}
 	return copied
 }
 
-func (a *account) ref() cause.Ref { return key{a.quota.Namespace, a.quota.Name}.ref(quotaKind) }
+func (tracked *trackedQuota) ref() cause.Ref {
+	return key{tracked.quota.Namespace, tracked.quota.Name}.ref(quotaKind)
+}
 
-// openAccount trusts the use that is recorded, and adds up the rest from the objects.
-func (s *Server) openAccount(q *corev1.ResourceQuota, recorded corev1.ResourceList) *account {
-	a := &account{quota: q.DeepCopy(), guessed: sets.New[corev1.ResourceName]()}
-	a.quota.Status.Hard = a.quota.Spec.Hard
+// trackQuota trusts the use that is recorded, and adds up the rest from the objects.
+func (s *Server) trackQuota(q *corev1.ResourceQuota, recorded corev1.ResourceList) *trackedQuota {
+	tracked := &trackedQuota{quota: q.DeepCopy(), estimated: sets.New[corev1.ResourceName]()}
+	tracked.quota.Status.Hard = tracked.quota.Spec.Hard
 	used := corev1.ResourceList{}
 	for name := range q.Spec.Hard {
 		amount, ok := recorded[name]
@@ -68,24 +70,24 @@ func (s *Server) openAccount(q *corev1.ResourceQuota, recorded corev1.ResourceLi
 			used[name] = amount
 			continue
 		}
-		kind, tracked := s.kindCharged(name)
-		if !tracked {
+		kind, counted := s.kindCountedBy(name)
+		if !counted {
 			continue
 		}
 		for _, e := range s.findAll(kind, q.Namespace) {
-			amount.Add(a.usage(s, e)[name])
+			amount.Add(tracked.usage(s, e)[name])
 		}
 		used[name] = amount
 		if !s.Knows(kind, q.Namespace) {
-			a.guessed.Insert(name)
+			tracked.estimated.Insert(name)
 		}
 	}
-	a.quota.Status.Used, a.before, a.peak = used, used.DeepCopy(), used.DeepCopy()
-	return a
+	tracked.quota.Status.Used, tracked.before, tracked.peak = used, used.DeepCopy(), used.DeepCopy()
+	return tracked
 }
 
-// kindCharged finds the kind whose objects count against a quota key.
-func (s *Server) kindCharged(name corev1.ResourceName) (schema.GroupKind, bool) {
+// kindCountedBy finds the kind whose objects count against a quota key.
+func (s *Server) kindCountedBy(name corev1.ResourceName) (schema.GroupKind, bool) {
 	// Claims count too towards an extended resource that a DeviceClass serves, but pods are what usually holds it.
 	if len(s.evaluatorFor(schema.GroupResource{Resource: "pods"}).MatchingResources([]corev1.ResourceName{name})) > 0 {
 		return snapshot.Pod, true
@@ -122,7 +124,7 @@ func (s *Server) evaluatorFor(resource schema.GroupResource) quota.Evaluator {
 }
 
 // usage is what an object, which may be nil, holds of this quota.
-func (a *account) usage(s *Server, e *entry) corev1.ResourceList {
+func (tracked *trackedQuota) usage(s *Server, e *entry) corev1.ResourceList {
 	if e == nil {
 		return nil
 	}
@@ -130,33 +132,33 @@ func (a *account) usage(s *Server, e *entry) corev1.ResourceList {
 	if k == nil {
 		return nil
 	}
-	evaluator := s.chargerFor(k.Resource.GroupResource())
-	if matches, err := evaluator.Matches(a.quota, e.typed()); err != nil || !matches {
+	evaluator := s.usageEvaluator(k.Resource.GroupResource())
+	if matches, err := evaluator.Matches(tracked.quota, e.typed()); err != nil || !matches {
 		return nil
 	}
 	// Only an object that does not fit its type has no usage, and no cluster holds one.
 	usage, _ := evaluator.Usage(e.typed())
-	return quota.Mask(usage, quota.ResourceNames(a.quota.Spec.Hard))
+	return quota.Mask(usage, quota.ResourceNames(tracked.quota.Spec.Hard))
 }
 
 // record moves the use from an object's old state to its next. Either may be nil.
-func (l *ledger) record(s *Server, old, next *entry) {
-	for _, a := range l.accounts {
-		status := &a.quota.Status
-		status.Used = quota.Add(quota.SubtractWithNonNegativeResult(status.Used, a.usage(s, old)), a.usage(s, next))
-		a.peak = quota.Max(a.peak, status.Used)
+func (t *quotaTracker) record(s *Server, old, next *entry) {
+	for _, tracked := range t.quotas {
+		status := &tracked.quota.Status
+		status.Used = quota.Add(quota.SubtractWithNonNegativeResult(status.Used, tracked.usage(s, old)), tracked.usage(s, next))
+		tracked.peak = quota.Max(tracked.peak, status.Used)
 	}
 	if changed := cmp.Or(next, old); changed.gvk.GroupKind() == quotaKind {
-		l.reopen(s, changed.key.name, next)
+		t.retrack(s, changed.key.name, next)
 	}
 }
 
-// reopen follows a change to a quota itself.
-func (l *ledger) reopen(s *Server, name string, next *entry) {
-	var previous *account
-	if i := slices.IndexFunc(l.accounts, func(a *account) bool { return a.quota.Name == name }); i >= 0 {
-		previous = l.accounts[i]
-		l.accounts = slices.Delete(l.accounts, i, i+1)
+// retrack follows a change to a quota itself.
+func (t *quotaTracker) retrack(s *Server, name string, next *entry) {
+	var previous *trackedQuota
+	if i := slices.IndexFunc(t.quotas, func(tracked *trackedQuota) bool { return tracked.quota.Name == name }); i >= 0 {
+		previous = t.quotas[i]
+		t.quotas = slices.Delete(t.quotas, i, i+1)
 	}
 	if next == nil {
 		return
@@ -166,22 +168,22 @@ func (l *ledger) reopen(s *Server, name string, next *entry) {
 		return
 	}
 	if previous == nil {
-		l.accounts = append(l.accounts, s.openAccount(q, nil))
+		t.quotas = append(t.quotas, s.trackQuota(q, nil))
 		return
 	}
-	a := s.openAccount(q, previous.quota.Status.Used)
-	maps.Copy(a.before, previous.before)
-	a.peak, a.guessed = quota.Max(a.peak, previous.peak), a.guessed.Union(previous.guessed)
-	l.accounts = append(l.accounts, a)
+	tracked := s.trackQuota(q, previous.quota.Status.Used)
+	maps.Copy(tracked.before, previous.before)
+	tracked.peak, tracked.estimated = quota.Max(tracked.peak, previous.peak), tracked.estimated.Union(previous.estimated)
+	t.quotas = append(t.quotas, tracked)
 }
 
 // Quota follows every key of a namespace's quotas, from the fork to now.
 func (s *Server) Quota(namespace string) (uses []cause.QuotaUse) {
-	for _, a := range s.ledger(namespace).accounts {
-		for _, name := range slices.Sorted(maps.Keys(a.quota.Status.Used)) {
+	for _, tracked := range s.quotasOf(namespace).quotas {
+		for _, name := range slices.Sorted(maps.Keys(tracked.quota.Status.Used)) {
 			uses = append(uses, cause.QuotaUse{
-				Quota: a.quota.Name, Resource: name, Hard: a.quota.Spec.Hard[name].DeepCopy(),
-				Before: a.before[name].DeepCopy(), Peak: a.peak[name].DeepCopy(), After: a.quota.Status.Used[name].DeepCopy(),
+				Quota: tracked.quota.Name, Resource: name, Hard: tracked.quota.Spec.Hard[name].DeepCopy(),
+				Before: tracked.before[name].DeepCopy(), Peak: tracked.peak[name].DeepCopy(), After: tracked.quota.Status.Used[name].DeepCopy(),
 			})
 		}
 	}
