@@ -14,7 +14,7 @@ import (
 
 // Explain says why Filter refused some nodes: the quota if that alone is in the way, and else the roomiest cards.
 // It also returns the resource whose fields in the pod are to blame, if it has not named them itself.
-func (h *HAMi) Explain(pod *corev1.Pod, refused []fwk.NodeInfo, rule cause.Unschedulable) (cause.Cause, corev1.ResourceName) {
+func (h *HAMi) Explain(pod *corev1.Pod, refused []fwk.NodeInfo, rule *cause.Unschedulable) (cause.Cause, corev1.ResourceName) {
 	var roomiest fwk.NodeInfo
 	var wanted *demand
 	most := int64(-1)
@@ -35,7 +35,7 @@ func (h *HAMi) Explain(pod *corev1.Pod, refused []fwk.NodeInfo, rule cause.Unsch
 		short.Cards = append(short.Cards, cause.Card{ID: card.ID, Healthy: card.Healthy, Memory: card.Memory, FreeMemory: free.Memory, FreeCores: free.Cores, FreeSlots: free.Slots})
 	}
 	rule.Filter, rule.Cards = cause.NodesLackCards, short
-	c := cause.Cause{Rule: rule, Container: wanted.container, Fields: []string{limitField(wanted.path, Memory), wanted.path + ".resources.limits"}}
+	c := cause.Cause{Container: wanted.container, Fields: []string{limitField(wanted.path, Memory), wanted.path + ".resources.limits"}}
 	if most > 0 && most < short.Memory {
 		short.Fitting = most
 		c.Shortfalls = []cause.Shortfall{{Holder: cause.Ref{Kind: snapshot.Node, Name: short.Node}, Resource: Memory, Needed: quantity(short.Memory), Free: quantity(most)}}
@@ -58,7 +58,7 @@ func (d demand) mostMemory(cards []Card) int64 {
 	return free[int64(len(free))-d.cards]
 }
 
-func (h *HAMi) explainQuota(placed *corev1.Pod, rule cause.Unschedulable) (cause.Cause, corev1.ResourceName) {
+func (h *HAMi) explainQuota(placed *corev1.Pod, rule *cause.Unschedulable) (cause.Cause, corev1.ResourceName) {
 	left := h.quotaLeft(placed.Namespace)
 	key := left.exceededBy(placed)
 	each := Total(placed).under(key)
@@ -68,5 +68,5 @@ func (h *HAMi) explainQuota(placed *corev1.Pod, rule cause.Unschedulable) (cause
 	}
 	rule.Filter, rule.CardQuota = cause.CardQuotaExceeded, &short
 	transient := slices.ContainsFunc(h.Quota(placed.Namespace), func(use cause.QuotaUse) bool { return use.Resource == key && use.Hard.Cmp(short.Needed) >= 0 })
-	return cause.Cause{Rule: rule, Shortfalls: []cause.Shortfall{short}, Transient: transient}, corev1.ResourceName(strings.TrimPrefix(string(key), "limits."))
+	return cause.Cause{Shortfalls: []cause.Shortfall{short}, Transient: transient}, corev1.ResourceName(strings.TrimPrefix(string(key), "limits."))
 }

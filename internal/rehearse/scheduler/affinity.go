@@ -55,12 +55,12 @@ func (c *cycle) namespace() *corev1.Namespace {
 	return &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: c.Pod.Namespace, Labels: map[string]string{corev1.LabelMetadataName: c.Pod.Namespace}}}
 }
 
-func feedNamespaces(c *cycle) error {
+func feedNamespaces(c *cycle) {
 	shown := []any{c.namespace()}
 	if reachesOut(c.Pod) {
 		for _, namespace := range apiserver.List[corev1.Namespace](c.api, "") {
 			shown = append(shown, namespace)
 		}
 	}
-	return c.frameworks.informers.Core().V1().Namespaces().Informer().GetStore().Replace(shown, "")
+	show(c.frameworks.informers.Core().V1().Namespaces().Informer(), shown)
 }

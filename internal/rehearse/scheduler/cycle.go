@@ -1,8 +1,6 @@
 package scheduler
 
 import (
-	"slices"
-
 	"k8s.io/apimachinery/pkg/util/sets"
 	fwk "k8s.io/kube-scheduler/framework"
 	"k8s.io/kubernetes/pkg/scheduler/framework"
@@ -36,19 +34,14 @@ func (s *Scheduler) begin(request Request, allowed func(*plugin) bool) (_ *cycle
 	s.frameworks.current = c
 	var set pluginSet
 	for i := range plugins {
-		if p := &plugins[i]; allowed(p) && c.needs(p) {
-			set |= 1 << i
+		if p := &plugins[i]; allowed(p) && (p.needed == nil || p.needed(c)) {
+			if set |= 1 << i; p.feed != nil {
+				p.feed(c)
+			}
 		}
 	}
 	if c.framework, err = s.frameworks.with(s.ctx, set); err != nil {
 		return nil, err
-	}
-	for i := range plugins {
-		if set&(1<<i) != 0 {
-			if err := c.feed(&plugins[i]); err != nil {
-				return nil, err
-			}
-		}
 	}
 	result, status, _ := c.framework.RunPreFilterPlugins(s.ctx, c.state, c.Pod)
 	switch {
@@ -60,31 +53,6 @@ func (s *Scheduler) begin(request Request, allowed func(*plugin) bool) (_ *cycle
 		c.only = result.NodeNames
 	}
 	return c, nil
-}
-
-func (c *cycle) needs(p *plugin) bool {
-	if p.extension != nil {
-		return c.extension(p.name) != nil
-	}
-	return p.needed == nil || p.needed(c)
-}
-
-func (c *cycle) feed(p *plugin) error {
-	if p.extension != nil {
-		c.frameworks.plugins[p.name].(*slot).extension = c.extension(p.name)
-	}
-	if p.feed == nil {
-		return nil
-	}
-	return p.feed(c)
-}
-
-// extension returns the one of that name if it handles the pod, or nil.
-func (c *cycle) extension(name string) extension {
-	if i := slices.IndexFunc(c.handlers, func(e extension) bool { return e.Name() == name }); i >= 0 {
-		return c.handlers[i]
-	}
-	return nil
 }
 
 // filter returns the answer of the first plugin that refuses a node, or nil.

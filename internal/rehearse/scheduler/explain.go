@@ -41,14 +41,9 @@ func (s *Scheduler) Explain(request Request, shortage Shortage) (cause.Cause, er
 	}
 	e := &explanation{cycle: c, Shortage: shortage}
 	e.rule = cause.Unschedulable{Pod: &c.Pod.Spec, Placed: len(shortage.Placed), Missing: shortage.Missing, Refusals: map[cause.NodeRefusal]int{}}
-	if deciding := e.tally(); deciding.extension != nil {
-		var blamed corev1.ResourceName
-		e.cause, blamed = c.extension(deciding.name).Explain(c.Pod, e.refused[deciding.name], e.rule)
-		e.rule, e.cause.Fields = e.cause.Rule.(cause.Unschedulable), append(e.cause.Fields, resourceFields(c.Pod, blamed)...)
-	} else {
-		e.rule.Filter = deciding.rule
-		deciding.explain(e)
-	}
+	deciding := e.tally()
+	e.rule.Filter = deciding.rule
+	deciding.explain(e)
 	if lacking := e.refused[names.NodeResourcesFit]; len(lacking) > 0 && e.rule.Code().Stage() == "schedule" {
 		e.addScarcities(lacking)
 	}
@@ -85,7 +80,7 @@ func (e *explanation) tally() *plugin {
 func (e *explanation) refusal(by *plugin, status *fwk.Status, node *corev1.Node) cause.NodeRefusal {
 	switch {
 	case by.extension != nil:
-		return e.extension(by.name).Refusal(status)
+		return e.handlers.named(by.name).Refusal(status)
 	case by.rule == cause.NodesTainted:
 		taint, _ := Untolerated(node, e.Pod.Spec.Tolerations, corev1.TaintEffectNoSchedule, corev1.TaintEffectNoExecute)
 		return cause.NodeRefusal{Filter: by.rule, Detail: taint.ToString()}

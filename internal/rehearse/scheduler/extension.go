@@ -25,11 +25,30 @@ type extension interface {
 	Vacating(*corev1.Pod)
 	Quota(namespace string) []cause.QuotaUse
 	Refusal(*fwk.Status) cause.NodeRefusal
-	// Explain completes a rule when the plugin decides. It may name a resource whose fields are to blame.
-	Explain(pod *corev1.Pod, refused []fwk.NodeInfo, rule cause.Unschedulable) (cause.Cause, corev1.ResourceName)
+	// Explain completes the rule when the plugin decides, and returns the rest of the cause. It may name a resource whose fields are to blame.
+	Explain(pod *corev1.Pod, refused []fwk.NodeInfo, rule *cause.Unschedulable) (cause.Cause, corev1.ResourceName)
 }
 
-// slot holds the current fork's extension in a framework that all forks share.
+// extended makes the entry of an extension.
+func extended(name string, start func(cluster) extension) plugin {
+	return plugin{
+		name: name, reserves: true, extension: start,
+		needed: func(c *cycle) bool { return c.handlers.named(name) != nil },
+		feed: func(c *cycle) {
+			if c.frameworks.plugins[name] == nil {
+				c.frameworks.plugins[name] = &slot{}
+			}
+			c.frameworks.plugins[name].(*slot).extension = c.handlers.named(name)
+		},
+		explain: func(e *explanation) {
+			var blamed corev1.ResourceName
+			e.cause, blamed = e.handlers.named(name).Explain(e.Pod, e.refused[name], &e.rule)
+			e.cause.Fields = append(e.cause.Fields, resourceFields(e.Pod, blamed)...)
+		},
+	}
+}
+
+// slot holds the current fork's extension in the frameworks, which all forks share.
 type slot struct{ extension }
 
 // cluster is what an extension may read of its fork.
@@ -54,6 +73,13 @@ type handlers []extension
 
 func (s *Scheduler) handlersOf(pod *corev1.Pod) handlers {
 	return slices.DeleteFunc(slices.Clone(s.extensions), func(e extension) bool { return !e.Handles(pod) })
+}
+
+func (h handlers) named(name string) extension {
+	if i := slices.IndexFunc(h, func(e extension) bool { return e.Name() == name }); i >= 0 {
+		return h[i]
+	}
+	return nil
 }
 
 func (h handlers) manage(node fwk.NodeInfo, name corev1.ResourceName) bool {

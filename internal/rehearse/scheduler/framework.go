@@ -5,9 +5,9 @@ import (
 	"fmt"
 	"sync"
 
-	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/client-go/informers"
+	"k8s.io/client-go/tools/cache"
 	"k8s.io/client-go/util/workqueue"
 	fwk "k8s.io/kube-scheduler/framework"
 	"k8s.io/kubernetes/pkg/scheduler/apis/config"
@@ -28,6 +28,10 @@ type frameworks struct {
 	informers informers.SharedInformerFactory
 }
 
+func newFrameworks() *frameworks {
+	return &frameworks{built: map[pluginSet]framework.Framework{}, plugins: map[string]fwk.Plugin{}, informers: informers.NewSharedInformerFactory(nil, 0)}
+}
+
 // pluginSet has a bit for each entry of plugins.
 type pluginSet uint64
 
@@ -42,23 +46,24 @@ func (f *frameworks) with(ctx context.Context, set pluginSet) (framework.Framewo
 	if built := f.built[set]; built != nil {
 		return built, nil
 	}
-	if f.built == nil {
-		initMetrics()
-		f.built, f.plugins, f.informers = map[pluginSet]framework.Framework{}, map[string]fwk.Plugin{}, informers.NewSharedInformerFactory(nil, 0)
-		f.informers.InformerFor(&corev1.PersistentVolume{}, newSortedVolumes)
-	}
+	initMetrics()
 	// A framework must have a queue and a binder, though neither is ever called.
 	registry := frameworkruntime.Registry{queuesort.Name: queuesort.New, defaultbinder.Name: defaultbinder.New}
-	enabled := []config.Plugin{{Name: queuesort.Name}, {Name: defaultbinder.Name}}
+	var points config.Plugins
+	points.QueueSort.Enabled, points.Bind.Enabled = []config.Plugin{{Name: queuesort.Name}}, []config.Plugin{{Name: defaultbinder.Name}}
 	for i := range plugins {
 		if p := &plugins[i]; set&(1<<i) != 0 {
-			registry[p.name], enabled = f.factory(p), append(enabled, config.Plugin{Name: p.name})
+			registry[p.name], points.Filter.Enabled = f.factory(p), append(points.Filter.Enabled, config.Plugin{Name: p.name})
+			if p.reserves {
+				points.Reserve.Enabled = append(points.Reserve.Enabled, config.Plugin{Name: p.name})
+			}
 		}
 	}
+	points.PreFilter = points.Filter
 	// The context serves only a goroutine that records metrics, which ends with it.
 	ctx, cancel := context.WithCancel(ctx)
 	cancel()
-	built, err := frameworkruntime.NewFramework(ctx, registry, &config.KubeSchedulerProfile{Plugins: &config.Plugins{MultiPoint: config.PluginSet{Enabled: enabled}}},
+	built, err := frameworkruntime.NewFramework(ctx, registry, &config.KubeSchedulerProfile{Plugins: &points},
 		frameworkruntime.WithInformerFactory(f.informers), frameworkruntime.WithSnapshotSharedLister(lister{frameworks: f}), frameworkruntime.WithSharedDRAManager(devices{f}))
 	if err != nil {
 		return nil, fmt.Errorf("starting the scheduler: %w", err)
@@ -71,15 +76,16 @@ func (f *frameworks) with(ctx context.Context, set pluginSet) (framework.Framewo
 // factory builds a plugin once for all frameworks.
 func (f *frameworks) factory(p *plugin) frameworkruntime.PluginFactory {
 	return func(ctx context.Context, _ runtime.Object, h fwk.Handle) (_ fwk.Plugin, err error) {
-		switch {
-		case f.plugins[p.name] != nil:
-		case p.extension != nil:
-			f.plugins[p.name] = &slot{f.current.extension(p.name)}
-		default:
+		if f.plugins[p.name] == nil {
 			f.plugins[p.name], err = p.build(ctx, p.args, handle{h, f}, features)
 		}
 		return f.plugins[p.name], err
 	}
+}
+
+// show makes some objects all that an informer holds. A store refuses only what has no metadata.
+func show(informer cache.SharedIndexInformer, objects []any) {
+	_ = informer.GetStore().Replace(objects, "")
 }
 
 // handle lets plugins work in sequence, since checks already run side by side.

@@ -22,21 +22,21 @@ import (
 	"github.com/berth-sh/berth/internal/rehearse/gpu"
 )
 
-// plugin is one filter: Kubernetes' own, or else an extension, which has only a name besides.
+// plugin is one filter of the framework.
 type plugin struct {
 	name  string
 	build func(context.Context, runtime.Object, fwk.Handle, feature.Features) (fwk.Plugin, error)
 	args  runtime.Object
 	// needed is nil if every pod needs the plugin. One that no pod needs is never built.
 	needed func(*cycle) bool
-	// feed fills the informers that the plugin reads.
-	feed func(*cycle) error
-	// kubelet says that a kubelet runs the filter too.
-	kubelet bool
+	// feed shows the plugin what it reads in a cycle.
+	feed func(*cycle)
+	// reserves says that it chooses something on the node, and kubelet that a kubelet runs the filter too.
+	reserves, kubelet bool
 	// rule is the cause when the plugin decides, and explain adds its particulars.
 	rule    cause.Simple
 	explain func(*explanation)
-
+	// extension takes the place of build.
 	extension func(cluster) extension
 }
 
@@ -47,11 +47,11 @@ var plugins = []plugin{
 	{name: names.NodeUnschedulable, build: nodeunschedulable.New, rule: cause.NodesCordoned, explain: blameSelector},
 	{name: names.TaintToleration, build: tainttoleration.New, rule: cause.NodesTainted, explain: explainTaints},
 	{name: names.VolumeZone, build: volumezone.New, needed: hasClaims, feed: feedClaims, rule: cause.VolumesOutOfReach, explain: explainVolumes},
-	{name: names.VolumeBinding, build: newVolumeBinding, args: &config.VolumeBindingArgs{}, needed: hasClaims, feed: feedClaims, rule: cause.VolumesOutOfReach, explain: explainVolumes},
+	{name: names.VolumeBinding, build: newVolumeBinding, args: &config.VolumeBindingArgs{}, needed: hasClaims, feed: feedClaims, reserves: true, rule: cause.VolumesOutOfReach, explain: explainVolumes},
 	{name: names.NodePorts, build: nodeports.New, needed: hasHostPorts, kubelet: true, rule: cause.HostPortTaken, explain: explainPorts},
 	{name: names.NodeResourcesFit, build: newFit, kubelet: true, rule: cause.NodesLackResources, explain: blame()},
-	{name: gpu.Name, extension: func(c cluster) extension { return gpu.New(c) }},
-	{name: names.DynamicResources, build: dynamicresources.New, args: &config.DynamicResourcesArgs{}, needed: hasResourceClaims, rule: cause.NodesLackDevices, explain: blame("spec.resourceClaims")},
+	extended(gpu.Name, func(c cluster) extension { return gpu.New(c) }),
+	{name: names.DynamicResources, build: dynamicresources.New, args: &config.DynamicResourcesArgs{}, needed: hasResourceClaims, reserves: true, rule: cause.NodesLackDevices, explain: blame("spec.resourceClaims")},
 	{name: names.VolumeRestrictions, build: volumerestrictions.New, needed: hasDisks, feed: feedClaims, rule: cause.VolumeInUse, explain: blame("spec.volumes")},
 	{
 		name: names.PodTopologySpread, build: podtopologyspread.New, args: &config.PodTopologySpreadArgs{DefaultingType: config.ListDefaulting},

@@ -33,7 +33,7 @@ type Scheduler struct {
 
 // New returns the nodes of a snapshot, with their pods. Fork it to place more.
 func New(snap *snapshot.Snapshot) *Scheduler {
-	s := &Scheduler{nodes: newNodes(snap.Nodes()), frameworks: &frameworks{}}
+	s := &Scheduler{nodes: newNodes(snap.Nodes()), frameworks: newFrameworks()}
 	s.nodes.snapshot = snap
 	return s
 }

@@ -3,7 +3,6 @@ package scheduler
 import (
 	"cmp"
 	"context"
-	"errors"
 	"reflect"
 	"slices"
 	"time"
@@ -49,7 +48,7 @@ func (c *cycle) claim(name string) Claim {
 }
 
 // feedClaims shows each claim as the volume controller would leave it: waiting, or bound, if need be to a blank volume.
-func feedClaims(c *cycle) error {
+func feedClaims(c *cycle) {
 	var claims, classes, available, bound []any
 	for _, v := range c.Pod.Spec.Volumes {
 		shown := &corev1.PersistentVolumeClaim{ObjectMeta: metav1.ObjectMeta{Namespace: c.Pod.Namespace, Annotations: map[string]string{volume.AnnBindCompleted: "yes"}}}
@@ -73,11 +72,9 @@ func feedClaims(c *cycle) error {
 		pv := *cmp.Or(claim.Volume, &corev1.PersistentVolume{ObjectMeta: metav1.ObjectMeta{Name: "(blank)"}})
 		shown.Spec.VolumeName, pv.Status.Phase, bound = pv.Name, corev1.VolumeBound, append(bound, &pv)
 	}
-	return errors.Join(
-		c.frameworks.informers.Core().V1().PersistentVolumeClaims().Informer().GetStore().Replace(claims, ""),
-		c.frameworks.informers.Core().V1().PersistentVolumes().Informer().GetStore().Replace(append(available, bound...), ""),
-		c.frameworks.informers.Storage().V1().StorageClasses().Informer().GetStore().Replace(classes, ""),
-	)
+	show(c.frameworks.informers.Core().V1().PersistentVolumeClaims().Informer(), claims)
+	show(c.frameworks.informers.InformerFor(&corev1.PersistentVolume{}, newSortedVolumes), append(available, bound...))
+	show(c.frameworks.informers.Storage().V1().StorageClasses().Informer(), classes)
 }
 
 // IsPVCUsedByPods answers VolumeRestrictions.
