@@ -30,9 +30,41 @@ type PasswordReplaced struct {
 
 func (PasswordReplaced) Code() report.Code { return "upgrade/password-replaced" }
 
-func (p PasswordReplaced) ClaimsAtStake() (names []string) {
-	for _, claim := range p.Claims {
+func (p PasswordReplaced) ClaimsAtStake() []string { return namesOf(p.Claims) }
+
+func namesOf(claims []*unstructured.Unstructured) (names []string) {
+	for _, claim := range claims {
 		names = append(names, claim.GetName())
 	}
 	return names
 }
+
+// ClaimRemoved is the code of the finding whose claims a release deletes.
+const ClaimRemoved report.Code = "upgrade/claim-removed"
+
+// ClaimsLost is one way in which a release parts from the data of some claims, through the cause's Object.
+type ClaimsLost struct {
+	How    Loss
+	Claims []*unstructured.Unstructured
+}
+
+// Loss says what happens to that object.
+type Loss int
+
+const (
+	ClaimDropped Loss = iota
+	HookDeleted
+	OwnerDropped
+	ScaledDown
+	// Unmounted is the only one that deletes nothing.
+	Unmounted
+)
+
+func (l ClaimsLost) Code() report.Code {
+	if l.How == Unmounted {
+		return "upgrade/claim-unmounted"
+	}
+	return ClaimRemoved
+}
+
+func (l ClaimsLost) ClaimsAtStake() []string { return namesOf(l.Claims) }

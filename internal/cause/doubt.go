@@ -20,9 +20,10 @@ type Gap struct {
 	// Part and Object are what was not checked. Object may hold only a kind, or nothing.
 	Part   Part
 	Object Ref
-	// Reason is why, with a name or a recorded reply in Detail if it needs one.
-	Reason Reason
-	Detail string
+	// Reason is why, with another object, and a name or a recorded reply in Detail, if it needs them.
+	Reason  Reason
+	Related Ref
+	Detail  string
 }
 
 // Part is what a Gap leaves unchecked.

@@ -6,6 +6,8 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
+
+	"github.com/berth-sh/berth/internal/cause"
 )
 
 // Quantity prints an amount of a resource, or under a quota's key, as people write it: 1500m, 20000 and 16Gi.
@@ -28,5 +30,5 @@ func Quantity(name corev1.ResourceName, amount resource.Quantity) string {
 // InBytes is true of memory and storage, as resources and as keys of a quota.
 func InBytes(name corev1.ResourceName) bool {
 	text := string(name)
-	return strings.HasSuffix(text, "memory") && !strings.Contains(text, "/") || strings.HasSuffix(text, "storage") || strings.Contains(text, corev1.ResourceHugePagesPrefix)
+	return name == cause.ReleaseSize || strings.HasSuffix(text, "memory") && !strings.Contains(text, "/") || strings.HasSuffix(text, "storage") || strings.Contains(text, corev1.ResourceHugePagesPrefix)
 }

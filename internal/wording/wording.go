@@ -33,18 +33,18 @@ type sentence struct {
 
 // These tables hold the words that need no logic, with the placeholders that fill replaces.
 var (
-	simple  = merged(checkRules, scheduleRules, gpuRules, apiRules, admissionRules, dryRunRules)
-	topics  = merged(checkTopics, scheduleTopics, gpuTopics, apiTopics, admissionTopics, dryRunTopics)
-	parts   = merged(checkParts, apiParts, dryRunParts)
-	reasons = merged(map[cause.Reason]string{cause.Unread: "{detail}"}, checkReasons, apiReasons, dryRunReasons())
+	simple  = merged(checkRules, apiRules, admissionRules, scheduleRules, gpuRules, workloadRules, queueRules, volumeRules, releaseRules, dryRunRules)
+	topics  = merged(checkTopics, apiTopics, admissionTopics, scheduleTopics, gpuTopics, workloadTopics, queueTopics, volumeTopics, startTopics, releaseTopics, dryRunTopics)
+	parts   = merged(checkParts, apiParts, workloadParts, releaseParts, dryRunParts)
+	reasons = merged(map[cause.Reason]string{cause.Unread: "{detail}"}, checkReasons, apiReasons, workloadReasons, queueReasons, releaseReasons, dryRunReasons())
 )
 
-// wordings each know the rules of one stage that need logic, and give no message for any other.
-var wordings = []func(sentence) text{
-	sentence.passwordReplaced,
-	sentence.quota,
-	sentence.unschedulable,
-	sentence.manifest, sentence.unserved, sentence.update, sentence.admission, sentence.dryRun,
+// wordings each know the rules of one subject that need logic, and give no message for any other.
+func wordings() []func(sentence) text {
+	return []func(sentence) text{
+		sentence.manifest, sentence.unserved, sentence.update, sentence.admission, sentence.quota, sentence.unschedulable,
+		sentence.workload, sentence.queue, sentence.volume, sentence.start, sentence.applier, sentence.passwordReplaced, sentence.dryRun,
+	}
 }
 
 func merged[K comparable, V any](tables ...map[K]V) map[K]V {
@@ -63,10 +63,10 @@ func (r Release) Finding(c cause.Cause, advice string) report.Finding {
 		f.Severity, f.Notes, f.Help = c.Severity(), slices.Concat(f.Notes, s.notes()), cmp.Or(advice, f.Help)
 		return f
 	}
-	t := s.text()
+	t := s.amended(s.text())
 	f := report.Finding{
 		Code: c.Code(), Severity: c.Severity(), Message: t.message, Container: c.Container, Fields: c.Fields,
-		Notes: append(t.notes, s.notes()...), Help: either(cmp.Or(advice, t.remedy), t.grant),
+		Notes: t.notes, Help: either(cmp.Or(advice, t.remedy), t.grant),
 		LosesData: len(c.ClaimsAtStake()) > 0, Claims: c.ClaimsAtStake(),
 	}
 	if c.Object != (cause.Ref{}) {
@@ -82,7 +82,7 @@ func (r Release) Finding(c cause.Cause, advice string) report.Finding {
 
 // Unchecked words a gap.
 func (r Release) Unchecked(gap cause.Gap) report.Unchecked {
-	fill := strings.NewReplacer("{object}", r.qualified(gap.Object), "{name}", gap.Object.Name, "{detail}", gap.Detail).Replace
+	fill := strings.NewReplacer("{object}", cmp.Or(r.qualified(gap.Object), "the release"), "{name}", gap.Object.Name, "{related}", named(gap.Related), "{detail}", gap.Detail).Replace
 	if gap.Part == cause.Objects {
 		return report.Unchecked{What: r.objectsOf(gap.Object), Why: fill(reasons[gap.Reason])}
 	}
@@ -116,7 +116,7 @@ func (s sentence) text() text {
 	if rule, ok := s.Rule.(cause.Simple); ok && simple[rule].message != "" {
 		return s.filled(simple[rule])
 	}
-	for _, word := range wordings {
+	for _, word := range wordings() {
 		if t := word(s); t.message != "" {
 			return t
 		}

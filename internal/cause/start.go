@@ -1,0 +1,45 @@
+package cause
+
+import (
+	"k8s.io/apimachinery/pkg/api/resource"
+
+	"github.com/berth-sh/berth/internal/report"
+)
+
+const (
+	// MissingObject has the Secret or the ConfigMap as Related.
+	MissingObject Simple = "start/missing-object"
+	RunsAsRoot    Simple = "start/runs-as-root"
+)
+
+// MissingKey has the key in Detail, and as Related the object that has only these.
+type MissingKey struct{ Keys []string }
+
+// InvalidImage has the parser's reply in Detail.
+type InvalidImage struct{ Image string }
+
+// MemoryLimitTooLow is one that probably lacks its unit.
+type MemoryLimitTooLow struct{ Limit resource.Quantity }
+
+func (MissingKey) Code() report.Code        { return "start/missing-key" }
+func (InvalidImage) Code() report.Code      { return "start/invalid-image" }
+func (MemoryLimitTooLow) Code() report.Code { return "start/memory-limit" }
+
+// These tell of what may yet provide a missing object, or make it needless. Object is that part of the release.
+const (
+	HookWritesIt            Topic = "hook-writes-it"
+	LaterHookMayProvide     Topic = "later-hook-may-provide"
+	InitContainerMayProvide Topic = "init-container-may-provide"
+	OperatorMayProvide      Topic = "operator-may-provide"
+	AnnotationsMayProvide   Topic = "annotations-may-provide"
+	WorkloadMayProvide      Topic = "workload-may-provide"
+	WorkloadMayDefineKind   Topic = "workload-may-define-kind"
+	ImageMayBePublic        Topic = "image-may-be-public"
+)
+
+const (
+	// SameFor has as Object another that misses the same thing.
+	SameFor Topic = "same-for"
+	// CreatedAfterHooks has what a hook misses as Object, and the hook's event in Detail.
+	CreatedAfterHooks Topic = "created-after-hooks"
+)

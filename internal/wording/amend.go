@@ -1,0 +1,47 @@
+package wording
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/berth-sh/berth/internal/cause"
+)
+
+// mostNamed bounds the objects that a merged finding lists.
+const mostNamed = 8
+
+// amended applies the notes that change the words of any rule.
+func (s sentence) amended(t text) text {
+	for _, note := range s.Notes {
+		switch note.Topic {
+		case cause.HookWritesIt:
+			t.remedy = ""
+		case cause.HistoryCouldShrink:
+			t.remedy = either("pass --history-max "+note.Detail, t.remedy)
+		case cause.CreatedAfterHooks:
+			t.remedy, t.grant = fmt.Sprintf("make %s a %s hook too, with a lower weight, or run this hook afterwards", named(note.Object), note.Detail), ""
+		}
+	}
+	others := s.noted(cause.SameFor, named)
+	if t.notes = append(t.notes, s.notes()...); len(others) == 0 {
+		return t
+	}
+	note := "the same holds for " + strings.Join(others[:min(len(others), mostNamed)], ", ")
+	if len(others) > mostNamed {
+		note += fmt.Sprintf(" and %d more", len(others)-mostNamed)
+	}
+	t.notes = append(t.notes, note)
+	return t
+}
+
+// noted words the objects of all notes on a topic.
+func (s sentence) noted(topic cause.Topic, word func(cause.Ref) string) (words []string) {
+	for _, note := range s.Notes {
+		if note.Topic == topic {
+			words = append(words, word(note.Object))
+		}
+	}
+	return words
+}
+
+func nameOf(ref cause.Ref) string { return ref.Name }

@@ -1,0 +1,55 @@
+package workload
+
+import (
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"github.com/berth-sh/berth/internal/cause"
+)
+
+// Cluster is all that a model can ask of the rehearsal. It acts in the workload's namespace.
+// Placing pods, binding claims, queues and the verdict are no business of a model's.
+type Cluster interface {
+	// Controlled returns what an owner had before the release and still has. A zero owner asks for the orphans.
+	Controlled(owner cause.Ref, kind schema.GroupKind) []*unstructured.Unstructured
+	// List is Controlled for any owner.
+	List(kind schema.GroupKind) []*unstructured.Unstructured
+	// Nodes returns the nodes by name, if they are known.
+	Nodes() (nodes []*corev1.Node, known bool)
+
+	// Create stores an object for a pod set, and returns it or else the refusal. The workload holds its template at a path.
+	Create(set *Replicas, object runtime.Object, path string) (*unstructured.Unstructured, []cause.Cause)
+	// Play stores another workload and starts its model. What befalls it is blamed on this one, which holds its spec at a path.
+	// It returns nil if the workload is refused.
+	Play(object runtime.Object, specPath string) *Workload
+	// Delete removes an object and all that it controls.
+	Delete(kind schema.GroupKind, name string)
+
+	// Admit replaces a new pod's object by its admitted form, or returns the refusal, with paths in the pod.
+	Admit(*Pod) []cause.Cause
+	// Schedule hands a pending pod to the scheduler.
+	Schedule(*Pod)
+	// Remove frees what a pod holds.
+	Remove(*Pod)
+
+	// Epoch changes whenever something that was refused is worth another try.
+	Epoch() int
+	// Requeue asks for another Sync, after a step that changed no pod.
+	Requeue()
+	// Skip records what the model cannot check.
+	Skip(cause.Gap)
+	// Fail ends the rehearsal, if the error is not nil: Berth is at fault.
+	Fail(error)
+	// Err is not nil once the rehearsal has ended, and a model's loops should too.
+	Err() error
+}
+
+// Controller is the model of a controller for one pod set.
+type Controller interface {
+	// Sync takes one step towards what the pod set wants.
+	Sync()
+	// Done reports whether it is as far as it is meant to get.
+	Done() bool
+}

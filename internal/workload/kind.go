@@ -1,0 +1,120 @@
+// Package workload says what Berth knows of a kind that leads to pods, and what the model of its controller works with.
+// Each family of kinds has a package below this one, and package kinds lists them all.
+package workload
+
+import (
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+)
+
+// Kind is the one registration of a kind. The check, fixes, snapshots, diagnosis, shares and stops all go by it.
+type Kind struct {
+	schema.GroupVersionKind
+	// Resource is its plural in the API.
+	Resource string
+	// PodSets reads a manifest, which may be invalid. It gives nothing for one that is beyond the model.
+	PodSets func(*unstructured.Unstructured) []PodSet
+	// Makes are the kinds of workload that its controller creates, pods aside.
+	Makes []schema.GroupKind
+	// Reads are the other kinds that a snapshot must hold for its model.
+	Reads []schema.GroupKind
+	// PodLabel, if set, holds an object's name on its pods. They are then found by it, and not by their owner.
+	PodLabel string
+	// Model adds the pod sets of an object that the API server has stored, each with its controller.
+	Model func(*Workload)
+	// RunsOnce says that Helm waits for a hook of this kind to end.
+	RunsOnce bool
+	// Deferred says that it makes its pods at some later time, for which nothing waits.
+	Deferred bool
+	// Status tells when a live object is ready. Without it, the kind is not diagnosed.
+	Status StatusFunc
+	// Stop are the fields that leave an object without pods. Without them, it cannot be stopped.
+	Stop []Setting
+}
+
+// Custom is true of a kind that an operator serves, and that a cluster may lack.
+func (k *Kind) Custom() bool { return strings.Contains(k.Group, ".") }
+
+// GroupVersionResource is where a client finds the kind's objects.
+func (k *Kind) GroupVersionResource() schema.GroupVersionResource {
+	return k.GroupVersion().WithResource(k.Resource)
+}
+
+// Setting is a value for a field, whose path has dots between its keys. Key, if set, is one more, which may hold dots.
+type Setting struct {
+	Path, Key string
+	Value     any
+}
+
+// Fields are the keys that lead to the setting.
+func (s Setting) Fields() []string {
+	if s.Key == "" {
+		return strings.Split(s.Path, ".")
+	}
+	return append(strings.Split(s.Path, "."), s.Key)
+}
+
+// PodSet is the pods that an object makes from one template.
+type PodSet struct {
+	// These are the paths in the object of the template, of its count of pods, and of its way to replace them.
+	// A bare pod is its own template, and has none of them.
+	TemplatePath, CountPath, StrategyPath string
+	// Count is how many pods run at once. It is 0 where the manifest does not tell.
+	Count int
+}
+
+// Single is Kind.PodSets for a kind with one pod set, whose count is 1 unless the manifest states another.
+func Single(set PodSet) func(*unstructured.Unstructured) []PodSet {
+	return func(object *unstructured.Unstructured) []PodSet {
+		counted := set
+		if set.CountPath != "" {
+			counted.Count = 1
+			if count, found, _ := unstructured.NestedInt64(object.Object, strings.Split(set.CountPath, ".")...); found {
+				counted.Count = int(count)
+			}
+		}
+		return []PodSet{counted}
+	}
+}
+
+// SpecPath is the path of the pods' spec.
+func (s PodSet) SpecPath() string { return strings.TrimPrefix(s.TemplatePath+".spec", ".") }
+
+// Registry holds the kinds that Berth has a model of.
+type Registry []*Kind
+
+// Get returns the registration of a kind, whatever its version, or nil.
+func (r Registry) Get(kind schema.GroupKind) *Kind {
+	for _, k := range r {
+		if k.GroupKind() == kind {
+			return k
+		}
+	}
+	return nil
+}
+
+// Of returns the registration of an object, or nil. A model of a custom resource knows only one version of it.
+func (r Registry) Of(object *unstructured.Unstructured) *Kind {
+	gvk := object.GroupVersionKind()
+	if k := r.Get(gvk.GroupKind()); k != nil && (k.Version == gvk.Version || !k.Custom()) {
+		return k
+	}
+	return nil
+}
+
+// PodSets are those of an object, or none if it is no workload.
+func (r Registry) PodSets(object *unstructured.Unstructured) []PodSet {
+	if k := r.Of(object); k != nil {
+		return k.PodSets(object)
+	}
+	return nil
+}
+
+// The kinds that every model may meet.
+var (
+	PodKind   = corev1.SchemeGroupVersion.WithKind("Pod").GroupKind()
+	ClaimKind = corev1.SchemeGroupVersion.WithKind("PersistentVolumeClaim").GroupKind()
+)

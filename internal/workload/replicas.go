@@ -1,0 +1,84 @@
+package workload
+
+import (
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/berth-sh/berth/internal/cause"
+)
+
+// Replicas is a pod set while it is played.
+type Replicas struct {
+	*Workload
+	PodSet
+	Controller Controller
+	// Current makes pods from the applied template, and Old hold the pods of earlier ones.
+	Current *Revision
+	Old     []*Revision
+
+	// Finishes says that its pods run to completion. Expires, that the workload is then deleted while Helm may still wait for others.
+	Finishes, Expires bool
+	// PerNode says that each pod has a node of its own.
+	PerNode bool
+	// AwaitsOld says that it goes on only once the pods of old revisions have a node too.
+	AwaitsOld bool
+	// Idle says that it makes no pod for now. If it would once resumed, Suspended is the gap that this leaves.
+	Idle      bool
+	Suspended *cause.Gap
+
+	// Blocked is why the controller could not create what its pods need, such as a ReplicaSet or a claim.
+	Blocked []cause.Cause
+	// Capped says that it wants more than MaxPods.
+	Capped bool
+	// Chose says that it retired one pod where a real controller might have retired another.
+	Chose bool
+}
+
+// NewRevision has a copy of the template, with the labels that the controller adds.
+func (r *Replicas) NewRevision(template *corev1.PodTemplateSpec, owner *metav1.OwnerReference, labels map[string]string) *Revision {
+	template = template.DeepCopy()
+	for name, value := range labels {
+		metav1.SetMetaDataLabel(&template.ObjectMeta, name, value)
+	}
+	return &Revision{Set: r, Template: template, Owner: owner}
+}
+
+// Revisions ends with the current one.
+func (r *Replicas) Revisions() []*Revision { return append(slices.Clip(r.Old), r.Current) }
+
+// Pods are those of every revision.
+func (r *Replicas) Pods() []*Pod { return append(r.OldPods(), r.Current.Pods...) }
+
+// OldPods are those of earlier templates.
+func (r *Replicas) OldPods() (pods []*Pod) {
+	for _, revision := range r.Old {
+		pods = append(pods, revision.Pods...)
+	}
+	return pods
+}
+
+// Paths turns paths in a pod into paths in the workload.
+func (r *Replicas) Paths(inPod ...string) []string { return cause.Paths(r.TemplatePath, inPod...) }
+
+// Hold keeps the set from making pods. With a gap, one pod is still tried, for what would be in its way later.
+func (r *Replicas) Hold(suspended *cause.Gap) {
+	r.Controller, r.Count, r.Idle, r.Suspended = idle{}, 0, true, suspended
+}
+
+// Suspend holds every set of the workload, and tries one pod of each that wants any.
+func (w *Workload) Suspend(gap *cause.Gap) {
+	for _, set := range w.Sets {
+		if set.Count > 0 {
+			set.Hold(gap)
+		} else {
+			set.Hold(set.Suspended)
+		}
+	}
+}
+
+type idle struct{}
+
+func (idle) Sync()      {}
+func (idle) Done() bool { return true }
