@@ -91,5 +91,5 @@ func (a *assessment) assessClaim(c claim) {
 }
 
 func (o *observation) workloadsDone() bool {
-	return !slices.ContainsFunc(o.workloads, func(w *workload) bool { return w.awaited() && !w.done })
+	return !slices.ContainsFunc(o.workloads, func(w *workload) bool { return w.awaited() && !w.Done })
 }

@@ -27,8 +27,8 @@ var (
 // assessCreation explains pods that their controller could not create.
 func (a *assessment) assessCreation(w *workload) {
 	p := problem{Finding: w.finding("run/refused", report.Error, fmt.Sprintf("the cluster refuses the pods of %s", w.object)), outlook: needsChange}
-	message := w.refusal
-	if event := a.event(w.creator, "FailedCreate", "SuccessfulCreate"); event != nil && event.Reason == "FailedCreate" && w.lacksPods() {
+	message := w.Refusal
+	if event := a.event(w.Creator, "FailedCreate", "SuccessfulCreate"); event != nil && event.Reason == "FailedCreate" && w.lacksPods() {
 		message, p.at = event.Message, lastSeen(event)
 	}
 	if message == "" {
@@ -56,10 +56,10 @@ func (a *assessment) assessCreation(w *workload) {
 
 func (w *workload) lacksPods() bool {
 	if w.is("Deployment") || w.is("ReplicaSet") {
-		return w.refusal != ""
+		return w.Refusal != ""
 	}
 	present := slices.DeleteFunc(w.allPods(), func(pod *corev1.Pod) bool { return pod.Status.Phase == corev1.PodFailed })
-	return (!w.done || w.is("CronJob")) && len(present) < int(w.wanted)
+	return (!w.Done || w.kind.Deferred) && len(present) < int(w.Wanted)
 }
 
 // explainQuota measures a refusal against the quota as it is now, since controllers retry ever more
@@ -67,7 +67,7 @@ func (w *workload) lacksPods() bool {
 func (a *assessment) explainQuota(p *problem, w *workload, match []string) bool {
 	p.Code, p.Message = "run/quota", fmt.Sprintf("ResourceQuota %s has no room for a pod of %s", match[1], w.object)
 	p.Help = "ask for less, stop something else, or ask an admin for more quota"
-	if len(w.old) > 0 {
+	if len(w.OldPods) > 0 {
 		p.Help = "let the old pods stop first, ask for less, or ask an admin for more quota"
 	}
 	quota := named(a.quotas, w.namespace, match[1])

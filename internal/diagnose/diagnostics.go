@@ -117,7 +117,7 @@ func (a *assessment) report() report.Report {
 func (d *Diagnostics) describe(o *observation) {
 	d.Workloads, d.Pods, d.Services, d.Claims = []WorkloadState{}, []PodState{}, []ServiceState{}, []ClaimState{}
 	for _, w := range o.workloads {
-		d.Workloads = append(d.Workloads, WorkloadState{Object: w.object, Hook: w.hook != nil, Wanted: w.wanted, Ready: w.ready, Updated: w.updated, Done: w.done})
+		d.Workloads = append(d.Workloads, WorkloadState{Object: w.object, Hook: w.hook != nil, Wanted: w.Wanted, Ready: w.Ready, Updated: w.Updated, Done: w.Done})
 		for _, pod := range w.allPods() {
 			d.Pods = append(d.Pods, podState(w, pod))
 		}

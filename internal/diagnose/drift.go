@@ -17,6 +17,7 @@ import (
 	"k8s.io/client-go/discovery/cached/memory"
 	"k8s.io/client-go/dynamic"
 	"k8s.io/client-go/restmapper"
+	deploymentutil "k8s.io/kubernetes/pkg/controller/deployment/util"
 
 	"github.com/berth-sh/berth/internal/grant"
 	"github.com/berth-sh/berth/internal/report"
@@ -63,7 +64,7 @@ func (a *assessment) reportDrift(drifts []drift) {
 			skipped = append(skipped, fmt.Sprintf("%s (%s)", d.object, apierrors.ReasonForError(drift.err)))
 		case drift.missing:
 			p := problem{Finding: d.finding("run/drift", report.Warning, fmt.Sprintf("%s is in the release, but not in the cluster", d.object))}
-			if p.Help = "deploy again to bring it back"; slices.Contains(workloadKinds, d.GetKind()) {
+			if p.Help = "deploy again to bring it back"; d.workloadKind() != nil {
 				p.Severity = report.Error
 			}
 			a.add(p)
@@ -127,7 +128,7 @@ func settings(object *unstructured.Unstructured) map[string]any {
 	delete(kept, "status")
 	annotations := map[string]any{}
 	for key, value := range object.GetAnnotations() {
-		if key != revisionAnnotation && !strings.HasPrefix(key, "deprecated.daemonset.") {
+		if key != deploymentutil.RevisionAnnotation && !strings.HasPrefix(key, "deprecated.daemonset.") {
 			annotations[key] = value
 		}
 	}

@@ -81,7 +81,7 @@ func (o *observation) clusterEvents() []ClusterEvent {
 func (o *observation) uids() sets.Set[types.UID] {
 	uids := sets.New[types.UID]()
 	for _, w := range o.workloads {
-		uids.Insert(w.uid, w.creator)
+		uids.Insert(w.uid, w.Creator)
 		for _, pod := range w.allPods() {
 			uids.Insert(pod.UID)
 		}

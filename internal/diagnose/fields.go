@@ -2,20 +2,23 @@ package diagnose
 
 import (
 	"fmt"
-	"strings"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"github.com/berth-sh/berth/internal/check/tree"
 )
 
 // eachContainer visits the declared containers. A pod may have more, and in another order, if a webhook adds some.
 func (w *workload) eachContainer(visit func(path string, container map[string]any)) {
-	for _, list := range []string{"initContainers", "containers"} {
-		path := w.podSpecPath() + "." + list
-		value, _, _ := unstructured.NestedFieldNoCopy(w.Object, strings.Split(path, ".")...)
-		items, _ := value.([]any)
-		for i, item := range items {
-			if container, ok := item.(map[string]any); ok {
-				visit(fmt.Sprintf("%s[%d]", path, i), container)
+	for _, set := range w.kind.PodSets(w.Unstructured) {
+		for _, list := range []string{"initContainers", "containers"} {
+			path := set.SpecPath() + "." + list
+			value, _ := tree.ParseField(path).Get(w.Object)
+			items, _ := value.([]any)
+			for i, item := range items {
+				if container, ok := item.(map[string]any); ok {
+					visit(fmt.Sprintf("%s[%d]", path, i), container)
+				}
 			}
 		}
 	}

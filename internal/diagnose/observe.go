@@ -7,9 +7,10 @@ import (
 	"sync"
 	"time"
 
+	model "github.com/berth-sh/berth/internal/workload"
+	"github.com/berth-sh/berth/internal/workload/kinds"
+
 	"golang.org/x/sync/errgroup"
-	appsv1 "k8s.io/api/apps/v1"
-	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
 	discoveryv1 "k8s.io/api/discovery/v1"
 	networkingv1 "k8s.io/api/networking/v1"
@@ -17,9 +18,9 @@ import (
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/sets"
-	"k8s.io/client-go/kubernetes"
 
 	"github.com/berth-sh/berth/internal/report"
 )
@@ -30,19 +31,14 @@ const readTimeout = 30 * time.Second
 // observation is a revision and the namespaces it is in, at one moment. Findings follow from it with no more I/O.
 type observation struct {
 	*revision
-	deployments  []*appsv1.Deployment
-	replicaSets  []*appsv1.ReplicaSet
-	statefulSets []*appsv1.StatefulSet
-	daemonSets   []*appsv1.DaemonSet
-	jobs         []*batchv1.Job
-	cronJobs     []*batchv1.CronJob
-	pods         []*corev1.Pod
-	claims       []*corev1.PersistentVolumeClaim
-	quotas       []*corev1.ResourceQuota
-	services     []*corev1.Service
-	endpoints    []*discoveryv1.EndpointSlice
-	ingresses    []*networkingv1.Ingress
-	events       []*corev1.Event
+	// live holds the pods, the workloads and what those make.
+	live      map[schema.GroupKind][]metav1.Object
+	claims    []*corev1.PersistentVolumeClaim
+	quotas    []*corev1.ResourceQuota
+	services  []*corev1.Service
+	endpoints []*discoveryv1.EndpointSlice
+	ingresses []*networkingv1.Ingress
+	events    []*corev1.Event
 
 	// refused are the kinds that the identity may not list.
 	refused   sets.Set[string]
@@ -57,12 +53,12 @@ func (r *Release) observe(ctx context.Context) (*observation, error) {
 	if err != nil {
 		return nil, err
 	}
-	o := &observation{revision: latest, refused: sets.New[string]()}
+	o := &observation{revision: latest, refused: sets.New[string](), live: map[schema.GroupKind][]metav1.Object{}}
 	reading := &reading{observation: o}
 	reading.group, reading.ctx = errgroup.WithContext(ctx)
 	reading.group.SetLimit(16)
-	for namespace, kinds := range latest.kindsByNamespace() {
-		reading.namespace(r.client, namespace, kinds)
+	for namespace, declared := range latest.byNamespace() {
+		reading.namespace(r, namespace, declared)
 	}
 	if err := reading.group.Wait(); err != nil {
 		return nil, err
@@ -72,15 +68,12 @@ func (r *Release) observe(ctx context.Context) (*observation, error) {
 	return o, nil
 }
 
-func (r *revision) kindsByNamespace() map[string]sets.Set[string] {
-	kinds := map[string]sets.Set[string]{}
+func (r *revision) byNamespace() map[string][]declared {
+	objects := map[string][]declared{}
 	for _, d := range r.objects {
-		if kinds[d.namespace] == nil {
-			kinds[d.namespace] = sets.New[string]()
-		}
-		kinds[d.namespace].Insert(d.GetKind())
+		objects[d.namespace] = append(objects[d.namespace], d)
 	}
-	return kinds
+	return objects
 }
 
 type reading struct {
@@ -90,25 +83,45 @@ type reading struct {
 	mu    sync.Mutex
 }
 
-func (r *reading) namespace(client kubernetes.Interface, ns string, kinds sets.Set[string]) {
-	core, apps, batch := client.CoreV1(), client.AppsV1(), client.BatchV1()
-	pods := kinds.HasAny(workloadKinds...)
-	list(r, "Deployment", kinds.Has("Deployment"), apps.Deployments(ns).List, &r.deployments)
-	list(r, "ReplicaSet", kinds.HasAny("Deployment", "ReplicaSet"), apps.ReplicaSets(ns).List, &r.replicaSets)
-	list(r, "StatefulSet", kinds.Has("StatefulSet"), apps.StatefulSets(ns).List, &r.statefulSets)
-	list(r, "DaemonSet", kinds.Has("DaemonSet"), apps.DaemonSets(ns).List, &r.daemonSets)
-	list(r, "Job", kinds.HasAny("Job", "CronJob"), batch.Jobs(ns).List, &r.jobs)
-	list(r, "CronJob", kinds.Has("CronJob"), batch.CronJobs(ns).List, &r.cronJobs)
-	list(r, "Pod", pods, core.Pods(ns).List, &r.pods)
-	list(r, "ResourceQuota", pods, core.ResourceQuotas(ns).List, &r.quotas)
-	list(r, "PersistentVolumeClaim", pods || kinds.Has("PersistentVolumeClaim"), core.PersistentVolumeClaims(ns).List, &r.claims)
-	list(r, "Event", pods || kinds.Has("PersistentVolumeClaim"), core.Events(ns).List, &r.events)
-	list(r, "Service", kinds.Has("Service"), core.Services(ns).List, &r.services)
-	list(r, "EndpointSlice", kinds.Has("Service"), client.DiscoveryV1().EndpointSlices(ns).List, &r.endpoints)
-	list(r, "Ingress", kinds.Has("Ingress"), client.NetworkingV1().Ingresses(ns).List, &r.ingresses)
+func (r *reading) namespace(release *Release, ns string, objects []declared) {
+	client, stated, workloads := release.client, sets.New[string](), sets.New[schema.GroupKind]()
+	for _, d := range objects {
+		stated.Insert(d.GetKind())
+		if kind := d.workloadKind(); kind != nil {
+			workloads.Insert(model.PodKind, kind.GroupKind()).Insert(kind.Makes...)
+		}
+	}
+	for kind := range workloads {
+		list(r, kind.Kind, true, release.lister(kinds.All.Get(kind), ns), func(object metav1.Object) { r.live[kind] = append(r.live[kind], object) })
+	}
+	core, pods := client.CoreV1(), len(workloads) > 0
+	list(r, "ResourceQuota", pods, core.ResourceQuotas(ns).List, into(&r.quotas))
+	list(r, "PersistentVolumeClaim", pods || stated.Has("PersistentVolumeClaim"), core.PersistentVolumeClaims(ns).List, into(&r.claims))
+	list(r, "Event", pods || stated.Has("PersistentVolumeClaim"), core.Events(ns).List, into(&r.events))
+	list(r, "Service", stated.Has("Service"), core.Services(ns).List, into(&r.services))
+	list(r, "EndpointSlice", stated.Has("Service"), client.DiscoveryV1().EndpointSlices(ns).List, into(&r.endpoints))
+	list(r, "Ingress", stated.Has("Ingress"), client.NetworkingV1().Ingresses(ns).List, into(&r.ingresses))
 }
 
-func list[List runtime.Object, Item any](r *reading, kind string, needed bool, call func(context.Context, metav1.ListOptions) (List, error), into *[]Item) {
+// lister gives Kubernetes' own kinds as their Go types, which come as protobuf, and any other as unstructured.
+func (r *Release) lister(kind *model.Kind, namespace string) func(context.Context, metav1.ListOptions) (runtime.Object, error) {
+	return func(ctx context.Context, options metav1.ListOptions) (runtime.Object, error) {
+		if kind.Custom() {
+			return r.dynamic.Resource(kind.GroupVersionResource()).Namespace(namespace).List(ctx, options)
+		}
+		request := r.client.CoreV1().RESTClient().Get().UseProtobufAsDefault().Namespace(namespace).Resource(kind.Resource)
+		if kind.Group != "" {
+			request = request.AbsPath("/apis", kind.Group, kind.Version)
+		}
+		return request.Do(ctx).Get()
+	}
+}
+
+func into[Item any](items *[]Item) func(Item) {
+	return func(item Item) { *items = append(*items, item) }
+}
+
+func list[List runtime.Object, Item any](r *reading, kind string, needed bool, call func(context.Context, metav1.ListOptions) (List, error), add func(Item)) {
 	if !needed {
 		return
 	}
@@ -124,10 +137,18 @@ func list[List runtime.Object, Item any](r *reading, kind string, needed bool, c
 			return err
 		}
 		return meta.EachListItem(items, func(item runtime.Object) error {
-			*into = append(*into, item.(Item))
+			add(item.(Item))
 			return nil
 		})
 	})
+}
+
+// pods returns a new slice.
+func (o *observation) pods() (pods []*corev1.Pod) {
+	for _, pod := range o.live[model.PodKind] {
+		pods = append(pods, pod.(*corev1.Pod))
+	}
+	return pods
 }
 
 func (o *observation) unchecked() []report.Unchecked {
@@ -144,14 +165,4 @@ func named[T metav1.Object](objects []T, namespace, name string) (found T) {
 		return objects[i]
 	}
 	return found
-}
-
-func ownedBy[T metav1.Object](objects []T, owner metav1.Object) []T {
-	var owned []T
-	for _, object := range objects {
-		if metav1.IsControlledBy(object, owner) {
-			owned = append(owned, object)
-		}
-	}
-	return owned
 }

@@ -34,7 +34,7 @@ func evicted(w *workload, pod *corev1.Pod) problem {
 
 // assessFailedPod is for a pod that its controller replaces.
 func (a *assessment) assessFailedPod(w *workload, pod *corev1.Pod) {
-	if w.done && w.awaited() {
+	if w.Done && w.awaited() {
 		return
 	}
 	p := problem{Finding: w.finding("run/pod-failed", report.Warning, fmt.Sprintf("a pod of %s failed, and another is tried", w.object))}

@@ -7,6 +7,8 @@ import (
 	"strings"
 	"time"
 
+	model "github.com/berth-sh/berth/internal/workload"
+
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apiserver/pkg/storage/names"
@@ -50,17 +52,19 @@ var (
 
 // couldName is true of the name of a pod that the workload has or had.
 func (o *observation) couldName(w *workload, pod string) bool {
-	var makers []string
-	switch w.GetKind() {
-	case "Pod":
+	switch {
+	case w.is("Pod"):
 		return pod == w.GetName()
-	case "StatefulSet":
+	case w.is("StatefulSet"):
 		return ordinalEnd.ReplaceAllString(pod, "") == w.GetName()
-	case "Deployment":
-		makers = namesOwnedBy(o.replicaSets, w)
-	case "CronJob":
-		makers = namesOwnedBy(o.jobs, w)
-	default:
+	}
+	var makers []string
+	for _, made := range w.kind.Makes {
+		for _, maker := range model.Owned[metav1.Object](model.Live{Objects: o.live}, made, &metav1.ObjectMeta{UID: w.uid}) {
+			makers = append(makers, maker.GetName())
+		}
+	}
+	if len(w.kind.Makes) == 0 {
 		makers = []string{w.GetName()}
 	}
 	prefix := randomEnd.ReplaceAllString(pod, "")
@@ -69,11 +73,4 @@ func (o *observation) couldName(w *workload, pod string) bool {
 		indexed := (w.is("Job") || w.is("CronJob")) && ordinalEnd.ReplaceAllString(strings.TrimSuffix(prefix, "-"), "") == maker
 		return indexed || prefix == fmt.Sprintf("%.*s", names.MaxGeneratedNameLength, maker+"-")
 	})
-}
-
-func namesOwnedBy[T metav1.Object](objects []T, w *workload) (names []string) {
-	for _, object := range ownedBy(objects, &metav1.ObjectMeta{UID: w.uid}) {
-		names = append(names, object.GetName())
-	}
-	return names
 }

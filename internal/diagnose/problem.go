@@ -81,11 +81,11 @@ func (a *assessment) doing(format string, args ...any) {
 
 func (a *assessment) assessWorkload(w *workload) {
 	problems, activity := len(a.problems), len(a.activity)
-	if w.failure != "" {
+	if w.Failure != "" {
 		a.assessFailure(w)
 	} else {
 		a.assessCreation(w)
-		for _, pod := range w.pods {
+		for _, pod := range w.Pods {
 			a.assessPod(w, pod)
 		}
 	}
@@ -100,21 +100,21 @@ func (a *assessment) assessWorkload(w *workload) {
 }
 
 func (w *workload) awaited() bool {
-	return !w.is("CronJob") && (w.hook == nil || !isTest(w.hook))
+	return !w.kind.Deferred && (w.hook == nil || !isTest(w.hook))
 }
 
 func isTest(hook *release.Hook) bool { return slices.Contains(hook.Events, release.HookTest) }
 
 // assessFailure explains a Job or a bare pod that has given up, by its last attempt.
 func (a *assessment) assessFailure(w *workload) {
-	p := problem{Finding: w.finding("run/job-failed", report.Error, fmt.Sprintf("%s failed", w.object)), outlook: final, at: w.failedAt}
+	p := problem{Finding: w.finding("run/job-failed", report.Error, fmt.Sprintf("%s failed", w.object)), outlook: final, at: w.FailedAt}
 	if w.hook != nil {
 		p.Code, p.Message = "run/hook-failed", fmt.Sprintf("the hook %s failed", w.object)
 	}
-	p.Notes, p.Help = []string{w.failure}, "mend what its log shows, and deploy again"
-	if len(w.pods) > 0 {
-		p.explainEnd(w, slices.MaxFunc(w.pods, func(a, b *corev1.Pod) int { return a.CreationTimestamp.Compare(b.CreationTimestamp.Time) }))
-	} else if event := a.event(w.creator, "FailedCreate"); event != nil {
+	p.Notes, p.Help = []string{w.Failure}, "mend what its log shows, and deploy again"
+	if len(w.Pods) > 0 {
+		p.explainEnd(w, slices.MaxFunc(w.Pods, func(a, b *corev1.Pod) int { return a.CreationTimestamp.Compare(b.CreationTimestamp.Time) }))
+	} else if event := a.event(w.Creator, "FailedCreate"); event != nil {
 		p.Notes = append(p.Notes, event.Message)
 	}
 	a.add(p)

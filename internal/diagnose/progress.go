@@ -84,8 +84,8 @@ func (a *assessment) summary() string {
 		return a.activity[0]
 	}
 	for _, w := range a.workloads {
-		if w.awaited() && !w.done {
-			return fmt.Sprintf("waiting for %s: %d of %d ready, %d up to date", w.object, w.ready, w.wanted, w.updated)
+		if w.awaited() && !w.Done {
+			return fmt.Sprintf("waiting for %s: %d of %d ready, %d up to date", w.object, w.Ready, w.Wanted, w.Updated)
 		}
 	}
 	return "waiting for a claim to bind"
@@ -103,7 +103,7 @@ type patience struct {
 
 // judge returns a problem that has outlasted all hope, or nil.
 func (p *patience) judge(a *assessment, now time.Time) (cause *problem) {
-	if shape := a.shape(); shape != p.shape || len(a.activity) > 0 || slices.ContainsFunc(a.pods, func(pod *corev1.Pod) bool { return stopping(pod, now) }) {
+	if shape := a.shape(); shape != p.shape || len(a.activity) > 0 || slices.ContainsFunc(a.pods(), func(pod *corev1.Pod) bool { return stopping(pod, now) }) {
 		p.shape, p.stillSince = shape, now
 	}
 	earlier := p.since
@@ -139,7 +139,7 @@ func (a *assessment) shape() string {
 	fmt.Fprint(&shape, a.Version)
 	for _, w := range a.workloads {
 		if w.awaited() {
-			fmt.Fprintln(&shape, w.uid, w.generation, w.ready, w.updated, len(w.pods), len(w.old))
+			fmt.Fprintln(&shape, w.uid, w.generation, w.Ready, w.Updated, len(w.Pods), len(w.OldPods))
 		}
 	}
 	return shape.String()

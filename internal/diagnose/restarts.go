@@ -66,7 +66,7 @@ func (a *assessment) assessPastRestarts(c container) {
 // othersReadyAt is when the last pod of another workload became ready. A crash before that may have been for want of it.
 func (a *assessment) othersReadyAt(w *workload) (latest time.Time) {
 	for _, other := range a.workloads {
-		for _, pod := range other.pods {
+		for _, pod := range other.Pods {
 			if at := podCondition(pod, corev1.PodReady).LastTransitionTime.Time; other != w && podutil.IsPodReady(pod) && at.After(latest) {
 				latest = at
 			}

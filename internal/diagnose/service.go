@@ -49,14 +49,14 @@ func (o *observation) readyEndpoints(s service) int {
 // selected are the unfinished pods that a Service's selector matches.
 func (o *observation) selected(s service) []*corev1.Pod {
 	selector := labels.SelectorFromValidatedSet(s.Spec.Selector)
-	return slices.DeleteFunc(slices.Clone(o.pods), func(pod *corev1.Pod) bool {
+	return slices.DeleteFunc(o.pods(), func(pod *corev1.Pod) bool {
 		return len(s.Spec.Selector) == 0 || pod.Namespace != s.Namespace || podutil.IsPodTerminal(pod) || pod.DeletionTimestamp != nil || !selector.Matches(labels.Set(pod.Labels))
 	})
 }
 
 // assessServices blames a Service only once the workloads are ready: until then, they are the cause.
 func (a *assessment) assessServices() {
-	running := slices.ContainsFunc(a.workloads, func(w *workload) bool { return w.awaited() && len(w.pods) > 0 })
+	running := slices.ContainsFunc(a.workloads, func(w *workload) bool { return w.awaited() && len(w.Pods) > 0 })
 	if !running || !a.workloadsDone() || a.refused.HasAny("EndpointSlice", "Pod") {
 		return
 	}

@@ -7,9 +7,8 @@ import (
 	"slices"
 
 	"golang.org/x/sync/errgroup"
-	appsv1 "k8s.io/api/apps/v1"
-	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
@@ -20,7 +19,10 @@ import (
 	"k8s.io/utils/clock"
 
 	"github.com/berth-sh/berth/internal/cluster"
+	"github.com/berth-sh/berth/internal/kube"
 	"github.com/berth-sh/berth/internal/wording"
+	"github.com/berth-sh/berth/internal/workload"
+	"github.com/berth-sh/berth/internal/workload/kinds"
 )
 
 // Shares divides the pods and claims of a binding among its instances, counted as its ResourceQuota counts them.
@@ -47,12 +49,6 @@ type occupants struct {
 	owners map[types.UID]metav1.Object
 }
 
-var ownerResources = []schema.GroupVersionResource{
-	appsv1.SchemeGroupVersion.WithResource("replicasets"), appsv1.SchemeGroupVersion.WithResource("deployments"),
-	appsv1.SchemeGroupVersion.WithResource("statefulsets"), appsv1.SchemeGroupVersion.WithResource("daemonsets"),
-	batchv1.SchemeGroupVersion.WithResource("jobs"), batchv1.SchemeGroupVersion.WithResource("cronjobs"),
-}
-
 func readOccupants(ctx context.Context, place home) (o occupants, err error) {
 	client, err := place.clients()
 	if err != nil {
@@ -60,28 +56,44 @@ func readOccupants(ctx context.Context, place home) (o occupants, err error) {
 	}
 	group, ctx := errgroup.WithContext(ctx)
 	group.Go(func() (err error) {
-		o.pods, err = client.CoreV1().Pods(place.Namespace).List(ctx, metav1.ListOptions{})
+		if o.pods, err = client.CoreV1().Pods(place.Namespace).List(ctx, metav1.ListOptions{}); err == nil {
+			o.owners, err = readOwners(ctx, client, o.pods.Items)
+		}
 		return err
 	})
 	group.Go(func() (err error) {
 		o.claims, err = client.CoreV1().PersistentVolumeClaims(place.Namespace).List(ctx, metav1.ListOptions{})
 		return err
 	})
-	o.owners = map[types.UID]metav1.Object{}
-	group.Go(func() error {
-		for _, resource := range ownerResources {
-			list, err := client.Metadata.Resource(resource).Namespace(place.Namespace).List(ctx, metav1.ListOptions{})
-			if err != nil {
-				return err
-			}
-			for _, owner := range list.Items {
-				o.owners[owner.UID] = &owner
-			}
-		}
-		return nil
-	})
 	err = group.Wait()
 	return o, err
+}
+
+// readOwners lists the kinds of workload that control the pods, at any remove. An operator's kind may be out of the tenant's reach.
+func readOwners(ctx context.Context, client *kube.Clients, pods []corev1.Pod) (map[types.UID]metav1.Object, error) {
+	owners, listed := map[types.UID]metav1.Object{}, sets.New[*workload.Kind](nil)
+	var dependents []metav1.Object
+	for i := range pods {
+		dependents = append(dependents, &pods[i])
+	}
+	for i := 0; i < len(dependents); i++ {
+		controller := cmp.Or(metav1.GetControllerOfNoCopy(dependents[i]), &metav1.OwnerReference{})
+		kind := kinds.All.Get(schema.FromAPIVersionAndKind(controller.APIVersion, controller.Kind).GroupKind())
+		if listed.Has(kind) {
+			continue
+		}
+		listed.Insert(kind)
+		list, err := client.Metadata.Resource(kind.GroupVersionResource()).Namespace(dependents[i].GetNamespace()).List(ctx, metav1.ListOptions{})
+		if kind.Custom() && (apierrors.IsForbidden(err) || apierrors.IsNotFound(err)) {
+			continue
+		} else if err != nil {
+			return nil, err
+		}
+		for _, owner := range list.Items {
+			owners[owner.UID], dependents = &owner, append(dependents, &owner)
+		}
+	}
+	return owners, nil
 }
 
 func (o occupants) divide(instances []string) ([]Share, error) {
@@ -121,8 +133,8 @@ const releaseAnnotation = "meta.helm.sh/release-name"
 
 // releaseOf follows controllers up to the one that Helm applied. Hooks and operators' pods have only the usual label.
 func (o occupants) releaseOf(object metav1.Object) string {
-	// Two steps reach a Deployment or a CronJob, and the bound makes a loop of owners harmless.
-	for top, steps := object, 0; top != nil && steps <= 2; steps++ {
+	// The bound makes a loop of owners harmless.
+	for top, steps := object, 0; top != nil && steps <= len(kinds.All); steps++ {
 		if name := top.GetAnnotations()[releaseAnnotation]; name != "" {
 			return name
 		}

@@ -18,6 +18,8 @@ import (
 	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/cli-runtime/pkg/resource"
 	"k8s.io/client-go/kubernetes/scheme"
+
+	"github.com/berth-sh/berth/internal/workload/apps"
 )
 
 // cluster is Helm's client, with waits that report progress and can be aborted.
@@ -62,7 +64,7 @@ func (c cluster) Delete(objects kube.ResourceList, policy metav1.DeletionPropaga
 // deployments judges a Deployment as Helm's reader does, without listing its ReplicaSets and pods at every event.
 type deployments struct{ engine.StatusReader }
 
-func (deployments) Supports(kind schema.GroupKind) bool { return kind == deploymentKind }
+func (deployments) Supports(kind schema.GroupKind) bool { return kind == apps.Deployment.GroupKind() }
 
 func (c cluster) GetWaiter(strategy kube.WaitStrategy) (kube.Waiter, error) {
 	waiting := kube.WithWaitContext(c.attempt.ctx)

@@ -9,32 +9,9 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/cli-runtime/pkg/resource"
 	"sigs.k8s.io/yaml"
-)
 
-var (
-	podKind         = schema.GroupKind{Kind: "Pod"}
-	deploymentKind  = schema.GroupKind{Group: "apps", Kind: "Deployment"}
-	statefulSetKind = schema.GroupKind{Group: "apps", Kind: "StatefulSet"}
-)
-
-// offSwitch is the field that leaves a workload with no pods.
-type offSwitch struct {
-	path  []string
-	value any
-}
-
-var (
-	noReplicas  = offSwitch{[]string{"spec", "replicas"}, int64(0)}
-	suspended   = offSwitch{[]string{"spec", "suspend"}, true}
-	offSwitches = map[schema.GroupKind]offSwitch{
-		deploymentKind:                      noReplicas,
-		{Group: "apps", Kind: "ReplicaSet"}: noReplicas,
-		{Kind: "ReplicationController"}:     noReplicas,
-		statefulSetKind:                     noReplicas,
-		{Group: "batch", Kind: "Job"}:       suspended,
-		{Group: "batch", Kind: "CronJob"}:   suspended,
-		{Group: "apps", Kind: "DaemonSet"}:  {[]string{"spec", "template", "spec", "nodeSelector", "berth.sh/stopped"}, "true"},
-	}
+	"github.com/berth-sh/berth/internal/workload"
+	"github.com/berth-sh/berth/internal/workload/kinds"
 )
 
 // stoppedManifest switches a manifest's workloads off. It leaves out bare pods, which have
@@ -47,7 +24,7 @@ func (a *attempt) stoppedManifest(manifest string) (string, error) {
 	var stopped strings.Builder
 	for _, info := range objects {
 		_, err := resource.NewHelper(info.Client, info.Mapping).Get(info.Namespace, info.Name)
-		if apierrors.IsNotFound(err) || apierrors.IsForbidden(err) || kindOf(info) == podKind {
+		if apierrors.IsNotFound(err) || apierrors.IsForbidden(err) || kindOf(info) == workload.PodKind {
 			continue
 		}
 		object := info.Object.(*unstructured.Unstructured)
@@ -63,19 +40,13 @@ func (a *attempt) stoppedManifest(manifest string) (string, error) {
 	return stopped.String(), nil
 }
 
-func switchOff(object *unstructured.Unstructured) error {
-	kind := object.GroupVersionKind().GroupKind()
-	off, ok := offSwitches[kind]
-	if !ok {
-		return nil
-	}
-	if kind == statefulSetKind {
-		// Under the other policy, scaling to zero deletes the data.
-		if err := set(object, "Retain", "spec", "persistentVolumeClaimRetentionPolicy", "whenScaled"); err != nil {
-			return err
+func switchOff(object *unstructured.Unstructured) (err error) {
+	if kind := kinds.All.Of(object); kind != nil {
+		for _, setting := range kind.Stop {
+			err = errors.Join(err, set(object, setting.Value, setting.Fields()...))
 		}
 	}
-	return set(object, off.value, off.path...)
+	return err
 }
 
 // set also copes with the null that a template leaves for an empty map.
@@ -88,6 +59,9 @@ func set(object *unstructured.Unstructured, value any, path ...string) error {
 }
 
 // scalesDown picks what a stop waits for. A suspended Job never counts as ready.
-func scalesDown(info *resource.Info) bool { return kindOf(info).Group == "apps" }
+func scalesDown(info *resource.Info) bool {
+	kind := kinds.All.Get(kindOf(info))
+	return kind != nil && len(kind.Stop) > 0 && !kind.RunsOnce && !kind.Deferred
+}
 
 func kindOf(info *resource.Info) schema.GroupKind { return info.Mapping.GroupVersionKind.GroupKind() }

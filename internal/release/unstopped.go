@@ -13,6 +13,8 @@ import (
 	"github.com/berth-sh/berth/internal/rehearse"
 	"github.com/berth-sh/berth/internal/report"
 	"github.com/berth-sh/berth/internal/volume"
+	"github.com/berth-sh/berth/internal/workload"
+	"github.com/berth-sh/berth/internal/workload/kinds"
 )
 
 // unstopped says what a stop has not freed, or gives "" if it has freed all.
@@ -59,7 +61,9 @@ func (a *attempt) unstopped(stopped *v1.Release) (string, error) {
 
 // endsItsPods is true of what the stop has switched off. A suspended CronJob lets the Jobs that it has started run on.
 func endsItsPods(owner *unstructured.Unstructured) bool {
-	off, switched := offSwitches[owner.GroupVersionKind().GroupKind()]
-	value, _, _ := unstructured.NestedFieldNoCopy(owner.Object, off.path...)
-	return switched && value == off.value && owner.GetKind() != "CronJob"
+	kind := kinds.All.Of(owner)
+	return kind != nil && len(kind.Stop) > 0 && !kind.Deferred && !slices.ContainsFunc(kind.Stop, func(setting workload.Setting) bool {
+		value, _, _ := unstructured.NestedFieldNoCopy(owner.Object, setting.Fields()...)
+		return value != setting.Value
+	})
 }

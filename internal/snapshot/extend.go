@@ -8,6 +8,8 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/client-go/kubernetes/scheme"
+
+	"github.com/berth-sh/berth/internal/workload/kinds"
 )
 
 // Extend implements Source.
@@ -36,6 +38,11 @@ func (l *Live) extend(ctx context.Context, definitions *Live, base *Snapshot, na
 			continue
 		}
 		need(gvk.GroupKind(), home, gvk.Version)
+		if kind := kinds.All.Of(object); kind != nil {
+			for _, read := range slices.Concat(kind.Makes, kind.Reads) {
+				need(read, home)
+			}
+		}
 		if home != namespace {
 			for _, kind := range namespaceKinds {
 				need(kind, home)

@@ -1,10 +1,13 @@
 package snapshot
 
 import (
+	"slices"
 	"strings"
 
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/sets"
+
+	"github.com/berth-sh/berth/internal/workload/kinds"
 )
 
 // The kinds that this package treats specially.
@@ -47,9 +50,18 @@ var clusterKinds = parseKinds(`
 	ValidatingWebhookConfiguration.admissionregistration.k8s.io MutatingWebhookConfiguration.admissionregistration.k8s.io`)
 
 // namespaceKinds are read for every check, in the release's namespace.
-var namespaceKinds = parseKinds(`
-	Pod Service Secret ConfigMap ServiceAccount ResourceQuota LimitRange PersistentVolumeClaim
-	Deployment.apps ReplicaSet.apps StatefulSet.apps DaemonSet.apps ControllerRevision.apps Job.batch LocalQueue.kueue.x-k8s.io`)
+var namespaceKinds = slices.Concat(
+	parseKinds(`Service Secret ConfigMap ServiceAccount ResourceQuota LimitRange PersistentVolumeClaim LocalQueue.kueue.x-k8s.io`), builtInWorkloads())
+
+// builtInWorkloads are read even for a release that has none, since quotas count them. Others are read by Extend.
+func builtInWorkloads() (read []schema.GroupKind) {
+	for _, kind := range kinds.All {
+		if !kind.Custom() {
+			read = append(append(read, kind.GroupKind()), kind.Reads...)
+		}
+	}
+	return read
+}
 
 // clusterWide lets a hand-written manifest leave out its namespace, as kubectl allows.
 var clusterWide = sets.New(strings.Fields(`
@@ -61,12 +73,11 @@ var clusterWide = sets.New(strings.Fields(`
 	ValidatingWebhookConfiguration MutatingWebhookConfiguration
 	CertificateSigningRequest ClusterTrustBundle FlowSchema PriorityLevelConfiguration`)...)
 
-func parseKinds(names string) []schema.GroupKind {
-	var kinds []schema.GroupKind
+func parseKinds(names string) (parsed []schema.GroupKind) {
 	for name := range strings.FieldsSeq(names) {
-		kinds = append(kinds, schema.ParseGroupKind(name))
+		parsed = append(parsed, schema.ParseGroupKind(name))
 	}
-	return kinds
+	return parsed
 }
 
 func compareKinds(a, b schema.GroupKind) int {

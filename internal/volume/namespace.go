@@ -5,24 +5,13 @@ import (
 	"slices"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"k8s.io/apimachinery/pkg/runtime/schema"
 )
-
-// WorkloadResources are the built-in resources that hold pod specs. ReplicaSets are left out, since a Deployment's old ones need nothing.
-var WorkloadResources = []schema.GroupVersionResource{
-	{Group: "apps", Version: "v1", Resource: "statefulsets"},
-	{Group: "apps", Version: "v1", Resource: "deployments"},
-	{Group: "apps", Version: "v1", Resource: "daemonsets"},
-	{Group: "batch", Version: "v1", Resource: "cronjobs"},
-	{Group: "batch", Version: "v1", Resource: "jobs"},
-	{Version: "v1", Resource: "pods"},
-}
 
 // Namespace is the claims of a live namespace, with what may use or own them.
 type Namespace struct {
 	// Claims leaves out those of ephemeral volumes.
 	Claims []*unstructured.Unstructured
-	// Workloads are the objects of WorkloadResources, in that order.
+	// Workloads are those of Kubernetes' own kinds, each before what it makes.
 	Workloads []Workload
 	Lookup
 }

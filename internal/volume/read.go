@@ -11,6 +11,9 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/dynamic"
+
+	"github.com/berth-sh/berth/internal/workload/apps"
+	"github.com/berth-sh/berth/internal/workload/kinds"
 )
 
 // ClaimResource and SecretResource are the resources of Claim and Secret.
@@ -35,7 +38,12 @@ func (r Reader) Read(ctx context.Context) (n Namespace, err error) {
 		return n, nil
 	}
 	n.Lookup = r.Lookup(ctx)
-	for _, resource := range WorkloadResources {
+	for _, kind := range kinds.All {
+		// A Deployment's old ReplicaSets need nothing.
+		if kind.Custom() || kind == apps.ReplicaSet {
+			continue
+		}
+		resource := kind.GroupVersionResource()
 		objects, err := r.List(ctx, resource)
 		if err != nil {
 			return n, err

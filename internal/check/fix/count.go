@@ -5,17 +5,13 @@ import (
 	"math"
 	"slices"
 
-	"k8s.io/apimachinery/pkg/runtime/schema"
-)
-
-var (
-	deploymentKind = schema.GroupKind{Group: "apps", Kind: "Deployment"}
-	daemonSetKind  = schema.GroupKind{Group: "apps", Kind: "DaemonSet"}
+	"github.com/berth-sh/berth/internal/check/tree"
+	"github.com/berth-sh/berth/internal/workload/apps"
 )
 
 // fewerPods lowers the count of replicas to those that have room, and never to none.
 func (p proposer) fewerPods() []remedy {
-	if countPath(p.GetKind()) == nil || !p.failure.InStage("quota", "schedule") {
+	if p.countPath() == nil || !p.failure.InStage("quota", "schedule") {
 		return nil
 	}
 	pods := p.pods(p.state.Trial)
@@ -33,7 +29,7 @@ func (p proposer) fewerPods() []remedy {
 }
 
 func (p proposer) scaleTo(o *subject, count float64) []remedy {
-	e, path, pods := p.edit(), countPath(o.GetKind()), o.pods(p.state.Trial)
+	e, path, pods := p.edit(), o.countPath(), o.pods(p.state.Trial)
 	if path == nil || count < 1 || count >= pods || !e.setAmount(o.field(path...), "", count) {
 		return nil
 	}
@@ -59,20 +55,20 @@ func (p proposer) fewerGPUs() []remedy {
 
 // stopOldPodsFirst takes the surge out of a rollout that has no room for it.
 func (p proposer) stopOldPodsFirst() []remedy {
-	strategy, ok := map[schema.GroupKind]string{deploymentKind: "strategy", daemonSetKind: "updateStrategy"}[p.kind()]
-	if !ok || !p.failure.InStage("quota", "schedule") || !slices.ContainsFunc(p.state.Restarts, p.is) {
+	set, _ := p.podSet()
+	if set.StrategyPath == "" || !p.failure.InStage("quota", "schedule") || !slices.ContainsFunc(p.state.Restarts, p.is) {
 		return nil
 	}
 	cost := "the service is down until the new pod is ready"
 	if p.pods(p.state.Trial) > 1 {
 		cost = "one pod fewer serves during the rollout"
 	}
-	field := p.field("spec", strategy)
+	field := p.field(tree.ParseField(set.StrategyPath)...)
 	rolling, recreate := p.edit(), p.edit()
 	if rolling.set(field.Child("rollingUpdate", "maxSurge"), 0.0) {
 		rolling.set(field.Child("rollingUpdate", "maxUnavailable"), 1.0)
 	}
-	if p.kind() == deploymentKind {
+	if p.kind() == apps.Deployment.GroupKind() {
 		recreate.set(field.Child("type"), "Recreate")
 	}
 	return []remedy{

@@ -11,6 +11,7 @@ import (
 	"github.com/berth-sh/berth/internal/check/tree"
 	"github.com/berth-sh/berth/internal/rehearse"
 	"github.com/berth-sh/berth/internal/volume"
+	"github.com/berth-sh/berth/internal/workload/kinds"
 )
 
 // securityKeys are the fields of a pod or a container that a fix may only tighten.
@@ -27,7 +28,7 @@ var guardedKinds = []string{"NetworkPolicy", "Role", "RoleBinding", "ClusterRole
 // It judges the rendered objects, so it holds whatever the values are called.
 func keepsWhatMatters(before, after []rehearse.Object) bool {
 	for _, old := range before {
-		if podSpecPath(old.GetKind()) == nil && !volume.Is(old.Unstructured, volume.Claim) {
+		if kinds.All.Of(old.Unstructured) == nil && !volume.Is(old.Unstructured, volume.Claim) {
 			continue
 		}
 		i := trace.IndexOf(after, cause.RefTo(old.Unstructured))

@@ -11,6 +11,7 @@ import (
 
 	"github.com/berth-sh/berth/internal/cause"
 	"github.com/berth-sh/berth/internal/check/tree"
+	"github.com/berth-sh/berth/internal/workload/apps"
 )
 
 // splitQuotaKey splits a quota's key into a side and a resource of containers. It reports false for other keys.
@@ -112,7 +113,7 @@ func (p proposer) chargedPods(o *subject, short cause.Shortfall, perPod float64)
 		return o.pods(p.state.Trial)
 	}
 	pods := max(math.Floor(short.Needed.AsApproximateFloat64()/perPod+epsilon), 1)
-	if o.kind() == daemonSetKind {
+	if o.kind() == apps.DaemonSet.GroupKind() {
 		return pods
 	}
 	return min(pods, o.pods(p.state.Trial))

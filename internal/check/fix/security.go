@@ -19,7 +19,7 @@ func (p proposer) restrictSecurityContext() []remedy {
 	if p.failure.Code() != "security/pod-security" {
 		return nil
 	}
-	e, pod := p.edit(), p.field(podSpecPath(p.GetKind())...).Child("securityContext")
+	e, pod := p.edit(), p.field(p.podSpecPath()...).Child("securityContext")
 	for _, container := range p.containers() {
 		for i, setting := range restrictedSettings {
 			own, shared := container.Child("securityContext").Child(setting.Path...), pod.Child(setting.Path...)

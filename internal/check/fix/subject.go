@@ -10,6 +10,8 @@ import (
 	"github.com/berth-sh/berth/internal/check/tree"
 	"github.com/berth-sh/berth/internal/rehearse"
 	"github.com/berth-sh/berth/internal/volume"
+	"github.com/berth-sh/berth/internal/workload"
+	"github.com/berth-sh/berth/internal/workload/kinds"
 )
 
 // subject is a rendered object as some remedies have left it.
@@ -56,33 +58,33 @@ func (o *subject) get(field trace.Field) any {
 	return node
 }
 
-// podSpecPath is nil for a kind that makes no pods.
-func podSpecPath(kind string) tree.Path {
-	switch kind {
-	case "Pod":
-		return tree.Path{"spec"}
-	case "CronJob":
-		return tree.Path{"spec", "jobTemplate", "spec", "template", "spec"}
-	case "Deployment", "StatefulSet", "DaemonSet", "ReplicaSet", "ReplicationController", "Job":
-		return tree.Path{"spec", "template", "spec"}
+// podSet is the one of a workload of Kubernetes' own. What an operator's counts and resources mean together is not known, so no remedy sets them.
+func (o *subject) podSet() (set workload.PodSet, ok bool) {
+	if kind := kinds.All.Of(o.Unstructured); kind != nil && !kind.Custom() {
+		return kind.PodSets(o.Unstructured)[0], true
+	}
+	return set, false
+}
+
+// podSpecPath is nil for an object without a podSet.
+func (o *subject) podSpecPath() tree.Path {
+	if set, ok := o.podSet(); ok {
+		return tree.ParseField(set.SpecPath())
 	}
 	return nil
 }
 
 // countPath is the field that says how many pods run at once, or nil.
-func countPath(kind string) tree.Path {
-	switch kind {
-	case "Job":
-		return tree.Path{"spec", "parallelism"}
-	case "Deployment", "StatefulSet", "ReplicaSet", "ReplicationController":
-		return tree.Path{"spec", "replicas"}
+func (o *subject) countPath() tree.Path {
+	if set, _ := o.podSet(); set.CountPath != "" {
+		return tree.ParseField(set.CountPath)
 	}
 	return nil
 }
 
 // pods is how many pods the object runs at once. A DaemonSet's are known only as far as they were placed.
 func (o *subject) pods(in *Trial) float64 {
-	if path := countPath(o.GetKind()); path != nil {
+	if path := o.countPath(); path != nil {
 		if count, ok := parseAmount(o.get(o.field(path...))); ok {
 			return count
 		}
@@ -102,7 +104,7 @@ func (o *subject) placed(in *Trial) float64 {
 
 // containers are the fields of the object's init containers, then of the others.
 func (o *subject) containers() []trace.Field {
-	spec := podSpecPath(o.GetKind())
+	spec := o.podSpecPath()
 	if spec == nil {
 		return nil
 	}
@@ -138,7 +140,7 @@ func AdjustableFields(objects []rehearse.Object, index int) []trace.Field {
 	for _, parent := range slices.Concat(o.containers(), o.claims()) {
 		fields = append(fields, parent.Child("resources"))
 	}
-	if path := countPath(o.GetKind()); path != nil {
+	if path := o.countPath(); path != nil {
 		fields = append(fields, o.field(path...))
 	}
 	return fields
