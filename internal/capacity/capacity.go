@@ -8,6 +8,7 @@ import (
 
 	"github.com/berth-sh/berth/internal/report"
 	"github.com/berth-sh/berth/internal/snapshot"
+	"github.com/berth-sh/berth/internal/wording"
 )
 
 // Viewpoint is who asks.
@@ -74,7 +75,7 @@ func Of(snap *snapshot.Snapshot, devices Devices, from Viewpoint) *Capacity {
 	}
 	if !snap.KnowsNodes() {
 		// A node whose pods are unknown would look free.
-		c.Unchecked = append(c.Unchecked, snap.NodesGap())
+		c.Unchecked = append(c.Unchecked, wording.Release{}.Unchecked(snap.UnreadNodes()))
 		return c
 	}
 	if devices.Unread != nil {

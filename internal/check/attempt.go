@@ -20,11 +20,11 @@ import (
 // attempt is the deployment with one set of values: the user's, or those of a fix that is being tried.
 type attempt struct {
 	cause.Outcome
-	rendered   *render.Result
-	deployment rehearse.Deployment
-	snapshot   *snapshot.Snapshot
+	rendered *render.Result
+	release  rehearse.Release
+	snapshot *snapshot.Snapshot
 	// rehearsed is empty if Helm would stop before it applies anything.
-	rehearsed *rehearsal
+	rehearsed *rehearse.Result
 
 	// cited and advice go by the index of their cause.
 	cited  map[int][]report.Value
@@ -35,14 +35,14 @@ type attempt struct {
 
 func (c *checker) newAttempt() *attempt {
 	a := &attempt{
-		rendered:   &render.Result{},
-		deployment: rehearse.Deployment{Namespace: c.Namespace, Options: c.Options, Objects: c.Manifests},
-		snapshot:   c.snapshot,
-		rehearsed:  &rehearsal{},
-		cited:      map[int][]report.Value{},
+		rendered:  &render.Result{},
+		release:   rehearse.Release{Namespace: c.Namespace, Applier: c.Applier, Options: c.Options, Objects: c.Manifests},
+		snapshot:  c.snapshot,
+		rehearsed: &rehearse.Result{},
+		cited:     map[int][]report.Value{},
 	}
 	if c.managedByHelm() {
-		a.deployment.Release = c.Release
+		a.release.Name = c.Release
 	}
 	return a
 }
@@ -88,7 +88,7 @@ func (c *checker) render(ctx context.Context, a *attempt, request render.Request
 	if c.lookups.failure != nil {
 		return c.lookups.failure
 	}
-	d := &a.deployment
+	d := &a.release
 	d.CRDs, d.Objects, d.RecordSize = objectsOf(a.rendered.CRDs), objectsOf(a.rendered.Objects), a.rendered.RecordSize
 	for i, object := range objectsOf(a.rendered.Hooks) {
 		d.Hooks = append(d.Hooks, hookOf(object, a.rendered.Hooks[i].Hook))
@@ -114,8 +114,8 @@ func hookOf(object rehearse.Object, hook *release.Hook) rehearse.Hook {
 
 // objects are all that values can change, which leaves out crds/.
 func (a *attempt) objects() []rehearse.Object {
-	objects := slices.Clone(a.deployment.Objects)
-	for _, hook := range a.deployment.Hooks {
+	objects := slices.Clone(a.release.Objects)
+	for _, hook := range a.release.Hooks {
 		objects = append(objects, hook.Object)
 	}
 	return objects
@@ -131,6 +131,6 @@ func (a *attempt) fails() bool { return slices.ContainsFunc(a.Causes, cause.Caus
 // refTo identifies a rendered object, which is in the release's namespace unless it names another.
 func (a *attempt) refTo(object rehearse.Object) cause.Ref {
 	ref := cause.RefTo(object.Unstructured)
-	ref.Namespace = cmp.Or(ref.Namespace, a.deployment.Namespace)
+	ref.Namespace = cmp.Or(ref.Namespace, a.release.Namespace)
 	return ref
 }

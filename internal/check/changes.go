@@ -27,7 +27,7 @@ func (c *checker) diff(ctx context.Context, a *attempt, tracer *trace.Tracer) {
 		a.diff.Values = c.diffValues(ctx, before, a.rendered.Values, tracer)
 	}
 	manifests := diff.Manifests{
-		Namespace: c.Namespace, Before: c.history.objects, After: a.deployment.Objects, Outline: c.history.outline,
+		Namespace: c.Namespace, Before: c.history.objects, After: a.release.Objects, Outline: c.history.outline,
 		Removed: a.rehearsed.Removed, KeepClaims: c.Options.KeepClaims,
 	}
 	a.diff.Objects = manifests.Objects(ctx, &c.secrets)

@@ -47,14 +47,14 @@ type Request struct {
 	// KubeVersion takes the place of the cluster's own.
 	KubeVersion string
 	// InFlight are accepted but unfinished deployments, which hold their share of quotas and nodes.
-	InFlight []rehearse.Deployment
+	InFlight []rehearse.Release
 
 	Options    rehearse.Options
 	PostRender func(manifests []byte) ([]byte, error)
 	SkipSchema bool
 	EnableDNS  bool
-	// Untracked renders the chart without a cluster and applies it without Helm, as Argo CD does.
-	Untracked bool
+	// Applier is Helm for a chart and follows from Manifests, if left nil. Argo CD renders a chart without a cluster.
+	Applier rehearse.Applier
 	// NoFix spares the search for a fix.
 	NoFix bool
 }
@@ -62,10 +62,10 @@ type Request struct {
 // Result is a report and what it was made from.
 type Result struct {
 	Report *report.Report
-	// Deployment is what was rehearsed, and Snapshot on what. Deployment has no objects if rendering failed.
-	Deployment rehearse.Deployment
-	Snapshot   *snapshot.Snapshot
-	Values     values.Effective
+	// Release is what was rehearsed, and Snapshot on what. It has no objects if rendering failed.
+	Release  rehearse.Release
+	Snapshot *snapshot.Snapshot
+	Values   values.Effective
 	// Sources holds the text of each layer that a finding points into, for report.TextOptions.
 	Sources map[string][]byte
 }
@@ -75,6 +75,8 @@ type checker struct {
 	Request
 	snapshot *snapshot.Snapshot
 	history  history
+	// world is the snapshot with the releases in flight, once there has been a rehearsal.
+	world *rehearse.World
 	// unreadValues are the request's Unread, and the values of the running revision if they matter and are unknown.
 	unreadValues []cause.Gap
 	// apiVersions is worked out once, for all renders.
@@ -109,11 +111,14 @@ func Run(ctx context.Context, request Request) (*Result, error) {
 	if err := ctx.Err(); err != nil {
 		return nil, err
 	}
-	return &Result{Report: worded, Deployment: first.deployment, Snapshot: first.snapshot, Values: first.rendered.Values, Sources: c.sources(first, worded)}, nil
+	return &Result{Report: worded, Release: first.release, Snapshot: first.snapshot, Values: first.rendered.Values, Sources: c.sources(first, worded)}, nil
 }
 
 func newChecker(ctx context.Context, request Request) (*checker, error) {
 	c := &checker{Request: request, unreadValues: cause.FromUnchecked(request.Unread...), lookups: lookups{answers: map[[4]string]lookup{}}}
+	if c.Applier == nil && c.Manifests != nil {
+		c.Applier = rehearse.ApplierOf(c.Manifests)
+	}
 	read, err := c.Cluster.Read(ctx, c.Namespace)
 	if err != nil {
 		return nil, err

@@ -21,6 +21,7 @@ import (
 
 	"github.com/berth-sh/berth/internal/check"
 	"github.com/berth-sh/berth/internal/helmflags"
+	"github.com/berth-sh/berth/internal/rehearse"
 	"github.com/berth-sh/berth/internal/render"
 	"github.com/berth-sh/berth/internal/snapshot"
 	"github.com/berth-sh/berth/internal/values"
@@ -86,7 +87,10 @@ func (f fixture) request(t *testing.T) check.Request {
 	if asJSON, has := f.files["values.json"]; has {
 		request.Values, request.Findings = values.Inputs{YAML: f.files["valuesYaml"], JSON: []byte(asJSON)}.Load()
 	}
-	request.Release, request.Chart, request.KubeVersion, request.Untracked = "app", f.open(t, "chart"), *version, *untracked
+	request.Release, request.Chart, request.KubeVersion = "app", f.open(t, "chart"), *version
+	if *untracked {
+		request.Applier = rehearse.ArgoCD{}
+	}
 	request.Cluster, err = snapshot.Parse("team", strings.NewReader(f.cluster(t)))
 	must(t, err)
 	return request

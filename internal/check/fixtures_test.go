@@ -45,7 +45,7 @@ func TestFixtures(t *testing.T) {
 			f.want.checkText(t, shown+asJSON(t, result.Report))
 			t.Log("\n" + shown)
 			// What stops at the values or the templates never reads the snapshot, and some of it is slow on purpose.
-			if len(result.Deployment.Objects) > 0 && !strings.HasPrefix(filepath.Base(path), "template-") {
+			if len(result.Release.Objects) > 0 && !strings.HasPrefix(filepath.Base(path), "template-") {
 				agreesWhenSaved(t, request, result.Report)
 			}
 		})

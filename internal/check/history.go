@@ -38,7 +38,7 @@ func (h history) hooks() (objects []rehearse.Object) {
 	return objects
 }
 
-func (c *checker) managedByHelm() bool { return c.Manifests == nil && !c.Untracked }
+func (c *checker) managedByHelm() bool { return c.Manifests == nil && c.Applier != (rehearse.ArgoCD{}) }
 
 func (c *checker) readHistory() error {
 	revisions := c.snapshot.History(c.Namespace, c.Release)
@@ -102,7 +102,7 @@ func (c *checker) rollback(a *attempt) error {
 	if err != nil {
 		return err
 	}
-	a.deployment.RollbackTo, a.deployment.Objects = c.RollbackTo, objects
+	a.release.RollbackTo, a.release.Objects = c.RollbackTo, objects
 	a.rendered.Values = values.Stack{}.Resolve(effectiveValues(stored), nil)
 	for _, hook := range stored.Hooks {
 		objects, err := parseObjects("# Source: " + hook.Path + "\n" + hook.Manifest)
@@ -110,7 +110,7 @@ func (c *checker) rollback(a *attempt) error {
 			return fmt.Errorf("hook %s of revision %d: %w", hook.Name, c.RollbackTo, err)
 		}
 		for _, object := range objects {
-			a.deployment.Hooks = append(a.deployment.Hooks, hookOf(object, hook))
+			a.release.Hooks = append(a.release.Hooks, hookOf(object, hook))
 		}
 	}
 	return nil

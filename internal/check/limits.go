@@ -2,14 +2,13 @@ package check
 
 import (
 	"fmt"
-	"slices"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/berth-sh/berth/internal/rehearse"
-	"github.com/berth-sh/berth/internal/rehearse/controllers"
-	"github.com/berth-sh/berth/internal/rehearse/operator"
 	"github.com/berth-sh/berth/internal/report"
+	"github.com/berth-sh/berth/internal/workload"
+	"github.com/berth-sh/berth/internal/workload/kinds"
 )
 
 const (
@@ -21,42 +20,23 @@ const (
 
 // tooManyPods refuses a workload that no cluster holds, and a release whose workloads would together take minutes to rehearse.
 func tooManyPods(objects []rehearse.Object) []report.Finding {
-	var played int64
+	played := 0
 	for _, object := range objects {
-		var replicas int64
-		if slices.Contains([]string{"Deployment", "StatefulSet", "ReplicaSet", "ReplicationController", "Job"}, object.GetKind()) {
-			replicas, _, _ = unstructured.NestedInt64(object.Object, "spec", "replicas")
-			parallel, _, _ := unstructured.NestedInt64(object.Object, "spec", "parallelism")
-			played += min(max(replicas, parallel, 0), controllers.MaxPods)
-		} else {
-			played += operatedPods(object.Unstructured)
-		}
 		f := report.Finding{
 			Code: "template/limit", Severity: report.Error, Template: &report.Template{File: object.File},
 			Help: "look for a count in the values that is far too high, or split the release",
 		}
-		switch {
-		case replicas > maxReplicas:
-			f.Message = fmt.Sprintf("%s %s asks for %d replicas, and Berth's limit is %d", object.GetKind(), object.GetName(), replicas, maxReplicas)
-			f.Object, f.Fields = &report.Object{Kind: object.GetKind(), Name: object.GetName()}, []string{"spec.replicas"}
-		case played > maxPlayed:
-			f.Message = fmt.Sprintf("the release asks for more than %d pods, which is Berth's limit", maxPlayed)
-		default:
-			continue
+		for _, set := range kinds.All.PodSets(object.Unstructured) {
+			if replicas, _, _ := unstructured.NestedInt64(object.Object, "spec", "replicas"); replicas > maxReplicas {
+				f.Message = fmt.Sprintf("%s %s asks for %d replicas, and Berth's limit is %d", object.GetKind(), object.GetName(), replicas, maxReplicas)
+				f.Object, f.Fields = &report.Object{Kind: object.GetKind(), Name: object.GetName()}, []string{"spec.replicas"}
+				return []report.Finding{f}
+			}
+			if played += min(max(set.Count, 0), workload.MaxPods); played > maxPlayed {
+				f.Message = fmt.Sprintf("the release asks for more than %d pods, which is Berth's limit", maxPlayed)
+				return []report.Finding{f}
+			}
 		}
-		return []report.Finding{f}
 	}
 	return nil
-}
-
-func operatedPods(object *unstructured.Unstructured) (played int64) {
-	if !operator.Models(object.GroupVersionKind()) {
-		return 0
-	}
-	if plan, err := operator.PlanOf(object, nil); err == nil {
-		for _, set := range plan.PodSets {
-			played += int64(min(set.Count, controllers.MaxPods))
-		}
-	}
-	return played
 }

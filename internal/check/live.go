@@ -36,22 +36,21 @@ func (c *checker) playLive(ctx context.Context, a *attempt, plan dryrun.Plan) er
 	if err := group.Wait(); err != nil {
 		return err
 	}
-	rehearsed := c.convert(a, played)
 	// The cluster has the last word on its range of node ports.
-	rehearsed.Causes = slices.DeleteFunc(rehearsed.Causes, func(found cause.Cause) bool {
+	played.Causes = slices.DeleteFunc(played.Causes, func(found cause.Cause) bool {
 		return found.Rule == cause.NodePortOutOfRange && slices.Contains(objects.Accepted, found.Object)
 	})
-	addAnswers(ctx, &rehearsed.Outcome, objects.Outcome)
-	addAnswers(ctx, &rehearsed.Outcome, pods.Outcome)
+	addAnswers(ctx, &played.Outcome, objects.Outcome)
+	addAnswers(ctx, &played.Outcome, pods.Outcome)
 	switch {
 	case !objects.Partial && !pods.Partial:
-		rehearsed.Gaps = slices.DeleteFunc(rehearsed.Gaps, dryrun.Settles)
+		played.Gaps = slices.DeleteFunc(played.Gaps, dryrun.Settles)
 	case plan.KnowsWebhooks():
-		rehearsed.Skip(plan.Unasked(rehearsed.Pods, cause.DryRunPartial)...)
+		played.Skip(plan.Unasked(played.Pods, cause.DryRunPartial)...)
 	default:
-		rehearsed.Skip(cause.Gap{Part: cause.AllWebhooks, Reason: cause.DryRunPartial})
+		played.Skip(cause.Gap{Part: cause.AllWebhooks, Reason: cause.DryRunPartial})
 	}
-	c.record(a, rehearsed)
+	c.record(a, played)
 	return ctx.Err()
 }
 

@@ -63,7 +63,7 @@ func newPasswords(c *checker, a *attempt, claims []*unstructured.Unstructured) p
 }
 
 func (p passwords) wasOwn(claim *unstructured.Unstructured) bool {
-	return volume.Origin(claim) == p.Release || slices.ContainsFunc(p.deployment.Objects, func(object rehearse.Object) bool {
+	return volume.Origin(claim) == p.Release || slices.ContainsFunc(p.release.Objects, func(object rehearse.Object) bool {
 		return volume.Workload{Unstructured: object.Unstructured}.Makes(claim.GetName())
 	})
 }
@@ -76,8 +76,8 @@ func (p passwords) applied() []rehearse.Object {
 	} else if p.history.running == nil {
 		events = sets.New(release.HookPreInstall, release.HookPostInstall)
 	}
-	objects := slices.Clone(p.deployment.Objects)
-	for _, hook := range p.deployment.Hooks {
+	objects := slices.Clone(p.release.Objects)
+	for _, hook := range p.release.Hooks {
 		if !p.Options.NoHooks && events.HasAny(hook.Events...) && !slices.Contains(hook.DeletePolicies, release.HookSucceeded) {
 			objects = append(objects, hook.Object)
 		}

@@ -21,7 +21,7 @@ func (c *checker) play(ctx context.Context, a *attempt, ask bool) error {
 	if err := c.extend(ctx, a); err != nil {
 		return err
 	}
-	plan := dryrun.Plan{Deployment: a.deployment, Snapshot: a.snapshot, Upgrade: c.history.running != nil}
+	plan := dryrun.Plan{Release: a.release, Snapshot: a.snapshot, Upgrade: c.history.running != nil}
 	if ask {
 		return c.playLive(ctx, a, plan)
 	}
@@ -29,7 +29,7 @@ func (c *checker) play(ctx context.Context, a *attempt, ask bool) error {
 	if err != nil {
 		return err
 	}
-	c.record(a, c.convert(a, played))
+	c.record(a, played)
 	if c.live == nil {
 		a.Skip(plan.Unasked(played.Pods, cause.NoLiveCluster)...)
 	}
@@ -39,7 +39,7 @@ func (c *checker) play(ctx context.Context, a *attempt, ask bool) error {
 // extend reads the kinds that the release holds or held, beyond those that every check needs.
 func (c *checker) extend(ctx context.Context, a *attempt) error {
 	var objects []*unstructured.Unstructured
-	for _, object := range slices.Concat(a.deployment.CRDs, a.objects(), c.history.objects) {
+	for _, object := range slices.Concat(a.release.CRDs, a.objects(), c.history.objects) {
 		objects = append(objects, object.Unstructured)
 	}
 	for _, other := range c.InFlight {
@@ -58,13 +58,22 @@ func (c *checker) extend(ctx context.Context, a *attempt) error {
 	return err
 }
 
+// rehearse plays the releases in flight only once. Each attempt is applied to a fork of the world that they leave.
 func (c *checker) rehearse(ctx context.Context, a *attempt, mutate func(rehearse.Origin, *corev1.Pod)) (*rehearse.Result, error) {
-	deployment := a.deployment
-	deployment.Mutate = mutate
-	return rehearse.Run(ctx, a.snapshot, deployment, c.InFlight...)
+	if c.world == nil {
+		world, err := rehearse.NewWorld(a.snapshot).Holding(ctx, c.Namespace, c.InFlight...)
+		if err != nil {
+			return nil, err
+		}
+		c.world = &world
+	}
+	release := a.release
+	release.Mutate = mutate
+	_, played, err := c.world.Over(a.snapshot).Apply(ctx, release)
+	return played, err
 }
 
-func (c *checker) record(a *attempt, played *rehearsal) {
+func (c *checker) record(a *attempt, played *rehearse.Result) {
 	a.rehearsed = played
 	a.Add(played.Causes...)
 	a.Add(c.replacedPasswords(a, played.Claims)...)

@@ -32,7 +32,7 @@ func (c *checker) report(a *attempt) *report.Report {
 func (a *attempt) explanations() map[int]wording.Explanation {
 	explanations, byName := map[int]wording.Explanation{}, a.objectsByName()
 	for i, found := range a.Causes {
-		explanation := wording.Explanation{Values: a.cited[i], Advice: withGrant(found, a.advice[i])}
+		explanation := wording.Explanation{Values: a.cited[i], Advice: a.advice[i]}
 		namesakes := byName[found.Object.Name]
 		if at := trace.IndexOf(namesakes, found.Object); at >= 0 {
 			explanation.File = namesakes[at].File
@@ -44,7 +44,7 @@ func (a *attempt) explanations() map[int]wording.Explanation {
 
 func (a *attempt) objectsByName() map[string][]rehearse.Object {
 	byName := map[string][]rehearse.Object{}
-	for _, object := range slices.Concat(a.deployment.CRDs, a.objects()) {
+	for _, object := range slices.Concat(a.release.CRDs, a.objects()) {
 		byName[object.GetName()] = append(byName[object.GetName()], object)
 	}
 	return byName

@@ -1,7 +1,6 @@
 package check
 
 import (
-	"cmp"
 	"fmt"
 	"strings"
 
@@ -13,9 +12,12 @@ import (
 
 // atVersion returns the snapshot as it would be on the wanted version of Kubernetes, or else on its own or the newest.
 func atVersion(read *snapshot.Snapshot, wanted string) (*snapshot.Snapshot, error) {
+	if read.Version != "" && (wanted == "" || read.Version == "v"+strings.TrimPrefix(wanted, "v")) {
+		return read, nil // A world is laid over the same snapshot at no cost.
+	}
 	changed := *read
 	if wanted == "" {
-		changed.Version = cmp.Or(read.Version, apiserver.NewestVersion)
+		changed.Version = apiserver.NewestVersion
 		return &changed, nil
 	}
 	parsed, err := version.ParseGeneric(wanted)

@@ -29,7 +29,7 @@ func agreesWhenSaved(t *testing.T, request check.Request, whole *report.Report) 
 	t.Helper()
 	state := request.Cluster.(*snapshot.Snapshot)
 	saved := checkSaved(t, request, state)
-	updates := slices.ContainsFunc(saved.Deployment.Objects, func(o snapshot.Declared) bool {
+	updates := slices.ContainsFunc(saved.Release.Objects, func(o snapshot.Declared) bool {
 		return state.Get(o.GroupVersionKind().GroupKind(), request.Namespace, o.GetName()) != nil
 	})
 	looksUp := slices.ContainsFunc(saved.Report.Unchecked, func(gap report.Unchecked) bool { return strings.Contains(gap.What, "lookup") })

@@ -31,7 +31,7 @@ func (in *checkInputs) gitopsRequest(cmd *cobra.Command, args []string) (check.R
 		return request, err
 	}
 	request.Release, request.Namespace, request.Options, request.Reuse = release.Name, release.Namespace, release.Options, release.Reuse
-	request.SkipSchema, request.Untracked, request.PostRender = release.SkipSchema, release.Untracked, release.PostRender
+	request.SkipSchema, request.Applier, request.PostRender = release.SkipSchema, release.Applier, release.PostRender
 	if err := in.connect(cmd, &request); err != nil {
 		return request, err
 	}

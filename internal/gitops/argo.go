@@ -80,6 +80,7 @@ func (f *File) Application(name, namespace string) (*Release, error) {
 	return &Release{
 		Name:      cmp.Or(source.Helm.ReleaseName, app.Metadata.Name),
 		Namespace: cmp.Or(app.Spec.Destination.Namespace, namespace),
+		Applier:   rehearse.ArgoCD{},
 		Options: rehearse.Options{
 			CreateNamespace: slices.Contains(app.Spec.SyncPolicy.SyncOptions, "CreateNamespace=true"),
 			ServerSide:      serverSide,
@@ -88,7 +89,6 @@ func (f *File) Application(name, namespace string) (*Release, error) {
 			ForceConflicts:  true,
 		},
 		SkipSchema: source.Helm.SkipSchemaValidation,
-		Untracked:  true,
 		Variables:  "ARGOCD_",
 		Chart:      source.chart,
 		Values:     source.values,

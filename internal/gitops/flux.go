@@ -77,12 +77,11 @@ func (f *File) HelmRelease(name, namespace string) (*Release, error) {
 	release := &Release{
 		Name:      h.releaseName(),
 		Namespace: h.GetReleaseNamespace(),
+		Applier:   rehearse.Flux{UpgradeCRDs: upgrade.CRDs == helmv2.Create || upgrade.CRDs == helmv2.CreateReplace, DisableWait: install.DisableWait || upgrade.DisableWait},
 		Options: rehearse.Options{
 			CreateNamespace: install.CreateNamespace,
 			SkipCRDs:        install.CRDs == helmv2.Skip,
-			UpgradeCRDs:     upgrade.CRDs == helmv2.Create || upgrade.CRDs == helmv2.CreateReplace,
 			NoHooks:         install.DisableHooks && upgrade.DisableHooks,
-			NoWait:          install.DisableWait || upgrade.DisableWait,
 			TakeOwnership:   !install.DisableTakeOwnership || !upgrade.DisableTakeOwnership,
 			// Flux applies under a manager of its own, and forces.
 			ForceConflicts: true,

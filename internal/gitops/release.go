@@ -21,11 +21,10 @@ import (
 // Release is what a controller would deploy, as far as its file tells.
 type Release struct {
 	Name, Namespace string
+	Applier         rehearse.Applier
 	Options         rehearse.Options
 	Reuse           values.Reuse
 	SkipSchema      bool
-	// Untracked says that the chart is rendered without a cluster, and applied without Helm.
-	Untracked bool
 	// Variables marks a value in which the controller may replace a variable.
 	Variables  string
 	PostRender func(manifests []byte) ([]byte, error)

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"slices"
 	"strings"
 	"time"
 
@@ -29,7 +28,7 @@ type proposal struct {
 	origins []EffectiveValue
 	input   input
 	// hold is nil for an operation that needs nothing new of the cluster.
-	hold *rehearse.Deployment
+	hold *rehearse.Release
 	// expiry is nil where the instance's stays as it is.
 	expiry  *expiry
 	options Options
@@ -83,7 +82,7 @@ func (s *Instances) checkAndAccept(ctx context.Context, p *proposal, sub subject
 		}
 		fill(result)
 		p.op.Overridden, p.input.DeleteClaims = result.Report.Verdict == report.Fails, claimsToDelete(result.Report)
-		p.op.content.Report, p.hold = result.Report, &result.Deployment
+		p.op.content.Report, p.hold = result.Report, &result.Release
 		if accepted, err := s.admit(ctx, p, result, flight); !errors.Is(err, errCrowded) {
 			return accepted, err
 		}
@@ -118,14 +117,18 @@ func (s *Instances) admit(ctx context.Context, p *proposal, result checked, flig
 
 func (s *Instances) fitsBesideNewcomers(ctx context.Context, p *proposal, result checked, flight *inFlight) error {
 	more, err := s.learn(ctx, flight)
-	if more && contestsHost(result.Deployment, flight.deployments) {
+	if more && contestsHost(result.Release, flight.deployments) {
 		return errCrowded
 	}
 	if err != nil || !more || p.op.Overridden {
 		return err
 	}
-	played, err := rehearse.Run(ctx, result.Snapshot, result.Deployment, flight.deployments...)
-	if err == nil && slices.ContainsFunc(played.Findings, isError) {
+	world, err := rehearse.NewWorld(result.Snapshot).Holding(ctx, result.Release.Namespace, flight.deployments...)
+	if err != nil {
+		return err
+	}
+	_, played, err := world.Apply(ctx, result.Release)
+	if err == nil && played.Verdict() == report.Fails {
 		return errCrowded
 	}
 	return err

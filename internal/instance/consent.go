@@ -5,8 +5,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/berth-sh/berth/internal/cause"
 	"github.com/berth-sh/berth/internal/fault"
-	"github.com/berth-sh/berth/internal/rehearse"
 	"github.com/berth-sh/berth/internal/report"
 )
 
@@ -44,7 +44,7 @@ func (p *proposal) refusal(sub subject, checked *report.Report) *Refusal {
 // claimsToDelete are those that a report, once accepted, has shown to the user as deleted.
 func claimsToDelete(checked *report.Report) (names []string) {
 	for _, finding := range checked.Findings {
-		if finding.Code == rehearse.ClaimRemoved {
+		if finding.Code == cause.ClaimRemoved {
 			names = append(names, finding.Claims...)
 		}
 	}
@@ -54,7 +54,7 @@ func claimsToDelete(checked *report.Report) (names []string) {
 func knownCodes(codes []report.Code) error {
 	for _, code := range codes {
 		if _, known := report.Explain(code); !known {
-			return fault.Invalid.Fieldf("accept", "%.80q is not the code of a finding, such as %s", code, rehearse.ClaimRemoved)
+			return fault.Invalid.Fieldf("accept", "%.80q is not the code of a finding, such as %s", code, cause.ClaimRemoved)
 		}
 	}
 	return nil

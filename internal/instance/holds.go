@@ -21,7 +21,7 @@ type inFlight struct {
 	cluster, except string
 	since           time.Time
 	known           map[string]bool
-	deployments     []rehearse.Deployment
+	deployments     []rehearse.Release
 }
 
 // othersInFlight must be called before the cluster is read.
@@ -62,7 +62,7 @@ func (s *Instances) learn(ctx context.Context, flight *inFlight) (more bool, err
 	return len(ids) > 0, nil
 }
 
-// hold is the stored form of a rehearse.Deployment.
+// hold is the stored form of a rehearse.Release.
 type hold struct {
 	Release    string       `json:"release"`
 	Namespace  string       `json:"namespace"`
@@ -78,8 +78,8 @@ type heldObject struct {
 	DeletePolicies []helm.HookDeletePolicy `json:"deletePolicies,omitempty"`
 }
 
-func (s *Instances) insertHold(ctx context.Context, operation, cluster string, d *rehearse.Deployment) error {
-	stored := hold{Release: d.Release, Namespace: d.Namespace, RollbackTo: d.RollbackTo}
+func (s *Instances) insertHold(ctx context.Context, operation, cluster string, d *rehearse.Release) error {
+	stored := hold{Release: d.Name, Namespace: d.Namespace, RollbackTo: d.RollbackTo}
 	for _, object := range d.Objects {
 		stored.Objects = append(stored.Objects, heldObject{Object: object.Unstructured})
 	}
@@ -96,7 +96,7 @@ func (s *Instances) insertHold(ctx context.Context, operation, cluster string, d
 	return err
 }
 
-func (s *Instances) readHold(ctx context.Context, operation string) (d rehearse.Deployment, err error) {
+func (s *Instances) readHold(ctx context.Context, operation string) (d rehearse.Release, err error) {
 	var sealed []byte
 	if err := s.DB.Row(ctx, `SELECT deployment_sealed FROM holds WHERE operation = $1`, operation).Scan(&sealed); err != nil {
 		return d, err
@@ -105,7 +105,7 @@ func (s *Instances) readHold(ctx context.Context, operation string) (d rehearse.
 	if err := s.open(operation, "hold", sealed, &stored); err != nil {
 		return d, err
 	}
-	d = rehearse.Deployment{Release: stored.Release, Namespace: stored.Namespace, RollbackTo: stored.RollbackTo, Options: release.Deploy.Options()}
+	d = rehearse.Release{Name: stored.Release, Namespace: stored.Namespace, RollbackTo: stored.RollbackTo, Options: release.Deploy.Options()}
 	for _, held := range stored.Objects {
 		object := rehearse.Object{Unstructured: held.Object}
 		if len(held.Events) == 0 {

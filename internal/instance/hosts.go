@@ -17,8 +17,8 @@ func takesHost(r *report.Report) bool {
 
 // checkHosts adds to a check the hosts that are held elsewhere and that the cluster's record does not show yet:
 // those of a moment ago, and those of operations in flight.
-func (s *Instances) checkHosts(ctx context.Context, r record, result *check.Result, inFlight []rehearse.Deployment) error {
-	routes := routesOf(result.Deployment)
+func (s *Instances) checkHosts(ctx context.Context, r record, result *check.Result, inFlight []rehearse.Release) error {
+	routes := routesOf(result.Release)
 	if len(routes) == 0 {
 		return nil
 	}
@@ -50,14 +50,14 @@ func (s *Instances) checkHosts(ctx context.Context, r record, result *check.Resu
 }
 
 // contestsHost is true if an operation in flight wants one of a deployment's hosts. Whether that may be is for checkHosts to say.
-func contestsHost(d rehearse.Deployment, inFlight []rehearse.Deployment) bool {
+func contestsHost(d rehearse.Release, inFlight []rehearse.Release) bool {
 	others := hostsOutside(d.Namespace, inFlight)
 	return slices.ContainsFunc(routesOf(d), func(route rehearse.Object) bool {
 		return len(grant.Terms{}.JudgeHosts(route.Unstructured, nil, nil, others)) > 0
 	})
 }
 
-func hostsOutside(namespace string, deployments []rehearse.Deployment) (hosts []string) {
+func hostsOutside(namespace string, deployments []rehearse.Release) (hosts []string) {
 	for _, d := range deployments {
 		if d.Namespace == namespace {
 			continue
@@ -71,7 +71,7 @@ func hostsOutside(namespace string, deployments []rehearse.Deployment) (hosts []
 
 // routesOf returns copies of a deployment's objects that hold hosts. It leaves out those for
 // other namespaces, which the tenant may not write and so must not be able to reserve a host with.
-func routesOf(d rehearse.Deployment) (routes []rehearse.Object) {
+func routesOf(d rehearse.Release) (routes []rehearse.Object) {
 	objects := slices.Clone(d.Objects)
 	for _, hook := range d.Hooks {
 		if !d.Options.NoHooks {

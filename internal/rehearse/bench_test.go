@@ -2,7 +2,6 @@ package rehearse_test
 
 import (
 	"fmt"
-	"slices"
 	"testing"
 
 	"github.com/berth-sh/berth/internal/rehearse"
@@ -55,9 +54,8 @@ func BenchmarkRun(b *testing.B) {
 			d := named("app", manifests(b, c.manifest()))
 			b.Run(fmt.Sprintf("%s/%d-nodes", c.name, nodes), func(b *testing.B) {
 				for b.Loop() {
-					result, err := rehearse.Run(b.Context(), snap, d)
-					if err != nil || slices.ContainsFunc(result.Findings, func(f report.Finding) bool { return f.Severity == report.Error }) != (c.name == "fails") {
-						b.Fatal(result, err)
+					if _, result := apply(b, rehearse.NewWorld(snap), d); (result.Verdict() == report.Fails) != (c.name == "fails") {
+						b.Fatal(result)
 					}
 				}
 			})

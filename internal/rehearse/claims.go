@@ -8,41 +8,26 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/sets"
 
+	"github.com/berth-sh/berth/internal/cause"
 	"github.com/berth-sh/berth/internal/snapshot"
 	"github.com/berth-sh/berth/internal/volume"
 )
 
-// claims follows the PersistentVolumeClaims that were there before a deployment, to tell which lose their data.
+// claims follows the PersistentVolumeClaims that were there before a release, to tell which lose their data.
 type claims struct {
 	*play
+	history  history
 	existing []*unstructured.Unstructured
-	// before are the release's workloads, and the StatefulSets that its operators made, as the deployment found them.
+	// before are the release's workloads, and the StatefulSets that its operators made, as the release found them.
 	before []volume.Workload
-	losses []loss
+	losses []cause.Cause
 }
-
-// loss is one way in which the deployment parts the release from the data of some claims.
-type loss struct {
-	how    lossKind
-	cause  *unstructured.Unstructured
-	claims []*unstructured.Unstructured
-}
-
-type lossKind int
-
-const (
-	claimDropped lossKind = iota
-	hookDeleted
-	ownerDropped
-	scaledDown
-	// unmounted is the only kind that deletes nothing.
-	unmounted
-)
 
 // survey must come before anything is applied.
-func (c *claims) survey() {
+func (c *claims) survey(p *play, h history) {
+	c.play, c.history = p, h
 	namespaces := sets.New(c.Namespace)
-	for _, object := range c.manifest {
+	for _, object := range c.history.manifest {
 		namespaces.Insert(object.GetNamespace())
 	}
 	for _, namespace := range sets.List(namespaces.Delete("")) {
@@ -53,15 +38,15 @@ func (c *claims) survey() {
 		return
 	}
 	for _, claim := range c.existing {
-		c.cluster.Spare(claim.GetNamespace(), claim.GetName(), c.Options.KeepClaims)
+		c.controllers.Spare(cause.RefTo(claim), c.Options.KeepClaims)
 	}
-	for _, object := range slices.Concat(c.manifest, c.leftovers) {
+	for _, object := range slices.Concat(c.history.manifest, c.history.leftovers) {
 		if resolved := c.api.Resolve(object).Object; resolved != nil {
 			c.before = append(c.before, volume.WorkloadOf(c.liveOr(resolved)))
 		}
 	}
 	for _, set := range c.api.List(volume.StatefulSet, c.Namespace) {
-		if len(set.GetOwnerReferences()) > 0 && c.Release != "" && c.lookup(set).ReleaseOf(set) == c.Release {
+		if len(set.GetOwnerReferences()) > 0 && c.Name != "" && c.lookup(set).ReleaseOf(set) == c.Name {
 			c.before = append(c.before, volume.WorkloadOf(set))
 		}
 	}
@@ -98,22 +83,22 @@ func (c *claims) judge(dropped []*unstructured.Unstructured) {
 		}
 	}
 	for _, claim := range c.existing {
-		if c.cluster.Err() != nil || !volume.HoldsData(claim) || c.isLost(claim) {
+		if c.controllers.Err() != nil || !volume.HoldsData(claim) || c.isLost(claim) {
 			continue
 		}
 		was, now := beside(claim, c.before), beside(claim, after)
-		if how, cause := c.deletion(claim, was, isDropped); cause != nil && !c.spares(claim, how, cause, now) {
-			c.lose(how, cause, claim)
-		} else if cause := lastToMount(claim.GetName(), was, now); cause != nil {
-			c.lose(unmounted, cause, claim)
+		if how, through := c.deletion(claim, was, isDropped); through != nil && !c.spares(claim, how, through, now) {
+			c.lose(how, through, claim)
+		} else if through := lastToMount(claim.GetName(), was, now); through != nil {
+			c.lose(cause.Unmounted, through, claim)
 		}
 	}
 }
 
-// deletion says how Helm, or Kubernetes after it, would delete the claim. The cause is nil if neither would.
-func (c *claims) deletion(claim *unstructured.Unstructured, before []volume.Workload, isDropped func(*unstructured.Unstructured) bool) (lossKind, *unstructured.Unstructured) {
+// deletion says how Helm, or Kubernetes after it, would delete the claim. It returns no object to blame if neither would.
+func (c *claims) deletion(claim *unstructured.Unstructured, before []volume.Workload, isDropped func(*unstructured.Unstructured) bool) (cause.Loss, *unstructured.Unstructured) {
 	if isDropped(claim) {
-		return claimDropped, claim
+		return cause.ClaimDropped, claim
 	}
 	owners := append(c.lookup(claim).Owners(claim), c.api.Get(snapshot.Namespace, "", claim.GetNamespace()))
 	for _, old := range before {
@@ -125,23 +110,23 @@ func (c *claims) deletion(claim *unstructured.Unstructured, before []volume.Work
 		}
 		set := volume.WorkloadOf(c.liveOr(old.Unstructured))
 		if set.Deletes("whenScaled") && old.Needs(claim.GetName()) && !set.Needs(claim.GetName()) {
-			return scaledDown, set.Unstructured
+			return cause.ScaledDown, set.Unstructured
 		}
 	}
 	if i := slices.IndexFunc(owners, isDropped); i >= 0 {
-		return ownerDropped, owners[i]
+		return cause.OwnerDropped, owners[i]
 	}
 	return 0, nil
 }
 
 // spares is true where Berth's server keeps what Helm would delete: a claim that asks to be kept, that
 // the release still needs, or that came with a revision which failed.
-func (c *claims) spares(claim *unstructured.Unstructured, how lossKind, cause *unstructured.Unstructured, after []volume.Workload) bool {
+func (c *claims) spares(claim *unstructured.Unstructured, how cause.Loss, through *unstructured.Unstructured, after []volume.Workload) bool {
 	needs := func(w volume.Workload) bool { return w.Needs(claim.GetName()) }
-	ran := slices.ContainsFunc(c.lastRan, func(object *unstructured.Unstructured) bool {
-		return identify(object).kind == identify(cause).kind && object.GetName() == cause.GetName()
+	ran := slices.ContainsFunc(c.history.lastRan, func(object *unstructured.Unstructured) bool {
+		return cause.RefTo(object).Kind == cause.RefTo(through).Kind && object.GetName() == through.GetName()
 	})
-	return c.Options.KeepClaims && (volume.KeptByHelm(claim) || how != scaledDown && (!ran || slices.ContainsFunc(after, needs)))
+	return c.Options.KeepClaims && (volume.KeptByHelm(claim) || how != cause.ScaledDown && (!ran || slices.ContainsFunc(after, needs)))
 }
 
 // lastToMount is a workload that mounted the claim, unless one of its sort still does. A backup's CronJob does not stand in for the database.
@@ -157,46 +142,54 @@ func lastToMount(claim string, before, after []volume.Workload) *unstructured.Un
 
 // hookDeletes is told of each object that a hook's delete policy is about to delete.
 func (c *claims) hookDeletes(hook *unstructured.Unstructured) {
-	i := slices.IndexFunc(c.existing, func(claim *unstructured.Unstructured) bool { return identify(claim) == identify(hook) })
+	i := slices.IndexFunc(c.existing, func(claim *unstructured.Unstructured) bool { return cause.RefTo(claim) == cause.RefTo(hook) })
 	if i < 0 {
 		return
 	}
 	claim := c.existing[i]
 	if volume.HoldsData(claim) {
-		if c.Options.KeepClaims && (c.installs() || volume.KeptByHelm(claim)) {
+		if c.Options.KeepClaims && (c.history.installs() || volume.KeptByHelm(claim)) {
 			return // A release of the same name finds its data again.
 		}
-		c.lose(hookDeleted, hook, claim)
+		c.lose(cause.HookDeleted, hook, claim)
 	}
-	c.cluster.Spare(claim.GetNamespace(), claim.GetName(), false)
+	c.controllers.Spare(cause.RefTo(claim), false)
 }
 
-func (c *claims) lose(how lossKind, cause, claim *unstructured.Unstructured) {
+func (c *claims) lose(how cause.Loss, through, claim *unstructured.Unstructured) {
 	if c.isLost(claim) {
 		return
 	}
-	i := slices.IndexFunc(c.losses, func(l loss) bool { return l.how == how && identify(l.cause) == identify(cause) })
+	i := slices.IndexFunc(c.losses, func(loss cause.Cause) bool { return lost(loss).How == how && loss.Object == cause.RefTo(through) })
 	if i < 0 {
-		i, c.losses = len(c.losses), append(c.losses, loss{how: how, cause: cause})
+		i, c.losses = len(c.losses), append(c.losses, cause.Cause{Rule: cause.ClaimsLost{}, Effect: cause.Degrades, Object: cause.RefTo(through), Fields: lossFields[how]})
 	}
-	c.losses[i].claims = append(c.losses[i].claims, claim)
+	c.losses[i].Rule = cause.ClaimsLost{How: how, Claims: append(lost(c.losses[i]).Claims, claim)}
 }
 
+var lossFields = map[cause.Loss][]string{
+	cause.HookDeleted: {hookField},
+	cause.ScaledDown:  {"spec.replicas", "spec.persistentVolumeClaimRetentionPolicy.whenScaled"},
+}
+
+func lost(loss cause.Cause) cause.ClaimsLost { return loss.Rule.(cause.ClaimsLost) }
+
 func (c *claims) isLost(claim *unstructured.Unstructured) bool {
-	return slices.ContainsFunc(c.losses, func(l loss) bool { return slices.Contains(l.claims, claim) })
+	return slices.ContainsFunc(c.losses, func(loss cause.Cause) bool { return slices.Contains(lost(loss).Claims, claim) })
 }
 
 // conclude reports the losses, and deletes what Berth's server deletes only once the release has come up.
 func (c *claims) conclude() {
-	for _, l := range c.losses {
-		c.report(c.describe(l))
-		if l.how == unmounted || l.how == hookDeleted {
+	c.report(c.losses...)
+	for _, loss := range c.losses {
+		if how := lost(loss).How; how == cause.Unmounted || how == cause.HookDeleted {
 			continue
 		}
-		for _, claim := range l.claims {
-			c.cluster.Spare(claim.GetNamespace(), claim.GetName(), false)
-			c.cluster.Delete(volume.Claim, claim.GetNamespace(), claim.GetName())
-			c.removed = append(c.removed, *c.ref(claim))
+		for _, claim := range lost(loss).Claims {
+			ref := cause.RefTo(claim)
+			c.controllers.Spare(ref, false)
+			c.controllers.Delete(ref)
+			c.removed = append(c.removed, ref)
 		}
 	}
 }
@@ -214,7 +207,7 @@ func (c *claims) carried() (carried []*unstructured.Unstructured) {
 	}
 	for _, claim := range c.existing {
 		mounts := func(w volume.Workload) bool { return w.Mounts(claim.GetName()) }
-		if c.cluster.Err() == nil && volume.HoldsData(claim) && !c.isLost(claim) && (isStated(claim) || slices.ContainsFunc(beside(claim, workloads), mounts)) {
+		if c.controllers.Err() == nil && volume.HoldsData(claim) && !c.isLost(claim) && (isStated(claim) || slices.ContainsFunc(beside(claim, workloads), mounts)) {
 			carried = append(carried, claim)
 		}
 	}
@@ -227,9 +220,9 @@ func beside(claim *unstructured.Unstructured, workloads []volume.Workload) []vol
 
 // oneOf tells whether an object, which may be nil, has the kind and the name of one of these.
 func oneOf(objects []*unstructured.Unstructured) func(*unstructured.Unstructured) bool {
-	ids := sets.New[identity]()
+	ids := sets.New[cause.Ref]()
 	for _, object := range objects {
-		ids.Insert(identify(object))
+		ids.Insert(cause.RefTo(object))
 	}
-	return func(object *unstructured.Unstructured) bool { return object != nil && ids.Has(identify(object)) }
+	return func(object *unstructured.Unstructured) bool { return object != nil && ids.Has(cause.RefTo(object)) }
 }

@@ -8,11 +8,10 @@ import (
 	"slices"
 	"testing"
 
-	"k8s.io/apimachinery/pkg/api/resource"
 	"pgregory.net/rapid"
 
+	"github.com/berth-sh/berth/internal/cause"
 	"github.com/berth-sh/berth/internal/rehearse"
-	"github.com/berth-sh/berth/internal/report"
 )
 
 func TestMain(m *testing.M) {
@@ -58,15 +57,15 @@ func TestQuotaUseIsConserved(t *testing.T) {
 			r.Fatalf("a second run differs:\n%+v\n%+v", result, again)
 		}
 		use := result.Quota[0]
-		before, peak, after := milli(use.Before), milli(use.Peak), milli(use.After)
+		before, peak, after := use.Before.MilliValue(), use.Peak.MilliValue(), use.After.MilliValue()
 		if before != held || after < 0 || peak < max(before, after) || peak > max(before, hard) {
 			r.Fatalf("%+v, with %dm held before", use, held)
 		}
 		checkShortfalls(r, result)
-		if len(result.Findings) > 0 {
+		if len(result.Causes) > 0 {
 			failed++
-		} else if ran++; after != wanted || len(result.Unchecked) > 0 {
-			r.Fatalf("%+v, want %dm after; unchecked: %v", use, wanted, result.Unchecked)
+		} else if ran++; after != wanted || len(result.Unchecked()) > 0 {
+			r.Fatalf("%+v, want %dm after; unchecked: %v", use, wanted, result.Unchecked())
 		}
 	})
 	if ran == 0 || failed == 0 {
@@ -75,14 +74,9 @@ func TestQuotaUseIsConserved(t *testing.T) {
 }
 
 func checkShortfalls(r *rapid.T, result *rehearse.Result) {
-	for _, f := range result.Findings {
-		if slices.ContainsFunc(f.Shortfalls, func(s report.Shortfall) bool { return milli(s.Free) < 0 || milli(s.Needed) <= milli(s.Free) }) {
+	for _, f := range result.Causes {
+		if slices.ContainsFunc(f.Shortfalls, func(s cause.Shortfall) bool { return s.Needed.Cmp(s.Free) <= 0 }) {
 			r.Fatalf("a shortfall is none: %+v", f)
 		}
 	}
-}
-
-func milli(text string) int64 {
-	amount := resource.MustParse(text)
-	return amount.MilliValue()
 }

@@ -7,17 +7,17 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/kubernetes/pkg/api/legacyscheme"
+
+	"github.com/berth-sh/berth/internal/cause"
 )
 
-// deployer is a kind that names a chart or a repository, for a controller to deploy.
-type deployer struct{ what, why string }
-
-var deployers = map[schema.GroupKind]deployer{
-	{Group: "helm.toolkit.fluxcd.io", Kind: "HelmRelease"}:        {"the chart", "Flux renders it; check it with --helm-release"},
-	{Group: "argoproj.io", Kind: "Application"}:                   {"the chart or manifests", "Argo CD renders them; check a chart with --application"},
-	{Group: "argoproj.io", Kind: "ApplicationSet"}:                {"the charts or manifests", "Argo CD renders them; check each chart with --application"},
-	{Group: "kustomize.toolkit.fluxcd.io", Kind: "Kustomization"}: {"the manifests", "Flux builds them; check their folder with --manifests"},
-	{Group: "helm.cattle.io", Kind: "HelmChart"}:                  {"the chart", "a controller renders it; check it by itself"},
+// deployers are the kinds that name a chart or a repository, for a controller to deploy.
+var deployers = map[schema.GroupKind]cause.Gap{
+	{Group: "helm.toolkit.fluxcd.io", Kind: "HelmRelease"}:        {Part: cause.DeployedChart, Reason: cause.RenderedByFlux},
+	{Group: "argoproj.io", Kind: "Application"}:                   {Part: cause.DeployedSources, Reason: cause.RenderedByArgoCD},
+	{Group: "argoproj.io", Kind: "ApplicationSet"}:                {Part: cause.DeployedSources, Reason: cause.RenderedByArgoCD},
+	{Group: "kustomize.toolkit.fluxcd.io", Kind: "Kustomization"}: {Part: cause.DeployedManifests, Reason: cause.BuiltByFlux},
+	{Group: "helm.cattle.io", Kind: "HelmChart"}:                  {Part: cause.DeployedChart, Reason: cause.RenderedByController},
 }
 
 // MayMakePods reports whether an object is a custom resource that may lead to pods: one that holds a pod

@@ -5,6 +5,8 @@ import (
 	"testing"
 
 	"helm.sh/helm/v4/pkg/release/common"
+
+	"github.com/berth-sh/berth/internal/rehearse"
 )
 
 func TestOnlyAClientSideApplyMindsALargeObject(t *testing.T) {
@@ -21,7 +23,7 @@ func TestAnUpgradeAppliesCRDsOnlyIfAsked(t *testing.T) {
   spec: {group: example.com, scope: Namespaced, names: {kind: Gadget, plural: gadgets},
     versions: [{name: v1, served: true, storage: true, schema: {openAPIV3Schema: {type: object}}}]}}`).Objects
 	expect(t, run(t, snap, d), "error api/unknown-kind")
-	d.Options.UpgradeCRDs = true
+	d.Applier = rehearse.Flux{UpgradeCRDs: true}
 	expect(t, run(t, snap, d), "")
 }
 
@@ -39,6 +41,17 @@ func TestArgoCDMakesItsHooksAnew(t *testing.T) {
 		"generateName: migrate-, annotations: {argocd.argoproj.io/hook: PostSync}":                 "",
 		"name: Migrate, annotations: {argocd.argoproj.io/hook: PostSync}":                          "error api/invalid",
 	} {
-		t.Run(metadata, func(t *testing.T) { expect(t, run(t, snap, manifests(t, job(metadata, "app:2"))), want) })
+		t.Run(metadata, func(t *testing.T) {
+			d := manifests(t, job(metadata, "app:2"))
+			d.Applier = rehearse.ApplierOf(d.Objects)
+			expect(t, run(t, snap, d), want)
+		})
 	}
+}
+
+func TestKubectlRefusesAnUnknownFieldUnlessTheClusterMayKnowIt(t *testing.T) {
+	snap, d := cluster(t), manifests(t, "{apiVersion: v1, kind: ConfigMap, metadata: {name: a}, novel: true}")
+	expect(t, run(t, snap, d), "error api/unknown-field")
+	snap.Version = "v1.99.0"
+	expect(t, run(t, snap, d), "unchecked, warning api/unknown-field")
 }

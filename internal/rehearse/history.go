@@ -2,15 +2,13 @@ package rehearse
 
 import (
 	"cmp"
-	"fmt"
 
 	"helm.sh/helm/v4/pkg/release/common"
 	release "helm.sh/helm/v4/pkg/release/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
+	"github.com/berth-sh/berth/internal/cause"
 	"github.com/berth-sh/berth/internal/helmhistory"
-	"github.com/berth-sh/berth/internal/rehearse/shim"
-	"github.com/berth-sh/berth/internal/report"
 	"github.com/berth-sh/berth/internal/snapshot"
 )
 
@@ -30,18 +28,15 @@ type history struct {
 	unreadable error
 }
 
-func readHistory(snap *snapshot.Snapshot, d Deployment) (h history) {
-	if d.Release == "" {
-		return h
-	}
-	if h.revisions = snap.History(d.Namespace, d.Release); h.installs() {
+func readHistory(snap *snapshot.Snapshot, r Release) (h history) {
+	if h.revisions = snap.History(r.Namespace, r.Name); h.installs() {
 		return h
 	}
 	base := h.revisions.Base()
-	if d.RollbackTo > 0 {
+	if r.RollbackTo > 0 {
 		base = h.revisions.Last()
 	}
-	decisive := cmp.Or(h.revisions.Find(d.RollbackTo), h.revisions.Last())
+	decisive := cmp.Or(h.revisions.Find(r.RollbackTo), h.revisions.Last())
 	if h.base, h.unreadable = base.Open(); h.unreadable != nil {
 		return h
 	}
@@ -52,7 +47,7 @@ func readHistory(snap *snapshot.Snapshot, d Deployment) (h history) {
 		}
 	}
 	h.manifest = parseManifest(h.base.Manifest)
-	if d.Options.KeepClaims {
+	if r.Options.KeepClaims {
 		h.readFailed()
 	}
 	return h
@@ -90,61 +85,31 @@ func parseManifest(manifest string) (objects []*unstructured.Unstructured) {
 
 func (h history) installs() bool { return !h.revisions.Installed() }
 
-func (p *play) serverSide() bool {
-	if p.Options.ServerSide == "true" || p.Options.ServerSide == "false" {
-		return p.Options.ServerSide == "true"
-	}
-	return p.installs() || p.method == string(release.ApplyMethodServerSideApply)
-}
-
-const uninstallDeletes = "which deletes its history, and its objects with the data of its PersistentVolumeClaims"
-
 // checkHistory reports a stored release that Helm refuses to go on from.
-func (p *play) checkHistory() {
-	if !p.api.Knows(snapshot.Secret, p.Namespace) {
-		p.api.Skip(shim.Gap("the release's history", p.cluster.Snapshot.Gap(snapshot.Secret).Why))
+func (h helm) checkHistory() {
+	if !h.api.Knows(snapshot.Secret, h.Namespace) {
+		h.api.Skip(cause.Gap{Part: cause.ReleaseHistory, Reason: cause.Unread, Detail: h.api.Snapshot().Unread(snapshot.Secret).Detail})
 	}
-	if p.installs() {
-		return
-	}
-	last := p.revisions.Last()
-	f := report.Finding{Code: "upgrade/release-state", Severity: report.Error}
-	deployed := p.revisions.Deployed().Number
+	last := h.revisions.Last()
+	state := cause.ReleaseState{Revision: last.Number, Status: last.Status.String(), Pending: last.Status.IsPending(), Deployed: h.revisions.Deployed().Number}
 	switch {
-	case p.unreadable != nil:
-		f.Message, f.Notes = fmt.Sprintf("Helm cannot read the stored release %s", p.Release), []string{p.unreadable.Error()}
-		f.Help = "restore the record from a backup; deleting it loses that revision with its values, and Helm then no longer removes the objects that only it held"
-	case p.RollbackTo > 0:
-		return
-	case last.Status.IsPending():
-		f.Code = "upgrade/release-pending"
-		f.Message = fmt.Sprintf("revision %d of release %s is %s, so Helm refuses another operation", last.Number, p.Release, last.Status)
-		f.Help = fmt.Sprintf("wait for that operation; if it was killed, run helm uninstall %s, %s", p.Release, uninstallDeletes)
-		if deployed > 0 {
-			f.Help = fmt.Sprintf("wait for that operation; if it was killed, run helm rollback %s %d", p.Release, deployed)
-		}
-	case deployed == 0 && last.Status != common.StatusFailed && last.Status != common.StatusSuperseded:
-		f.Message = fmt.Sprintf("release %s is %s and has no deployed revision to upgrade", p.Release, last.Status)
-		f.Help = fmt.Sprintf("finish removing it with helm uninstall %s, %s", p.Release, uninstallDeletes)
-	default:
-		return
+	case h.unreadable != nil:
+		h.report(cause.Cause{Rule: cause.ReleaseUnreadable, Detail: h.unreadable.Error()})
+	case h.installs() || h.RollbackTo > 0:
+	case state.Pending, state.Deployed == 0 && last.Status != common.StatusFailed && last.Status != common.StatusSuperseded:
+		h.report(cause.Cause{Rule: state})
 	}
-	p.report(f)
 }
 
 // previousObjects resolves the base revision's objects, as Helm must before it can compare them.
-func (p *play) previousObjects() map[identity]*unstructured.Unstructured {
-	previous := map[identity]*unstructured.Unstructured{}
-	for _, object := range p.manifest {
-		if resolved := p.api.Resolve(object).Object; resolved != nil {
-			previous[identify(resolved)] = resolved
-			continue
+func (h helm) previousObjects() map[cause.Ref]*unstructured.Unstructured {
+	previous := map[cause.Ref]*unstructured.Unstructured{}
+	for _, object := range h.manifest {
+		if resolved := h.api.Resolve(object).Object; resolved != nil {
+			previous[cause.RefTo(resolved)] = resolved
+		} else {
+			h.report(cause.Cause{Rule: cause.StoredKindUnserved{Revision: h.base.Version}, Related: cause.RefTo(object), Detail: object.GetAPIVersion()})
 		}
-		p.report(report.Finding{
-			Code: "upgrade/stored-kind", Severity: report.Error,
-			Message: fmt.Sprintf("revision %d holds %s %s as %s, which the cluster no longer serves", p.base.Version, object.GetKind(), object.GetName(), object.GetAPIVersion()),
-			Help:    "rewrite the stored manifest with the mapkubeapis plugin, or install the missing definition again",
-		})
 	}
 	return previous
 }

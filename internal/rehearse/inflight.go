@@ -1,46 +1,55 @@
 package rehearse
 
 import (
+	"context"
 	"slices"
 	"strings"
 
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 
-	"github.com/berth-sh/berth/internal/rehearse/apiserver"
+	"github.com/berth-sh/berth/internal/cause"
 	"github.com/berth-sh/berth/internal/rehearse/controllers"
 	"github.com/berth-sh/berth/internal/snapshot"
+	"github.com/berth-sh/berth/internal/workload/apps"
 )
 
-// hold plays a deployment that has been accepted, and that the snapshot may show in part or in whole.
-func (r rehearsal) hold(cluster controllers.Cluster, d Deployment) error {
-	if d.Namespace != r.deployment.Namespace {
-		// It shares only the nodes, and what is unknown about its namespace must not reach the report.
-		cluster.API = apiserver.New(r.snapshot).Fork(r.snapshot, d.Namespace)
-	}
-	if !r.snapshot.Knows(snapshot.Pod, d.Namespace) {
-		// Its pods cannot be adopted, so they make way for their stand-ins.
-		for _, pod := range cluster.Scheduler.PodsOf(d.Namespace) {
-			if slices.ContainsFunc(d.Objects, func(o Object) bool { return makes(o, pod) }) {
-				cluster.Scheduler.Vacate(pod)
+// Holding applies releases that have been accepted, and that the snapshot may show in part or in whole, so that they hold
+// their share of quotas and nodes. They have no result. Those outside a namespace are other tenants', and leave nothing
+// but their pods on the nodes, so that no chart can probe for their objects.
+func (w World) Holding(ctx context.Context, namespace string, inFlight ...Release) (World, error) {
+	for _, r := range inFlight {
+		r.Options.TakeOwnership, r.Options.ForceConflicts = true, !r.Options.ForceReplace
+		rehearsal := w.prepare(ctx, r)
+		p := rehearsal.begin(controllers.Order{})
+		if p.inFlight = true; !w.snapshot.Knows(snapshot.Pod, r.Namespace) {
+			// Its pods cannot be adopted, so they make way for their stand-ins.
+			for _, pod := range p.world.nodes.PodsOf(r.Namespace) {
+				if slices.ContainsFunc(manifests(r.Objects...), workloadOf(pod).Names) {
+					p.world.nodes.Vacate(pod)
+				}
 			}
 		}
+		if rehearsal.apply(p); p.controllers.Err() != nil {
+			return w, p.controllers.Err()
+		}
+		if w.nodes = p.world.nodes; r.Namespace == namespace {
+			w.api = p.api
+		}
 	}
-	d.Options.TakeOwnership, d.Options.ForceConflicts = true, !d.Options.ForceReplace
-	p := newPlay(r.ctx, cluster, d, readHistory(r.snapshot, d), controllers.Order{})
-	p.held, p.cluster.InFlight = true, true
-	p.deploy()
-	return p.cluster.Err()
+	return w, nil
 }
 
-func makes(object Object, pod *corev1.Pod) bool {
-	kind, name := "Pod", pod.Name
+// workloadOf goes by the pod alone, for a namespace of which nothing else is known.
+func workloadOf(pod *corev1.Pod) cause.Ref {
+	ref := cause.Ref{Kind: snapshot.Pod, Namespace: pod.Namespace, Name: pod.Name}
 	if owner := metav1.GetControllerOfNoCopy(pod); owner != nil {
-		kind, name = owner.Kind, owner.Name
+		ref.Kind, ref.Name = schema.FromAPIVersionAndKind(owner.APIVersion, owner.Kind).GroupKind(), owner.Name
 	}
 	if hash := pod.Labels[appsv1.DefaultDeploymentUniqueLabelKey]; hash != "" {
-		kind, name = "Deployment", strings.TrimSuffix(name, "-"+hash)
+		ref.Kind, ref.Name = apps.Deployment.GroupKind(), strings.TrimSuffix(ref.Name, "-"+hash)
 	}
-	return object.GetKind() == kind && object.GetName() == name
+	return ref
 }

@@ -1,79 +1,68 @@
 package rehearse
 
 import (
-	"encoding/json"
 	"slices"
 	"strings"
 
 	release "helm.sh/helm/v4/pkg/release/v1"
 	networkingv1 "k8s.io/api/networking/v1"
 	rbacv1 "k8s.io/api/rbac/v1"
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/api/meta"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/sets"
+	"k8s.io/component-helpers/auth/rbac/validation"
 
+	"github.com/berth-sh/berth/internal/cause"
 	"github.com/berth-sh/berth/internal/rehearse/kubelet"
-	"github.com/berth-sh/berth/internal/report"
 	"github.com/berth-sh/berth/internal/snapshot"
 )
 
-// maker names a part of the release that may yet create a Secret or a ConfigMap that a workload needs.
-func (p *play) maker(absent kubelet.Absence) (maker string, likely bool) {
-	for _, hook := range p.Hooks {
-		if ref := p.ref(hook.Unstructured); runsOnce(hook.Unstructured) && *ref != absent.Workload && p.runsEarlier(hook) && p.entitled(hook.Object, absent.Kind, absent.Name) {
-			return ref.String(), true
-		}
-	}
-	return p.possibleMaker(absent), false
-}
+// makers looks for the parts of a release that may yet create a Secret or a ConfigMap that a workload needs.
+type makers struct{ *play }
 
-func (p *play) possibleMaker(absent kubelet.Absence) string {
-	workload, kind, name := absent.Workload, absent.Kind, absent.Name
-	for _, hook := range p.Hooks {
-		if hook.GetKind() == kind && hook.GetName() == name && p.runsLater(hook) && !p.isHook(workload) {
-			return "a hook that runs once Helm has stopped waiting"
+func (m makers) of(absent kubelet.Absence) cause.Note {
+	isHook := false
+	for _, hook := range m.Hooks {
+		own := absent.Workload.Names(hook.Unstructured)
+		if isHook = isHook || own; !own && m.runsOnce(hook.Unstructured) && hook.runsOn(m.preEvents...) && m.entitled(hook.Object, absent.Object) {
+			return cause.Note{Topic: cause.HookWritesIt, Object: cause.RefTo(hook.Unstructured)}
 		}
 	}
-	for object := range p.rendered {
-		switch ref := *p.ref(object.Unstructured); {
-		case p.cluster.Err() != nil:
-			return ""
-		case ref.Kind == workload.Kind && ref.Name == workload.Name:
-			if absent.AfterInit && p.anyRoleWrites(kind) {
-				return "an init container of " + ref.String()
+	if !isHook && slices.ContainsFunc(m.Hooks, func(hook Hook) bool { return absent.Object.Names(hook.Unstructured) && hook.runsOn(m.postEvents...) }) {
+		return cause.Note{Topic: cause.LaterHookMayProvide}
+	}
+	for object := range m.rendered {
+		switch ref := cause.RefTo(object.Unstructured); {
+		case m.controllers.Err() != nil:
+			return cause.Note{}
+		case absent.Workload.Names(object.Unstructured):
+			if absent.AfterInit && m.anyRoleWrites(absent.Object.Kind) {
+				return cause.Note{Topic: cause.InitContainerMayProvide, Object: ref}
 			}
-		case p.isUnmodelled(object) && object.GroupVersionKind().Group != "monitoring.coreos.com":
-			return "the operator of " + ref.String()
-		case asksFor(object, kind, name):
-			return "a controller that acts on the annotations of " + ref.String()
-		case p.mayWrite(object, kind):
-			return ref.String()
+		case m.isUnmodelled(object.Unstructured) && ref.Kind.Group != "monitoring.coreos.com":
+			return cause.Note{Topic: cause.OperatorMayProvide, Object: ref}
+		case asksFor(object, absent.Object):
+			return cause.Note{Topic: cause.AnnotationsMayProvide, Object: ref}
+		case m.mayWrite(object, absent.Object.Kind):
+			return cause.Note{Topic: cause.WorkloadMayProvide, Object: ref}
 		}
 	}
-	return ""
+	return cause.Note{}
 }
 
-func (p *play) runsEarlier(hook Hook) bool {
-	return !p.Options.NoHooks && slices.Contains(hook.Events, p.event(release.HookPreInstall, release.HookPreUpgrade, release.HookPreRollback))
-}
-
-func (p *play) runsLater(hook Hook) bool {
-	return !p.Options.NoHooks && slices.Contains(hook.Events, p.event(release.HookPostInstall, release.HookPostUpgrade, release.HookPostRollback))
-}
-
-func (p *play) isHook(workload report.Object) bool {
-	return slices.ContainsFunc(p.Hooks, func(h Hook) bool { return h.GetKind() == workload.Kind && h.GetName() == workload.Name })
-}
+var ingressKind = schema.GroupKind{Group: networkingv1.GroupName, Kind: "Ingress"}
 
 // asksFor recognises requests made through annotations, such as those for a certificate on an Ingress or a Service.
-func asksFor(object Object, kind, name string) bool {
-	named := object.GetKind() == kind && object.GetName() == name
-	if object.GetKind() == "Ingress" && kind == "Secret" {
+func asksFor(object Object, wanted cause.Ref) bool {
+	kind := cause.RefTo(object.Unstructured).Kind
+	named := kind == wanted.Kind && object.GetName() == wanted.Name
+	if kind == ingressKind && wanted.Kind == snapshot.Secret {
 		ingress, err := snapshot.As[networkingv1.Ingress](object.Unstructured)
-		named = err == nil && slices.ContainsFunc(ingress.Spec.TLS, func(tls networkingv1.IngressTLS) bool { return tls.SecretName == name })
+		named = err == nil && slices.ContainsFunc(ingress.Spec.TLS, func(tls networkingv1.IngressTLS) bool { return tls.SecretName == wanted.Name })
 	}
 	for key, value := range object.GetAnnotations() {
 		thirdParty := strings.Contains(key, "/") && !strings.Contains(key, "helm.sh/") && !strings.HasPrefix(key, "checksum/")
-		if thirdParty && (named || value == name && slices.Contains([]string{"Ingress", "Service", "Secret", "ConfigMap"}, object.GetKind())) {
+		if thirdParty && (named || value == wanted.Name && slices.Contains([]schema.GroupKind{ingressKind, snapshot.Service, snapshot.Secret, snapshot.ConfigMap}, kind)) {
 			return true
 		}
 	}
@@ -81,49 +70,58 @@ func asksFor(object Object, kind, name string) bool {
 }
 
 // mayWrite is true of a workload that can be taken to have the right to create objects of a kind: a hook or
-// Job with an account of its own, or any workload if the release grants that right.
-func (p *play) mayWrite(object Object, kind string) bool {
-	if !slices.Contains([]string{"Job", "CronJob", "Pod", "Deployment", "StatefulSet", "DaemonSet"}, object.GetKind()) ||
-		strings.Contains(object.GetAnnotations()[release.HookAnnotation], "test") {
+// Job with a ServiceAccount of its own, or any of Kubernetes' own workloads if the release grants that right.
+func (m makers) mayWrite(object Object, written schema.GroupKind) bool {
+	kind := m.world.kinds.Of(object.Unstructured)
+	if kind == nil || kind.Custom() || strings.Contains(object.GetAnnotations()[release.HookAnnotation], "test") {
 		return false
 	}
-	text, _ := json.Marshal(object.Object["spec"])
-	return runsOnce(object.Unstructured) && strings.Contains(string(text), `"serviceAccount`) || p.anyRoleWrites(kind)
-}
-
-func (p *play) anyRoleWrites(kind string) bool {
-	return slices.ContainsFunc(slices.Collect(p.rendered), func(role Object) bool { return grantsWriting(role, kind, "") })
-}
-
-// entitled is true of a Job or a Pod whose account the release binds to a role that may write an object.
-func (p *play) entitled(object Object, kind, name string) bool {
-	account, _, _ := unstructured.NestedString(object.Object, "spec", "template", "spec", "serviceAccountName")
-	if object.GetKind() == "Pod" {
-		account, _, _ = unstructured.NestedString(object.Object, "spec", "serviceAccountName")
+	namesAccount := func(spec map[string]any) bool {
+		return sets.KeySet(spec).HasAny("serviceAccountName", "serviceAccount")
 	}
-	for other := range p.rendered {
-		if !strings.HasSuffix(other.GetKind(), "RoleBinding") || p.cluster.Err() != nil {
+	return kind.RunsOnce && slices.ContainsFunc(m.podSpecs(object.Unstructured), namesAccount) || m.anyRoleWrites(written)
+}
+
+func (m makers) anyRoleWrites(kind schema.GroupKind) bool {
+	return slices.ContainsFunc(slices.Collect(m.rendered), func(role Object) bool { return grantsWriting(role, cause.Ref{Kind: kind}) })
+}
+
+// entitled is true of a workload whose ServiceAccount the release binds to a role that may write an object.
+func (m makers) entitled(workload Object, written cause.Ref) bool {
+	runsAs := func(subject rbacv1.Subject) bool {
+		return subject.Kind == rbacv1.ServiceAccountKind &&
+			slices.ContainsFunc(m.podSpecs(workload.Unstructured), func(spec map[string]any) bool { return spec["serviceAccountName"] == subject.Name })
+	}
+	for other := range m.rendered {
+		if other.GroupVersionKind().Group != rbacv1.GroupName || m.controllers.Err() != nil {
 			continue
 		}
 		binding, err := snapshot.As[rbacv1.RoleBinding](other.Unstructured)
-		if err == nil && slices.ContainsFunc(binding.Subjects, func(s rbacv1.Subject) bool { return s.Kind == rbacv1.ServiceAccountKind && s.Name == account }) &&
-			slices.ContainsFunc(slices.Collect(p.rendered), func(role Object) bool {
-				return role.GetName() == binding.RoleRef.Name && grantsWriting(role, kind, name)
-			}) {
+		if err == nil && slices.ContainsFunc(binding.Subjects, runsAs) && slices.ContainsFunc(slices.Collect(m.rendered), func(role Object) bool {
+			return role.GetName() == binding.RoleRef.Name && grantsWriting(role, written)
+		}) {
 			return true
 		}
 	}
 	return false
 }
 
-// grantsWriting is true of a role that may write an object of a kind. Name "" stands for any one.
-func grantsWriting(object Object, kind, name string) bool {
-	if !strings.HasSuffix(object.GetKind(), "Role") {
+// grantsWriting is true of a role that may write an object. One without a name stands for any of its kind.
+func grantsWriting(object Object, written cause.Ref) bool {
+	if object.GroupVersionKind().Group != rbacv1.GroupName {
 		return false
 	}
 	role, err := snapshot.As[rbacv1.Role](object.Unstructured)
+	plural, _ := meta.UnsafeGuessKindToResource(written.Kind.WithVersion(""))
 	return err == nil && slices.ContainsFunc(role.Rules, func(rule rbacv1.PolicyRule) bool {
-		return sets.New(rule.Resources...).HasAny(strings.ToLower(kind)+"s", "*") && sets.New(rule.Verbs...).HasAny("create", "patch", "update", "*") &&
-			(name == "" || len(rule.ResourceNames) == 0 || slices.Contains(rule.ResourceNames, name))
+		wanted := rbacv1.PolicyRule{APIGroups: []string{plural.Group}, Resources: []string{plural.Resource}, ResourceNames: []string{written.Name}}
+		if written.Name == "" {
+			wanted.ResourceNames = rule.ResourceNames
+		}
+		return slices.ContainsFunc([]string{"create", "patch", "update"}, func(verb string) bool {
+			wanted.Verbs = []string{verb}
+			covered, _ := validation.Covers([]rbacv1.PolicyRule{rule}, []rbacv1.PolicyRule{wanted})
+			return covered
+		})
 	})
 }

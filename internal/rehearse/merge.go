@@ -1,49 +1,34 @@
 package rehearse
 
 import (
-	"fmt"
 	"slices"
-	"strings"
 
-	"github.com/berth-sh/berth/internal/report"
+	"github.com/berth-sh/berth/internal/cause"
 )
 
-// mostNamed bounds the objects that a merged finding lists.
-const mostNamed = 8
-
-// mergeAbsences makes one finding of a kind, a Secret, a ConfigMap or a key that several objects miss.
-func mergeAbsences(findings []report.Finding) (merged []report.Finding) {
-	first, others := map[string]int{}, map[int][]string{}
-	for _, f := range findings {
-		absent := absenceIn(f)
-		switch i, seen := first[absent]; {
-		case absent == "" || !seen:
-			first[absent], merged = len(merged), append(merged, f)
-		case *merged[i].Object != *f.Object && !slices.Contains(others[i], f.Object.String()):
-			others[i] = append(others[i], f.Object.String())
-		}
+// mergeAbsences makes one cause of a kind, a Secret, a ConfigMap or a key that several objects miss.
+func mergeAbsences(causes []cause.Cause) (merged []cause.Cause) {
+	type absence struct {
+		missing cause.Ref
+		// detail is the key, or the apiVersion.
+		detail  string
+		effect  cause.Effect
+		certain bool
 	}
-	for i, names := range others {
-		note := "the same holds for " + strings.Join(names[:min(len(names), mostNamed)], ", ")
-		if len(names) > mostNamed {
-			note += fmt.Sprintf(" and %d more", len(names)-mostNamed)
+	first, missedBy := map[absence]int{}, map[absence][]cause.Ref{}
+	for _, c := range causes {
+		_, isKey := c.Rule.(cause.MissingKey)
+		absent := absence{c.Related, c.Detail, c.Effect, len(c.Doubts) == 0}
+		switch i, seen := first[absent]; {
+		case !isKey && c.Rule != cause.MissingObject && c.Rule != cause.UnknownKind:
+			merged = append(merged, c)
+			continue
+		case !seen:
+			first[absent], merged = len(merged), append(merged, c)
+		case !slices.Contains(missedBy[absent], c.Object):
+			merged[i] = merged[i].With(cause.Note{Topic: cause.SameFor, Object: c.Object})
 		}
-		merged[i].Notes = append(slices.Clip(merged[i].Notes), note)
+		missedBy[absent] = append(missedBy[absent], c.Object)
 	}
 	return merged
-}
-
-// absenceIn identifies what a finding misses, whoever misses it, or is empty.
-func absenceIn(f report.Finding) string {
-	if f.Object == nil {
-		return ""
-	}
-	absent := string(f.Severity) + strings.TrimPrefix(f.Message, f.Object.String())
-	switch f.Code {
-	case "start/missing-object", "start/missing-key":
-		return f.Object.Namespace + absent
-	case "api/unknown-kind":
-		return f.Object.Kind + absent
-	}
-	return ""
 }

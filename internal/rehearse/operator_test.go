@@ -6,9 +6,11 @@ import (
 	"strings"
 	"testing"
 
+	"k8s.io/apimachinery/pkg/runtime/schema"
+
 	"github.com/google/go-cmp/cmp"
 
-	"github.com/berth-sh/berth/internal/report"
+	"github.com/berth-sh/berth/internal/cause"
 )
 
 func definition(group, version, kind, scope string) string {
@@ -119,7 +121,7 @@ func TestOperatorsPodsAreRehearsed(t *testing.T) {
 
 func TestEachPodSetHasASampleAndTheyShareAPlacement(t *testing.T) {
 	result := run(t, cluster(t, append(slices.Clone(operators), node("big", 16))...), manifests(t, ray("", "replicas: 2", 2)))
-	want := []report.Placement{{Object: report.Object{Kind: "RayCluster", Name: "a"}, Node: "big", Pods: 3}}
+	want := []cause.Placement{{Workload: cause.Ref{Kind: schema.GroupKind{Group: "ray.io", Kind: "RayCluster"}, Namespace: "team", Name: "a"}, Node: "big", Pods: 3}}
 	if diff := cmp.Diff(want, result.Placements); diff != "" || len(result.Pods) != 2 {
 		t.Errorf("%d samples, and placements differ: %s", len(result.Pods), diff)
 	}

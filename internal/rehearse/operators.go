@@ -1,85 +1,61 @@
 package rehearse
 
 import (
-	"fmt"
+	"cmp"
 	"slices"
 	"strings"
 
-	release "helm.sh/helm/v4/pkg/release/v1"
+	admissionv1 "k8s.io/api/admissionregistration/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"k8s.io/apimachinery/pkg/util/sets"
 
-	"github.com/berth-sh/berth/internal/rehearse/operator"
-	"github.com/berth-sh/berth/internal/report"
-	"github.com/berth-sh/berth/internal/snapshot"
+	"github.com/berth-sh/berth/internal/cause"
 )
 
 // noteOperators says what the release hands to programs that Berth does not model.
 func (p *play) noteOperators() {
-	custom, extensions := sets.New[string](), sets.New[string]()
+	var custom cause.CustomResources
+	var extensions cause.OwnExtensions
 	for object := range p.rendered {
-		if p.isUnmodelled(object) {
-			custom.Insert(object.GetKind())
+		ref := cause.RefTo(object.Unstructured)
+		if p.isUnmodelled(object.Unstructured) {
+			custom.Objects = append(custom.Objects, ref)
 		}
-		if kind := object.GetKind(); kind == "APIService" || strings.HasSuffix(kind, "WebhookConfiguration") {
-			extensions.Insert(kind + " " + object.GetName())
+		if ref.Kind.Group == "apiregistration.k8s.io" || ref.Kind.Group == admissionv1.GroupName && strings.HasSuffix(ref.Kind.Kind, "WebhookConfiguration") {
+			extensions.Objects = append(extensions.Objects, ref)
 		}
 	}
 	p.skipOperatedPods()
-	if p.cluster.Operated = len(custom) > 0; p.cluster.Operated {
-		p.report(report.Finding{
-			Code: "api/operator", Severity: report.Note,
-			Message: fmt.Sprintf("what operators make from the release's custom resources is not checked: %s", strings.Join(sets.List(custom), ", ")),
-		})
+	if p.controllers.Operated = len(custom.Objects) > 0; p.controllers.Operated {
+		p.report(cause.Cause{Rule: custom, Effect: cause.Informs})
 	}
-	if len(extensions) > 0 {
-		p.report(report.Finding{
-			Code: "api/own-extension", Severity: report.Note,
-			Message: fmt.Sprintf("what the release's own webhooks and APIs answer is not checked: %s", strings.Join(sets.List(extensions), ", ")),
-		})
+	if len(extensions.Objects) > 0 {
+		p.report(cause.Cause{Rule: extensions, Effect: cause.Informs})
 	}
 }
 
-// skipOperatedPods lists as unchecked each custom resource that this deployment applies and that may lead to pods.
+// skipOperatedPods leaves unchecked each custom resource that is applied, that may lead to pods, and that has no model to say so itself.
 func (p *play) skipOperatedPods() {
 	applied := slices.Clone(p.Objects)
 	for _, hook := range p.Hooks {
-		if p.runs(hook) {
+		if hook.runsOn(p.preEvents...) || hook.runsOn(p.postEvents...) {
 			applied = append(applied, hook.Object)
 		}
 	}
-	for _, document := range applied {
-		for _, object := range snapshot.Flatten(document.Unstructured) {
-			if p.cluster.Err() != nil || !MayMakePods(object) || p.isModelled(object) {
-				continue
-			}
-			if d, deploys := deployers[identify(object).kind]; deploys {
-				p.cluster.SkipPart(d.what, *p.ref(object), d.why)
-			} else {
-				p.cluster.SkipPart("the pods", *p.ref(object), "an operator makes them, and Berth has no model of it")
-			}
+	for _, object := range manifests(applied...) {
+		if p.controllers.Err() != nil || !MayMakePods(object) {
+			continue
 		}
+		if _, served := p.api.Mapping(object.GroupVersionKind()); served && p.world.kinds.Of(object) != nil {
+			continue
+		}
+		gap := cmp.Or(deployers[cause.RefTo(object).Kind], cause.Gap{Part: cause.Pods, Reason: cause.OperatorNotModelled})
+		gap.Object = p.refTo(object)
+		p.api.Skip(gap)
 	}
-}
-
-// runs reports whether the deployment gets to a hook. Argo CD runs those of an install and of an upgrade alike.
-func (p *play) runs(hook Hook) bool {
-	onUpgrade := slices.Contains(hook.Events, release.HookPreUpgrade) || slices.Contains(hook.Events, release.HookPostUpgrade)
-	return p.runsEarlier(hook) || p.runsLater(hook) || p.Release == "" && onUpgrade && !p.Options.NoHooks
-}
-
-// isModelled is true of a custom resource that the controllers play, or else list as unchecked themselves.
-func (p *play) isModelled(object *unstructured.Unstructured) bool {
-	_, served := p.api.Mapping(object.GroupVersionKind())
-	return served && operator.Models(object.GroupVersionKind())
 }
 
 // isUnmodelled is true of a custom resource of which an operator may make anything.
-func (p *play) isUnmodelled(object Object) bool {
-	if p.isModelled(object.Unstructured) {
-		_, err := operator.PlanOf(object.Unstructured, nil)
-		return err != nil
-	}
+func (p *play) isUnmodelled(object *unstructured.Unstructured) bool {
 	mapping, served := p.api.Mapping(object.GroupVersionKind())
-	return served && mapping.Custom
+	return served && mapping.Custom && len(p.world.kinds.PodSets(object)) == 0
 }

@@ -1,13 +1,11 @@
 package rehearse
 
 import (
-	"fmt"
 	"maps"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
-	"github.com/berth-sh/berth/internal/rehearse/shim"
-	"github.com/berth-sh/berth/internal/report"
+	"github.com/berth-sh/berth/internal/cause"
 )
 
 const (
@@ -17,17 +15,16 @@ const (
 )
 
 // checkOwnership returns the objects that Helm may apply, and whether it adopts any that exist outside the release.
-func (p *play) checkOwnership(objects []*unstructured.Unstructured, previous map[identity]*unstructured.Unstructured) (allowed []*unstructured.Unstructured, adopts bool) {
+func (h helm) checkOwnership(objects []*unstructured.Unstructured, previous map[cause.Ref]*unstructured.Unstructured) (allowed []*unstructured.Unstructured, adopts bool) {
 	for _, object := range objects {
-		id := identify(object)
-		live := p.live(object)
-		if live == nil && !p.api.Knows(id.kind, id.namespace) {
-			p.api.Skip(shim.Gap("objects that exist already", p.cluster.Snapshot.Gap(id.kind).Why))
+		ref, live := cause.RefTo(object), h.live(object)
+		if live == nil && !h.api.Knows(ref.Kind, ref.Namespace) {
+			h.api.Skip(cause.Gap{Part: cause.ExistingObjects, Reason: cause.Unread, Detail: h.api.Snapshot().Unread(ref.Kind).Detail})
 		}
-		if live != nil && previous[id] == nil && p.RollbackTo == 0 && p.unreadable == nil {
-			if !p.Options.TakeOwnership && !p.owns(live) {
-				p.report(p.notOwned(live))
-				p.cluster.Refused(object)
+		if live != nil && previous[ref] == nil && h.RollbackTo == 0 && h.unreadable == nil {
+			if why, foreign := h.foreign(live); foreign && !h.Options.TakeOwnership {
+				h.report(cause.Cause{Rule: cause.NotOwned, Object: ref, Fields: []string{"metadata.name"}, Notes: []cause.Note{why}})
+				h.refuse(object)
 				continue
 			}
 			adopts = true
@@ -37,36 +34,24 @@ func (p *play) checkOwnership(objects []*unstructured.Unstructured, previous map
 	return allowed, adopts
 }
 
-func (p *play) owns(live *unstructured.Unstructured) bool {
-	annotations := live.GetAnnotations()
-	return live.GetLabels()[managedByLabel] == "Helm" && annotations[releaseAnnotation] == p.Release && annotations[namespaceAnnotation] == p.Namespace
-}
-
-// notOwned names the other release only within the workspace.
-func (p *play) notOwned(live *unstructured.Unstructured) report.Finding {
-	f := report.Finding{
-		Code: "upgrade/not-owned", Severity: report.Error, Object: p.ref(live), Fields: []string{"metadata.name"},
-		Message: fmt.Sprintf("%s already exists, and is not part of release %s", p.ref(live), p.Release),
-		Help:    "give it another name, delete the existing one, or pass --take-ownership",
-	}
+// foreign says why a live object is not the release's. It names another release only within the workspace.
+func (h helm) foreign(live *unstructured.Unstructured) (why cause.Note, foreign bool) {
 	switch annotations := live.GetAnnotations(); {
 	case annotations[releaseAnnotation] == "":
-		f.Notes = []string{"it was not made by Helm, or only as a hook: it lacks the annotation " + releaseAnnotation}
-	case annotations[namespaceAnnotation] != p.Namespace:
-		f.Notes = []string{"it belongs to a release in another namespace"}
-	case annotations[releaseAnnotation] != p.Release:
-		f.Notes = []string{"it belongs to release " + annotations[releaseAnnotation]}
-	default:
-		f.Notes = []string{"it lacks the label " + managedByLabel + "=Helm"}
+		return cause.Note{Topic: cause.NotMadeByHelm, Detail: releaseAnnotation}, true
+	case annotations[namespaceAnnotation] != h.Namespace:
+		return cause.Note{Topic: cause.OwnedElsewhere}, true
+	case annotations[releaseAnnotation] != h.Name:
+		return cause.Note{Topic: cause.OwnedByRelease, Detail: annotations[releaseAnnotation]}, true
 	}
-	return f
+	return cause.Note{Topic: cause.LacksLabel, Detail: managedByLabel + "=Helm"}, live.GetLabels()[managedByLabel] != "Helm"
 }
 
 // Stamped returns a copy with Helm's marks of ownership. It shares all but its metadata with the object.
-func (d Deployment) Stamped(object *unstructured.Unstructured) *unstructured.Unstructured {
+func (r Release) Stamped(object *unstructured.Unstructured) *unstructured.Unstructured {
 	metadata := withEntries(object.Object["metadata"], nil)
 	metadata["labels"] = withEntries(metadata["labels"], map[string]any{managedByLabel: "Helm"})
-	metadata["annotations"] = withEntries(metadata["annotations"], map[string]any{releaseAnnotation: d.Release, namespaceAnnotation: d.Namespace})
+	metadata["annotations"] = withEntries(metadata["annotations"], map[string]any{releaseAnnotation: r.Name, namespaceAnnotation: r.Namespace})
 	return &unstructured.Unstructured{Object: withEntries(object.Object, map[string]any{"metadata": metadata})}
 }
 

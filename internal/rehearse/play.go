@@ -1,164 +1,131 @@
 package rehearse
 
 import (
-	"context"
 	"slices"
 
 	release "helm.sh/helm/v4/pkg/release/v1"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
+	"github.com/berth-sh/berth/internal/cause"
 	"github.com/berth-sh/berth/internal/rehearse/apiserver"
 	"github.com/berth-sh/berth/internal/rehearse/controllers"
-	"github.com/berth-sh/berth/internal/rehearse/shim"
-	"github.com/berth-sh/berth/internal/report"
 )
 
-// play is one course of one deployment. Unlike Helm it goes on after a refusal, to find the independent causes.
+// play is one course of one release: the steps that every applier is made of. Where a real one stops at its
+// first error it goes on, to find the independent causes.
 type play struct {
-	Deployment
-	history
-	cluster *controllers.Manager
-	api     *apiserver.Server
+	Release
+	world       World
+	api         *apiserver.Server
+	controllers *controllers.Manager
+	// preEvents and postEvents are those whose hooks the applier runs, before and after the objects.
+	preEvents, postEvents []release.HookEvent
+	// inFlight says that the release is played only for the room that it takes, and that a pending record is its own.
+	inFlight bool
+
 	outcome controllers.Outcome
-	// quotaBefore is the use once the deployments in flight have their share.
-	quotaBefore []report.QuotaUse
-	// held says that this is one of those, whose pending record is its own.
-	held   bool
-	claims claims
-	// removed are the objects that the deployment deletes.
-	removed []report.Object
+	claims  claims
+	removed []cause.Ref
 }
 
-func newPlay(ctx context.Context, cluster controllers.Cluster, d Deployment, h history, order controllers.Order) *play {
-	p := &play{Deployment: d, history: h, api: cluster.API, cluster: controllers.New(ctx, cluster, d.Namespace, order)}
-	p.claims.play = p
-	p.cluster.Mutate, p.cluster.Unwaited = d.Mutate, d.Release == "" || d.Options.NoWait
-	p.cluster.Kubelet.Refused, p.cluster.Kubelet.Maker = p.cluster.WasRefused, p.maker
+func (r rehearsal) begin(order controllers.Order) *play {
+	world := r.world.fork(r.ctx, r.release.Namespace, order.Scoring)
+	p := &play{Release: r.release, world: world, api: world.api}
+	p.controllers = controllers.New(r.ctx, controllers.Config{
+		API: world.api, Before: r.world.api, Scheduler: world.nodes, Kinds: world.kinds,
+		Order: order, Mutate: p.Mutate, Maker: makers{p}.of,
+	})
 	return p
 }
 
-// deploy follows Helm's install, upgrade and rollback actions, and then its --wait.
-func (p *play) deploy() {
-	p.quotaBefore = p.quota()
-	p.claims.survey()
-	if p.Release == "" {
-		p.applyManifests()
-	} else if !p.applyRelease() {
-		return
+func (p *play) report(causes ...cause.Cause) {
+	p.outcome.Causes = append(p.outcome.Causes, causes...)
+}
+
+func (p *play) live(object *unstructured.Unstructured) *unstructured.Unstructured {
+	ref := cause.RefTo(object)
+	return p.api.Get(ref.Kind, ref.Namespace, ref.Name)
+}
+
+// refTo identifies a manifest as the cluster would.
+func (p *play) refTo(manifest *unstructured.Unstructured) cause.Ref {
+	if resolved := p.api.Resolve(manifest).Object; resolved != nil {
+		manifest = resolved
 	}
-	p.cluster.Settle()
-	p.outcome.Add(p.cluster.Judge())
-	if p.Release == "" {
-		p.runHooks(release.HookPostInstall, release.HookPostUpgrade)
-	} else {
-		p.runHooks(p.event(release.HookPostInstall, release.HookPostUpgrade, release.HookPostRollback))
-	}
-	p.outcome.Add(p.cluster.Judge())
-	if !p.held {
-		p.claims.conclude()
-		p.report(p.cluster.TryLater()...)
+	return cause.RefTo(manifest)
+}
+
+// refuse notes that an object was not applied, so that its absence is not reported again.
+func (p *play) refuse(object *unstructured.Unstructured) {
+	ref := cause.RefTo(object)
+	if p.controllers.Refused(ref); ref.Namespace == "" {
+		ref.Namespace = p.Namespace
+		p.controllers.Refused(ref)
 	}
 }
 
-func (p *play) applyRelease() bool {
-	p.checkHistory()
-	if p.installs() && !p.Options.SkipCRDs || !p.installs() && p.Options.UpgradeCRDs {
-		p.installCRDs()
-	}
-	p.noteOperators()
-	// Helm resolves every kind before it applies anything, so a CRD among the templates comes too late.
-	objects := p.resolve(p.Objects)
-	p.report(shim.Findings(p.Namespace, apiserver.Duplicates(objects))...)
-	previous := p.previousObjects()
-	objects, adopts := p.checkOwnership(objects, previous)
-	if !p.checkNamespace() {
+// write sends one object and hands it to its controller. It reports whether the object was stored.
+func (p *play) write(object *unstructured.Unstructured, hook bool, send func(*unstructured.Unstructured) apiserver.Result) bool {
+	if p.controllers.Err() != nil {
 		return false
 	}
-	p.storeRecord()
-	p.runHooks(p.event(release.HookPreInstall, release.HookPreUpgrade, release.HookPreRollback))
-	p.applyObjects(objects, previous, adopts)
-	p.removeDropped()
+	before, result := p.live(object), send(object)
+	p.report(result.Causes...)
+	if slices.ContainsFunc(result.Causes, func(c cause.Cause) bool { return c.Rule == cause.MissingNamespace }) {
+		// One cause is enough for all that goes into it.
+		p.api.Put(&corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: object.GetNamespace()}})
+	}
+	if result.Object == nil {
+		p.refuse(object)
+		return false
+	}
+	p.controllers.Track(result.Object, before, hook)
 	return true
 }
 
-func (p *play) event(install, upgrade, rollback release.HookEvent) release.HookEvent {
-	switch {
-	case p.RollbackTo > 0:
-		return rollback
-	case p.installs():
-		return install
+// create is Helm's way with what it takes to be new: hooks, CRDs and a first install.
+func (p *play) create(object *unstructured.Unstructured, serverSide, force bool) apiserver.Result {
+	if serverSide {
+		return p.api.Apply(object, apiserver.ApplyOptions{Manager: helmManager, Force: force})
 	}
-	return upgrade
+	return p.api.Create(object)
 }
 
-func (p *play) report(findings ...report.Finding) {
-	p.outcome.Findings = append(p.outcome.Findings, findings...)
+// wait lets the controllers come to rest, and judges what is new since the last time.
+func (p *play) wait() {
+	p.controllers.Settle()
+	p.outcome.Add(p.controllers.Judge())
 }
 
-func (p *play) ref(object *unstructured.Unstructured) *report.Object {
-	ref := p.cluster.Ref(object.GetKind(), object.GetNamespace(), object.GetName())
-	return &ref
+// finish is what follows the last hook.
+func (p *play) finish() {
+	p.outcome.Add(p.controllers.Judge())
+	if !p.inFlight {
+		p.claims.conclude()
+		p.report(p.controllers.TryLater()...)
+	}
 }
 
 func (p *play) result() *Result {
-	result := &Result{Findings: append(mergeAbsences(p.outcome.Findings), shim.Findings(p.Namespace, p.api.VersionNotes())...), Unchecked: shim.Unchecked(p.Namespace, p.api.Gaps()), Quota: p.quotaUse()}
-	result.Removed, result.Claims = p.removed, p.claims.carried()
-	shim.NoteUnits(result.Findings)
-	files := p.files()
-	for i, f := range result.Findings {
-		result.Findings[i].Help = withWhatGoes(f)
-		if f.Template == nil && f.Object != nil && files[*f.Object] != "" {
-			result.Findings[i].Template = &report.Template{File: files[*f.Object]}
-		}
+	causes := append(mergeAbsences(p.outcome.Causes), p.api.VersionNotes()...)
+	apiserver.NoteUnits(causes)
+	return &Result{
+		Outcome: cause.Outcome{Causes: causes, Gaps: p.api.Gaps()}, Summary: p.controllers.Summary(),
+		Quota: p.quota(), Removed: p.removed, Claims: p.claims.carried(),
 	}
-	for _, summary := range p.cluster.Summaries() {
-		result.place(summary.Placements)
-		if summary.Restarts && !slices.Contains(result.Restarts, summary.Workload) {
-			result.Restarts = append(result.Restarts, summary.Workload)
-		}
-		if summary.Sample != nil && !slices.ContainsFunc(result.Pods, func(pod Pod) bool { return pod.Origin == summary.Origin }) {
-			result.Pods = append(result.Pods, Pod{Origin: summary.Origin, Pod: summary.Sample})
-		}
-	}
-	return result
 }
 
-// place adds up the pod sets of one workload, whose summaries follow each other.
-func (result *Result) place(placements []report.Placement) {
-	first := len(result.Placements)
-	for first > 0 && len(placements) > 0 && result.Placements[first-1].Object == placements[0].Object {
-		first--
-	}
-	earlier := len(result.Placements)
-	for _, placement := range placements {
-		if i := slices.IndexFunc(result.Placements[first:earlier], func(p report.Placement) bool { return p.Node == placement.Node }); i >= 0 {
-			result.Placements[first+i].Pods += placement.Pods
+// quota takes from the scheduler the keys that only its extensions count.
+func (p *play) quota() []cause.QuotaUse {
+	uses := p.api.Quota(p.Namespace)
+	for _, use := range p.world.nodes.Quota(p.Namespace) {
+		if i := slices.IndexFunc(uses, func(other cause.QuotaUse) bool { return other.Quota == use.Quota && other.Resource == use.Resource }); i >= 0 {
+			uses[i] = use
 		} else {
-			result.Placements = append(result.Placements, placement)
+			uses = append(uses, use)
 		}
 	}
-}
-
-// rendered yields the objects and then the hooks.
-func (d Deployment) rendered(yield func(Object) bool) {
-	for _, object := range d.Objects {
-		if !yield(object) {
-			return
-		}
-	}
-	for _, hook := range d.Hooks {
-		if !yield(hook.Object) {
-			return
-		}
-	}
-}
-
-// files holds the template of each object, with and without its namespace. Of two with one name, the first counts.
-func (p *play) files() map[report.Object]string {
-	files := map[report.Object]string{}
-	for _, object := range slices.Backward(slices.AppendSeq(slices.Clone(p.CRDs), p.rendered)) {
-		files[report.Object{Kind: object.GetKind(), Name: object.GetName()}] = object.File
-		files[report.Object{Kind: object.GetKind(), Name: object.GetName(), Namespace: object.GetNamespace()}] = object.File
-	}
-	return files
+	return uses
 }

@@ -1,8 +1,8 @@
 package rehearse
 
 import (
-	"fmt"
 	"slices"
+	"strconv"
 
 	"helm.sh/helm/v4/pkg/release/common"
 	corev1 "k8s.io/api/core/v1"
@@ -10,63 +10,53 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 
+	"github.com/berth-sh/berth/internal/cause"
 	"github.com/berth-sh/berth/internal/helmhistory"
-	"github.com/berth-sh/berth/internal/rehearse/shim"
-	"github.com/berth-sh/berth/internal/report"
+	"github.com/berth-sh/berth/internal/snapshot"
 )
 
 // storeRecord creates the object that holds the new revision, which counts against quotas like any other.
-func (p *play) storeRecord() {
-	kind := p.Options.RecordKind()
+func (h helm) storeRecord() {
+	kind := h.Options.RecordKind()
 	if kind == "" {
-		p.api.Skip(shim.Gap("the release's history", "HELM_DRIVER keeps it outside the cluster, so this was checked as an install"))
+		h.api.Skip(cause.Gap{Part: cause.ReleaseHistory, Reason: cause.HistoryOutsideCluster})
 		return
 	}
-	if p.held && p.revisions.Last().Status.IsPending() {
+	if h.inFlight && h.revisions.Last().Status.IsPending() {
 		return
 	}
-	p.checkRecordSize()
-	p.pruneHistory()
-	number := p.revisions.Next()
+	if h.RecordSize > corev1.MaxSecretSize {
+		h.report(cause.Cause{Rule: cause.ReleaseTooLarge, Shortfalls: []cause.Shortfall{{
+			Holder: cause.Ref{Kind: snapshot.Secret}, Resource: cause.ReleaseSize,
+			Needed: *resource.NewQuantity(int64(h.RecordSize+1023)&^1023, resource.BinarySI), Free: *resource.NewQuantity(corev1.MaxSecretSize, resource.BinarySI),
+		}}})
+	}
+	h.pruneHistory()
+	number := h.revisions.Next()
 	metadata := metav1.ObjectMeta{
-		Name: helmhistory.RecordName(p.Release, number), Namespace: p.Namespace,
-		Labels: helmhistory.RecordLabels(p.Release, number, common.StatusPendingInstall),
+		Name: helmhistory.RecordName(h.Name, number), Namespace: h.Namespace,
+		Labels: helmhistory.RecordLabels(h.Name, number, common.StatusPendingInstall),
 	}
 	var record runtime.Object = &corev1.Secret{ObjectMeta: metadata, Type: "helm.sh/release.v1", Data: map[string][]byte{"release": nil}}
 	if kind == "ConfigMap" {
 		record = &corev1.ConfigMap{ObjectMeta: metadata, Data: map[string]string{"release": ""}}
 	}
-	for _, f := range errorsIn(shim.Findings(p.Namespace, p.api.CreateTyped(record).Causes)) {
-		f.Fields, f.Notes = nil, append(f.Notes, "Helm stores each revision of a release in such a "+kind)
-		if f.Code.Stage() == "quota" && len(p.revisions) > 1 {
-			f.Help = fmt.Sprintf("pass --history-max %d, or %s", len(p.revisions), f.Help)
+	for _, c := range cause.Failures(h.api.CreateTyped(record).Causes) {
+		if c.Fields = nil; c.InStage("quota") && len(h.revisions) > 1 {
+			c = c.With(cause.Note{Topic: cause.HistoryCouldShrink, Detail: strconv.Itoa(len(h.revisions))})
 		}
-		p.report(f)
+		h.report(c.With(cause.Note{Topic: cause.HoldsARevision, Detail: kind}))
 	}
-}
-
-func (p *play) checkRecordSize() {
-	if p.RecordSize <= corev1.MaxSecretSize {
-		return
-	}
-	size := resource.NewQuantity(int64(p.RecordSize+1023)&^1023, resource.BinarySI).String()
-	p.report(report.Finding{
-		Code: "api/release-too-large", Severity: report.Error,
-		Message:    fmt.Sprintf("Helm's record of release %s is %s, and the Secret that must hold it takes at most 1Mi", p.Release, size),
-		Shortfalls: []report.Shortfall{{Holder: "Secret", Resource: "release size", Needed: size, Free: "1Mi"}},
-		Notes:      []string{"the record holds the chart's files, its values and its manifest, compressed"},
-		Help:       "list large files in .helmignore, or move large data out of the chart",
-	})
 }
 
 // pruneHistory makes room for the new revision as --history-max does: oldest first, never the deployed one.
-func (p *play) pruneHistory() {
-	if p.Options.MaxHistory <= 0 || p.installs() {
+func (h helm) pruneHistory() {
+	if h.Options.MaxHistory <= 0 || h.installs() {
 		return
 	}
-	prunable := slices.DeleteFunc(slices.Clone(p.revisions), func(r helmhistory.Revision) bool { return r.Status == common.StatusDeployed })
-	surplus := len(p.revisions) - (p.Options.MaxHistory - 1)
+	prunable := slices.DeleteFunc(slices.Clone(h.revisions), func(r helmhistory.Revision) bool { return r.Status == common.StatusDeployed })
+	surplus := len(h.revisions) - (h.Options.MaxHistory - 1)
 	for _, revision := range prunable[:max(0, min(surplus, len(prunable)))] {
-		p.api.Delete(identify(revision.Record).kind, p.Namespace, revision.Record.GetName())
+		h.api.Delete(cause.RefTo(revision.Record).Kind, h.Namespace, revision.Record.GetName())
 	}
 }

@@ -13,11 +13,12 @@ import (
 	"helm.sh/helm/v4/pkg/release/common"
 	release "helm.sh/helm/v4/pkg/release/v1"
 
+	"github.com/berth-sh/berth/internal/cause"
 	"github.com/berth-sh/berth/internal/rehearse"
 )
 
-func named(name string, d rehearse.Deployment) rehearse.Deployment {
-	d.Release = name
+func named(name string, d rehearse.Release) rehearse.Release {
+	d.Name, d.Applier = name, rehearse.Helm{}
 	return d
 }
 
@@ -43,8 +44,8 @@ func TestTheRecord(t *testing.T) {
 }
 
 func TestARecordTooLargeForItsSecret(t *testing.T) {
-	result := run(t, cluster(t), rehearse.Deployment{Release: "app", Namespace: "team", RecordSize: 3 << 20})
-	if f := result.Findings[0]; f.Code != "api/release-too-large" || f.Shortfalls[0].Needed != "3Mi" {
+	result := run(t, cluster(t), rehearse.Release{Name: "app", Namespace: "team", RecordSize: 3 << 20})
+	if f := result.Causes[0]; f.Rule != cause.ReleaseTooLarge || f.Shortfalls[0].Needed.Value() != 3<<20 {
 		t.Errorf("got %+v", f)
 	}
 }
@@ -72,8 +73,8 @@ func TestHooks(t *testing.T) {
 
 	d.Hooks = append(d.Hooks, hook(t, "z", -1, release.HookPreInstall, release.HookSucceeded))
 	result := run(t, snap, d)
-	if expect(t, result, "error quota/exceeded"); result.Findings[0].Object.Name != "a" {
-		t.Errorf("the lighter hook must go first, and stay until all have run: %+v", result.Findings[0])
+	if expect(t, result, "error quota/exceeded"); result.Causes[0].Object.Name != "a" {
+		t.Errorf("the lighter hook must go first, and stay until all have run: %+v", result.Causes[0])
 	}
 	d.Options.NoHooks = true
 	expect(t, run(t, snap, d), "")
@@ -81,7 +82,7 @@ func TestHooks(t *testing.T) {
 
 func TestARollbackRunsItsOwnHooksOnAPendingRelease(t *testing.T) {
 	snap := cluster(t, record(t, "app", 1, common.StatusDeployed), record(t, "app", 2, common.StatusPendingUpgrade), quota("configmaps: 1"))
-	d := rehearse.Deployment{Release: "app", Namespace: "team", RollbackTo: 1, Hooks: []rehearse.Hook{hook(t, "a", 0, release.HookPreUpgrade)}}
+	d := rehearse.Release{Name: "app", Namespace: "team", RollbackTo: 1, Hooks: []rehearse.Hook{hook(t, "a", 0, release.HookPreUpgrade)}}
 	expect(t, run(t, snap, d), "")
 	d.Hooks = []rehearse.Hook{hook(t, "a", 0, release.HookPostRollback)}
 	expect(t, run(t, snap, d), "error quota/exceeded")
@@ -96,7 +97,7 @@ func TestDeploymentsInFlightHoldTheirShare(t *testing.T) {
 	applied := append(theirs.running("a"), record(t, "theirs", 1, common.StatusPendingInstall))
 	for name, c := range map[string]struct {
 		cluster  []string
-		inFlight rehearse.Deployment
+		inFlight rehearse.Release
 		want     string
 	}{
 		"of the quota":             {[]string{node("a", 8), quota("requests.cpu: 3")}, other, "error quota/exceeded"},
@@ -112,6 +113,13 @@ func TestDeploymentsInFlightHoldTheirShare(t *testing.T) {
 			}
 		})
 	}
+}
+
+func TestAChartCannotProbeWhatIsInFlightElsewhere(t *testing.T) {
+	const secret = `{apiVersion: v1, kind: Secret, metadata: {name: theirs, namespace: other}}`
+	theirs := named("theirs", manifests(t, secret))
+	theirs.Namespace = "other"
+	expect(t, run(t, cluster(t), named("app", manifests(t, secret)), theirs), "")
 }
 
 func TestTheRecordGoesWhereTheDriverSays(t *testing.T) {

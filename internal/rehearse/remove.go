@@ -5,52 +5,44 @@ import (
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
-	"github.com/berth-sh/berth/internal/snapshot"
+	"github.com/berth-sh/berth/internal/cause"
 	"github.com/berth-sh/berth/internal/volume"
 )
 
 // dropped lists the live objects that the release had and this revision has not, less those that are marked to be kept.
-func (p *play) dropped() (dropped []*unstructured.Unstructured) {
-	seen := map[identity]bool{}
-	for _, object := range p.resolvable(p.Objects...) {
-		seen[identify(object)] = true
+func (h helm) dropped() (dropped []*unstructured.Unstructured) {
+	seen := map[cause.Ref]bool{}
+	for _, object := range h.resolvable(h.Objects...) {
+		seen[cause.RefTo(object)] = true
 	}
-	for i, object := range slices.Concat(p.manifest, p.leftovers) {
-		resolved := p.api.Resolve(object).Object
-		if resolved == nil || seen[identify(resolved)] {
+	for i, object := range slices.Concat(h.manifest, h.leftovers) {
+		resolved := h.api.Resolve(object).Object
+		if resolved == nil || seen[cause.RefTo(resolved)] {
 			continue
 		}
-		seen[identify(resolved)] = true
-		if live := p.live(resolved); live != nil && !volume.KeptByHelm(live) && (i < len(p.manifest) || p.owns(live)) {
+		seen[cause.RefTo(resolved)] = true
+		live := h.live(resolved)
+		if live == nil || volume.KeptByHelm(live) {
+			continue
+		}
+		if _, foreign := h.foreign(live); i < len(h.manifest) || !foreign {
 			dropped = append(dropped, live)
 		}
 	}
 	return dropped
 }
 
-// resolvable is resolve for a second look: what cannot be resolved has been reported already.
-func (p *play) resolvable(documents ...Object) (objects []*unstructured.Unstructured) {
-	for _, document := range documents {
-		for _, object := range snapshot.Flatten(document.Unstructured) {
-			if resolved := p.api.Resolve(object).Object; resolved != nil {
-				objects = append(objects, resolved)
-			}
-		}
-	}
-	return objects
-}
-
 // removeDropped deletes what this revision drops, after all else is applied.
-func (p *play) removeDropped() {
-	if p.installs() {
+func (h helm) removeDropped() {
+	if h.installs() {
 		return
 	}
-	dropped := p.dropped()
-	p.claims.judge(dropped)
+	dropped := h.dropped()
+	h.claims.judge(dropped)
 	for _, object := range dropped {
-		id := identify(object)
-		if p.cluster.Delete(id.kind, id.namespace, id.name); id.kind != volume.Claim {
-			p.removed = append(p.removed, *p.ref(object))
+		ref := cause.RefTo(object)
+		if h.controllers.Delete(ref); ref.Kind != volume.Claim {
+			h.removed = append(h.removed, ref)
 		}
 	}
 }

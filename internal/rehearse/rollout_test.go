@@ -44,7 +44,7 @@ func TestRollouts(t *testing.T) {
 			snap := cluster(t, append(c.before.running("a", "b"), node("a", 16), node("b", 16), quota("requests.cpu: "+c.hard))...)
 			result := run(t, snap, manifests(t, c.after.manifest()))
 			expect(t, result, c.want)
-			if peak := result.Quota[0].Peak; peak != c.peak {
+			if peak := result.Quota[0].Peak.String(); peak != c.peak {
 				t.Errorf("the peak is %s, want %s", peak, c.peak)
 			}
 		})

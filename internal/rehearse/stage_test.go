@@ -44,10 +44,10 @@ func cluster(t failer, documents ...string) *snapshot.Snapshot {
 	return snap
 }
 
-// manifests is a deployment without a release, which may change whatever exists.
-func manifests(t failer, documents ...string) rehearse.Deployment {
+// manifests is a release without a name, which may change whatever exists.
+func manifests(t failer, documents ...string) rehearse.Release {
 	t.Helper()
-	d := rehearse.Deployment{Namespace: "team"}
+	d := rehearse.Release{Namespace: "team", Applier: rehearse.Kubectl{}}
 	for _, object := range parse(t, documents...) {
 		d.Objects = append(d.Objects, rehearse.Object{Unstructured: object, File: "app.yaml"})
 	}
@@ -103,29 +103,39 @@ func (a app) running(nodes ...string) []string {
 	return objects
 }
 
-func run(t *testing.T, snap *snapshot.Snapshot, d rehearse.Deployment, inFlight ...rehearse.Deployment) *rehearse.Result {
+func run(t *testing.T, snap *snapshot.Snapshot, d rehearse.Release, inFlight ...rehearse.Release) *rehearse.Result {
 	t.Helper()
-	result, err := rehearse.Run(t.Context(), snap, d, inFlight...)
+	world, err := rehearse.NewWorld(snap).Holding(t.Context(), d.Namespace, inFlight...)
 	if err != nil {
 		t.Fatal(err)
 	}
+	_, result := apply(t, world, d)
 	return result
+}
+
+func apply(t testing.TB, world rehearse.World, d rehearse.Release) (rehearse.World, *rehearse.Result) {
+	t.Helper()
+	after, result, err := world.Apply(t.Context(), d)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return after, result
 }
 
 // expect compares the errors and warnings, written as "error quota/exceeded", and wants nothing unchecked.
 func expect(t *testing.T, result *rehearse.Result, want string) {
 	t.Helper()
 	var got []string
-	for _, f := range result.Findings {
-		if f.Severity != report.Note {
-			got = append(got, fmt.Sprint(f.Severity, " ", f.Code))
+	for _, f := range result.Causes {
+		if f.Severity() != report.Note {
+			got = append(got, fmt.Sprint(f.Severity(), " ", f.Code()))
 		}
 	}
-	for range result.Unchecked {
+	for range result.Unchecked() {
 		got = append(got, "unchecked")
 	}
 	slices.Sort(got)
 	if strings.Join(got, ", ") != want {
-		t.Errorf("got %q, want %q\n%+v\n%+v", got, want, result.Findings, result.Unchecked)
+		t.Errorf("got %q, want %q\n%+v\n%+v", got, want, result.Causes, result.Unchecked())
 	}
 }

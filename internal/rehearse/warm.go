@@ -19,6 +19,6 @@ const typical = `{"apiVersion": "apps/v1", "kind": "Deployment", "metadata": {"n
 func Warm(ctx context.Context) {
 	object := &unstructured.Unstructured{}
 	if object.UnmarshalJSON([]byte(typical)) == nil {
-		_, _ = Run(ctx, snapshot.Empty(), Deployment{Release: "a", Namespace: "default", Objects: []Object{{Unstructured: object}}})
+		_, _, _ = NewWorld(snapshot.Empty()).Apply(ctx, Release{Name: "a", Namespace: "default", Objects: []Object{{Unstructured: object}}})
 	}
 }

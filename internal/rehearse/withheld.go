@@ -7,52 +7,46 @@ import (
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
-	"github.com/berth-sh/berth/internal/report"
+	"github.com/berth-sh/berth/internal/cause"
 	"github.com/berth-sh/berth/internal/snapshot"
 )
 
-const writeItWhole = "check against the live cluster, or write the snapshot with --include-secrets"
-
-// runBothWays is for a snapshot that withholds parts of the objects that the deployment updates. It plays the deployment
-// once as if it left those parts as they are, and once as if it changed them all. Only what fails both ways is an error.
-func (r rehearsal) runBothWays() (*Result, error) {
-	var manifests []*unstructured.Unstructured
-	for _, document := range slices.AppendSeq(slices.Clone(r.deployment.CRDs), r.deployment.rendered) {
-		manifests = append(manifests, snapshot.Flatten(document.Unstructured)...)
-	}
-	ifChanged := r
-	var assumed []*unstructured.Unstructured
-	r.snapshot, assumed = r.snapshot.AssumeUnchanged(r.deployment.Namespace, manifests)
-	result, err := r.run()
+// runBothWays is for a snapshot that withholds parts of the objects that the release updates. It plays the release
+// once as if it left those parts as they are, and once as if it changed them all. Only what fails both ways is certain.
+func (r rehearsal) runBothWays() (World, *Result, error) {
+	snap, ifUnchanged := r.world.snapshot, r
+	filled, assumed := snap.AssumeUnchanged(r.release.Namespace, manifests(slices.AppendSeq(slices.Clone(r.release.CRDs), r.release.rendered)...))
+	ifUnchanged.world = r.world.Over(filled)
+	after, result, err := ifUnchanged.run()
 	if err != nil {
-		return nil, err
+		return r.world, nil, err
 	}
 	if len(assumed) > 0 {
-		changed, err := ifChanged.run()
+		_, changed, err := r.run()
 		if err != nil {
-			return nil, err
+			return r.world, nil, err
 		}
 		result.reconcile(changed)
-		result.skipTransitionRules(r.snapshot, assumed)
+		result.skipTransitionRules(filled, assumed)
 	}
-	result.doubtPlaceholders(r.snapshot)
-	return result, nil
+	result.doubtPlaceholders(filled)
+	return after, result, nil
 }
 
 // reconcile adds the course in which every withheld part changes to that in which none does.
 func (result *Result) reconcile(changed *Result) {
-	unchanged := slices.Clone(result.Findings)
-	for i, f := range unchanged {
-		if f.Severity == report.Error && !among(errorsIn(changed.Findings), f) {
-			result.Findings[i] = result.doubt(f, "this holds only if the deployment leaves as it is what the snapshot withholds")
+	unchanged, gaps := slices.Clone(result.Causes), changed.Unchecked()
+	for i, c := range unchanged {
+		if c.Fails() && !among(cause.Failures(changed.Causes), c) {
+			result.Causes[i] = withheld(c, cause.OnlyIfWithheldStays)
 		}
 	}
-	for _, f := range changed.Findings {
-		if !among(unchanged, f) || f.Severity == report.Error && !among(errorsIn(unchanged), f) {
-			result.Findings = append(result.Findings, result.doubt(f, "this holds only if the deployment changes what the snapshot withholds"))
+	for _, c := range changed.Causes {
+		if !among(unchanged, c) || c.Fails() && !among(cause.Failures(unchanged), c) {
+			result.Add(withheld(c, cause.OnlyIfWithheldChanges))
 		}
 	}
-	result.skip(changed.Unchecked...)
+	result.Skip(gaps...)
 	for _, pod := range changed.Pods {
 		if !slices.ContainsFunc(result.Pods, func(other Pod) bool { return other.Origin == pod.Origin }) {
 			result.Pods = append(result.Pods, pod)
@@ -60,33 +54,18 @@ func (result *Result) reconcile(changed *Result) {
 	}
 	for _, workload := range changed.Restarts {
 		if !slices.Contains(result.Restarts, workload) {
-			result.Findings = append(result.Findings, report.Finding{
-				Code: "api/withheld", Severity: report.Note, Object: &workload,
-				Message: fmt.Sprintf("the snapshot does not tell whether the pods of %s restart, so both cases were rehearsed", workload),
-			})
+			result.Add(cause.Cause{Rule: cause.RestartUnknown, Effect: cause.Informs, Object: workload})
 		}
 	}
 }
 
-// doubt adds a note to a finding. An error becomes a warning, and leaves the verdict open.
-func (result *Result) doubt(f report.Finding, note string) report.Finding {
-	f.Notes = append(slices.Clip(f.Notes), note)
-	if f.Severity == report.Error {
-		what := "what the snapshot withholds"
-		if f.Severity = report.Warning; f.Object != nil {
-			what += " of " + f.Object.String()
-		}
-		result.skip(report.Unchecked{What: what, Why: writeItWhole})
+// withheld casts a doubt, which could change the verdict if the cause was certain until now.
+func withheld(c cause.Cause, topic cause.Topic) cause.Cause {
+	doubt := cause.Doubt{Note: cause.Note{Topic: topic}}
+	if c.Fails() {
+		doubt.Gap = cause.Gap{Part: cause.WithheldParts, Object: c.Object, Reason: cause.Withheld}
 	}
-	return f
-}
-
-func (result *Result) skip(gaps ...report.Unchecked) {
-	for _, gap := range gaps {
-		if !slices.ContainsFunc(result.Unchecked, func(known report.Unchecked) bool { return known.What == gap.What }) {
-			result.Unchecked = append(result.Unchecked, gap)
-		}
-	}
+	return c.Doubted(doubt)
 }
 
 // skipTransitionRules is for the custom resources whose definitions compare new content with the old, which is not there.
@@ -101,26 +80,20 @@ func (result *Result) skipTransitionRules(snap *snapshot.Snapshot, assumed []*un
 			compares[definition] = strings.Contains(fmt.Sprint(definition.Object["spec"]), "oldSelf")
 		}
 		if compares[definition] {
-			result.skip(report.Unchecked{
-				What: fmt.Sprintf("changes to %s %s", object.GetKind(), object.GetName()),
-				Why:  "its definition limits them, and the snapshot withholds its content; " + writeItWhole,
-			})
+			result.Skip(cause.Gap{Part: cause.Changes, Object: cause.RefTo(object), Reason: cause.TransitionRulesWithheld})
 		}
 	}
 }
 
-// doubtPlaceholders takes back the errors that come from a placeholder itself, or from a policy that was given one.
+// doubtPlaceholders casts doubt on the failures that come from a placeholder itself, or from a policy that was given one.
 func (result *Result) doubtPlaceholders(snap *snapshot.Snapshot) {
 	policies := snap.ParamsWithheldFrom()
 	for _, policy := range policies {
-		result.skip(report.Unchecked{What: "the params of admission policy " + policy, Why: "the snapshot withholds them; " + writeItWhole})
+		result.Skip(cause.Gap{Part: cause.PolicyParams, Object: cause.Ref{Name: policy}, Reason: cause.ParamsWithheld})
 	}
-	for i, f := range result.Findings {
-		deniedBy := func(policy string) bool {
-			return f.Code == "security/policy-denied" && strings.Contains(f.Message, "AdmissionPolicy "+policy+":")
-		}
-		if f.Severity == report.Error && (snapshot.IsPlaceholder(f.Message) || slices.ContainsFunc(policies, deniedBy)) {
-			result.Findings[i] = result.doubt(f, "this rests on a text that the snapshot withholds")
+	for i, c := range result.Causes {
+		if c.Fails() && (snapshot.IsPlaceholder(c.Detail) || c.Rule == cause.PolicyDenied && slices.Contains(policies, c.Related.Name)) {
+			result.Causes[i] = withheld(c, cause.RestsOnWithheld)
 		}
 	}
 }

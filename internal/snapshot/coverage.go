@@ -5,11 +5,9 @@ import (
 	"slices"
 	"strings"
 
-	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/berth-sh/berth/internal/cause"
-	"github.com/berth-sh/berth/internal/report"
 )
 
 // scope is the objects of one kind in one namespace, or in all when namespace is "".
@@ -69,27 +67,17 @@ func (s *Snapshot) lacksAPI(kind schema.GroupKind) bool {
 	})
 }
 
-// Gap words, for a report, that the objects of a kind are unknown, and why.
-func (s *Snapshot) Gap(kind schema.GroupKind) report.Unchecked {
-	why, ok := s.coverage.refused[kind]
-	if !ok {
-		why = s.coverage.fallback
-	}
-	plural, _ := meta.UnsafeGuessKindToResource(kind.WithVersion(""))
-	return report.Unchecked{What: plural.Resource, Why: why}
-}
-
-// NodesGap is Gap for a snapshot of which KnowsNodes is false.
-func (s *Snapshot) NodesGap() report.Unchecked {
-	if !s.Knows(Node, "") {
-		return s.Gap(Node)
-	}
-	return report.Unchecked{What: "pods of other namespaces", Why: s.Gap(Pod).Why}
-}
-
 // Unread is the gap that the unknown objects of a kind leave.
 func (s *Snapshot) Unread(kind schema.GroupKind) cause.Gap {
 	return cause.Gap{Part: cause.Objects, Object: cause.Ref{Kind: kind}, Reason: cause.Unread, Detail: cmp.Or(s.coverage.refused[kind], s.coverage.fallback)}
+}
+
+// UnreadNodes is Unread for a snapshot of which KnowsNodes is false.
+func (s *Snapshot) UnreadNodes() cause.Gap {
+	if !s.Knows(Node, "") {
+		return s.Unread(Node)
+	}
+	return cause.Gap{Part: cause.OtherNamespacesPods, Reason: cause.Unread, Detail: s.Unread(Pod).Detail}
 }
 
 // Stale says why the snapshot may be out of date, or is empty. A check on stale state is no verdict.

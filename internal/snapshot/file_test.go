@@ -80,7 +80,7 @@ func TestOnlyTheNamespaceMakesAFileComplete(t *testing.T) {
 	if partial.Knows(snapshot.Secret, "team") || partial.KnowsNodes() {
 		t.Error("a partial snapshot claims to know what it lacks")
 	}
-	if gap := partial.NodesGap(); gap.What != "nodes" || !strings.Contains(gap.Why, "Namespace team") {
+	if gap := partial.UnreadNodes(); gap.Object.Kind != snapshot.Node || !strings.Contains(gap.Detail, "Namespace team") {
 		t.Errorf("gap is %+v", gap)
 	}
 	if !complete.Knows(snapshot.Secret, "team") || !complete.KnowsNodes() {

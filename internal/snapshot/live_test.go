@@ -142,7 +142,7 @@ func TestTenantKnowsItsNamespaceAndSaysWhatItCannotSee(t *testing.T) {
 	if !s.Knows(quotaKind, own) || s.Get(snapshot.Namespace, "", own) == nil {
 		t.Error("the tenant's own namespace is unknown")
 	}
-	if gap := s.NodesGap(); s.KnowsNodes() || !strings.Contains(gap.Why, "may not list") {
+	if gap := s.UnreadNodes(); s.KnowsNodes() || !strings.Contains(gap.Detail, "may not list") {
 		t.Errorf("nodes: %+v", gap)
 	}
 	if _, known, err := live.Lookup(t.Context(), "v1", "Secret", "kube-system", "x"); !apierrors.IsForbidden(err) || !known {

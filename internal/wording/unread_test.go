@@ -6,7 +6,6 @@ import (
 	"go/token"
 	"go/types"
 	"io/fs"
-	"os"
 	"path/filepath"
 	"regexp"
 	"slices"
@@ -24,21 +23,14 @@ var (
 	onlyShows = []string{"strings.Join", "cmp.Or"}
 )
 
-// stillReadsFindings is exempt only while the rehearsal returns findings, which is while check/convert.go exists.
-var stillReadsFindings = regexp.MustCompile(`internal/(rehearse/|check/(convert|live)\.go)`)
-
 func TestNothingReadsASentence(t *testing.T) {
 	files := token.NewFileSet()
-	_, missing := os.Stat("../check/convert.go")
 	err := filepath.WalkDir("../..", func(path string, entry fs.DirEntry, err error) error {
 		if err == nil && entry.IsDir() && (entry.Name() == "node_modules" || path != "../.." && strings.HasPrefix(entry.Name(), ".")) {
 			return filepath.SkipDir
 		}
 		if err != nil || !strings.HasSuffix(path, ".go") || strings.HasSuffix(path, "_test.go") {
 			return err
-		}
-		if missing == nil && stillReadsFindings.MatchString(path) {
-			return nil
 		}
 		file, err := parser.ParseFile(files, path, nil, parser.SkipObjectResolution)
 		if err != nil {

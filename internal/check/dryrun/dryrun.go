@@ -37,7 +37,7 @@ func Connect(config *rest.Config) (*Cluster, error) {
 
 // Plan is a deployment, and what is known of the cluster before it.
 type Plan struct {
-	rehearse.Deployment
+	rehearse.Release
 	Snapshot *snapshot.Snapshot
 	Upgrade  bool
 }

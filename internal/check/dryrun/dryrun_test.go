@@ -93,7 +93,7 @@ func podOf(workload cause.Ref) []rehearse.Pod {
 		ObjectMeta: metav1.ObjectMeta{GenerateName: "app-", Namespace: "team"},
 		Spec:       corev1.PodSpec{Containers: []corev1.Container{{Name: "main", Image: "app"}}},
 	}}
-	made.Workload.Kind, made.Workload.Name = workload.Kind.Kind, workload.Name
+	made.Workload = workload
 	return []rehearse.Pod{made}
 }
 

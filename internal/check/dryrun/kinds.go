@@ -1,19 +1,13 @@
 package dryrun
 
 import (
-	"cmp"
-
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/berth-sh/berth/internal/cause"
-	"github.com/berth-sh/berth/internal/rehearse"
 	"github.com/berth-sh/berth/internal/snapshot"
 )
 
 var (
-	job           = schema.GroupKind{Group: "batch", Kind: "Job"}
-	cronJob       = schema.GroupKind{Group: "batch", Kind: "CronJob"}
-	daemonSet     = schema.GroupKind{Group: "apps", Kind: "DaemonSet"}
 	resourceQuota = schema.GroupKind{Kind: "ResourceQuota"}
 	runtimeClass  = schema.GroupKind{Group: "node.k8s.io", Kind: "RuntimeClass"}
 
@@ -27,17 +21,4 @@ var referredTo = []schema.GroupKind{snapshot.ServiceAccount, snapshot.PriorityCl
 // Settles is true of the admission policies that a tenant may not read, and that judge its dry runs all the same.
 func Settles(gap cause.Gap) bool {
 	return gap.Part == cause.Objects && (gap.Object.Kind == admissionPolicy || gap.Object.Kind == admissionPolicyBinding)
-}
-
-// workload stands in for Origin.Workload, for as long as that names no API group.
-func (r *run) workload(origin rehearse.Origin) cause.Ref {
-	named := origin.Workload
-	ref := cause.Ref{Kind: schema.GroupKind{Kind: named.Kind}, Namespace: cmp.Or(named.Namespace, r.Namespace), Name: named.Name}
-	r.brings(func(o rehearse.Object) bool {
-		if o.GetKind() == named.Kind && o.GetName() == named.Name {
-			ref.Kind = o.GroupVersionKind().GroupKind()
-		}
-		return false
-	})
-	return ref
 }

@@ -13,12 +13,13 @@ import (
 	"github.com/berth-sh/berth/internal/rehearse/apiserver"
 	"github.com/berth-sh/berth/internal/rehearse/queue"
 	"github.com/berth-sh/berth/internal/snapshot"
+	"github.com/berth-sh/berth/internal/workload/apps"
+	"github.com/berth-sh/berth/internal/workload/batch"
 )
 
 // Mutation is a workload's pod as the cluster returned it.
 type Mutation struct {
 	origin   rehearse.Origin
-	workload cause.Ref
 	admitted *corev1.Pod
 }
 
@@ -36,7 +37,7 @@ func (r *run) mutated(origin rehearse.Origin, sent, admitted *corev1.Pod) (resul
 	if r.foresees(sent, admitted) {
 		return result
 	}
-	result.Mutations = Mutations{{origin, r.workload(origin), admitted}}
+	result.Mutations = Mutations{{origin, admitted}}
 	var injected []string
 	own := slices.Concat(sent.Spec.InitContainers, sent.Spec.Containers)
 	for _, container := range slices.Concat(admitted.Spec.InitContainers, admitted.Spec.Containers) {
@@ -45,7 +46,7 @@ func (r *run) mutated(origin rehearse.Origin, sent, admitted *corev1.Pod) (resul
 		}
 	}
 	if len(injected) > 0 {
-		result.Add(cause.Cause{Rule: cause.ContainersInjected, Effect: cause.Informs, Object: r.workload(origin), Detail: strings.Join(injected, ", ")})
+		result.Add(cause.Cause{Rule: cause.ContainersInjected, Effect: cause.Informs, Object: origin.Workload, Detail: strings.Join(injected, ", ")})
 	}
 	return result
 }
@@ -56,7 +57,7 @@ func (r *run) unplayed(t target, stored *unstructured.Unstructured) []cause.Gap 
 		return nil
 	}
 	switch t.ref().Kind {
-	case job:
+	case batch.Job.GroupKind():
 		// The rehearsal answers for a Job whose queue it can see.
 		queued := t.GetLabels()[queue.Label] != "" || r.Snapshot.Get(snapshot.LocalQueue, t.namespace, queue.Default) != nil
 		if isSuspended(stored) && !isSuspended(t.Unstructured) && !queued {
@@ -122,7 +123,7 @@ func (m Mutations) Inject(origin rehearse.Origin, pod *corev1.Pod) {
 	to.Volumes = union(to.Volumes, from.Volumes, volume)
 	to.SecurityContext, to.NodeSelector, to.Tolerations, to.SchedulerName = from.SecurityContext, from.NodeSelector, from.Tolerations, from.SchedulerName
 	to.SchedulingGates = from.SchedulingGates
-	if mutation.workload.Kind != daemonSet { // whose pods each name their own node here
+	if origin.Workload.Kind != apps.DaemonSet.GroupKind() { // whose pods each name their own node here
 		to.Affinity = from.Affinity
 	}
 }

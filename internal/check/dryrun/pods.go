@@ -16,6 +16,7 @@ import (
 	"github.com/berth-sh/berth/internal/cause"
 	"github.com/berth-sh/berth/internal/rehearse"
 	"github.com/berth-sh/berth/internal/snapshot"
+	"github.com/berth-sh/berth/internal/workload/kinds"
 )
 
 // Pods sends one pod of each workload. They meet today's quota, with no credit for the pods that they
@@ -35,8 +36,8 @@ func (r *run) pod(ctx context.Context, made rehearse.Pod) (Result, error) {
 	if refusal == nil {
 		return r.mutated(made.Origin, pod, admitted), nil
 	}
-	about := cause.Cause{Object: r.workload(made.Origin), Made: cause.Ref{Kind: snapshot.Pod, Namespace: pod.Namespace}}
-	if about.Object.Kind == cronJob {
+	about := cause.Cause{Object: made.Workload, Made: cause.Ref{Kind: snapshot.Pod, Namespace: pod.Namespace}}
+	if kind := kinds.All.Get(made.Workload.Kind); kind != nil && kind.Deferred {
 		// The release comes up without this pod.
 		about = about.Doubted(cause.Doubt{})
 	}

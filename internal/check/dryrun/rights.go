@@ -71,7 +71,7 @@ func (r *run) review(ctx context.Context, question authorizationv1.ResourceAttri
 
 // record checks that Helm could keep the release's history.
 func (r *run) record(ctx context.Context) (Result, error) {
-	if r.Release == "" || r.Options.RecordKind() != "Secret" {
+	if r.Name == "" || r.Options.RecordKind() != "Secret" {
 		return Result{}, nil
 	}
 	secrets := target{Object: bare("Secret", ""), resource: corev1.SchemeGroupVersion.WithResource("secrets"), namespace: r.Namespace}

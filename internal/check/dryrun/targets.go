@@ -43,7 +43,7 @@ func (r *run) targets() []target {
 		}
 	}
 	for _, object := range r.Objects {
-		if r.Release != "" {
+		if r.Name != "" {
 			object.Unstructured = r.Stamped(object.Unstructured)
 		}
 		all = append(all, target{Object: object, verbs: []string{"get"}})

@@ -2,7 +2,6 @@ package apiserver
 
 import (
 	"encoding/json"
-	"slices"
 
 	jsonpatch "github.com/evanphx/json-patch/v5"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -26,9 +25,17 @@ func (s *Server) PatchAsKubectl(previous, manifest *unstructured.Unstructured, s
 		return jsonmergepatch.CreateThreeWayJSONMergePatch(previous, next, current)
 	})
 	for i := range result.Causes {
-		if c := &result.Causes[i]; strict && c.Rule == cause.UnknownField {
-			c.Effect, c.Notes = cause.Blocks, slices.DeleteFunc(c.Notes, func(note cause.Note) bool { return note.Topic == cause.FieldDropped })
+		c := &result.Causes[i]
+		if !strict || c.Rule != cause.UnknownField {
+			continue
 		}
+		// The one note says that the field is dropped, or that a newer cluster may know it.
+		for _, note := range c.Notes {
+			if note.Topic == cause.ClusterIsNewer {
+				*c = c.Doubted(cause.Doubt{Note: note})
+			}
+		}
+		c.Effect, c.Notes = cause.Blocks, nil
 	}
 	return result
 }

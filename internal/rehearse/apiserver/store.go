@@ -149,10 +149,10 @@ func (s *Server) addNamespaceDefaults(namespace string) {
 	}
 }
 
-// nextUID is a counter, so that a rehearsal gives the same report every time.
+// nextUID is a counter, so that a rehearsal gives the same report every time. Other namespaces' servers count too.
 func (s *Server) nextUID() types.UID {
 	s.revision++
-	return types.UID("rehearsed-" + strconv.Itoa(s.revision))
+	return types.UID("rehearsed-" + s.namespace + "-" + strconv.Itoa(s.revision))
 }
 
 func (s *Server) find(kind schema.GroupKind, at key) *entry {

@@ -1,119 +1,215 @@
 package controllers
 
 import (
-	"fmt"
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
+	resourcev1 "k8s.io/api/resource/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/util/sets"
 
+	"github.com/berth-sh/berth/internal/cause"
 	"github.com/berth-sh/berth/internal/rehearse/apiserver"
-	"github.com/berth-sh/berth/internal/report"
+	"github.com/berth-sh/berth/internal/rehearse/kubelet"
+	"github.com/berth-sh/berth/internal/snapshot"
+	"github.com/berth-sh/berth/internal/workload"
 )
 
 // Outcome is what is wrong once nothing moves.
 type Outcome struct {
-	Findings []report.Finding
-	// Raced are those of the errors that another order of events might avoid.
-	Raced []report.Finding
+	Causes []cause.Cause
+	// Raced are those of the failures that another order of events might avoid.
+	Raced []cause.Cause
 }
 
 // Add appends another outcome.
 func (o *Outcome) Add(other Outcome) {
-	o.Findings, o.Raced = append(o.Findings, other.Findings...), append(o.Raced, other.Raced...)
+	o.Causes, o.Raced = append(o.Causes, other.Causes...), append(o.Raced, other.Raced...)
 }
 
 // JudgeHook says whether a hook that Helm waits for has finished. The pods of one that has not
 // are removed, so that what follows is judged on its own.
-func (m *Manager) JudgeHook(hook *unstructured.Unstructured) Outcome {
-	w := m.find(keyOf(hook))
-	if w == nil || !w.finishes {
+func (m *Manager) JudgeHook(hook cause.Ref) Outcome {
+	r := m.find(hook)
+	if r == nil || !r.kind.RunsOnce {
 		return Outcome{}
 	}
-	outcome := w.judge()
-	if !w.controller.done() {
-		m.forget(w)
+	outcome := judgeAll(r.family())
+	if slices.ContainsFunc(setsOf(r.family()), func(set *workload.Replicas) bool { return !set.Controller.Done() }) {
+		r.abandon()
 	}
 	return outcome
 }
 
 // Judge reports on each workload and claim that has not been judged yet, as Helm's --wait would find them.
 func (m *Manager) Judge() (outcome Outcome) {
-	for _, claim := range m.claims.stated {
-		if claim.awaited && !claim.judged && m.Err() == nil {
-			claim.judged = true
-			outcome.Findings = append(outcome.Findings, m.judgeClaim(claim)...)
+	for i, claim := range m.awaited {
+		if m.Err() == nil && slices.Index(m.awaited, claim) == i {
+			outcome.Causes = append(outcome.Causes, judgeClaim(m, claim)...)
 		}
 	}
-	for _, w := range m.workloads {
-		if !w.judged && m.Err() == nil {
-			outcome.Add(w.judge())
-		}
-	}
+	m.awaited = nil
+	outcome.Add(judgeAll(m.runs))
 	return outcome
 }
 
-func (w *workload) judge() Outcome {
-	w.judged = true
-	outcome := w.stall()
-	outcome.Findings = append(outcome.Findings, w.trySuspended()...)
-	outcome.Findings = slices.Concat(outcome.Findings, w.remarks, w.refusedByNode())
-	if w.replicas > 0 || w.suspended != "" {
-		for _, f := range w.Kubelet.Refusals(w.ref, w.key.namespace, &w.current.template.Spec) {
-			f.Object, f.Fields = &w.ref, w.paths(f.Fields...)
-			if w.suspended != "" && f.Severity == report.Error && (f.Code == "start/missing-object" || f.Code == "start/missing-key") {
-				f.Severity, f.Notes = report.Warning, append(f.Notes, "it may be there by the time that the pods are made")
+func judgeAll(runs []*run) (all Outcome) {
+	for _, r := range runs {
+		if r.judged || r.m.Err() != nil {
+			continue
+		}
+		r.judged = true
+		var outcome Outcome
+		for _, set := range r.w.Sets {
+			outcome.Add(judge{set, r.m}.shortage())
+			outcome.Causes = append(outcome.Causes, judge{set, r.m}.trySuspended()...)
+		}
+		outcome.Causes = append(outcome.Causes, r.w.Causes...)
+		for _, set := range r.w.Sets {
+			outcome.Causes = append(outcome.Causes, judge{set, r.m}.onNodes()...)
+		}
+		for _, causes := range [][]cause.Cause{outcome.Causes, outcome.Raced} {
+			for i, c := range causes {
+				causes[i] = r.blame(c)
 			}
-			outcome.Findings = append(outcome.Findings, f)
 		}
+		all.Add(outcome)
+	}
+	return all
+}
+
+// judge finds what keeps one pod set from running.
+type judge struct {
+	*workload.Replicas
+	m *Manager
+}
+
+// shortage says why the set lacks pods: the last refusal of each sort that it met.
+func (j judge) shortage() (outcome Outcome) {
+	if j.Controller.Done() {
+		return outcome
+	}
+	awaited := []*workload.Revision{j.Current}
+	if j.AwaitsOld {
+		awaited = append(awaited, j.Old...)
+	}
+	outcome.Causes = slices.Clone(j.Blocked)
+	for _, revision := range awaited {
+		if revision.Refusal != nil {
+			outcome.Add(j.refused(revision))
+		}
+		i := slices.IndexFunc(revision.Pods, func(p *workload.Pod) bool { return p.State == workload.Pending })
+		if i >= 0 {
+			outcome.Add(j.unplaced(revision.Pods[i]))
+		}
+		if j.Blocked != nil || revision.Refusal != nil || i >= 0 {
+			return j.doubted(outcome)
+		}
+	}
+	return Outcome{Causes: j.beyondBounds()}
+}
+
+// refused is the API server's answer to a revision's last pod, for the whole set.
+func (j judge) refused(revision *workload.Revision) (outcome Outcome) {
+	for _, c := range apiserver.Attribute(revision.Refusal, j.Ref, j.TemplatePath) {
+		switch {
+		case c.InStage("reference") && j.m.refused.Has(c.Related):
+			// The release failed to create it, which is reported already.
+		case c.Rule == cause.QuotaExceeded:
+			c = j.overQuota(c, revision)
+			if outcome.Causes = append(outcome.Causes, c); j.racesForQuota() {
+				outcome.Raced = append(outcome.Raced, c)
+			}
+		default:
+			outcome.Causes = append(outcome.Causes, c)
+		}
+	}
+	outcome.Causes = append(outcome.Causes, j.nextObstacle(revision)...)
+	return outcome
+}
+
+// doubted casts doubt on the failures for want of room that the snapshot cannot settle.
+func (j judge) doubted(outcome Outcome) Outcome {
+	for i, c := range outcome.Causes {
+		var gap cause.Gap
+		switch {
+		case !c.Fails() || c.Code() != "quota/exceeded" && c.Code() != "quota/rollout-blocked" && !c.InStage("schedule"):
+			continue
+		case runOf(j.Replicas).podsUnknown:
+			gap = j.Gap(cause.RunningPods, cause.RoomGivenBackUnknown, "")
+		case c.InStage("schedule") && !j.PerNode && j.m.API.Snapshot().Autoscaled():
+			gap = cause.Gap{Part: cause.AutoscaledNodes, Reason: cause.OnlyExistingNodes}
+		case c.Code() == "schedule/resources" && j.wantsDevices():
+			gap = cause.Gap{Part: cause.ClassDevices, Reason: cause.AllocationNotModelled}
+		default:
+			continue
+		}
+		outcome.Causes[i], outcome.Raced = c.Doubted(cause.Doubt{Gap: gap}), nil
 	}
 	return outcome
 }
 
-func (m *Manager) judgeClaim(claim *claim) []report.Finding {
-	if m.resolve(claim); claim.fault != nil {
-		return reported(*claim.fault)
+// wantsDevices is true of a set with an extended resource that needs no node to advertise it.
+func (j judge) wantsDevices() bool {
+	served := sets.New[corev1.ResourceName]()
+	for _, class := range j.m.API.List(schema.GroupKind{Group: resourcev1.GroupName, Kind: "DeviceClass"}, "") {
+		name, _, _ := unstructured.NestedString(class.Object, "spec", "extendedResourceName")
+		served.Insert(corev1.ResourceName(name), corev1.ResourceName(resourcev1.ResourceDeviceClassPrefix+class.GetName()))
 	}
-	mounts := func(w *workload) bool {
-		return (!w.controller.done() || w.unplayed) && claim.indexIn(&w.current.template.Spec) >= 0
+	for _, c := range snapshot.Containers(&j.Current.Template.Spec) {
+		if served.HasAny(sets.KeySet(c.Resources.Limits).UnsortedList()...) {
+			return true
+		}
 	}
-	// A consumer that is stuck, or that was refused, is the cause. One that waits to be resumed may yet bind it.
-	if claim.bound || claim.Class == nil || slices.ContainsFunc(m.workloads, mounts) || m.refusedWorkload() {
-		return nil
-	}
-	// Someone else's pod may have been waiting for the claim.
-	if slices.ContainsFunc(apiserver.List[corev1.Pod](m.API, claim.namespace), func(p *corev1.Pod) bool { return p.Spec.NodeName == "" && claim.indexIn(&p.Spec) >= 0 }) {
-		return nil
-	}
-	f := report.Finding{
-		Code: "reference/unused-claim", Severity: report.Error, Object: claim.ref, Fields: []string{"spec.storageClassName"},
-		Message: fmt.Sprintf("%s never binds, because no pod of the release mounts it", claim.ref),
-		Notes:   []string{fmt.Sprintf("StorageClass %s binds a claim only for its first pod, and Helm's --wait waits for every claim", claim.Class.Name)},
-		Help:    "leave the claim out, mount it, or use a class that binds at once",
-	}
-	if slices.ContainsFunc(m.workloads, func(w *workload) bool { return w.replicas > 0 && claim.indexIn(&w.current.template.Spec) >= 0 }) {
-		f.Message = fmt.Sprintf("%s never binds, because its pod names a node and so skips the scheduler", claim.ref)
-		f.Help = "choose the node with a node selector instead of nodeName"
-	}
-	switch {
-	case m.Unwaited:
-		f.Severity, f.Notes = report.Warning, []string{fmt.Sprintf("StorageClass %s binds a claim only for its first pod, and whatever waits for the claim until then times out", claim.Class.Name)}
-	case m.Operated:
-		f.Severity, f.Notes = report.Warning, append(f.Notes, "an operator's pod may mount it")
-	}
-	return []report.Finding{f}
+	return false
 }
 
-func (m *Manager) refusedWorkload() bool {
-	return slices.ContainsFunc(m.refused.UnsortedList(), func(k key) bool {
-		return k.kind.Group == "apps" || k.kind == jobKind || k.kind.Kind == "Pod"
-	})
-}
-
-// reported drops a blank finding, which stands for a cause that is reported elsewhere.
-func reported(f report.Finding) []report.Finding {
-	if f.Code == "" {
+// trySuspended sends one pod of a set that waits to be resumed, and reports what would still be in its way then.
+func (j judge) trySuspended() []cause.Cause {
+	if j.Suspended == nil {
 		return nil
 	}
-	return []report.Finding{f}
+	p := j.Current.Create(j.Current.NewPod())
+	if admission := runOf(j.Replicas).admission; admission != neverAdmitted && (admission != admittedLater || p == nil || !j.fitsLater(p)) {
+		j.Skip(*j.Suspended)
+	}
+	if p != nil {
+		defer p.Delete()
+		return j.doubted(Outcome{Causes: j.m.pods.noNodeHolds(p)}).Causes
+	}
+	causes := j.refused(j.Current).Causes
+	for i, c := range causes {
+		neverFits := func(refusal cause.Cause) bool {
+			return refusal.Rule == cause.QuotaExceeded && refusal.Related == c.Related && !refusal.Transient
+		}
+		if c.InStage("quota") && len(c.Shortfalls) > 0 && !slices.ContainsFunc(j.Current.Refusal, neverFits) {
+			causes[i] = c.Doubted(cause.Doubt{Note: cause.Note{Topic: cause.RoomByResume}})
+		}
+	}
+	return j.doubted(Outcome{Causes: causes}).Causes
+}
+
+// onNodes is what a kubelet would refuse.
+func (j judge) onNodes() (causes []cause.Cause) {
+	// A pod that names its node skips the scheduler.
+	for _, p := range j.Current.Pods {
+		if j.Current.Template.Spec.NodeName != "" && p.Placed && j.Err() == nil && len(causes) == 0 {
+			c, err := j.m.Scheduler.KubeletRefusal(p.Pod)
+			if j.Fail(err); c != nil {
+				causes = append(causes, c.Under(j.Ref, j.TemplatePath))
+			}
+		}
+	}
+	if j.Count == 0 && j.Suspended == nil {
+		return causes
+	}
+	node := kubelet.Kubelet{API: j.m.API, Refused: j.m.refused.Has, Maker: j.m.Maker}
+	for _, c := range node.Refusals(runOf(j.Replicas).origin("").Workload, &j.Current.Template.Spec) {
+		if j.Suspended != nil && c.Fails() && c.Related != (cause.Ref{}) {
+			c = c.Doubted(cause.Doubt{Note: cause.Note{Topic: cause.ThereByResume}})
+		}
+		causes = append(causes, c.Under(j.Ref, j.TemplatePath))
+	}
+	return causes
 }

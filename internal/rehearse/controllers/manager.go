@@ -1,5 +1,5 @@
-// Package controllers holds small models of Kubernetes' workload and claim controllers. They make and
-// retire pods as the real ones would, until nothing moves; whatever is still short then is a finding.
+// Package controllers runs the models of a release's workloads beside the scheduler, Kueue and the volume binder,
+// until nothing moves. Whatever is still short then is a cause.
 package controllers
 
 import (
@@ -9,174 +9,204 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/sets"
 
+	"github.com/berth-sh/berth/internal/cause"
 	"github.com/berth-sh/berth/internal/rehearse/apiserver"
 	"github.com/berth-sh/berth/internal/rehearse/kubelet"
 	"github.com/berth-sh/berth/internal/rehearse/scheduler"
-	"github.com/berth-sh/berth/internal/rehearse/shim"
-	"github.com/berth-sh/berth/internal/report"
-	"github.com/berth-sh/berth/internal/snapshot"
+	"github.com/berth-sh/berth/internal/rehearse/volumes"
+	"github.com/berth-sh/berth/internal/workload"
 )
 
-// Cluster is the state that all the deployments of one rehearsal share.
-type Cluster struct {
-	Snapshot  *snapshot.Snapshot
-	API       *apiserver.Server
-	Scheduler *scheduler.Scheduler
+// Config is what the controllers of one release work with.
+type Config struct {
+	// API and Scheduler are changed. Before is the API server as the release found it, and is only read.
+	API, Before *apiserver.Server
+	Scheduler   *scheduler.Scheduler
+	Kinds       workload.Registry
+	Order       Order
+	// Mutate, if set, changes each new pod before admission.
+	Mutate func(Origin, *corev1.Pod)
+	// Maker, if set, is the kubelet's.
+	Maker func(kubelet.Absence) cause.Note
+	// NoWait says that no Helm waits for claims to bind.
+	NoWait bool
+	// Operated says that the release has custom resources, whose operators may make pods and claims of their own.
+	Operated bool
 }
 
 // Order settles the races that a real cluster leaves to chance. The zero value is the likeliest course.
 type Order struct {
-	Taste scheduler.ScoringStrategy
-	// Reverse lets the last workload go first, and retires the oldest pods first.
-	Reverse bool
-	// Patient lets each workload come to rest before the next starts, those that give room back first.
-	Patient bool
+	workload.Order
+	Scoring scheduler.ScoringStrategy
 	// LargestFirst places the pods with the largest requests first.
 	LargestFirst bool
 }
 
-// Manager runs the controllers for one deployment.
-type Manager struct {
-	Cluster
-	ctx       context.Context
-	namespace string
-	order     Order
-	// Mutate, if set, changes each new pod before admission.
-	Mutate func(Origin, *corev1.Pod)
-	// Kubelet judges whether a workload's pods can start.
-	Kubelet kubelet.Kubelet
-	// Operated says that the release has custom resources, whose operators may make pods of their own.
-	Operated bool
-	// Unwaited says that no Helm waits for claims to bind.
-	Unwaited bool
-	// InFlight says that the deployment is someone else's, which is played only for the room that it takes.
-	InFlight bool
-
-	workloads []*workload
-	pending   []*pod
-	claims    claims
-	later     []*unstructured.Unstructured
-	submitted []submission
-	refused   sets.Set[key]
-	children  map[string]map[key][]*unstructured.Unstructured
-
-	// moves counts every change; openings, those after which a refused pod is worth another try.
-	moves, openings int
-	// chosen counts the choices of a node or of a pod to retire, which a real cluster could make otherwise.
-	chosen int
-	// tight is set once a pod had hardly any choice of node.
-	tight bool
-	err   error
-}
-
 // Origin names one pod template: its workload, and its path there.
 type Origin struct {
-	Workload report.Object
+	Workload cause.Ref
 	Template string
 }
 
-// key identifies an object.
-type key struct {
-	kind            schema.GroupKind
-	namespace, name string
+// Manager is the loop. It hands objects to their models, and runs those until nothing moves.
+type Manager struct {
+	Config
+	ctx     context.Context
+	runs    []*run
+	pods    *podQueue
+	volumes *volumes.Binder
+	garbage *collector
+	// awaited are the release's own claims that are yet to be judged, and later its objects that act once Helm has finished.
+	awaited []*volumes.Claim
+	later   []*unstructured.Unstructured
+	refused sets.Set[cause.Ref]
+	// moves counts every change; retryEpoch, those after which what was refused is worth another try.
+	moves, retryEpoch int
+	err               error
 }
 
-func keyOf(object *unstructured.Unstructured) key {
-	return key{object.GroupVersionKind().GroupKind(), object.GetNamespace(), object.GetName()}
-}
-
-// New returns the controllers for a deployment whose own namespace is given.
-func New(ctx context.Context, cluster Cluster, namespace string, order Order) *Manager {
-	return &Manager{
-		Cluster: cluster, ctx: ctx, namespace: namespace, order: order, openings: 1,
-		Kubelet:  kubelet.Kubelet{API: cluster.API, Snapshot: cluster.Snapshot},
-		refused:  sets.New[key](),
-		children: map[string]map[key][]*unstructured.Unstructured{},
-	}
+// New returns the controllers for one release.
+func New(ctx context.Context, config Config) *Manager {
+	m := &Manager{Config: config, ctx: ctx, refused: sets.New[cause.Ref](), retryEpoch: 1}
+	m.pods, m.garbage = &podQueue{m: m}, &collector{m: m, dependents: map[cause.Ref]map[cause.Ref][]*unstructured.Unstructured{}, spared: sets.New[cause.Ref]()}
+	m.volumes = &volumes.Binder{API: m.API, Refused: m.refused.Has, Claims: map[cause.Ref]*volumes.Claim{}}
+	return m
 }
 
 // Refused records that an object could not be applied, so that its absence is not reported again.
-func (m *Manager) Refused(object *unstructured.Unstructured) {
-	m.refused.Insert(keyOf(object))
-	m.refused.Insert(key{keyOf(object).kind, cmp.Or(object.GetNamespace(), m.namespace), object.GetName()})
+func (m *Manager) Refused(object cause.Ref) { m.refused.Insert(object) }
+
+// Track hands a stored object to its controller, if it has one. The object before is the one that it replaced, or nil.
+func (m *Manager) Track(object, before *unstructured.Unstructured, hook bool) {
+	m.retryEpoch++
+	ref, kind := cause.RefTo(object), m.Kinds.Of(object)
+	if earlier := m.find(ref); earlier != nil {
+		if earlier.kind.RunsOnce || slices.ContainsFunc(earlier.w.Sets, finishes) {
+			return
+		}
+		earlier.abandon()
+	}
+	switch {
+	case ref.Kind == workload.ClaimKind:
+		claim := m.volumes.Get(ref)
+		if claim.Owner, claim.Awaited = ref, !hook; !hook {
+			m.awaited = append(m.awaited, claim)
+		}
+		m.volumes.Sync(claim, m.retryEpoch)
+	case ref.Kind == autoscalerKind, kind != nil && kind.Deferred:
+		m.later = append(m.later, object)
+	case kind != nil:
+		(&run{m: m, kind: kind}).start(object, before, hook)
+	}
 }
 
-// WasRefused reports whether Refused was told of an object.
-func (m *Manager) WasRefused(kind schema.GroupKind, namespace, name string) bool {
-	return m.refused.Has(key{kind, namespace, name})
+func finishes(set *workload.Replicas) bool { return set.Finishes }
+
+// Delete removes an object and, as the garbage collector would, all that it controls.
+func (m *Manager) Delete(object cause.Ref) { m.garbage.delete(object) }
+
+// Spare sets whether Delete passes over a claim.
+func (m *Manager) Spare(claim cause.Ref, spared bool) {
+	if m.garbage.spared.Delete(claim); spared {
+		m.garbage.spared.Insert(claim)
+	}
+}
+
+func (m *Manager) find(ref cause.Ref) *run {
+	if i := slices.IndexFunc(m.runs, func(r *run) bool { return r.w.Ref == ref && !r.abandoned }); i >= 0 {
+		return m.runs[i]
+	}
+	return nil
+}
+
+// setsOf leaves out the pod sets of abandoned workloads.
+func setsOf(runs []*run) (sets []*workload.Replicas) {
+	for _, r := range runs {
+		if !r.abandoned {
+			sets = append(sets, r.w.Sets...)
+		}
+	}
+	return sets
 }
 
 // Settle runs the controllers and the scheduler until nothing moves.
 func (m *Manager) Settle() {
-	active := slices.DeleteFunc(slices.Clone(m.workloads), func(w *workload) bool { return w.abandoned })
-	if m.order.Reverse {
-		slices.Reverse(active)
+	sets := setsOf(m.runs)
+	if m.Order.Reverse {
+		slices.Reverse(sets)
 	}
-	if m.order.Patient {
-		slices.SortStableFunc(active, func(a, b *workload) int { return b.givesBack() - a.givesBack() })
-		for i := range active {
-			m.run(active[i : i+1])
+	if m.Order.Patient {
+		slices.SortStableFunc(sets, func(a, b *workload.Replicas) int { return givesBack(b) - givesBack(a) })
+		for i := range sets {
+			m.settle(sets[i : i+1])
 		}
 	}
-	m.run(active)
+	m.settle(sets)
 }
 
-// run lets Jobs finish only when all else is at rest, since a real one may take any time.
-func (m *Manager) run(workloads []*workload) {
-	m.admitSubmitted()
+// givesBack ranks pod sets by how surely they end up holding less than at their peak.
+func givesBack(set *workload.Replicas) int {
+	switch {
+	case set.Finishes:
+		return 2
+	case len(set.Old) > 0 || len(set.Current.Pods) > set.Count:
+		return 1
+	}
+	return 0
+}
+
+// settle lets Jobs finish only when all else is at rest, since a real one may take any time.
+func (m *Manager) settle(sets []*workload.Replicas) {
+	admitQueued(m.API, m.runs)
 	for m.Err() == nil {
-		before := m.moves
-		for _, w := range workloads {
-			if m.Err() == nil {
-				w.controller.sync()
+		before, known := m.moves, len(m.runs)
+		for _, set := range sets {
+			if m.Err() == nil && !runOf(set).abandoned {
+				set.Controller.Sync()
 			}
 		}
-		m.schedule()
-		if m.moves == before && !m.finish(workloads) && !m.expire(workloads) {
+		if made := m.runs[known:]; len(made) > 0 {
+			sets = slices.Concat(sets, setsOf(made))
+			admitQueued(m.API, made)
+			continue
+		}
+		m.pods.schedule()
+		if m.moves == before && !finish(sets) && !m.expire(sets) {
 			return
 		}
 	}
 }
 
+// finish completes the running pods of Jobs and hooks, and reports whether there were any.
+func finish(sets []*workload.Replicas) (finished bool) {
+	for _, set := range sets {
+		for _, p := range set.Pods() {
+			if set.Finishes && p.State == workload.Ready {
+				runOf(set).complete(p)
+				finished = true
+			}
+		}
+	}
+	return finished
+}
+
+// expire deletes the finished Jobs whose time to live ends while others still wait, and reports whether there were any.
+func (m *Manager) expire(sets []*workload.Replicas) (expired bool) {
+	if !slices.ContainsFunc(sets, func(set *workload.Replicas) bool { return !runOf(set).judged && !set.Controller.Done() }) {
+		return false
+	}
+	for _, set := range sets {
+		if r := runOf(set); set.Expires && r.judged && !r.abandoned && set.Controller.Done() {
+			m.Delete(set.Ref)
+			expired = true
+		}
+	}
+	return expired
+}
+
 // Err is the first fault of Berth's own, or the context's. After one, no result can be trusted.
-func (m *Manager) Err() error {
-	return cmp.Or(m.err, m.ctx.Err())
-}
+func (m *Manager) Err() error { return cmp.Or(m.err, m.ctx.Err()) }
 
-func (m *Manager) check(err error) {
-	m.err = cmp.Or(m.err, err)
-}
-
-// knows reports whether a kind's absent objects do not exist, and otherwise records the gap.
-func (m *Manager) knows(kind schema.GroupKind, namespace string) bool {
-	if m.API.Knows(kind, namespace) {
-		return true
-	}
-	m.skip(m.Snapshot.Gap(kind))
-	return false
-}
-
-func (m *Manager) skip(gap report.Unchecked) {
-	m.API.Skip(shim.Gap(gap.What, gap.Why))
-}
-
-// SkipPart lists a part of an object as unchecked, as in "the pods of Job train".
-func (m *Manager) SkipPart(part string, of report.Object, why string) {
-	if of.Namespace != "" {
-		of.Name = of.Namespace + "/" + of.Name
-	}
-	if !m.InFlight {
-		m.API.Skip(shim.Gap(part+" of "+of.String(), why))
-	}
-}
-
-// Ref names an object for a report.
-func (m *Manager) Ref(kind, namespace, name string) report.Object {
-	if namespace == m.namespace {
-		namespace = ""
-	}
-	return report.Object{Kind: kind, Name: name, Namespace: namespace}
-}
+func (m *Manager) fail(err error) { m.err = cmp.Or(m.err, err) }

@@ -6,45 +6,62 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
-	"github.com/berth-sh/berth/internal/report"
+	"github.com/berth-sh/berth/internal/cause"
+	"github.com/berth-sh/berth/internal/workload"
 )
 
-// Summary is what became of a workload.
+// Summary is what became of a release's workloads.
 type Summary struct {
-	Origin
-	// Restarts says that its running pods are replaced, or would be if its rollout got that far.
-	Restarts   bool
-	Placements []report.Placement
-	// Sample is one of its new pods before admission, or nil if it makes none.
-	Sample *corev1.Pod
+	Placements []cause.Placement
+	// Restarts are the workloads whose running pods are replaced, or would be if their rollout got that far.
+	Restarts []cause.Ref
+	// Pods holds one pod for each template that makes any, for dry runs.
+	Pods []Pod
 }
 
-// Summaries describes each workload, in the order of their appearance.
-func (m *Manager) Summaries() []Summary {
-	var summaries []Summary
-	for _, w := range m.workloads {
-		summary := Summary{Origin: Origin{w.ref, w.templatePath}, Sample: w.sample, Restarts: w.restarts || len(w.oldPods()) > 0 && !w.controller.done()}
-		onNode := map[string]int{}
-		for _, p := range w.current.pods {
-			if p.Spec.NodeName != "" {
+// Pod is a pod as its controller sends it.
+type Pod struct {
+	Origin
+	Pod *corev1.Pod
+}
+
+// Summary has the workloads in the order of their appearance.
+func (m *Manager) Summary() (summary Summary) {
+	for _, r := range m.runs {
+		stated, onNode, restarts := r.origin("").Workload, map[string]int{}, r.restarts
+		for _, set := range r.w.Sets {
+			restarts = restarts || len(set.OldPods()) > 0 && !set.Controller.Done()
+			for _, p := range set.Current.Pods {
 				onNode[p.Spec.NodeName]++
 			}
+			origin := r.origin(set.TemplatePath)
+			if sample := r.samples[set]; sample != nil && !slices.ContainsFunc(summary.Pods, func(p Pod) bool { return p.Origin == origin }) {
+				summary.Pods = append(summary.Pods, Pod{origin, sample})
+			}
 		}
+		delete(onNode, "")
 		for _, node := range slices.Sorted(maps.Keys(onNode)) {
-			summary.Placements = append(summary.Placements, report.Placement{Object: w.ref, Node: node, Pods: onNode[node]})
+			summary.Placements = append(summary.Placements, cause.Placement{Workload: stated, Node: node, Pods: onNode[node]})
 		}
-		summaries = append(summaries, summary)
+		if restarts && !slices.Contains(summary.Restarts, stated) {
+			summary.Restarts = append(summary.Restarts, stated)
+		}
 	}
-	return summaries
+	return summary
 }
 
-// Tight reports whether several workloads competed for the last room on the nodes.
+// Started reports whether the release has any workload so far.
+func (m *Manager) Started() bool {
+	return slices.ContainsFunc(m.runs, func(r *run) bool { return len(r.w.Sets) > 0 })
+}
+
+// Tight reports whether several pod sets competed for the last room on the nodes.
 func (m *Manager) Tight() bool {
-	placing := 0
-	for _, w := range m.workloads {
-		if slices.ContainsFunc(w.current.pods, func(p *pod) bool { return p.placed }) && w.kind != daemonSetKind {
+	placing, daemons := 0, false
+	for _, set := range setsOf(m.runs) {
+		if daemons = daemons || set.PerNode; !set.PerNode && slices.ContainsFunc(set.Current.Pods, func(p *workload.Pod) bool { return p.Placed }) {
 			placing++
 		}
 	}
-	return m.tight && (placing > 1 || placing == 1 && slices.ContainsFunc(m.workloads, func(w *workload) bool { return w.kind == daemonSetKind }))
+	return m.pods.tight && (placing > 1 || placing == 1 && daemons)
 }

@@ -4,14 +4,12 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
-	"github.com/berth-sh/berth/internal/rehearse/shim"
-	"github.com/berth-sh/berth/internal/report"
+	"github.com/berth-sh/berth/internal/cause"
 	"github.com/berth-sh/berth/internal/snapshot"
 )
 
@@ -109,52 +107,48 @@ func keysOf(items []corev1.KeyToPath) []string {
 	return keys
 }
 
-// missing gives one finding for each absent object or key, however often the pod names it.
-func (k Kubelet) missing(workload report.Object, namespace string, spec *corev1.PodSpec) []report.Finding {
-	var findings []report.Finding
+// missing gives one cause for each absent object or key, however often the pod names it.
+func (k Kubelet) missing(workload cause.Ref, spec *corev1.PodSpec) (causes []cause.Cause) {
 	for _, n := range needsOf(spec) {
-		f := k.judge(workload, namespace, n)
-		if f == nil {
+		c, absent := k.judge(workload, n)
+		if !absent {
 			continue
 		}
-		if i := slices.IndexFunc(findings, func(other report.Finding) bool { return other.Message == f.Message }); i >= 0 {
-			findings[i].Fields = append(findings[i].Fields, n.path)
+		if i := slices.IndexFunc(causes, func(other cause.Cause) bool { return other.Related == c.Related && other.Detail == c.Detail }); i >= 0 {
+			causes[i].Fields = append(causes[i].Fields, n.path)
 		} else {
-			findings = append(findings, *f)
+			causes = append(causes, c)
 		}
 	}
-	return findings
+	return causes
 }
 
-func (k Kubelet) judge(workload report.Object, namespace string, n need) *report.Finding {
-	object, named := k.API.Get(n.kind, namespace, n.name), n.kind.Kind+" "+n.name
-	f := &report.Finding{Severity: report.Error, Container: n.container, Fields: []string{n.path}}
-	switch {
-	case k.Refused != nil && k.Refused(n.kind, namespace, n.name), object == nil && n.key != "":
-		return nil
-	case object == nil && !k.API.Knows(n.kind, namespace):
-		gap := k.Snapshot.Gap(n.kind)
-		k.API.Skip(shim.Gap(gap.What, gap.Why))
-		return nil
+func (k Kubelet) judge(workload cause.Ref, n need) (c cause.Cause, absent bool) {
+	ref := cause.Ref{Kind: n.kind, Namespace: workload.Namespace, Name: n.name}
+	c = cause.Cause{Rule: cause.MissingObject, Related: ref, Container: n.container, Detail: n.key, Fields: []string{n.path}}
+	switch object := k.API.Get(ref.Kind, ref.Namespace, ref.Name); {
+	case k.Refused(ref), object == nil && (n.key != "" || !k.API.Needs(ref.Kind, ref.Namespace)):
+		return c, false
 	case object == nil:
-		f.Code, f.Message = "start/missing-object", fmt.Sprintf("%s needs %s, which does not exist", workload, named)
-		f.Help = fmt.Sprintf("create the %s in namespace %s first, or name one that exists", n.kind.Kind, namespace)
 	case n.key == "" || slices.Contains(dataKeys(object), n.key) || filledLater(object):
-		return nil
+		return c, false
 	default:
-		f.Code, f.Message = "start/missing-key", fmt.Sprintf("%s needs key %s of %s, which has no such key", workload, n.key, named)
-		f.Notes, f.Help = []string{"its keys: " + strings.Join(dataKeys(object), ", ")}, "add the key, or name one that it has"
+		c.Rule = cause.MissingKey{Keys: dataKeys(object)}
 	}
+	var note cause.Note
 	if n.pull {
-		f.Severity, f.Notes = report.Warning, append(f.Notes, "images are pulled without it, which works only if they need no credentials")
+		note.Topic = cause.ImageMayBePublic
 	} else if k.Maker != nil {
-		if maker, likely := k.Maker(Absence{workload, n.kind.Kind, n.name, n.afterInit}); likely {
-			f.Severity, f.Notes, f.Help = report.Note, append(f.Notes, "the chart lets "+maker+" write it, and the pods wait until then"), ""
-		} else if maker != "" {
-			f.Severity, f.Notes = report.Warning, append(f.Notes, maker+" may provide it; the pods wait until then")
-		}
+		note = k.Maker(Absence{workload, ref, n.afterInit})
 	}
-	return f
+	switch note.Topic {
+	case "":
+		return c, true
+	case cause.HookWritesIt:
+		c.Effect = cause.Informs
+		return c.With(note), true
+	}
+	return c.Doubted(cause.Doubt{Note: note}), true
 }
 
 func dataKeys(object *unstructured.Unstructured) []string {

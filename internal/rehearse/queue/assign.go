@@ -11,10 +11,9 @@ import (
 	quotas "k8s.io/apiserver/pkg/quota/v1"
 	resourcehelper "k8s.io/component-helpers/resource"
 
+	"github.com/berth-sh/berth/internal/cause"
 	"github.com/berth-sh/berth/internal/rehearse/apiserver"
-	"github.com/berth-sh/berth/internal/report"
 	"github.com/berth-sh/berth/internal/snapshot"
-	"github.com/berth-sh/berth/internal/wording"
 )
 
 // demand is what a pod set asks of the resources that share a flavor.
@@ -31,7 +30,7 @@ type assignment struct {
 	taken   amounts
 	unmet   *demand
 	// short is what each flavor that suits that demand lacks.
-	short []report.Shortfall
+	short []cause.Shortfall
 }
 
 func (k *Kueue) assign(w Workload, q *pool) (Decision, error) {
@@ -53,15 +52,11 @@ func (k *Kueue) assign(w Workload, q *pool) (Decision, error) {
 	case ever.unmet != nil:
 		return Decision{}, ever.refusal(q)
 	}
-	waits := report.Finding{
-		Code: "queue/waits", Severity: report.Warning, Notes: notesOn(now.short, "free"),
-		Message: fmt.Sprintf("%s waits in ClusterQueue %s until others finish, unless the queue lets it preempt them", w.Ref, q.Name),
-		Help:    "give Helm a --timeout that allows for the wait, or ask for less",
-	}
+	waits := cause.Cause{Rule: cause.QueueWaits, Effect: cause.Degrades, Related: q.ref(), Shortfalls: now.short, Transient: true}
 	if behindOthers {
-		waits.Notes = append(waits.Notes, fmt.Sprintf("the queue admits in strict order, and holds %s already", report.Count(q.Status.Pending, "workload")))
+		waits = waits.With(cause.Note{Topic: cause.QueuedBehind, Amount: quantityOf("", float64(q.Status.Pending))})
 	}
-	return Decision{Finding: &waits, Flavors: ever.flavors}, nil
+	return Decision{Cause: &waits, Flavors: ever.flavors}, nil
 }
 
 func (k *Kueue) demands(w Workload, q *pool) (demands []demand, _ error) {
@@ -92,12 +87,9 @@ func (k *Kueue) demands(w Workload, q *pool) (demands []demand, _ error) {
 // lacks is no certain refusal for the resources that Kueue's configuration often excludes or renames. No API shows that.
 func (q *pool) lacks(name corev1.ResourceName, set PodSet) error {
 	if name != corev1.ResourceCPU && name != corev1.ResourceMemory {
-		return fmt.Errorf("ClusterQueue %s admits them only if Kueue is configured to exclude or rename %s", q.Name, name)
+		return unknown(cause.QueueMayIgnoreResource, q.ref(), string(name))
 	}
-	return &never{report.Finding{
-		Code: "queue/never-admitted", Fields: set.fields(name), Help: "name another queue, or ask an admin to add the resource to this one",
-		Message: fmt.Sprintf("it asks for %s, which ClusterQueue %s does not cover", name, q.Name),
-	}}
+	return never(cause.Cause{Rule: cause.QueueLacksResource, Related: q.ref(), Detail: string(name), Fields: set.fields(name)})
 }
 
 // requests follows Kueue, in which a LimitRange's default request goes before a container's own limit.
@@ -115,10 +107,7 @@ func (k *Kueue) requests(namespace string, set PodSet) (corev1.ResourceList, err
 		c.Resources.Requests = overlay(c.Resources.Limits, defaults, c.Resources.Requests)
 		if within, above := quotas.LessThanOrEqual(c.Resources.Requests, c.Resources.Limits); !within {
 			name := slices.Min(above)
-			return nil, &never{report.Finding{
-				Code: "queue/never-admitted", Fields: set.fields(name), Help: "state a request beside the limit",
-				Message: fmt.Sprintf("it gives container %s the LimitRange's default request of %s, which is above its limit", c.Name, name),
-			}}
+			return nil, never(cause.Cause{Rule: cause.QueueDefaultAboveLimit, Container: c.Name, Detail: string(name), Fields: set.fields(name)})
 		}
 	}
 	if name := pod.Spec.RuntimeClassName; name != nil {
@@ -164,35 +153,17 @@ func (a *assignment) fits(q *pool, d demand, flavor string, used usage) bool {
 	for _, name := range slices.Sorted(maps.Keys(d.totals)) {
 		of := flavorResource{flavor, name}
 		if needed, room := a.taken[of]+d.totals[name], q.room(of, used); needed > max(room, 0) {
-			a.short = append(a.short, report.Shortfall{
-				Holder: fmt.Sprintf("ClusterQueue %s, flavor %s", q.Name, flavor), Resource: string(name), Needed: show(name, needed), Free: show(name, room),
-			})
+			a.short = append(a.short, cause.Shortfall{Holder: q.ref(), Flavor: flavor, Resource: name, Needed: quantityOf(name, needed), Free: quantityOf(name, room)})
 		}
 	}
 	return len(a.short) == before
 }
 
-func (a *assignment) refusal(q *pool) *never {
+func (a *assignment) refusal(q *pool) error {
 	if len(a.short) == 0 {
-		return &never{report.Finding{
-			Code: "queue/never-admitted", Fields: []string{a.unmet.TemplatePath + ".spec.nodeSelector", a.unmet.TemplatePath + ".spec.tolerations"},
-			Message: fmt.Sprintf("no flavor of ClusterQueue %s suits its node selector, affinity and tolerations", q.Name),
-			Help:    "choose nodes that a flavor stands for, and tolerate that flavor's taints",
-		}}
+		return never(cause.Cause{Rule: cause.QueueHasNoFlavor, Related: q.ref(), Fields: cause.Paths(a.unmet.TemplatePath, "spec.nodeSelector", "spec.tolerations")})
 	}
-	name := a.short[0].Resource
-	return &never{report.Finding{
-		Code: "queue/never-admitted", Fields: append(a.unmet.fields(corev1.ResourceName(name)), a.unmet.CountPath),
-		Message:    fmt.Sprintf("it asks for more %s than ClusterQueue %s can ever give", wording.Resources(name), q.Name),
-		Shortfalls: a.short, Notes: notesOn(a.short, "at most, with what it may borrow"), Help: "ask for less, or ask an admin for a larger queue",
-	}}
-}
-
-func notesOn(short []report.Shortfall, room string) (notes []string) {
-	for _, s := range short {
-		notes = append(notes, fmt.Sprintf("%s, %s: needs %s; %s %s", s.Holder, s.Resource, s.Needed, s.Free, room))
-	}
-	return notes
+	return never(cause.Cause{Rule: cause.QueueTooSmall, Related: q.ref(), Shortfalls: a.short, Fields: append(a.unmet.fields(a.short[0].Resource), a.unmet.CountPath)})
 }
 
 // fields are where the containers state a resource.

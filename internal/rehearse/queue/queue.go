@@ -15,9 +15,10 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
+	"github.com/berth-sh/berth/internal/cause"
 	"github.com/berth-sh/berth/internal/rehearse/apiserver"
-	"github.com/berth-sh/berth/internal/report"
 	"github.com/berth-sh/berth/internal/snapshot"
+	"github.com/berth-sh/berth/internal/workload"
 )
 
 const (
@@ -50,22 +51,22 @@ func NameOf(api *apiserver.Server, object metav1.Object) string {
 // Workload is the pods that Kueue admits together.
 type Workload struct {
 	Object  metav1.Object
-	Ref     report.Object
 	Queue   string
 	PodSets []PodSet
 }
 
 // PodSet is a number of like pods.
 type PodSet struct {
-	Template                *corev1.PodTemplateSpec
-	TemplatePath, CountPath string
-	Count                   int
+	workload.PodSet
+	Template *corev1.PodTemplateSpec
 }
 
-// Decision is Kueue's answer. Without a finding, the workload is admitted now.
+// Decision is Kueue's answer. With neither a cause nor a gap, the workload is admitted now.
 type Decision struct {
-	// Finding is a warning for a workload that waits, and an error for one that is never admitted.
-	Finding *report.Finding
+	// Cause fails if the workload is never admitted, and else says that it waits.
+	Cause *cause.Cause
+	// Gap has only the reason why Berth cannot tell.
+	Gap *cause.Gap
 	// Flavors are those of each pod set, unless the workload is never admitted.
 	Flavors [][]Flavor
 }
@@ -81,21 +82,27 @@ func New(api *apiserver.Server) *Kueue {
 	return &Kueue{api: api, reserved: map[string]amounts{}}
 }
 
+// Error lets a decision other than admission end the steps that lead to one.
+func (d *Decision) Error() string { return "not admitted" }
+
 // never is a cause that no wait ends.
-type never struct{ report.Finding }
+func never(c cause.Cause) error { return &Decision{Cause: &c} }
 
-func (n *never) Error() string { return n.Message }
+func unknown(reason cause.Reason, related cause.Ref, detail string) error {
+	return &Decision{Gap: &cause.Gap{Reason: reason, Related: related, Detail: detail}}
+}
 
-// Admit returns an error that says, for a report, what is beyond the model.
-func (k *Kueue) Admit(w Workload) (Decision, error) {
+func noModelOf(feature string) error { return unknown(cause.QueueNotModelled, cause.Ref{}, feature) }
+
+// Admit decides on a new workload.
+func (k *Kueue) Admit(w Workload) Decision {
 	decision, err := k.admit(w)
-	if refusal, refused := errors.AsType[*never](err); refused {
-		refusal.Severity, refusal.Message = report.Error, fmt.Sprintf("Kueue never admits %s, because %s", w.Ref, refusal.Message)
-		return Decision{Finding: &refusal.Finding}, nil
+	if ended, ok := errors.AsType[*Decision](err); ok {
+		return *ended
 	} else if err != nil {
-		return Decision{}, fmt.Errorf("they wait in queue %s, and %w", w.Queue, err)
+		return Decision{Gap: &cause.Gap{Reason: cause.QueueNotModelled, Detail: fmt.Sprintf("an object that it cannot read (%v)", err)}}
 	}
-	return decision, nil
+	return decision
 }
 
 func (k *Kueue) admit(w Workload) (Decision, error) {
@@ -113,8 +120,6 @@ func (k *Kueue) admit(w Workload) (Decision, error) {
 	}
 	return k.assign(w, q)
 }
-
-func noModelOf(what string) error { return fmt.Errorf("the check has no model of %s", what) }
 
 func (w Workload) understood() error {
 	if len(w.PodSets) > maxPodSets {
@@ -144,21 +149,16 @@ func get[T any](k *Kueue, kind schema.GroupKind, namespace, name, field string) 
 	if object := k.api.Get(kind, namespace, name); object != nil {
 		return snapshot.As[T](object)
 	}
+	missing := cause.Cause{Rule: cause.QueueMissing, Related: cause.Ref{Kind: kind, Namespace: namespace, Name: name}, Fields: []string{field}}
 	if !k.api.Knows(kind, namespace) {
-		return nil, fmt.Errorf("%s %s could not be read", kind.Kind, name)
+		return nil, unknown(cause.QueueUnread, missing.Related, "")
 	}
-	missing := &never{report.Finding{
-		Code: "queue/missing", Fields: []string{field}, Message: fmt.Sprintf("%s %s does not exist", kind.Kind, name),
-		Help: "name one that exists, or ask an admin for it",
-	}}
-	if others := k.api.List(kind, namespace); kind == snapshot.LocalQueue && len(others) > 0 {
-		var names []string
-		for _, other := range others {
-			names = append(names, other.GetName())
+	for _, other := range k.api.List(kind, namespace) {
+		if kind == snapshot.LocalQueue {
+			missing = missing.With(cause.Note{Topic: cause.OtherLocalQueue, Object: cause.RefTo(other)})
 		}
-		missing.Notes = []string{"the namespace has these LocalQueues: " + strings.Join(names, ", ")}
 	}
-	return nil, missing
+	return nil, never(missing)
 }
 
 type localQueue struct {
@@ -202,15 +202,12 @@ func (k *Kueue) checkNamespace(q *pool, name string) error {
 	}
 	namespace := apiserver.Get[corev1.Namespace](k.api, "", name)
 	if namespace == nil {
-		return fmt.Errorf("the labels of namespace %s could not be read", name)
+		return unknown(cause.QueueUnread, cause.Ref{Kind: snapshot.Namespace, Name: name}, "")
 	}
 	if selector.Matches(labels.Merge(namespace.Labels, labels.Set{corev1.LabelMetadataName: name})) {
 		return nil
 	}
-	return &never{report.Finding{
-		Code: "queue/never-admitted", Fields: []string{labelPath(Label)}, Help: "name another queue, or ask an admin to change its namespaceSelector",
-		Message: fmt.Sprintf("ClusterQueue %s does not serve namespace %s", q.Name, name),
-	}}
+	return never(cause.Cause{Rule: cause.QueueSkipsNamespace, Related: q.ref(), Detail: name, Fields: []string{labelPath(Label)}})
 }
 
 func (k *Kueue) readCohort(q *pool) error {
@@ -218,7 +215,7 @@ func (k *Kueue) readCohort(q *pool) error {
 		return nil
 	}
 	if !k.api.Knows(snapshot.ClusterQueue, "") || !k.api.Knows(snapshot.Cohort, "") {
-		return fmt.Errorf("the cohort of ClusterQueue %s could not be read", q.Name)
+		return unknown(cause.QueueUnread, cause.Ref{Kind: snapshot.Cohort, Name: q.cohort()}, "")
 	}
 	if slices.ContainsFunc(k.api.List(snapshot.Cohort, ""), func(cohort *unstructured.Unstructured) bool {
 		spec, _ := cohort.Object["spec"].(map[string]any)

@@ -9,6 +9,9 @@ import (
 	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/berth-sh/berth/internal/cause"
+	"github.com/berth-sh/berth/internal/snapshot"
 )
 
 // clusterQueue has the fields of both v1beta1 and v1beta2.
@@ -80,16 +83,15 @@ func amountOf(name corev1.ResourceName, quantity resource.Quantity) float64 {
 	return math.Ceil(quantity.AsApproximateFloat64())
 }
 
-func show(name corev1.ResourceName, amount float64) string {
+func quantityOf(name corev1.ResourceName, amount float64) resource.Quantity {
 	whole := int64(min(max(amount, 0), 1<<62))
-	switch name {
-	case corev1.ResourceCPU:
-		return resource.NewMilliQuantity(whole, resource.DecimalSI).String()
-	case corev1.ResourceMemory, corev1.ResourceEphemeralStorage:
-		return resource.NewQuantity(whole, resource.BinarySI).String()
+	if name == corev1.ResourceCPU {
+		return *resource.NewMilliQuantity(whole, resource.DecimalSI)
 	}
-	return resource.NewQuantity(whole, resource.DecimalSI).String()
+	return *resource.NewQuantity(whole, resource.DecimalSI)
 }
+
+func (q *clusterQueue) ref() cause.Ref { return cause.Ref{Kind: snapshot.ClusterQueue, Name: q.Name} }
 
 func (q *clusterQueue) cohort() string { return cmp.Or(q.Spec.CohortName, q.Spec.Cohort) }
 

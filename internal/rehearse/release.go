@@ -1,5 +1,5 @@
-// Package rehearse plays one deployment on a copy-on-write view of a snapshot: Helm applies, controllers
-// make pods, the API server admits them and the scheduler places them, until nothing moves. It does no I/O.
+// Package rehearse plays releases on a simulated cluster: an applier sends the objects, controllers make
+// pods, the API server admits them and the scheduler places them, until nothing moves. It does no I/O.
 package rehearse
 
 import (
@@ -7,17 +7,17 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
+	"github.com/berth-sh/berth/internal/cause"
 	"github.com/berth-sh/berth/internal/rehearse/controllers"
-	"github.com/berth-sh/berth/internal/report"
 	"github.com/berth-sh/berth/internal/snapshot"
 )
 
-// Deployment is a rendered release and the way in which it is applied. A rehearsal never changes it.
-type Deployment struct {
-	// Release is empty for plain manifests, which are applied as kubectl does: with no record,
-	// ownership or removal. Whether a release is installed or upgraded follows from the snapshot.
-	Release   string
-	Namespace string
+// Release is a rendered chart, or plain manifests, and the way in which they are applied. A rehearsal never changes it.
+type Release struct {
+	// Name is empty for plain manifests. Whether Helm installs or upgrades follows from the snapshot.
+	Name, Namespace string
+	// Applier is Helm if left nil.
+	Applier Applier
 	// CRDs are the contents of crds/. As a rule, only an install applies them.
 	CRDs []Object
 	// Hooks may be in any order, and for any event.
@@ -33,6 +33,12 @@ type Deployment struct {
 	Mutate func(Origin, *corev1.Pod) `json:"-"`
 }
 
+// Applier is a program that applies releases: Helm, Flux, Kubectl or ArgoCD.
+type Applier interface {
+	// prepare reads what it needs of the cluster once. What it returns may be played any number of times.
+	prepare(*snapshot.Snapshot, Release) func(*play)
+}
+
 // Object is one rendered document. Its namespace may be left out.
 type Object = snapshot.Declared
 
@@ -44,7 +50,7 @@ type Hook struct {
 	DeletePolicies []release.HookDeletePolicy
 }
 
-// Options are the flags of Helm that can change the outcome.
+// Options are the flags of Helm that can change the outcome. The other appliers take those that they have too.
 type Options struct {
 	// ServerSide is "true", "false", or else "auto": server-side on install, and as before on upgrade.
 	ServerSide      string
@@ -57,10 +63,6 @@ type Options struct {
 	// KeepClaims deploys as Berth's server does. It deletes a claim only once the release has come up, and never
 	// one that came with a failed revision. It removes the other objects that failed revisions left.
 	KeepClaims bool
-	// UpgradeCRDs applies crds/ on an upgrade too, which Flux can do and Helm cannot.
-	UpgradeCRDs bool
-	// NoWait says that nothing waits for the release, as with Flux's disableWait.
-	NoWait bool
 	// SkipValidation is --disable-openapi-validation.
 	SkipValidation bool
 	// MaxHistory is --history-max: 0 keeps every revision. Helm's command line passes 10.
@@ -74,28 +76,41 @@ func (o Options) RecordKind() string {
 	return map[string]string{"": "Secret", "secret": "Secret", "secrets": "Secret", "configmap": "ConfigMap", "configmaps": "ConfigMap"}[o.Driver]
 }
 
-// Result is what a rehearsal saw.
+// Result is what the rehearsal of one release saw.
 type Result struct {
-	// Findings carry Object, Fields, Shortfalls and Template.File, but no Values.
-	Findings   []report.Finding
-	Unchecked  []report.Unchecked
-	Quota      []report.QuotaUse
-	Placements []report.Placement
-	// Restarts are the workloads whose running pods are replaced.
-	Restarts []report.Object
-	// Removed are the objects that the deployment deletes.
-	Removed []report.Object
+	cause.Outcome
+	controllers.Summary
+	Quota []cause.QuotaUse
+	// Removed are the objects that the release deletes.
+	Removed []cause.Ref
 	// Claims are those that hold data already, and that the release goes on to state or to mount.
 	Claims []*unstructured.Unstructured
-	// Pods holds one pod for each workload that makes any, as its controller sends it, for dry runs.
-	Pods []Pod
 }
 
 // Pod is a pod that a workload would make.
-type Pod struct {
-	Origin
-	Pod *corev1.Pod
-}
+type Pod = controllers.Pod
 
 // Origin names one pod template.
 type Origin = controllers.Origin
+
+// rendered yields the objects and then the hooks.
+func (r Release) rendered(yield func(Object) bool) {
+	for _, object := range r.Objects {
+		if !yield(object) {
+			return
+		}
+	}
+	for _, hook := range r.Hooks {
+		if !yield(hook.Object) {
+			return
+		}
+	}
+}
+
+// manifests are the objects in some documents, with Lists unpacked.
+func manifests(documents ...Object) (objects []*unstructured.Unstructured) {
+	for _, document := range documents {
+		objects = append(objects, snapshot.Flatten(document.Unstructured)...)
+	}
+	return objects
+}

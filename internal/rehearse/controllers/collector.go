@@ -1,0 +1,85 @@
+package controllers
+
+import (
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/util/sets"
+
+	"github.com/berth-sh/berth/internal/cause"
+	"github.com/berth-sh/berth/internal/rehearse/apiserver"
+	"github.com/berth-sh/berth/internal/workload"
+)
+
+// collector is the garbage collector: it knows who controls what, and deletes along those lines.
+type collector struct {
+	m *Manager
+	// dependents holds the objects of a kind and namespace by their controller's kind and name,
+	// since hand-written snapshots have no UIDs to match. The controller of an orphan has neither.
+	dependents map[cause.Ref]map[cause.Ref][]*unstructured.Unstructured
+	// spared are not deleted, whatever asks for that.
+	spared sets.Set[cause.Ref]
+}
+
+// controlled returns the objects of a kind that an owner had before the release, and that still exist.
+func (c *collector) controlled(owner cause.Ref, kind schema.GroupKind) []*unstructured.Unstructured {
+	scope := cause.Ref{Kind: kind, Namespace: owner.Namespace}
+	if c.dependents[scope] == nil {
+		byOwner := map[cause.Ref][]*unstructured.Unstructured{}
+		for _, dependent := range c.m.Before.List(kind, owner.Namespace) {
+			controller := cause.Ref{Namespace: owner.Namespace}
+			if ref := metav1.GetControllerOfNoCopy(dependent); ref != nil {
+				controller.Kind, controller.Name = schema.FromAPIVersionAndKind(ref.APIVersion, ref.Kind).GroupKind(), ref.Name
+			}
+			byOwner[controller] = append(byOwner[controller], dependent)
+		}
+		c.dependents[scope] = byOwner
+	}
+	return c.surviving(slices.Clone(c.dependents[scope][owner]))
+}
+
+func (c *collector) surviving(objects []*unstructured.Unstructured) []*unstructured.Unstructured {
+	return slices.DeleteFunc(objects, func(object *unstructured.Unstructured) bool {
+		ref := cause.RefTo(object)
+		return c.m.API.Get(ref.Kind, ref.Namespace, ref.Name) == nil
+	})
+}
+
+func (c *collector) delete(ref cause.Ref) {
+	m := c.m
+	if r := m.find(ref); r != nil {
+		r.abandon()
+	}
+	if m.API.Get(ref.Kind, ref.Namespace, ref.Name) == nil || c.spared.Has(ref) {
+		return
+	}
+	switch kind := m.Kinds.Get(ref.Kind); {
+	case ref.Kind == workload.PodKind:
+		if pod := apiserver.Get[corev1.Pod](m.API, ref.Namespace, ref.Name); pod != nil {
+			m.Scheduler.Vacate(pod)
+		}
+	case ref.Kind == workload.ClaimKind:
+		delete(m.volumes.Claims, ref)
+	case kind != nil:
+		for _, dependent := range c.dependentsOf(ref, kind) {
+			c.delete(cause.RefTo(dependent))
+		}
+	}
+	m.API.Delete(ref.Kind, ref.Namespace, ref.Name)
+	m.retryEpoch++
+}
+
+func (c *collector) dependentsOf(owner cause.Ref, kind *workload.Kind) (dependents []*unstructured.Unstructured) {
+	if kind.PodLabel != "" {
+		return slices.DeleteFunc(c.m.Before.List(workload.PodKind, owner.Namespace), func(pod *unstructured.Unstructured) bool {
+			return pod.GetLabels()[kind.PodLabel] != owner.Name
+		})
+	}
+	for _, made := range slices.Concat([]schema.GroupKind{workload.PodKind}, kind.Makes, []schema.GroupKind{workload.ClaimKind}) {
+		dependents = append(dependents, c.controlled(owner, made)...)
+	}
+	return dependents
+}

@@ -1,0 +1,142 @@
+package rehearse
+
+import (
+	release "helm.sh/helm/v4/pkg/release/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"github.com/berth-sh/berth/internal/cause"
+	"github.com/berth-sh/berth/internal/rehearse/apiserver"
+	"github.com/berth-sh/berth/internal/snapshot"
+)
+
+const helmManager = "helm"
+
+// Helm follows Helm's install, upgrade and rollback actions, and then its --wait.
+type Helm struct{}
+
+func (Helm) prepare(snap *snapshot.Snapshot, r Release) func(*play) {
+	stored := readHistory(snap, r)
+	return func(p *play) { helm{p, stored}.apply(stored.installs() && !r.Options.SkipCRDs) }
+}
+
+// Flux is its helm-controller, which calls Helm's actions and can do more around them.
+type Flux struct {
+	// UpgradeCRDs applies crds/ on an upgrade too.
+	UpgradeCRDs bool
+	DisableWait bool
+}
+
+func (f Flux) prepare(snap *snapshot.Snapshot, r Release) func(*play) {
+	stored := readHistory(snap, r)
+	withCRDs := f.UpgradeCRDs
+	if stored.installs() {
+		withCRDs = !r.Options.SkipCRDs
+	}
+	return func(p *play) {
+		p.controllers.NoWait = f.DisableWait
+		helm{p, stored}.apply(withCRDs)
+	}
+}
+
+// helm is one of Helm's actions.
+type helm struct {
+	*play
+	history
+}
+
+func (h helm) apply(withCRDs bool) {
+	h.chooseEvents()
+	h.claims.survey(h.play, h.history)
+	h.checkHistory()
+	if withCRDs {
+		h.applyCRDs()
+	}
+	h.noteOperators()
+	// Helm resolves every kind before it applies anything, so a CRD among the templates comes too late.
+	objects := h.resolve(!withCRDs, h.Objects...)
+	h.report(apiserver.Duplicates(objects)...)
+	previous := h.previousObjects()
+	objects, adopts := h.checkOwnership(objects, previous)
+	if !h.checkNamespace() {
+		return
+	}
+	h.storeRecord()
+	h.warnOfInstallHooks()
+	createHook := func(hook *unstructured.Unstructured) apiserver.Result { return h.create(hook, h.serverSide(), false) }
+	h.runHooks(h.preEvents, createHook)
+	h.applyObjects(objects, previous, adopts)
+	h.removeDropped()
+	h.wait()
+	h.runHooks(h.postEvents, createHook)
+	h.finish()
+}
+
+func (h helm) chooseEvents() {
+	pre, post := release.HookPreUpgrade, release.HookPostUpgrade
+	switch {
+	case h.Options.NoHooks:
+		return
+	case h.RollbackTo > 0:
+		pre, post = release.HookPreRollback, release.HookPostRollback
+	case h.installs():
+		pre, post = release.HookPreInstall, release.HookPostInstall
+	}
+	h.preEvents, h.postEvents = []release.HookEvent{pre}, []release.HookEvent{post}
+}
+
+func (h helm) serverSide() bool {
+	if h.Options.ServerSide == "true" || h.Options.ServerSide == "false" {
+		return h.Options.ServerSide == "true"
+	}
+	return h.installs() || h.method == string(release.ApplyMethodServerSideApply)
+}
+
+func (h helm) applyCRDs() {
+	for _, crd := range h.resolve(false, h.CRDs...) {
+		if h.serverSide() || h.live(crd) == nil {
+			h.write(crd, false, func(crd *unstructured.Unstructured) apiserver.Result {
+				return h.create(crd, h.serverSide(), h.Options.ForceConflicts)
+			})
+		}
+	}
+}
+
+func (h helm) applyObjects(objects []*unstructured.Unstructured, previous map[cause.Ref]*unstructured.Unstructured, adopts bool) {
+	updates := !h.installs() || adopts
+	if updates && h.Options.ForceReplace && (h.serverSide() || h.Options.ForceConflicts) {
+		h.report(cause.Cause{Rule: cause.ForceReplaceConflicts})
+	}
+	for _, object := range objects {
+		h.write(object, false, func(object *unstructured.Unstructured) apiserver.Result {
+			if updates {
+				return h.update(h.Stamped(object), previous[cause.RefTo(object)])
+			}
+			return h.create(h.Stamped(object), h.serverSide(), false)
+		})
+	}
+}
+
+// update takes the object as the base revision had it, or nil.
+func (h helm) update(object, previous *unstructured.Unstructured) apiserver.Result {
+	if h.outlined {
+		previous = nil
+	}
+	switch {
+	case h.serverSide():
+		wasClientSide := h.base == nil || h.base.ApplyMethod != "ssa" || h.RollbackTo > 0
+		options := apiserver.ApplyOptions{Manager: helmManager, Force: h.Options.ForceConflicts, UpgradeClientSide: wasClientSide}
+		if previous != nil {
+			options.Previous = h.Stamped(previous)
+		}
+		return h.api.Apply(object, options)
+	case h.Options.ForceReplace:
+		return h.api.Replace(object)
+	case previous == nil:
+		// Helm compares an adopted object with itself, and so removes nothing from it.
+		previous = object
+	}
+	if h.outlined && h.live(object) != nil {
+		h.api.Skip(cause.Gap{Part: cause.RemovedFields, Reason: cause.NoStoredManifest})
+	}
+	return h.api.Patch(previous, object)
+}

@@ -1,0 +1,100 @@
+package rehearse
+
+import (
+	"context"
+	"slices"
+
+	"github.com/berth-sh/berth/internal/cause"
+	"github.com/berth-sh/berth/internal/rehearse/controllers"
+	"github.com/berth-sh/berth/internal/rehearse/scheduler"
+	"github.com/berth-sh/berth/internal/workload"
+)
+
+// rehearsal is a release before a world. It can be played any number of times, each on a fork of its own.
+type rehearsal struct {
+	ctx     context.Context
+	world   World
+	release Release
+	apply   func(*play)
+}
+
+func (r rehearsal) play(order controllers.Order) (*play, error) {
+	p := r.begin(order)
+	r.apply(p)
+	return p, p.controllers.Err()
+}
+
+// run plays the likeliest course, and then others to see whether the order of events matters.
+func (r rehearsal) run() (World, *Result, error) {
+	likeliest, err := r.play(controllers.Order{})
+	if err == nil && len(likeliest.outcome.Raced) > 0 {
+		err = r.doubtRaces(&likeliest.outcome)
+	} else if err == nil && likeliest.controllers.Tight() && len(cause.Failures(likeliest.outcome.Causes)) == 0 {
+		err = r.warnIfLucky(&likeliest.outcome)
+	}
+	if err != nil {
+		return r.world, nil, err
+	}
+	return likeliest.world, likeliest.result(), nil
+}
+
+// otherOrders are courses that a real cluster could take, from the likelier to the less likely.
+// The first two change who gets the quota; the rest only change placements.
+var otherOrders = []controllers.Order{
+	{Order: workload.Order{Patient: true}},
+	{Order: workload.Order{Patient: true, Reverse: true}},
+	{Scoring: scheduler.MostAllocated, LargestFirst: true},
+	{LargestFirst: true},
+	{Scoring: scheduler.MostAllocated, Order: reverse},
+	{Scoring: scheduler.Arbitrary},
+	{Scoring: scheduler.Arbitrary + 1, Order: reverse},
+}
+
+var reverse = workload.Order{Reverse: true}
+
+// doubtRaces casts doubt on whatever only the order of events decides.
+func (r rehearsal) doubtRaces(likeliest *controllers.Outcome) error {
+	orders := otherOrders
+	if !slices.ContainsFunc(likeliest.Raced, func(c cause.Cause) bool { return c.InStage("schedule") }) {
+		orders = orders[:2]
+	}
+	certain := without(cause.Failures(likeliest.Causes), likeliest.Raced)
+	for _, order := range orders {
+		other, err := r.play(order)
+		if err != nil {
+			return err
+		}
+		if len(without(cause.Failures(other.outcome.Causes), certain)) > 0 {
+			continue
+		}
+		for i, c := range likeliest.Causes {
+			if c.Fails() && among(likeliest.Raced, c) {
+				likeliest.Causes[i] = raced(c)
+			}
+		}
+		break
+	}
+	return nil
+}
+
+// warnIfLucky tries the opposite order on a release that only just fits.
+func (r rehearsal) warnIfLucky(likeliest *controllers.Outcome) error {
+	other, err := r.play(controllers.Order{Order: reverse})
+	for _, c := range other.outcome.Raced {
+		likeliest.Causes = append(likeliest.Causes, raced(c))
+	}
+	return err
+}
+
+func raced(c cause.Cause) cause.Cause {
+	c.Rule = cause.Race{Because: c.Rule}
+	return c.Doubted(cause.Doubt{})
+}
+
+func without(causes, others []cause.Cause) []cause.Cause {
+	return slices.DeleteFunc(causes, func(c cause.Cause) bool { return among(others, c) })
+}
+
+func among(causes []cause.Cause, c cause.Cause) bool {
+	return slices.ContainsFunc(causes, func(other cause.Cause) bool { return other.Code() == c.Code() && other.Object == c.Object })
+}
