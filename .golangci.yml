@@ -18,15 +18,18 @@ linters:
       rules:
         vocabulary:
           list-mode: lax
-          files: ["**/internal/{fault,helmhistory,kube,limits,memory,report,snapshot,textfile,values,volume,worker}/**", "!$test", "!**/*test/**"]
+          files: ["**/internal/{cause,fault,helmhistory,kube,limits,memory,report,snapshot,textfile,values,volume,wording,worker}/**", "!$test", "!**/*test/**"]
           allow:
+            - github.com/berth-sh/berth/internal/cause
             - github.com/berth-sh/berth/internal/fault
             - github.com/berth-sh/berth/internal/helmhistory
             - github.com/berth-sh/berth/internal/kube
             - github.com/berth-sh/berth/internal/report
             - github.com/berth-sh/berth/internal/textfile
             - github.com/berth-sh/berth/internal/values
+            - github.com/berth-sh/berth/internal/volume
             - github.com/berth-sh/berth/internal/worker
+            - github.com/berth-sh/berth/internal/workload
           deny:
             - {pkg: github.com/berth-sh/berth/internal/, desc: a check needs no server and no database}
         foundation:
@@ -42,10 +45,19 @@ linters:
             - github.com/berth-sh/berth/internal/secret
           deny:
             - {pkg: github.com/berth-sh/berth/internal/, desc: imports go downwards only}
+        workloads:
+          list-mode: lax
+          files: ["**/internal/workload/**", "!$test"]
+          allow:
+            - github.com/berth-sh/berth/internal/cause
+            - github.com/berth-sh/berth/internal/workload
+          deny:
+            - {pkg: github.com/berth-sh/berth/internal/, desc: a model sees the rehearsal only through workload.Cluster}
         rehearsal:
           list-mode: lax
           files: ["**/internal/{capacity,rehearse}/**", "!$test", "!**/*test/**"]
           allow:
+            - github.com/berth-sh/berth/internal/cause
             - github.com/berth-sh/berth/internal/grant
             - github.com/berth-sh/berth/internal/helmhistory
             - github.com/berth-sh/berth/internal/limits
@@ -53,13 +65,22 @@ linters:
             - github.com/berth-sh/berth/internal/report
             - github.com/berth-sh/berth/internal/snapshot
             - github.com/berth-sh/berth/internal/volume
+            - github.com/berth-sh/berth/internal/wording
+            - github.com/berth-sh/berth/internal/workload
           deny:
             - {pkg: github.com/berth-sh/berth/internal/, desc: imports go downwards only}
             - {pkg: os$, desc: a rehearsal does no I/O}
+        causes:
+          list-mode: lax
+          files: ["**/internal/rehearse/**", "!$test"]
+          deny:
+            - {pkg: github.com/berth-sh/berth/internal/report, desc: a rehearsal returns causes}
+            - {pkg: github.com/berth-sh/berth/internal/wording, desc: a rehearsal returns causes}
         checks:
           list-mode: lax
           files: ["**/internal/{check,diagnose,gitops,helmflags,render}/**", "!$test", "!**/*test/**"]
           allow:
+            - github.com/berth-sh/berth/internal/cause
             - github.com/berth-sh/berth/internal/check
             - github.com/berth-sh/berth/internal/fault
             - github.com/berth-sh/berth/internal/grant
@@ -73,7 +94,9 @@ linters:
             - github.com/berth-sh/berth/internal/textfile
             - github.com/berth-sh/berth/internal/values
             - github.com/berth-sh/berth/internal/volume
+            - github.com/berth-sh/berth/internal/wording
             - github.com/berth-sh/berth/internal/worker
+            - github.com/berth-sh/berth/internal/workload
           deny:
             - {pkg: github.com/berth-sh/berth/internal/, desc: a check needs no server and no database}
         platform:
