@@ -1,9 +1,3 @@
-// Package berth tells whether a Helm release will run on a cluster, why not, and which change of
-// values makes it run. It gives the same report as `berth check`, and changes nothing in the cluster.
-//
-// A chart is an untrusted program, so Check renders it in a child process with limits on time and
-// memory. That child is your own program started again; this package takes it over while it is
-// initialised, before main runs.
 package berth
 
 import (
