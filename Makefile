@@ -3,7 +3,7 @@ export PATH := $(CURDIR)/.tools/bin:$(PATH)
 # Without Go's plugin package, which nothing uses, programs link faster and are a quarter smaller.
 export GOFLAGS += -tags=kustomize_disable_go_plugin_support
 
-.PHONY: build demo test test-go test-web lint lint-go lint-web console docs bench dist
+.PHONY: build demo test test-quick test-go test-web lint lint-go lint-web console docs bench dist
 
 build: ## Build bin/berth and bin/berth-sandbox
 	@echo "Building berth and berth-sandbox. The first build compiles Kubernetes, and takes some minutes."
@@ -13,6 +13,10 @@ demo: build ## Start a server and a sandbox, with a workspace ready to deploy in
 	@exec bin/berth-sandbox demo
 
 test: test-go test-web ## Install what the tests need, and run them all
+
+# Only the packages of a check: each further test program takes seconds to link.
+test-quick: ## Test the check in under a minute, with no cluster, database server or browser
+	go test -vet=off -short $(foreach p,check rehearse workload wording render/lint values snapshot textfile helmhistory report,./internal/$(p)/...)
 
 # go vet is part of lint; here it would only compile everything a second time.
 test-go: build

@@ -60,6 +60,9 @@ func drawBounds(random *rand.Rand) string {
 
 // The search must end of its own accord, and not at its deadline. What it offers must hold.
 func TestTheSearchEndsOnContradictoryBounds(t *testing.T) {
+	if testing.Short() {
+		t.Skip("takes seconds")
+	}
 	t.Parallel()
 	random, fixed, hopeless := rand.New(rand.NewPCG(3, 4)), 0, 0
 	for range 40 {

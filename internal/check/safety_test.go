@@ -56,6 +56,9 @@ spec: {hard: {requests.cpu: %d, requests.nvidia.com/gpu: %d, pods: %d, requests.
 
 // TestNoFixGivesUpWhatMatters offers the search misplaced keys that would remove each thing, under random quotas.
 func TestNoFixGivesUpWhatMatters(t *testing.T) {
+	if testing.Short() {
+		t.Skip("takes seconds")
+	}
 	random, offered := rand.New(rand.NewPCG(1, 2)), 0
 	baits := []string{"gpus: 0", "replicas: 0", "persistent: false", "servr: {enabled: false}", "servr: {cpu: 1, privileged: true}", "dsk: {persistent: false}"}
 	for i := range 4 * len(baits) {

@@ -46,6 +46,7 @@ func SQLiteFile(t testing.TB) string { return filepath.Join(t.TempDir(), "berth.
 // Without that variable it starts a server for this test, which takes a second or two.
 func PostgresURL(t testing.TB) string {
 	t.Helper()
+	skipIfShort(t)
 	server := os.Getenv("BERTH_TEST_POSTGRES")
 	if server == "" {
 		return StartPostgres(t).URL
@@ -59,6 +60,13 @@ func PostgresURL(t testing.TB) string {
 	t.Cleanup(func() { execute(t, server, "DROP DATABASE "+name+" WITH (FORCE)") })
 	location.Path = name
 	return location.String()
+}
+
+func skipIfShort(t testing.TB) {
+	t.Helper()
+	if testing.Short() {
+		t.Skip("needs a database server")
+	}
 }
 
 func execute(t testing.TB, server, statement string) {

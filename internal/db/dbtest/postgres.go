@@ -22,6 +22,7 @@ type Postgres struct {
 // StartPostgres starts a server and stops it when the test ends.
 func StartPostgres(t testing.TB) *Postgres {
 	t.Helper()
+	skipIfShort(t)
 	// The test's own folder is closed to the unprivileged user that PostgreSQL runs as.
 	dir, err := os.MkdirTemp("", "berth-postgres")
 	if err != nil {

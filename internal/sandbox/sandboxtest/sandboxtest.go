@@ -34,6 +34,7 @@ type Cluster struct {
 // and leave the nodes alone.
 func Shared(t testing.TB) *Cluster {
 	t.Helper()
+	skipIfShort(t)
 	info, err := sharedInfo()
 	if err != nil {
 		t.Fatalf("get a sandbox: %v", err)
@@ -77,6 +78,7 @@ type PrivateCluster struct {
 // use it only to change nodes or to cause outages. Dir and Program may be left empty.
 func Private(t testing.TB, options sandbox.Options) *PrivateCluster {
 	t.Helper()
+	skipIfShort(t)
 	if options.Dir == "" {
 		options.Dir = t.TempDir()
 	}
@@ -144,6 +146,13 @@ func connect(t testing.TB, info sandbox.Info) *Cluster {
 	clients, err := kube.NewClients(config)
 	must(t, err)
 	return &Cluster{Info: info, Config: config, Client: clients.Clientset, Dynamic: clients.Dynamic}
+}
+
+func skipIfShort(t testing.TB) {
+	t.Helper()
+	if testing.Short() {
+		t.Skip("needs a cluster")
+	}
 }
 
 func must(t testing.TB, err error) {
