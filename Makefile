@@ -16,7 +16,7 @@ test: test-go test-web ## Install what the tests need, and run them all
 
 # Only the packages of a check: each further test program takes seconds to link.
 test-quick: ## Test the check in under a minute, with no cluster, database server or browser
-	go test -vet=off -short $(foreach p,check rehearse workload wording render/lint values snapshot textfile helmhistory report,./internal/$(p)/...)
+	go test -vet=off -short $(foreach p,check rehearse workload wording values,./internal/$(p)/...)
 
 # go vet is part of lint; here it would only compile everything a second time.
 test-go: build
