@@ -43,7 +43,7 @@ func (c *checker) lookup(ctx context.Context, apiVersion, kind, namespace, name 
 	if network := (net.Error)(nil); errors.As(answer.err, &network) || overloaded(answer.err) {
 		c.lookups.failure = answer.err
 	}
-	wanted := cause.Ref{Kind: schema.FromAPIVersionAndKind(apiVersion, kind).GroupKind(), Name: name}
+	wanted := cause.Ref{Kind: schema.FromAPIVersionAndKind(apiVersion, kind).GroupKind(), Namespace: namespace, Name: name}
 	if answer.err == nil && !answer.known {
 		gap := c.snapshot.Unread(wanted.Kind)
 		gap.Part, gap.Object = cause.ChartLookup, wanted
