@@ -9,6 +9,8 @@ import (
 	"slices"
 	"strings"
 
+	"k8s.io/apimachinery/pkg/runtime/schema"
+
 	"go.yaml.in/yaml/v3"
 	"helm.sh/helm/v4/pkg/strvals"
 
@@ -58,7 +60,7 @@ type argoHelm struct {
 // Application reads the file's Argo CD Application, or the one of that name. One with no destination goes to the given namespace.
 func (f *File) Application(name, namespace string) (*Release, error) {
 	var app application
-	if err := f.only("Application", name, &app); err != nil {
+	if err := f.only(schema.GroupKind{Group: "argoproj.io", Kind: "Application"}, name, &app); err != nil {
 		return nil, err
 	}
 	sources := app.Spec.Sources

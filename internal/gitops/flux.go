@@ -69,7 +69,7 @@ func convert(content, into any) error {
 // HelmRelease reads the file's Flux HelmRelease, or the one of that name. One that names no namespace is in the given one.
 func (f *File) HelmRelease(name, namespace string) (*Release, error) {
 	h := &helmRelease{file: f}
-	if err := f.only(helmv2.HelmReleaseKind, name, h); err != nil {
+	if err := f.only(helmv2.GroupVersion.WithKind(helmv2.HelmReleaseKind).GroupKind(), name, h); err != nil {
 		return nil, err
 	}
 	h.Namespace = cmp.Or(h.Namespace, namespace)

@@ -43,6 +43,13 @@ func mustRead(t *testing.T, text string) *gitops.Release {
 
 func noChartFile(string) ([]byte, error) { return nil, fs.ErrNotExist }
 
+func TestANamesakeInAnotherGroupIsPassedOver(t *testing.T) {
+	release := mustRead(t, argo+"  source: {path: charts/app}\n---\napiVersion: app.k8s.io/v1beta1\nkind: Application\nmetadata: {name: other}")
+	if release.Name != "app" {
+		t.Errorf("got %+v", release)
+	}
+}
+
 func TestCharts(t *testing.T) {
 	const (
 		fromRepository = flux + "  chart: {spec: {chart: app, version: 1.10, sourceRef: {kind: HelmRepository, name: s}}}\n---\nkind: HelmRepository\nmetadata: {name: s}\n"

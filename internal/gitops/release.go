@@ -10,6 +10,7 @@ import (
 
 	"go.yaml.in/yaml/v3"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/berth-sh/berth/internal/rehearse"
 	"github.com/berth-sh/berth/internal/report"
@@ -98,25 +99,31 @@ func (f *File) readFromCheckout(name string) ([]byte, error) {
 }
 
 type header struct {
-	Kind     string
-	Metadata struct{ Name, Namespace string }
+	APIVersion string `yaml:"apiVersion"`
+	Kind       string
+	Metadata   struct{ Name, Namespace string }
+}
+
+// is takes the word of a document that leaves out its apiVersion.
+func (h header) is(kind schema.GroupKind) bool {
+	return h.Kind == kind.Kind && (h.APIVersion == "" || schema.FromAPIVersionAndKind(h.APIVersion, h.Kind).Group == kind.Group)
 }
 
 // only decodes the one object of a kind, or the one of that name, into out.
-func (f *File) only(kind, name string, out any) error {
+func (f *File) only(kind schema.GroupKind, name string, out any) error {
 	var found []*yaml.Node
 	var names []string
 	for _, document := range f.documents {
 		var h header
-		if document.Decode(&h) == nil && h.Kind == kind && (name == "" || name == h.Metadata.Name) {
+		if document.Decode(&h) == nil && h.is(kind) && (name == "" || name == h.Metadata.Name) {
 			found, names = append(found, document), append(names, h.Metadata.Name)
 		}
 	}
 	switch {
 	case len(found) == 0:
-		return fmt.Errorf("%s holds no %s", f.Name, strings.TrimSpace(kind+" "+name))
+		return fmt.Errorf("%s holds no %s", f.Name, strings.TrimSpace(kind.Kind+" "+name))
 	case len(found) > 1:
-		return fmt.Errorf("%s holds more than one %s: name one of %s", f.Name, kind, strings.Join(names, ", "))
+		return fmt.Errorf("%s holds more than one %s: name one of %s", f.Name, kind.Kind, strings.Join(names, ", "))
 	}
 	if err := found[0].Decode(out); err != nil {
 		return fmt.Errorf("%s: %w", f.Name, err)
@@ -128,7 +135,7 @@ func (f *File) only(kind, name string, out any) error {
 func (f *File) find(ctx context.Context, cluster snapshot.Source, apiVersion, kind, namespace, name string) (object *unstructured.Unstructured, known bool, err error) {
 	for _, document := range f.documents {
 		var h header
-		if document.Decode(&h) == nil && h.Kind == kind && h.Metadata.Name == name && (h.Metadata.Namespace == "" || h.Metadata.Namespace == namespace) {
+		if document.Decode(&h) == nil && h.is(schema.FromAPIVersionAndKind(apiVersion, kind).GroupKind()) && h.Metadata.Name == name && (h.Metadata.Namespace == "" || h.Metadata.Namespace == namespace) {
 			object = &unstructured.Unstructured{}
 			return object, true, document.Decode(&object.Object)
 		}
