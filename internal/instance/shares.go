@@ -54,27 +54,30 @@ func readOccupants(ctx context.Context, place home) (o occupants, err error) {
 	if err != nil {
 		return o, err
 	}
-	group, ctx := errgroup.WithContext(ctx)
+	var group errgroup.Group
 	group.Go(func() (err error) {
-		if o.pods, err = client.CoreV1().Pods(place.Namespace).List(ctx, metav1.ListOptions{}); err == nil {
-			o.owners, err = readOwners(ctx, client, o.pods.Items)
-		}
+		o.pods, err = client.CoreV1().Pods(place.Namespace).List(ctx, metav1.ListOptions{})
 		return err
 	})
 	group.Go(func() (err error) {
 		o.claims, err = client.CoreV1().PersistentVolumeClaims(place.Namespace).List(ctx, metav1.ListOptions{})
 		return err
 	})
-	err = group.Wait()
+	if err = group.Wait(); err == nil {
+		o.owners, err = o.readOwners(ctx, client)
+	}
 	return o, err
 }
 
-// readOwners lists the kinds of workload that control the pods, at any remove. An operator's kind may be out of the tenant's reach.
-func readOwners(ctx context.Context, client *kube.Clients, pods []corev1.Pod) (map[types.UID]metav1.Object, error) {
+// readOwners lists the kinds of workload that control the pods and claims, at any remove. An operator's kind may be out of the tenant's reach.
+func (o occupants) readOwners(ctx context.Context, client *kube.Clients) (map[types.UID]metav1.Object, error) {
 	owners, listed := map[types.UID]metav1.Object{}, sets.New[*workload.Kind](nil)
 	var dependents []metav1.Object
-	for i := range pods {
-		dependents = append(dependents, &pods[i])
+	for _, pod := range o.pods.Items {
+		dependents = append(dependents, &pod)
+	}
+	for _, claim := range o.claims.Items {
+		dependents = append(dependents, &claim)
 	}
 	for i := 0; i < len(dependents); i++ {
 		controller := cmp.Or(metav1.GetControllerOfNoCopy(dependents[i]), &metav1.OwnerReference{})
