@@ -2,6 +2,7 @@ package cause
 
 import (
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/resource"
 
 	"github.com/berth-sh/berth/internal/report"
 )
@@ -16,9 +17,8 @@ const (
 	// These two have the Namespace as Related.
 	ReleaseNamespaceMissing     Simple = "reference/missing-namespace/release"
 	ReleaseNamespaceTerminating Simple = "reference/namespace-terminating/release"
-	// ReleaseUnreadable has the decoder's reply in Detail, and TooLargeForKubectl the size in KiB.
-	ReleaseUnreadable  Simple = "upgrade/release-state"
-	TooLargeForKubectl Simple = "api/too-large-for-kubectl"
+	// ReleaseUnreadable has the decoder's reply in Detail.
+	ReleaseUnreadable Simple = "upgrade/release-state"
 	// ReleaseTooLarge has one Shortfall, of ReleaseSize.
 	ReleaseTooLarge Simple = "api/release-too-large"
 )
@@ -36,6 +36,9 @@ type ReleaseState struct {
 // StoredKindUnserved has the stored object as Related, and its apiVersion in Detail.
 type StoredKindUnserved struct{ Revision int }
 
+// TooLargeForKubectl is an object whose copy does not fit into the annotation of a client-side apply.
+type TooLargeForKubectl struct{ Size resource.Quantity }
+
 // CustomResources are those of a release whose operators Berth has no model of.
 type CustomResources struct{ Objects []Ref }
 
@@ -43,6 +46,7 @@ type CustomResources struct{ Objects []Ref }
 type OwnExtensions struct{ Objects []Ref }
 
 func (StoredKindUnserved) Code() report.Code { return "upgrade/stored-kind" }
+func (TooLargeForKubectl) Code() report.Code { return "api/too-large-for-kubectl" }
 func (CustomResources) Code() report.Code    { return "api/operator" }
 func (OwnExtensions) Code() report.Code      { return "api/own-extension" }
 
@@ -63,6 +67,7 @@ const (
 	HoldsARevision     Topic = "holds-a-revision"
 	HistoryCouldShrink Topic = "history-could-shrink"
 
+	MayBeAppliedOtherwise Topic = "may-be-applied-otherwise"
 	OnlyIfWithheldStays   Topic = "only-if-withheld-stays"
 	OnlyIfWithheldChanges Topic = "only-if-withheld-changes"
 	RestsOnWithheld       Topic = "rests-on-withheld"

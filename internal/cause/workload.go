@@ -17,13 +17,13 @@ const (
 	TooManyForNodes Simple = "schedule/resources/count"
 )
 
-// Detail names the pod, the taint, the gate, the scheduler or the node.
+// Each has a name in Detail.
 const (
-	UnreadyPod            Simple = "upgrade/unready-pod"
-	NoDaemonNodeTolerated Simple = "schedule/no-daemon/taint"
-	SchedulingGated       Simple = "schedule/gated"
-	OtherScheduler        Simple = "schedule/other-scheduler"
-	NamedNodeMissing      Simple = "schedule/no-node/named"
+	UnreadyPod            Simple = "upgrade/unready-pod"      // The pod's.
+	NoDaemonNodeTolerated Simple = "schedule/no-daemon/taint" // The taint's.
+	SchedulingGated       Simple = "schedule/gated"           // The gate's.
+	OtherScheduler        Simple = "schedule/other-scheduler" // The scheduler's.
+	NamedNodeMissing      Simple = "schedule/no-node/named"   // The node's.
 )
 
 // NodesHeldByOldPods is a new pod that would get a node once the workload's old ones were gone.
@@ -49,11 +49,12 @@ const (
 	// DaemonsPending has how many cannot start as Amount, and how many there are in Detail.
 	DaemonsPending Topic = "daemons-pending"
 	// AutoscalerRaises has the autoscaler as Object, and its minimum as Amount.
-	AutoscalerRaises Topic = "autoscaler-raises"
-	AfterTheRelease  Topic = "after-the-release"
-	MayNotBeAwaited  Topic = "may-not-be-awaited"
-	RoomByResume     Topic = "room-by-resume"
-	ThereByResume    Topic = "there-by-resume"
+	AutoscalerRaises   Topic = "autoscaler-raises"
+	RunsInAnotherOrder Topic = "runs-in-another-order"
+	AfterTheRelease    Topic = "after-the-release"
+	MayNotBeAwaited    Topic = "may-not-be-awaited"
+	RoomByResume       Topic = "room-by-resume"
+	ThereByResume      Topic = "there-by-resume"
 )
 
 // Object is the workload.

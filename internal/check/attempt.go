@@ -41,7 +41,7 @@ func (c *checker) newAttempt() *attempt {
 		rehearsed: &rehearse.Result{},
 		cited:     map[int][]report.Value{},
 	}
-	if c.managedByHelm() {
+	if c.Applier.KeepsHistory() {
 		a.release.Name = c.Release
 	}
 	return a
@@ -74,7 +74,7 @@ func (c *checker) renderRequest(stack values.Stack) render.Request {
 		Values: stack, KubeVersion: c.snapshot.Version, APIVersions: c.apiVersions,
 		PostRender: c.PostRender, SkipSchema: c.SkipSchema, SkipCRDs: c.Options.SkipCRDs, EnableDNS: c.EnableDNS,
 	}
-	if c.managedByHelm() {
+	if c.Applier.KeepsHistory() {
 		request.Lookup = c.lookup
 	}
 	return request

@@ -3,6 +3,7 @@
 package check
 
 import (
+	"cmp"
 	"context"
 	"time"
 
@@ -116,9 +117,10 @@ func Run(ctx context.Context, request Request) (*Result, error) {
 
 func newChecker(ctx context.Context, request Request) (*checker, error) {
 	c := &checker{Request: request, unreadValues: cause.FromUnchecked(request.Unread...), lookups: lookups{answers: map[[4]string]lookup{}}}
-	if c.Applier == nil && c.Manifests != nil {
-		c.Applier = rehearse.ApplierOf(c.Manifests)
+	if c.Manifests != nil {
+		c.Applier = cmp.Or(c.Applier, rehearse.ApplierOf(c.Manifests))
 	}
+	c.Applier = cmp.Or[rehearse.Applier](c.Applier, rehearse.Helm{})
 	read, err := c.Cluster.Read(ctx, c.Namespace)
 	if err != nil {
 		return nil, err

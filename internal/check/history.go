@@ -38,11 +38,9 @@ func (h history) hooks() (objects []rehearse.Object) {
 	return objects
 }
 
-func (c *checker) managedByHelm() bool { return c.Manifests == nil && c.Applier != (rehearse.ArgoCD{}) }
-
 func (c *checker) readHistory() error {
 	revisions := c.snapshot.History(c.Namespace, c.Release)
-	if !c.managedByHelm() || len(revisions) == 0 || c.RollbackTo == 0 && !revisions.Installed() {
+	if !c.Applier.KeepsHistory() || len(revisions) == 0 || c.RollbackTo == 0 && !revisions.Installed() {
 		return nil
 	}
 	from := revisions.Base()

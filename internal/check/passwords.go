@@ -70,15 +70,10 @@ func (p passwords) wasOwn(claim *unstructured.Unstructured) bool {
 
 // applied are the objects, and the hooks that run this time and then stay.
 func (p passwords) applied() []rehearse.Object {
-	events := sets.New(release.HookPreUpgrade, release.HookPostUpgrade)
-	if p.RollbackTo > 0 {
-		events = sets.New(release.HookPreRollback, release.HookPostRollback)
-	} else if p.history.running == nil {
-		events = sets.New(release.HookPreInstall, release.HookPostInstall)
-	}
+	events := p.release.HookEvents(p.history.running != nil)
 	objects := slices.Clone(p.release.Objects)
 	for _, hook := range p.release.Hooks {
-		if !p.Options.NoHooks && events.HasAny(hook.Events...) && !slices.Contains(hook.DeletePolicies, release.HookSucceeded) {
+		if hook.RunsOn(events...) && !slices.Contains(hook.DeletePolicies, release.HookSucceeded) {
 			objects = append(objects, hook.Object)
 		}
 	}

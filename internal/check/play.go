@@ -61,7 +61,7 @@ func (c *checker) extend(ctx context.Context, a *attempt) error {
 // rehearse plays the releases in flight only once. Each attempt is applied to a fork of the world that they leave.
 func (c *checker) rehearse(ctx context.Context, a *attempt, mutate func(rehearse.Origin, *corev1.Pod)) (*rehearse.Result, error) {
 	if c.world == nil {
-		world, err := rehearse.NewWorld(a.snapshot).Holding(ctx, c.Namespace, c.InFlight...)
+		world, err := rehearse.NewWorld(a.snapshot).WithInFlight(ctx, c.Namespace, c.InFlight...)
 		if err != nil {
 			return nil, err
 		}
@@ -69,7 +69,7 @@ func (c *checker) rehearse(ctx context.Context, a *attempt, mutate func(rehearse
 	}
 	release := a.release
 	release.Mutate = mutate
-	_, played, err := c.world.Over(a.snapshot).Apply(ctx, release)
+	_, played, err := c.world.WithSnapshot(a.snapshot).Apply(ctx, release)
 	return played, err
 }
 

@@ -69,7 +69,7 @@ func (a *assessment) assessContainers(w *workload, pod *corev1.Pod) {
 			return
 		}
 	}
-	if w.is("Job") || w.hook != nil {
+	if w.kind.Finishes || w.hook != nil {
 		if podutil.IsPodReady(pod) {
 			a.doing("%s is running", w.object)
 		}

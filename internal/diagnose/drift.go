@@ -44,7 +44,7 @@ func (r *Release) assessDrift(ctx context.Context, a *assessment) {
 	var group errgroup.Group
 	group.SetLimit(8)
 	for i, d := range a.objects {
-		if d.hook == nil && !d.is("Job") {
+		if kind := d.workloadKind(); d.hook == nil && (kind == nil || !kind.Finishes) {
 			group.Go(func() error {
 				drifts[i] = r.compare(ctx, mapper, d, a.autoscaled(d))
 				return nil

@@ -70,7 +70,7 @@ func (o *observation) couldName(w *workload, pod string) bool {
 	prefix := randomEnd.ReplaceAllString(pod, "")
 	return slices.ContainsFunc(makers, func(maker string) bool {
 		// An indexed Job puts the index before the end.
-		indexed := (w.is("Job") || w.is("CronJob")) && ordinalEnd.ReplaceAllString(strings.TrimSuffix(prefix, "-"), "") == maker
+		indexed := (w.kind.Finishes || w.kind.Deferred) && ordinalEnd.ReplaceAllString(strings.TrimSuffix(prefix, "-"), "") == maker
 		return indexed || prefix == fmt.Sprintf("%.*s", names.MaxGeneratedNameLength, maker+"-")
 	})
 }

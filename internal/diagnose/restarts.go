@@ -43,7 +43,7 @@ func (a *assessment) assessRestarts(c container) {
 		a.doing("%s was restarted, and is not ready yet", c)
 	case end.Reason == oomKilled && c.status.RestartCount > 0:
 		p.outlook = final
-	case c.status.RestartCount >= loopRestarts && !end.FinishedAt.Time.Before(a.othersReadyAt(c.workload)) && !c.workload.is("Job"):
+	case c.status.RestartCount >= loopRestarts && !end.FinishedAt.Time.Before(a.othersReadyAt(c.workload)) && !c.workload.kind.Finishes:
 		p.outlook = needsChange
 	default:
 		a.doing("%s is about to be restarted", c)

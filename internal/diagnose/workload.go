@@ -42,7 +42,7 @@ func (o *observation) findWorkloads() {
 			w.Creator = cmp.Or(w.Creator, w.uid)
 		}
 		// A hook, or a Job with a time to live, is removed once it is through.
-		if w.uid != "" || d.hook == nil && !d.is("Job") {
+		if w.uid != "" || d.hook == nil && !w.kind.Finishes {
 			o.workloads = append(o.workloads, w)
 		}
 	}

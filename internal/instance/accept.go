@@ -123,7 +123,7 @@ func (s *Instances) fitsBesideNewcomers(ctx context.Context, p *proposal, result
 	if err != nil || !more || p.op.Overridden {
 		return err
 	}
-	world, err := rehearse.NewWorld(result.Snapshot).Holding(ctx, result.Release.Namespace, flight.deployments...)
+	world, err := rehearse.NewWorld(result.Snapshot).WithInFlight(ctx, result.Release.Namespace, flight.deployments...)
 	if err != nil {
 		return err
 	}

@@ -143,7 +143,7 @@ func (s *Instances) runCheck(ctx context.Context, r record, sub subject, request
 	defer cancel()
 
 	start := time.Now()
-	request.Release, request.Namespace, request.Reuse, request.Options = r.Name, r.Namespace, release.ReuseValues, sub.verb.Options()
+	request.Release, request.Namespace, request.Reuse, request.Options = r.Name, r.Namespace, release.ValuesPolicy, sub.verb.Options()
 	request.Values, request.Findings, request.RollbackTo = sub.values, sub.findings, sub.rollbackTo
 	if sub.archive != nil {
 		request.Chart = s.renderers.Acquire(r.Workspace, render.Source{Archive: sub.archive.Data})

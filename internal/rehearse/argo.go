@@ -15,6 +15,8 @@ import (
 // ArgoCD applies as kubectl does, with hooks around the sync. It cannot tell an install from an upgrade, and runs the hooks of both.
 type ArgoCD struct{}
 
+func (ArgoCD) KeepsHistory() bool { return false }
+
 func (ArgoCD) prepare(*snapshot.Snapshot, Release) func(*play) {
 	return func(p *play) {
 		if !p.Options.NoHooks {

@@ -38,7 +38,7 @@ func (c *claims) survey(p *play, h history) {
 		return
 	}
 	for _, claim := range c.existing {
-		c.controllers.Spare(cause.RefTo(claim), c.Options.KeepClaims)
+		c.controllers.SetProtected(cause.RefTo(claim), c.Options.KeepClaims)
 	}
 	for _, object := range slices.Concat(c.history.manifest, c.history.leftovers) {
 		if resolved := c.api.Resolve(object).Object; resolved != nil {
@@ -86,10 +86,10 @@ func (c *claims) judge(dropped []*unstructured.Unstructured) {
 		if c.controllers.Err() != nil || !volume.HoldsData(claim) || c.isLost(claim) {
 			continue
 		}
-		was, now := beside(claim, c.before), beside(claim, after)
+		was, now := inNamespaceOf(claim, c.before), inNamespaceOf(claim, after)
 		if how, through := c.deletion(claim, was, isDropped); through != nil && !c.spares(claim, how, through, now) {
 			c.lose(how, through, claim)
-		} else if through := lastToMount(claim.GetName(), was, now); through != nil {
+		} else if through := c.lastToMount(claim.GetName(), was, now); through != nil {
 			c.lose(cause.Unmounted, through, claim)
 		}
 	}
@@ -130,8 +130,11 @@ func (c *claims) spares(claim *unstructured.Unstructured, how cause.Loss, throug
 }
 
 // lastToMount is a workload that mounted the claim, unless one of its sort still does. A backup's CronJob does not stand in for the database.
-func lastToMount(claim string, before, after []volume.Workload) *unstructured.Unstructured {
-	isBatch := func(w volume.Workload) bool { return w.GroupVersionKind().Group == "batch" }
+func (c *claims) lastToMount(claim string, before, after []volume.Workload) *unstructured.Unstructured {
+	isBatch := func(w volume.Workload) bool {
+		kind := c.world.kinds.Of(w.Unstructured)
+		return kind != nil && (kind.Finishes || kind.Deferred)
+	}
 	for _, old := range before {
 		if old.Mounts(claim) && !slices.ContainsFunc(after, func(w volume.Workload) bool { return w.Mounts(claim) && (isBatch(old) || !isBatch(w)) }) {
 			return old.Unstructured
@@ -153,7 +156,7 @@ func (c *claims) hookDeletes(hook *unstructured.Unstructured) {
 		}
 		c.lose(cause.HookDeleted, hook, claim)
 	}
-	c.controllers.Spare(cause.RefTo(claim), false)
+	c.controllers.SetProtected(cause.RefTo(claim), false)
 }
 
 func (c *claims) lose(how cause.Loss, through, claim *unstructured.Unstructured) {
@@ -187,7 +190,7 @@ func (c *claims) conclude() {
 		}
 		for _, claim := range lost(loss).Claims {
 			ref := cause.RefTo(claim)
-			c.controllers.Spare(ref, false)
+			c.controllers.SetProtected(ref, false)
 			c.controllers.Delete(ref)
 			c.removed = append(c.removed, ref)
 		}
@@ -207,14 +210,14 @@ func (c *claims) carried() (carried []*unstructured.Unstructured) {
 	}
 	for _, claim := range c.existing {
 		mounts := func(w volume.Workload) bool { return w.Mounts(claim.GetName()) }
-		if c.controllers.Err() == nil && volume.HoldsData(claim) && !c.isLost(claim) && (isStated(claim) || slices.ContainsFunc(beside(claim, workloads), mounts)) {
+		if c.controllers.Err() == nil && volume.HoldsData(claim) && !c.isLost(claim) && (isStated(claim) || slices.ContainsFunc(inNamespaceOf(claim, workloads), mounts)) {
 			carried = append(carried, claim)
 		}
 	}
 	return carried
 }
 
-func beside(claim *unstructured.Unstructured, workloads []volume.Workload) []volume.Workload {
+func inNamespaceOf(claim *unstructured.Unstructured, workloads []volume.Workload) []volume.Workload {
 	return slices.DeleteFunc(slices.Clone(workloads), func(w volume.Workload) bool { return w.GetNamespace() != claim.GetNamespace() })
 }
 

@@ -14,6 +14,8 @@ const helmManager = "helm"
 // Helm follows Helm's install, upgrade and rollback actions, and then its --wait.
 type Helm struct{}
 
+func (Helm) KeepsHistory() bool { return true }
+
 func (Helm) prepare(snap *snapshot.Snapshot, r Release) func(*play) {
 	stored := readHistory(snap, r)
 	return func(p *play) { helm{p, stored}.apply(stored.installs() && !r.Options.SkipCRDs) }
@@ -25,6 +27,8 @@ type Flux struct {
 	UpgradeCRDs bool
 	DisableWait bool
 }
+
+func (Flux) KeepsHistory() bool { return true }
 
 func (f Flux) prepare(snap *snapshot.Snapshot, r Release) func(*play) {
 	stored := readHistory(snap, r)
@@ -45,7 +49,9 @@ type helm struct {
 }
 
 func (h helm) apply(withCRDs bool) {
-	h.chooseEvents()
+	if events := h.HookEvents(!h.installs()); events != nil {
+		h.preEvents, h.postEvents = events[:1], events[1:]
+	}
 	h.claims.survey(h.play, h.history)
 	h.checkHistory()
 	if withCRDs {
@@ -69,19 +75,6 @@ func (h helm) apply(withCRDs bool) {
 	h.wait()
 	h.runHooks(h.postEvents, createHook)
 	h.finish()
-}
-
-func (h helm) chooseEvents() {
-	pre, post := release.HookPreUpgrade, release.HookPostUpgrade
-	switch {
-	case h.Options.NoHooks:
-		return
-	case h.RollbackTo > 0:
-		pre, post = release.HookPreRollback, release.HookPostRollback
-	case h.installs():
-		pre, post = release.HookPreInstall, release.HookPostInstall
-	}
-	h.preEvents, h.postEvents = []release.HookEvent{pre}, []release.HookEvent{post}
 }
 
 func (h helm) serverSide() bool {

@@ -16,7 +16,8 @@ import (
 
 const hookField = "metadata.annotations[" + release.HookAnnotation + "]"
 
-func (h Hook) runsOn(events ...release.HookEvent) bool {
+// RunsOn reports whether the hook runs on any of the events.
+func (h Hook) RunsOn(events ...release.HookEvent) bool {
 	return slices.ContainsFunc(h.Events, func(event release.HookEvent) bool { return slices.Contains(events, event) })
 }
 
@@ -26,7 +27,7 @@ func (h Hook) deletes(when release.HookDeletePolicy) bool {
 
 // runHooks runs those of some events, one at a time. Those that go on success go only once all have run.
 func (p *play) runHooks(events []release.HookEvent, create func(*unstructured.Unstructured) apiserver.Result) {
-	hooks := slices.DeleteFunc(slices.Clone(p.Hooks), func(h Hook) bool { return !h.runsOn(events...) })
+	hooks := slices.DeleteFunc(slices.Clone(p.Hooks), func(h Hook) bool { return !h.RunsOn(events...) })
 	slices.SortStableFunc(hooks, func(a, b Hook) int {
 		return cmp.Or(cmp.Compare(a.Weight, b.Weight), cmp.Compare(a.GetName(), b.GetName()))
 	})
@@ -52,7 +53,7 @@ func (p *play) resolveHook(hook Hook) []*unstructured.Unstructured {
 	first := len(p.outcome.Causes)
 	objects := p.resolve(true, hook.Object)
 	for i, c := range p.outcome.Causes[first:] {
-		if c.Rule == cause.UnknownKind && p.controllers.Started() && (makers{p}).anyRoleWrites(snapshot.CRD) {
+		if c.Rule == cause.UnknownKind && p.controllers.Started() && (providers{p}).anyRoleWrites(snapshot.CRD) {
 			p.outcome.Causes[first+i] = c.Doubted(cause.Doubt{Note: cause.Note{Topic: cause.WorkloadMayDefineKind}})
 		}
 	}
@@ -106,7 +107,7 @@ func (h helm) warnOfInstallHooks() {
 		return
 	}
 	for _, hook := range h.Hooks {
-		installOnly := hook.runsOn(release.HookPreInstall, release.HookPostInstall) && !hook.runsOn(release.HookPreUpgrade, release.HookPostUpgrade)
+		installOnly := hook.RunsOn(release.HookPreInstall, release.HookPostInstall) && !hook.RunsOn(release.HookPreUpgrade, release.HookPostUpgrade)
 		if installOnly && h.runsOnce(hook.Unstructured) && h.changed(hook) {
 			h.report(cause.Cause{Rule: cause.InstallHookChanged, Effect: cause.Degrades, Object: h.refTo(hook.Unstructured), Fields: []string{hookField}})
 		}

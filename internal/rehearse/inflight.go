@@ -16,10 +16,10 @@ import (
 	"github.com/berth-sh/berth/internal/workload/apps"
 )
 
-// Holding applies releases that have been accepted, and that the snapshot may show in part or in whole, so that they hold
+// WithInFlight applies releases that have been accepted, and that the snapshot may show in part or in whole, so that they hold
 // their share of quotas and nodes. They have no result. Those outside a namespace are other tenants', and leave nothing
 // but their pods on the nodes, so that no chart can probe for their objects.
-func (w World) Holding(ctx context.Context, namespace string, inFlight ...Release) (World, error) {
+func (w World) WithInFlight(ctx context.Context, namespace string, inFlight ...Release) (World, error) {
 	for _, r := range inFlight {
 		r.Options.TakeOwnership, r.Options.ForceConflicts = true, !r.Options.ForceReplace
 		rehearsal := w.prepare(ctx, r)

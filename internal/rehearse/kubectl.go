@@ -2,9 +2,9 @@ package rehearse
 
 import (
 	"slices"
-	"strconv"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/resource"
 	"k8s.io/apimachinery/pkg/api/validation"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
@@ -15,6 +15,8 @@ import (
 
 // Kubectl is kubectl apply: each object in turn, with no record, no hooks, no ownership and no removal.
 type Kubectl struct{}
+
+func (Kubectl) KeepsHistory() bool { return false }
 
 func (Kubectl) prepare(*snapshot.Snapshot, Release) func(*play) {
 	return func(p *play) {
@@ -64,8 +66,8 @@ func (k kubectl) apply(object *unstructured.Unstructured) apiserver.Result {
 		return k.api.Apply(object, apiserver.ApplyOptions{Manager: "kubectl", Force: k.Options.ForceConflicts})
 	}
 	if text, _ := object.MarshalJSON(); len(text) > validation.TotalAnnotationSizeLimitB {
-		// A resource's own sync options, or Flux, may apply it in another way.
-		k.report(cause.Cause{Rule: cause.TooLargeForKubectl, Object: cause.RefTo(object), Detail: strconv.Itoa(len(text) >> 10)}.Doubted(cause.Doubt{}))
+		tooLarge := cause.Cause{Rule: cause.TooLargeForKubectl{Size: *resource.NewQuantity(int64(len(text)), resource.BinarySI)}, Object: cause.RefTo(object)}
+		k.report(tooLarge.Doubted(cause.Doubt{Note: cause.Note{Topic: cause.MayBeAppliedOtherwise}}))
 	}
 	previous := object
 	if live := k.live(object); live != nil {

@@ -25,7 +25,7 @@ func (p *play) noteOperators() {
 		}
 	}
 	p.skipOperatedPods()
-	if p.controllers.Operated = len(custom.Objects) > 0; p.controllers.Operated {
+	if p.controllers.HasOperators = len(custom.Objects) > 0; p.controllers.HasOperators {
 		p.report(cause.Cause{Rule: custom, Effect: cause.Informs})
 	}
 	if len(extensions.Objects) > 0 {
@@ -37,7 +37,7 @@ func (p *play) noteOperators() {
 func (p *play) skipOperatedPods() {
 	applied := slices.Clone(p.Objects)
 	for _, hook := range p.Hooks {
-		if hook.runsOn(p.preEvents...) || hook.runsOn(p.postEvents...) {
+		if hook.RunsOn(p.preEvents...) || hook.RunsOn(p.postEvents...) {
 			applied = append(applied, hook.Object)
 		}
 	}

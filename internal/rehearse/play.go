@@ -35,7 +35,7 @@ func (r rehearsal) begin(order controllers.Order) *play {
 	p := &play{Release: r.release, world: world, api: world.api}
 	p.controllers = controllers.New(r.ctx, controllers.Config{
 		API: world.api, Before: r.world.api, Scheduler: world.nodes, Kinds: world.kinds,
-		Order: order, Mutate: p.Mutate, Maker: makers{p}.of,
+		Order: order, Mutate: p.Mutate, Provider: providers{p}.of,
 	})
 	return p
 }

@@ -29,7 +29,7 @@ func (r rehearsal) run() (World, *Result, error) {
 	likeliest, err := r.play(controllers.Order{})
 	if err == nil && len(likeliest.outcome.Raced) > 0 {
 		err = r.doubtRaces(&likeliest.outcome)
-	} else if err == nil && likeliest.controllers.Tight() && len(cause.Failures(likeliest.outcome.Causes)) == 0 {
+	} else if err == nil && likeliest.controllers.NodesContended() && len(cause.Failures(likeliest.outcome.Causes)) == 0 {
 		err = r.warnIfLucky(&likeliest.outcome)
 	}
 	if err != nil {
@@ -41,8 +41,8 @@ func (r rehearsal) run() (World, *Result, error) {
 // otherOrders are courses that a real cluster could take, from the likelier to the less likely.
 // The first two change who gets the quota; the rest only change placements.
 var otherOrders = []controllers.Order{
-	{Order: workload.Order{Patient: true}},
-	{Order: workload.Order{Patient: true, Reverse: true}},
+	{Order: workload.Order{Sequential: true}},
+	{Order: workload.Order{Sequential: true, Reverse: true}},
 	{Scoring: scheduler.MostAllocated, LargestFirst: true},
 	{LargestFirst: true},
 	{Scoring: scheduler.MostAllocated, Order: reverse},
@@ -88,7 +88,7 @@ func (r rehearsal) warnIfLucky(likeliest *controllers.Outcome) error {
 
 func raced(c cause.Cause) cause.Cause {
 	c.Rule = cause.Race{Because: c.Rule}
-	return c.Doubted(cause.Doubt{})
+	return c.Doubted(cause.Doubt{Note: cause.Note{Topic: cause.RunsInAnotherOrder}})
 }
 
 func without(causes, others []cause.Cause) []cause.Cause {

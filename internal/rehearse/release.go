@@ -35,6 +35,8 @@ type Release struct {
 
 // Applier is a program that applies releases: Helm, Flux, Kubectl or ArgoCD.
 type Applier interface {
+	// KeepsHistory reports whether it stores the release as Helm does, and lets the chart look at the cluster.
+	KeepsHistory() bool
 	// prepare reads what it needs of the cluster once. What it returns may be played any number of times.
 	prepare(*snapshot.Snapshot, Release) func(*play)
 }
@@ -92,6 +94,19 @@ type Pod = controllers.Pod
 
 // Origin names one pod template.
 type Origin = controllers.Origin
+
+// HookEvents are those on which Helm runs the release's hooks: the one before its objects, and the one after. It may run none.
+func (r Release) HookEvents(upgrade bool) []release.HookEvent {
+	switch {
+	case r.Options.NoHooks:
+		return nil
+	case r.RollbackTo > 0:
+		return []release.HookEvent{release.HookPreRollback, release.HookPostRollback}
+	case upgrade:
+		return []release.HookEvent{release.HookPreUpgrade, release.HookPostUpgrade}
+	}
+	return []release.HookEvent{release.HookPreInstall, release.HookPostInstall}
+}
 
 // rendered yields the objects and then the hooks.
 func (r Release) rendered(yield func(Object) bool) {

@@ -105,7 +105,7 @@ func (a app) running(nodes ...string) []string {
 
 func run(t *testing.T, snap *snapshot.Snapshot, d rehearse.Release, inFlight ...rehearse.Release) *rehearse.Result {
 	t.Helper()
-	world, err := rehearse.NewWorld(snap).Holding(t.Context(), d.Namespace, inFlight...)
+	world, err := rehearse.NewWorld(snap).WithInFlight(t.Context(), d.Namespace, inFlight...)
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -16,7 +16,7 @@ import (
 func (r rehearsal) runBothWays() (World, *Result, error) {
 	snap, ifUnchanged := r.world.snapshot, r
 	filled, assumed := snap.AssumeUnchanged(r.release.Namespace, manifests(slices.AppendSeq(slices.Clone(r.release.CRDs), r.release.rendered)...))
-	ifUnchanged.world = r.world.Over(filled)
+	ifUnchanged.world = r.world.WithSnapshot(filled)
 	after, result, err := ifUnchanged.run()
 	if err != nil {
 		return r.world, nil, err

@@ -31,8 +31,8 @@ func NewWorld(snap *snapshot.Snapshot) World {
 	return World{snapshot: snap, api: apiserver.New(snap), nodes: scheduler.New(snap), kinds: kinds.All}
 }
 
-// Over lays the world's changes over another snapshot of the same moment, which knows more kinds.
-func (w World) Over(snap *snapshot.Snapshot) World {
+// WithSnapshot lays the world's changes over another snapshot of the same moment, which knows more kinds.
+func (w World) WithSnapshot(snap *snapshot.Snapshot) World {
 	if snap != w.snapshot {
 		w.snapshot, w.api = snap, w.api.Fork(snap, "")
 	}

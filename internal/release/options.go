@@ -18,8 +18,8 @@ func (v Verb) Options() rehearse.Options {
 	return rehearse.Options{ServerSide: "auto", SkipCRDs: true, NoHooks: v == Stop || v == Resume, MaxHistory: MaxHistory, KeepClaims: true}
 }
 
-// ReuseValues says that an upgrade's values replace all earlier ones.
-const ReuseValues = values.ResetValues
+// ValuesPolicy says that an upgrade's values replace all earlier ones.
+const ValuesPolicy = values.ResetValues
 
 // helmTimeout is never reached: the server keeps the time, and aborts with a cause.
 const helmTimeout = 24 * time.Hour
@@ -39,7 +39,7 @@ func newUpgrade(helm *action.Configuration, o rehearse.Options) *action.Upgrade 
 	upgrade.ServerSideApply, upgrade.ForceConflicts, upgrade.ForceReplace = o.ServerSide, o.ForceConflicts, o.ForceReplace
 	upgrade.SkipCRDs, upgrade.DisableHooks, upgrade.TakeOwnership = o.SkipCRDs, o.NoHooks, o.TakeOwnership
 	upgrade.MaxHistory, upgrade.DisableOpenAPIValidation, upgrade.SkipSchemaValidation = o.MaxHistory, o.SkipValidation, true
-	upgrade.ResetValues = ReuseValues == values.ResetValues
+	upgrade.ResetValues = ValuesPolicy == values.ResetValues
 	upgrade.WaitStrategy, upgrade.WaitForJobs, upgrade.Timeout = kube.StatusWatcherStrategy, true, helmTimeout
 	return upgrade
 }

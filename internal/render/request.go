@@ -9,8 +9,7 @@ import (
 	"slices"
 	"time"
 
-	release "helm.sh/helm/v4/pkg/release/v1"
-
+	"github.com/berth-sh/berth/internal/render/lint"
 	"github.com/berth-sh/berth/internal/report"
 	"github.com/berth-sh/berth/internal/values"
 )
@@ -83,14 +82,7 @@ func hasError(findings []report.Finding) bool {
 }
 
 // Object is one rendered object.
-type Object struct {
-	// File is its template, relative to the chart's root: templates/app.yaml, charts/db/templates/db.yaml.
-	File string
-	// Content is as in an unstructured.Unstructured, and is the caller's to change.
-	Content map[string]any
-	// Hook is set for hooks.
-	Hook *release.Hook
-}
+type Object = lint.Object
 
 // Move is a misplaced or misspelt key, and the path that was probably meant.
 type Move struct {

@@ -72,17 +72,10 @@ func (t *task) warnings() *lint.Result {
 		Render:   t.startTrials().render, Parse: t.parsed.parseAll,
 	}
 	if t.first != nil {
-		subject.First, subject.Objects, subject.Hooks = t.first.observed(), forLint(t.output.objects), forLint(t.output.hooks)
+		subject.First, subject.Objects, subject.Hooks = t.first.observed(), t.output.objects, t.output.hooks
 		if t.first.watcher != nil {
 			subject.First.Merges = t.first.watcher.Suspicions()
 		}
 	}
 	return lint.Run(subject)
-}
-
-func forLint(objects []Object) (converted []lint.Object) {
-	for _, object := range objects {
-		converted = append(converted, lint.Object(object))
-	}
-	return converted
 }

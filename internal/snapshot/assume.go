@@ -6,13 +6,12 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/berth-sh/berth/internal/workload/apps"
+
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
-	"k8s.io/apimachinery/pkg/runtime/schema"
 )
-
-var replicaSet = schema.GroupKind{Group: "apps", Kind: "ReplicaSet"}
 
 // AssumeUnchanged returns the snapshot as it would be if what it withholds were just what the manifests say,
 // and the objects for which that makes a difference. A manifest with no namespace is taken to be in the given one.
@@ -36,10 +35,10 @@ func (s *Snapshot) AssumeUnchanged(namespace string, manifests []*unstructured.U
 
 // filledReplicaSets are those that a Deployment controls or may adopt, with its template.
 func (s *Snapshot) filledReplicaSets(live, manifest *unstructured.Unstructured) (filled []*unstructured.Unstructured) {
-	if live.GetKind() != "Deployment" {
+	if live.GroupVersionKind().GroupKind() != apps.Deployment.GroupKind() {
 		return nil
 	}
-	for _, set := range s.objects[replicaSet][live.GetNamespace()] {
+	for _, set := range s.objects[apps.ReplicaSet.GroupKind()][live.GetNamespace()] {
 		owner := metav1.GetControllerOfNoCopy(set)
 		if owner != nil && owner.Name == live.GetName() || owner == nil && strings.HasPrefix(set.GetName(), live.GetName()+"-") {
 			set = set.DeepCopy()

@@ -9,6 +9,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/berth-sh/berth/internal/workload/apps"
+
 	corev1 "k8s.io/api/core/v1"
 	extensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -73,7 +75,7 @@ func withhold(object *unstructured.Unstructured, policies string) *unstructured.
 
 func isOutOfUse(object *unstructured.Unstructured) bool {
 	replicas, stated, _ := unstructured.NestedInt64(object.Object, "spec", "replicas")
-	return object.GetKind() == "ReplicaSet" && stated && replicas == 0 && object.GetAnnotations()["deployment.kubernetes.io/desired-replicas"] != "0"
+	return object.GroupVersionKind().GroupKind() == apps.ReplicaSet.GroupKind() && stated && replicas == 0 && object.GetAnnotations()["deployment.kubernetes.io/desired-replicas"] != "0"
 }
 
 func annotate(object *unstructured.Unstructured, key, value string) {

@@ -5,6 +5,8 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/berth-sh/berth/internal/workload/batch"
+
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/util/sets"
 )
@@ -77,7 +79,7 @@ func (w Workload) Needs(claim string) bool {
 func (w Workload) Finished() bool {
 	phase := text(w.Object, "status", "phase")
 	return phase == "Succeeded" || phase == "Failed" || slices.ContainsFunc(items(w.Object, "status", "conditions"), func(condition map[string]any) bool {
-		return w.GetKind() == "Job" && condition["status"] == "True" && (condition["type"] == "Complete" || condition["type"] == "Failed")
+		return Is(w.Unstructured, batch.Job.GroupKind()) && condition["status"] == "True" && (condition["type"] == "Complete" || condition["type"] == "Failed")
 	})
 }
 

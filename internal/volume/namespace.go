@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"slices"
 
+	"github.com/berth-sh/berth/internal/workload"
+
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 )
 
@@ -37,7 +39,7 @@ func (n Namespace) User(claim string) (Workload, bool) {
 
 // Leftover is a finished pod that names the claim. Kubernetes deletes no claim while there is one.
 func (n Namespace) Leftover(claim string) (Workload, bool) {
-	return n.first(func(w Workload) bool { return w.GetKind() == "Pod" && w.Finished() && w.Needs(claim) })
+	return n.first(func(w Workload) bool { return Is(w.Unstructured, workload.PodKind) && w.Finished() && w.Needs(claim) })
 }
 
 func (n Namespace) first(matches func(Workload) bool) (Workload, bool) {

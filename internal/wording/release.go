@@ -34,10 +34,6 @@ var releaseRules = map[cause.Simple]text{
 		message: "Helm cannot read the stored release {release}", notes: []string{"{detail}"},
 		remedy: "restore the record from a backup; deleting it loses that revision with its values, and Helm then no longer removes the objects that only it held",
 	},
-	cause.TooLargeForKubectl: {
-		message: "a client-side apply refuses {object}, since its copy in an annotation would be {detail} KiB, and the limit is 256",
-		remedy:  "apply it server-side: pass --server-side=true, or set Argo CD's sync option ServerSideApply=true",
-	},
 }
 
 var releaseTopics = map[cause.Topic]string{
@@ -47,6 +43,7 @@ var releaseTopics = map[cause.Topic]string{
 	cause.LacksLabel:            "it lacks the label {detail}",
 	cause.HoldsARevision:        "Helm stores each revision of a release in such a {detail}",
 	cause.HistoryCouldShrink:    "",
+	cause.MayBeAppliedOtherwise: "the object's own sync options, or Flux, may apply it in another way",
 	cause.OnlyIfWithheldStays:   "this holds only if the deployment leaves as it is what the snapshot withholds",
 	cause.OnlyIfWithheldChanges: "this holds only if the deployment changes what the snapshot withholds",
 	cause.RestsOnWithheld:       "this rests on a text that the snapshot withholds",
@@ -92,6 +89,10 @@ func (s sentence) applier() (t text) {
 	case cause.StoredKindUnserved:
 		t.message = fmt.Sprintf("revision %d holds %s as %s, which the cluster no longer serves", rule.Revision, named(s.Related), s.Detail)
 		t.remedy = "rewrite the stored manifest with the mapkubeapis plugin, or install the missing definition again"
+	case cause.TooLargeForKubectl:
+		rule.Size.Set(rule.Size.Value() &^ 1023)
+		t.message = fmt.Sprintf("a client-side apply refuses %s, since its copy in an annotation would be %s, and the limit is 256Ki", named(s.Object), Quantity("storage", rule.Size))
+		t.remedy = "apply it server-side: pass --server-side=true, or set Argo CD's sync option ServerSideApply=true"
 	case cause.CustomResources:
 		t.message = "what operators make from the release's custom resources is not checked: " + distinct(rule.Objects, func(ref cause.Ref) string { return ref.Kind.Kind })
 	case cause.OwnExtensions:

@@ -33,7 +33,6 @@ func (r Release) Report(outcome cause.Outcome, explanations map[int]Explanation)
 		worded.Unchecked = append(worded.Unchecked, r.Unchecked(gap))
 	}
 	worded.Settle()
-	worded.Verdict = outcome.Verdict()
 	return worded
 }
 

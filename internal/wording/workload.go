@@ -40,12 +40,13 @@ var workloadRules = map[cause.Simple]text{
 }
 
 var workloadTopics = map[cause.Topic]string{
-	cause.DaemonsPending:   "a DaemonSet needs a pod on each node; {amount} of {detail} cannot start",
-	cause.AutoscalerRaises: "{object} raises it to {amount} replicas after the deployment",
-	cause.AfterTheRelease:  "",
-	cause.MayNotBeAwaited:  "Helm waits for a Job that is no hook only with --wait-for-jobs",
-	cause.RoomByResume:     "other pods may have ended by the time that it is resumed",
-	cause.ThereByResume:    "it may be there by the time that the pods are made",
+	cause.DaemonsPending:     "a DaemonSet needs a pod on each node; {amount} of {detail} cannot start",
+	cause.AutoscalerRaises:   "{object} raises it to {amount} replicas after the deployment",
+	cause.RunsInAnotherOrder: "",
+	cause.AfterTheRelease:    "",
+	cause.MayNotBeAwaited:    "Helm waits for a Job that is no hook only with --wait-for-jobs",
+	cause.RoomByResume:       "other pods may have ended by the time that it is resumed",
+	cause.ThereByResume:      "it may be there by the time that the pods are made",
 }
 
 var workloadParts = map[cause.Part]string{

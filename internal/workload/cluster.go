@@ -14,7 +14,7 @@ import (
 type Cluster interface {
 	// Controlled returns what an owner had before the release and still has. A zero owner asks for the orphans.
 	Controlled(owner cause.Ref, kind schema.GroupKind) []*unstructured.Unstructured
-	// List is Controlled for any owner.
+	// List returns the objects of a kind that existed before the release, and still do.
 	List(kind schema.GroupKind) []*unstructured.Unstructured
 	// Nodes returns the nodes by name, if they are known.
 	Nodes() (nodes []*corev1.Node, known bool)
@@ -34,8 +34,8 @@ type Cluster interface {
 	// Remove frees what a pod holds.
 	Remove(*Pod)
 
-	// Epoch changes whenever something that was refused is worth another try.
-	Epoch() int
+	// RetryEpoch changes whenever something that was refused is worth another try.
+	RetryEpoch() int
 	// Requeue asks for another Sync, after a step that changed no pod.
 	Requeue()
 	// Skip records what the model cannot check.

@@ -25,6 +25,8 @@ type Kind struct {
 	PodLabel string
 	// Model adds the pod sets of an object that the API server has stored, each with its controller.
 	Model func(*Workload)
+	// Finishes says that the pods that it controls run to completion.
+	Finishes bool
 	// RunsOnce says that Helm waits for a hook of this kind to end.
 	RunsOnce bool
 	// Deferred says that it makes its pods at some later time, for which nothing waits.
@@ -64,6 +66,8 @@ type PodSet struct {
 	TemplatePath, CountPath, StrategyPath string
 	// Count is how many pods run at once. It is 0 where the manifest does not tell.
 	Count int
+	// PerNode says that there is one pod for each node that suits it.
+	PerNode bool
 }
 
 // Single is Kind.PodSets for a kind with one pod set, whose count is 1 unless the manifest states another.

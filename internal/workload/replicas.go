@@ -20,20 +20,18 @@ type Replicas struct {
 
 	// Finishes says that its pods run to completion. Expires, that the workload is then deleted while Helm may still wait for others.
 	Finishes, Expires bool
-	// PerNode says that each pod has a node of its own.
-	PerNode bool
 	// AwaitsOld says that it goes on only once the pods of old revisions have a node too.
 	AwaitsOld bool
-	// Idle says that it makes no pod for now. If it would once resumed, Suspended is the gap that this leaves.
-	Idle      bool
-	Suspended *cause.Gap
+	// Idle says that it makes no pod for now. If it would once resumed, GapIfResumed is what that leaves unchecked.
+	Idle         bool
+	GapIfResumed *cause.Gap
 
 	// Blocked is why the controller could not create what its pods need, such as a ReplicaSet or a claim.
 	Blocked []cause.Cause
 	// Capped says that it wants more than MaxPods.
 	Capped bool
-	// Chose says that it retired one pod where a real controller might have retired another.
-	Chose bool
+	// PickedVictim says that it retired one pod where a real controller might have retired another.
+	PickedVictim bool
 }
 
 // NewRevision has a copy of the template, with the labels that the controller adds.
@@ -64,7 +62,7 @@ func (r *Replicas) Paths(inPod ...string) []string { return cause.Paths(r.Templa
 
 // Hold keeps the set from making pods. With a gap, one pod is still tried, for what would be in its way later.
 func (r *Replicas) Hold(suspended *cause.Gap) {
-	r.Controller, r.Count, r.Idle, r.Suspended = idle{}, 0, true, suspended
+	r.Controller, r.Count, r.Idle, r.GapIfResumed = idle{}, 0, true, suspended
 }
 
 // Suspend holds every set of the workload, and tries one pod of each that wants any.
@@ -73,7 +71,7 @@ func (w *Workload) Suspend(gap *cause.Gap) {
 		if set.Count > 0 {
 			set.Hold(gap)
 		} else {
-			set.Hold(set.Suspended)
+			set.Hold(set.GapIfResumed)
 		}
 	}
 }

@@ -50,8 +50,8 @@ type Revision struct {
 	Pods     []*Pod
 	// Succeeded names the pods that ran to completion.
 	Succeeded []string
-	// Distinct says that its pods differ in ways that matter to the scheduler.
-	Distinct bool
+	// PodsDiffer says that its pods differ in ways that matter to the scheduler.
+	PodsDiffer bool
 	// Refusal is the answer to its last pod, Refused, with paths in that pod.
 	Refusal   []cause.Cause
 	Refused   *corev1.Pod
@@ -79,9 +79,9 @@ func (r *Revision) NewPod() *corev1.Pod {
 	}
 }
 
-// MayCreate is false while nothing has changed since the last refusal, and at the bounds, which the cluster's size sets for a pod on each node.
+// MayCreate is false after a refusal until the retry epoch changes. It is also false at MaxPods and at maxPending, unless the set is PerNode.
 func (r *Revision) MayCreate() bool {
-	if r.refusedAt == r.Set.Epoch() || r.Set.Err() != nil {
+	if r.refusedAt == r.Set.RetryEpoch() || r.Set.Err() != nil {
 		return false
 	}
 	if r.Set.PerNode {
@@ -95,7 +95,7 @@ func (r *Revision) MayCreate() bool {
 func (r *Revision) Create(object *corev1.Pod) *Pod {
 	p := &Pod{Pod: object, Revision: r}
 	if r.Refusal = r.Set.Admit(p); r.Refusal != nil {
-		r.Refused, r.refusedAt = object, r.Set.Epoch()
+		r.Refused, r.refusedAt = object, r.Set.RetryEpoch()
 		return nil
 	}
 	r.Pods = append(r.Pods, p)
@@ -145,6 +145,6 @@ func (r *Revision) leastNeeded() *Pod {
 	if !r.Set.Order.Reverse {
 		slices.Reverse(candidates)
 	}
-	r.Set.Chose = r.Set.Chose || len(candidates) > 1
+	r.Set.PickedVictim = r.Set.PickedVictim || len(candidates) > 1
 	return slices.MinFunc(candidates, func(a, b *Pod) int { return slices.Compare(rank(a), rank(b)) })
 }

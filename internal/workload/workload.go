@@ -38,8 +38,8 @@ type Workload struct {
 type Order struct {
 	// Reverse retires the oldest pods first, and lets the last workload go first.
 	Reverse bool
-	// Patient scales the newest revision first, and lets each workload come to rest before the next starts.
-	Patient bool
+	// Sequential scales the newest revision first, and lets each workload come to rest before the next starts.
+	Sequential bool
 }
 
 // Add starts a pod set, whose pods the workload itself controls. The caller sets its Controller.
@@ -70,8 +70,8 @@ func (w *Workload) Gap(part cause.Part, reason cause.Reason, detail string) caus
 	return cause.Gap{Part: part, Object: w.Ref, Reason: reason, Detail: detail}
 }
 
-// Claimed returns what the workload controls, and the orphans that its selector takes over, such as those that a delete with --cascade=orphan leaves.
-func (w *Workload) Claimed(selector *metav1.LabelSelector, kind schema.GroupKind) []*unstructured.Unstructured {
+// ControlledOrOrphaned returns what the workload controls, and the orphans that its selector takes over, such as those that a delete with --cascade=orphan leaves.
+func (w *Workload) ControlledOrOrphaned(selector *metav1.LabelSelector, kind schema.GroupKind) []*unstructured.Unstructured {
 	matcher, err := metav1.LabelSelectorAsSelector(selector)
 	if w.Fail(err); err != nil {
 		return nil
@@ -84,8 +84,8 @@ func Matching(selector labels.Selector, objects []*unstructured.Unstructured) []
 	return slices.DeleteFunc(objects, func(object *unstructured.Unstructured) bool { return !selector.Matches(labels.Set(object.GetLabels())) })
 }
 
-// LivePods returns those of some pods that their owner counts, oldest first. Those that are on their way out leave now.
-func (w *Workload) LivePods(objects []*unstructured.Unstructured) (pods []*corev1.Pod) {
+// AdoptablePods leaves out the pods that have ended, deletes those that are terminating, and returns the rest, oldest first.
+func (w *Workload) AdoptablePods(objects []*unstructured.Unstructured) (pods []*corev1.Pod) {
 	for _, object := range objects {
 		switch pod := As[corev1.Pod](w, object); {
 		case pod.DeletionTimestamp != nil:

@@ -2,9 +2,7 @@ package dryrun
 
 import (
 	"cmp"
-	"slices"
 
-	release "helm.sh/helm/v4/pkg/release/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
@@ -38,7 +36,7 @@ func (r *run) targets() []target {
 		}
 	}
 	for _, hook := range r.Hooks {
-		if r.runs(hook) {
+		if hook.RunsOn(r.HookEvents(r.Upgrade)...) {
 			all = append(all, target{Object: hook.Object, hook: true, verbs: []string{"delete"}})
 		}
 	}
@@ -49,17 +47,6 @@ func (r *run) targets() []target {
 		all = append(all, target{Object: object, verbs: []string{"get"}})
 	}
 	return r.locate(all)
-}
-
-func (r *run) runs(hook rehearse.Hook) bool {
-	events := []release.HookEvent{release.HookPreInstall, release.HookPostInstall}
-	switch {
-	case r.RollbackTo > 0:
-		events = []release.HookEvent{release.HookPreRollback, release.HookPostRollback}
-	case r.Upgrade:
-		events = []release.HookEvent{release.HookPreUpgrade, release.HookPostUpgrade}
-	}
-	return !r.Options.NoHooks && slices.ContainsFunc(hook.Events, func(e release.HookEvent) bool { return slices.Contains(events, e) })
 }
 
 func (r *run) locate(all []target) []target {

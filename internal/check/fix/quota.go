@@ -11,7 +11,6 @@ import (
 
 	"github.com/berth-sh/berth/internal/cause"
 	"github.com/berth-sh/berth/internal/check/tree"
-	"github.com/berth-sh/berth/internal/workload/apps"
 )
 
 // splitQuotaKey splits a quota's key into a side and a resource of containers. It reports false for other keys.
@@ -113,7 +112,7 @@ func (p proposer) chargedPods(o *subject, short cause.Shortfall, perPod float64)
 		return o.pods(p.state.Trial)
 	}
 	pods := max(math.Floor(short.Needed.AsApproximateFloat64()/perPod+epsilon), 1)
-	if o.kind() == apps.DaemonSet.GroupKind() {
+	if set, _ := o.podSet(); set.PerNode {
 		return pods
 	}
 	return min(pods, o.pods(p.state.Trial))

@@ -32,7 +32,7 @@ func (p proposer) restrictSecurityContext() []remedy {
 			}
 		}
 	}
-	return e.remedy("the images of " + p.subject.String() + " must work without root and without capabilities")
+	return e.remedy("the images of " + p.String() + " must work without root and without capabilities")
 }
 
 // isRestrictedSetting reports whether a scalar at a field is one of the restricted settings.

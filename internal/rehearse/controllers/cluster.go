@@ -160,7 +160,7 @@ func (c cluster) Remove(p *workload.Pod) {
 	}
 }
 
-func (c cluster) Epoch() int         { return c.m.retryEpoch }
+func (c cluster) RetryEpoch() int    { return c.m.retryEpoch }
 func (c cluster) Requeue()           { c.m.moves++ }
 func (c cluster) Skip(gap cause.Gap) { c.m.API.Skip(c.blameGap(gap)) }
 func (c cluster) Fail(err error)     { c.m.fail(err) }

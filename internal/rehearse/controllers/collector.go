@@ -20,8 +20,8 @@ type collector struct {
 	// dependents holds the objects of a kind and namespace by their controller's kind and name,
 	// since hand-written snapshots have no UIDs to match. The controller of an orphan has neither.
 	dependents map[cause.Ref]map[cause.Ref][]*unstructured.Unstructured
-	// spared are not deleted, whatever asks for that.
-	spared sets.Set[cause.Ref]
+	// protected are not deleted, whatever asks for that.
+	protected sets.Set[cause.Ref]
 }
 
 // controlled returns the objects of a kind that an owner had before the release, and that still exist.
@@ -53,7 +53,7 @@ func (c *collector) delete(ref cause.Ref) {
 	if r := m.find(ref); r != nil {
 		r.abandon()
 	}
-	if m.API.Get(ref.Kind, ref.Namespace, ref.Name) == nil || c.spared.Has(ref) {
+	if m.API.Get(ref.Kind, ref.Namespace, ref.Name) == nil || c.protected.Has(ref) {
 		return
 	}
 	switch kind := m.Kinds.Get(ref.Kind); {

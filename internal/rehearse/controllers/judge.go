@@ -167,12 +167,12 @@ func (j judge) wantsDevices() bool {
 
 // trySuspended sends one pod of a set that waits to be resumed, and reports what would still be in its way then.
 func (j judge) trySuspended() []cause.Cause {
-	if j.Suspended == nil {
+	if j.GapIfResumed == nil {
 		return nil
 	}
 	p := j.Current.Create(j.Current.NewPod())
 	if admission := runOf(j.Replicas).admission; admission != neverAdmitted && (admission != admittedLater || p == nil || !j.fitsLater(p)) {
-		j.Skip(*j.Suspended)
+		j.Skip(*j.GapIfResumed)
 	}
 	if p != nil {
 		defer p.Delete()
@@ -201,12 +201,12 @@ func (j judge) onNodes() (causes []cause.Cause) {
 			}
 		}
 	}
-	if j.Count == 0 && j.Suspended == nil {
+	if j.Count == 0 && j.GapIfResumed == nil {
 		return causes
 	}
-	node := kubelet.Kubelet{API: j.m.API, Refused: j.m.refused.Has, Maker: j.m.Maker}
+	node := kubelet.Kubelet{API: j.m.API, Refused: j.m.refused.Has, Provider: j.m.Provider}
 	for _, c := range node.Refusals(runOf(j.Replicas).origin("").Workload, &j.Current.Template.Spec) {
-		if j.Suspended != nil && c.Fails() && c.Related != (cause.Ref{}) {
+		if j.GapIfResumed != nil && c.Fails() && c.Related != (cause.Ref{}) {
 			c = c.Doubted(cause.Doubt{Note: cause.Note{Topic: cause.ThereByResume}})
 		}
 		causes = append(causes, c.Under(j.Ref, j.TemplatePath))

@@ -40,7 +40,7 @@ func judgeClaim(m *Manager, claim *volumes.Claim) []cause.Cause {
 	if m.NoWait {
 		return []cause.Cause{c.Doubted(cause.Doubt{Note: cause.Note{Topic: cause.ClaimMayNotBeAwaited, Detail: c.Detail}})}
 	}
-	if c = c.With(cause.Note{Topic: cause.ClaimAwaited, Detail: c.Detail}); m.Operated {
+	if c = c.With(cause.Note{Topic: cause.ClaimAwaited, Detail: c.Detail}); m.HasOperators {
 		c = c.Doubted(cause.Doubt{Note: cause.Note{Topic: cause.OperatorMayMountClaim}})
 	}
 	return []cause.Cause{c}

@@ -86,7 +86,7 @@ func (j judge) racesForNodes(request scheduler.Request) bool {
 	rivals, chosen := false, j.m.pods.placed > 0
 	for _, r := range j.m.runs {
 		for _, set := range r.w.Sets {
-			own, chosen = append(own, bound(set.Pods())...), chosen || set.Chose
+			own, chosen = append(own, bound(set.Pods())...), chosen || set.PickedVictim
 			rivals = rivals || len(set.Old) > 0 || set != j.Replicas && slices.ContainsFunc(set.Pods(), func(p *workload.Pod) bool { return p.Placed })
 		}
 	}
@@ -101,7 +101,7 @@ func (j judge) unmountable(p *workload.Pod) (causes []cause.Cause) {
 			continue
 		}
 		c := claim.Cause[0]
-		if c.Rule == cause.MissingClaim && j.m.Operated {
+		if c.Rule == cause.MissingClaim && j.m.HasOperators {
 			c = c.Doubted(cause.Doubt{Note: cause.Note{Topic: cause.OperatorMayCreateClaim}})
 		}
 		if c.Object == (cause.Ref{}) {
@@ -135,7 +135,7 @@ func (j judge) nextObstacle(revision *workload.Revision) []cause.Cause {
 	switch {
 	case !mountable:
 		return j.unmountable(p)
-	case unmodelled || j.Suspended != nil:
+	case unmodelled || j.GapIfResumed != nil:
 		return slices.DeleteFunc(j.m.pods.noNodeHolds(p), refusedAlready)
 	// Admission would have added these classes' priority and tolerations.
 	case p.Spec.PriorityClassName != "" || p.Spec.RuntimeClassName != nil || j.PerNode || j.fitsWithout(request, nil):

@@ -13,7 +13,7 @@ import (
 	"github.com/berth-sh/berth/internal/workload"
 )
 
-// forAll scales a quota's refusal of one pod or claim to a set that wants some and has some, whose share it could have too.
+// forAll scales the shortfalls of one pod or claim to the wanted number. What the ones that exist hold counts as free.
 func forAll(c cause.Cause, set *workload.Replicas, wanted, have int) cause.Cause {
 	c.Shortfalls, c.Transient = slices.Clone(c.Shortfalls), true
 	for i, short := range c.Shortfalls {

@@ -7,6 +7,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/berth-sh/berth/internal/cause"
 	"github.com/berth-sh/berth/internal/rehearse/apiserver"
@@ -76,8 +77,9 @@ func (j judge) fitsLater(p *workload.Pod) bool {
 		return false
 	}
 	fits, err := j.m.Scheduler.FitsOnceFree(request, func(other *corev1.Pod) bool {
-		owner := metav1.GetControllerOfNoCopy(other)
-		return owner != nil && (owner.Kind == "Job" || owner.Kind == "JobSet") || other.Labels[queue.Label] != ""
+		owner := cmp.Or(metav1.GetControllerOfNoCopy(other), &metav1.OwnerReference{})
+		kind := j.m.Kinds.Get(schema.FromAPIVersionAndKind(owner.APIVersion, owner.Kind).GroupKind())
+		return kind != nil && kind.Finishes || other.Labels[queue.Label] != ""
 	})
 	j.Fail(err)
 	return fits

@@ -28,12 +28,12 @@ type Config struct {
 	Order       Order
 	// Mutate, if set, changes each new pod before admission.
 	Mutate func(Origin, *corev1.Pod)
-	// Maker, if set, is the kubelet's.
-	Maker func(kubelet.Absence) cause.Note
+	// Provider, if set, is the kubelet's.
+	Provider func(kubelet.Absence) cause.Note
 	// NoWait says that no Helm waits for claims to bind.
 	NoWait bool
-	// Operated says that the release has custom resources, whose operators may make pods and claims of their own.
-	Operated bool
+	// HasOperators says that the release has custom resources, whose operators may make pods and claims of their own.
+	HasOperators bool
 }
 
 // Order settles the races that a real cluster leaves to chance. The zero value is the likeliest course.
@@ -70,7 +70,7 @@ type Manager struct {
 // New returns the controllers for one release.
 func New(ctx context.Context, config Config) *Manager {
 	m := &Manager{Config: config, ctx: ctx, refused: sets.New[cause.Ref](), retryEpoch: 1}
-	m.pods, m.garbage = &podQueue{m: m}, &collector{m: m, dependents: map[cause.Ref]map[cause.Ref][]*unstructured.Unstructured{}, spared: sets.New[cause.Ref]()}
+	m.pods, m.garbage = &podQueue{m: m}, &collector{m: m, dependents: map[cause.Ref]map[cause.Ref][]*unstructured.Unstructured{}, protected: sets.New[cause.Ref]()}
 	m.volumes = &volumes.Binder{API: m.API, Refused: m.refused.Has, Claims: map[cause.Ref]*volumes.Claim{}}
 	return m
 }
@@ -83,7 +83,7 @@ func (m *Manager) Track(object, before *unstructured.Unstructured, hook bool) {
 	m.retryEpoch++
 	ref, kind := cause.RefTo(object), m.Kinds.Of(object)
 	if earlier := m.find(ref); earlier != nil {
-		if earlier.kind.RunsOnce || slices.ContainsFunc(earlier.w.Sets, finishes) {
+		if earlier.kind.RunsOnce || earlier.kind.Finishes {
 			return
 		}
 		earlier.abandon()
@@ -102,15 +102,13 @@ func (m *Manager) Track(object, before *unstructured.Unstructured, hook bool) {
 	}
 }
 
-func finishes(set *workload.Replicas) bool { return set.Finishes }
-
 // Delete removes an object and, as the garbage collector would, all that it controls.
 func (m *Manager) Delete(object cause.Ref) { m.garbage.delete(object) }
 
-// Spare sets whether Delete passes over a claim.
-func (m *Manager) Spare(claim cause.Ref, spared bool) {
-	if m.garbage.spared.Delete(claim); spared {
-		m.garbage.spared.Insert(claim)
+// SetProtected sets whether Delete passes over a claim.
+func (m *Manager) SetProtected(claim cause.Ref, protected bool) {
+	if m.garbage.protected.Delete(claim); protected {
+		m.garbage.protected.Insert(claim)
 	}
 }
 
@@ -137,7 +135,7 @@ func (m *Manager) Settle() {
 	if m.Order.Reverse {
 		slices.Reverse(sets)
 	}
-	if m.Order.Patient {
+	if m.Order.Sequential {
 		slices.SortStableFunc(sets, func(a, b *workload.Replicas) int { return givesBack(b) - givesBack(a) })
 		for i := range sets {
 			m.settle(sets[i : i+1])

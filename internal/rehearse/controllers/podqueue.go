@@ -52,7 +52,7 @@ func (q *podQueue) schedule() {
 	// Where one of a revision's like pods fails, so would the others.
 	failed := map[*workload.Revision]bool{}
 	for _, p := range ordered {
-		if p.State != workload.Pending || p.triedAt == q.moment(p.Pod) || q.m.Err() != nil {
+		if p.State != workload.Pending || p.triedAt == q.retryEpoch(p.Pod) || q.m.Err() != nil {
 			continue
 		}
 		if !failed[p.Revision] && q.place(p.Pod) {
@@ -60,13 +60,13 @@ func (q *podQueue) schedule() {
 			q.m.moves++
 			continue
 		}
-		p.triedAt, failed[p.Revision] = q.moment(p.Pod), !p.Revision.Distinct
+		p.triedAt, failed[p.Revision] = q.retryEpoch(p.Pod), !p.Revision.PodsDiffer
 	}
 	q.pending = slices.DeleteFunc(q.pending, func(p *pendingPod) bool { return p.State != workload.Pending })
 }
 
-// moment changes whenever a pod that found no node might now find one.
-func (q *podQueue) moment(p *workload.Pod) int {
+// retryEpoch changes whenever a pod that found no node might now find one.
+func (q *podQueue) retryEpoch(p *workload.Pod) int {
 	if scheduler.Relational(p.Pod) {
 		return q.m.retryEpoch + q.placed
 	}

@@ -44,8 +44,8 @@ func (r *run) start(object, before *unstructured.Unstructured, hook bool) {
 	r.kind.Model(r.w)
 	sets := r.w.Sets
 	r.podsUnknown = before != nil && (!m.API.Knows(snapshot.Pod, r.w.Namespace) || !r.kind.Custom() && len(sets) > 0 && len(sets[0].Pods()) == 0 && hadPods(before))
-	if r.kind.Custom() && (len(sets)+len(r.children) == 0 || slices.ContainsFunc(sets, func(set *workload.Replicas) bool { return set.Suspended != nil })) {
-		m.Operated = true
+	if r.kind.Custom() && (len(sets)+len(r.children) == 0 || slices.ContainsFunc(sets, func(set *workload.Replicas) bool { return set.GapIfResumed != nil })) {
+		m.HasOperators = true
 	}
 	if r.w.Queued {
 		r.submit()

@@ -55,8 +55,8 @@ func (m *Manager) Started() bool {
 	return slices.ContainsFunc(m.runs, func(r *run) bool { return len(r.w.Sets) > 0 })
 }
 
-// Tight reports whether several pod sets competed for the last room on the nodes.
-func (m *Manager) Tight() bool {
+// NodesContended reports whether several pod sets competed for the last room on the nodes.
+func (m *Manager) NodesContended() bool {
 	placing, daemons := 0, false
 	for _, set := range setsOf(m.runs) {
 		if daemons = daemons || set.PerNode; !set.PerNode && slices.ContainsFunc(set.Current.Pods, func(p *workload.Pod) bool { return p.Placed }) {

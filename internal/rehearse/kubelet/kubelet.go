@@ -21,8 +21,8 @@ type Kubelet struct {
 	API *apiserver.Server
 	// Refused reports whether the release tried in vain to create an object, whose absence is then no second cause.
 	Refused func(cause.Ref) bool
-	// Maker, if set, tells of something that may yet create or fill an object for a workload, or returns the zero note.
-	Maker func(Absence) cause.Note
+	// Provider, if set, tells of something that may yet create or fill an object for a workload, or returns the zero note.
+	Provider func(Absence) cause.Note
 }
 
 // Absence is a Secret or a ConfigMap, or a key of it, that a workload needs.

@@ -138,8 +138,8 @@ func (k Kubelet) judge(workload cause.Ref, n need) (c cause.Cause, absent bool) 
 	var note cause.Note
 	if n.pull {
 		note.Topic = cause.ImageMayBePublic
-	} else if k.Maker != nil {
-		note = k.Maker(Absence{workload, ref, n.afterInit})
+	} else if k.Provider != nil {
+		note = k.Provider(Absence{workload, ref, n.afterInit})
 	}
 	switch note.Topic {
 	case "":

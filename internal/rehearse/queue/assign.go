@@ -33,7 +33,7 @@ type assignment struct {
 	short []cause.Shortfall
 }
 
-func (k *Kueue) assign(w Workload, q *pool) (Decision, error) {
+func (k *Kueue) assign(w Workload, q *resolvedQueue) (Decision, error) {
 	demands, err := k.demands(w, q)
 	if err != nil {
 		return Decision{}, err
@@ -59,7 +59,7 @@ func (k *Kueue) assign(w Workload, q *pool) (Decision, error) {
 	return Decision{Cause: &waits, Flavors: ever.flavors}, nil
 }
 
-func (k *Kueue) demands(w Workload, q *pool) (demands []demand, _ error) {
+func (k *Kueue) demands(w Workload, q *resolvedQueue) (demands []demand, _ error) {
 	for index, set := range w.PodSets {
 		requests, err := k.requests(w.Object.GetNamespace(), set)
 		if err != nil {
@@ -85,7 +85,7 @@ func (k *Kueue) demands(w Workload, q *pool) (demands []demand, _ error) {
 }
 
 // lacks is no certain refusal for the resources that Kueue's configuration often excludes or renames. No API shows that.
-func (q *pool) lacks(name corev1.ResourceName, set PodSet) error {
+func (q *resolvedQueue) lacks(name corev1.ResourceName, set PodSet) error {
 	if name != corev1.ResourceCPU && name != corev1.ResourceMemory {
 		return unknown(cause.QueueMayIgnoreResource, q.ref(), string(name))
 	}
@@ -127,7 +127,7 @@ func overlay(lists ...corev1.ResourceList) corev1.ResourceList {
 }
 
 // try gives each demand the first flavor that suits its pods and has room.
-func (q *pool) try(w Workload, demands []demand, used usage) assignment {
+func (q *resolvedQueue) try(w Workload, demands []demand, used usage) assignment {
 	a := assignment{flavors: make([][]Flavor, len(w.PodSets)), taken: amounts{}}
 	for _, d := range demands {
 		a.short = nil
@@ -148,7 +148,7 @@ func (q *pool) try(w Workload, demands []demand, used usage) assignment {
 	return a
 }
 
-func (a *assignment) fits(q *pool, d demand, flavor string, used usage) bool {
+func (a *assignment) fits(q *resolvedQueue, d demand, flavor string, used usage) bool {
 	before := len(a.short)
 	for _, name := range slices.Sorted(maps.Keys(d.totals)) {
 		of := flavorResource{flavor, name}
@@ -159,7 +159,7 @@ func (a *assignment) fits(q *pool, d demand, flavor string, used usage) bool {
 	return len(a.short) == before
 }
 
-func (a *assignment) refusal(q *pool) error {
+func (a *assignment) refusal(q *resolvedQueue) error {
 	if len(a.short) == 0 {
 		return never(cause.Cause{Rule: cause.QueueHasNoFlavor, Related: q.ref(), Fields: cause.Paths(a.unmet.TemplatePath, "spec.nodeSelector", "spec.tolerations")})
 	}

@@ -29,7 +29,7 @@ func (f Flavor) Apply(spec *corev1.PodSpec) {
 	spec.Tolerations = slices.Concat(spec.Tolerations, f.Tolerations)
 }
 
-func (k *Kueue) readFlavors(q *pool) error {
+func (k *Kueue) readFlavors(q *resolvedQueue) error {
 	q.flavors = map[string]Flavor{}
 	for _, quotas := range q.quotas() {
 		flavor, err := get[struct {

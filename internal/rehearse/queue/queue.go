@@ -114,7 +114,7 @@ func (k *Kueue) admit(w Workload) (Decision, error) {
 			return Decision{}, err
 		}
 	}
-	q, err := k.poolOf(w)
+	q, err := k.resolveQueue(w)
 	if err != nil {
 		return Decision{}, err
 	}
@@ -170,7 +170,7 @@ type localQueue struct {
 
 func isStopped(policy string) bool { return cmp.Or(policy, "None") != "None" }
 
-func (k *Kueue) poolOf(w Workload) (*pool, error) {
+func (k *Kueue) resolveQueue(w Workload) (*resolvedQueue, error) {
 	local, err := get[localQueue](k, snapshot.LocalQueue, w.Object.GetNamespace(), w.Queue, labelPath(Label))
 	if err != nil {
 		return nil, err
@@ -179,7 +179,7 @@ func (k *Kueue) poolOf(w Workload) (*pool, error) {
 	if err != nil {
 		return nil, err
 	}
-	q := &pool{clusterQueue: stored}
+	q := &resolvedQueue{clusterQueue: stored}
 	if err := cmp.Or(k.readFlavors(q), k.checkNamespace(q, w.Object.GetNamespace()), k.readCohort(q)); err != nil {
 		return nil, err
 	}
@@ -194,7 +194,7 @@ func (k *Kueue) poolOf(w Workload) (*pool, error) {
 	return q, nil
 }
 
-func (k *Kueue) checkNamespace(q *pool, name string) error {
+func (k *Kueue) checkNamespace(q *resolvedQueue, name string) error {
 	// A selector that is left out matches nothing.
 	selector, err := metav1.LabelSelectorAsSelector(q.Spec.NamespaceSelector)
 	if err != nil || selector.Empty() {
@@ -210,7 +210,7 @@ func (k *Kueue) checkNamespace(q *pool, name string) error {
 	return never(cause.Cause{Rule: cause.QueueSkipsNamespace, Related: q.ref(), Detail: name, Fields: []string{labelPath(Label)}})
 }
 
-func (k *Kueue) readCohort(q *pool) error {
+func (k *Kueue) readCohort(q *resolvedQueue) error {
 	if q.cohort() == "" {
 		return nil
 	}

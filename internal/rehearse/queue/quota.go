@@ -40,8 +40,8 @@ type clusterQueue struct {
 	} `json:"status"`
 }
 
-// pool is a ClusterQueue with all that it draws on.
-type pool struct {
+// resolvedQueue is a ClusterQueue with all that it draws on.
+type resolvedQueue struct {
 	*clusterQueue
 	flavors map[string]Flavor
 	// peers are the other queues of its cohort.
@@ -125,7 +125,7 @@ func (k *Kueue) used(q *clusterQueue, of flavorResource) float64 {
 }
 
 // room is what a queue has left of its own, and what it may borrow of the quota that its peers lend and do not use.
-func (q *pool) room(of flavorResource, used usage) float64 {
+func (q *resolvedQueue) room(of flavorResource, used usage) float64 {
 	spare := func(q *clusterQueue) float64 { return amountOf(of.name, find(q.quotas(), of).Nominal) - used(q, of) }
 	lent := 0.0
 	for _, peer := range q.peers {

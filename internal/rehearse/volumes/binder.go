@@ -119,7 +119,7 @@ func (b *Binder) findVolume(claim *Claim) {
 	case waits:
 		claim.Class, claim.Available = class, available
 	default:
-		b.stick(claim, cause.Ref{Kind: classKind, Name: name}, b.unbindable(claim, name, class != nil))
+		b.markUnbindable(claim, cause.Ref{Kind: classKind, Name: name}, b.unbindable(claim, name, class != nil))
 	}
 }
 
@@ -151,7 +151,7 @@ func (b *Binder) bindNamed(claim *Claim) {
 	if b.API.Get(volumeKind, "", named.Name) == nil {
 		c.Rule = cause.MissingVolume
 	}
-	b.stick(claim, named, c)
+	b.markUnbindable(claim, named, c)
 }
 
 func (b *Binder) unbindable(claim *Claim, class string, exists bool) cause.Cause {
@@ -172,8 +172,8 @@ func (b *Binder) unbindable(claim *Claim, class string, exists bool) cause.Cause
 	return c
 }
 
-// stick gives no cause if the release's own attempt to create what is missing was refused, and so reported.
-func (b *Binder) stick(claim *Claim, missing cause.Ref, c cause.Cause) {
+// markUnbindable gives no cause if the release's own attempt to create what is missing was refused, and so reported.
+func (b *Binder) markUnbindable(claim *Claim, missing cause.Ref, c cause.Cause) {
 	if claim.Stuck = true; b.Refused(missing) {
 		return
 	}

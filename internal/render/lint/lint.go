@@ -68,9 +68,12 @@ type Output struct {
 
 // Object is one rendered object.
 type Object struct {
-	File    string
+	// File is its template, relative to the chart's root: templates/app.yaml, charts/db/templates/db.yaml.
+	File string
+	// Content is as in an unstructured.Unstructured, and is the caller's to change.
 	Content map[string]any
-	Hook    *release.Hook
+	// Hook is set for hooks.
+	Hook *release.Hook
 }
 
 // Query is the arguments of the template function lookup.

@@ -25,7 +25,7 @@ var DaemonSet = &workload.Kind{
 	Stop: []workload.Setting{{Path: "spec.template.spec.nodeSelector", Key: "berth.sh/stopped", Value: "true"}},
 }
 
-var daemons = workload.PodSet{TemplatePath: "spec.template", StrategyPath: "spec.updateStrategy"}
+var daemons = workload.PodSet{TemplatePath: "spec.template", StrategyPath: "spec.updateStrategy", PerNode: true}
 
 const generationLabel = "pod-template-generation"
 
@@ -47,7 +47,7 @@ func newDaemonSet(w *workload.Workload) {
 	d.Replicas = w.Add(daemons, template, map[string]string{appsv1.DefaultDaemonSetUniqueLabelKey: controller.ComputeHash(template, nil), generationLabel: "1"})
 	daemonutil.AddOrUpdateDaemonPodTolerations(&d.Current.Template.Spec)
 	d.findNodes()
-	d.Controller, d.Count, d.PerNode, d.Current.Distinct = d, len(d.nodes), true, true
+	d.Controller, d.Count, d.Current.PodsDiffer = d, len(d.nodes), true
 	d.adopt(workload.As[appsv1.DaemonSet](w, cmp.Or(w.Before, w.Object)))
 }
 
@@ -89,8 +89,8 @@ func (d *daemonSet) reportNoNode(nodes []*corev1.Node) {
 func (d *daemonSet) adopt(live *appsv1.DaemonSet) {
 	unchanged := workload.SameTemplate(&live.Spec.Template, &d.object.Spec.Template)
 	old := d.NewRevision(&live.Spec.Template, d.Current.Owner, nil)
-	old.Distinct = true
-	for _, existing := range d.LivePods(d.Claimed(d.object.Spec.Selector, workload.PodKind)) {
+	old.PodsDiffer = true
+	for _, existing := range d.AdoptablePods(d.ControlledOrOrphaned(d.object.Spec.Selector, workload.PodKind)) {
 		name, _ := daemonutil.GetTargetNodeName(existing)
 		i, wanted := slices.BinarySearchFunc(d.nodes, name, func(node *daemonNode, name string) int { return strings.Compare(node.name, name) })
 		switch upToDate := unchanged && existing.Labels[generationLabel] == live.Annotations[appsv1.DeprecatedTemplateGeneration]; {

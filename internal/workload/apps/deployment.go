@@ -41,7 +41,7 @@ type deployment struct {
 
 func newDeployment(w *workload.Workload) {
 	d := &deployment{object: workload.As[appsv1.Deployment](w, w.Object), size: map[*workload.Revision]int{}}
-	children := w.Claimed(d.object.Spec.Selector, ReplicaSet.GroupKind())
+	children := w.ControlledOrOrphaned(d.object.Spec.Selector, ReplicaSet.GroupKind())
 	slices.SortStableFunc(children, func(a, b *unstructured.Unstructured) int {
 		return a.GetCreationTimestamp().Compare(b.GetCreationTimestamp().Time)
 	})
@@ -83,7 +83,7 @@ func (d *deployment) adopt(child *unstructured.Unstructured) {
 	if desired, err := strconv.Atoi(rs.Annotations[deploymentutil.DesiredReplicasAnnotation]); err == nil && d.size[revision] > 0 {
 		d.sizedFor = desired
 	}
-	for _, existing := range d.LivePods(d.Controlled(cause.RefTo(child), workload.PodKind)) {
+	for _, existing := range d.AdoptablePods(d.Controlled(cause.RefTo(child), workload.PodKind)) {
 		revision.Adopt(existing)
 	}
 }
@@ -107,7 +107,7 @@ func (d *deployment) Sync() {
 		d.Requeue()
 	}
 	revisions := d.Revisions()
-	if d.Order.Patient {
+	if d.Order.Sequential {
 		slices.Reverse(revisions)
 	}
 	for _, revision := range revisions {
@@ -136,7 +136,7 @@ func (d *deployment) recreate() {
 
 // start creates the ReplicaSet of the applied template, and reports whether it exists.
 func (d *deployment) start() bool {
-	if d.started() || d.blockedAt == d.Epoch() {
+	if d.started() || d.blockedAt == d.RetryEpoch() {
 		return d.started()
 	}
 	selector := d.object.Spec.Selector.DeepCopy()
@@ -148,7 +148,7 @@ func (d *deployment) start() bool {
 		Spec: appsv1.ReplicaSetSpec{Replicas: ptr.To(int32(d.Count)), Selector: selector, Template: *d.Current.Template},
 	}, "")
 	if d.Blocked = refusal; refusal != nil {
-		d.blockedAt = d.Epoch()
+		d.blockedAt = d.RetryEpoch()
 		return false
 	}
 	d.size[d.Current], d.Current.Owner = 0, workload.ControlledBy(created)

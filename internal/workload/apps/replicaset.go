@@ -36,7 +36,7 @@ func newReplicaSet(w *workload.Workload) {
 	}](w, w.Object).Spec
 	set := w.Add(replicated(w.Object)[0], &spec.Template, nil)
 	set.Controller = replicaSet{set}
-	for _, existing := range w.LivePods(w.Controlled(w.Ref, workload.PodKind)) {
+	for _, existing := range w.AdoptablePods(w.Controlled(w.Ref, workload.PodKind)) {
 		set.Current.Adopt(existing)
 	}
 }

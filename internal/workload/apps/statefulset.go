@@ -44,7 +44,7 @@ type statefulSet struct {
 func newStatefulSet(w *workload.Workload) {
 	s := &statefulSet{spec: workload.As[appsv1.StatefulSet](w, w.Object).Spec, byOrdinal: map[int]*workload.Pod{}}
 	s.Replicas = w.Add(replicated(w.Object)[0], &s.spec.Template, map[string]string{revisionLabel: w.Name + "-" + revisionHash(w)})
-	s.Controller, s.AwaitsOld, s.Current.Distinct = s, true, len(s.spec.VolumeClaimTemplates) > 0
+	s.Controller, s.AwaitsOld, s.Current.PodsDiffer = s, true, len(s.spec.VolumeClaimTemplates) > 0
 	s.first = int(ptr.Deref(s.spec.Ordinals, appsv1.StatefulSetOrdinals{}).Start)
 	s.firstUpdated = s.first
 	s.adopt(cmp.Or(w.Before, w.Object))
@@ -64,8 +64,8 @@ func (s *statefulSet) adopt(before *unstructured.Unstructured) {
 	live := workload.As[appsv1.StatefulSet](s.Workload, before)
 	unchanged := workload.SameTemplate(&live.Spec.Template, &s.spec.Template)
 	old := s.NewRevision(&live.Spec.Template, workload.ControlledBy(before), map[string]string{revisionLabel: s.Name + "-old"})
-	old.Distinct = s.Current.Distinct
-	for _, existing := range s.LivePods(s.Claimed(s.spec.Selector, workload.PodKind)) {
+	old.PodsDiffer = s.Current.PodsDiffer
+	for _, existing := range s.AdoptablePods(s.ControlledOrOrphaned(s.spec.Selector, workload.PodKind)) {
 		ordinal, err := strconv.Atoi(strings.TrimPrefix(existing.Name, s.Name+"-"))
 		hash, revision := existing.Labels[revisionLabel], old
 		if unchanged && hash == live.Status.UpdateRevision || hash == s.Current.Template.Labels[revisionLabel] {
@@ -146,7 +146,7 @@ func (s *statefulSet) createPod(ordinal int) bool {
 	if ordinal < s.firstUpdated {
 		revision = s.Old[0]
 	}
-	if s.blockedAt == s.Epoch() || !revision.MayCreate() {
+	if s.blockedAt == s.RetryEpoch() || !revision.MayCreate() {
 		return false
 	}
 	pod := revision.NewPod()
@@ -155,7 +155,7 @@ func (s *statefulSet) createPod(ordinal int) bool {
 	metav1.SetMetaDataLabel(&pod.ObjectMeta, appsv1.StatefulSetPodNameLabel, pod.Name)
 	metav1.SetMetaDataLabel(&pod.ObjectMeta, appsv1.PodIndexLabel, strconv.Itoa(ordinal))
 	if s.Blocked = s.addClaims(pod); s.Blocked != nil {
-		s.blockedAt = s.Epoch()
+		s.blockedAt = s.RetryEpoch()
 		return false
 	}
 	p := revision.Create(pod)

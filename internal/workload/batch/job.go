@@ -2,11 +2,10 @@
 package batch
 
 import (
-	"slices"
-
 	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	jobutil "k8s.io/kubernetes/pkg/controller/job/util"
 	"k8s.io/utils/ptr"
 
 	"github.com/berth-sh/berth/internal/cause"
@@ -16,7 +15,7 @@ import (
 // Job is played until its pods have succeeded.
 var Job = &workload.Kind{
 	GroupVersionKind: batchv1.SchemeGroupVersion.WithKind("Job"), Resource: "jobs",
-	PodSets: parallel, Model: newJob, RunsOnce: true, Status: workload.StatusOf(jobStatus), Stop: suspend,
+	PodSets: parallel, Model: newJob, Finishes: true, RunsOnce: true, Status: workload.StatusOf(jobStatus), Stop: suspend,
 }
 
 var (
@@ -56,13 +55,14 @@ func newJob(w *workload.Workload) {
 		metav1.SetMetaDataLabel(&j.Current.Template.ObjectMeta, batchv1.JobCompletionIndexAnnotation, "0")
 		metav1.SetMetaDataAnnotation(&j.Current.Template.ObjectMeta, batchv1.JobCompletionIndexAnnotation, "0")
 	}
-	for _, existing := range w.LivePods(w.Controlled(w.Ref, workload.PodKind)) {
+	for _, existing := range w.AdoptablePods(w.Controlled(w.Ref, workload.PodKind)) {
 		j.Current.Adopt(existing)
 	}
+	_, ending := jobutil.FinishedCondition(stated)
 	switch {
-	case ended(stated, batchv1.JobComplete):
+	case ending == batchv1.JobComplete:
 		j.left = 0
-	case ended(stated, batchv1.JobFailed):
+	case ending == batchv1.JobFailed:
 		j.left = 0
 		failed := cause.Cause{Rule: cause.JobFailed}
 		if !w.Hook {
@@ -85,12 +85,6 @@ func newJob(w *workload.Workload) {
 		w.Warn(cause.JobSuspended, "spec.suspend", "spec.parallelism")
 	}
 	j.Count = min(j.Count, j.left)
-}
-
-func ended(job *batchv1.Job, how batchv1.JobConditionType) bool {
-	return slices.ContainsFunc(job.Status.Conditions, func(c batchv1.JobCondition) bool {
-		return c.Type == how && c.Status == corev1.ConditionTrue
-	})
 }
 
 func (j *job) Sync() {

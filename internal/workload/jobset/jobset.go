@@ -25,7 +25,8 @@ const jobSetPrefix = "jobset.sigs.k8s.io/"
 
 // JobSet runs several Jobs as one.
 var JobSet = operator.Kind(workload.Kind{
-	GroupVersionKind: schema.GroupVersionKind{Group: "jobset.x-k8s.io", Version: "v1alpha2", Kind: "JobSet"}, Resource: "jobsets", PodLabel: jobSetPrefix + "jobset-name",
+	GroupVersionKind: schema.GroupVersionKind{Group: "jobset.x-k8s.io", Version: "v1alpha2", Kind: "JobSet"},
+	Resource:         "jobsets", PodLabel: jobSetPrefix + "jobset-name", Finishes: true,
 }, jobSetPrefix, jobSetFields, planJobSet)
 
 var jobSetFields = operator.Understood{
@@ -118,8 +119,8 @@ func (s *jobSet) accepted() error {
 		case len(validation.IsDNS1035Label(longestPod)) > 0:
 			return errors.New("names that may not fit into those of its pods")
 		}
-		err := cmp.Or(operator.Unmarked(job.Template.ObjectMeta, jobSetPrefix), operator.Unmarked(job.Template.ObjectMeta, "kueue.x-k8s.io"),
-			operator.PlacedWithout(&spec.Template, jobSetPrefix, "job-name", "controller-uid"))
+		err := cmp.Or(operator.RejectPrefix(job.Template.ObjectMeta, jobSetPrefix), operator.RejectPrefix(job.Template.ObjectMeta, "kueue.x-k8s.io"),
+			operator.RejectPlacementBy(&spec.Template, jobSetPrefix, "job-name", "controller-uid"))
 		if err != nil {
 			return err
 		}

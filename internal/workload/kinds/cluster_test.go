@@ -97,7 +97,7 @@ func (c *cluster) Nodes() ([]*corev1.Node, bool)                  { return c.nod
 func (c *cluster) Play(runtime.Object, string) *workload.Workload { return nil }
 func (c *cluster) Delete(schema.GroupKind, string)                {}
 func (c *cluster) Schedule(p *workload.Pod)                       { p.State = workload.Ready }
-func (c *cluster) Epoch() int                                     { return c.epoch }
+func (c *cluster) RetryEpoch() int                                { return c.epoch }
 func (c *cluster) Requeue()                                       {}
 func (c *cluster) Skip(gap cause.Gap)                             { c.gaps = append(c.gaps, gap) }
 func (c *cluster) Err() error                                     { return nil }

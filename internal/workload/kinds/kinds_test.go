@@ -128,7 +128,7 @@ func TestADaemonSetRunsWhereKubernetesSays(t *testing.T) {
 func TestASuspendedJobMakesNoPod(t *testing.T) {
 	c := &cluster{T: t, room: 9}
 	w := c.play(`{apiVersion: batch/v1, kind: Job, metadata: {name: a}, spec: {suspend: true, template: ` + template("a") + `}}`)
-	if set := w.Sets[0]; c.pods != 0 || set.Suspended.Reason != cause.Suspended || w.Causes[0].Rule != cause.JobSuspended {
+	if set := w.Sets[0]; c.pods != 0 || set.GapIfResumed.Reason != cause.Suspended || w.Causes[0].Rule != cause.JobSuspended {
 		t.Errorf("%d pods, %+v", c.pods, w.Causes)
 	}
 }

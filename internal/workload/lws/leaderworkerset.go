@@ -120,7 +120,7 @@ func (s *leaderWorkerSet) accepted() error {
 		return errors.New("a Service for each group")
 	}
 	const setLabels = "statefulset.kubernetes.io/"
-	return cmp.Or(operator.PlacedWithout(s.leader(), lwsPrefix, setLabels), operator.PlacedWithout(&s.Spec.Group.Worker, lwsPrefix, setLabels))
+	return cmp.Or(operator.RejectPlacementBy(s.leader(), lwsPrefix, setLabels), operator.RejectPlacementBy(&s.Spec.Group.Worker, lwsPrefix, setLabels))
 }
 
 // objects has one StatefulSet for all leaders, and one for each group's workers. They are here for quotas and policies.

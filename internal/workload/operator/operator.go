@@ -67,7 +67,7 @@ type Planner[T any] func(resource, before *T) (*Plan, error)
 // labels and annotations with which a resource changes what its operator does.
 func Kind[T any](kind workload.Kind, prefix string, fields Understood, planner Planner[T]) *workload.Kind {
 	plan := func(object, before *unstructured.Unstructured) (*Plan, error) {
-		if err := Unmarked(metav1.ObjectMeta{Labels: object.GetLabels(), Annotations: object.GetAnnotations()}, prefix); err != nil {
+		if err := RejectPrefix(metav1.ObjectMeta{Labels: object.GetLabels(), Annotations: object.GetAnnotations()}, prefix); err != nil {
 			return nil, err
 		}
 		resource, err := as[T](object)

@@ -34,7 +34,7 @@ func (p *Plan) keepRunning(w *workload.Workload) {
 			revision = set.NewRevision(&planned.Template, revision.Owner, nil)
 			set.Old = []*workload.Revision{revision}
 		}
-		for _, existing := range w.LivePods(workload.Matching(cmp.Or(planned.Selector, labels.Nothing()), w.List(workload.PodKind))) {
+		for _, existing := range w.AdoptablePods(workload.Matching(cmp.Or(planned.Selector, labels.Nothing()), w.List(workload.PodKind))) {
 			revision.Adopt(existing)
 		}
 		if planned.KeepsSurplus {

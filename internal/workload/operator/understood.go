@@ -48,8 +48,8 @@ func isSet(node any) bool {
 	return node != nil && node != "" && node != false && node != int64(0)
 }
 
-// Unmarked names the first label or annotation that holds a prefix.
-func Unmarked(meta metav1.ObjectMeta, prefix string) error {
+// RejectPrefix names the first label or annotation that holds a prefix.
+func RejectPrefix(meta metav1.ObjectMeta, prefix string) error {
 	for _, key := range slices.Concat(slices.Sorted(maps.Keys(meta.Labels)), slices.Sorted(maps.Keys(meta.Annotations))) {
 		if strings.Contains(key, prefix) {
 			return errors.New(key)
@@ -58,8 +58,8 @@ func Unmarked(meta metav1.ObjectMeta, prefix string) error {
 	return nil
 }
 
-// PlacedWithout is for templates that are rehearsed without the labels that differ from pod to pod.
-func PlacedWithout(template *corev1.PodTemplateSpec, labelParts ...string) error {
+// RejectPlacementBy is for templates that are rehearsed without the labels that differ from pod to pod.
+func RejectPlacementBy(template *corev1.PodTemplateSpec, labelParts ...string) error {
 	rules := fmt.Sprint(template.Spec.Affinity, template.Spec.TopologySpreadConstraints)
 	if slices.ContainsFunc(labelParts, func(part string) bool { return strings.Contains(rules, part) }) {
 		return errors.New("placement by the labels that it adds")

@@ -5,9 +5,11 @@ import (
 	"strings"
 
 	release "helm.sh/helm/v4/pkg/release/v1"
+	corev1 "k8s.io/api/core/v1"
 	networkingv1 "k8s.io/api/networking/v1"
 	rbacv1 "k8s.io/api/rbac/v1"
 	"k8s.io/apimachinery/pkg/api/meta"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/component-helpers/auth/rbac/validation"
@@ -17,18 +19,18 @@ import (
 	"github.com/berth-sh/berth/internal/snapshot"
 )
 
-// makers looks for the parts of a release that may yet create a Secret or a ConfigMap that a workload needs.
-type makers struct{ *play }
+// providers looks for the parts of a release that may yet create a Secret or a ConfigMap that a workload needs.
+type providers struct{ *play }
 
-func (m makers) of(absent kubelet.Absence) cause.Note {
+func (m providers) of(absent kubelet.Absence) cause.Note {
 	isHook := false
 	for _, hook := range m.Hooks {
 		own := absent.Workload.Names(hook.Unstructured)
-		if isHook = isHook || own; !own && m.runsOnce(hook.Unstructured) && hook.runsOn(m.preEvents...) && m.entitled(hook.Object, absent.Object) {
+		if isHook = isHook || own; !own && m.runsOnce(hook.Unstructured) && hook.RunsOn(m.preEvents...) && m.entitled(hook.Object, absent.Object) {
 			return cause.Note{Topic: cause.HookWritesIt, Object: cause.RefTo(hook.Unstructured)}
 		}
 	}
-	if !isHook && slices.ContainsFunc(m.Hooks, func(hook Hook) bool { return absent.Object.Names(hook.Unstructured) && hook.runsOn(m.postEvents...) }) {
+	if !isHook && slices.ContainsFunc(m.Hooks, func(hook Hook) bool { return absent.Object.Names(hook.Unstructured) && hook.RunsOn(m.postEvents...) }) {
 		return cause.Note{Topic: cause.LaterHookMayProvide}
 	}
 	for object := range m.rendered {
@@ -70,24 +72,27 @@ func asksFor(object Object, wanted cause.Ref) bool {
 }
 
 // mayWrite is true of a workload that can be taken to have the right to create objects of a kind: a hook or
-// Job with a ServiceAccount of its own, or any of Kubernetes' own workloads if the release grants that right.
-func (m makers) mayWrite(object Object, written schema.GroupKind) bool {
+// Job with a ServiceAccount or a token of its own, or any of Kubernetes' own workloads if the release grants that right.
+func (m providers) mayWrite(object Object, written schema.GroupKind) bool {
 	kind := m.world.kinds.Of(object.Unstructured)
 	if kind == nil || kind.Custom() || strings.Contains(object.GetAnnotations()[release.HookAnnotation], "test") {
 		return false
 	}
-	namesAccount := func(spec map[string]any) bool {
-		return sets.KeySet(spec).HasAny("serviceAccountName", "serviceAccount")
+	hasToken := func(fields map[string]any) bool {
+		spec, err := snapshot.As[corev1.PodSpec](&unstructured.Unstructured{Object: fields})
+		return err == nil && slices.ContainsFunc(spec.Volumes, func(v corev1.Volume) bool {
+			return v.Projected != nil && slices.ContainsFunc(v.Projected.Sources, func(s corev1.VolumeProjection) bool { return s.ServiceAccountToken != nil })
+		}) || sets.KeySet(fields).HasAny("serviceAccountName", "serviceAccount")
 	}
-	return kind.RunsOnce && slices.ContainsFunc(m.podSpecs(object.Unstructured), namesAccount) || m.anyRoleWrites(written)
+	return kind.RunsOnce && slices.ContainsFunc(m.podSpecs(object.Unstructured), hasToken) || m.anyRoleWrites(written)
 }
 
-func (m makers) anyRoleWrites(kind schema.GroupKind) bool {
+func (m providers) anyRoleWrites(kind schema.GroupKind) bool {
 	return slices.ContainsFunc(slices.Collect(m.rendered), func(role Object) bool { return grantsWriting(role, cause.Ref{Kind: kind}) })
 }
 
 // entitled is true of a workload whose ServiceAccount the release binds to a role that may write an object.
-func (m makers) entitled(workload Object, written cause.Ref) bool {
+func (m providers) entitled(workload Object, written cause.Ref) bool {
 	runsAs := func(subject rbacv1.Subject) bool {
 		return subject.Kind == rbacv1.ServiceAccountKind &&
 			slices.ContainsFunc(m.podSpecs(workload.Unstructured), func(spec map[string]any) bool { return spec["serviceAccountName"] == subject.Name })
@@ -107,6 +112,7 @@ func (m makers) entitled(workload Object, written cause.Ref) bool {
 }
 
 // grantsWriting is true of a role that may write an object. One without a name stands for any of its kind.
+// It errs on the side of yes, and so takes the role's word for the API group.
 func grantsWriting(object Object, written cause.Ref) bool {
 	if object.GroupVersionKind().Group != rbacv1.GroupName {
 		return false
@@ -114,7 +120,7 @@ func grantsWriting(object Object, written cause.Ref) bool {
 	role, err := snapshot.As[rbacv1.Role](object.Unstructured)
 	plural, _ := meta.UnsafeGuessKindToResource(written.Kind.WithVersion(""))
 	return err == nil && slices.ContainsFunc(role.Rules, func(rule rbacv1.PolicyRule) bool {
-		wanted := rbacv1.PolicyRule{APIGroups: []string{plural.Group}, Resources: []string{plural.Resource}, ResourceNames: []string{written.Name}}
+		wanted := rbacv1.PolicyRule{APIGroups: rule.APIGroups, Resources: []string{plural.Resource}, ResourceNames: []string{written.Name}}
 		if written.Name == "" {
 			wanted.ResourceNames = rule.ResourceNames
 		}
