@@ -7,6 +7,8 @@ import (
 	"fmt"
 	"strings"
 
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
 	helmv2 "github.com/fluxcd/helm-controller/api/v2"
 	sourcev1 "github.com/fluxcd/source-controller/api/v1"
 	"go.yaml.in/yaml/v3"
@@ -24,12 +26,11 @@ type helmRelease struct {
 	inline yaml.Node
 }
 
-// unusedFields cannot change a check. They often hold a variable, such as ${INTERVAL}, which their types would refuse.
-var unusedFields = []values.Path{
-	{"interval"}, {"timeout"}, {"suspend"}, {"dependsOn"}, {"driftDetection"}, {"test"}, {"rollback"}, {"uninstall"}, {"chart", "spec", "interval"},
-	{"install", "timeout"}, {"install", "strategy"}, {"install", "remediation"},
-	{"upgrade", "timeout"}, {"upgrade", "strategy"}, {"upgrade", "remediation"}, {"upgrade", "force"}, {"upgrade", "cleanupOnFail"},
-}
+// usedFields are the only ones that are decoded. Another may hold a variable, such as ${INTERVAL}, which its type would refuse.
+var usedFields = strings.Fields(`releaseName targetNamespace storageNamespace maxHistory chartRef valuesFrom postRenderers
+	chart.spec.chart chart.spec.sourceRef chart.spec.valuesFiles chart.spec.ignoreMissingValuesFiles install.createNamespace upgrade.preserveValues
+	install.crds install.disableHooks install.disableSchemaValidation install.disableTakeOwnership install.disableWait
+	upgrade.crds upgrade.disableHooks upgrade.disableSchemaValidation upgrade.disableTakeOwnership upgrade.disableWait`)
 
 // UnmarshalYAML implements yaml.Unmarshaler.
 func (h *helmRelease) UnmarshalYAML(node *yaml.Node) error {
@@ -44,11 +45,15 @@ func (h *helmRelease) UnmarshalYAML(node *yaml.Node) error {
 	if err := cmp.Or(node.Decode(&written), convert(node, &object)); err != nil {
 		return err
 	}
-	delete(object.Spec, "values")
-	for _, field := range unusedFields {
-		object.Spec = field.Without(object.Spec)
+	used := map[string]any{}
+	for _, field := range usedFields {
+		path := strings.Split(field, ".")
+		// A map on the way may be null.
+		if value, found, _ := unstructured.NestedFieldNoCopy(object.Spec, path...); found {
+			_ = unstructured.SetNestedField(used, value, path...) // Only maps lead there.
+		}
 	}
-	if err := convert(object.Spec, &h.Spec); err != nil {
+	if err := convert(used, &h.Spec); err != nil {
 		return err
 	}
 	h.Name, h.Namespace, h.inline = written.Metadata.Name, written.Metadata.Namespace, written.Spec.Values

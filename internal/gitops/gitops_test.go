@@ -112,7 +112,7 @@ func TestASecretThatCannotBeReadIsUnchecked(t *testing.T) {
 }
 
 func TestOnlyFieldsThatMatterMustHaveTheirTypes(t *testing.T) {
-	release := mustRead(t, flux+"  interval: ${INTERVAL}\n  targetNamespace: web\n  install: {createNamespace: yes, remediation: {retries: '${N}'}}")
+	release := mustRead(t, flux+"  interval: ${INTERVAL}\n  targetNamespace: web\n  persistentClient: ${KEEP}\n  upgrade:\n  install: {createNamespace: yes, disableWaitForJobs: '${JOBS}', remediation: {retries: '${N}'}}")
 	if release.Name != "web-app" || release.Namespace != "web" || !release.Options.CreateNamespace || release.Options.MaxHistory != 5 {
 		t.Errorf("got %+v", release)
 	}
