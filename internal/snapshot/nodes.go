@@ -42,7 +42,7 @@ func occupy(nodes []*corev1.Node, pods []*corev1.Pod) []*framework.NodeInfo {
 	}
 	infos := make([]*framework.NodeInfo, len(nodes))
 	for i, node := range nodes {
-		infos[i] = nodeInfo(node, onNode[node.Name])
+		infos[i] = NodeInfo(node, onNode[node.Name]...)
 	}
 	slices.SortFunc(infos, func(a, b *framework.NodeInfo) int { return compareNode(a, b.Node().Name) })
 	return infos
@@ -52,7 +52,8 @@ func compareNode(info *framework.NodeInfo, name string) int {
 	return strings.Compare(info.Node().Name, name)
 }
 
-func nodeInfo(node *corev1.Node, pods []*corev1.Pod) *framework.NodeInfo {
+// NodeInfo is a node with its pods, as the scheduler holds it.
+func NodeInfo(node *corev1.Node, pods ...*corev1.Pod) *framework.NodeInfo {
 	info := framework.NewNodeInfo(pods...)
 	info.SetNode(node)
 	return info

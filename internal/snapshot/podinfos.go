@@ -20,7 +20,7 @@ type replica struct {
 }
 
 func (known podInfos) nodeInfo(node *corev1.Node, pods []*corev1.Pod) *framework.NodeInfo {
-	info := nodeInfo(node, nil)
+	info := NodeInfo(node)
 	for _, pod := range pods {
 		info.AddPodInfo(known.of(pod))
 	}

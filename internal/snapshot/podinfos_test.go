@@ -40,7 +40,7 @@ func TestReplicasThatDifferAreCountedApart(t *testing.T) {
 				}
 				pods = append(pods, watch.compact(pod))
 			}
-			got, want := podInfos{}.nodeInfo(&corev1.Node{}, pods), nodeInfo(&corev1.Node{}, pods)
+			got, want := podInfos{}.nodeInfo(&corev1.Node{}, pods), NodeInfo(&corev1.Node{}, pods...)
 			if diff := cmp.Diff(want.Requested, got.Requested); diff != "" {
 				t.Errorf("requested (-want +got):\n%s", diff)
 			}

@@ -85,7 +85,7 @@ func withPods(nodes []*framework.NodeInfo, namespace string, watched, listed []*
 		if !found {
 			continue
 		}
-		info := nodeInfo(nodes[at].Node(), own)
+		info := NodeInfo(nodes[at].Node(), own...)
 		for _, held := range nodes[at].Pods {
 			if held.GetPod().Namespace != namespace {
 				info.AddPodInfo(held)

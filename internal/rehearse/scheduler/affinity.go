@@ -32,7 +32,9 @@ func reachesOut(pod *corev1.Pod) bool {
 	})
 }
 
-func meetsAffinity(c *cycle) bool { return len(c.repelling) > 0 || len(requiredTerms(c.Pod)) > 0 }
+func meetsAffinity(c *cycle) bool {
+	return len(c.antiAffinityNodes) > 0 || len(requiredTerms(c.Pod)) > 0
+}
 
 // counted returns the nodes whose pods the plugins count. Sparing them the pods of other
 // namespaces, which they would only reject one by one, is what keeps large clusters quick.
@@ -41,11 +43,11 @@ func (c *cycle) counted() []fwk.NodeInfo {
 	case !Relational(c.Pod):
 		return nil
 	case reachesOut(c.Pod):
-		return c.nodes.showing(func(int) bool { return true })
+		return c.nodes.withPodsOnlyOn(func(int) bool { return true })
 	case hardSpread(c.Pod):
-		return c.nodes.showing(c.nodes.homesOf(c.Pod.Namespace).Has)
+		return c.nodes.withPodsOnlyOn(c.nodes.nodesOfNamespace(c.Pod.Namespace).Has)
 	}
-	return c.nodes.pick(c.nodes.homesOf(c.Pod.Namespace))
+	return c.nodes.pick(c.nodes.nodesOfNamespace(c.Pod.Namespace))
 }
 
 func (c *cycle) namespace() *corev1.Namespace {
@@ -55,12 +57,12 @@ func (c *cycle) namespace() *corev1.Namespace {
 	return &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: c.Pod.Namespace, Labels: map[string]string{corev1.LabelMetadataName: c.Pod.Namespace}}}
 }
 
-func feedNamespaces(c *cycle) {
+func fillNamespaceInformer(c *cycle) {
 	shown := []any{c.namespace()}
 	if reachesOut(c.Pod) {
 		for _, namespace := range apiserver.List[corev1.Namespace](c.api, "") {
 			shown = append(shown, namespace)
 		}
 	}
-	show(c.frameworks.informers.Core().V1().Namespaces().Informer(), shown)
+	replaceStore(c.frameworks.informers.Core().V1().Namespaces().Informer(), shown)
 }

@@ -14,8 +14,8 @@ type cycle struct {
 	state     fwk.CycleState
 	// handlers are the extensions that handle the pod.
 	handlers handlers
-	// repelling are the nodes that may hold a pod whose anti-affinity matches this one.
-	repelling []fwk.NodeInfo
+	// antiAffinityNodes are the nodes that may hold a pod whose anti-affinity matches this one.
+	antiAffinityNodes []fwk.NodeInfo
 	// only holds the nodes that the pod asks for by name, or is nil.
 	only sets.Set[string]
 	// blocked is the answer of a plugin that refuses every node at once.
@@ -30,13 +30,13 @@ func (s *Scheduler) begin(request Request, allowed func(*plugin) bool) (_ *cycle
 		return nil, err
 	}
 	c := &cycle{Scheduler: s, Request: request, state: framework.NewCycleState(), handlers: s.handlersOf(request.Pod)}
-	c.repelling = s.nodes.repelling(c.Pod, c.namespace().Labels)
+	c.antiAffinityNodes = s.nodes.matchingAntiAffinity(c.Pod, c.namespace().Labels)
 	s.frameworks.current = c
 	var set pluginSet
 	for i := range plugins {
 		if p := &plugins[i]; allowed(p) && (p.needed == nil || p.needed(c)) {
-			if set |= 1 << i; p.feed != nil {
-				p.feed(c)
+			if set |= 1 << i; p.fillInformers != nil {
+				p.fillInformers(c)
 			}
 		}
 	}

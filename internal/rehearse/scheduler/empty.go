@@ -50,7 +50,7 @@ func (s *Scheduler) emptied() *Scheduler {
 	if s.empty == nil {
 		var bare []*framework.NodeInfo
 		for _, node := range s.Nodes() {
-			bare = append(bare, nodeInfo(&corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: node.Name, Labels: node.Labels}, Status: node.Status}))
+			bare = append(bare, snapshot.NodeInfo(&corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: node.Name, Labels: node.Labels}, Status: node.Status}))
 		}
 		s.empty = &Scheduler{ctx: s.ctx, api: s.api, nodes: newNodes(bare), frameworks: s.frameworks}
 	}

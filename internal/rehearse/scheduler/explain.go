@@ -66,7 +66,7 @@ func (e *explanation) tally() *plugin {
 		}
 		deciding, refused[by] = max(deciding, by), append(refused[by], node)
 		e.rule.Refusals[e.refusal(&plugins[by], status, node.Node())]++
-		if status.Code() == fwk.Unschedulable && len(e.crowded) < len(e.Placed)+enough {
+		if status.Code() == fwk.Unschedulable && len(e.crowded) < len(e.Placed)+feasibleNodesToFind {
 			e.crowded = append(e.crowded, node)
 		}
 	}
@@ -82,7 +82,7 @@ func (e *explanation) refusal(by *plugin, status *fwk.Status, node *corev1.Node)
 	case by.extension != nil:
 		return e.handlers.named(by.name).Refusal(status)
 	case by.rule == cause.NodesTainted:
-		taint, _ := Untolerated(node, e.Pod.Spec.Tolerations, corev1.TaintEffectNoSchedule, corev1.TaintEffectNoExecute)
+		taint, _ := untolerated(node, e.Pod.Spec.Tolerations, corev1.TaintEffectNoSchedule, corev1.TaintEffectNoExecute)
 		return cause.NodeRefusal{Filter: by.rule, Detail: taint.ToString()}
 	}
 	reasons := status.Reasons()

@@ -7,7 +7,6 @@ import (
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/runtime/schema"
 	helpers "k8s.io/component-helpers/scheduling/corev1"
 	"k8s.io/klog/v2"
 	fwk "k8s.io/kube-scheduler/framework"
@@ -16,6 +15,7 @@ import (
 
 	"github.com/berth-sh/berth/internal/cause"
 	"github.com/berth-sh/berth/internal/snapshot"
+	"github.com/berth-sh/berth/internal/volume"
 )
 
 // blame explains a refusal that has no particulars but some fields of the pod.
@@ -60,8 +60,8 @@ func explainTaints(e *explanation) {
 	blameSelector(e)
 }
 
-// Untolerated returns the first of a node's taints with one of the effects that no toleration matches.
-func Untolerated(node *corev1.Node, tolerations []corev1.Toleration, effects ...corev1.TaintEffect) (corev1.Taint, bool) {
+// untolerated returns the first of a node's taints with one of the effects that no toleration matches.
+func untolerated(node *corev1.Node, tolerations []corev1.Toleration, effects ...corev1.TaintEffect) (corev1.Taint, bool) {
 	return helpers.FindMatchingUntoleratedTaint(klog.Background(), node.Spec.Taints, tolerations,
 		func(taint *corev1.Taint) bool { return slices.Contains(effects, taint.Effect) }, true)
 }
@@ -70,7 +70,7 @@ func Untolerated(node *corev1.Node, tolerations []corev1.Toleration, effects ...
 func explainVolumes(e *explanation) {
 	e.cause.Fields = []string{"spec.volumes"}
 	for _, claim := range e.Claims {
-		ref := cause.Ref{Kind: schema.GroupKind{Kind: "PersistentVolumeClaim"}, Namespace: claim.Namespace, Name: claim.Name}
+		ref := cause.Ref{Kind: volume.Claim, Namespace: claim.Namespace, Name: claim.Name}
 		if claim.Class != nil {
 			e.cause = e.cause.With(cause.Note{Topic: cause.ClaimNeedsVolume, Object: ref, Detail: claim.Class.Name})
 		} else if claim.Volume != nil && claim.Volume.Spec.NodeAffinity != nil {

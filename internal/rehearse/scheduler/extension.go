@@ -34,7 +34,7 @@ func extended(name string, start func(cluster) extension) plugin {
 	return plugin{
 		name: name, reserves: true, extension: start,
 		needed: func(c *cycle) bool { return c.handlers.named(name) != nil },
-		feed: func(c *cycle) {
+		fillInformers: func(c *cycle) {
 			if c.frameworks.plugins[name] == nil {
 				c.frameworks.plugins[name] = &slot{}
 			}

@@ -83,8 +83,8 @@ func (f *frameworks) factory(p *plugin) frameworkruntime.PluginFactory {
 	}
 }
 
-// show makes some objects all that an informer holds. A store refuses only what has no metadata.
-func show(informer cache.SharedIndexInformer, objects []any) {
+// replaceStore makes some objects all that an informer holds. A store refuses only what has no metadata.
+func replaceStore(informer cache.SharedIndexInformer, objects []any) {
 	_ = informer.GetStore().Replace(objects, "")
 }
 
@@ -114,5 +114,5 @@ func (l lister) StorageInfos() fwk.StorageInfoLister { return l.frameworks.curre
 func (l lister) List() ([]fwk.NodeInfo, error)       { return l.frameworks.current.counted(), nil }
 
 func (l lister) HavePodsWithRequiredAntiAffinityList() ([]fwk.NodeInfo, error) {
-	return l.frameworks.current.repelling, nil
+	return l.frameworks.current.antiAffinityNodes, nil
 }

@@ -24,26 +24,20 @@ type nodes struct {
 	all []*framework.NodeInfo
 	// owned are the nodes that no other view has. While it is nil, every field is shared with views of the same content.
 	owned sets.Set[int]
-	// snapshot, if set, says where the pods were of each namespace that homes lacks.
+	// snapshot, if set, says where the pods were of each namespace that nodesByNamespace lacks.
 	snapshot *snapshot.Snapshot
-	// homes caches, by namespace, the nodes that hold its pods.
-	homes map[string]sets.Set[int]
-	// repellers caches, by a pod's labels and its namespace's, the nodes with pods that shun it.
-	repellers map[string][]int
-	// shunning are the nodes on which a pod with required anti-affinity was placed.
-	shunning sets.Set[int]
+	// nodesByNamespace caches, by namespace, the nodes that hold its pods.
+	nodesByNamespace map[string]sets.Set[int]
+	// antiAffinityMatches caches, by a pod's labels and its namespace's, the nodes with pods whose anti-affinity matches it.
+	antiAffinityMatches map[string][]int
+	// nodesWithAntiAffinity are the nodes on which a pod with required anti-affinity was placed.
+	nodesWithAntiAffinity sets.Set[int]
 	// claims are the ResourceClaims of the pods that were placed.
 	claims map[types.UID][]*resourceapi.ResourceClaim
 }
 
 func newNodes(all []*framework.NodeInfo) nodes {
-	return nodes{all: all, homes: map[string]sets.Set[int]{}, repellers: map[string][]int{}, claims: map[types.UID][]*resourceapi.ResourceClaim{}}
-}
-
-func nodeInfo(node *corev1.Node) *framework.NodeInfo {
-	info := framework.NewNodeInfo()
-	info.SetNode(node)
-	return info
+	return nodes{all: all, nodesByNamespace: map[string]sets.Set[int]{}, antiAffinityMatches: map[string][]int{}, claims: map[types.UID][]*resourceapi.ResourceClaim{}}
 }
 
 // renumber replaces the nodes, and forgets every index.
@@ -61,10 +55,10 @@ func (n *nodes) index(name string) (int, bool) {
 
 func (n *nodes) writable(i int) *framework.NodeInfo {
 	if n.owned == nil {
-		n.all, n.owned, n.shunning = slices.Clone(n.all), sets.New[int](), n.shunning.Clone()
-		n.homes, n.repellers, n.claims = maps.Clone(n.homes), maps.Clone(n.repellers), maps.Clone(n.claims)
-		for namespace, homes := range n.homes {
-			n.homes[namespace] = maps.Clone(homes)
+		n.all, n.owned, n.nodesWithAntiAffinity = slices.Clone(n.all), sets.New[int](), n.nodesWithAntiAffinity.Clone()
+		n.nodesByNamespace, n.antiAffinityMatches, n.claims = maps.Clone(n.nodesByNamespace), maps.Clone(n.antiAffinityMatches), maps.Clone(n.claims)
+		for namespace, indexes := range n.nodesByNamespace {
+			n.nodesByNamespace[namespace] = maps.Clone(indexes)
 		}
 	}
 	if !n.owned.Has(i) {
@@ -78,9 +72,9 @@ func (n *nodes) add(pod *corev1.Pod, i int, claims []*resourceapi.ResourceClaim)
 	// The API server has validated the pod's affinity terms.
 	info, _ := framework.NewPodInfo(pod)
 	n.writable(i).AddPodInfo(info)
-	n.homesOf(pod.Namespace).Insert(i)
+	n.nodesOfNamespace(pod.Namespace).Insert(i)
 	if len(info.RequiredAntiAffinityTerms) > 0 {
-		n.shunning.Insert(i)
+		n.nodesWithAntiAffinity.Insert(i)
 	}
 	if len(claims) > 0 {
 		n.claims[pod.UID] = claims
@@ -100,33 +94,33 @@ func (n *nodes) remove(pod *corev1.Pod) {
 	}
 }
 
-// homesOf may name nodes that the namespace's pods have left, but misses none.
-func (n *nodes) homesOf(namespace string) sets.Set[int] {
-	if homes, ok := n.homes[namespace]; ok {
-		return homes
+// nodesOfNamespace may name nodes that the namespace's pods have left, but misses none.
+func (n *nodes) nodesOfNamespace(namespace string) sets.Set[int] {
+	if indexes, ok := n.nodesByNamespace[namespace]; ok {
+		return indexes
 	}
-	homes := sets.New[int]()
-	n.homes[namespace] = homes
+	indexes := sets.New[int]()
+	n.nodesByNamespace[namespace] = indexes
 	if n.snapshot == nil || !n.snapshot.Knows(snapshot.Pod, namespace) {
 		for i, node := range n.all {
 			if slices.ContainsFunc(node.Pods, func(p fwk.PodInfo) bool { return p.GetPod().Namespace == namespace }) {
-				homes.Insert(i)
+				indexes.Insert(i)
 			}
 		}
-		return homes
+		return indexes
 	}
 	for _, pod := range n.snapshot.List(snapshot.Pod, namespace) {
 		spec, _ := pod.Object["spec"].(map[string]any)
 		name, _ := spec["nodeName"].(string)
 		if i, found := n.index(name); found {
-			homes.Insert(i)
+			indexes.Insert(i)
 		}
 	}
-	return homes
+	return indexes
 }
 
 func (n *nodes) podsOf(namespace string) (pods []*corev1.Pod) {
-	for _, node := range n.pick(n.homesOf(namespace)) {
+	for _, node := range n.pick(n.nodesOfNamespace(namespace)) {
 		for _, info := range node.GetPods() {
 			if info.GetPod().Namespace == namespace {
 				pods = append(pods, info.GetPod())
@@ -136,26 +130,26 @@ func (n *nodes) podsOf(namespace string) (pods []*corev1.Pod) {
 	return pods
 }
 
-// repelling returns the nodes that may hold a pod whose required anti-affinity matches this one.
-func (n *nodes) repelling(pod *corev1.Pod, namespaceLabels labels.Set) []fwk.NodeInfo {
+// matchingAntiAffinity returns the nodes that may hold a pod whose required anti-affinity matches this one.
+func (n *nodes) matchingAntiAffinity(pod *corev1.Pod, namespaceLabels labels.Set) []fwk.NodeInfo {
 	key := pod.Namespace + " " + namespaceLabels.String() + " " + labels.Set(pod.Labels).String()
-	indexes, ok := n.repellers[key]
+	indexes, ok := n.antiAffinityMatches[key]
 	if !ok {
-		shuns := func(other fwk.PodInfo) bool {
+		matches := func(other fwk.PodInfo) bool {
 			return slices.ContainsFunc(other.GetRequiredAntiAffinityTerms(), func(t fwk.AffinityTerm) bool { return t.Matches(pod, namespaceLabels) })
 		}
 		for i, node := range n.all {
-			if slices.ContainsFunc(node.PodsWithRequiredAntiAffinity, shuns) {
+			if slices.ContainsFunc(node.PodsWithRequiredAntiAffinity, matches) {
 				indexes = append(indexes, i)
 			}
 		}
-		n.repellers[key] = indexes
+		n.antiAffinityMatches[key] = indexes
 	}
-	return n.pick(n.shunning.Clone().Insert(indexes...))
+	return n.pick(n.nodesWithAntiAffinity.Clone().Insert(indexes...))
 }
 
-// showing returns every node, but hides the pods of those that fail a test.
-func (n *nodes) showing(shown func(i int) bool) []fwk.NodeInfo {
+// withPodsOnlyOn returns every node, but hides the pods of those that fail a test.
+func (n *nodes) withPodsOnlyOn(shown func(i int) bool) []fwk.NodeInfo {
 	view := make([]fwk.NodeInfo, len(n.all))
 	for i, node := range n.all {
 		if view[i] = node; !shown(i) {

@@ -29,8 +29,8 @@ type plugin struct {
 	args  runtime.Object
 	// needed is nil if every pod needs the plugin. One that no pod needs is never built.
 	needed func(*cycle) bool
-	// feed shows the plugin what it reads in a cycle.
-	feed func(*cycle)
+	// fillInformers shows the plugin what it reads in a cycle.
+	fillInformers func(*cycle)
 	// reserves says that it chooses something on the node, and kubelet that a kubelet runs the filter too.
 	reserves, kubelet bool
 	// rule is the cause when the plugin decides, and explain adds its particulars.
@@ -46,19 +46,19 @@ var plugins = []plugin{
 	{name: names.NodeAffinity, build: nodeaffinity.New, args: &config.NodeAffinityArgs{}, needed: selectsNodes, kubelet: true, rule: cause.NodesNotSelected, explain: explainSelector},
 	{name: names.NodeUnschedulable, build: nodeunschedulable.New, rule: cause.NodesCordoned, explain: blameSelector},
 	{name: names.TaintToleration, build: tainttoleration.New, rule: cause.NodesTainted, explain: explainTaints},
-	{name: names.VolumeZone, build: volumezone.New, needed: hasClaims, feed: feedClaims, rule: cause.VolumesOutOfReach, explain: explainVolumes},
-	{name: names.VolumeBinding, build: newVolumeBinding, args: &config.VolumeBindingArgs{}, needed: hasClaims, feed: feedClaims, reserves: true, rule: cause.VolumesOutOfReach, explain: explainVolumes},
+	{name: names.VolumeZone, build: volumezone.New, needed: hasClaims, fillInformers: fillVolumeInformers, rule: cause.VolumesOutOfReach, explain: explainVolumes},
+	{name: names.VolumeBinding, build: newVolumeBinding, args: &config.VolumeBindingArgs{}, needed: hasClaims, fillInformers: fillVolumeInformers, reserves: true, rule: cause.VolumesOutOfReach, explain: explainVolumes},
 	{name: names.NodePorts, build: nodeports.New, needed: hasHostPorts, kubelet: true, rule: cause.HostPortTaken, explain: explainPorts},
 	{name: names.NodeResourcesFit, build: newFit, kubelet: true, rule: cause.NodesLackResources, explain: blame()},
 	extended(gpu.Name, func(c cluster) extension { return gpu.New(c) }),
 	{name: names.DynamicResources, build: dynamicresources.New, args: &config.DynamicResourcesArgs{}, needed: hasResourceClaims, reserves: true, rule: cause.NodesLackDevices, explain: blame("spec.resourceClaims")},
-	{name: names.VolumeRestrictions, build: volumerestrictions.New, needed: hasDisks, feed: feedClaims, rule: cause.VolumeInUse, explain: blame("spec.volumes")},
+	{name: names.VolumeRestrictions, build: volumerestrictions.New, needed: hasDisks, fillInformers: fillVolumeInformers, rule: cause.VolumeInUse, explain: blame("spec.volumes")},
 	{
 		name: names.PodTopologySpread, build: podtopologyspread.New, args: &config.PodTopologySpreadArgs{DefaultingType: config.ListDefaulting},
 		needed: func(c *cycle) bool { return hardSpread(c.Pod) }, rule: cause.TopologySpreadUnmet, explain: blame("spec.topologySpreadConstraints"),
 	},
 	{
-		name: names.InterPodAffinity, build: interpodaffinity.New, args: &config.InterPodAffinityArgs{}, needed: meetsAffinity, feed: feedNamespaces,
+		name: names.InterPodAffinity, build: interpodaffinity.New, args: &config.InterPodAffinityArgs{}, needed: meetsAffinity, fillInformers: fillNamespaceInformer,
 		rule: cause.PodAffinityUnmet, explain: blame("spec.affinity.podAntiAffinity", "spec.affinity.podAffinity"),
 	},
 }

@@ -28,7 +28,7 @@ func (c *cycle) preempt(crowded []int) (node int, victims []*corev1.Pod) {
 		if victims == nil || cmp.Or(cmp.Compare(helpers.PodPriority(these[0]), helpers.PodPriority(victims[0])), len(these)-len(victims)) < 0 {
 			node, victims = i, these
 		}
-		if found++; found == enough {
+		if found++; found == feasibleNodesToFind {
 			break
 		}
 	}

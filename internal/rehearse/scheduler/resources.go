@@ -15,6 +15,7 @@ import (
 	"k8s.io/kubernetes/pkg/scheduler/framework"
 
 	"github.com/berth-sh/berth/internal/cause"
+	"github.com/berth-sh/berth/internal/rehearse/gpu"
 	"github.com/berth-sh/berth/internal/snapshot"
 )
 
@@ -52,7 +53,7 @@ func (s *Scheduler) Room(pod *corev1.Pod) (pods int64) {
 func (*Scheduler) CompareSize(a, b *corev1.Pod) int {
 	size := func(pod *corev1.Pod) []int64 {
 		requests := resourcehelper.PodRequests(pod, resourcehelper.PodResourcesOptions{})
-		gpus := requests.Name("nvidia.com/gpu", resource.DecimalSI)
+		gpus := requests.Name(gpu.Count, resource.DecimalSI)
 		return []int64{gpus.Value(), int64(len(pod.Spec.NodeSelector)), requests.Cpu().MilliValue() + requests.Memory().Value()>>22}
 	}
 	return slices.Compare(size(b), size(a))

@@ -14,8 +14,8 @@ import (
 	"github.com/berth-sh/berth/internal/snapshot"
 )
 
-// enough is how many fitting nodes end a search.
-const enough = 16
+// feasibleNodesToFind is how many fitting nodes end a search.
+const feasibleNodesToFind = 16
 
 // Scheduler holds the nodes as one course of events has changed them. One goroutine uses it and all its forks.
 type Scheduler struct {
@@ -91,9 +91,9 @@ func (s *Scheduler) Place(request Request) (*Placement, error) {
 	if err != nil {
 		return nil, err
 	}
-	fitting, crowded := c.search(enough)
+	fitting, crowded := c.search(feasibleNodesToFind)
 	if len(fitting) > 0 {
-		c.placement.Tight = len(crowded) > 0 && len(fitting) < enough
+		c.placement.Tight = len(crowded) > 0 && len(fitting) < feasibleNodesToFind
 		return c.bind(c.prefer(fitting))
 	}
 	i, victims := c.preempt(crowded)
@@ -161,7 +161,7 @@ func (s *Scheduler) AddNode(node *corev1.Node) {
 	if s.empty = nil; found {
 		s.nodes.writable(i).SetNode(node)
 	} else {
-		s.nodes.renumber(slices.Insert(slices.Clone(s.nodes.all), i, nodeInfo(node)))
+		s.nodes.renumber(slices.Insert(slices.Clone(s.nodes.all), i, snapshot.NodeInfo(node)))
 	}
 }
 

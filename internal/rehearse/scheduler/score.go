@@ -38,7 +38,7 @@ func (c *cycle) prefer(fitting []int) int {
 func (c *cycle) score(node fwk.NodeInfo) float64 {
 	switch c.strategy {
 	case LeastAllocated:
-		return 2*c.liked(node.Node()) - 3*c.softTaints(node.Node()) + 2/(1+c.siblings(node)) + room(node)
+		return 2*c.preferredAffinityScore(node.Node()) - 3*c.softTaints(node.Node()) + 2/(1+c.siblings(node)) + room(node)
 	case MostAllocated:
 		return -float64(node.GetAllocatable().GetMilliCPU()) * room(node)
 	}
@@ -64,7 +64,7 @@ func (c *cycle) siblings(node fwk.NodeInfo) (count float64) {
 	return count
 }
 
-func (c *cycle) liked(node *corev1.Node) float64 {
+func (c *cycle) preferredAffinityScore(node *corev1.Node) float64 {
 	affinity := c.Pod.Spec.Affinity
 	if affinity == nil || affinity.NodeAffinity == nil {
 		return 0
@@ -77,7 +77,7 @@ func (c *cycle) liked(node *corev1.Node) float64 {
 }
 
 func (c *cycle) softTaints(node *corev1.Node) float64 {
-	if _, found := Untolerated(node, c.Pod.Spec.Tolerations, corev1.TaintEffectPreferNoSchedule); found {
+	if _, found := untolerated(node, c.Pod.Spec.Tolerations, corev1.TaintEffectPreferNoSchedule); found {
 		return 1
 	}
 	return 0

@@ -47,8 +47,8 @@ func (c *cycle) claim(name string) Claim {
 	return Claim{PersistentVolumeClaim: &corev1.PersistentVolumeClaim{}}
 }
 
-// feedClaims shows each claim as the volume controller would leave it: waiting, or bound, if need be to a blank volume.
-func feedClaims(c *cycle) {
+// fillVolumeInformers shows each claim as the volume controller would leave it: waiting, or bound, if need be to a blank volume.
+func fillVolumeInformers(c *cycle) {
 	var claims, classes, available, bound []any
 	for _, v := range c.Pod.Spec.Volumes {
 		shown := &corev1.PersistentVolumeClaim{ObjectMeta: metav1.ObjectMeta{Namespace: c.Pod.Namespace, Annotations: map[string]string{volume.AnnBindCompleted: "yes"}}}
@@ -72,14 +72,14 @@ func feedClaims(c *cycle) {
 		pv := *cmp.Or(claim.Volume, &corev1.PersistentVolume{ObjectMeta: metav1.ObjectMeta{Name: "(blank)"}})
 		shown.Spec.VolumeName, pv.Status.Phase, bound = pv.Name, corev1.VolumeBound, append(bound, &pv)
 	}
-	show(c.frameworks.informers.Core().V1().PersistentVolumeClaims().Informer(), claims)
-	show(c.frameworks.informers.InformerFor(&corev1.PersistentVolume{}, newSortedVolumes), append(available, bound...))
-	show(c.frameworks.informers.Storage().V1().StorageClasses().Informer(), classes)
+	replaceStore(c.frameworks.informers.Core().V1().PersistentVolumeClaims().Informer(), claims)
+	replaceStore(c.frameworks.informers.InformerFor(&corev1.PersistentVolume{}, newSortedVolumes), append(available, bound...))
+	replaceStore(c.frameworks.informers.Storage().V1().StorageClasses().Informer(), classes)
 }
 
 // IsPVCUsedByPods answers VolumeRestrictions.
 func (c *cycle) IsPVCUsedByPods(key string) bool {
-	return slices.ContainsFunc(c.nodes.pick(c.nodes.homesOf(c.Pod.Namespace)), func(node fwk.NodeInfo) bool { return node.GetPVCRefCounts()[key] > 0 })
+	return slices.ContainsFunc(c.nodes.pick(c.nodes.nodesOfNamespace(c.Pod.Namespace)), func(node fwk.NodeInfo) bool { return node.GetPVCRefCounts()[key] > 0 })
 }
 
 func newVolumeBinding(ctx context.Context, args runtime.Object, h fwk.Handle, features feature.Features) (fwk.Plugin, error) {
