@@ -28,6 +28,7 @@ linters:
             - github.com/berth-sh/berth/internal/textfile
             - github.com/berth-sh/berth/internal/values
             - github.com/berth-sh/berth/internal/volume
+            - github.com/berth-sh/berth/internal/wording
             - github.com/berth-sh/berth/internal/worker
             - github.com/berth-sh/berth/internal/workload
           deny:

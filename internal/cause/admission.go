@@ -41,12 +41,22 @@ type ClaimCannotGrow struct {
 	Bound    bool
 }
 
-// Related is the LimitRange, and Detail what the bound applies to: a Container, Pod or PersistentVolumeClaim.
-// The one Shortfall is of a key such as requests.cpu, limits.cpu or ratio.cpu, and has the bound as Free.
+// OutsideLimitRange breaks a bound of a LimitRange, which is Related. The one Shortfall has that bound as Free.
+type OutsideLimitRange struct {
+	Bound    LimitRangeBound
+	Per      corev1.LimitType
+	Resource corev1.ResourceName
+	// Side is the amount that breaks a minimum or a maximum: "request" or "limit".
+	Side string
+}
+
+// LimitRangeBound is a kind of bound, and the code of what breaks it.
+type LimitRangeBound report.Code
+
 const (
-	BelowLimitRangeMinimum Simple = "limits/below-minimum"
-	AboveLimitRangeMaximum Simple = "limits/above-maximum"
-	AboveLimitRangeRatio   Simple = "limits/ratio"
+	LimitRangeMinimum LimitRangeBound = "limits/below-minimum"
+	LimitRangeMaximum LimitRangeBound = "limits/above-maximum"
+	LimitRangeRatio   LimitRangeBound = "limits/ratio"
 )
 
 // Detail says what is wrong.
@@ -56,6 +66,7 @@ const (
 )
 
 // LimitUnstated is a resource that a LimitRange, which is Related, bounds and the object does not state.
+// Detail is the reply.
 type LimitUnstated struct{ Resource corev1.ResourceName }
 
 // InvalidDefault is a pod that is invalid only with the defaults of a LimitRange, which is Related.
@@ -67,10 +78,11 @@ type InvalidDefault struct {
 	Maximum resource.Quantity
 }
 
-func (n NotGranted) Code() report.Code    { return n.Policy }
-func (ClaimCannotGrow) Code() report.Code { return "upgrade/claim-resize" }
-func (LimitUnstated) Code() report.Code   { return "limits/unstated" }
-func (InvalidDefault) Code() report.Code  { return "limits/invalid-default" }
+func (n NotGranted) Code() report.Code        { return n.Policy }
+func (o OutsideLimitRange) Code() report.Code { return report.Code(o.Bound) }
+func (ClaimCannotGrow) Code() report.Code     { return "upgrade/claim-resize" }
+func (LimitUnstated) Code() report.Code       { return "limits/unstated" }
+func (InvalidDefault) Code() report.Code      { return "limits/invalid-default" }
 
 func (p PodSecurity) Code() report.Code {
 	if p.Enforced {

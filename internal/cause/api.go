@@ -3,6 +3,7 @@ package cause
 import (
 	"reflect"
 
+	"k8s.io/apimachinery/pkg/api/resource"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 
 	"github.com/berth-sh/berth/internal/report"
@@ -18,11 +19,17 @@ const (
 	MissingRuntimeClass   Simple = "reference/missing-runtime-class"
 )
 
-// Detail is the API server's reply.
+// Detail is the node port or the address that a Service asks for.
 const (
 	// NodePortOutOfRange assumes the default range, which a cluster can change and does not tell.
-	NodePortOutOfRange Simple = "api/invalid/node-port-range"
-	NodePortInUse      Simple = "api/node-port-in-use"
+	NodePortOutOfRange  Simple = "api/invalid/node-port-range"
+	NodePortInUse       Simple = "api/node-port-in-use"
+	ClusterIPOutOfRange Simple = "api/invalid/cluster-ip-range"
+	ClusterIPInUse      Simple = "api/invalid/cluster-ip-in-use"
+)
+
+// Detail is the API server's reply.
+const (
 	// RequestRejected is a refusal that names no field of which validation could say more.
 	RequestRejected   Simple = "api/invalid/reply"
 	Undecodable       Simple = "api/wrong-type/reply"
@@ -38,9 +45,13 @@ const (
 	// ImmutableField is an upgrade that changes Fields, which cannot change.
 	ImmutableField Simple = "upgrade/immutable-field"
 	// UnknownField has the field's path in Detail.
-	UnknownField     Simple = "api/unknown-field"
-	ApplyWithoutName Simple = "api/invalid/no-name"
-	DuplicateObject  Simple = "api/duplicate-object"
+	UnknownField           Simple = "api/unknown-field"
+	ApplyWithoutName       Simple = "api/invalid/no-name"
+	ApplyWithManagedFields Simple = "api/invalid/managed-fields"
+	ApplyWithOtherUID      Simple = "api/invalid/uid"
+	ApplyWithOtherVersion  Simple = "api/invalid/resource-version"
+	NoIPv6                 Simple = "api/invalid/no-ipv6"
+	DuplicateObject        Simple = "api/duplicate-object"
 	// ObjectTooLarge has a Shortfall of bytes.
 	ObjectTooLarge Simple = "api/too-large"
 )
@@ -89,8 +100,11 @@ type WrongType struct {
 // DuplicateEntry is a list with two items that server-side apply cannot tell apart. Detail is their key.
 type DuplicateEntry struct{ List string }
 
-// SuspectUnit is a legal quantity, in Detail, whose unit is probably a slip.
-type SuspectUnit struct{ Resource, Meant string }
+// SuspectUnit is a legal quantity whose unit is probably a slip. Detail has it as it was written.
+type SuspectUnit struct {
+	Resource, Meant string
+	Amount          resource.Quantity
+}
 
 // FieldConflict is a server-side apply that changes Fields which another manager has set.
 type FieldConflict struct {
@@ -118,6 +132,8 @@ const (
 	DefinedInTemplates Topic = "defined-in-templates"
 	// InBuiltInGroup says that no operator could define it.
 	InBuiltInGroup Topic = "in-built-in-group"
+	// KindUnstated says that the document lacks its apiVersion or its kind.
+	KindUnstated Topic = "kind-unstated"
 	// ServedAs has in Detail one apiVersion that does serve it.
 	ServedAs Topic = "served-as"
 	// FurtherReply has more of Kubernetes' reply in Detail.
@@ -127,6 +143,13 @@ const (
 	FieldDropped  Topic = "field-dropped"
 	// ClusterIsNewer has the newest version that Berth knows in Detail.
 	ClusterIsNewer Topic = "cluster-is-newer"
+	// QuotesPlaceholder says that the reply or the refused value holds what a snapshot put in place of a withheld text.
+	QuotesPlaceholder Topic = "quotes-placeholder"
+	// AllocatedTo has the Service as Object, and AllocatedElsewhere keeps another tenant's name out of the report.
+	AllocatedTo        Topic = "allocated-to"
+	AllocatedElsewhere Topic = "allocated-elsewhere"
+	// ServiceRanges lists in Detail the cluster's ranges of addresses.
+	ServiceRanges Topic = "service-ranges"
 	// SameQuantity has the SuspectUnit of a field that the cause has too.
 	SameQuantity Topic = "same-quantity"
 )

@@ -149,6 +149,11 @@ func (c Cause) With(notes ...Note) Cause {
 	return c
 }
 
+// HasNote reports whether the cause has a note on a topic.
+func (c Cause) HasNote(topic Topic) bool {
+	return slices.ContainsFunc(c.Notes, func(note Note) bool { return note.Topic == topic })
+}
+
 // QuotaUse follows one key of one ResourceQuota through a release.
 type QuotaUse struct {
 	Quota                     string

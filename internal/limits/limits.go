@@ -8,6 +8,8 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
+
+	"github.com/berth-sh/berth/internal/wording"
 )
 
 // Contradiction is a pair of numbers that cannot both be met.
@@ -42,8 +44,8 @@ func Contradictions(limitRange *corev1.LimitRange, quotas ...*corev1.ResourceQuo
 // number is one amount of a LimitRange, or none.
 type number struct {
 	amount *resource.Quantity
-	// what is the amount in words, and field its path.
-	what, field string
+	// what names the amount, text prints it, and field is its path.
+	what, text, field string
 }
 
 func (n number) above(bound resource.Quantity) bool {
@@ -52,7 +54,7 @@ func (n number) above(bound resource.Quantity) bool {
 
 func (n number) contradicts(format string, args ...any) Contradiction {
 	return Contradiction{
-		Message: fmt.Sprintf("%s of %s %s", n.what, n.amount, fmt.Sprintf(format, args...)),
+		Message: fmt.Sprintf("%s of %s %s", n.what, n.text, fmt.Sprintf(format, args...)),
 		Field:   n.field,
 	}
 }
@@ -75,7 +77,7 @@ func containerOf(item corev1.LimitRangeItem, index int, name corev1.ResourceName
 			}
 		}
 		if given {
-			return number{&amount, fmt.Sprintf("the container's "+what, name), fmt.Sprintf("spec.limits[%d].%s[%s]", index, key, name)}
+			return number{&amount, fmt.Sprintf("the container's "+what, name), wording.Quantity(name, amount), fmt.Sprintf("spec.limits[%d].%s[%s]", index, key, name)}
 		}
 		return number{}
 	}
@@ -102,10 +104,10 @@ func (c container) againstPodMax(pod corev1.LimitRangeItem) []Contradiction {
 	}
 	var found []Contradiction
 	if c.max.above(bound) && c.max != c.limit {
-		found = append(found, c.max.contradicts("is above the pod's maximum of %s, so no container can reach it", &bound))
+		found = append(found, c.max.contradicts("is above the pod's maximum of %s, so no container can reach it", wording.Quantity(c.resource, bound)))
 	}
 	if n, ok := firstAbove(bound, c.limit, c.request); ok {
-		found = append(found, n.contradicts("is above the pod's maximum of %s, so a pod that relies on the defaults is refused", &bound))
+		found = append(found, n.contradicts("is above the pod's maximum of %s, so a pod that relies on the defaults is refused", wording.Quantity(c.resource, bound)))
 	}
 	return found
 }
@@ -122,7 +124,7 @@ func (c container) againstRatio(item corev1.LimitRangeItem, whose string) []Cont
 	}
 	return []Contradiction{c.limit.contradicts(
 		"is %.3g times the default request of %s, above the %s's maximum ratio of %g, so a pod that relies on the defaults is refused",
-		ratio, c.request.amount, whose, allowed.AsApproximateFloat64())}
+		ratio, c.request.text, whose, allowed.AsApproximateFloat64())}
 }
 
 func (c container) againstQuota(quota *corev1.ResourceQuota) []Contradiction {
@@ -132,7 +134,7 @@ func (c container) againstQuota(quota *corev1.ResourceQuota) []Contradiction {
 	var found []Contradiction
 	charge := func(key corev1.ResourceName, n number) {
 		if hard, ok := quota.Spec.Hard[key]; ok && n.above(hard) {
-			found = append(found, n.contradicts("is above the quota of %s for %s, so a pod that relies on the defaults is refused", &hard, key))
+			found = append(found, n.contradicts("is above the quota of %s for %s, so a pod that relies on the defaults is refused", wording.Quantity(key, hard), key))
 		}
 	}
 	charge("limits."+c.resource, c.limit)

@@ -92,7 +92,7 @@ func (result *Result) doubtPlaceholders(snap *snapshot.Snapshot) {
 		result.Skip(cause.Gap{Part: cause.PolicyParams, Object: cause.Ref{Name: policy}, Reason: cause.ParamsWithheld})
 	}
 	for i, c := range result.Causes {
-		if c.Fails() && (snapshot.IsPlaceholder(c.Detail) || c.Rule == cause.PolicyDenied && slices.Contains(policies, c.Related.Name)) {
+		if c.Fails() && (c.HasNote(cause.QuotesPlaceholder) || c.Rule == cause.PolicyDenied && slices.Contains(policies, c.Related.Name)) {
 			result.Causes[i] = withheld(c, cause.RestsOnWithheld)
 		}
 	}

@@ -26,6 +26,17 @@ var (
 	CRD                = schema.GroupKind{Group: "apiextensions.k8s.io", Kind: "CustomResourceDefinition"}
 )
 
+// The kinds that admission reads.
+var (
+	ResourceQuota           = schema.GroupKind{Kind: "ResourceQuota"}
+	LimitRange              = schema.GroupKind{Kind: "LimitRange"}
+	RuntimeClass            = schema.GroupKind{Group: "node.k8s.io", Kind: "RuntimeClass"}
+	ValidatingPolicy        = schema.GroupKind{Group: "admissionregistration.k8s.io", Kind: "ValidatingAdmissionPolicy"}
+	ValidatingPolicyBinding = schema.GroupKind{Group: "admissionregistration.k8s.io", Kind: "ValidatingAdmissionPolicyBinding"}
+	MutatingPolicy          = schema.GroupKind{Group: "admissionregistration.k8s.io", Kind: "MutatingAdmissionPolicy"}
+	MutatingPolicyBinding   = schema.GroupKind{Group: "admissionregistration.k8s.io", Kind: "MutatingAdmissionPolicyBinding"}
+)
+
 // KueueGroup is the API group of Kueue.
 const KueueGroup = "kueue.x-k8s.io"
 

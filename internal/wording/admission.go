@@ -2,8 +2,8 @@ package wording
 
 import (
 	"fmt"
-	"strconv"
-	"strings"
+
+	corev1 "k8s.io/api/core/v1"
 
 	"github.com/berth-sh/berth/internal/cause"
 )
@@ -66,21 +66,12 @@ func (s sentence) admission() (t text) {
 		t.message = fmt.Sprintf("%s breaks the %s Pod Security level that namespace %s %s: %s", s.subject(), rule.Level, s.Related.Name, mode, s.Detail)
 		t.remedy, t.grant = "change these settings", "ask an admin for a namespace with a looser level"
 	case cause.LimitUnstated:
-		t.message = fmt.Sprintf("%s must state its %s for %s: %s", s.containerIn(), rule.Resource, named(s.Related), strings.ReplaceAll(s.Detail, ".  No", ", and no"))
+		t.message = fmt.Sprintf("%s must state its %s for %s: %s", s.containerIn(), rule.Resource, named(s.Related), s.Detail)
 		t.remedy = fmt.Sprintf("set a request and a limit for %s", rule.Resource)
 	case cause.InvalidDefault:
 		t = s.invalidDefault(rule)
-	}
-	switch s.Rule {
-	case cause.BelowLimitRangeMinimum:
-		t = s.outOfBounds("below the minimum", "at least")
-	case cause.AboveLimitRangeMaximum:
-		t = s.outOfBounds("above the maximum", "at most")
-	case cause.AboveLimitRangeRatio:
-		short := s.Shortfalls[0]
-		name, ratio := strings.TrimPrefix(string(short.Resource), "ratio."), strconv.FormatFloat(short.Needed.AsFloat64Slow(), 'f', -1, 64)
-		t.message = fmt.Sprintf("%s has a %s limit of %s times its request, and %s allows %s", s.containerIn(), name, ratio, named(s.Related), free(short))
-		t.remedy = fmt.Sprintf("raise the %s request or lower the limit", name)
+	case cause.OutsideLimitRange:
+		t = s.outsideLimitRange(rule)
 	}
 	return t
 }
@@ -92,15 +83,28 @@ func (s sentence) containerIn() string {
 	return fmt.Sprintf("container %s in %s", s.Container, s.subject())
 }
 
-func (s sentence) outOfBounds(side, remedy string) text {
+func (s sentence) outsideLimitRange(rule cause.OutsideLimitRange) text {
 	short := s.Shortfalls[0]
-	list, name, _ := strings.Cut(string(short.Resource), "s.")
-	bound := free(short) + " per " + strings.ToLower(strings.TrimPrefix(s.Detail, "PersistentVolume"))
+	if rule.Bound == cause.LimitRangeRatio {
+		return text{
+			message: fmt.Sprintf("%s has a %s limit of %s times its request, and %s allows %s", s.containerIn(), rule.Resource, decimal(short.Needed), named(s.Related), decimal(short.Free)),
+			remedy:  fmt.Sprintf("raise the %s request or lower the limit", rule.Resource),
+		}
+	}
+	words, bound := boundWords[rule.Bound], free(short)+" per "+limitTypes[rule.Per]
 	return text{
-		message: fmt.Sprintf("%s has a %s %s of %s, %s of %s in %s", s.containerIn(), name, list, Quantity(short.Resource, short.Needed), side, bound, named(s.Related)),
-		remedy:  fmt.Sprintf("set the %s %s to %s %s", name, list, remedy, bound),
+		message: fmt.Sprintf("%s has a %s %s of %s, %s of %s in %s", s.containerIn(), rule.Resource, rule.Side, Quantity(short.Resource, short.Needed), words.broken, bound, named(s.Related)),
+		remedy:  fmt.Sprintf("set the %s %s to %s %s", rule.Resource, rule.Side, words.kept, bound),
 	}
 }
+
+var (
+	boundWords = map[cause.LimitRangeBound]struct{ broken, kept string }{
+		cause.LimitRangeMinimum: {"below the minimum", "at least"},
+		cause.LimitRangeMaximum: {"above the maximum", "at most"},
+	}
+	limitTypes = map[corev1.LimitType]string{corev1.LimitTypeContainer: "container", corev1.LimitTypePod: "pod", corev1.LimitTypePersistentVolumeClaim: "claim"}
+)
 
 func (s sentence) invalidDefault(rule cause.InvalidDefault) text {
 	if len(s.Shortfalls) == 0 {

@@ -4,11 +4,8 @@ import (
 	"cmp"
 	"fmt"
 	"reflect"
-	"strconv"
 	"strings"
 
-	"k8s.io/apimachinery/pkg/api/resource"
-	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 
 	"github.com/berth-sh/berth/internal/cause"
@@ -17,13 +14,19 @@ import (
 var rejected = text{message: "{subject} is refused: {detail}"}
 
 var apiRules = map[cause.Simple]text{
-	cause.RequestRejected:    rejected,
-	cause.Undecodable:        rejected,
-	cause.ReferenceConflict:  rejected,
-	cause.PatchFailed:        rejected,
-	cause.ServerWarning:      {message: "{subject}: {detail}"},
-	cause.NodePortOutOfRange: {message: "{subject} is invalid: {detail}"},
-	cause.NodePortInUse:      {message: "{subject} is invalid: {detail}", remedy: "choose another port, or leave nodePort out to have one assigned"},
+	cause.RequestRejected:        rejected,
+	cause.Undecodable:            rejected,
+	cause.ReferenceConflict:      rejected,
+	cause.PatchFailed:            rejected,
+	cause.ServerWarning:          {message: "{subject}: {detail}"},
+	cause.NodePortOutOfRange:     {message: "{subject} asks for node port {detail}, which is outside the range of node ports, 30000 to 32767"},
+	cause.NodePortInUse:          {message: "{subject} asks for node port {detail}, which is already allocated", remedy: "choose another port, or leave nodePort out to have one assigned"},
+	cause.ClusterIPOutOfRange:    {message: "{subject} asks for cluster IP {detail}, which is outside the cluster's range"},
+	cause.ClusterIPInUse:         {message: "{subject} asks for cluster IP {detail}, which is already allocated"},
+	cause.NoIPv6:                 {message: "{subject} needs IPv6, for which this cluster is not configured"},
+	cause.ApplyWithManagedFields: {message: "{subject} is refused: metadata.managedFields must be left out"},
+	cause.ApplyWithOtherUID:      {message: "{subject} is refused: metadata.uid names an object that does not exist"},
+	cause.ApplyWithOtherVersion:  {message: "{subject} is refused: metadata.resourceVersion is not the live object's"},
 	cause.MissingNamespace: {
 		message: "{subject} goes into namespace {name}, which does not exist",
 		remedy:  "create the namespace first, or name one that exists",
@@ -39,11 +42,15 @@ var apiRules = map[cause.Simple]text{
 }
 
 var apiTopics = map[cause.Topic]string{
-	cause.FurtherReply:   "{detail}",
-	cause.ExistingNames:  "these exist: {detail}",
-	cause.FieldDropped:   "client-side apply drops the field, so it has no effect",
-	cause.ClusterIsNewer: "Berth knows the fields of Kubernetes {detail}, and the cluster is newer",
-	cause.SameQuantity:   "{message}: {remedy}",
+	cause.FurtherReply:       "{detail}",
+	cause.ExistingNames:      "these exist: {detail}",
+	cause.FieldDropped:       "client-side apply drops the field, so it has no effect",
+	cause.ClusterIsNewer:     "Berth knows the fields of Kubernetes {detail}, and the cluster is newer",
+	cause.QuotesPlaceholder:  "",
+	cause.AllocatedTo:        "{object} has it",
+	cause.AllocatedElsewhere: "a Service in another namespace has it",
+	cause.ServiceRanges:      "the cluster's addresses for Services are {detail}",
+	cause.SameQuantity:       "{message}: {remedy}",
 }
 
 var apiParts = map[cause.Part]string{
@@ -80,8 +87,7 @@ func (s sentence) manifest() (t text) {
 	case cause.WrongType:
 		t = s.wrongType(rule)
 	case cause.SuspectUnit:
-		amount, unit := resource.MustParse(s.Detail), cmp.Or(map[string]string{"cpu": "cores", "nvidia.com/gpumem": "MiB"}[rule.Resource], "bytes")
-		t.message = fmt.Sprintf("%s sets %s to %s, which means %s %s", s.subject(), rule.Resource, s.Detail, strconv.FormatFloat(amount.AsFloat64Slow(), 'f', -1, 64), unit)
+		t.message = fmt.Sprintf("%s sets %s to %s, which means %s %s", s.subject(), rule.Resource, s.Detail, decimal(rule.Amount), UnitOf(rule.Resource))
 		t.remedy = fmt.Sprintf("did you mean %s?", rule.Meant)
 	case cause.DuplicateEntry:
 		t.message = fmt.Sprintf("%s has two entries with %s in %s", s.subject(), s.Detail, rule.List)
@@ -156,13 +162,13 @@ var unservedRemedies = map[cause.Topic]string{
 
 func (s sentence) unserved() (t text) {
 	removed, isRemoved := s.Rule.(cause.RemovedVersion)
-	switch version, _ := schema.ParseGroupVersion(s.Detail); {
+	switch {
 	case isRemoved:
 		t.message = fmt.Sprintf("%s is written as %s, which Kubernetes removed in 1.%d", s.subject(), s.Detail, removed.Minor)
 		t.remedy = "use a newer chart, or turn off the part of the chart that makes this object"
 	case s.Rule != cause.UnknownKind:
 		return t
-	case s.Related.Kind.Kind == "" || version.Version == "":
+	case s.HasNote(cause.KindUnstated):
 		t.message = fmt.Sprintf("the document named %q needs both an apiVersion and a kind", s.Object.Name)
 		t.remedy = "look for a template that trims the line break before or after them"
 	default:

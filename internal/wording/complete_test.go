@@ -65,7 +65,7 @@ func TestEveryConstantOfACauseHasItsWords(t *testing.T) {
 			names[[2]string{kind, value}] = name
 			worded := true
 			switch kind {
-			case "Simple":
+			case "Simple", "LimitRangeBound":
 				worded = named.Has(name)
 				wantPage(t, name, cause.Simple(value).Code())
 			case "Topic":

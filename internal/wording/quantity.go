@@ -20,11 +20,16 @@ func Quantity(name corev1.ResourceName, amount resource.Quantity) string {
 	if whole < 1e6 && !InBytes(name) {
 		return strconv.FormatInt(whole, 10)
 	}
-	binary, decimal := resource.NewQuantity(whole, resource.BinarySI).String(), resource.NewQuantity(whole, resource.DecimalSI).String()
-	if len(decimal) < len(binary) {
-		return decimal
+	binary, metric := resource.NewQuantity(whole, resource.BinarySI).String(), resource.NewQuantity(whole, resource.DecimalSI).String()
+	if len(metric) < len(binary) {
+		return metric
 	}
 	return binary
+}
+
+// decimal prints an amount without a suffix: a ratio, or an amount whose suffix is being explained.
+func decimal(amount resource.Quantity) string {
+	return strconv.FormatFloat(amount.AsFloat64Slow(), 'f', -1, 64)
 }
 
 // InBytes is true of memory and storage, as resources and as keys of a quota.

@@ -1,6 +1,7 @@
 package wording
 
 import (
+	"regexp"
 	"slices"
 	"strings"
 
@@ -22,28 +23,28 @@ type ResourceNoun struct {
 type Unit string
 
 const (
-	inCount     Unit = "count"
-	inCores     Unit = "cores"
-	inBytes     Unit = "bytes"
-	inMebibytes Unit = "mebibytes"
+	UnitCount     Unit = "count"
+	UnitCores     Unit = "cores"
+	UnitBytes     Unit = "bytes"
+	UnitMebibytes Unit = "mebibytes"
 )
 
 // resourceNouns begins with what people ask about most.
 var resourceNouns = []ResourceNoun{
-	{"cpu", "CPUs", inCores, true, "CPU"},
-	{"memory", "Memory", inBytes, true, "memory"},
-	{"nvidia.com/gpu", "GPUs", inCount, true, "GPUs"},
-	{"nvidia.com/gpumem", "GPU memory", inMebibytes, true, "GPU memory"},
-	{"storage", "Storage", inBytes, true, "storage"},
-	{"limits.cpu", "CPU limits", inCores, false, ""},
-	{"limits.memory", "Memory limits", inBytes, false, ""},
-	{"limits.nvidia.com/gpumem", "GPU memory, all cards", inMebibytes, false, ""},
-	{"pods", "Pods", inCount, false, "pods"},
-	{"persistentvolumeclaims", "Volumes", inCount, false, "claims"},
-	{"nvidia.com/gpucores", "GPU cores", inCount, false, "GPU cores"},
-	{"ephemeral-storage", "Ephemeral storage", inBytes, false, "ephemeral storage"},
-	{"services.loadbalancers", "Load balancers", inCount, false, "load balancers"},
-	{"services.nodeports", "Node ports", inCount, false, "node ports"},
+	{"cpu", "CPUs", UnitCores, true, "CPU"},
+	{"memory", "Memory", UnitBytes, true, "memory"},
+	{"nvidia.com/gpu", "GPUs", UnitCount, true, "GPUs"},
+	{"nvidia.com/gpumem", "GPU memory", UnitMebibytes, true, "GPU memory"},
+	{"storage", "Storage", UnitBytes, true, "storage"},
+	{"limits.cpu", "CPU limits", UnitCores, false, ""},
+	{"limits.memory", "Memory limits", UnitBytes, false, ""},
+	{"limits.nvidia.com/gpumem", "GPU memory, all cards", UnitMebibytes, false, ""},
+	{"pods", "Pods", UnitCount, false, "pods"},
+	{"persistentvolumeclaims", "Volumes", UnitCount, false, "claims"},
+	{"nvidia.com/gpucores", "GPU cores", UnitCount, false, "GPU cores"},
+	{"ephemeral-storage", "Ephemeral storage", UnitBytes, false, "ephemeral storage"},
+	{"services.loadbalancers", "Load balancers", UnitCount, false, "load balancers"},
+	{"services.nodeports", "Node ports", UnitCount, false, "node ports"},
 }
 
 // ResourceNouns is the one list of them, which the API serves to the console.
@@ -52,13 +53,31 @@ func ResourceNouns() []ResourceNoun { return slices.Clone(resourceNouns) }
 // nounOf gives no unit for a key that has no plainer name, and so stands for itself.
 func nounOf(key string) (string, Unit) {
 	if class, ok := strings.CutSuffix(key, ".deviceclass.resource.k8s.io/devices"); ok {
-		return class + " devices", inCount
+		return class + " devices", UnitCount
 	}
 	name := strings.TrimPrefix(strings.TrimPrefix(key, "requests."), "limits.")
 	if i := slices.IndexFunc(resourceNouns, func(known ResourceNoun) bool { return known.Key == name }); i >= 0 {
 		return resourceNouns[i].noun, resourceNouns[i].Unit
 	}
 	return key, ""
+}
+
+// These match the keys that have a unit and no noun.
+var (
+	otherBytes     = regexp.MustCompile(`^(requests[.]|limits[.])?hugepages-|/requests[.]storage$`)
+	otherMebibytes = regexp.MustCompile(`/(gpumem|dcumem|vgpu-memory)$`)
+)
+
+// UnitOf is the unit of a resource or of a key of a quota, or "" if it is not known.
+func UnitOf(key string) Unit {
+	switch {
+	case otherBytes.MatchString(key):
+		return UnitBytes
+	case otherMebibytes.MatchString(key):
+		return UnitMebibytes
+	}
+	_, unit := nounOf(key)
+	return unit
 }
 
 // Resources names what the keys count, as in "CPU and GPUs".
@@ -77,7 +96,7 @@ func Less(keys ...string) string {
 	byWord := map[string][]string{}
 	for _, key := range keys {
 		word := "less"
-		if _, unit := nounOf(key); unit == inCount {
+		if _, unit := nounOf(key); unit == UnitCount {
 			word = "fewer"
 		}
 		byWord[word] = append(byWord[word], key)
@@ -94,7 +113,7 @@ func Less(keys ...string) string {
 // Amount words an amount with its noun, as in "12 CPUs" or "4Gi of memory".
 func Amount(key corev1.ResourceName, amount resource.Quantity) string {
 	number, noun, unit := counted(key, amount)
-	if unit == inCount || unit == inCores {
+	if unit == UnitCount || unit == UnitCores {
 		return number + " " + noun
 	}
 	return number + " of " + noun
@@ -113,11 +132,11 @@ func More(key corev1.ResourceName, amount resource.Quantity) string {
 func counted(key corev1.ResourceName, amount resource.Quantity) (number, noun string, unit Unit) {
 	number = Quantity(key, amount)
 	switch noun, unit = nounOf(string(key)); {
-	case unit == inMebibytes:
+	case unit == UnitMebibytes:
 		number += " MiB"
-	case unit == inCount && amount.CmpInt64(1) == 0:
+	case unit == UnitCount && amount.CmpInt64(1) == 0:
 		noun = strings.TrimSuffix(noun, "s")
-	case unit == inCores && amount.CmpInt64(1) != 0 && amount.CmpInt64(amount.Value()) == 0:
+	case unit == UnitCores && amount.CmpInt64(1) != 0 && amount.CmpInt64(amount.Value()) == 0:
 		noun += "s"
 	}
 	return number, noun, unit

@@ -9,6 +9,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/berth-sh/berth/internal/cause"
+	"github.com/berth-sh/berth/internal/volume"
 )
 
 // update words what the API server refuses because of the live object.
@@ -42,7 +43,7 @@ func (s sentence) update() (t text) {
 		t.remedy = "delete the existing object, or give this one another name" + deletionWarning(s.Object.Kind)
 	case cause.ImmutableField:
 		t.message, t.remedy = fmt.Sprintf("%s cannot be changed in place, and the upgrade changes %s", s.subject(), changedFields(s.Fields)), "keep the live value"
-		if s.Object.Kind != (schema.GroupKind{Kind: "PersistentVolumeClaim"}) {
+		if s.Object.Kind != volume.Claim {
 			t.remedy += ", or delete the object so that the upgrade creates it anew"
 		}
 		t.remedy += deletionWarning(s.Object.Kind)

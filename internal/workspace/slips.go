@@ -11,6 +11,7 @@ import (
 
 	"github.com/berth-sh/berth/internal/fault"
 	"github.com/berth-sh/berth/internal/grant"
+	"github.com/berth-sh/berth/internal/wording"
 )
 
 // checkSlips refuses amounts that Kubernetes accepts and that cannot be meant. One that is stored already only warns, so
@@ -41,20 +42,15 @@ func (p Policy) slips() (found []BindingWarning) {
 	return found
 }
 
-var (
-	unitOf      = regexp.MustCompile(`[a-zA-Z]*$`)
-	inBytes     = regexp.MustCompile(`^(requests[.]|limits[.])?(memory|storage|ephemeral-storage|hugepages-.*)$|/requests[.]storage$`)
-	inCores     = regexp.MustCompile(`^(requests[.]|limits[.])?cpu$`)
-	inMebibytes = regexp.MustCompile(`/(gpumem|dcumem|vgpu-memory)$`)
-)
+var suffixOf = regexp.MustCompile(`[a-zA-Z]*$`)
 
 // slipIn says what is wrong with an amount, or returns "". What does not parse is reported elsewhere.
 func slipIn(list, key, text string) string {
 	amount, err := resource.ParseQuantity(text)
-	unit := unitOf.FindString(text)
+	unit := suffixOf.FindString(text)
 	number, sized := strings.TrimSuffix(text, unit), strings.ContainsAny(unit, "KMGTPE")
 	name, onLimits := strings.CutPrefix(key, "limits.")
-	switch {
+	switch counts := wording.UnitOf(key); {
 	case err != nil:
 		return ""
 	case amount.Sign() < 0:
@@ -65,13 +61,13 @@ func slipIn(list, key, text string) string {
 		return ""
 	case strings.HasSuffix(list, ".maxRatio"):
 		return when(sized, "has a unit, but a ratio is a plain number such as 4")
-	case inBytes.MatchString(key):
+	case counts == wording.UnitBytes:
 		return bytesSlip(amount, number)
-	case inMebibytes.MatchString(key):
+	case counts == wording.UnitMebibytes:
 		return mebibytesSlip(amount, unit)
-	case inCores.MatchString(key) && sized:
+	case counts == wording.UnitCores && sized:
 		return fmt.Sprintf("has a unit of bytes: did you mean %s CPUs, or %[1]sm?", number)
-	case inCores.MatchString(key):
+	case counts == wording.UnitCores:
 		// A team can have a thousand CPUs, and a pod some hundreds. No container needs a hundred by default.
 		tooMany := list != "quota" && (amount.CmpInt64(500) >= 0 || amount.CmpInt64(100) >= 0 && !strings.HasSuffix(list, ".max"))
 		return when(tooMany && unit == "", fmt.Sprintf("means %s whole CPUs: did you mean %[1]sm?", number))

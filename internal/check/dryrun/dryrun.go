@@ -9,7 +9,6 @@ import (
 	"sync"
 
 	"golang.org/x/sync/errgroup"
-	"k8s.io/client-go/dynamic"
 	"k8s.io/client-go/rest"
 
 	"github.com/berth-sh/berth/internal/cause"
@@ -23,7 +22,7 @@ const parallel = 16
 
 // Cluster is a live cluster, as the deploying identity sees it.
 type Cluster struct {
-	client dynamic.Interface
+	client *kube.Clients
 }
 
 // Connect makes no request.
@@ -32,7 +31,7 @@ func Connect(config *rest.Config) (*Cluster, error) {
 	if err != nil {
 		return nil, fmt.Errorf("connecting to the cluster: %w", err)
 	}
-	return &Cluster{clients.Dynamic}, nil
+	return &Cluster{clients}, nil
 }
 
 // Plan is a deployment, and what is known of the cluster before it.
@@ -88,7 +87,7 @@ func each[T any](ctx context.Context, items []T, request func(context.Context, T
 // run is one deployment's conversation with the cluster.
 type run struct {
 	Plan
-	client dynamic.Interface
+	client *kube.Clients
 	// rights holds a func() (bool, error) for each question asked.
 	rights sync.Map
 }

@@ -55,7 +55,7 @@ func standIn(t *testing.T, admit func(object map[string]any) *apierrors.StatusEr
 		}
 	}))
 	t.Cleanup(server.Close)
-	cluster, err := dryrun.Connect(&rest.Config{Host: server.URL})
+	cluster, err := dryrun.Connect(&rest.Config{Host: server.URL, ContentConfig: rest.ContentConfig{ContentType: "application/json"}})
 	must(t, err)
 	return cluster
 }

@@ -7,18 +7,10 @@ import (
 	"github.com/berth-sh/berth/internal/snapshot"
 )
 
-var (
-	resourceQuota = schema.GroupKind{Kind: "ResourceQuota"}
-	runtimeClass  = schema.GroupKind{Group: "node.k8s.io", Kind: "RuntimeClass"}
-
-	admissionPolicy        = schema.GroupKind{Group: "admissionregistration.k8s.io", Kind: "ValidatingAdmissionPolicy"}
-	admissionPolicyBinding = schema.GroupKind{Group: admissionPolicy.Group, Kind: "ValidatingAdmissionPolicyBinding"}
-)
-
 // referredTo are the kinds that the API server looks up when it admits another object.
-var referredTo = []schema.GroupKind{snapshot.ServiceAccount, snapshot.PriorityClass, runtimeClass, snapshot.Role, snapshot.ClusterRole}
+var referredTo = []schema.GroupKind{snapshot.ServiceAccount, snapshot.PriorityClass, snapshot.RuntimeClass, snapshot.Role, snapshot.ClusterRole}
 
 // Settles is true of the admission policies that a tenant may not read, and that judge its dry runs all the same.
 func Settles(gap cause.Gap) bool {
-	return gap.Part == cause.Objects && (gap.Object.Kind == admissionPolicy || gap.Object.Kind == admissionPolicyBinding)
+	return gap.Part == cause.Objects && (gap.Object.Kind == snapshot.ValidatingPolicy || gap.Object.Kind == snapshot.ValidatingPolicyBinding)
 }

@@ -49,7 +49,7 @@ func (r *run) object(ctx context.Context, t target) (Result, error) {
 func (r *run) write(ctx context.Context, t target) (*unstructured.Unstructured, error) {
 	object := t.DeepCopy()
 	object.SetNamespace(t.namespace)
-	client := r.client.Resource(t.resource).Namespace(t.namespace)
+	client := r.client.Dynamic.Resource(t.resource).Namespace(t.namespace)
 	exists := r.exists(t.ref())
 	if t.GetName() == "" || t.hook && exists || !exists && r.Options.ServerSide == "false" {
 		return client.Create(ctx, object, metav1.CreateOptions{DryRun: dry, FieldValidation: "Ignore"})

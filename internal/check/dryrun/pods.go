@@ -38,8 +38,7 @@ func (r *run) pod(ctx context.Context, made rehearse.Pod) (Result, error) {
 	}
 	about := cause.Cause{Object: made.Workload, Made: cause.Ref{Kind: snapshot.Pod, Namespace: pod.Namespace}}
 	if kind := kinds.All.Get(made.Workload.Kind); kind != nil && kind.Deferred {
-		// The release comes up without this pod.
-		about = about.Doubted(cause.Doubt{})
+		about = about.Doubted(cause.Doubt{Note: cause.Note{Topic: cause.AfterTheRelease}})
 	}
 	byCreator := len(pod.OwnerReferences) > 0 && r.asksWho(refusal)
 	if byCreator {
@@ -82,7 +81,7 @@ var aboutTheCreator = regexp.MustCompile(`(?i)\b(userInfo|authorizer|controllers
 // asksWho is true of a refusal by an admission policy that reads the request's identity. Where the policies
 // may not be read, the refusal's words have to tell.
 func (r *run) asksWho(refusal error) bool {
-	if !r.Snapshot.Knows(admissionPolicy, "") {
+	if !r.Snapshot.Knows(snapshot.ValidatingPolicy, "") {
 		return policyDenied.MatchString(refusal.Error()) && aboutTheCreator.MatchString(refusal.Error())
 	}
 	spec := r.refusingPolicy(refusal)
@@ -91,7 +90,7 @@ func (r *run) asksWho(refusal error) bool {
 
 // refusingPolicy is the text of the admission policy behind a refusal, or "" if there is none or it may not be read.
 func (r *run) refusingPolicy(refusal error) string {
-	for _, policy := range r.Snapshot.List(admissionPolicy, "") {
+	for _, policy := range r.Snapshot.List(snapshot.ValidatingPolicy, "") {
 		if strings.Contains(refusal.Error(), "Policy '"+policy.GetName()+"'") {
 			return fmt.Sprint(policy.Object["spec"])
 		}
@@ -121,8 +120,8 @@ func (r *run) sendable(made *corev1.Pod) (pod *corev1.Pod, dropped []schema.Grou
 	if name := spec.PriorityClassName; name != "" && r.lacks(cause.Ref{Kind: snapshot.PriorityClass, Name: name}) {
 		spec.PriorityClassName, dropped = "", append(dropped, snapshot.PriorityClass)
 	}
-	if name := spec.RuntimeClassName; name != nil && r.lacks(cause.Ref{Kind: runtimeClass, Name: *name}) {
-		spec.RuntimeClassName, dropped = nil, append(dropped, runtimeClass)
+	if name := spec.RuntimeClassName; name != nil && r.lacks(cause.Ref{Kind: snapshot.RuntimeClass, Name: *name}) {
+		spec.RuntimeClassName, dropped = nil, append(dropped, snapshot.RuntimeClass)
 	}
 	return pod, dropped
 }
@@ -132,7 +131,7 @@ func (r *run) createPod(ctx context.Context, pod *corev1.Pod) (*corev1.Pod, erro
 	if err != nil {
 		return nil, err
 	}
-	pods := r.client.Resource(corev1.SchemeGroupVersion.WithResource("pods")).Namespace(pod.Namespace)
+	pods := r.client.Dynamic.Resource(corev1.SchemeGroupVersion.WithResource("pods")).Namespace(pod.Namespace)
 	admitted, err := pods.Create(ctx, &unstructured.Unstructured{Object: content}, metav1.CreateOptions{DryRun: dry, FieldValidation: "Ignore"})
 	if err != nil {
 		return nil, err

@@ -58,7 +58,7 @@ func replied(c cause.Cause, lines ...string) cause.Cause {
 // changesPolicy is true of a policy, a binding or a Namespace, with its labels, that the deployment writes over.
 func (r *run) changesPolicy(object rehearse.Object) bool {
 	kind := object.GroupVersionKind().GroupKind()
-	return (kind == snapshot.Namespace || kind == admissionPolicy || kind == admissionPolicyBinding) && r.exists(cause.Ref{Kind: kind, Name: object.GetName()})
+	return (kind == snapshot.Namespace || kind == snapshot.ValidatingPolicy || kind == snapshot.ValidatingPolicyBinding) && r.exists(cause.Ref{Kind: kind, Name: object.GetName()})
 }
 
 // judgeObject takes from a refusal only what would hold in the real deployment. Quota, for one, does
@@ -91,7 +91,7 @@ func (r *run) judgeObject(t target, refusal error) (Result, error) {
 // overQuota is true of a refusal by a quota that the rehearsal plays. That is the last step of admission, so the object has passed the others.
 func (r *run) overQuota(namespace string, refusal error) bool {
 	parts := quotaRefused.FindStringSubmatch(refusal.Error())
-	return apierrors.IsForbidden(refusal) && parts != nil && r.exists(cause.Ref{Kind: resourceQuota, Namespace: namespace, Name: parts[1]})
+	return apierrors.IsForbidden(refusal) && parts != nil && r.exists(cause.Ref{Kind: snapshot.ResourceQuota, Namespace: namespace, Name: parts[1]})
 }
 
 var notThere = regexp.MustCompile(`"([^"]+)" not found|no PriorityClass with name (\S+) was found`)

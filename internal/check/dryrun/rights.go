@@ -11,13 +11,11 @@ import (
 	authorizationv1 "k8s.io/api/authorization/v1"
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/berth-sh/berth/internal/cause"
 	"github.com/berth-sh/berth/internal/grant"
+	"github.com/berth-sh/berth/internal/kube"
 	"github.com/berth-sh/berth/internal/snapshot"
 )
 
@@ -48,24 +46,11 @@ func (r *run) may(ctx context.Context, verb string, t target) (bool, error) {
 }
 
 func (r *run) ask(ctx context.Context, question authorizationv1.ResourceAttributes) (bool, error) {
-	answer, _ := r.rights.LoadOrStore(question, sync.OnceValues(func() (bool, error) { return r.review(ctx, question) }))
-	return answer.(func() (bool, error))()
-}
-
-func (r *run) review(ctx context.Context, question authorizationv1.ResourceAttributes) (bool, error) {
-	review, err := runtime.DefaultUnstructuredConverter.ToUnstructured(&authorizationv1.SelfSubjectAccessReview{
-		TypeMeta: metav1.TypeMeta{APIVersion: authorizationv1.SchemeGroupVersion.String(), Kind: "SelfSubjectAccessReview"},
-		Spec:     authorizationv1.SelfSubjectAccessReviewSpec{ResourceAttributes: &question},
-	})
-	if err != nil {
-		return false, err
-	}
-	reviews := r.client.Resource(authorizationv1.SchemeGroupVersion.WithResource("selfsubjectaccessreviews"))
-	answer, err := reviews.Create(ctx, &unstructured.Unstructured{Object: review}, metav1.CreateOptions{})
+	answer, _ := r.rights.LoadOrStore(question, sync.OnceValues(func() (bool, error) { return kube.Allowed(ctx, r.client, question) }))
+	allowed, err := answer.(func() (bool, error))()
 	if err != nil {
 		return false, fmt.Errorf("asking the cluster for your rights: %w", err)
 	}
-	allowed, _, _ := unstructured.NestedBool(answer.Object, "status", "allowed")
 	return allowed, nil
 }
 

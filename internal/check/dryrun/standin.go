@@ -16,7 +16,7 @@ import (
 var speaksOf = map[schema.GroupKind]*regexp.Regexp{
 	snapshot.ServiceAccount: regexp.MustCompile(`(?i)account|\bsa\b|identity|automount|kube-api-access|pull.?secret|[\s"']default([\s"']|$)`),
 	snapshot.PriorityClass:  regexp.MustCompile(`(?i)priority|preempt`),
-	runtimeClass:            regexp.MustCompile(`(?i)runtime.?class|overhead|toleration|node.?selector|PodSecurity`),
+	snapshot.RuntimeClass:   regexp.MustCompile(`(?i)runtime.?class|overhead|toleration|node.?selector|PodSecurity`),
 }
 
 // restsOnStandIn reports whether a refusal may come from a reference that sendable dropped. The API server turns away a pod

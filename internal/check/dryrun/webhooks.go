@@ -15,6 +15,7 @@ import (
 
 	"github.com/berth-sh/berth/internal/cause"
 	"github.com/berth-sh/berth/internal/rehearse"
+	"github.com/berth-sh/berth/internal/rehearse/gpu"
 	"github.com/berth-sh/berth/internal/snapshot"
 )
 
@@ -23,11 +24,8 @@ var webhookKinds = []schema.GroupKind{
 	{Group: admissionv1.GroupName, Kind: "MutatingWebhookConfiguration"},
 }
 
-// hamiWebhook is played by the rehearsal.
-const hamiWebhook = "vgpu.hami.io"
-
 // Unasked names the cluster's webhooks that would be called, for when no dry run has asked them.
-// The release's own do not count.
+// The release's own do not count, nor does HAMi's, which the rehearsal plays.
 func (p Plan) Unasked(pods []rehearse.Pod, why cause.Reason) []cause.Gap {
 	r := &run{Plan: p}
 	webhooks := r.webhooks()
@@ -42,7 +40,7 @@ func (p Plan) Unasked(pods []rehearse.Pod, why cause.Reason) []cause.Gap {
 	}
 	var unasked []cause.Gap
 	for _, webhook := range webhooks {
-		if webhook.Name != hamiWebhook && slices.ContainsFunc(targets, func(t target) bool { return r.calls(webhook, t) }) {
+		if webhook.Name != gpu.WebhookName && slices.ContainsFunc(targets, func(t target) bool { return r.calls(webhook, t) }) {
 			unasked = append(unasked, cause.Gap{Part: cause.OneWebhook, Object: cause.Ref{Name: webhook.Name}, Reason: why})
 		}
 	}

@@ -11,6 +11,7 @@ import (
 	"k8s.io/apimachinery/pkg/api/resource"
 
 	"github.com/berth-sh/berth/internal/check/tree"
+	"github.com/berth-sh/berth/internal/rehearse/gpu"
 	"github.com/berth-sh/berth/internal/wording"
 )
 
@@ -72,7 +73,7 @@ func smallestUseful(name string) float64 {
 		return 0.01
 	case inBytes(name):
 		return 16 * mebibyte
-	case name == "nvidia.com/gpumem":
+	case name == string(gpu.Memory):
 		return 512 // MiB. With less, the GPU is as good as removed.
 	}
 	return 1

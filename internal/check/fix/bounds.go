@@ -5,13 +5,10 @@ import (
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/runtime/schema"
 	corev1defaults "k8s.io/kubernetes/pkg/apis/core/v1"
 
 	"github.com/berth-sh/berth/internal/snapshot"
 )
-
-var limitRangeKind = schema.GroupKind{Kind: "LimitRange"}
 
 // limitRanges are the items of the namespace's LimitRanges, the chart's own included.
 type limitRanges []corev1.LimitRangeItem
@@ -20,9 +17,9 @@ type limitRanges []corev1.LimitRangeItem
 type resourceBounds struct{ min, max, ratio float64 }
 
 func (p proposer) limitRanges() limitRanges {
-	objects := p.Snapshot.List(limitRangeKind, p.Namespace)
+	objects := p.Snapshot.List(snapshot.LimitRange, p.Namespace)
 	for _, object := range p.state.Objects {
-		if object.GroupVersionKind().GroupKind() == limitRangeKind {
+		if object.GroupVersionKind().GroupKind() == snapshot.LimitRange {
 			objects = append(objects, object.Unstructured)
 		}
 	}

@@ -4,6 +4,7 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/berth-sh/berth/internal/rehearse/gpu"
 	"github.com/berth-sh/berth/internal/wording"
 )
 
@@ -49,7 +50,7 @@ func (r resizing) effect() string {
 	switch {
 	case slices.ContainsFunc(slices.Collect(maps.Keys(r.lowered)), isDevice):
 		return less + ": its model must still fit, and any setting that counts GPUs must match"
-	case r.lowered["nvidia.com/gpumem"]:
+	case r.lowered[string(gpu.Memory)]:
 		return less + ", which its model must still fit into"
 	case r.lowered["memory"]:
 		return less + ", and may be killed if it needs more"

@@ -41,16 +41,7 @@ func (p proposer) fewerGPUs() []remedy {
 	if !p.failure.InStage("quota", "schedule") {
 		return nil
 	}
-	s := p.sizing(p.edit(), p.subject)
-	for _, short := range p.failure.Shortfalls {
-		if side, name, ok := splitQuotaKey(short.Resource); ok && isDevice(name) {
-			s.shrink(side, name, s.total(side, name)*availableShare(short))
-		}
-	}
-	if len(s.changes) > 0 {
-		s.fitBounds(true)
-	}
-	return s.remedy()
+	return p.shrinkToAvailable(isDevice)
 }
 
 // stopOldPodsFirst takes the surge out of a rollout that has no room for it.

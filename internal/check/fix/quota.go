@@ -7,10 +7,10 @@ import (
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/berth-sh/berth/internal/cause"
 	"github.com/berth-sh/berth/internal/check/tree"
+	"github.com/berth-sh/berth/internal/snapshot"
 )
 
 // splitQuotaKey splits a quota's key into a side and a resource of containers. It reports false for other keys.
@@ -156,7 +156,7 @@ func (p proposer) stateResources() []remedy {
 func (p proposer) bestEffortRefused() bool {
 	return slices.ContainsFunc(p.failure.Shortfalls, func(short cause.Shortfall) bool {
 		quota := p.Snapshot.Get(short.Holder.Kind, p.Namespace, short.Holder.Name)
-		if quota == nil || short.Holder.Kind != (schema.GroupKind{Kind: "ResourceQuota"}) {
+		if quota == nil || short.Holder.Kind != snapshot.ResourceQuota {
 			return false
 		}
 		for _, word := range tree.Scalars(quota.Object["spec"], nil) {

@@ -20,10 +20,7 @@ import (
 	"github.com/berth-sh/berth/internal/cause"
 )
 
-var (
-	runtimeClassKind = schema.GroupKind{Group: "node.k8s.io", Kind: "RuntimeClass"}
-	storageClassKind = schema.GroupKind{Group: "storage.k8s.io", Kind: "StorageClass"}
-)
+var storageClassKind = schema.GroupKind{Group: "storage.k8s.io", Kind: "StorageClass"}
 
 // plugin returns one of Kubernetes' admission plugins, reading from this server.
 func (s *Server) plugin(name string) admission.Interface {
@@ -81,7 +78,7 @@ func (r *request) validateWith(name string) error {
 // mutate runs mutating admission. What a policy adds, such as a container, passes the plugins too.
 func (r *request) mutate() {
 	r.runMutatingPlugins()
-	if r.applyMutatingPolicies() && !r.Refused() {
+	if r.applyMutatingPolicies() && !r.stopped() {
 		r.runMutatingPlugins()
 	}
 }

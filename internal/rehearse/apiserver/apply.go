@@ -2,7 +2,6 @@ package apiserver
 
 import (
 	"cmp"
-	"errors"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -53,14 +52,14 @@ func (r *request) checkApplicable() bool {
 		r.add(cause.Cause{Rule: cause.ApplyWithoutName, Fields: []string{"metadata.name"}})
 	}
 	if r.manifest.GetManagedFields() != nil {
-		r.reject(cause.RequestRejected, errors.New("metadata.managedFields must be left out"), "metadata.managedFields")
+		r.add(cause.Cause{Rule: cause.ApplyWithManagedFields, Fields: []string{"metadata.managedFields"}})
 	}
 	live := r.live()
 	if uid := r.manifest.GetUID(); uid != "" && (live == nil || live.meta().GetUID() != uid) {
-		r.reject(cause.RequestRejected, errors.New("metadata.uid names an object that does not exist"), "metadata.uid")
+		r.add(cause.Cause{Rule: cause.ApplyWithOtherUID, Fields: []string{"metadata.uid"}})
 	}
 	if version := r.manifest.GetResourceVersion(); version != "" && live != nil && live.meta().GetResourceVersion() != version {
-		r.reject(cause.RequestRejected, errors.New("metadata.resourceVersion is not the live object's"), "metadata.resourceVersion")
+		r.add(cause.Cause{Rule: cause.ApplyWithOtherVersion, Fields: []string{"metadata.resourceVersion"}})
 	}
 	r.checkListKeys()
 	return !r.Refused()

@@ -23,7 +23,7 @@ func (r *request) decode(manifest *unstructured.Unstructured, unknownFields caus
 	for _, path := range unknown {
 		r.add(r.unknownField(path, unknownFields))
 	}
-	if r.Refused() {
+	if r.stopped() {
 		return nil
 	}
 	if r.kind.strategy == nil {

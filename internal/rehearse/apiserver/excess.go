@@ -9,6 +9,7 @@ import (
 	"k8s.io/kubernetes/pkg/apis/core"
 
 	"github.com/berth-sh/berth/internal/cause"
+	"github.com/berth-sh/berth/internal/snapshot"
 )
 
 func (r *request) explainExcess(tracked *trackedQuota, evaluator quota.Evaluator, refusal error) {
@@ -61,7 +62,7 @@ func (r *request) traceQuotaKey(c *cause.Cause, key corev1.ResourceName) {
 		c.Notes = append(c.Notes, slices.DeleteFunc(slices.Clone(r.injected), func(i injection) bool { return i.list != list }).notes("", name)...)
 		if overhead, ok := object.Spec.Overhead[name]; ok && object.Spec.RuntimeClassName != nil {
 			c.Notes = append(c.Notes, cause.Note{
-				Topic: cause.RuntimeOverhead, Object: cause.Ref{Kind: runtimeClassKind, Name: *object.Spec.RuntimeClassName}, Detail: string(name), Amount: overhead,
+				Topic: cause.RuntimeOverhead, Object: cause.Ref{Kind: snapshot.RuntimeClass, Name: *object.Spec.RuntimeClassName}, Detail: string(name), Amount: overhead,
 			})
 		}
 	case *core.PersistentVolumeClaim:

@@ -114,7 +114,7 @@ func (r *request) blameRuntimeClass(c *cause.Cause, pod *corev1.Pod) {
 	for i, toleration := range pod.Spec.Tolerations {
 		if class != nil && class.Scheduling != nil && c.Fields[0] == fmt.Sprintf("spec.tolerations[%d]", i) &&
 			slices.ContainsFunc(class.Scheduling.Tolerations, func(added corev1.Toleration) bool { return added.MatchToleration(&toleration) }) {
-			c.Fields, c.Notes = []string{"spec.runtimeClassName"}, []cause.Note{{Topic: cause.TolerationAdded, Object: key{name: class.Name}.ref(runtimeClassKind)}}
+			c.Fields, c.Notes = []string{"spec.runtimeClassName"}, []cause.Note{{Topic: cause.TolerationAdded, Object: key{name: class.Name}.ref(snapshot.RuntimeClass)}}
 		}
 	}
 }

@@ -7,7 +7,6 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/util/validation/field"
-	"k8s.io/kubernetes/pkg/apis/core"
 
 	"github.com/berth-sh/berth/internal/cause"
 )
@@ -26,7 +25,7 @@ func (r *request) explainUpdate(errs field.ErrorList) {
 	var invalid, leftover, unchangeable field.ErrorList
 	for _, err := range inOrder(errs) {
 		switch {
-		case hasError(ofManifest, err) || err.Origin == string(cause.NodePortInUse):
+		case hasError(ofManifest, err):
 			invalid = append(invalid, err)
 		case hasError(ofMerged, err):
 			leftover = append(leftover, err)
@@ -48,10 +47,8 @@ func (r *request) explainUpdate(errs field.ErrorList) {
 func (r *request) errorsIfNew(object runtime.Object) field.ErrorList {
 	metaOf(object).SetUID(metaOf(r.old).GetUID())
 	metaOf(object).SetCreationTimestamp(metav1.Now())
-	if service, ok := object.(*core.Service); ok {
-		if errs := r.allocate(service, nil); len(errs) > 0 {
-			return errs
-		}
+	if errs, refusals := r.allocate(object, nil); len(errs)+len(refusals) > 0 {
+		return errs
 	}
 	return r.validateCreate(object)
 }

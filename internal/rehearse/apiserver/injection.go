@@ -8,15 +8,13 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
-	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 	"k8s.io/kubernetes/pkg/apis/core"
 	"k8s.io/kubernetes/plugin/pkg/admission/limitranger"
 
 	"github.com/berth-sh/berth/internal/cause"
+	"github.com/berth-sh/berth/internal/snapshot"
 )
-
-var limitRangeKind = schema.GroupKind{Kind: "LimitRange"}
 
 // injection is a number that a LimitRange put into a container that stated none.
 type injection struct {
@@ -54,7 +52,7 @@ func listOf(resources *core.ResourceRequirements, list string) core.ResourceList
 
 // injectDefaults is the mutating half of LimitRanger. It remembers which LimitRange set what.
 func (r *request) injectDefaults(pod *core.Pod) {
-	r.Needs(limitRangeKind, r.at.namespace)
+	r.Needs(snapshot.LimitRange, r.at.namespace)
 	for _, limitRange := range List[corev1.LimitRange](r.Server, r.at.namespace) {
 		stated := map[string]*core.ResourceRequirements{}
 		for path, container := range containersOf(pod) {
@@ -68,7 +66,7 @@ func (r *request) injectDefaults(pod *core.Pod) {
 				now := listOf(&container.Resources, list)
 				for _, name := range slices.Sorted(maps.Keys(now)) {
 					if _, ok := listOf(stated[path], list)[name]; !ok {
-						r.injected = append(r.injected, injection{key{limitRange.Namespace, limitRange.Name}.ref(limitRangeKind), container.Name, path, list, name, now[name]})
+						r.injected = append(r.injected, injection{key{limitRange.Namespace, limitRange.Name}.ref(snapshot.LimitRange), container.Name, path, list, name, now[name]})
 					}
 				}
 			}

@@ -49,9 +49,6 @@ func inOrder(errs field.ErrorList) field.ErrorList {
 var quoted = regexp.MustCompile(`"([^"]*)"`)
 
 func (r *request) invalid(err *field.Error) cause.Cause {
-	if rule := cause.Simple(err.Origin); rule == cause.NodePortInUse || rule == cause.NodePortOutOfRange {
-		return r.fieldCause(rule, err)
-	}
 	rule := cause.Invalid{FieldError: fieldError(err)}
 	if value := reflect.Indirect(reflect.ValueOf(err.BadValue)); value.Kind() == reflect.String && r.showBad(err) != "" {
 		rule.Value = value.String()

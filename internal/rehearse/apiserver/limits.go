@@ -5,6 +5,7 @@ import (
 	"maps"
 	"regexp"
 	"slices"
+	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
@@ -14,13 +15,14 @@ import (
 
 	"github.com/berth-sh/berth/internal/cause"
 	"github.com/berth-sh/berth/internal/limits"
+	"github.com/berth-sh/berth/internal/snapshot"
 )
 
 // bound is one number of a LimitRange. LimitRanger's errors name neither the range nor
 // the container, so after a refusal it is asked again, about one bound and one container at a time.
 type bound struct {
 	limitRange cause.Ref
-	rule       cause.Simple
+	kind       cause.LimitRangeBound
 	resource   corev1.ResourceName
 	amount     resource.Quantity
 	alone      corev1.LimitRangeItem
@@ -29,16 +31,16 @@ type bound struct {
 func boundsOf(limitRange *corev1.LimitRange) []bound {
 	var bounds []bound
 	for _, item := range limitRange.Spec.Limits {
-		each := func(rule cause.Simple, list corev1.ResourceList, place func(corev1.ResourceList) corev1.LimitRangeItem) {
+		each := func(kind cause.LimitRangeBound, list corev1.ResourceList, place func(corev1.ResourceList) corev1.LimitRangeItem) {
 			for _, name := range slices.Sorted(maps.Keys(list)) {
 				alone := place(corev1.ResourceList{name: list[name]})
 				alone.Type = item.Type
-				bounds = append(bounds, bound{key{limitRange.Namespace, limitRange.Name}.ref(limitRangeKind), rule, name, list[name], alone})
+				bounds = append(bounds, bound{key{limitRange.Namespace, limitRange.Name}.ref(snapshot.LimitRange), kind, name, list[name], alone})
 			}
 		}
-		each(cause.BelowLimitRangeMinimum, item.Min, func(l corev1.ResourceList) corev1.LimitRangeItem { return corev1.LimitRangeItem{Min: l} })
-		each(cause.AboveLimitRangeMaximum, item.Max, func(l corev1.ResourceList) corev1.LimitRangeItem { return corev1.LimitRangeItem{Max: l} })
-		each(cause.AboveLimitRangeRatio, item.MaxLimitRequestRatio, func(l corev1.ResourceList) corev1.LimitRangeItem {
+		each(cause.LimitRangeMinimum, item.Min, func(l corev1.ResourceList) corev1.LimitRangeItem { return corev1.LimitRangeItem{Min: l} })
+		each(cause.LimitRangeMaximum, item.Max, func(l corev1.ResourceList) corev1.LimitRangeItem { return corev1.LimitRangeItem{Max: l} })
+		each(cause.LimitRangeRatio, item.MaxLimitRequestRatio, func(l corev1.ResourceList) corev1.LimitRangeItem {
 			return corev1.LimitRangeItem{MaxLimitRequestRatio: l}
 		})
 	}
@@ -63,7 +65,7 @@ func (r *request) checkLimits() bool {
 	if !isClaim && (!isPod || r.old != nil) {
 		return true
 	}
-	r.Needs(limitRangeKind, r.at.namespace)
+	r.Needs(snapshot.LimitRange, r.at.namespace)
 	before := len(r.Causes)
 	for _, limitRange := range List[corev1.LimitRange](r.Server, r.at.namespace) {
 		if validateLimits(limitRange, r.object) != nil {
@@ -94,16 +96,18 @@ var observed = regexp.MustCompile(`but (request|limit|provided ratio) is ([0-9]\
 
 func (r *request) outOfBounds(b bound, container string, err error) cause.Cause {
 	name, lists := core.ResourceName(b.resource), []string{"requests", "limits"}
-	c := cause.Cause{Rule: cause.LimitUnstated{Resource: b.resource}, Related: b.limitRange, Container: container, Detail: err.Error(), Notes: r.injected.notes(container, name)}
-	if match := observed.FindStringSubmatch(err.Error()); match != nil {
-		measure := "ratio"
-		if b.rule != cause.AboveLimitRangeRatio {
-			measure = match[1] + "s"
+	// LimitRanger puts two spaces between sentences.
+	reply := strings.Join(strings.Fields(err.Error()), " ")
+	c := cause.Cause{Rule: cause.LimitUnstated{Resource: b.resource}, Related: b.limitRange, Container: container, Detail: reply, Notes: r.injected.notes(container, name)}
+	if match := observed.FindStringSubmatch(reply); match != nil {
+		rule, measure := cause.OutsideLimitRange{Bound: b.kind, Per: b.alone.Type, Resource: b.resource}, "ratio"
+		if b.kind != cause.LimitRangeRatio {
+			rule.Side, measure = match[1], match[1]+"s"
 			lists = []string{measure}
 		}
 		// LimitRanger prints a quantity or a plain decimal.
 		needed, _ := resource.ParseQuantity(match[2])
-		c.Rule, c.Detail = b.rule, string(b.alone.Type)
+		c.Rule, c.Detail = rule, ""
 		c.Shortfalls = []cause.Shortfall{{Holder: b.limitRange, Resource: corev1.ResourceName(measure+".") + b.resource, Needed: needed, Free: b.amount}}
 	}
 	c.Fields = r.resourceFields(container, name, lists...)

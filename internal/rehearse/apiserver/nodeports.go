@@ -1,9 +1,11 @@
 package apiserver
 
 import (
+	"fmt"
 	"maps"
 	"slices"
 
+	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 	apiservice "k8s.io/kubernetes/pkg/api/service"
 	"k8s.io/kubernetes/pkg/apis/core"
@@ -16,15 +18,15 @@ import (
 // The default of the API server's --service-node-port-range.
 const firstNodePort, lastNodePort = 30000, 32767
 
-func (r *request) assignNodePorts(service, old *core.Service) (errs field.ErrorList) {
+func (a *allocator) assignNodePorts(service, old *core.Service) (errs field.ErrorList) {
 	if !hasNodePorts(service) {
 		return nil
 	}
 	ports, held := service.Spec.Ports, keepNodePorts(service, old)
-	holders := r.nodePortHolders()
+	holders := a.nodePortHolders()
 	claim := func(path *field.Path, port int32) {
 		if port != 0 && !slices.Contains(held, port) {
-			errs = append(errs, r.checkNodePort(path, port, holders)...)
+			a.checkNodePort(path.String(), port, holders)
 		}
 	}
 	for i, port := range ports {
@@ -33,19 +35,19 @@ func (r *request) assignNodePorts(service, old *core.Service) (errs field.ErrorL
 		switch j := slices.IndexFunc(ports[:i], func(p core.ServicePort) bool { return p.NodePort == port.NodePort }); {
 		case j < 0 || port.NodePort == 0:
 			claim(path, port.NodePort)
-		case r.old == nil && ports[j].Port != port.Port:
+		case a.creating && ports[j].Port != port.Port:
 			errs = append(errs, field.Duplicate(path, port.NodePort))
 		}
 	}
 	for i := range ports {
 		if ports[i].NodePort == 0 && ptr.Deref(service.Spec.AllocateLoadBalancerNodePorts, true) {
-			ports[i].NodePort = r.inventNodePort(holders, ports)
+			ports[i].NodePort = a.inventNodePort(holders, ports)
 		}
 	}
 	if apiservice.NeedsHealthCheck(service) {
 		claim(field.NewPath("spec", "healthCheckNodePort"), service.Spec.HealthCheckNodePort)
 		if service.Spec.HealthCheckNodePort == 0 {
-			service.Spec.HealthCheckNodePort = r.inventNodePort(holders, ports)
+			service.Spec.HealthCheckNodePort = a.inventNodePort(holders, ports)
 		}
 	}
 	return errs
@@ -74,45 +76,44 @@ func keepNodePorts(service, old *core.Service) (held []int32) {
 	return append(held, old.Spec.HealthCheckNodePort)
 }
 
-// nodePortHolders names the holder of each port. Invented ports are left out, since the real ones will differ.
-func (r *request) nodePortHolders() map[int32]string {
-	holders := map[int32]string{}
-	for _, other := range r.otherServices() {
-		holders[other.Spec.HealthCheckNodePort] = r.nameOf(other)
+// nodePortHolders finds the holder of each port. Invented ports are left out, since the real ones will differ.
+func (a *allocator) nodePortHolders() map[int32]*corev1.Service {
+	holders := map[int32]*corev1.Service{}
+	for _, other := range a.otherServices() {
+		holders[other.Spec.HealthCheckNodePort] = other
 		for _, port := range other.Spec.Ports {
-			holders[port.NodePort] = r.nameOf(other)
+			holders[port.NodePort] = other
 		}
 	}
-	maps.DeleteFunc(holders, func(port int32, _ string) bool { return port == 0 || r.inventedPorts.Has(port) })
+	maps.DeleteFunc(holders, func(port int32, _ *corev1.Service) bool { return port == 0 || a.inventedPorts.Has(port) })
 	return holders
 }
 
-// checkNodePort replies as the real allocator would, with the rule as the error's origin.
-func (r *request) checkNodePort(path *field.Path, port int32, holders map[int32]string) field.ErrorList {
+func (a *allocator) checkNodePort(path string, port int32, holders map[int32]*corev1.Service) {
 	if holder, taken := holders[port]; taken {
-		return field.ErrorList{field.Invalid(path, port, "is already allocated to "+holder).WithOrigin(string(cause.NodePortInUse))}
+		a.refuse(cause.NodePortInUse, path, fmt.Sprint(port), a.allocatedTo(holder))
+		return
 	}
-	r.inventedPorts.Delete(port)
-	if !r.Knows(snapshot.Service, "") {
-		r.Skip(cause.Gap{Part: cause.NodePortsElsewhere, Reason: cause.Unread, Detail: r.snap.Unread(snapshot.Service).Detail})
+	a.inventedPorts.Delete(port)
+	if !a.Knows(snapshot.Service, "") {
+		a.Skip(cause.Gap{Part: cause.NodePortsElsewhere, Reason: cause.Unread, Detail: a.snap.Unread(snapshot.Service).Detail})
 	}
-	if !outsideDefaultRange(port) {
-		return nil
+	switch {
+	case !outsideDefaultRange(port):
+	case slices.ContainsFunc(slices.Collect(maps.Keys(holders)), outsideDefaultRange):
+		a.Skip(cause.Gap{Part: cause.NodePortRange, Reason: cause.CustomNodePortRange})
+	default:
+		a.refuse(cause.NodePortOutOfRange, path, fmt.Sprint(port))
 	}
-	if slices.ContainsFunc(slices.Collect(maps.Keys(holders)), outsideDefaultRange) {
-		r.Skip(cause.Gap{Part: cause.NodePortRange, Reason: cause.CustomNodePortRange})
-		return nil
-	}
-	return field.ErrorList{field.Invalid(path, port, "is outside the range of node ports, 30000 to 32767").WithOrigin(string(cause.NodePortOutOfRange))}
 }
 
 func outsideDefaultRange(port int32) bool {
 	return port < firstNodePort || port > lastNodePort
 }
 
-func (s *Server) inventNodePort(holders map[int32]string, own []core.ServicePort) int32 {
+func (s *Server) inventNodePort(holders map[int32]*corev1.Service, own []core.ServicePort) int32 {
 	port := int32(lastNodePort)
-	for holders[port] != "" || s.inventedPorts.Has(port) || slices.ContainsFunc(own, func(p core.ServicePort) bool { return p.NodePort == port }) {
+	for holders[port] != nil || s.inventedPorts.Has(port) || slices.ContainsFunc(own, func(p core.ServicePort) bool { return p.NodePort == port }) {
 		port--
 	}
 	s.inventedPorts.Insert(port)

@@ -15,39 +15,30 @@ import (
 // built-in kinds, what drifted. Without a previous manifest the live object stands in for it.
 // An object that does not exist is created.
 func (s *Server) Patch(previous, manifest *unstructured.Unstructured) Result {
-	return s.patch(previous, manifest, func(previous, next, _ []byte) ([]byte, error) { return jsonpatch.CreateMergePatch(previous, next) })
+	return s.patch(previous, manifest, cause.Degrades, func(previous, next, _ []byte) ([]byte, error) { return jsonpatch.CreateMergePatch(previous, next) })
 }
 
 // PatchAsKubectl is Patch, but it compares a custom resource with the live object too. With strict
 // field validation an unknown field blocks, though the object is stored without it.
 func (s *Server) PatchAsKubectl(previous, manifest *unstructured.Unstructured, strict bool) Result {
-	result := s.patch(previous, manifest, func(previous, next, current []byte) ([]byte, error) {
+	unknownFields := cause.Degrades
+	if strict {
+		unknownFields = cause.Blocks
+	}
+	return s.patch(previous, manifest, unknownFields, func(previous, next, current []byte) ([]byte, error) {
 		return jsonmergepatch.CreateThreeWayJSONMergePatch(previous, next, current)
 	})
-	for i := range result.Causes {
-		c := &result.Causes[i]
-		if !strict || c.Rule != cause.UnknownField {
-			continue
-		}
-		// The one note says that the field is dropped, or that a newer cluster may know it.
-		for _, note := range c.Notes {
-			if note.Topic == cause.ClusterIsNewer {
-				*c = c.Doubted(cause.Doubt{Note: note})
-			}
-		}
-		c.Effect, c.Notes = cause.Blocks, nil
-	}
-	return result
 }
 
 // mergePatcher makes the patch for a kind that has no strategic merge.
 type mergePatcher func(previous, next, current []byte) ([]byte, error)
 
-func (s *Server) patch(previous, manifest *unstructured.Unstructured, merge mergePatcher) Result {
+func (s *Server) patch(previous, manifest *unstructured.Unstructured, unknownFields cause.Effect, merge mergePatcher) Result {
 	return s.send(manifest, func(r *request) *entry {
+		r.dropsUnknownFields = true
 		live := r.live()
 		if live == nil {
-			return r.create(r.decode(r.manifest, cause.Degrades))
+			return r.create(r.decode(r.manifest, unknownFields))
 		}
 		// Wrong types are named here, since a patch of them fails with no path.
 		if _, _, err := r.kind.decode(r.manifest); err != nil {
@@ -62,7 +53,7 @@ func (s *Server) patch(previous, manifest *unstructured.Unstructured, merge merg
 		if patched == nil {
 			return live
 		}
-		return r.update(r.decode(patched, cause.Degrades), live)
+		return r.update(r.decode(patched, unknownFields), live)
 	})
 }
 

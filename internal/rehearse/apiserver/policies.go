@@ -21,30 +21,17 @@ import (
 
 	"github.com/berth-sh/berth/internal/cause"
 	"github.com/berth-sh/berth/internal/grant"
-)
-
-var (
-	validatingPolicyKind  = schema.GroupKind{Group: admissionv1.GroupName, Kind: "ValidatingAdmissionPolicy"}
-	validatingBindingKind = schema.GroupKind{Group: admissionv1.GroupName, Kind: "ValidatingAdmissionPolicyBinding"}
-	mutatingPolicyKind    = schema.GroupKind{Group: admissionv1.GroupName, Kind: "MutatingAdmissionPolicy"}
-	mutatingBindingKind   = schema.GroupKind{Group: admissionv1.GroupName, Kind: "MutatingAdmissionPolicyBinding"}
+	"github.com/berth-sh/berth/internal/snapshot"
 )
 
 // hasPolicies leaves out Berth's own, as the functions below do: see checkGrants.
 func (s *Server) hasPolicies() bool {
-	bindings := append(s.findAll(validatingBindingKind, ""), s.findAll(mutatingBindingKind, "")...)
+	bindings := append(s.findAll(snapshot.ValidatingPolicyBinding, ""), s.findAll(snapshot.MutatingPolicyBinding, "")...)
 	return slices.ContainsFunc(bindings, func(binding *entry) bool { return !grant.IsPolicy(binding.key.name) })
 }
 
-func foreignBindings[T any, P Object[T]](s *Server) (bindings []*T) {
-	for _, found := range s.findAll(kindOf(P(new(T))).GroupKind(), "") {
-		if !grant.IsPolicy(found.key.name) {
-			if typed, ok := found.typed().(P); ok {
-				bindings = append(bindings, typed)
-			}
-		}
-	}
-	return bindings
+func foreignBindings[T any, P Object[T]](s *Server) []*T {
+	return slices.DeleteFunc(List[T, P](s, ""), func(binding *T) bool { return grant.IsPolicy(metaOf(P(binding)).GetName()) })
 }
 
 // exemptFromPolicies is true of the policies themselves, so that a bad one can always be mended.
@@ -54,10 +41,10 @@ func (r *request) exemptFromPolicies() bool {
 
 // checkPolicies dispatches each binding by itself, since the dispatcher reports only its first denial.
 func (r *request) checkPolicies() {
-	if r.exemptFromPolicies() || !r.Needs(validatingPolicyKind, "") && len(r.findAll(validatingPolicyKind, "")) == 0 {
+	if r.exemptFromPolicies() || !r.Needs(snapshot.ValidatingPolicy, "") && len(r.findAll(snapshot.ValidatingPolicy, "")) == 0 {
 		return
 	}
-	r.Needs(validatingBindingKind, "")
+	r.Needs(snapshot.ValidatingPolicyBinding, "")
 	for _, binding := range foreignBindings[admissionv1.ValidatingAdmissionPolicyBinding](r.Server) {
 		policy := Get[admissionv1.ValidatingAdmissionPolicy](r.Server, "", binding.Spec.PolicyName)
 		if policy == nil || !r.matches(validating.NewValidatingAdmissionPolicyAccessor(policy), validating.NewValidatingAdmissionPolicyBindingAccessor(binding)) {
@@ -68,7 +55,7 @@ func (r *request) checkPolicies() {
 		var warned warnings
 		dispatcher := validating.NewDispatcher(authorizerfactory.NewAlwaysDenyAuthorizer(), generic.NewPolicyMatcher(r.matcher()))
 		err := dispatcher.Dispatch(r.context(&warned), r.attributes(), r.objectInterfaces(), []validating.PolicyHook{hook})
-		policyRef, bindingRef := key{name: policy.Name}.ref(validatingPolicyKind), key{name: binding.Name}.ref(validatingBindingKind)
+		policyRef, bindingRef := key{name: policy.Name}.ref(snapshot.ValidatingPolicy), key{name: binding.Name}.ref(snapshot.ValidatingPolicyBinding)
 		doubts := r.doubtsAbout(policy.Spec, policy.Spec.ParamKind, binding.Spec.ParamRef, bindingRef)
 		if err != nil {
 			r.add(denial(policyRef, bindingRef, err, doubts))
@@ -94,7 +81,7 @@ func (r *request) applyMutatingPolicies() (applied bool) {
 		hook.ParamInformer, hook.ParamScope, hook.ConfigurationError = r.params(policy.Spec.ParamKind)
 		dispatcher := mutating.NewDispatcher(authorizerfactory.NewAlwaysDenyAuthorizer(), r.matcher(), typeConverters{r.Server})
 		err := dispatcher.Dispatch(r.context(nil), r.attributes(), r.objectInterfaces(), []mutating.PolicyHook{hook})
-		policyRef, bindingRef := key{name: policy.Name}.ref(mutatingPolicyKind), key{name: binding.Name}.ref(mutatingBindingKind)
+		policyRef, bindingRef := key{name: policy.Name}.ref(snapshot.MutatingPolicy), key{name: binding.Name}.ref(snapshot.MutatingPolicyBinding)
 		doubts := r.doubtsAbout(policy.Spec, policy.Spec.ParamKind, binding.Spec.ParamRef, bindingRef)
 		if err != nil {
 			r.add(denial(policyRef, bindingRef, err, doubts))
@@ -120,7 +107,8 @@ func (s *Server) params(paramKind *admissionv1.ParamKind) (informers.GenericInfo
 	}
 	k := s.kind(schema.FromAPIVersionAndKind(paramKind.APIVersion, paramKind.Kind))
 	if k == nil {
-		return nil, nil, fmt.Errorf("its params are of kind %s, which the cluster does not serve", paramKind.Kind)
+		// These are the real server's words.
+		return nil, nil, fmt.Errorf("failed to find resource referenced by paramKind: '%v'", schema.FromAPIVersionAndKind(paramKind.APIVersion, paramKind.Kind))
 	}
 	params := paramInformer{indexer{server: s, kind: k.gvk.GroupKind()}, k.Resource.GroupResource()}
 	if k.Namespaced {

@@ -14,6 +14,7 @@ import (
 	"k8s.io/kubernetes/pkg/apis/core"
 
 	"github.com/berth-sh/berth/internal/cause"
+	"github.com/berth-sh/berth/internal/snapshot"
 )
 
 // checkQuota asks each quota of the namespace by itself, so that all that refuse are reported.
@@ -21,7 +22,7 @@ func (r *request) checkQuota() {
 	if r.at.namespace == "" {
 		return
 	}
-	r.Needs(quotaKind, r.at.namespace)
+	r.Needs(snapshot.ResourceQuota, r.at.namespace)
 	evaluator, attributes := r.usageEvaluator(r.kind.Resource.GroupResource()), r.attributes()
 	for _, tracked := range r.quotasOf(r.at.namespace).quotas {
 		if matches, err := evaluator.Matches(tracked.quota, r.object); err != nil || !matches || !evaluator.Handles(attributes) {
@@ -83,8 +84,8 @@ func (r *request) unstated(tracked *trackedQuota, evaluator quota.Evaluator, key
 	}
 	slices.Sort(missing)
 	c.Detail = strings.Join(slices.Compact(missing), ", ")
-	if !r.Knows(limitRangeKind, r.at.namespace) {
-		return c.Doubted(cause.Doubt{Note: cause.Note{Topic: cause.LimitRangesUnknown}, Gap: r.unread(limitRangeKind, r.at.namespace)})
+	if !r.Knows(snapshot.LimitRange, r.at.namespace) {
+		return c.Doubted(cause.Doubt{Note: cause.Note{Topic: cause.LimitRangesUnknown}, Gap: r.unread(snapshot.LimitRange, r.at.namespace)})
 	}
 	return c
 }

@@ -19,8 +19,6 @@ import (
 	"github.com/berth-sh/berth/internal/snapshot"
 )
 
-var quotaKind = schema.GroupKind{Kind: "ResourceQuota"}
-
 // quotaTracker follows the use of one namespace's quotas, as the quota controller does.
 type quotaTracker struct{ quotas []*trackedQuota }
 
@@ -56,7 +54,7 @@ func (t *quotaTracker) restarted() *quotaTracker {
 }
 
 func (tracked *trackedQuota) ref() cause.Ref {
-	return key{tracked.quota.Namespace, tracked.quota.Name}.ref(quotaKind)
+	return key{tracked.quota.Namespace, tracked.quota.Name}.ref(snapshot.ResourceQuota)
 }
 
 // trackQuota trusts the use that is recorded, and adds up the rest from the objects.
@@ -148,7 +146,7 @@ func (t *quotaTracker) record(s *Server, old, next *entry) {
 		status.Used = quota.Add(quota.SubtractWithNonNegativeResult(status.Used, tracked.usage(s, old)), tracked.usage(s, next))
 		tracked.peak = quota.Max(tracked.peak, status.Used)
 	}
-	if changed := cmp.Or(next, old); changed.gvk.GroupKind() == quotaKind {
+	if changed := cmp.Or(next, old); changed.gvk.GroupKind() == snapshot.ResourceQuota {
 		t.retrack(s, changed.key.name, next)
 	}
 }

@@ -3,6 +3,7 @@ package apiserver
 import (
 	"cmp"
 	"context"
+	"slices"
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
@@ -15,6 +16,7 @@ import (
 	"k8s.io/apiserver/pkg/warning"
 
 	"github.com/berth-sh/berth/internal/cause"
+	"github.com/berth-sh/berth/internal/snapshot"
 )
 
 // request is one write on its way through the server. It gathers its Result as it goes.
@@ -31,6 +33,8 @@ type request struct {
 	injected    injections
 	// ungranted are the quota keys of accelerators that are refused before the quota is asked.
 	ungranted []corev1.ResourceName
+	// dropsUnknownFields lets the write go on without them, even where they block, to find what else it meets.
+	dropsUnknownFields bool
 }
 
 func (r *request) locate(namespace, name string) {
@@ -45,10 +49,18 @@ func (r *request) live() *entry {
 	return r.find(r.kind.gvk.GroupKind(), r.at)
 }
 
-// add records a cause about the request's object.
+// add records a cause about the request's object. Every reply and refused value passes through here.
 func (r *request) add(c cause.Cause) {
+	if snapshot.IsPlaceholder(c.Detail) {
+		c = c.With(cause.Note{Topic: cause.QuotesPlaceholder})
+	}
 	c.Object = r.subject
 	r.Causes = append(r.Causes, c)
+}
+
+// stopped reports whether a cause so far keeps the object from being stored.
+func (r *request) stopped() bool {
+	return slices.ContainsFunc(r.Causes, func(c cause.Cause) bool { return c.Fails() && (c.Rule != cause.UnknownField || !r.dropsUnknownFields) })
 }
 
 // skip records a part of the request's object that cannot be checked.

@@ -45,7 +45,7 @@ func (s *Server) notServed(manifest *unstructured.Unstructured) cause.Cause {
 	gvk := manifest.GroupVersionKind()
 	c := cause.Cause{Rule: cause.UnknownKind, Related: cause.Ref{Kind: gvk.GroupKind()}, Detail: manifest.GetAPIVersion(), Fields: []string{"apiVersion", "kind"}}
 	if gvk.Kind == "" || gvk.Version == "" {
-		return c
+		return c.With(cause.Note{Topic: cause.KindUnstated})
 	}
 	if span := lifetimes()[gvk]; span.removed != 0 && span.removed <= s.minor {
 		c.Rule = cause.RemovedVersion{Minor: span.removed}

@@ -41,7 +41,7 @@ type Server struct {
 	plugins     map[string]admission.Interface
 }
 
-// New starts from a snapshot, which it never changes. Objects that name no namespace go into the default one.
+// New starts from a snapshot, which it never changes. Call Fork to give it the namespace of a release.
 func New(snap *snapshot.Snapshot) *Server {
 	return &Server{
 		snap:          snap,

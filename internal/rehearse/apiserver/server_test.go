@@ -88,7 +88,7 @@ func TestSnapshotAndManifestStayUnchanged(t *testing.T) {
 
 	server := serve(snap, "team")
 	expect(t, server.Apply(sent, helm).Causes, nil)
-	if !server.Delete(snapshot.Service, "team", "app") || len(server.List(snapshot.Service, "")) != 0 {
+	if server.Delete(snapshot.Service, "team", "app"); len(server.List(snapshot.Service, "")) != 0 {
 		t.Error("the Service was not deleted")
 	}
 
@@ -188,7 +188,7 @@ func TestSecretDataStaysUnknownAndUnquoted(t *testing.T) {
 func TestOtherNamespacesStayUnnamed(t *testing.T) {
 	const ports = "spec: {type: NodePort, ports: [{port: 80, nodePort: 30001}]}}"
 	server := serve(holding(t, team, "{kind: Service, metadata: {namespace: rivals, name: plan}, "+ports), "team")
-	expect(t, server.Apply(manifest(t, "{kind: Service, "+ports), helm).Causes, []string{"api/node-port-in-use"}, `allocated to a Service in another namespace"`)
+	expect(t, server.Apply(manifest(t, "{kind: Service, "+ports), helm).Causes, []string{"api/node-port-in-use"}, `a Service in another namespace has it"`)
 }
 
 func TestClaimResize(t *testing.T) {
@@ -288,4 +288,17 @@ func TestStrictKubectlBlocksOnAnUnknownField(t *testing.T) {
 			t.Errorf("strict=%v gave %+v", strict, result)
 		}
 	}
+}
+
+func TestARefusedPlaceholderIsMarked(t *testing.T) {
+	for policy, marked := range map[string]bool{"berth-withheld": true, "Sometimes": false} {
+		pod := manifest(t, "{kind: Pod, spec: {restartPolicy: "+policy+"}}")
+		equal(t, marked, only(t, serve(holding(t, team), "team").Apply(pod, helm)).HasNote(cause.QuotesPlaceholder))
+	}
+}
+
+func TestAClusterIPInUseNamesItsService(t *testing.T) {
+	server := serve(holding(t, team, "{kind: Service, spec: {clusterIP: 10.0.0.7}}"), "team")
+	c := only(t, server.Apply(manifest(t, "{kind: Service, metadata: {name: other}, spec: {clusterIP: 10.0.0.7}}"), helm))
+	equal(t, []any{cause.ClusterIPInUse, []string{"spec.clusterIP"}, inTeam("Service", "app")}, []any{c.Rule, c.Fields, c.Notes[0].Object})
 }

@@ -7,17 +7,42 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	networkingv1 "k8s.io/api/networking/v1"
+	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 	"k8s.io/kubernetes/pkg/apis/core"
 	"k8s.io/kubernetes/pkg/apis/core/validation"
 	"k8s.io/utils/ptr"
 
+	"github.com/berth-sh/berth/internal/cause"
 	"github.com/berth-sh/berth/internal/snapshot"
 )
 
-// allocate gives a Service the addresses and node ports that the real registry, whose
-// code for this is not exported, gives it before validation. For a create, old is nil.
-func (r *request) allocate(service, old *core.Service) field.ErrorList {
+// allocator gives a Service the addresses and node ports that the real registry, whose
+// code for this is not exported, gives it before validation.
+type allocator struct {
+	*Server
+	at       key
+	subject  cause.Ref
+	creating bool
+	// refusals are what the cluster cannot give, however valid the Service is.
+	refusals []cause.Cause
+}
+
+// allocate leaves any other object as it is. For a create, old is nil.
+func (r *request) allocate(object, old runtime.Object) (errs field.ErrorList, refusals []cause.Cause) {
+	a := allocator{Server: r.Server, at: r.at, subject: r.subject, creating: r.old == nil}
+	if service, ok := object.(*core.Service); ok {
+		before, _ := old.(*core.Service)
+		errs = a.assign(service, before)
+	}
+	return errs, a.refusals
+}
+
+func (a *allocator) refuse(rule cause.Simple, path, value string, notes ...cause.Note) {
+	a.refusals = append(a.refusals, cause.Cause{Rule: rule, Detail: value, Fields: []string{path}, Notes: notes})
+}
+
+func (a *allocator) assign(service, old *core.Service) field.ErrorList {
 	if old != nil && old.Spec.Type == core.ServiceTypeExternalName {
 		old = nil
 	}
@@ -28,10 +53,11 @@ func (r *request) allocate(service, old *core.Service) field.ErrorList {
 	if errs := validation.ValidateServiceClusterIPsRelatedFields(service, old); len(errs) > 0 {
 		return errs
 	}
-	if errs := r.chooseFamilies(&service.Spec); len(errs) > 0 {
+	if errs := a.chooseFamilies(&service.Spec); len(errs)+len(a.refusals) > 0 {
 		return errs
 	}
-	return append(r.assignAddresses(&service.Spec, old), r.assignNodePorts(service, old)...)
+	a.assignAddresses(&service.Spec, old)
+	return a.assignNodePorts(service, old)
 }
 
 // keepAddresses carries over what was allocated before, and keeps clusterIP and clusterIPs in step.
@@ -73,10 +99,11 @@ func familyOf(address string) core.IPFamily {
 	return core.IPv4Protocol
 }
 
-func (r *request) chooseFamilies(spec *core.ServiceSpec) (errs field.ErrorList) {
+// chooseFamilies answers in the real registry's words.
+func (a *allocator) chooseFamilies(spec *core.ServiceSpec) (errs field.ErrorList) {
 	policy := field.NewPath("spec", "ipFamilyPolicy")
 	if *spec.IPFamilyPolicy == core.IPFamilyPolicySingleStack && max(len(spec.ClusterIPs), len(spec.IPFamilies)) > 1 {
-		return append(errs, field.Invalid(policy, *spec.IPFamilyPolicy, "must be RequireDualStack or PreferDualStack for two IP families"))
+		return append(errs, field.Invalid(policy, *spec.IPFamilyPolicy, "must be 'RequireDualStack' or 'PreferDualStack' when multiple IP families are specified"))
 	}
 	for i, address := range spec.ClusterIPs {
 		if i >= len(spec.IPFamilies) && address != core.ClusterIPNone {
@@ -86,9 +113,12 @@ func (r *request) chooseFamilies(spec *core.ServiceSpec) (errs field.ErrorList) 
 	if len(spec.IPFamilies) == 0 {
 		spec.IPFamilies = []core.IPFamily{core.IPv4Protocol}
 	}
-	needsIPv6 := *spec.IPFamilyPolicy == core.IPFamilyPolicyRequireDualStack || slices.Contains(spec.IPFamilies, core.IPv6Protocol)
-	if needsIPv6 && !isHeadlessWithoutSelector(spec) && r.lacksIPv6() {
-		return append(errs, field.Invalid(policy, *spec.IPFamilyPolicy, "needs IPv6, for which this cluster is not configured"))
+	dualStack := *spec.IPFamilyPolicy == core.IPFamilyPolicyRequireDualStack
+	if (dualStack || slices.Contains(spec.IPFamilies, core.IPv6Protocol)) && !isHeadlessWithoutSelector(spec) && a.lacksIPv6() {
+		if dualStack {
+			return append(errs, field.Invalid(policy, *spec.IPFamilyPolicy, "this cluster is not configured for dual-stack services"))
+		}
+		a.refuse(cause.NoIPv6, policy.String(), "")
 	}
 	return nil
 }

@@ -91,13 +91,11 @@ func (s *Server) Bind(pod *corev1.Pod) {
 	}
 }
 
-// Delete removes an object and frees its quota. It reports whether there was one. Nothing cascades.
-func (s *Server) Delete(kind schema.GroupKind, namespace, name string) bool {
-	old := s.find(kind, key{namespace, name})
-	if old != nil {
+// Delete removes an object, if there is one, and frees its quota. Nothing cascades.
+func (s *Server) Delete(kind schema.GroupKind, namespace, name string) {
+	if old := s.find(kind, key{namespace, name}); old != nil {
 		s.commitChange(change{kind, old.key, nil})
 	}
-	return old != nil
 }
 
 func (s *Server) store(e *entry) {

@@ -11,10 +11,9 @@ import (
 	"k8s.io/apimachinery/pkg/api/resource"
 
 	"github.com/berth-sh/berth/internal/cause"
+	"github.com/berth-sh/berth/internal/rehearse/gpu"
 	"github.com/berth-sh/berth/internal/snapshot"
 )
-
-const gpuMemory = "nvidia.com/gpumem"
 
 var numberAndSuffix = regexp.MustCompile(`^([0-9]+(?:\.[0-9]+)?)([a-zA-Z]*)$`)
 
@@ -43,7 +42,7 @@ func Meant(name, text string) (meant string, suspect bool) {
 		if suffix == "" && amount.CmpInt64(64) < 0 {
 			return number + "Gi", true
 		}
-	case gpuMemory:
+	case string(gpu.Memory):
 		switch suffix {
 		case "Mi", "Gi", "Ti":
 			return strconv.FormatInt(amount.Value()>>20, 10), true
@@ -74,9 +73,14 @@ func (r *request) warnOfUnits() {
 }
 
 func (r *request) suspectUnit(path, name, text, meant string) {
-	rule, container := cause.SuspectUnit{Resource: name, Meant: meant}, containerAt(r.manifest, path)
+	// Only a text that parses is suspect.
+	amount, _ := resource.ParseQuantity(text)
+	rule, container := cause.SuspectUnit{Resource: name, Meant: meant, Amount: amount}, containerAt(r.manifest, path)
 	// A request and its limit often come from one value.
-	if i := slices.IndexFunc(r.Causes, func(c cause.Cause) bool { return c.Rule == rule && c.Detail == text && c.Container == container }); i >= 0 {
+	if i := slices.IndexFunc(r.Causes, func(c cause.Cause) bool {
+		other, _ := c.Rule.(cause.SuspectUnit)
+		return other.Resource == name && c.Detail == text && c.Container == container
+	}); i >= 0 {
 		r.Causes[i].Fields = append(r.Causes[i].Fields, path)
 		return
 	}

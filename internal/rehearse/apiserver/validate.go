@@ -7,7 +7,6 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 	"k8s.io/apiserver/pkg/registry/rest"
-	"k8s.io/kubernetes/pkg/apis/core"
 
 	"github.com/berth-sh/berth/internal/cause"
 	"github.com/berth-sh/berth/internal/snapshot"
@@ -18,10 +17,12 @@ func (r *request) validate() bool {
 	if r.kind.strategy == nil {
 		return true
 	}
-	var errs field.ErrorList
-	if service, ok := r.object.(*core.Service); ok {
-		old, _ := r.old.(*core.Service)
-		errs = r.allocate(service, old)
+	errs, refusals := r.allocate(r.object, r.old)
+	for _, refusal := range refusals {
+		r.add(refusal)
+	}
+	if len(errs) == 0 && len(refusals) > 0 {
+		return false
 	}
 	if len(errs) == 0 && r.old == nil {
 		errs = r.validateCreate(r.object)

@@ -152,7 +152,7 @@ func (r *request) commit(versioned runtime.Object) *entry {
 		r.reject(cause.RequestRejected, err)
 		return nil
 	}
-	if r.checkSize(versioned); r.Refused() {
+	if r.checkSize(versioned); r.stopped() {
 		return nil
 	}
 	establish(versioned)

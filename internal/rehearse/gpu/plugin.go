@@ -14,6 +14,8 @@ const (
 	Name = "HAMi"
 	// SchedulerName is the scheduler to which HAMi's webhook sends GPU pods.
 	SchedulerName = "hami-scheduler"
+	// WebhookName is the webhook that Admit plays.
+	WebhookName = "vgpu.hami.io"
 )
 
 // Cluster is what HAMi reads of one fork of the scheduler.

@@ -35,7 +35,7 @@ func (*HAMi) Admit(pod *corev1.Pod) (causes []cause.Cause) {
 			causes = append(causes, privileged)
 		}
 		if percent := c.Resources.Limits[Percentage]; percent.Value() > 100 {
-			tooHigh := cause.Cause{Rule: cause.GPUPercentageTooHigh, Container: c.Name, Detail: percent.String(), Fields: []string{limitField(path, Percentage)}}
+			tooHigh := cause.Cause{Rule: cause.GPUPercentageTooHigh, Container: c.Name, Detail: fmt.Sprint(percent.Value()), Fields: []string{limitField(path, Percentage)}}
 			causes = append(causes, tooHigh.Doubted(recent))
 		}
 	}
