@@ -69,8 +69,8 @@ type Outcome struct {
 // Add records causes.
 func (o *Outcome) Add(causes ...Cause) { o.Causes = append(o.Causes, causes...) }
 
-// Skip records gaps, each once.
-func (o *Outcome) Skip(gaps ...Gap) {
+// AddGap records gaps, each once.
+func (o *Outcome) AddGap(gaps ...Gap) {
 	for _, gap := range gaps {
 		if !slices.ContainsFunc(o.Gaps, gap.Same) {
 			o.Gaps = append(o.Gaps, gap)
@@ -84,7 +84,7 @@ func (o Outcome) Unchecked() []Gap {
 	for _, c := range o.Causes {
 		for _, doubt := range c.Doubts {
 			if c.Effect == Blocks && doubt.Gap != (Gap{}) {
-				all.Skip(doubt.Gap)
+				all.AddGap(doubt.Gap)
 			}
 		}
 	}

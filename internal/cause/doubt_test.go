@@ -39,7 +39,7 @@ func TestAGapIsListedOnce(t *testing.T) {
 	web := Ref{Kind: schema.GroupKind{Kind: "Service"}, Name: "web"}
 	knative := Ref{Kind: schema.GroupKind{Group: "serving.knative.dev", Kind: "Service"}, Name: "web"}
 	var outcome Outcome
-	outcome.Skip(Gap{Part: Pods, Object: web, Reason: Suspended}, Gap{Part: Pods, Object: web, Reason: PodsCapped}, Gap{Part: Pods, Object: knative})
+	outcome.AddGap(Gap{Part: Pods, Object: web, Reason: Suspended}, Gap{Part: Pods, Object: web, Reason: PodsCapped}, Gap{Part: Pods, Object: knative})
 	outcome.Add(Cause{Rule: MissingObject}.Doubted(Doubt{Gap: Gap{Part: Pods, Object: web}}))
 	if got := outcome.Unchecked(); len(got) != 2 || got[0].Reason != Suspended {
 		t.Errorf("got %v", got)

@@ -45,7 +45,7 @@ func (c *checker) doubtVariables(a *attempt) {
 
 // doubt records gaps, and doubts the errors that rest on them. An error at one of Berth's own limits holds whatever they hide.
 func doubt(outcome *cause.Outcome, gaps []cause.Gap, rests func(cause.Cause) bool) {
-	outcome.Skip(gaps...)
+	outcome.AddGap(gaps...)
 	for i, found := range outcome.Causes {
 		if len(gaps) > 0 && found.Fails() && found.Code() != "template/limit" && rests(found) {
 			outcome.Causes[i] = found.Doubted(cause.Doubt{Gap: gaps[0]})

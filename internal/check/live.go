@@ -46,9 +46,9 @@ func (c *checker) playLive(ctx context.Context, a *attempt, plan dryrun.Plan) er
 	case !objects.Partial && !pods.Partial:
 		played.Gaps = slices.DeleteFunc(played.Gaps, dryrun.Settles)
 	case plan.KnowsWebhooks():
-		played.Skip(plan.Unasked(played.Pods, cause.DryRunPartial)...)
+		played.AddGap(plan.Unasked(played.Pods, cause.DryRunPartial)...)
 	default:
-		played.Skip(cause.Gap{Part: cause.AllWebhooks, Reason: cause.DryRunPartial})
+		played.AddGap(cause.Gap{Part: cause.AllWebhooks, Reason: cause.DryRunPartial})
 	}
 	c.record(a, played)
 	return ctx.Err()
@@ -61,7 +61,7 @@ func addAnswers(ctx context.Context, outcome *cause.Outcome, answers cause.Outco
 			outcome.Add(answer)
 		}
 	}
-	outcome.Skip(answers.Gaps...)
+	outcome.AddGap(answers.Gaps...)
 }
 
 func repeats(answer, known cause.Cause) bool {

@@ -31,7 +31,7 @@ func (c *checker) play(ctx context.Context, a *attempt, ask bool) error {
 	}
 	c.record(a, played)
 	if c.live == nil {
-		a.Skip(plan.Unasked(played.Pods, cause.NoLiveCluster)...)
+		a.AddGap(plan.Unasked(played.Pods, cause.NoLiveCluster)...)
 	}
 	return nil
 }
@@ -77,7 +77,7 @@ func (c *checker) record(a *attempt, played *rehearse.Result) {
 	a.rehearsed = played
 	a.Add(played.Causes...)
 	a.Add(c.replacedPasswords(a, played.Claims)...)
-	a.Skip(played.Gaps...)
+	a.AddGap(played.Gaps...)
 	if c.history.running != nil || len(played.Restarts) > 0 {
 		a.diff = &report.Diff{}
 	}

@@ -129,7 +129,7 @@ func (h helm) update(object, previous *unstructured.Unstructured) apiserver.Resu
 		previous = object
 	}
 	if h.outlined && h.live(object) != nil {
-		h.api.Skip(cause.Gap{Part: cause.RemovedFields, Reason: cause.NoStoredManifest})
+		h.api.AddGap(cause.Gap{Part: cause.RemovedFields, Reason: cause.NoStoredManifest})
 	}
 	return h.api.Patch(previous, object)
 }

@@ -88,7 +88,7 @@ func (h history) installs() bool { return !h.revisions.Installed() }
 // checkHistory reports a stored release that Helm refuses to go on from.
 func (h helm) checkHistory() {
 	if !h.api.Knows(snapshot.Secret, h.Namespace) {
-		h.api.Skip(cause.Gap{Part: cause.ReleaseHistory, Reason: cause.Unread, Detail: h.api.Snapshot().Unread(snapshot.Secret).Detail})
+		h.api.AddGap(cause.Gap{Part: cause.ReleaseHistory, Reason: cause.Unread, Detail: h.api.Snapshot().Unread(snapshot.Secret).Detail})
 	}
 	last := h.revisions.Last()
 	state := cause.ReleaseState{Revision: last.Number, Status: last.Status.String(), Pending: last.Status.IsPending(), Deployed: h.revisions.Deployed().Number}

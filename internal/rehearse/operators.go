@@ -50,7 +50,7 @@ func (p *play) skipOperatedPods() {
 		}
 		gap := cmp.Or(deployers[cause.RefTo(object).Kind], cause.Gap{Part: cause.Pods, Reason: cause.OperatorNotModelled})
 		gap.Object = p.refTo(object)
-		p.api.Skip(gap)
+		p.api.AddGap(gap)
 	}
 }
 

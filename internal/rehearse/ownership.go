@@ -19,7 +19,7 @@ func (h helm) checkOwnership(objects []*unstructured.Unstructured, previous map[
 	for _, object := range objects {
 		ref, live := cause.RefTo(object), h.live(object)
 		if live == nil && !h.api.Knows(ref.Kind, ref.Namespace) {
-			h.api.Skip(cause.Gap{Part: cause.ExistingObjects, Reason: cause.Unread, Detail: h.api.Snapshot().Unread(ref.Kind).Detail})
+			h.api.AddGap(cause.Gap{Part: cause.ExistingObjects, Reason: cause.Unread, Detail: h.api.Snapshot().Unread(ref.Kind).Detail})
 		}
 		if live != nil && previous[ref] == nil && h.RollbackTo == 0 && h.unreadable == nil {
 			if why, foreign := h.foreign(live); foreign && !h.Options.TakeOwnership {

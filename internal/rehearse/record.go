@@ -19,7 +19,7 @@ import (
 func (h helm) storeRecord() {
 	kind := h.Options.RecordKind()
 	if kind == "" {
-		h.api.Skip(cause.Gap{Part: cause.ReleaseHistory, Reason: cause.HistoryOutsideCluster})
+		h.api.AddGap(cause.Gap{Part: cause.ReleaseHistory, Reason: cause.HistoryOutsideCluster})
 		return
 	}
 	if h.inFlight && h.revisions.Last().Status.IsPending() {

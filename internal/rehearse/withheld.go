@@ -46,7 +46,7 @@ func (result *Result) reconcile(changed *Result) {
 			result.Add(withheld(c, cause.OnlyIfWithheldChanges))
 		}
 	}
-	result.Skip(gaps...)
+	result.AddGap(gaps...)
 	for _, pod := range changed.Pods {
 		if !slices.ContainsFunc(result.Pods, func(other Pod) bool { return other.Origin == pod.Origin }) {
 			result.Pods = append(result.Pods, pod)
@@ -80,7 +80,7 @@ func (result *Result) skipTransitionRules(snap *snapshot.Snapshot, assumed []*un
 			compares[definition] = strings.Contains(fmt.Sprint(definition.Object["spec"]), "oldSelf")
 		}
 		if compares[definition] {
-			result.Skip(cause.Gap{Part: cause.Changes, Object: cause.RefTo(object), Reason: cause.TransitionRulesWithheld})
+			result.AddGap(cause.Gap{Part: cause.Changes, Object: cause.RefTo(object), Reason: cause.TransitionRulesWithheld})
 		}
 	}
 }
@@ -89,7 +89,7 @@ func (result *Result) skipTransitionRules(snap *snapshot.Snapshot, assumed []*un
 func (result *Result) doubtPlaceholders(snap *snapshot.Snapshot) {
 	policies := snap.ParamsWithheldFrom()
 	for _, policy := range policies {
-		result.Skip(cause.Gap{Part: cause.PolicyParams, Object: cause.Ref{Name: policy}, Reason: cause.ParamsWithheld})
+		result.AddGap(cause.Gap{Part: cause.PolicyParams, Object: cause.Ref{Name: policy}, Reason: cause.ParamsWithheld})
 	}
 	for i, c := range result.Causes {
 		if c.Fails() && (c.HasNote(cause.QuotesPlaceholder) || c.Rule == cause.PolicyDenied && slices.Contains(policies, c.Related.Name)) {

@@ -38,8 +38,8 @@ type Cluster interface {
 	RetryEpoch() int
 	// Requeue asks for another Sync, after a step that changed no pod.
 	Requeue()
-	// Skip records what the model cannot check.
-	Skip(cause.Gap)
+	// AddGap records what the model cannot check.
+	AddGap(cause.Gap)
 	// Fail ends the rehearsal, if the error is not nil: Berth is at fault.
 	Fail(error)
 	// Err is not nil once the rehearsal has ended, and a model's loops should too.

@@ -55,7 +55,7 @@ type Result struct {
 
 func (r *Result) merge(other Result) {
 	r.Add(other.Causes...)
-	r.Skip(other.Gaps...)
+	r.AddGap(other.Gaps...)
 	r.Accepted = append(r.Accepted, other.Accepted...)
 	r.Partial = r.Partial || other.Partial
 	r.Mutations = append(r.Mutations, other.Mutations...)

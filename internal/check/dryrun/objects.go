@@ -41,7 +41,7 @@ func (r *run) object(ctx context.Context, t target) (Result, error) {
 		}
 	}
 	result, err := r.judgeObject(t, refusal)
-	result.Skip(r.unplayed(t, stored)...)
+	result.AddGap(r.unplayed(t, stored)...)
 	return result, err
 }
 

@@ -43,7 +43,7 @@ func (r *run) judgeAdmission(about cause.Cause, refusal error) (result Result, o
 	}
 	parts := webhookMute.FindStringSubmatch(text)
 	if parts != nil {
-		result.Skip(cause.Gap{Part: cause.OneWebhook, Object: cause.Ref{Name: parts[1] + parts[2]}, Reason: cause.WebhookUnanswered, Detail: text})
+		result.AddGap(cause.Gap{Part: cause.OneWebhook, Object: cause.Ref{Name: parts[1] + parts[2]}, Reason: cause.WebhookUnanswered, Detail: text})
 	}
 	return result, parts != nil
 }

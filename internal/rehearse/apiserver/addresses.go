@@ -43,7 +43,7 @@ func (a *allocator) checkAddress(address string) {
 	}
 	ranges := a.serviceRanges()
 	if len(ranges) == 0 {
-		a.Skip(cause.Gap{Part: cause.FixedClusterIP, Object: a.subject, Reason: cause.NoServiceCIDR})
+		a.AddGap(cause.Gap{Part: cause.FixedClusterIP, Object: a.subject, Reason: cause.NoServiceCIDR})
 		return
 	}
 	for _, text := range ranges {

@@ -27,7 +27,7 @@ func (r *request) decode(manifest *unstructured.Unstructured, unknownFields caus
 		return nil
 	}
 	if r.kind.strategy == nil {
-		r.Skip(r.noSchema())
+		r.AddGap(r.noSchema())
 	}
 	return object
 }
@@ -74,7 +74,7 @@ func (r *request) unknownField(path string, effect cause.Effect) cause.Cause {
 	}
 	newest := fmt.Sprintf("1.%d", newestMinor)
 	note, gap := cause.Note{Topic: cause.ClusterIsNewer, Detail: newest}, cause.Gap{Part: cause.NewerFields, Reason: cause.NoRulesForFields, Detail: newest}
-	if r.Skip(gap); effect != cause.Blocks {
+	if r.AddGap(gap); effect != cause.Blocks {
 		return c.With(note)
 	}
 	return c.Doubted(cause.Doubt{Note: note, Gap: gap})

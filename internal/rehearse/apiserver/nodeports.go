@@ -96,12 +96,12 @@ func (a *allocator) checkNodePort(path string, port int32, holders map[int32]*co
 	}
 	a.inventedPorts.Delete(port)
 	if !a.Knows(snapshot.Service, "") {
-		a.Skip(cause.Gap{Part: cause.NodePortsElsewhere, Reason: cause.Unread, Detail: a.snap.Unread(snapshot.Service).Detail})
+		a.AddGap(cause.Gap{Part: cause.NodePortsElsewhere, Reason: cause.Unread, Detail: a.snap.Unread(snapshot.Service).Detail})
 	}
 	switch {
 	case !outsideDefaultRange(port):
 	case slices.ContainsFunc(slices.Collect(maps.Keys(holders)), outsideDefaultRange):
-		a.Skip(cause.Gap{Part: cause.NodePortRange, Reason: cause.CustomNodePortRange})
+		a.AddGap(cause.Gap{Part: cause.NodePortRange, Reason: cause.CustomNodePortRange})
 	default:
 		a.refuse(cause.NodePortOutOfRange, path, fmt.Sprint(port))
 	}

@@ -35,7 +35,7 @@ func (r *request) checkQuota() {
 		if _, err := resourcequota.CheckRequest([]corev1.ResourceQuota{*tracked.quota}, attributes, unconstrained{evaluator}, nil); err != nil {
 			r.explainExcess(tracked, evaluator, err)
 		} else if tracked.estimated.HasAny(keys...) {
-			r.Skip(cause.Gap{Part: cause.UseOfQuota, Object: tracked.ref(), Reason: cause.NoQuotaStatus})
+			r.AddGap(cause.Gap{Part: cause.UseOfQuota, Object: tracked.ref(), Reason: cause.NoQuotaStatus})
 		}
 	}
 }

@@ -65,7 +65,7 @@ func (r *request) stopped() bool {
 
 // skip records a part of the request's object that cannot be checked.
 func (r *request) skip(part cause.Part, reason cause.Reason) {
-	r.Skip(cause.Gap{Part: part, Object: r.subject, Reason: reason})
+	r.AddGap(cause.Gap{Part: part, Object: r.subject, Reason: reason})
 }
 
 // reject records a refusal for which Kubernetes' own words are the best there are.

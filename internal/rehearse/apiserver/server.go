@@ -98,8 +98,8 @@ func (r Result) Refused() bool { return slices.ContainsFunc(r.Causes, cause.Caus
 // Gaps lists what the writes so far needed and the snapshot could not tell.
 func (s *Server) Gaps() []cause.Gap { return slices.Clone(s.found.Gaps) }
 
-// Skip records, once, something that could not be checked and could change the verdict.
-func (s *Server) Skip(gap cause.Gap) { s.found.Skip(gap) }
+// AddGap records, once, something that could not be checked and could change the verdict.
+func (s *Server) AddGap(gap cause.Gap) { s.found.AddGap(gap) }
 
 // Knows reports whether an object of this kind that Get does not find is known not to exist.
 func (s *Server) Knows(kind schema.GroupKind, namespace string) bool {
@@ -115,7 +115,7 @@ func (s *Server) isNewNamespace(name string) bool {
 func (s *Server) Needs(kind schema.GroupKind, namespace string) bool {
 	known := s.Knows(kind, namespace)
 	if !known {
-		s.Skip(s.unread(kind, namespace))
+		s.AddGap(s.unread(kind, namespace))
 	}
 	return known
 }

@@ -160,8 +160,8 @@ func (c cluster) Remove(p *workload.Pod) {
 	}
 }
 
-func (c cluster) RetryEpoch() int    { return c.m.retryEpoch }
-func (c cluster) Requeue()           { c.m.moves++ }
-func (c cluster) Skip(gap cause.Gap) { c.m.API.Skip(c.blameGap(gap)) }
-func (c cluster) Fail(err error)     { c.m.fail(err) }
-func (c cluster) Err() error         { return c.m.Err() }
+func (c cluster) RetryEpoch() int      { return c.m.retryEpoch }
+func (c cluster) Requeue()             { c.m.moves++ }
+func (c cluster) AddGap(gap cause.Gap) { c.m.API.AddGap(c.blameGap(gap)) }
+func (c cluster) Fail(err error)       { c.m.fail(err) }
+func (c cluster) Err() error           { return c.m.Err() }

@@ -172,7 +172,7 @@ func (j judge) trySuspended() []cause.Cause {
 	}
 	p := j.Current.Create(j.Current.NewPod())
 	if admission := runOf(j.Replicas).admission; admission != neverAdmitted && (admission != admittedLater || p == nil || !j.fitsLater(p)) {
-		j.Skip(*j.GapIfResumed)
+		j.AddGap(*j.GapIfResumed)
 	}
 	if p != nil {
 		defer p.Delete()

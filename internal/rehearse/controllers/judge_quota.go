@@ -70,7 +70,7 @@ func (j judge) racesForQuota() bool {
 func (j judge) beyondBounds() []cause.Cause {
 	have := len(j.Current.Pods)
 	if have == 0 || !j.Capped {
-		j.Skip(j.Gap(cause.Rollout, cause.StopsUnexplained, ""))
+		j.AddGap(j.Gap(cause.Rollout, cause.StopsUnexplained, ""))
 		return nil
 	}
 	sample := j.Current.Pods[0]
@@ -87,7 +87,7 @@ func (j judge) beyondBounds() []cause.Cause {
 		c := cause.Cause{Rule: cause.TooManyForNodes, Object: j.Ref, Fields: []string{j.CountPath}, Shortfalls: []cause.Shortfall{podShortfall(j.Count, room)}}
 		return j.doubted(Outcome{Causes: []cause.Cause{c}}).Causes
 	}
-	j.Skip(j.Gap(cause.FurtherPods, cause.PodsCapped, strconv.Itoa(workload.MaxPods)))
+	j.AddGap(j.Gap(cause.FurtherPods, cause.PodsCapped, strconv.Itoa(workload.MaxPods)))
 	return nil
 }
 

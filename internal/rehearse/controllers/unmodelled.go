@@ -16,18 +16,18 @@ func (q *podQueue) beyondModel(p *workload.Pod) bool {
 	queueName, schedulerName := cmp.Or(set.Queue, queue.NameOf(api, p)), cmp.Or(spec.SchedulerName, corev1.DefaultSchedulerName)
 	switch {
 	case queueName != "" && runOf(set).admission == undecided:
-		set.Skip(set.Gap(cause.PodPlacement, cause.QueuedBeyondModel, queueName))
+		set.AddGap(set.Gap(cause.PodPlacement, cause.QueuedBeyondModel, queueName))
 	case len(spec.SchedulingGates) > 0:
 		set.Report(cause.Cause{Rule: cause.SchedulingGated, Effect: cause.Degrades, Detail: spec.SchedulingGates[0].Name, Fields: set.Paths("spec.schedulingGates")})
-		set.Skip(set.Gap(cause.PodPlacement, cause.GateNotModelled, ""))
+		set.AddGap(set.Gap(cause.PodPlacement, cause.GateNotModelled, ""))
 	case spec.NodeName == "" && !q.m.Scheduler.Schedules(schedulerName):
 		set.Report(cause.Cause{Rule: cause.OtherScheduler, Effect: cause.Informs, Detail: schedulerName, Fields: set.Paths("spec.schedulerName")})
-		set.Skip(set.Gap(cause.PodPlacement, cause.SchedulerNotModelled, schedulerName))
+		set.AddGap(set.Gap(cause.PodPlacement, cause.SchedulerNotModelled, schedulerName))
 	case !api.Snapshot().KnowsNodes():
-		api.Skip(api.Snapshot().UnreadNodes())
+		api.AddGap(api.Snapshot().UnreadNodes())
 	default:
 		if len(spec.ResourceClaims) > 0 {
-			api.Skip(cause.Gap{Part: cause.ResourceClaims, Reason: cause.AllocationNotModelled})
+			api.AddGap(cause.Gap{Part: cause.ResourceClaims, Reason: cause.AllocationNotModelled})
 		}
 		return false
 	}

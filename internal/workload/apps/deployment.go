@@ -55,7 +55,7 @@ func newDeployment(w *workload.Workload) {
 	if d.object.Spec.Paused {
 		w.Warn(cause.Paused, "spec.paused")
 		if len(d.Pods()) == 0 && d.Count > 0 {
-			w.Skip(w.Gap(cause.Pods, cause.PausedAtStart, ""))
+			w.AddGap(w.Gap(cause.Pods, cause.PausedAtStart, ""))
 		}
 	}
 }

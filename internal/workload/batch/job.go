@@ -79,7 +79,7 @@ func newJob(w *workload.Workload) {
 		j.Hold(new(w.Gap(cause.Pods, cause.QueuedBeyondModel, w.Queue)))
 	case ptr.Deref(spec.ManagedBy, batchv1.JobControllerName) != batchv1.JobControllerName:
 		j.Hold(nil)
-		w.Skip(w.Gap(cause.Pods, cause.OtherController, *spec.ManagedBy))
+		w.AddGap(w.Gap(cause.Pods, cause.OtherController, *spec.ManagedBy))
 	case ptr.Deref(spec.Suspend, false) || parallelism == 0:
 		j.Hold(new(w.Gap(cause.Pods, cause.Suspended, "")))
 		w.Warn(cause.JobSuspended, "spec.suspend", "spec.parallelism")

@@ -99,5 +99,5 @@ func (c *cluster) Delete(schema.GroupKind, string)                {}
 func (c *cluster) Schedule(p *workload.Pod)                       { p.State = workload.Ready }
 func (c *cluster) RetryEpoch() int                                { return c.epoch }
 func (c *cluster) Requeue()                                       {}
-func (c *cluster) Skip(gap cause.Gap)                             { c.gaps = append(c.gaps, gap) }
+func (c *cluster) AddGap(gap cause.Gap)                           { c.gaps = append(c.gaps, gap) }
 func (c *cluster) Err() error                                     { return nil }

@@ -88,11 +88,11 @@ func Kind[T any](kind workload.Kind, prefix string, fields Understood, planner P
 	kind.Model = func(w *workload.Workload) {
 		switch planned, err := plan(w.Object, w.Before); {
 		case err != nil:
-			w.Skip(w.Gap(cause.Pods, cause.OperatorBeyondModel, err.Error()))
+			w.AddGap(w.Gap(cause.Pods, cause.OperatorBeyondModel, err.Error()))
 		case w.Hook:
-			w.Skip(w.Gap(cause.Pods, cause.OperatedHook, ""))
+			w.AddGap(w.Gap(cause.Pods, cause.OperatedHook, ""))
 		case w.Queue != "" && !planned.Finishes:
-			w.Skip(w.Gap(cause.Pods, cause.QueuedBeyondModel, w.Queue))
+			w.AddGap(w.Gap(cause.Pods, cause.QueuedBeyondModel, w.Queue))
 		default:
 			planned.play(w, kind.PodLabel)
 		}

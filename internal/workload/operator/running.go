@@ -45,7 +45,7 @@ func (p *Plan) keepRunning(w *workload.Workload) {
 		}
 	}
 	if p.MayLag && !equality.Semantic.DeepEqual(w.Before.Object["spec"], w.Object.Object["spec"]) {
-		w.Skip(w.Gap(cause.Readiness, cause.OperatorMayLag, ""))
+		w.AddGap(w.Gap(cause.Readiness, cause.OperatorMayLag, ""))
 	}
 }
 
