@@ -8,6 +8,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
@@ -97,6 +98,15 @@ type Ref struct {
 // RefTo identifies an object by what it says of itself.
 func RefTo(object *unstructured.Unstructured) Ref {
 	return Ref{object.GroupVersionKind().GroupKind(), object.GetNamespace(), object.GetName()}
+}
+
+// ControllerOf identifies an object's controller. For an orphan, it has only the namespace.
+func ControllerOf(object metav1.Object) Ref {
+	controller := Ref{Namespace: object.GetNamespace()}
+	if owner := metav1.GetControllerOfNoCopy(object); owner != nil {
+		controller.Kind, controller.Name = schema.FromAPIVersionAndKind(owner.APIVersion, owner.Kind).GroupKind(), owner.Name
+	}
+	return controller
 }
 
 // Names reports whether a manifest, which may leave out its namespace or state one in vain, is that of the object.

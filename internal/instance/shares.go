@@ -10,7 +10,6 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/sets"
 	quota "k8s.io/apiserver/pkg/quota/v1"
@@ -18,6 +17,7 @@ import (
 	"k8s.io/kubernetes/pkg/quota/v1/evaluator/core"
 	"k8s.io/utils/clock"
 
+	"github.com/berth-sh/berth/internal/cause"
 	"github.com/berth-sh/berth/internal/cluster"
 	"github.com/berth-sh/berth/internal/kube"
 	"github.com/berth-sh/berth/internal/wording"
@@ -80,8 +80,7 @@ func (o occupants) readOwners(ctx context.Context, client *kube.Clients) (map[ty
 		dependents = append(dependents, &claim)
 	}
 	for i := 0; i < len(dependents); i++ {
-		controller := cmp.Or(metav1.GetControllerOfNoCopy(dependents[i]), &metav1.OwnerReference{})
-		kind := kinds.All.Get(schema.FromAPIVersionAndKind(controller.APIVersion, controller.Kind).GroupKind())
+		kind := kinds.All.Get(cause.ControllerOf(dependents[i]).Kind)
 		if listed.Has(kind) {
 			continue
 		}

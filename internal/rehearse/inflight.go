@@ -7,8 +7,6 @@ import (
 
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/berth-sh/berth/internal/cause"
 	"github.com/berth-sh/berth/internal/rehearse/controllers"
@@ -44,9 +42,9 @@ func (w World) WithInFlight(ctx context.Context, namespace string, inFlight ...R
 
 // workloadOf goes by the pod alone, for a namespace of which nothing else is known.
 func workloadOf(pod *corev1.Pod) cause.Ref {
-	ref := cause.Ref{Kind: snapshot.Pod, Namespace: pod.Namespace, Name: pod.Name}
-	if owner := metav1.GetControllerOfNoCopy(pod); owner != nil {
-		ref.Kind, ref.Name = schema.FromAPIVersionAndKind(owner.APIVersion, owner.Kind).GroupKind(), owner.Name
+	ref := cause.ControllerOf(pod)
+	if ref.Name == "" {
+		ref.Kind, ref.Name = snapshot.Pod, pod.Name
 	}
 	if hash := pod.Labels[appsv1.DefaultDeploymentUniqueLabelKey]; hash != "" {
 		ref.Kind, ref.Name = apps.Deployment.GroupKind(), strings.TrimSuffix(ref.Name, "-"+hash)

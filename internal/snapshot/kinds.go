@@ -31,6 +31,7 @@ var (
 	ResourceQuota           = schema.GroupKind{Kind: "ResourceQuota"}
 	LimitRange              = schema.GroupKind{Kind: "LimitRange"}
 	RuntimeClass            = schema.GroupKind{Group: "node.k8s.io", Kind: "RuntimeClass"}
+	StorageClass            = schema.GroupKind{Group: "storage.k8s.io", Kind: "StorageClass"}
 	ValidatingPolicy        = schema.GroupKind{Group: "admissionregistration.k8s.io", Kind: "ValidatingAdmissionPolicy"}
 	ValidatingPolicyBinding = schema.GroupKind{Group: "admissionregistration.k8s.io", Kind: "ValidatingAdmissionPolicyBinding"}
 	MutatingPolicy          = schema.GroupKind{Group: "admissionregistration.k8s.io", Kind: "MutatingAdmissionPolicy"}

@@ -3,7 +3,6 @@ package apiserver
 import (
 	"sync"
 
-	"k8s.io/apimachinery/pkg/runtime/schema"
 	utilruntime "k8s.io/apimachinery/pkg/util/runtime"
 	"k8s.io/apiserver/pkg/admission"
 	"k8s.io/apiserver/pkg/admission/initializer"
@@ -19,8 +18,6 @@ import (
 
 	"github.com/berth-sh/berth/internal/cause"
 )
-
-var storageClassKind = schema.GroupKind{Group: "storage.k8s.io", Kind: "StorageClass"}
 
 // plugin returns one of Kubernetes' admission plugins, reading from this server.
 func (s *Server) plugin(name string) admission.Interface {

@@ -8,6 +8,7 @@ import (
 	"k8s.io/kubernetes/plugin/pkg/admission/storage/persistentvolume/resize"
 
 	"github.com/berth-sh/berth/internal/cause"
+	"github.com/berth-sh/berth/internal/snapshot"
 )
 
 // checkClasses runs the validating plugins for claims and priority classes.
@@ -27,12 +28,12 @@ func (r *request) checkClasses() {
 func (r *request) checkResize(claim, old *core.PersistentVolumeClaim) {
 	err := r.validateWith(resize.PluginName)
 	class := helper.GetPersistentVolumeClaimClass(old)
-	if err == nil || class != "" && r.find(storageClassKind, key{name: class}) == nil && !r.Needs(storageClassKind, "") {
+	if err == nil || class != "" && r.find(snapshot.StorageClass, key{name: class}) == nil && !r.Needs(snapshot.StorageClass, "") {
 		return
 	}
 	rule := cause.ClaimCannotGrow{
 		From: old.Spec.Resources.Requests[core.ResourceStorage], To: claim.Spec.Resources.Requests[core.ResourceStorage],
 		Bound: old.Status.Phase == core.ClaimBound,
 	}
-	r.add(cause.Cause{Rule: rule, Related: key{name: class}.ref(storageClassKind), Fields: []string{"spec.resources.requests[storage]"}})
+	r.add(cause.Cause{Rule: rule, Related: key{name: class}.ref(snapshot.StorageClass), Fields: []string{"spec.resources.requests[storage]"}})
 }

@@ -4,7 +4,6 @@ import (
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/sets"
@@ -30,10 +29,7 @@ func (c *collector) controlled(owner cause.Ref, kind schema.GroupKind) []*unstru
 	if c.dependents[scope] == nil {
 		byOwner := map[cause.Ref][]*unstructured.Unstructured{}
 		for _, dependent := range c.m.Before.List(kind, owner.Namespace) {
-			controller := cause.Ref{Namespace: owner.Namespace}
-			if ref := metav1.GetControllerOfNoCopy(dependent); ref != nil {
-				controller.Kind, controller.Name = schema.FromAPIVersionAndKind(ref.APIVersion, ref.Kind).GroupKind(), ref.Name
-			}
+			controller := cause.ControllerOf(dependent)
 			byOwner[controller] = append(byOwner[controller], dependent)
 		}
 		c.dependents[scope] = byOwner

@@ -6,8 +6,6 @@ import (
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/berth-sh/berth/internal/cause"
 	"github.com/berth-sh/berth/internal/rehearse/apiserver"
@@ -77,8 +75,7 @@ func (j judge) fitsLater(p *workload.Pod) bool {
 		return false
 	}
 	fits, err := j.m.Scheduler.FitsOnceFree(request, func(other *corev1.Pod) bool {
-		owner := cmp.Or(metav1.GetControllerOfNoCopy(other), &metav1.OwnerReference{})
-		kind := j.m.Kinds.Get(schema.FromAPIVersionAndKind(owner.APIVersion, owner.Kind).GroupKind())
+		kind := j.m.Kinds.Get(cause.ControllerOf(other).Kind)
 		return kind != nil && kind.Finishes || other.Labels[queue.Label] != ""
 	})
 	j.Fail(err)

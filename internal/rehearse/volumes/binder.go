@@ -14,12 +14,10 @@ import (
 	"github.com/berth-sh/berth/internal/cause"
 	"github.com/berth-sh/berth/internal/rehearse/apiserver"
 	"github.com/berth-sh/berth/internal/rehearse/scheduler"
+	"github.com/berth-sh/berth/internal/snapshot"
 )
 
-var (
-	volumeKind = schema.GroupKind{Kind: "PersistentVolume"}
-	classKind  = schema.GroupKind{Group: storagev1.GroupName, Kind: "StorageClass"}
-)
+var volumeKind = schema.GroupKind{Kind: "PersistentVolume"}
 
 // Claim is what the rehearsal knows of one PersistentVolumeClaim.
 type Claim struct {
@@ -114,12 +112,12 @@ func (b *Binder) findVolume(claim *Claim) {
 	switch {
 	case match != nil, provisions && !waits:
 		b.Bind(claim, match)
-	case class == nil && !b.API.Needs(classKind, ""), !provisions && !b.API.Needs(volumeKind, ""):
+	case class == nil && !b.API.Needs(snapshot.StorageClass, ""), !provisions && !b.API.Needs(volumeKind, ""):
 		b.Bind(claim, nil)
 	case waits:
 		claim.Class, claim.Available = class, available
 	default:
-		b.markUnbindable(claim, cause.Ref{Kind: classKind, Name: name}, b.unbindable(claim, name, class != nil))
+		b.markUnbindable(claim, cause.Ref{Kind: snapshot.StorageClass, Name: name}, b.unbindable(claim, name, class != nil))
 	}
 }
 
@@ -166,7 +164,7 @@ func (b *Binder) unbindable(claim *Claim, class string, exists bool) cause.Cause
 	case claim.Spec.StorageClassName != nil:
 		c.Rule = cause.ProvisioningOff
 	}
-	for _, other := range b.API.List(classKind, "") {
+	for _, other := range b.API.List(snapshot.StorageClass, "") {
 		c = c.With(cause.Note{Topic: cause.OtherStorageClass, Object: cause.RefTo(other)})
 	}
 	return c
