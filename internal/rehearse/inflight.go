@@ -10,6 +10,7 @@ import (
 
 	"github.com/berth-sh/berth/internal/cause"
 	"github.com/berth-sh/berth/internal/rehearse/controllers"
+	"github.com/berth-sh/berth/internal/rehearse/scheduler"
 	"github.com/berth-sh/berth/internal/snapshot"
 	"github.com/berth-sh/berth/internal/workload/apps"
 )
@@ -18,10 +19,21 @@ import (
 // their share of quotas and nodes. They have no result. Those outside a namespace are other tenants', and leave nothing
 // but their pods on the nodes, so that no chart can probe for their objects.
 func (w World) WithInFlight(ctx context.Context, namespace string, inFlight ...Release) (World, error) {
+	if len(inFlight) == 0 {
+		return w, nil
+	}
+	hold := func(ctx context.Context, w World, scoring scheduler.ScoringStrategy) (World, error) {
+		return w.hold(ctx, namespace, inFlight, scoring)
+	}
+	after, err := hold(ctx, w, scheduler.LeastAllocated)
+	return after.from(w, hold), err
+}
+
+func (w World) hold(ctx context.Context, namespace string, inFlight []Release, scoring scheduler.ScoringStrategy) (World, error) {
 	for _, r := range inFlight {
 		r.Options.TakeOwnership, r.Options.ForceConflicts = true, !r.Options.ForceReplace
 		rehearsal := w.prepare(ctx, r)
-		p := rehearsal.begin(controllers.Order{})
+		p := rehearsal.begin(controllers.Order{Scoring: scoring})
 		if p.inFlight = true; !w.snapshot.Knows(snapshot.Pod, r.Namespace) {
 			// Its pods cannot be adopted, so they make way for their stand-ins.
 			for _, pod := range p.world.nodes.PodsOf(r.Namespace) {

@@ -18,10 +18,21 @@ type rehearsal struct {
 	apply   func(*play)
 }
 
+func (r rehearsal) on(ctx context.Context, w World) rehearsal {
+	r.ctx, r.world = ctx, w
+	return r
+}
+
 func (r rehearsal) play(order controllers.Order) (*play, error) {
 	p := r.begin(order)
 	r.apply(p)
 	return p, p.controllers.Err()
+}
+
+// step plays the release again, on another world and for no result.
+func (r rehearsal) step(ctx context.Context, w World, scoring scheduler.ScoringStrategy) (World, error) {
+	p, err := r.on(ctx, w).play(controllers.Order{Scoring: scoring})
+	return p.world, err
 }
 
 // run plays the likeliest course, and then others to see whether the order of events matters.
@@ -35,7 +46,7 @@ func (r rehearsal) run() (World, *Result, error) {
 	if err != nil {
 		return r.world, nil, err
 	}
-	return likeliest.world, likeliest.result(), nil
+	return likeliest.world.from(r.world, r.step), likeliest.result(), nil
 }
 
 // otherOrders are courses that a real cluster could take, from the likelier to the less likely.
@@ -60,7 +71,11 @@ func (r rehearsal) doubtRaces(likeliest *controllers.Outcome) error {
 	}
 	certain := without(cause.Failures(likeliest.Causes), likeliest.Raced)
 	for _, order := range orders {
-		other, err := r.play(order)
+		world, err := r.world.scoredBy(r.ctx, order.Scoring)
+		if err != nil {
+			return err
+		}
+		other, err := r.on(r.ctx, world).play(order)
 		if err != nil {
 			return err
 		}

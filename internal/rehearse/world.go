@@ -24,6 +24,8 @@ type World struct {
 	nodes    *scheduler.Scheduler
 	kinds    workload.Registry
 	applied  [][2]string
+	// origin is nil for a world that is only its snapshot.
+	origin *origin
 }
 
 // NewWorld is the cluster as a snapshot shows it.
@@ -33,10 +35,13 @@ func NewWorld(snap *snapshot.Snapshot) World {
 
 // WithSnapshot lays the world's changes over another snapshot of the same moment, which knows more kinds.
 func (w World) WithSnapshot(snap *snapshot.Snapshot) World {
-	if snap != w.snapshot {
-		w.snapshot, w.api = snap, w.api.Fork(snap, "")
+	if snap == w.snapshot {
+		return w
 	}
-	return w
+	return w.edited(func(w World) World {
+		w.snapshot, w.api = snap, w.api.Fork(snap, "")
+		return w
+	})
 }
 
 // Apply rehearses a release, and returns the world as the release leaves it, whether it runs or not. A release's history is
@@ -56,19 +61,22 @@ func (w World) prepare(ctx context.Context, r Release) rehearsal {
 
 // WithNode adds an empty node.
 func (w World) WithNode(node *corev1.Node) World {
-	w = w.fork(context.Background(), "", scheduler.LeastAllocated)
-	w.nodes.AddNode(node)
-	return w
+	return w.edited(func(w World) World {
+		w = w.fork(context.Background(), "", scheduler.LeastAllocated)
+		w.nodes.AddNode(node)
+		return w
+	})
 }
 
 // WithoutNode takes a node away, and returns the pods that go with it. Nothing replaces them.
 func (w World) WithoutNode(name string) (World, []*corev1.Pod) {
-	w = w.fork(context.Background(), "", scheduler.LeastAllocated)
-	pods := w.nodes.RemoveNode(name)
-	for _, pod := range pods {
-		w.api.Delete(snapshot.Pod, pod.Namespace, pod.Name)
-	}
-	return w, pods
+	return w.edited(func(w World) World {
+		w = w.fork(context.Background(), "", scheduler.LeastAllocated)
+		for _, pod := range w.nodes.RemoveNode(name) {
+			w.api.Delete(snapshot.Pod, pod.Namespace, pod.Name)
+		}
+		return w
+	}), w.nodes.PodsOn(name)
 }
 
 // fork is a world whose API server and nodes may be changed.

@@ -44,6 +44,32 @@ func TestReleasesShareAWorldAndEachHasItsOwnResult(t *testing.T) {
 	}
 }
 
+func TestWhereEarlierReleasesLandIsLeftToChanceToo(t *testing.T) {
+	// Spread, the earlier pods leave room for two of the three. Packed, they leave room for all.
+	start := rehearse.NewWorld(cluster(t, node("a", 4), node("b", 4)))
+	earlier := named("earlier", manifests(t, app{kind: "Deployment", name: "earlier", replicas: 2, milliCPU: 1000}.manifest()))
+	later := func(milliCPU int) rehearse.Release {
+		return named("later", manifests(t,
+			app{kind: "Deployment", name: "a", replicas: 2, milliCPU: 2000}.manifest(), app{kind: "Deployment", name: "b", replicas: 1, milliCPU: milliCPU}.manifest()))
+	}
+	inFlight, err := start.WithInFlight(t.Context(), "team", earlier)
+	if err != nil {
+		t.Fatal(err)
+	}
+	applied, _ := apply(t, start, earlier)
+	unchanged, _ := applied.WithoutNode("c")
+	for name, world := range map[string]rehearse.World{"in flight": inFlight, "applied": applied, "a step further back": unchanged} {
+		t.Run(name, func(t *testing.T) {
+			for range 2 {
+				_, result := apply(t, world, later(2000))
+				expect(t, result, "warning schedule/race")
+				_, result = apply(t, world, later(2500))
+				expect(t, result, "error schedule/resources")
+			}
+		})
+	}
+}
+
 func TestNodesComeAndGo(t *testing.T) {
 	start := rehearse.NewWorld(cluster(t, node("a", 1), quota("requests.cpu: 4")))
 	large, err := snapshot.As[corev1.Node](parse(t, `{apiVersion: v1, kind: Node, metadata: {name: b}, status: {allocatable: {cpu: "4", pods: "9"}}}`)[0])

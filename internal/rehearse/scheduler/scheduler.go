@@ -146,6 +146,16 @@ func (s *Scheduler) PodsOf(namespace string) []*corev1.Pod {
 	return s.nodes.podsOf(namespace)
 }
 
+// PodsOn returns the pods on a node.
+func (s *Scheduler) PodsOn(node string) (pods []*corev1.Pod) {
+	if i, found := s.nodes.index(node); found {
+		for _, info := range s.nodes.all[i].GetPods() {
+			pods = append(pods, info.GetPod())
+		}
+	}
+	return pods
+}
+
 // Nodes returns the nodes by name. They are shared: do not change them.
 func (s *Scheduler) Nodes() []*corev1.Node {
 	all := make([]*corev1.Node, len(s.nodes.all))
@@ -166,14 +176,12 @@ func (s *Scheduler) AddNode(node *corev1.Node) {
 }
 
 // RemoveNode takes a node away, and returns the pods that were on it.
-func (s *Scheduler) RemoveNode(name string) (pods []*corev1.Pod) {
+func (s *Scheduler) RemoveNode(name string) []*corev1.Pod {
 	i, found := s.nodes.index(name)
 	if !found {
 		return nil
 	}
-	for _, info := range s.nodes.all[i].GetPods() {
-		pods = append(pods, info.GetPod())
-	}
+	pods := s.PodsOn(name)
 	for _, pod := range pods {
 		s.Vacate(pod)
 	}
