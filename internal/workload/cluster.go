@@ -22,7 +22,7 @@ type Cluster interface {
 	// Create stores an object for a pod set, and returns it or else the refusal. The workload holds its template at a path.
 	Create(set *Replicas, object runtime.Object, path string) (*unstructured.Unstructured, []cause.Cause)
 	// Play stores another workload and starts its model. What befalls it is blamed on this one, which holds its spec at a path.
-	// It returns nil if the workload is refused.
+	// One that this workload made earlier is updated, unless it runs only once. It returns nil if the workload is refused.
 	Play(object runtime.Object, specPath string) *Workload
 	// Delete removes an object and all that it controls.
 	Delete(kind schema.GroupKind, name string)

@@ -19,7 +19,7 @@ func (customObjects) New(gvk schema.GroupVersionKind) (runtime.Object, error) {
 }
 
 func (c customObjects) Default(object runtime.Object) {
-	c.schema.applyDefaults(toUnstructured(object))
+	c.schema.applyDefaults(ToUnstructured(object))
 }
 
 func (customObjects) ConvertToVersion(in runtime.Object, target runtime.GroupVersioner) (runtime.Object, error) {

@@ -42,7 +42,7 @@ func (e *entry) meta() metav1.Object {
 
 func (e *entry) unstructured() *unstructured.Unstructured {
 	if e.asUnstructured == nil {
-		e.asUnstructured = toUnstructured(e.asTyped)
+		e.asUnstructured = ToUnstructured(e.asTyped)
 	}
 	return e.asUnstructured
 }
@@ -71,7 +71,8 @@ func metaOf(object runtime.Object) metav1.Object {
 	return object.(metav1.Object)
 }
 
-func toUnstructured(object runtime.Object) *unstructured.Unstructured {
+// ToUnstructured gives an object as a manifest, with its kind. One that is a manifest already is not copied.
+func ToUnstructured(object runtime.Object) *unstructured.Unstructured {
 	if u, ok := object.(*unstructured.Unstructured); ok {
 		return u
 	}

@@ -64,7 +64,7 @@ func (r *request) asManifest(internal runtime.Object) *unstructured.Unstructured
 	}
 	versioned, err := r.kind.toVersioned(internal.DeepCopyObject())
 	utilruntime.Must(err) // It was converted the other way before.
-	return toUnstructured(versioned)
+	return ToUnstructured(versioned)
 }
 
 func (r *request) checkPodGrants(terms grant.Terms) {

@@ -84,7 +84,7 @@ func (r *request) changesBelow(blamed string) []string {
 	if errBefore != nil || errAfter != nil {
 		return []string{blamed}
 	}
-	changes := differences(nil, toUnstructured(before).Object, toUnstructured(after).Object)
+	changes := differences(nil, ToUnstructured(before).Object, ToUnstructured(after).Object)
 	changes = slices.DeleteFunc(changes, func(path string) bool { return !within(path, blamed) })
 	if allowed := mutable[r.subject.Kind.String()]; allowed != nil && blamed == "spec" {
 		if unchangeable := slices.DeleteFunc(slices.Clone(changes), allowed.MatchString); len(unchangeable) > 0 {

@@ -67,10 +67,10 @@ func (r *request) patched(previous *unstructured.Unstructured, live *entry, merg
 		return nil, err
 	}
 	if previous == nil {
-		previous = toUnstructured(current)
+		previous = ToUnstructured(current)
 	}
 	var documents [3][]byte
-	for i, object := range []*unstructured.Unstructured{previous, r.manifest, toUnstructured(current)} {
+	for i, object := range []*unstructured.Unstructured{previous, r.manifest, ToUnstructured(current)} {
 		if documents[i], err = json.Marshal(object.Object); err != nil {
 			return nil, err
 		}

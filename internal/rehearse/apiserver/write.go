@@ -42,7 +42,7 @@ func (s *Server) createTyped(object runtime.Object) (r *request, stored *entry) 
 	gvk, meta := kindOf(object), metaOf(object)
 	r = &request{Server: s, kind: s.kind(gvk), subject: cause.Ref{Kind: gvk.GroupKind(), Name: meta.GetName()}}
 	if r.kind == nil {
-		r.add(s.notServed(toUnstructured(object)))
+		r.add(s.notServed(ToUnstructured(object)))
 		return r, nil
 	}
 	r.locate(meta.GetNamespace(), meta.GetName())

@@ -1,6 +1,8 @@
 package controllers
 
 import (
+	"fmt"
+
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -44,7 +46,10 @@ func (c cluster) Create(set *workload.Replicas, object runtime.Object, path stri
 
 func (c cluster) create(object runtime.Object, path string) (*unstructured.Unstructured, []cause.Cause) {
 	object.(metav1.Object).SetNamespace(c.w.Namespace)
-	result := c.m.API.CreateTyped(object)
+	return c.stored(c.m.API.CreateTyped(object), path)
+}
+
+func (c cluster) stored(result apiserver.Result, path string) (*unstructured.Unstructured, []cause.Cause) {
 	if !result.Refused() {
 		return result.Object, nil
 	}
@@ -81,19 +86,37 @@ func (c cluster) createClaim(set *workload.Replicas, object *corev1.PersistentVo
 }
 
 func (c cluster) Play(object runtime.Object, specPath string) *workload.Workload {
-	created, refusal := c.create(object, "")
+	manifest := apiserver.ToUnstructured(object)
+	manifest.SetNamespace(c.w.Namespace)
+	manifest.SetOwnerReferences([]metav1.OwnerReference{*workload.ControlledBy(c.w.Object)})
+	kind := c.m.Kinds.Of(manifest)
+	if kind == nil {
+		c.Fail(fmt.Errorf("the model of %s makes a %s, which has no model", c.kind.Kind, manifest.GetKind()))
+		return nil
+	}
+	before := c.m.API.Get(kind.GroupKind(), c.w.Namespace, manifest.GetName())
+	var result apiserver.Result
+	switch {
+	case before == nil || cause.ControllerOf(before) != c.w.Ref:
+		result = c.m.API.Create(manifest)
+	case kind.RunsOnce:
+		result.Object = before
+	default:
+		result = c.m.API.Replace(manifest)
+	}
+	stored, refusal := c.stored(result, "")
 	for _, refused := range refusal {
 		for i, field := range refused.Fields {
 			refused.Fields[i] = inParent(specPath, field)
 		}
 		c.w.Causes = append(c.w.Causes, refused)
 	}
-	if created == nil {
+	if stored == nil {
 		return nil
 	}
-	child := &run{m: c.m, kind: c.m.Kinds.Of(created), parent: c.run, specPath: specPath}
+	child := &run{m: c.m, kind: kind, parent: c.run, specPath: specPath}
 	c.children = append(c.children, child)
-	child.start(created, nil, c.w.Hook)
+	child.start(stored, before, c.w.Hook)
 	return child.w
 }
 

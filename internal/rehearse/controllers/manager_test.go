@@ -76,6 +76,7 @@ func settled(t *testing.T, manifest string, cluster ...string) *controllers.Mana
 	})
 	object := parse(t, manifest)
 	if object.GetKind() == trainer.Kind {
+		object.SetUID("trainer")
 		api.Put(object)
 	} else if object = api.Create(object).Object; object == nil {
 		t.Fatal("the manifest is refused")
@@ -123,6 +124,24 @@ func TestWhatBefallsAMadeWorkloadIsBlamedOnTheStatedOne(t *testing.T) {
 	c = only(t, settled(t, trainerOf("1", "other"), node).Judge().Causes)
 	if c.Code() != "api/invalid" || c.Object != trainerRef || c.Made.Kind.Kind != "Deployment" || !slices.Contains(c.Fields, "spec.server.template.metadata.labels") {
 		t.Errorf("got %+v", c)
+	}
+}
+
+func TestAWorkloadThatWasMadeEarlierIsUpdated(t *testing.T) {
+	server := func(owner string) string {
+		return `{apiVersion: apps/v1, kind: Deployment, metadata: {name: a-server, namespace: team,
+			ownerReferences: [{apiVersion: example.com/v1, kind: Trainer, name: ` + owner + `, uid: trainer, controller: true}]},
+			spec: {replicas: 0, selector: {matchLabels: {app: a}}, template: ` + template + `}}`
+	}
+	m := settled(t, trainerOf("2", "a"), node, twoCPUs, server("a"))
+	if causes := m.Judge().Causes; len(causes) > 0 || len(m.Scheduler.PodsOf("team")) != 2 {
+		t.Errorf("got %+v and %d pods", causes, len(m.Scheduler.PodsOf("team")))
+	}
+	if c := only(t, settled(t, trainerOf("3", "a"), node, twoCPUs, server("a")).Judge().Causes); c.Rule != cause.QuotaExceeded || c.Object != trainerRef {
+		t.Errorf("got %+v", c)
+	}
+	if c := only(t, settled(t, trainerOf("2", "a"), node, server("another")).Judge().Causes); c.Rule != cause.AlreadyExists || c.Object != trainerRef {
+		t.Errorf("another's workload was taken over: %+v", c)
 	}
 }
 

@@ -4,7 +4,6 @@ import (
 	"slices"
 
 	batchv1 "k8s.io/api/batch/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/utils/ptr"
 
@@ -25,7 +24,7 @@ func newCronJob(w *workload.Workload) {
 	}
 	run := &batchv1.Job{ObjectMeta: cron.Spec.JobTemplate.ObjectMeta, Spec: cron.Spec.JobTemplate.Spec}
 	// The suffix is the minute of the run, and only its length matters.
-	run.Name, run.OwnerReferences = cron.Name+"-00000000", []metav1.OwnerReference{*workload.ControlledBy(w.Object)}
+	run.Name = cron.Name + "-00000000"
 	if made := w.Play(run, "spec.jobTemplate.spec"); made != nil {
 		if j, runs := made.Sets[0].Controller.(*job); runs {
 			j.left, j.Count = min(1, j.left), min(1, j.Count)
