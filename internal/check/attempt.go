@@ -112,15 +112,6 @@ func hookOf(object rehearse.Object, hook *release.Hook) rehearse.Hook {
 	return rehearse.Hook{Object: object, Events: hook.Events, Weight: hook.Weight, DeletePolicies: hook.DeletePolicies}
 }
 
-// objects are all that values can change, which leaves out crds/.
-func (a *attempt) objects() []rehearse.Object {
-	objects := slices.Clone(a.release.Objects)
-	for _, hook := range a.release.Hooks {
-		objects = append(objects, hook.Object)
-	}
-	return objects
-}
-
 // stopped reports whether Helm would stop before it applies anything.
 func (a *attempt) stopped() bool {
 	return a.fails() || a.rendered.Failed()

@@ -54,7 +54,7 @@ func (c *checker) citeAndFix(ctx context.Context, a *attempt, tracer *trace.Trac
 }
 
 func (c *checker) tracer(ctx context.Context, a *attempt) *trace.Tracer {
-	chart := trace.Chart{Render: c.probeRenderer(ctx), Values: a.rendered.Values.Values, Objects: a.objects()}
+	chart := trace.Chart{Render: c.probeRenderer(ctx), Values: a.rendered.Values.Values, Objects: a.release.Rendered()}
 	for path, given := range values.Settings(c.Values.ForHelm()) {
 		if standard, declared := a.rendered.Values.Default(path); declared && !values.Equal(given, standard) {
 			chart.ResetToDefaults = append(chart.ResetToDefaults, tree.Change{Path: path, Value: standard})
@@ -95,7 +95,7 @@ func (c *checker) probeRenderer(ctx context.Context) trace.Render {
 		if probe.stopped() {
 			return nil, errRefused
 		}
-		return probe.objects(), nil
+		return probe.release.Rendered(), nil
 	}
 }
 
@@ -134,7 +134,7 @@ func fieldsOf(found cause.Cause, objects []rehearse.Object) []trace.Field {
 }
 
 func (c *checker) learnSecrets(a *attempt) {
-	for _, object := range slices.Concat(a.objects(), c.history.objects, c.history.hooks()) {
+	for _, object := range slices.Concat(a.release.Rendered(), c.history.objects, c.history.hooks()) {
 		c.secrets.Learn(object.Object)
 	}
 	for _, layer := range c.Secret {

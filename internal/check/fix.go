@@ -57,7 +57,7 @@ func (c *checker) try(ctx context.Context, layer map[string]any, ask bool) (*fix
 
 func (a *attempt) trial() *fix.Trial {
 	return &fix.Trial{
-		Outcome: a.Outcome, Objects: a.objects(),
+		Outcome: a.Outcome, Objects: a.release.Rendered(),
 		Quota: a.rehearsed.Quota, Placements: a.rehearsed.Placements, Restarts: a.rehearsed.Restarts,
 	}
 }

@@ -49,10 +49,11 @@ func (c *checker) lookup(ctx context.Context, apiVersion, kind, namespace, name 
 		gap.Part, gap.Object = cause.ChartLookup, wanted
 		c.lookups.unanswered = append(c.lookups.unanswered, gap)
 	}
-	if slices.ContainsFunc(itemsOf(answer.found), snapshot.Redacted) {
+	found := snapshot.Flatten(&unstructured.Unstructured{Object: answer.found})
+	if slices.ContainsFunc(found, snapshot.Redacted) {
 		c.lookups.redacted = append(c.lookups.redacted, cause.Gap{Part: cause.LookedUpSecretData, Object: wanted, Reason: cause.LookupRedacted})
 	}
-	if slices.ContainsFunc(itemsOf(answer.found), c.hasPlaceholders) {
+	if slices.ContainsFunc(found, c.hasPlaceholders) {
 		c.lookups.unanswered = append(c.lookups.unanswered, cause.Gap{Part: cause.ChartLookup, Object: wanted, Reason: cause.LookupWithheld})
 	}
 	return answer.found, answer.err
@@ -71,21 +72,9 @@ func (c *checker) hasPlaceholders(object *unstructured.Unstructured) bool {
 	return snapshot.Withheld(object) || snapshot.Redacted(object) && !own
 }
 
-func itemsOf(found map[string]any) (objects []*unstructured.Unstructured) {
-	items, isList := found["items"].([]any)
-	if !isList {
-		items = []any{found}
-	}
-	for _, item := range items {
-		object, _ := item.(map[string]any)
-		objects = append(objects, &unstructured.Unstructured{Object: object})
-	}
-	return objects
-}
-
 // learnLookedUp notes Secrets that a template has read, since it may copy their data anywhere.
 func (c *checker) learnLookedUp(found map[string]any) {
-	for _, object := range itemsOf(found) {
+	for _, object := range snapshot.Flatten(&unstructured.Unstructured{Object: found}) {
 		if !snapshot.Redacted(object) {
 			c.secrets.Learn(object.Object)
 		}

@@ -129,7 +129,7 @@ func (p passwords) dropped() (causes []cause.Cause) {
 		}
 	}
 	remaining := slices.Clone(p.attempt.snapshot.List(volume.Secret, p.Namespace))
-	for _, object := range p.objects() {
+	for _, object := range p.release.Rendered() {
 		if volume.Is(object.Unstructured, volume.Secret) {
 			remaining, going = append(remaining, object.Unstructured), going.Delete(object.GetName())
 		}

@@ -15,7 +15,7 @@ import (
 
 // play rehearses an attempt and, if ask is set, sends it to the live cluster as dry runs.
 func (c *checker) play(ctx context.Context, a *attempt, ask bool) error {
-	if a.addFindings(tooManyPods(a.objects())...); a.stopped() {
+	if a.addFindings(tooManyPods(a.release.Rendered())...); a.stopped() {
 		return nil
 	}
 	if err := c.extend(ctx, a); err != nil {
@@ -39,7 +39,7 @@ func (c *checker) play(ctx context.Context, a *attempt, ask bool) error {
 // extend reads the kinds that the release holds or held, beyond those that every check needs.
 func (c *checker) extend(ctx context.Context, a *attempt) error {
 	var objects []*unstructured.Unstructured
-	for _, object := range slices.Concat(a.release.CRDs, a.objects(), c.history.objects) {
+	for _, object := range slices.Concat(a.release.CRDs, a.release.Rendered(), c.history.objects) {
 		objects = append(objects, object.Unstructured)
 	}
 	for _, other := range c.InFlight {

@@ -44,7 +44,7 @@ func (a *attempt) explanations() map[int]wording.Explanation {
 
 func (a *attempt) objectsByName() map[string][]rehearse.Object {
 	byName := map[string][]rehearse.Object{}
-	for _, object := range slices.Concat(a.release.CRDs, a.objects()) {
+	for _, object := range slices.Concat(a.release.CRDs, a.release.Rendered()) {
 		byName[object.GetName()] = append(byName[object.GetName()], object)
 	}
 	return byName

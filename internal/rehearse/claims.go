@@ -202,7 +202,7 @@ func (c *claims) carried() (carried []*unstructured.Unstructured) {
 	if len(c.existing) == 0 {
 		return nil
 	}
-	objects := c.resolvable(slices.Collect(c.rendered)...)
+	objects := c.resolvable(c.Rendered()...)
 	isStated := oneOf(objects)
 	var workloads []volume.Workload
 	for _, object := range objects {

@@ -15,7 +15,7 @@ import (
 func (p *play) noteOperators() {
 	var custom cause.CustomResources
 	var extensions cause.OwnExtensions
-	for object := range p.rendered {
+	for _, object := range p.Rendered() {
 		ref := cause.RefTo(object.Unstructured)
 		if p.isUnmodelled(object.Unstructured) {
 			custom.Objects = append(custom.Objects, ref)

@@ -33,7 +33,7 @@ func (m providers) of(absent kubelet.Absence) cause.Note {
 	if !isHook && slices.ContainsFunc(m.Hooks, func(hook Hook) bool { return absent.Object.Names(hook.Unstructured) && hook.RunsOn(m.postEvents...) }) {
 		return cause.Note{Topic: cause.LaterHookMayProvide}
 	}
-	for object := range m.rendered {
+	for _, object := range m.Rendered() {
 		switch ref := cause.RefTo(object.Unstructured); {
 		case m.controllers.Err() != nil:
 			return cause.Note{}
@@ -88,7 +88,7 @@ func (m providers) mayWrite(object Object, written schema.GroupKind) bool {
 }
 
 func (m providers) anyRoleWrites(kind schema.GroupKind) bool {
-	return slices.ContainsFunc(slices.Collect(m.rendered), func(role Object) bool { return grantsWriting(role, cause.Ref{Kind: kind}) })
+	return slices.ContainsFunc(m.Rendered(), func(role Object) bool { return grantsWriting(role, cause.Ref{Kind: kind}) })
 }
 
 // entitled is true of a workload whose ServiceAccount the release binds to a role that may write an object.
@@ -97,12 +97,12 @@ func (m providers) entitled(workload Object, written cause.Ref) bool {
 		return subject.Kind == rbacv1.ServiceAccountKind &&
 			slices.ContainsFunc(m.podSpecs(workload.Unstructured), func(spec map[string]any) bool { return spec["serviceAccountName"] == subject.Name })
 	}
-	for other := range m.rendered {
+	for _, other := range m.Rendered() {
 		if other.GroupVersionKind().Group != rbacv1.GroupName || m.controllers.Err() != nil {
 			continue
 		}
 		binding, err := snapshot.As[rbacv1.RoleBinding](other.Unstructured)
-		if err == nil && slices.ContainsFunc(binding.Subjects, runsAs) && slices.ContainsFunc(slices.Collect(m.rendered), func(role Object) bool {
+		if err == nil && slices.ContainsFunc(binding.Subjects, runsAs) && slices.ContainsFunc(m.Rendered(), func(role Object) bool {
 			return role.GetName() == binding.RoleRef.Name && grantsWriting(role, written)
 		}) {
 			return true

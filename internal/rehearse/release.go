@@ -3,6 +3,8 @@
 package rehearse
 
 import (
+	"slices"
+
 	release "helm.sh/helm/v4/pkg/release/v1"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -108,18 +110,13 @@ func (r Release) HookEvents(upgrade bool) []release.HookEvent {
 	return []release.HookEvent{release.HookPreInstall, release.HookPostInstall}
 }
 
-// rendered yields the objects and then the hooks.
-func (r Release) rendered(yield func(Object) bool) {
-	for _, object := range r.Objects {
-		if !yield(object) {
-			return
-		}
-	}
+// Rendered are the objects and then the hooks: all that values can change, which leaves out crds/.
+func (r Release) Rendered() []Object {
+	objects := slices.Clone(r.Objects)
 	for _, hook := range r.Hooks {
-		if !yield(hook.Object) {
-			return
-		}
+		objects = append(objects, hook.Object)
 	}
+	return objects
 }
 
 // manifests are the objects in some documents, with Lists unpacked.

@@ -4,9 +4,9 @@ import (
 	"slices"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/berth-sh/berth/internal/cause"
+	"github.com/berth-sh/berth/internal/snapshot"
 )
 
 // resolve returns the objects whose kinds are served, each in its namespace, and reports the others.
@@ -21,14 +21,10 @@ func (p *play) resolve(skippedCRDs bool, documents ...Object) (resolved []*unstr
 			resolved = append(resolved, result.Object)
 			continue
 		}
-		defines := func(crd Object) bool {
-			group, _, _ := unstructured.NestedString(crd.Object, "spec", "group")
-			kind, _, _ := unstructured.NestedString(crd.Object, "spec", "names", "kind")
-			return cause.RefTo(object).Kind == schema.GroupKind{Group: group, Kind: kind}
-		}
+		defines := func(crd Object) bool { return snapshot.DefinedKind(crd.Unstructured) == cause.RefTo(object).Kind }
 		if skippedCRDs && slices.ContainsFunc(p.CRDs, defines) {
 			result.Causes[0] = result.Causes[0].With(cause.Note{Topic: cause.DefinedInCRDs})
-		} else if slices.ContainsFunc(slices.Collect(p.rendered), defines) {
+		} else if slices.ContainsFunc(p.Rendered(), defines) {
 			result.Causes[0] = result.Causes[0].With(cause.Note{Topic: cause.DefinedInTemplates})
 		}
 		p.report(result.Causes...)

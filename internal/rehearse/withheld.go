@@ -14,7 +14,7 @@ import (
 // runBothWays is for a snapshot that withholds parts of the objects that the release updates. It plays the release
 // once as if it left those parts as they are, and once as if it changed them all. Only what fails both ways is certain.
 func (r rehearsal) runBothWays() (World, *Result, error) {
-	filled, assumed := r.world.snapshot.AssumeUnchanged(r.release.Namespace, manifests(slices.AppendSeq(slices.Clone(r.release.CRDs), r.release.rendered)...))
+	filled, assumed := r.world.snapshot.AssumeUnchanged(r.release.Namespace, manifests(slices.Concat(r.release.CRDs, r.release.Rendered())...))
 	after, result, err := r.on(r.ctx, r.world.WithSnapshot(filled)).run()
 	if err != nil {
 		return r.world, nil, err

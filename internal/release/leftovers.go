@@ -11,6 +11,9 @@ import (
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/cli-runtime/pkg/resource"
+
+	"github.com/berth-sh/berth/internal/workload"
+	"github.com/berth-sh/berth/internal/workload/kinds"
 )
 
 // removeLeftovers deletes what failed revisions made or kept, and current does not hold.
@@ -41,7 +44,7 @@ func (a *attempt) removeHookPods() error {
 	var hooks kube.ResourceList
 	for _, revision := range a.before {
 		for _, hook := range revision.Hooks {
-			if hook.Kind == "Job" || hook.Kind == "Pod" {
+			if slices.ContainsFunc(kinds.All, func(k *workload.Kind) bool { return k.RunsOnce && k.Kind == hook.Kind }) {
 				hooks = append(hooks, a.build(hook.Manifest).Difference(hooks)...)
 			}
 		}

@@ -56,7 +56,7 @@ func (r *Result) addMoves(moves [][2]string) error {
 		if err != nil {
 			return err
 		}
-		r.Moves = append(r.Moves, Move{From: paths[0], To: paths[1], Value: r.Values.Entry(paths[0]).Value})
+		r.Moves = append(r.Moves, Move{From: paths[0], To: paths[1]})
 	}
 	return nil
 }

@@ -85,7 +85,4 @@ func hasError(findings []report.Finding) bool {
 type Object = lint.Object
 
 // Move is a misplaced or misspelt key, and the path that was probably meant.
-type Move struct {
-	From, To values.Path
-	Value    any
-}
+type Move struct{ From, To values.Path }

@@ -59,13 +59,14 @@ func (s *Snapshot) isClusterWide(kind schema.GroupKind) bool {
 // Definition returns the CRD of a kind, or nil.
 func (s *Snapshot) Definition(kind schema.GroupKind) *unstructured.Unstructured {
 	for _, crd := range s.objects[CRD][""] {
-		if definedKind(crd) == kind {
+		if DefinedKind(crd) == kind {
 			return crd
 		}
 	}
 	return nil
 }
 
-func definedKind(crd *unstructured.Unstructured) schema.GroupKind {
+// DefinedKind is the kind that a CustomResourceDefinition adds.
+func DefinedKind(crd *unstructured.Unstructured) schema.GroupKind {
 	return schema.GroupKind{Group: text(crd, "spec", "group"), Kind: text(crd, "spec", "names", "kind")}
 }

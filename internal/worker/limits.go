@@ -1,14 +1,9 @@
 package worker
 
-import (
-	"cmp"
-	"time"
-)
+import "cmp"
 
 // Limits bound a worker. One that passes a limit is ended, and its Death says which.
 type Limits struct {
-	// Time is the worker's whole life. Zero leaves that to the context.
-	Time time.Duration
 	// Memory is in bytes, 1 GiB by default. Too little ends honest work on large charts.
 	Memory int64
 	// Stack is the bytes of one goroutine's stack, 32 MiB by default. More only delays the end of an endless recursion.

@@ -60,10 +60,6 @@ func Start(ctx context.Context, name string, limits Limits, env ...string) (*Pro
 func (p *Process) supervise(ctx context.Context) {
 	ctx, p.kill = context.WithCancelCause(ctx)
 	context.AfterFunc(ctx, func() { _ = p.child.Kill() }) // It may have ended already.
-	if p.limits.Time > 0 {
-		timer := time.AfterFunc(p.limits.Time, func() { p.Expire(p.limits.Time) })
-		context.AfterFunc(ctx, func() { timer.Stop() })
-	}
 	reason := make(chan string, 1)
 	go func() { reason <- exitReason(p.child.Stderr) }()
 	in := bufio.NewReader(p.child.Stdout)

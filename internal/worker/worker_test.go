@@ -100,11 +100,11 @@ func TestDeathsAreExplained(t *testing.T) {
 		"sleep":   {Cause: OutOfTime, Detail: "the worker did not finish within 300ms"},
 	} {
 		t.Run(order, func(t *testing.T) {
-			limits := Limits{Memory: 64 << 20, Stack: 4 << 20, Message: 1 << 20}
+			p := start(t.Context(), t, Limits{Memory: 64 << 20, Stack: 4 << 20, Message: 1 << 20}, order)
 			if want.Cause == OutOfTime {
-				limits.Time = 300 * time.Millisecond
+				p.Expire(300 * time.Millisecond)
 			}
-			err := start(t.Context(), t, limits, order).Receive(new(any))
+			err := p.Receive(new(any))
 			if death, ok := errors.AsType[*Death](err); !ok || death.Cause != want.Cause || death.Detail != want.Detail {
 				t.Errorf("error = %#v, want %#v", err, want)
 			}

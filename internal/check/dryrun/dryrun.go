@@ -5,7 +5,6 @@ package dryrun
 import (
 	"context"
 	"fmt"
-	"slices"
 	"sync"
 
 	"golang.org/x/sync/errgroup"
@@ -94,11 +93,6 @@ type run struct {
 
 func (r *run) exists(ref cause.Ref) bool {
 	return r.Snapshot.Get(ref.Kind, ref.Namespace, ref.Name) != nil
-}
-
-// brings reports whether the deployment holds an object that meets the test, as a hook or otherwise.
-func (r *run) brings(test func(rehearse.Object) bool) bool {
-	return slices.ContainsFunc(r.Objects, test) || slices.ContainsFunc(r.Hooks, func(hook rehearse.Hook) bool { return test(hook.Object) })
 }
 
 // lacks is true only of what is known to be missing.

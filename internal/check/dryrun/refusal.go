@@ -36,7 +36,7 @@ func (r *run) judgeAdmission(about cause.Cause, refusal error) (result Result, o
 	}
 	if parts := policyDenied.FindStringSubmatch(text); parts != nil {
 		about.Rule, about.Detail = cause.ClusterDenied, parts[1]
-		if about = replied(about, parts[2]); r.brings(r.changesPolicy) {
+		if about = replied(about, parts[2]); slices.ContainsFunc(r.Rendered(), r.changesPolicy) {
 			return doubted(about, cause.PolicyMayChange), true
 		}
 		return found(about), true
@@ -105,7 +105,7 @@ func (r *run) comesLater(refusal error) bool {
 	}
 	name := parts[1] + parts[2]
 	return strings.HasPrefix(refusal.Error(), "namespaces ") || strings.Contains(refusal.Error(), `serviceaccount "default" not found`) ||
-		r.brings(func(o rehearse.Object) bool {
+		slices.ContainsFunc(r.Rendered(), func(o rehearse.Object) bool {
 			return o.GetName() == name && slices.Contains(referredTo, o.GroupVersionKind().GroupKind())
 		})
 }

@@ -113,7 +113,7 @@ func (p proposer) fitVolume() []remedy {
 
 // changeClass names other classes for the claims whose own class exists, or for those whose does not.
 func (p proposer) changeClass(existing bool) []remedy {
-	classes := p.Snapshot.List(schema.GroupKind{Group: "storage.k8s.io", Kind: "StorageClass"}, "")
+	classes := p.Snapshot.List(snapshot.StorageClass, "")
 	var remedies []remedy
 	for _, claim := range p.claims() {
 		field := claim.Child("storageClassName")

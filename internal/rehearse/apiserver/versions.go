@@ -2,6 +2,7 @@ package apiserver
 
 import (
 	"fmt"
+	"maps"
 	"reflect"
 	"slices"
 	"strings"
@@ -47,10 +48,7 @@ var removedTypes = map[schema.GroupVersionKind]lifetime{
 var notResources = sets.New("RangeAllocation", "Scale", "Eviction", "TokenRequest")
 
 var lifetimes = sync.OnceValue(func() map[schema.GroupVersionKind]lifetime {
-	all := map[schema.GroupVersionKind]lifetime{}
-	for gvk, span := range removedTypes {
-		all[gvk] = span
-	}
+	all := maps.Clone(removedTypes)
 	for _, known := range []*runtime.Scheme{clientscheme.Scheme, scheme} {
 		for gvk, goType := range known.AllKnownTypes() {
 			if span, ok := lifetimeOf(gvk, reflect.New(goType).Interface()); ok {
@@ -115,14 +113,12 @@ func apiName(gvk schema.GroupVersionKind) string {
 }
 
 func servedBy(crd *unstructured.Unstructured) []schema.GroupVersionKind {
-	group, _, _ := unstructured.NestedString(crd.Object, "spec", "group")
-	kind, _, _ := unstructured.NestedString(crd.Object, "spec", "names", "kind")
 	field, _, _ := unstructured.NestedFieldNoCopy(crd.Object, "spec", "versions")
 	versions, _ := field.([]any)
 	var served []schema.GroupVersionKind
 	for _, item := range versions {
 		if v, _ := item.(map[string]any); v["served"] == true {
-			served = append(served, schema.GroupVersionKind{Group: group, Version: fmt.Sprint(v["name"]), Kind: kind})
+			served = append(served, snapshot.DefinedKind(crd).WithVersion(fmt.Sprint(v["name"])))
 		}
 	}
 	return served

@@ -75,7 +75,7 @@ func (j judge) beyondBounds() []cause.Cause {
 	}
 	sample := j.Current.Pods[0]
 	for _, use := range j.m.API.Quota(j.Namespace) {
-		quota := cause.Ref{Kind: corev1.SchemeGroupVersion.WithKind("ResourceQuota").GroupKind(), Namespace: j.Namespace, Name: use.Quota}
+		quota := cause.Ref{Kind: snapshot.ResourceQuota, Namespace: j.Namespace, Name: use.Quota}
 		short := cause.Shortfall{Holder: quota, Resource: use.Resource, Needed: j.m.API.PodUsage(sample.Pod, use.Quota)[use.Resource], Free: use.Hard.DeepCopy(), Hard: use.Hard}
 		short.Free.Sub(use.After)
 		c := j.stillLacking(cause.Cause{Rule: cause.QuotaExceeded, Object: j.Ref, Related: quota, Shortfalls: []cause.Shortfall{short}}, j.Count, have)
