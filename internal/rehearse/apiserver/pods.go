@@ -41,7 +41,7 @@ func (s *Server) CreatePod(pod *corev1.Pod) (*corev1.Pod, Result) {
 			return replica, Result{Causes: slices.Clone(last.causes)}
 		}
 	}
-	r, stored := s.createTyped(pod)
+	r, stored := s.sendTyped(pod, (*request).create)
 	if stored == nil {
 		return nil, r.Result
 	}

@@ -31,14 +31,23 @@ func (s *Server) Replace(manifest *unstructured.Unstructured) Result {
 
 // CreateTyped creates an object as a controller does. The server does not keep or change the argument.
 func (s *Server) CreateTyped(object runtime.Object) Result {
-	r, stored := s.createTyped(object)
+	return answer(s.sendTyped(object, (*request).create))
+}
+
+// UpdateTyped is CreateTyped for an object that exists.
+func (s *Server) UpdateTyped(object runtime.Object) Result {
+	return answer(s.sendTyped(object, func(r *request, object runtime.Object) *entry { return r.update(object, r.live()) }))
+}
+
+func answer(r *request, stored *entry) Result {
 	if stored != nil {
 		r.Object = stored.unstructured()
 	}
 	return r.Result
 }
 
-func (s *Server) createTyped(object runtime.Object) (r *request, stored *entry) {
+// sendTyped is what all the writes of a controller have in common.
+func (s *Server) sendTyped(object runtime.Object, write func(*request, runtime.Object) *entry) (r *request, stored *entry) {
 	gvk, meta := kindOf(object), metaOf(object)
 	r = &request{Server: s, kind: s.kind(gvk), subject: cause.Ref{Kind: gvk.GroupKind(), Name: meta.GetName()}}
 	if r.kind == nil {
@@ -49,7 +58,7 @@ func (s *Server) createTyped(object runtime.Object) (r *request, stored *entry) 
 	s.WithGates(func() {
 		object = object.DeepCopyObject()
 		scheme.Default(object)
-		stored = r.create(object)
+		stored = write(r, object)
 	})
 	return r, stored
 }

@@ -86,9 +86,10 @@ func (c cluster) createClaim(set *workload.Replicas, object *corev1.PersistentVo
 }
 
 func (c cluster) Play(object runtime.Object, specPath string) *workload.Workload {
+	meta := object.(metav1.Object)
+	meta.SetNamespace(c.w.Namespace)
+	meta.SetOwnerReferences([]metav1.OwnerReference{*workload.ControlledBy(c.w.Object)})
 	manifest := apiserver.ToUnstructured(object)
-	manifest.SetNamespace(c.w.Namespace)
-	manifest.SetOwnerReferences([]metav1.OwnerReference{*workload.ControlledBy(c.w.Object)})
 	kind := c.m.Kinds.Of(manifest)
 	if kind == nil {
 		c.Fail(fmt.Errorf("the model of %s makes a %s, which has no model", c.kind.Kind, manifest.GetKind()))
@@ -98,11 +99,11 @@ func (c cluster) Play(object runtime.Object, specPath string) *workload.Workload
 	var result apiserver.Result
 	switch {
 	case before == nil || cause.ControllerOf(before) != c.w.Ref:
-		result = c.m.API.Create(manifest)
+		result = c.m.API.CreateTyped(object)
 	case kind.RunsOnce:
 		result.Object = before
 	default:
-		result = c.m.API.Replace(manifest)
+		result = c.m.API.UpdateTyped(object)
 	}
 	stored, refusal := c.stored(result, "")
 	for _, refused := range refusal {

@@ -160,6 +160,20 @@ func TestADeferredWorkloadIsTriedOnceAndLeavesNothing(t *testing.T) {
 	}
 }
 
+func TestAMadeWorkloadComesFromItsController(t *testing.T) {
+	const (
+		cron = `{apiVersion: batch/v1, kind: CronJob, metadata: {name: a}, spec: {schedule: "@daily", jobTemplate: {spec: {
+			template: {spec: {restartPolicy: Never, containers: [{name: a, image: a}]}}}}}}`
+		policy = `{apiVersion: admissionregistration.k8s.io/v1, kind: ValidatingAdmissionPolicy, metadata: {name: p}, spec: {
+			matchConstraints: {resourceRules: [{apiGroups: [batch], apiVersions: [v1], operations: [CREATE], resources: [jobs]}]},
+			validations: [{expression: "!request.userInfo.username.endsWith(':cronjob-controller')"}]}}`
+		binding = `{apiVersion: admissionregistration.k8s.io/v1, kind: ValidatingAdmissionPolicyBinding, metadata: {name: p}, spec: {policyName: p, validationActions: [Deny]}}`
+	)
+	if c := only(t, settled(t, cron, node, policy, binding).TryLater()); c.Rule != cause.PolicyDenied {
+		t.Errorf("got %+v", c)
+	}
+}
+
 func TestTooManyPodsToPlayAreJudgedByMultiplication(t *testing.T) {
 	manifest := `{apiVersion: apps/v1, kind: Deployment, metadata: {name: a}, spec: {replicas: 5000, selector: {matchLabels: {app: a}}, template: ` + template + `}}`
 	c := only(t, settled(t, manifest, `{apiVersion: v1, kind: Node, metadata: {name: big}, status: {allocatable: {cpu: "3000", pods: "9000"}}}`).Judge().Causes)
