@@ -59,6 +59,7 @@ var otherOrders = []controllers.Order{
 	{Scoring: scheduler.MostAllocated, Order: reverse},
 	{Scoring: scheduler.Arbitrary},
 	{Scoring: scheduler.Arbitrary + 1, Order: reverse},
+	{Order: workload.Order{Sequential: true, AnyNodeFirst: true}},
 }
 
 var reverse = workload.Order{Reverse: true}

@@ -2,6 +2,7 @@ package rehearse_test
 
 import (
 	"math"
+	"slices"
 	"testing"
 )
 
@@ -78,4 +79,17 @@ func TestAbsurdReplicas(t *testing.T) {
 			expect(t, run(t, cluster(t, c.cluster...), manifests(t, web.manifest())), c.want)
 		})
 	}
+}
+
+func TestTheNodeOnWhichADaemonSetRollsFirstIsLeftToChance(t *testing.T) {
+	// Node a is out of pods until web has moved to b, and b has room for a second daemon only until then.
+	const a = `{apiVersion: v1, kind: Node, metadata: {name: a}, status: {allocatable: {cpu: "8", memory: 64Gi, pods: "2"}}}`
+	daemons := app{kind: "DaemonSet", name: "agent", replicas: 2, milliCPU: 1500, spec: "updateStrategy: {rollingUpdate: {maxSurge: 1, maxUnavailable: 0}},"}
+	web := app{kind: "Deployment", name: "web", replicas: 1, milliCPU: 500}
+	snap := cluster(t, slices.Concat([]string{a, node("b", 3)}, daemons.running("a", "b"), web.running("a"))...)
+	daemons.image, web.image = 1, 1
+	expect(t, run(t, snap, manifests(t, daemons.manifest(), web.manifest())), "warning schedule/race")
+
+	daemons.milliCPU = 1600
+	expect(t, run(t, snap, manifests(t, daemons.manifest(), web.manifest())), "error schedule/rollout-blocked")
 }

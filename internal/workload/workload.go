@@ -40,6 +40,8 @@ type Order struct {
 	Reverse bool
 	// Sequential scales the newest revision first, and lets each workload come to rest before the next starts.
 	Sequential bool
+	// AnyNodeFirst lets a DaemonSet roll on whichever nodes have room. The real one takes its nodes in no fixed order.
+	AnyNodeFirst bool
 }
 
 // Add starts a pod set, whose pods the workload itself controls. The caller sets its Controller.

@@ -126,6 +126,9 @@ func (d *daemonSet) Sync() {
 	}
 	surge, surgeErr := daemonutil.SurgeCount(d.object, len(d.nodes))
 	unavailable, err := daemonutil.UnavailableCount(d.object, len(d.nodes))
+	if d.Order.AnyNodeFirst {
+		surge, unavailable = surge*len(d.nodes), len(d.nodes)
+	}
 	if d.Fail(cmp.Or(surgeErr, err)); surge > 0 {
 		d.surge(surge)
 	} else {
