@@ -79,7 +79,7 @@ func definitions(all []target) map[schema.GroupKind]apiserver.Mapping {
 			text, _, _ := unstructured.NestedString(t.Object.Object, append([]string{"spec"}, path...)...)
 			return text
 		}
-		defined[snapshot.DefinedKind(t.Object.Unstructured)] = apiserver.Mapping{
+		defined[snapshot.DefinedKind(t.Unstructured)] = apiserver.Mapping{
 			Resource:   schema.GroupVersionResource{Group: spec("group"), Resource: spec("names", "plural")},
 			Namespaced: spec("scope") != "Cluster",
 		}
