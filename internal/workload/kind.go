@@ -68,6 +68,8 @@ type PodSet struct {
 	Count int
 	// PerNode says that there is one pod for each node that suits it.
 	PerNode bool
+	// GroupPath, if set, holds the size of a group of pods that run one model or one job between them. It may be CountPath.
+	GroupPath string
 }
 
 // Single is Kind.PodSets for a kind with one pod set, whose count is 1 unless the manifest states another.

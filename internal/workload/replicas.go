@@ -17,6 +17,8 @@ type Replicas struct {
 	// Current makes pods from the applied template, and Old hold the pods of earlier ones.
 	Current *Revision
 	Old     []*Revision
+	// GroupOf, if set, gives the group of a pod, where a queue admits each group by itself. Nil means the pod alone.
+	GroupOf func(*corev1.Pod) *PodGroup
 
 	// Finishes says that its pods run to completion. Expires, that the workload is then deleted while Helm may still wait for others.
 	Finishes, Expires bool
@@ -32,6 +34,14 @@ type Replicas struct {
 	Capped bool
 	// PickedVictim says that it retired one pod where a real controller might have retired another.
 	PickedVictim bool
+}
+
+// PodGroup is pods that a queue admits together, or not at all.
+type PodGroup struct {
+	// Name is the same for all its pods, and differs between a workload's groups and revisions.
+	Name string
+	// Counts are how many pods it has of each pod set.
+	Counts map[*Replicas]int
 }
 
 // NewRevision has a copy of the template, with the labels that the controller adds.
