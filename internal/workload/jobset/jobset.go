@@ -24,10 +24,11 @@ import (
 const jobSetPrefix = "jobset.sigs.k8s.io/"
 
 // JobSet runs several Jobs as one.
-var JobSet = operator.Kind(workload.Kind{
+var JobSet = live(operator.Kind(workload.Kind{
 	GroupVersionKind: schema.GroupVersionKind{Group: "jobset.x-k8s.io", Version: "v1alpha2", Kind: "JobSet"},
 	Resource:         "jobsets", PodLabel: jobSetPrefix + "jobset-name", Finishes: true,
-}, jobSetPrefix, jobSetFields, planJobSet)
+	Makes: []schema.GroupKind{{Group: "batch", Kind: "Job"}},
+}, jobSetPrefix, jobSetFields, planJobSet))
 
 var jobSetFields = operator.Understood{
 	"spec":                {"replicatedJobs", "network", "successPolicy", "failurePolicy", "startupPolicy", "suspend", "ttlSecondsAfterFinished"},

@@ -13,6 +13,11 @@ import (
 
 // All has one line for each kind. One that makes another comes before it.
 var All = workload.Registry{
+	ray.Service,
+	ray.Job,
+	ray.Cluster,
+	lws.LeaderWorkerSet,
+	jobset.JobSet,
 	apps.StatefulSet,
 	apps.Deployment,
 	apps.ReplicaSet,
@@ -21,7 +26,4 @@ var All = workload.Registry{
 	batch.CronJob,
 	batch.Job,
 	pod.Pod,
-	ray.Cluster,
-	lws.LeaderWorkerSet,
-	jobset.JobSet,
 }

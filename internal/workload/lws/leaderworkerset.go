@@ -27,10 +27,11 @@ const (
 )
 
 // LeaderWorkerSet runs groups of a leader and its workers.
-var LeaderWorkerSet = operator.Kind(workload.Kind{
+var LeaderWorkerSet = live(operator.Kind(workload.Kind{
 	GroupVersionKind: schema.GroupVersionKind{Group: "leaderworkerset.x-k8s.io", Version: "v1", Kind: "LeaderWorkerSet"},
 	Resource:         "leaderworkersets", PodLabel: lwsPrefix + "name",
-}, lwsPrefix, lwsFields, planLeaderWorkerSet)
+	Makes: []schema.GroupKind{{Group: "apps", Kind: "StatefulSet"}},
+}, lwsPrefix, lwsFields, planLeaderWorkerSet))
 
 var lwsFields = operator.Understood{
 	"spec":                      {"replicas", "leaderWorkerTemplate", "rolloutStrategy", "startupPolicy", "networkConfig"},

@@ -31,9 +31,9 @@ const (
 )
 
 // Cluster is a RayCluster.
-var Cluster = operator.Kind(workload.Kind{
+var Cluster = liveCluster(operator.Kind(workload.Kind{
 	GroupVersionKind: schema.GroupVersionKind{Group: "ray.io", Version: "v1", Kind: "RayCluster"}, Resource: "rayclusters", PodLabel: rayClusterLabel,
-}, "ray.io/", rayFields, planRayCluster)
+}, "ray.io/", rayFields, planRayCluster))
 
 var rayFields = operator.Understood{
 	"spec":                   {"headGroupSpec", "workerGroupSpecs", "rayVersion", "suspend", "enableInTreeAutoscaling", "autoscalerOptions", "headServiceAnnotations"},
