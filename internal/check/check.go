@@ -17,6 +17,8 @@ import (
 	"github.com/berth-sh/berth/internal/report"
 	"github.com/berth-sh/berth/internal/snapshot"
 	"github.com/berth-sh/berth/internal/values"
+	"github.com/berth-sh/berth/internal/workload"
+	"github.com/berth-sh/berth/internal/workload/kinds"
 )
 
 // Request is one deployment. It has a Chart, or RollbackTo, or Manifests.
@@ -49,6 +51,8 @@ type Request struct {
 	KubeVersion string
 	// InFlight are accepted but unfinished deployments, which hold their share of quotas and nodes.
 	InFlight []rehearse.Release
+	// Kinds are the workloads that the check knows. Nil means those that Berth ships.
+	Kinds workload.Registry
 
 	Options    rehearse.Options
 	PostRender func(manifests []byte) ([]byte, error)
@@ -66,6 +70,7 @@ type Result struct {
 	// Release is what was rehearsed, and Snapshot on what. It has no objects if rendering failed.
 	Release  rehearse.Release
 	Snapshot *snapshot.Snapshot
+	Kinds    workload.Registry
 	Values   values.Effective
 	// Sources holds the text of each layer that a finding points into, for report.TextOptions.
 	Sources map[string][]byte
@@ -112,11 +117,14 @@ func Run(ctx context.Context, request Request) (*Result, error) {
 	if err := ctx.Err(); err != nil {
 		return nil, err
 	}
-	return &Result{Report: worded, Release: first.release, Snapshot: first.snapshot, Values: first.rendered.Values, Sources: c.sources(first, worded)}, nil
+	return &Result{Report: worded, Release: first.release, Snapshot: first.snapshot, Kinds: c.Kinds, Values: first.rendered.Values, Sources: c.sources(first, worded)}, nil
 }
 
 func newChecker(ctx context.Context, request Request) (*checker, error) {
 	c := &checker{Request: request, unreadValues: cause.FromUnchecked(request.Unread...), lookups: lookups{answers: map[[4]string]lookup{}}}
+	if c.Kinds == nil {
+		c.Kinds = kinds.Shipped()
+	}
 	if c.Manifests != nil {
 		c.Applier = cmp.Or(c.Applier, rehearse.ApplierOf(c.Manifests))
 	}

@@ -109,7 +109,7 @@ func (c *checker) fieldsToTrace(ctx context.Context, a *attempt, objects []rehea
 		own := fieldsOf(found, objects)
 		fields = append(fields, own...)
 		if len(own) > 0 && len(found.Shortfalls) > 0 && found.Fails() {
-			fields = append(fields, fix.AdjustableFields(objects, own[0].Object)...)
+			fields = append(fields, fix.AdjustableFields(c.Kinds, objects, own[0].Object)...)
 		}
 	}
 	return fields

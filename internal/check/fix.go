@@ -15,7 +15,7 @@ import (
 
 func (c *checker) searchFix(ctx context.Context, a *attempt, tracer *trace.Tracer) error {
 	problem := fix.Problem{
-		Trial: a.trial(), Tracer: tracer, Snapshot: a.snapshot, Namespace: c.Namespace,
+		Trial: a.trial(), Tracer: tracer, Snapshot: a.snapshot, Kinds: c.Kinds, Namespace: c.Namespace,
 		Given: c.Values.ForHelm(), Running: c.runningValues(), Misplaced: misplaced(a), Dropped: c.dropped(a),
 		Try: func(layer map[string]any) (*fix.Trial, error) { return c.try(ctx, layer, false) },
 	}

@@ -8,7 +8,6 @@ import (
 	"github.com/berth-sh/berth/internal/rehearse"
 	"github.com/berth-sh/berth/internal/report"
 	"github.com/berth-sh/berth/internal/workload"
-	"github.com/berth-sh/berth/internal/workload/kinds"
 )
 
 const (
@@ -19,14 +18,14 @@ const (
 )
 
 // tooManyPods refuses a workload that no cluster holds, and a release whose workloads would together take minutes to rehearse.
-func tooManyPods(objects []rehearse.Object) []report.Finding {
+func tooManyPods(kinds workload.Registry, objects []rehearse.Object) []report.Finding {
 	played := 0
 	for _, object := range objects {
 		f := report.Finding{
 			Code: "template/limit", Severity: report.Error, Template: &report.Template{File: object.File},
 			Help: "look for a count in the values that is far too high, or split the release",
 		}
-		for _, set := range kinds.All.PodSets(object.Unstructured) {
+		for _, set := range kinds.PodSets(object.Unstructured) {
 			if replicas, _, _ := unstructured.NestedInt64(object.Object, "spec", "replicas"); replicas > maxReplicas {
 				f.Message = fmt.Sprintf("%s %s asks for %d replicas, and Berth's limit is %d", object.GetKind(), object.GetName(), replicas, maxReplicas)
 				f.Object, f.Fields = &report.Object{Kind: object.GetKind(), Name: object.GetName()}, []string{"spec.replicas"}

@@ -15,13 +15,13 @@ import (
 
 // play rehearses an attempt and, if ask is set, sends it to the live cluster as dry runs.
 func (c *checker) play(ctx context.Context, a *attempt, ask bool) error {
-	if a.addFindings(tooManyPods(a.release.Rendered())...); a.stopped() {
+	if a.addFindings(tooManyPods(c.Kinds, a.release.Rendered())...); a.stopped() {
 		return nil
 	}
 	if err := c.extend(ctx, a); err != nil {
 		return err
 	}
-	plan := dryrun.Plan{Release: a.release, Snapshot: a.snapshot, Upgrade: c.history.running != nil}
+	plan := dryrun.Plan{Release: a.release, Snapshot: a.snapshot, Kinds: c.Kinds, Upgrade: c.history.running != nil}
 	if ask {
 		return c.playLive(ctx, a, plan)
 	}
@@ -61,7 +61,7 @@ func (c *checker) extend(ctx context.Context, a *attempt) error {
 // rehearse plays the releases in flight only once. Each attempt is applied to a fork of the world that they leave.
 func (c *checker) rehearse(ctx context.Context, a *attempt, mutate func(rehearse.Origin, *corev1.Pod)) (*rehearse.Result, error) {
 	if c.world == nil {
-		world, err := rehearse.NewWorld(a.snapshot).WithInFlight(ctx, c.Namespace, c.InFlight...)
+		world, err := rehearse.NewWorld(a.snapshot).WithKinds(c.Kinds).WithInFlight(ctx, c.Namespace, c.InFlight...)
 		if err != nil {
 			return nil, err
 		}

@@ -15,6 +15,7 @@ import (
 	"github.com/berth-sh/berth/internal/client"
 	"github.com/berth-sh/berth/internal/diagnose"
 	"github.com/berth-sh/berth/internal/helmflags"
+	"github.com/berth-sh/berth/internal/workload/kinds"
 )
 
 func inspectCommands() []*cobra.Command {
@@ -72,7 +73,7 @@ func (v *vantage) release(name string) (*diagnose.Release, error) {
 	if err != nil {
 		return nil, err
 	}
-	return diagnose.Open(config, v.settings.Namespace(), name)
+	return diagnose.Open(config, kinds.Shipped(), v.settings.Namespace(), name)
 }
 
 func (v *vantage) path(segments ...string) string {

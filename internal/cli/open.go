@@ -17,6 +17,7 @@ import (
 	"github.com/berth-sh/berth/internal/client"
 	"github.com/berth-sh/berth/internal/diagnose"
 	"github.com/berth-sh/berth/internal/instance"
+	"github.com/berth-sh/berth/internal/workload/kinds"
 	"github.com/berth-sh/berth/internal/workspace"
 )
 
@@ -134,5 +135,5 @@ func (v *vantage) reach(ctx context.Context, name string) (*diagnose.Release, er
 	if err != nil {
 		return nil, err
 	}
-	return diagnose.Open(config, place.Namespace, name)
+	return diagnose.Open(config, kinds.Shipped(), place.Namespace, name)
 }

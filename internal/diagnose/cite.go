@@ -59,7 +59,7 @@ func (r *Release) trace(ctx context.Context, findings []report.Finding, archive 
 	session := render.Open(render.Source{Archive: archive}, render.Options{})
 	defer session.Close()
 	return check.Cite(ctx, check.Request{
-		Release: r.name, Namespace: r.namespace, Chart: session, Cluster: snapshot.Empty(), SkipSchema: true,
+		Release: r.name, Namespace: r.namespace, Chart: session, Cluster: snapshot.Empty(), Kinds: r.kinds, SkipSchema: true,
 		Values: values.Stack{}.With(values.NewLayer(fmt.Sprintf("revision %d", r.cached.Version), r.cached.Config)),
 	}, findings)
 }

@@ -20,6 +20,7 @@ import (
 	"github.com/berth-sh/berth/internal/render"
 	"github.com/berth-sh/berth/internal/sandbox"
 	"github.com/berth-sh/berth/internal/sandbox/sandboxtest"
+	"github.com/berth-sh/berth/internal/workload/kinds"
 )
 
 func TestMain(m *testing.M) {
@@ -40,7 +41,7 @@ func newRig(t *testing.T) *rig {
 	t.Parallel()
 	cluster := sandboxtest.Shared(t)
 	namespace := cluster.Namespace(t)
-	release, err := Open(cluster.Config, namespace, "app")
+	release, err := Open(cluster.Config, kinds.Shipped(), namespace, "app")
 	must(t, err)
 	helm := action.NewConfiguration(action.ConfigurationSetLogger(slog.DiscardHandler))
 	must(t, helm.Init(&genericclioptions.ConfigFlags{KubeConfig: new(cluster.Kubeconfig()), Namespace: &namespace, CacheDir: new(t.TempDir())}, namespace, "secret"))

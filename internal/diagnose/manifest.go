@@ -11,6 +11,7 @@ import (
 	"github.com/berth-sh/berth/internal/check/conceal"
 	"github.com/berth-sh/berth/internal/report"
 	"github.com/berth-sh/berth/internal/snapshot"
+	model "github.com/berth-sh/berth/internal/workload"
 )
 
 // declared is an object of the stored manifest, or a hook that this revision has started.
@@ -21,15 +22,20 @@ type declared struct {
 	object    report.Object
 	file      string
 	hook      *release.Hook
+	// registered is nil unless it is a workload.
+	registered *model.Kind
 }
 
-func declaredBy(stored *release.Release, namespace string) []declared {
+func declaredBy(stored *release.Release, kinds model.Registry, namespace string) []declared {
 	all := parse(stored.Manifest, namespace, nil)
 	for _, hook := range stored.Hooks {
 		// A rollback inherits its hooks' last runs.
 		if hook != nil && !hook.LastRun.StartedAt.IsZero() && !hook.LastRun.StartedAt.Before(stored.Info.LastDeployed) {
 			all = append(all, parse("# Source: "+hook.Path+"\n"+hook.Manifest, namespace, hook)...)
 		}
+	}
+	for i, d := range all {
+		all[i].registered = kinds.Of(d.Unstructured)
 	}
 	return all
 }

@@ -8,7 +8,6 @@ import (
 	"time"
 
 	model "github.com/berth-sh/berth/internal/workload"
-	"github.com/berth-sh/berth/internal/workload/kinds"
 
 	"golang.org/x/sync/errgroup"
 	corev1 "k8s.io/api/core/v1"
@@ -92,7 +91,7 @@ func (r *reading) namespace(release *Release, ns string, objects []declared) {
 		}
 	}
 	for kind := range workloads {
-		list(r, kind.Kind, true, release.lister(kinds.All.Get(kind), ns), func(object metav1.Object) { r.live[kind] = append(r.live[kind], object) })
+		list(r, kind.Kind, true, release.lister(release.kinds.Get(kind), ns), func(object metav1.Object) { r.live[kind] = append(r.live[kind], object) })
 	}
 	core, pods := client.CoreV1(), len(workloads) > 0
 	list(r, "ResourceQuota", pods, core.ResourceQuotas(ns).List, into(&r.quotas))

@@ -19,11 +19,13 @@ import (
 	"github.com/berth-sh/berth/internal/fault"
 	"github.com/berth-sh/berth/internal/helmhistory"
 	"github.com/berth-sh/berth/internal/kube"
+	model "github.com/berth-sh/berth/internal/workload"
 )
 
 // Release is a handle on a release's latest revision. It is not safe for concurrent use.
 type Release struct {
 	namespace, name string
+	kinds           model.Registry
 
 	config   *rest.Config
 	client   kubernetes.Interface
@@ -35,7 +37,7 @@ type Release struct {
 }
 
 // Open sends no request yet.
-func Open(config *rest.Config, namespace, name string) (*Release, error) {
+func Open(config *rest.Config, kinds model.Registry, namespace, name string) (*Release, error) {
 	if len(validation.IsValidLabelValue(name)) > 0 {
 		return nil, fault.Invalid.Errorf("%q is not a release name", name)
 	}
@@ -45,7 +47,7 @@ func Open(config *rest.Config, namespace, name string) (*Release, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Release{namespace: namespace, name: name, config: config, client: clients, dynamic: clients.Dynamic, metadata: clients.Metadata}, nil
+	return &Release{namespace: namespace, name: name, kinds: kinds, config: config, client: clients, dynamic: clients.Dynamic, metadata: clients.Metadata}, nil
 }
 
 // revision is a stored revision, with its manifests parsed.
@@ -87,7 +89,7 @@ func (r *Release) load(ctx context.Context, resource schema.GroupVersionResource
 	if stored.Info == nil {
 		return nil, fault.Conflict.Errorf("%s holds no Helm release", record.GetName())
 	}
-	objects := declaredBy(stored, r.namespace)
+	objects := declaredBy(stored, r.kinds, r.namespace)
 	r.cached = &revision{Release: stored, record: record, objects: objects, secrets: secretsOf(stored, objects)}
 	return r.cached, nil
 }

@@ -5,7 +5,6 @@ import (
 	"slices"
 
 	model "github.com/berth-sh/berth/internal/workload"
-	"github.com/berth-sh/berth/internal/workload/kinds"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/types"
@@ -25,7 +24,7 @@ func (w *workload) allPods() []*corev1.Pod { return slices.Concat(w.Pods, w.OldP
 
 // workloadKind is nil unless the object is a workload that can be diagnosed.
 func (d declared) workloadKind() *model.Kind {
-	if kind := kinds.All.Of(d.Unstructured); kind != nil && kind.Status != nil {
+	if kind := d.registered; kind != nil && kind.Status != nil {
 		return kind
 	}
 	return nil

@@ -123,7 +123,7 @@ func (s *Instances) fitsBesideNewcomers(ctx context.Context, p *proposal, result
 	if err != nil || !more || p.op.Overridden {
 		return err
 	}
-	world, err := rehearse.NewWorld(result.Snapshot).WithInFlight(ctx, result.Release.Namespace, flight.deployments...)
+	world, err := rehearse.NewWorld(result.Snapshot).WithKinds(result.Kinds).WithInFlight(ctx, result.Release.Namespace, flight.deployments...)
 	if err != nil {
 		return err
 	}

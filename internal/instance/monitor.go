@@ -51,7 +51,7 @@ func (r *run) waiting() bool {
 
 // monitor says what the operation waits for, and aborts it as soon as it cannot succeed, or else at its deadline.
 func (r *run) monitor(ctx context.Context) {
-	running, err := diagnose.Open(r.place.Config, r.record.Namespace, r.record.Name)
+	running, err := diagnose.Open(r.place.Config, r.place.Kinds, r.record.Namespace, r.record.Name)
 	if err != nil {
 		return
 	}
@@ -100,7 +100,7 @@ func (r *run) explain(ctx context.Context, result release.Report) string {
 		r.op.Findings = aborted.Findings
 		return aborted.Cause
 	}
-	running, err := diagnose.Open(r.place.Config, r.record.Namespace, r.record.Name)
+	running, err := diagnose.Open(r.place.Config, r.place.Kinds, r.record.Namespace, r.record.Name)
 	if err != nil || !r.waiting() {
 		return result.Cause
 	}

@@ -7,6 +7,8 @@ import (
 	"k8s.io/client-go/rest"
 
 	"github.com/berth-sh/berth/internal/kube"
+	"github.com/berth-sh/berth/internal/workload"
+	"github.com/berth-sh/berth/internal/workload/kinds"
 )
 
 const (
@@ -20,6 +22,7 @@ const (
 type home struct {
 	Cluster, Namespace string
 	Config             *rest.Config
+	Kinds              workload.Registry
 }
 
 func (s *Instances) locate(ctx context.Context, r record, lifetime time.Duration) (home, error) {
@@ -28,7 +31,7 @@ func (s *Instances) locate(ctx context.Context, r record, lifetime time.Duration
 		return home{}, err
 	}
 	config, err := s.Workspaces.TenantConfig(ctx, binding, lifetime)
-	return home{Cluster: binding.Cluster, Namespace: binding.Namespace, Config: config}, err
+	return home{Cluster: binding.Cluster, Namespace: binding.Namespace, Config: config, Kinds: kinds.Shipped()}, err
 }
 
 // clients are for requests that must not hang.

@@ -22,7 +22,6 @@ import (
 	"github.com/berth-sh/berth/internal/kube"
 	"github.com/berth-sh/berth/internal/wording"
 	"github.com/berth-sh/berth/internal/workload"
-	"github.com/berth-sh/berth/internal/workload/kinds"
 )
 
 // Shares divides the pods and claims of a binding among its instances, counted as its ResourceQuota counts them.
@@ -47,6 +46,7 @@ type occupants struct {
 	pods   *corev1.PodList
 	claims *corev1.PersistentVolumeClaimList
 	owners map[types.UID]metav1.Object
+	kinds  workload.Registry
 }
 
 func readOccupants(ctx context.Context, place home) (o occupants, err error) {
@@ -54,6 +54,7 @@ func readOccupants(ctx context.Context, place home) (o occupants, err error) {
 	if err != nil {
 		return o, err
 	}
+	o.kinds = place.Kinds
 	var group errgroup.Group
 	group.Go(func() (err error) {
 		o.pods, err = client.CoreV1().Pods(place.Namespace).List(ctx, metav1.ListOptions{})
@@ -80,7 +81,7 @@ func (o occupants) readOwners(ctx context.Context, client *kube.Clients) (map[ty
 		dependents = append(dependents, &claim)
 	}
 	for i := 0; i < len(dependents); i++ {
-		kind := kinds.All.Get(cause.ControllerOf(dependents[i]).Kind)
+		kind := o.kinds.Get(cause.ControllerOf(dependents[i]).Kind)
 		if listed.Has(kind) {
 			continue
 		}
@@ -136,7 +137,7 @@ const releaseAnnotation = "meta.helm.sh/release-name"
 // releaseOf follows controllers up to the one that Helm applied. Hooks and operators' pods have only the usual label.
 func (o occupants) releaseOf(object metav1.Object) string {
 	// The bound makes a loop of owners harmless.
-	for top, steps := object, 0; top != nil && steps <= len(kinds.All); steps++ {
+	for top, steps := object, 0; top != nil && steps <= len(o.kinds); steps++ {
 		if name := top.GetAnnotations()[releaseAnnotation]; name != "" {
 			return name
 		}

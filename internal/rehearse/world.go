@@ -30,7 +30,15 @@ type World struct {
 
 // NewWorld is the cluster as a snapshot shows it.
 func NewWorld(snap *snapshot.Snapshot) World {
-	return World{snapshot: snap, api: apiserver.New(snap), nodes: scheduler.New(snap), kinds: kinds.All}
+	return World{snapshot: snap, api: apiserver.New(snap), nodes: scheduler.New(snap), kinds: kinds.Shipped()}
+}
+
+// WithKinds knows the kinds of a registry, in place of those that Berth ships.
+func (w World) WithKinds(registry workload.Registry) World {
+	return w.edited(func(w World) World {
+		w.kinds = registry
+		return w
+	})
 }
 
 // WithSnapshot lays the world's changes over another snapshot of the same moment, which knows more kinds.

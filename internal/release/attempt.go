@@ -12,6 +12,8 @@ import (
 	"helm.sh/helm/v4/pkg/action"
 	"helm.sh/helm/v4/pkg/release/common"
 	v1 "helm.sh/helm/v4/pkg/release/v1"
+
+	"github.com/berth-sh/berth/internal/workload"
 )
 
 // renderTime bounds the work before anything is applied. The check has rendered the chart already, under a tighter limit.
@@ -27,6 +29,7 @@ type attempt struct {
 	helm    *action.Configuration
 	records *records
 	claims  *claims
+	kinds   workload.Registry
 	// before is the history as the attempt found it, without a revision of its own.
 	before    []*v1.Release
 	rendering *time.Timer

@@ -119,7 +119,7 @@ func (w waiter) WaitWithJobs(objects kube.ResourceList, timeout time.Duration) e
 		return err
 	}
 	if w.attempt.Verb == Stop {
-		objects = objects.Filter(scalesDown)
+		objects = objects.Filter(w.attempt.scalesDown)
 	}
 	w.attempt.report(Report{Phase: Waiting})
 	if len(objects) == 0 {

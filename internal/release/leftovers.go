@@ -13,7 +13,6 @@ import (
 	"k8s.io/cli-runtime/pkg/resource"
 
 	"github.com/berth-sh/berth/internal/workload"
-	"github.com/berth-sh/berth/internal/workload/kinds"
 )
 
 // removeLeftovers deletes what failed revisions made or kept, and current does not hold.
@@ -44,7 +43,7 @@ func (a *attempt) removeHookPods() error {
 	var hooks kube.ResourceList
 	for _, revision := range a.before {
 		for _, hook := range revision.Hooks {
-			if slices.ContainsFunc(kinds.All, func(k *workload.Kind) bool { return k.RunsOnce && k.Kind == hook.Kind }) {
+			if slices.ContainsFunc(a.kinds, func(k *workload.Kind) bool { return k.RunsOnce && k.Kind == hook.Kind }) {
 				hooks = append(hooks, a.build(hook.Manifest).Difference(hooks)...)
 			}
 		}

@@ -11,7 +11,6 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"github.com/berth-sh/berth/internal/workload"
-	"github.com/berth-sh/berth/internal/workload/kinds"
 )
 
 // stoppedManifest switches a manifest's workloads off. It leaves out bare pods, which have
@@ -28,7 +27,7 @@ func (a *attempt) stoppedManifest(manifest string) (string, error) {
 			continue
 		}
 		object := info.Object.(*unstructured.Unstructured)
-		if err := errors.Join(err, switchOff(object)); err != nil {
+		if err := errors.Join(err, a.switchOff(object)); err != nil {
 			return "", err
 		}
 		document, err := yaml.Marshal(object.Object)
@@ -40,8 +39,8 @@ func (a *attempt) stoppedManifest(manifest string) (string, error) {
 	return stopped.String(), nil
 }
 
-func switchOff(object *unstructured.Unstructured) (err error) {
-	if kind := kinds.All.Of(object); kind != nil {
+func (a *attempt) switchOff(object *unstructured.Unstructured) (err error) {
+	if kind := a.kinds.Of(object); kind != nil {
 		for _, setting := range kind.Stop {
 			err = errors.Join(err, set(object, setting.Value, setting.Fields()...))
 		}
@@ -59,8 +58,8 @@ func set(object *unstructured.Unstructured, value any, path ...string) error {
 }
 
 // scalesDown picks what a stop waits for. A suspended Job never counts as ready.
-func scalesDown(info *resource.Info) bool {
-	kind := kinds.All.Get(kindOf(info))
+func (a *attempt) scalesDown(info *resource.Info) bool {
+	kind := a.kinds.Get(kindOf(info))
 	return kind != nil && len(kind.Stop) > 0 && !kind.RunsOnce && !kind.Deferred
 }
 

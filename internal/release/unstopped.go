@@ -14,7 +14,6 @@ import (
 	"github.com/berth-sh/berth/internal/report"
 	"github.com/berth-sh/berth/internal/volume"
 	"github.com/berth-sh/berth/internal/workload"
-	"github.com/berth-sh/berth/internal/workload/kinds"
 )
 
 // unstopped says what a stop has not freed, or gives "" if it has freed all.
@@ -35,7 +34,7 @@ func (a *attempt) unstopped(stopped *v1.Release) (string, error) {
 		chain := append([]*unstructured.Unstructured{pod}, find.Owners(pod)...)
 		top := chain[len(chain)-1]
 		name := top.GetKind() + " " + top.GetName()
-		if hooks.Has(name) || find.ReleaseOf(pod) == a.Name && !endsItsPods(top) {
+		if hooks.Has(name) || find.ReleaseOf(pod) == a.Name && !a.endsItsPods(top) {
 			running[name]++
 		}
 	}
@@ -60,8 +59,8 @@ func (a *attempt) unstopped(stopped *v1.Release) (string, error) {
 }
 
 // endsItsPods is true of what the stop has switched off. A suspended CronJob lets the Jobs that it has started run on.
-func endsItsPods(owner *unstructured.Unstructured) bool {
-	kind := kinds.All.Of(owner)
+func (a *attempt) endsItsPods(owner *unstructured.Unstructured) bool {
+	kind := a.kinds.Of(owner)
 	return kind != nil && len(kind.Stop) > 0 && !kind.Deferred && !slices.ContainsFunc(kind.Stop, func(setting workload.Setting) bool {
 		value, _, _ := unstructured.NestedFieldNoCopy(owner.Object, setting.Fields()...)
 		return value != setting.Value

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/berth-sh/berth/internal/worker"
+	"github.com/berth-sh/berth/internal/workload/kinds"
 )
 
 const (
@@ -44,7 +45,7 @@ func serve(conn *worker.Conn) error {
 func begin(conn *worker.Conn, request Request) (obey func(Order)) {
 	ctx, abort := context.WithCancelCause(context.Background())
 	lease := newFence()
-	a := &attempt{Request: request, ctx: ctx, report: reporter(conn, lease)}
+	a := &attempt{Request: request, ctx: ctx, kinds: kinds.Shipped(), report: reporter(conn, lease)}
 	obey = func(order Order) {
 		lease.extend(order.Until)
 		if order.Abort != "" {

@@ -14,6 +14,7 @@ import (
 	"github.com/berth-sh/berth/internal/kube"
 	"github.com/berth-sh/berth/internal/rehearse"
 	"github.com/berth-sh/berth/internal/snapshot"
+	"github.com/berth-sh/berth/internal/workload"
 )
 
 // parallel is how many requests one check has under way.
@@ -37,6 +38,7 @@ func Connect(config *rest.Config) (*Cluster, error) {
 type Plan struct {
 	rehearse.Release
 	Snapshot *snapshot.Snapshot
+	Kinds    workload.Registry
 	Upgrade  bool
 }
 

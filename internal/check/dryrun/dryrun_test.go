@@ -22,6 +22,7 @@ import (
 	"github.com/berth-sh/berth/internal/check/dryrun"
 	"github.com/berth-sh/berth/internal/rehearse"
 	"github.com/berth-sh/berth/internal/snapshot"
+	"github.com/berth-sh/berth/internal/workload/kinds"
 )
 
 const deployment = "{apiVersion: apps/v1, kind: Deployment, metadata: {name: app}}"
@@ -81,7 +82,7 @@ func plan(t *testing.T, manifests ...string) (p dryrun.Plan) {
 		parse(`{apiVersion: admissionregistration.k8s.io/v1, kind: ValidatingWebhookConfiguration, metadata: {name: guard},
   webhooks: [{name: pods.example.com, rules: [{operations: [CREATE], apiGroups: [""], apiVersions: [v1], resources: [pods]}]}]}`))
 	must(t, err)
-	p.Snapshot, p.Namespace = snap, "team"
+	p.Snapshot, p.Kinds, p.Namespace = snap, kinds.Shipped(), "team"
 	for _, manifest := range manifests {
 		p.Objects = append(p.Objects, rehearse.Object{Unstructured: parse(manifest)})
 	}

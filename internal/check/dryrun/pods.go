@@ -16,7 +16,6 @@ import (
 	"github.com/berth-sh/berth/internal/cause"
 	"github.com/berth-sh/berth/internal/rehearse"
 	"github.com/berth-sh/berth/internal/snapshot"
-	"github.com/berth-sh/berth/internal/workload/kinds"
 )
 
 // Pods sends one pod of each workload. They meet today's quota, with no credit for the pods that they
@@ -37,7 +36,7 @@ func (r *run) pod(ctx context.Context, made rehearse.Pod) (Result, error) {
 		return r.mutated(made.Origin, pod, admitted), nil
 	}
 	about := cause.Cause{Object: made.Workload, Made: cause.Ref{Kind: snapshot.Pod, Namespace: pod.Namespace}}
-	if kind := kinds.All.Get(made.Workload.Kind); kind != nil && kind.Deferred {
+	if kind := r.Kinds.Get(made.Workload.Kind); kind != nil && kind.Deferred {
 		about = about.Doubted(cause.Doubt{Note: cause.Note{Topic: cause.AfterTheRelease}})
 	}
 	byCreator := len(pod.OwnerReferences) > 0 && r.asksWho(refusal)

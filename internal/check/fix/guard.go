@@ -11,7 +11,7 @@ import (
 	"github.com/berth-sh/berth/internal/check/tree"
 	"github.com/berth-sh/berth/internal/rehearse"
 	"github.com/berth-sh/berth/internal/volume"
-	"github.com/berth-sh/berth/internal/workload/kinds"
+	"github.com/berth-sh/berth/internal/workload"
 )
 
 // securityKeys are the fields of a pod or a container that a fix may only tighten.
@@ -26,13 +26,13 @@ var guardedKinds = []string{"NetworkPolicy", "Role", "RoleBinding", "ClusterRole
 
 // keepsWhatMatters is false if a change removes a workload, its GPUs or its storage, or loosens security.
 // It judges the rendered objects, so it holds whatever the values are called.
-func keepsWhatMatters(before, after []rehearse.Object) bool {
+func keepsWhatMatters(kinds workload.Registry, before, after []rehearse.Object) bool {
 	for _, old := range before {
-		if kinds.All.Of(old.Unstructured) == nil && !volume.Is(old.Unstructured, volume.Claim) {
+		if kinds.Of(old.Unstructured) == nil && !volume.Is(old.Unstructured, volume.Claim) {
 			continue
 		}
 		i := trace.IndexOf(after, cause.RefTo(old.Unstructured))
-		if i < 0 || !keeps(&subject{Object: old}, &subject{Object: after[i]}) {
+		if i < 0 || !keeps(&subject{Object: old, kinds: kinds}, &subject{Object: after[i], kinds: kinds}) {
 			return false
 		}
 	}

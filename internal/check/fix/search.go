@@ -13,6 +13,7 @@ import (
 	"github.com/berth-sh/berth/internal/check/tree"
 	"github.com/berth-sh/berth/internal/rehearse"
 	"github.com/berth-sh/berth/internal/snapshot"
+	"github.com/berth-sh/berth/internal/workload"
 )
 
 // trialBudget bounds the renders and rehearsals of one search, tracing aside.
@@ -33,6 +34,7 @@ type Problem struct {
 	*Trial
 	Tracer    *trace.Tracer
 	Snapshot  *snapshot.Snapshot
+	Kinds     workload.Registry
 	Namespace string
 	// Try repeats the check with one more layer of values.
 	Try func(layer map[string]any) (*Trial, error)
@@ -174,7 +176,7 @@ func (s *search) apply(remedies []remedy) (state, bool) {
 		}
 		s.tried[string(key)] = trial
 	}
-	return state{trial, remedies}, keepsWhatMatters(s.Objects, trial.Objects) && !losesMoreData(s.Trial, trial)
+	return state{trial, remedies}, keepsWhatMatters(s.Kinds, s.Objects, trial.Objects) && !losesMoreData(s.Trial, trial)
 }
 
 // prune drops the remedies that later ones made needless.

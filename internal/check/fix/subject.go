@@ -11,7 +11,6 @@ import (
 	"github.com/berth-sh/berth/internal/rehearse"
 	"github.com/berth-sh/berth/internal/volume"
 	"github.com/berth-sh/berth/internal/workload"
-	"github.com/berth-sh/berth/internal/workload/kinds"
 )
 
 // subject is a rendered object as some remedies have left it.
@@ -19,6 +18,7 @@ type subject struct {
 	rehearse.Object
 	// index is its place among the objects that were traced.
 	index int
+	kinds workload.Registry
 }
 
 func (o *subject) is(ref cause.Ref) bool { return ref.Names(o.Unstructured) }
@@ -33,7 +33,7 @@ func (s *search) subjectOf(in state, ref cause.Ref) *subject {
 	if first < 0 || now < 0 {
 		return nil
 	}
-	return &subject{in.Objects[now], first}
+	return &subject{in.Objects[now], first, s.Kinds}
 }
 
 func (s *search) subjects(in state) []*subject {
@@ -60,7 +60,7 @@ func (o *subject) get(field trace.Field) any {
 
 // podSet is the one of a workload of Kubernetes' own. What an operator's counts and resources mean together is not known, so no remedy sets them.
 func (o *subject) podSet() (set workload.PodSet, ok bool) {
-	if kind := kinds.All.Of(o.Unstructured); kind != nil && !kind.Custom() {
+	if kind := o.kinds.Of(o.Unstructured); kind != nil && !kind.Custom() {
 		return kind.PodSets(o.Unstructured)[0], true
 	}
 	return set, false
@@ -134,8 +134,8 @@ func (o *subject) claims() []trace.Field {
 }
 
 // AdjustableFields are the fields of an object that remedies set, to be traced along with those that causes name.
-func AdjustableFields(objects []rehearse.Object, index int) []trace.Field {
-	o := &subject{objects[index], index}
+func AdjustableFields(kinds workload.Registry, objects []rehearse.Object, index int) []trace.Field {
+	o := &subject{objects[index], index, kinds}
 	var fields []trace.Field
 	for _, parent := range slices.Concat(o.containers(), o.claims()) {
 		fields = append(fields, parent.Child("resources"))
