@@ -19,6 +19,8 @@ type Replicas struct {
 	Old     []*Revision
 	// GroupOf, if set, gives the group of a pod, where a queue admits each group by itself. Nil means the pod alone.
 	GroupOf func(*corev1.Pod) *PodGroup
+	// Stated, if set, is what a queue counts in place of Count and the current template, since it does not see what an operator adds.
+	Stated *StatedPods
 
 	// Finishes says that its pods run to completion. Expires, that the workload is then deleted while Helm may still wait for others.
 	Finishes, Expires bool
@@ -34,6 +36,12 @@ type Replicas struct {
 	Capped bool
 	// PickedVictim says that it retired one pod where a real controller might have retired another.
 	PickedVictim bool
+}
+
+// StatedPods is a pod set as its resource states it.
+type StatedPods struct {
+	Template *corev1.PodTemplateSpec
+	Count    int
 }
 
 // PodGroup is pods that a queue admits together, or not at all.
