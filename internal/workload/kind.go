@@ -35,6 +35,8 @@ type Kind struct {
 	Status StatusFunc
 	// Stop are the fields that leave an object without pods. Without them, it cannot be stopped.
 	Stop []Setting
+	// IgnoresStop, if set, is true of a live object that would keep its pods all the same. A stop deletes it instead.
+	IgnoresStop func(*unstructured.Unstructured) bool
 }
 
 // Custom is true of a kind that an operator serves, and that a cluster may lack.
@@ -46,6 +48,7 @@ func (k *Kind) GroupVersionResource() schema.GroupVersionResource {
 }
 
 // Setting is a value for a field, whose path has dots between its keys. Key, if set, is one more, which may hold dots.
+// A nil Value takes the field away.
 type Setting struct {
 	Path, Key string
 	Value     any

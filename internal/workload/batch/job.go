@@ -3,7 +3,6 @@ package batch
 
 import (
 	batchv1 "k8s.io/api/batch/v1"
-	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	jobutil "k8s.io/kubernetes/pkg/controller/job/util"
 	"k8s.io/utils/ptr"
@@ -95,21 +94,4 @@ func (j *job) Sync() {
 
 func (j *job) Done() bool {
 	return len(j.Current.Succeeded) >= j.left || j.atOnce && len(j.Current.Succeeded) > 0
-}
-
-func jobStatus(job *batchv1.Job, live workload.Live) workload.Status {
-	s := workload.Status{
-		Creator: job.UID, Pods: live.Pods(job), Wanted: ptr.Deref(job.Spec.Completions, 1), Ready: job.Status.Succeeded, Updated: job.Status.Succeeded + job.Status.Active,
-	}
-	for _, condition := range job.Status.Conditions {
-		switch {
-		case condition.Status != corev1.ConditionTrue:
-		case condition.Type == batchv1.JobComplete, condition.Type == batchv1.JobSuspended:
-			// Attempts that failed on the way no longer matter.
-			s.Done, s.Pods, s.OldPods = true, nil, live.Pods(job)
-		case condition.Type == batchv1.JobFailed:
-			s.Failure, s.FailedAt = condition.Message, condition.LastTransitionTime.Time
-		}
-	}
-	return s
 }
