@@ -20,7 +20,7 @@ test-quick: ## Test the check in under a minute, with no cluster, database serve
 
 # go vet is part of lint; here it would only compile everything a second time.
 test-go: build
-	@scripts/install-tools helm kubectl postgres
+	@scripts/install-tools helm kubectl postgres operators
 	bin/berth-sandbox exec -- go test -vet=off -timeout=40m ./...
 
 test-web: build web/node_modules

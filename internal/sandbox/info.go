@@ -37,6 +37,10 @@ type Ports struct {
 	Kubelet   int `json:"kubelet"`
 	Etcd      int `json:"etcd"`
 	EtcdPeer  int `json:"etcdPeer"`
+	// The operators' webhooks.
+	LWS    int `json:"lws"`
+	JobSet int `json:"jobSet"`
+	Kueue  int `json:"kueue"`
 }
 
 // Open reads the Info of the sandbox that was last started in dir.
@@ -97,7 +101,7 @@ func prepare(dir, program string) (Info, error) {
 }
 
 func (p *Ports) choose() error {
-	for _, port := range []*int{&p.APIServer, &p.Registry, &p.Kubelet, &p.Etcd, &p.EtcdPeer} {
+	for _, port := range []*int{&p.APIServer, &p.Registry, &p.Kubelet, &p.Etcd, &p.EtcdPeer, &p.LWS, &p.JobSet, &p.Kueue} {
 		listener, err := net.Listen("tcp", loopback(*port))
 		if err != nil {
 			listener, err = net.Listen("tcp", loopback(0))

@@ -10,6 +10,8 @@ const (
 	Scheduler         = "kube-scheduler"
 	Kubelet           = "kubelet"
 	Registry          = "registry"
+	// Supervisor runs an operator, which is a program of its own.
+	Supervisor = "supervisor"
 )
 
 type part struct {

@@ -2,6 +2,7 @@ package sandbox
 
 import (
 	"fmt"
+	"io"
 	"os"
 	"os/exec"
 	"sync/atomic"
@@ -14,6 +15,7 @@ const PartVariable = "BERTH_SANDBOX_PART"
 type process struct {
 	name    string
 	command *exec.Cmd
+	input   io.Closer
 	killed  atomic.Bool
 	ended   chan struct{}
 }
@@ -39,16 +41,21 @@ func (s *Sandbox) startProcess(part part) (*process, error) {
 	defer func() { _ = log.Close() }() // The child has its own descriptor.
 
 	command := exec.Command(s.Program, part.args...)
+	role := part.name
+	if isOperator(role) {
+		role = Supervisor
+	}
 	// Collecting half as often saves much CPU for some hundred megabytes.
-	command.Env = append(os.Environ(), PartVariable+"="+part.name, "GOGC=200")
+	command.Env = append(os.Environ(), PartVariable+"="+role, "GOGC=200")
 	command.Stdout, command.Stderr = log, log
-	if _, err := command.StdinPipe(); err != nil {
+	input, err := command.StdinPipe()
+	if err != nil {
 		return nil, err
 	}
 	if err := command.Start(); err != nil {
 		return nil, err
 	}
-	p := &process{name: part.name, command: command, ended: make(chan struct{})}
+	p := &process{name: part.name, command: command, input: input, ended: make(chan struct{})}
 	go p.watch(log.Name(), s.failed)
 	return p, nil
 }
@@ -68,6 +75,11 @@ func (p *process) watch(log string, failed chan<- error) {
 // kill needs no grace period: etcd and the registry write each change before they answer.
 func (p *process) kill() {
 	p.killed.Store(true)
-	_ = p.command.Process.Kill() // It may have ended already.
+	// Either may fail, if the process has ended already.
+	if isOperator(p.name) {
+		_ = p.input.Close() // The supervisor must live to kill its child.
+	} else {
+		_ = p.command.Process.Kill()
+	}
 	<-p.ended
 }

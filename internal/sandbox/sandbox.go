@@ -13,7 +13,6 @@ import (
 
 	"github.com/gofrs/flock"
 	"k8s.io/apimachinery/pkg/util/wait"
-	"k8s.io/client-go/kubernetes"
 
 	"github.com/berth-sh/berth/internal/kube"
 )
@@ -29,6 +28,8 @@ type Options struct {
 	Program string
 	// NoNodes leaves out the four standard nodes. Any Node that is created becomes ready.
 	NoNodes bool
+	// Operators names the real operators to run, or holds AllOperators.
+	Operators []string
 	// Progress is told of each step of the start. It may be nil.
 	Progress func(step string)
 }
@@ -36,7 +37,7 @@ type Options struct {
 // Sandbox is a running sandbox. Its processes end with the one that started it, however that ends.
 type Sandbox struct {
 	Info
-	client kubernetes.Interface
+	client *kube.Clients
 	lock   *flock.Flock
 	failed chan error
 
@@ -46,6 +47,10 @@ type Sandbox struct {
 
 // Start returns once the cluster can run a release and the registry holds the example charts.
 func Start(ctx context.Context, options Options) (*Sandbox, error) {
+	operators, err := findOperators(options.Program, options.Operators)
+	if err != nil {
+		return nil, err
+	}
 	if err := os.MkdirAll(filepath.Join(options.Dir, "logs"), 0o700); err != nil {
 		return nil, err
 	}
@@ -55,14 +60,14 @@ func Start(ctx context.Context, options Options) (*Sandbox, error) {
 	} else if !locked {
 		return nil, fmt.Errorf("a sandbox is already running in %s", options.Dir)
 	}
-	if err := s.start(ctx, options); err != nil {
+	if err := s.start(ctx, options, operators); err != nil {
 		s.Stop()
 		return nil, err
 	}
 	return s, nil
 }
 
-func (s *Sandbox) start(ctx context.Context, options Options) (err error) {
+func (s *Sandbox) start(ctx context.Context, options Options, operators []operator) (err error) {
 	if s.Info, err = prepare(options.Dir, options.Program); err != nil {
 		return err
 	}
@@ -72,11 +77,13 @@ func (s *Sandbox) start(ctx context.Context, options Options) (err error) {
 	}{
 		{"Writing the kubeconfig", s.connect},
 		{"Starting etcd and the API server", s.startStorage},
+		// The garbage collector and the quotas would take half a minute to notice kinds that came after them.
+		{operatorsStep(operators), func(ctx context.Context) error { return s.startOperators(ctx, operators) }},
 		{"Starting the controllers, the scheduler and the nodes", func(ctx context.Context) error { return s.startCluster(ctx, options.NoNodes) }},
 		{"Publishing the example charts", s.publishExamples},
 	}
 	for _, step := range steps {
-		if options.Progress != nil {
+		if options.Progress != nil && step.name != "" {
 			options.Progress(step.name)
 		}
 		if err := step.run(ctx); err != nil {
@@ -169,13 +176,5 @@ func (s *Sandbox) await(ctx context.Context, what string, ready func(context.Con
 }
 
 func (s *Sandbox) registryAnswers(ctx context.Context) error {
-	request, err := http.NewRequestWithContext(ctx, http.MethodGet, "http://"+s.RegistryHost()+"/v2/", nil)
-	if err != nil {
-		return err
-	}
-	response, err := http.DefaultClient.Do(request)
-	if err != nil {
-		return err
-	}
-	return response.Body.Close()
+	return answers(ctx, http.DefaultClient, "http://"+s.RegistryHost()+"/v2/")
 }

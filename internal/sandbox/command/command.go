@@ -39,8 +39,9 @@ func newRoot() *cobra.Command {
 	}
 	root.Flags().StringVar(&options.Dir, "dir", filepath.Join(".berth", "sandbox"), "folder that keeps the cluster and the registry")
 	root.Flags().BoolVar(&options.NoNodes, "no-nodes", false, "create no nodes; any that you create become ready")
+	root.PersistentFlags().StringSliceVar(&options.Operators, "operators", nil, "real operators to run: kuberay, lws, jobset, kueue, or all")
 	root.CompletionOptions.DisableDefaultCmd = true
-	root.AddCommand(newDemo(), newExec())
+	root.AddCommand(newDemo(&options.Operators), newExec(&options.Operators))
 	return root
 }
 

@@ -12,24 +12,25 @@ import (
 	"github.com/berth-sh/berth/internal/sandbox"
 )
 
-func newExec() *cobra.Command {
+func newExec(operators *[]string) *cobra.Command {
 	return &cobra.Command{
 		Use:   "exec -- COMMAND [ARGUMENT]...",
 		Short: "Run a command beside a new sandbox, then remove the sandbox",
 		Long:  "Run a command beside a new sandbox, then remove the sandbox. The command finds it in " + sandbox.TestVariable + " and KUBECONFIG.",
 		Args:  cobra.MinimumNArgs(1),
-		RunE:  func(cmd *cobra.Command, args []string) error { return runBeside(cmd.Context(), args) },
+		RunE:  func(cmd *cobra.Command, args []string) error { return runBeside(cmd.Context(), *operators, args) },
 	}
 }
 
-func runBeside(ctx context.Context, args []string) error {
+func runBeside(ctx context.Context, operators, args []string) error {
 	dir, err := os.MkdirTemp("", "berth-sandbox-")
 	if err != nil {
 		return err
 	}
-	s, err := start(ctx, sandbox.Options{Dir: dir})
+	s, err := start(ctx, sandbox.Options{Dir: dir, Operators: operators})
 	if err != nil {
-		return err // The folder stays, since the error points to its logs.
+		_ = os.Remove(dir) // It stays unless it is empty, since the error points to its logs.
+		return err
 	}
 	command := exec.CommandContext(ctx, args[0], args[1:]...)
 	command.Env = append(os.Environ(), sandbox.TestVariable+"="+s.Dir, "KUBECONFIG="+s.Kubeconfig())

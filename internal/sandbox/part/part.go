@@ -21,6 +21,9 @@ import (
 
 // Run becomes the named part, with the arguments in os.Args, and returns its exit status.
 func Run(name string) int {
+	if name == sandbox.Supervisor {
+		return status(supervise(os.Args[1], os.Args[2], os.Args[3], os.Args[4:]))
+	}
 	go exitWithParent()
 	if err := setVersion(); err != nil {
 		return status(err)
@@ -44,8 +47,10 @@ func Run(name string) int {
 	}
 }
 
+func awaitParentsEnd() { _, _ = io.Copy(io.Discard, os.Stdin) }
+
 func exitWithParent() {
-	_, _ = io.Copy(io.Discard, os.Stdin)
+	awaitParentsEnd()
 	os.Exit(0)
 }
 

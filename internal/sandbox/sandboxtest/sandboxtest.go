@@ -90,6 +90,16 @@ func Private(t testing.TB, options sandbox.Options) *PrivateCluster {
 	return &PrivateCluster{Cluster: connect(t, s.Info), Sandbox: s}
 }
 
+// WithOperators is Private with the standard nodes and the named real operators, or with all four if none is named.
+// They are those that scripts/install-tools has installed.
+func WithOperators(t testing.TB, names ...string) *PrivateCluster {
+	t.Helper()
+	if len(names) == 0 {
+		names = []string{sandbox.AllOperators}
+	}
+	return Private(t, sandbox.Options{Operators: names})
+}
+
 // RestartAPIServer kills the API server, and returns when the next one is ready.
 func (c *PrivateCluster) RestartAPIServer(t testing.TB) {
 	t.Helper()
