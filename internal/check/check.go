@@ -12,6 +12,7 @@ import (
 	"github.com/berth-sh/berth/internal/cause"
 	"github.com/berth-sh/berth/internal/check/conceal"
 	"github.com/berth-sh/berth/internal/check/dryrun"
+	"github.com/berth-sh/berth/internal/check/parallel"
 	"github.com/berth-sh/berth/internal/rehearse"
 	"github.com/berth-sh/berth/internal/render"
 	"github.com/berth-sh/berth/internal/report"
@@ -109,6 +110,7 @@ func Run(ctx context.Context, request Request) (*Result, error) {
 	if err := c.play(ctx, first, c.live != nil); err != nil {
 		return nil, err
 	}
+	first.Add(parallel.Mismatches(parallel.Read(c.Kinds, first.release.Rendered()), c.Namespace)...)
 	if err := c.explain(ctx, first, deadline); err != nil {
 		return nil, err
 	}

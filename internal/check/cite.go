@@ -3,13 +3,16 @@ package check
 import (
 	"context"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/berth-sh/berth/internal/cause"
+	"github.com/berth-sh/berth/internal/check/fix"
 	"github.com/berth-sh/berth/internal/check/trace"
 	"github.com/berth-sh/berth/internal/check/tree"
 	"github.com/berth-sh/berth/internal/report"
 	"github.com/berth-sh/berth/internal/values"
+	"github.com/berth-sh/berth/internal/workload"
 )
 
 // maxCited bounds the values that one finding points at.
@@ -27,24 +30,51 @@ func (c *checker) citeAll(ctx context.Context, a *attempt, tracer *trace.Tracer)
 
 // cite finds the values that lead to a cause's fields.
 func (c *checker) cite(a *attempt, tracer *trace.Tracer, found cause.Cause) (cited []report.Value) {
+	index := trace.IndexOf(tracer.Objects, found.Object)
+	if index < 0 {
+		return nil
+	}
+	if fix.Forbids(found) {
+		return c.citeSwitch(a, tracer, index)
+	}
+	sets := podSets(c.Kinds.PodSets(tracer.Objects[index].Unstructured))
 	var links []trace.Link
 	for _, field := range fieldsOf(found, tracer.Objects) {
 		for _, link := range tracer.Sources(field) {
-			if !slices.ContainsFunc(links, func(l trace.Link) bool { return slices.Equal(l.Value, link.Value) }) {
+			if bearsOn(found, tracer, link) && !slices.ContainsFunc(links, func(l trace.Link) bool { return slices.Equal(l.Value, link.Value) }) {
 				links = append(links, link)
 			}
 		}
 	}
 	// A count of replicas alone does not say where the size of each comes from.
-	if found.Fails() && !slices.ContainsFunc(links, func(link trace.Link) bool { return !isCount(link.Field) }) {
+	if found.Fails() && !slices.ContainsFunc(links, func(link trace.Link) bool { return !sets.counts(link.Field) }) {
 		links = append(emptyResourcesValue(tracer, found), links...)
 	}
-	for _, link := range c.mostRelevant(a.rendered.Values, found, links) {
+	for _, link := range c.mostRelevant(a.rendered.Values, found, sets, links) {
 		value := a.rendered.Values.Cite(link.Value)
-		value.Label = label(tracer, found, link)
+		value.Label = label(tracer, found, sets, link)
 		cited = append(cited, value)
 	}
 	return cited
+}
+
+func (c *checker) citeSwitch(a *attempt, tracer *trace.Tracer, object int) []report.Value {
+	path, found := fix.SwitchOf(c.Kinds, tracer, object)
+	if !found {
+		return nil
+	}
+	value := a.rendered.Values.Cite(path)
+	value.Label = "makes this " + tracer.Objects[object].GetKind()
+	return []report.Value{value}
+}
+
+// bearsOn is false of the other values of a script that states a degree of parallelism.
+func bearsOn(found cause.Cause, tracer *trace.Tracer, link trace.Link) bool {
+	rule, ok := found.Rule.(cause.ParallelismMismatch)
+	node, _ := link.Value.Get(tracer.Values)
+	return !ok || !strings.Contains(tree.Text(tracer.Get(link.Field)), " ") || slices.ContainsFunc(rule.Stated, func(degree cause.Degree) bool {
+		return tree.Text(node) == strconv.Itoa(degree.Value) || strings.Contains(tree.Text(node), degree.Name)
+	})
 }
 
 // emptyResourcesValue is the value that would set the resources at fault, if it were not left empty.
@@ -61,7 +91,7 @@ func emptyResourcesValue(tracer *trace.Tracer, found cause.Cause) []trace.Link {
 }
 
 // mostRelevant puts the user's values before the chart's. Of a field that cannot change, it keeps the values that did.
-func (c *checker) mostRelevant(effective values.Effective, found cause.Cause, links []trace.Link) []trace.Link {
+func (c *checker) mostRelevant(effective values.Effective, found cause.Cause, sets podSets, links []trace.Link) []trace.Link {
 	if found.InStage("upgrade") && c.runningValues() != nil {
 		changed := slices.DeleteFunc(slices.Clone(links), func(link trace.Link) bool {
 			was, _ := link.Value.Get(c.runningValues())
@@ -75,13 +105,13 @@ func (c *checker) mostRelevant(effective values.Effective, found cause.Cause, li
 	// One replica explains nothing.
 	links = slices.DeleteFunc(links, func(link trace.Link) bool {
 		count, _ := link.Value.Get(effective.Values)
-		return len(links) > 1 && isCount(link.Field) && tree.Text(count) == "1"
+		return len(links) > 1 && sets.counts(link.Field) && tree.Text(count) == "1"
 	})
 	rank := func(link trace.Link) (n int) {
 		if !effective.Given(link.Value) {
 			n += 2
 		}
-		if isCount(link.Field) {
+		if sets.counts(link.Field) {
 			n++
 		}
 		return n
@@ -90,8 +120,21 @@ func (c *checker) mostRelevant(effective values.Effective, found cause.Cause, li
 	return links[:min(len(links), maxCited)]
 }
 
-func isCount(field trace.Field) bool {
-	return len(field.Path) == 2 && (field.Path.Key() == "replicas" || field.Path.Key() == "parallelism")
+// podSets are those of the object that a cause is about.
+type podSets []workload.PodSet
+
+func (s podSets) counts(field trace.Field) bool {
+	return slices.ContainsFunc(s, func(set workload.PodSet) bool { return slices.Equal(field.Path, tree.ParseField(set.CountPath)) })
+}
+
+// madeFrom is the number of pods whose template holds a field.
+func (s podSets) madeFrom(field trace.Field) (pods int64) {
+	for _, set := range s {
+		if field.Path.HasPrefix(tree.ParseField(set.TemplatePath)) {
+			pods += int64(set.Count)
+		}
+	}
+	return pods
 }
 
 // sources hides secrets line by line, since one may stand on the line of a value that is shown.

@@ -2,8 +2,10 @@ package check
 
 import (
 	"context"
+	"fmt"
 	"maps"
 	"slices"
+	"strings"
 
 	"github.com/berth-sh/berth/internal/cause"
 	"github.com/berth-sh/berth/internal/check/fix"
@@ -17,7 +19,11 @@ func (c *checker) searchFix(ctx context.Context, a *attempt, tracer *trace.Trace
 	problem := fix.Problem{
 		Trial: a.trial(), Tracer: tracer, Snapshot: a.snapshot, Kinds: c.Kinds, Namespace: c.Namespace,
 		Given: c.Values.ForHelm(), Running: c.runningValues(), Misplaced: misplaced(a), Dropped: c.dropped(a),
-		Try: func(layer map[string]any) (*fix.Trial, error) { return c.try(ctx, layer, false) },
+		Try: func(layer map[string]any) (*fix.Trial, error) {
+			trial, err := c.try(ctx, layer, false)
+			trial.Add(stillForbidden(a, trial)...)
+			return trial, err
+		},
 	}
 	solution, err := fix.Search(ctx, problem)
 	if err != nil {
@@ -28,6 +34,13 @@ func (c *checker) searchFix(ctx context.Context, a *attempt, tracer *trace.Trace
 		return nil
 	}
 	return c.offerIfConfirmed(ctx, a, solution)
+}
+
+// stillForbidden carries over what only a dry run can tell, and a change of values does not alter while the object stays.
+func stillForbidden(first *attempt, trial *fix.Trial) []cause.Cause {
+	return slices.DeleteFunc(slices.Clone(first.Causes), func(found cause.Cause) bool {
+		return !fix.Forbids(found) || trace.IndexOf(trial.Objects, found.Object) < 0
+	})
 }
 
 func misplaced(a *attempt) (keys []fix.Misplaced) {
@@ -96,21 +109,31 @@ func newlyUnchecked(first, changed cause.Outcome) bool {
 	return slices.ContainsFunc(changed.Unchecked(), func(gap cause.Gap) bool { return !slices.ContainsFunc(known, gap.Same) })
 }
 
-// setFix puts a checked layer in the report, unless that would show a secret. Numbers are the fix's own work.
+// setFix puts a checked layer in the report, unless that would show a secret. One that only shares a list with a change is left out.
 func (c *checker) setFix(a *attempt, layer map[string]any, description string, verdict report.Verdict) {
+	effective, shown := a.rendered.Values.Values, layer
+	var hidden []string
 	for path, node := range tree.Scalars(layer, nil) {
-		if text, _ := node.(string); text != "" && (values.IsCredential(path) || c.secrets.Holds(text) || c.secrets.Shows(text)) {
+		// Numbers are the fix's own work.
+		if text, _ := node.(string); text == "" || !values.IsCredential(path) && !c.secrets.Holds(text) && !c.secrets.Shows(text) {
+			continue
+		}
+		if old, _ := path.Get(effective); old != node || len(path.UpToList()) == len(path) {
 			return
 		}
+		shown, hidden = path.With(shown, values.Placeholder), append(hidden, path.String())
 	}
-	a.fix = &report.Fix{Verdict: verdict, Description: description, Values: layer, Flags: c.flagsFor(layer, a.rendered.Values.Values)}
+	a.fix = &report.Fix{Verdict: verdict, Description: description, Values: shown, Placeholders: hidden, Flags: c.flagsFor(layer, shown, effective)}
+	if slices.ContainsFunc(a.fix.Flags, func(flag string) bool { return strings.Contains(flag, values.Placeholder) }) {
+		a.fix.Description += fmt.Sprintf("; put the present value in place of %q", values.Placeholder)
+	}
 }
 
 // advise keeps the changes that were seen to clear an error, which take the place of its usual remedy.
 // The help for an upgrade stays, since going back on the change is seldom what the user wants.
 func (a *attempt) advise(advice map[int]string) {
 	maps.DeleteFunc(advice, func(i int, _ string) bool {
-		return a.Causes[i].InStage("upgrade") || onlyFromDryRuns(a.Causes[i].Code())
+		return a.Causes[i].InStage("upgrade") || onlyFromDryRuns(a.Causes[i].Code()) && !fix.Forbids(a.Causes[i])
 	})
 	a.advice = advice
 }

@@ -32,15 +32,15 @@ func (c *checker) asFlagsSetIt(layer map[string]any) map[string]any {
 	return layer
 }
 
-// flagsFor writes a layer as flags that win when they are added to the user's own.
-func (c *checker) flagsFor(layer, effective map[string]any) []string {
+// flagsFor writes a layer as flags that win when they are added to the user's own. A whole list is written as it may be shown.
+func (c *checker) flagsFor(layer, shown, effective map[string]any) []string {
 	var flags []string
 	for path, value := range values.Settings(layer) {
-		if _, rank := c.overridingFlag(path); rank <= 0 || tree.IsScalar(value) || value == nil {
+		if !c.editsEntries(path, value) {
+			value, _ = path.Get(shown)
 			flags = append(flags, c.flagFor(path, value))
 			continue
 		}
-		// A whole list would go before the user's flag, which edits it. So the entries are edited too.
 		for entry, value := range tree.Scalars(value, path) {
 			if old, _ := entry.Get(effective); !values.Equal(old, value) {
 				flags = append(flags, c.flagFor(entry, value))
@@ -48,6 +48,22 @@ func (c *checker) flagsFor(layer, effective map[string]any) []string {
 		}
 	}
 	return flags
+}
+
+// editsEntries reports whether flags can change a list in place, which Helm does only to one from the user's own files and flags.
+// Where a flag of the user's edits it, a whole list would not even win.
+func (c *checker) editsEntries(path values.Path, value any) bool {
+	list, isList := value.([]any)
+	if _, rank := c.overridingFlag(path); rank > 0 && value != nil && !tree.IsScalar(value) {
+		return true
+	}
+	given, _ := path.Get(c.Values.Stored())
+	for entry := range tree.Walk(given, path) {
+		if _, kept := entry.Get(path.With(nil, value)); !kept {
+			return false
+		}
+	}
+	return isList && len(list) > 0 && given != nil
 }
 
 func (c *checker) flagFor(path values.Path, value any) string {

@@ -15,7 +15,7 @@ import (
 )
 
 // label says what becomes of a value: "2 replicas × 6 = 12 CPUs".
-func label(tracer *trace.Tracer, found cause.Cause, link trace.Link) string {
+func label(tracer *trace.Tracer, found cause.Cause, sets podSets, link trace.Link) string {
 	path := link.Field.Path
 	if link.Flow == trace.PassedThrough {
 		return "does not set " + shortPath(path[slices.Index(path, any("resources")):])
@@ -28,9 +28,12 @@ func label(tracer *trace.Tracer, found cause.Cause, link trace.Link) string {
 	if side != "requests" && side != "limits" || err != nil {
 		return "sets " + shortPath(path)
 	}
-	replicas, _ := tracer.Get(trace.Field{Object: link.Field.Object, Path: tree.Path{"spec", "replicas"}}).(int64)
+	replicas, noun := sets.madeFrom(link.Field), "pods"
+	if len(sets) == 1 && sets[0].CountPath == "spec.replicas" {
+		noun = "replicas"
+	}
 	if total := each.DeepCopy(); replicas > 1 && countsAllReplicas(found) && total.Mul(replicas) {
-		return fmt.Sprintf("%d replicas × %s = %s", replicas, tree.Text(tracer.Get(link.Field)), wording.Amount(corev1.ResourceName(path.Key()), total))
+		return fmt.Sprintf("%d %s × %s = %s", replicas, noun, tree.Text(tracer.Get(link.Field)), wording.Amount(corev1.ResourceName(path.Key()), total))
 	}
 	text := fmt.Sprintf("the %s %s", path.Key(), strings.TrimSuffix(side, "s"))
 	if container := tracer.Get(trace.Field{Object: link.Field.Object, Path: path.Parent().Parent().Parent().Child("name")}); container != nil {
@@ -40,7 +43,7 @@ func label(tracer *trace.Tracer, found cause.Cause, link trace.Link) string {
 }
 
 func countsAllReplicas(found cause.Cause) bool {
-	return len(found.Shortfalls) > 0 && found.InStage("quota", "schedule") && found.Code() != "quota/rollout-blocked" && found.Code() != "schedule/rollout-blocked"
+	return len(found.Shortfalls) > 0 && found.InStage("quota", "queue", "schedule") && !strings.HasSuffix(string(found.Code()), "/rollout-blocked")
 }
 
 // shortPath drops the steps that lead to the pod, which the finding's object implies.

@@ -307,6 +307,49 @@ error access/forbidden you may not create PriorityClass urgent
 error access/escalation Role quota-editor | resourcequotas
 `)
 	})
+	t.Run("turns off a feature beyond its rights", func(t *testing.T) {
+		const feature = `-- templates/scheduler.yaml --
+{{- if .Values.scheduler.enabled }}
+apiVersion: apps/v1
+kind: Deployment
+metadata: {name: scheduler}
+spec:
+  selector: {matchLabels: {app: scheduler}}
+  template:
+    metadata: {labels: {app: scheduler}}
+    spec: {serviceAccountName: scheduler, containers: [{name: main, image: example.com/app:1, resources: {requests: {cpu: 100m}}}]}
+---
+{apiVersion: v1, kind: ServiceAccount, metadata: {name: scheduler}}
+{{- end }}
+{{- if and .Values.rbac.create .Values.scheduler.enabled }}
+---
+{apiVersion: rbac.authorization.k8s.io/v1, kind: ClusterRole, metadata: {name: scheduler}, rules: []}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata: {name: scheduler}
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: scheduler}
+subjects: [{kind: ServiceAccount, name: {{ .Values.account }}, namespace: {{ .Release.Namespace }} }]
+{{- end }}
+`
+		checkLive(t, tenant, namespace, feature+`-- values.yaml --
+{rbac: {create: true}, scheduler: {enabled: true}, account: scheduler, cpu: 6}
+-- want --
+error access/forbidden ClusterRole scheduler | scheduler.enabled
+error access/forbidden ClusterRoleBinding scheduler | scheduler.enabled
+error quota/exceeded
+fix: {"scheduler": {"enabled": false}, "cpu": 4}
+says: the release goes without ClusterRole scheduler, Deployment scheduler and 2 more of its objects
+`)
+		// Here either switch would leave the main workload without its rights.
+		checkLive(t, tenant, namespace, feature+`-- values.yaml --
+{rbac: {create: true}, scheduler: {enabled: true}, account: default}
+-- want --
+error access/forbidden ClusterRole scheduler | rbac.create
+error access/forbidden ClusterRoleBinding scheduler
+fix: none
+`)
+	})
 	t.Run("binds a role that nothing makes", func(t *testing.T) {
 		checkLive(t, tenant, namespace, `-- templates/rights.yaml --
 apiVersion: rbac.authorization.k8s.io/v1

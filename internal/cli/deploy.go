@@ -75,7 +75,7 @@ func (o *deployOptions) run(r *remote) error {
 		if err := o.offerFix(r, refusal); err != nil {
 			return err
 		}
-		request.Values, request.OnConflict = values.Merge(request.Values, refusal.Fix.Values), ""
+		request.Values, request.OnConflict = values.Merge(request.Values, values.FillPlaceholders(refusal.Fix.Values, request.Values)), ""
 		o.shown = false
 		accepted, err = o.submit(r, &request.Options, send)
 	}

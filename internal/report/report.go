@@ -40,6 +40,8 @@ type Fix struct {
 	// Description says what changes and what that costs.
 	Description string         `json:"description"`
 	Values      map[string]any `json:"values"`
+	// Placeholders are the paths in Values that stand for a secret, which a list had to repeat and the fix does not change.
+	Placeholders []string `json:"placeholders,omitempty"`
 	// Flags is Values as Helm flags, quoted for a POSIX shell.
 	Flags []string `json:"flags,omitempty"`
 }

@@ -2,6 +2,7 @@ package values
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	"helm.sh/helm/v4/pkg/strvals"
@@ -50,7 +51,7 @@ func (f Flags) Load(read func(name string) ([]byte, error)) (Stack, []report.Fin
 			}
 		}
 	}
-	return stack, append(findings, stack.replacedLists()...), nil
+	return stack, slices.Concat(findings, stack.replacedLists(), stack.placeholders(report.Warning)), nil
 }
 
 type flagParser func(text string, into map[string]any) error

@@ -22,10 +22,12 @@ func (in Inputs) Load() (Stack, []report.Finding) {
 	lower, findings := Parse("valuesYaml", []byte(in.YAML))
 	upper, found := parseJSON("values", in.JSON)
 	findings = append(findings, found...)
+	upper.Values = FillPlaceholders(upper.Values, lower.Values)
 	for _, path := range conflicts(lower.Values, upper.Values) {
 		findings = append(findings, in.conflict(path, lower, upper))
 	}
-	return Stack{}.With(lower).With(upper), limitFindings(findings)
+	stack := Stack{}.With(lower).With(upper)
+	return stack, limitFindings(append(findings, stack.placeholders(report.Error)...))
 }
 
 func parseJSON(name string, data []byte) (*Layer, []report.Finding) {

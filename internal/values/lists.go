@@ -28,6 +28,7 @@ func (s Stack) replacedLists() []report.Finding {
 
 // ReplacedLists does the same for the lists of the chart, the preset and the earlier revision. To replace
 // one of those is usual, so it warns only where the user seems to have meant an addition or an edit.
+// A chart's own list is as often an example, so only an edit of it counts.
 func (e Effective) ReplacedLists() []report.Finding {
 	var findings []report.Finding
 	inherited := e.layers[:len(e.layers)-len(e.stack.layers)]
@@ -43,7 +44,7 @@ func (e Effective) ReplacedLists() []report.Finding {
 			finding.Notes = []string{"an index in a flag edits only a list from your own files; any other list starts empty"}
 			finding.Help = "give the whole list, in a file or with --set-json"
 			findings = append(findings, finding)
-		} else if len(old) > 0 && allNamed(old) && allNamed(list) && countLost(old, list) == len(old) {
+		} else if len(old) > 0 && lower.role != defaults && allNamed(old) && allNamed(list) && countLost(old, list) == len(old) {
 			findings = append(findings, replacedList(path, first, lower, old, list))
 		}
 	}

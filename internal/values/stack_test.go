@@ -72,7 +72,7 @@ func TestReplacedDefaultLists(t *testing.T) {
 		file, set string
 		warns     bool
 	}{
-		{"env: [{name: b}]", "", true},
+		{"env: [{name: b}]", "", false},
 		{"env: [{name: a}]\nhosts: [c]\nnone: [{name: a}]", "", false},
 		{"", "env[0].value=2", true},
 		{"", "hosts[0]=c", true},
@@ -83,6 +83,28 @@ func TestReplacedDefaultLists(t *testing.T) {
 		if got := stack.Resolve(nil, []*Layer{Defaults("demo", nil, chart.Values, "")}).ReplacedLists(); (len(got) == 1) != test.warns {
 			t.Errorf("%+v: %+v", test, got)
 		}
+	}
+}
+
+func TestReplacedPresetList(t *testing.T) {
+	stack, _ := load(t, Flags{ValueFiles: []string{"env: [{name: b}]"}})
+	stack = stack.WithPreset("proxy", map[string]any{"env": []any{map[string]any{"name": "a"}}})
+	if got := stack.Resolve(nil, nil).ReplacedLists(); len(got) != 1 {
+		t.Errorf("the loss of a preset's entry gave %+v", got)
+	}
+}
+
+func TestPlaceholders(t *testing.T) {
+	fix := []byte(`{"models": [{"gpus": 2, "token": "` + Placeholder + `"}]}`)
+	stack, findings := Inputs{YAML: "models: [{gpus: 4, token: hf_abc}]", JSON: fix}.Load()
+	if got := asJSON(t, stack.Stored()); got != `{"models":[{"gpus":2,"token":"hf_abc"}]}` || len(findings) != 1 || findings[0].Code != "values/conflict" {
+		t.Errorf("the server stores %s, with %+v", got, findings)
+	}
+	if _, findings = (Inputs{JSON: fix}).Load(); len(findings) != 1 || findings[0].Code != "values/placeholder" || findings[0].Severity != "error" {
+		t.Errorf("with nothing to fill it from: %+v", findings)
+	}
+	if _, got := load(t, Flags{ValueFiles: []string{string(fix)}}); got != "warning values/placeholder 1" {
+		t.Errorf("as Helm would take it: %s", got)
 	}
 }
 

@@ -166,10 +166,10 @@ func (s sentence) scarceResources(u cause.Unschedulable) text {
 }
 
 func scarcityNote(node string, s cause.Scarcity) string {
-	note := fmt.Sprintf("a pod requests %s of %s; the closest node, %s, ", Quantity(s.Resource, s.Each), s.Resource, node)
+	note := fmt.Sprintf("a pod requests %s of %s; ", Quantity(s.Resource, s.Each), s.Resource)
 	if s.Allocatable.IsZero() {
-		return note + "offers none"
+		return note + "no node that suits it otherwise offers any"
 	}
-	return note + fmt.Sprintf("has %s of %s free, and pods outside this workspace hold %s there",
-		Quantity(s.Resource, s.Free), Quantity(s.Resource, s.Allocatable), Quantity(s.Resource, s.Outside))
+	return note + fmt.Sprintf("the closest node, %s, has %s of %s free, and pods outside this workspace hold %s there",
+		node, Quantity(s.Resource, s.Free), Quantity(s.Resource, s.Allocatable), Quantity(s.Resource, s.Outside))
 }

@@ -44,6 +44,7 @@ func wordings() []func(sentence) text {
 	return []func(sentence) text{
 		sentence.manifest, sentence.unserved, sentence.update, sentence.admission, sentence.quota, sentence.unschedulable,
 		sentence.workload, sentence.queue, sentence.volume, sentence.start, sentence.applier, sentence.passwordReplaced, sentence.dryRun,
+		sentence.parallelism,
 	}
 }
 

@@ -7,19 +7,21 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/berth-sh/berth/internal/cause"
 	"github.com/berth-sh/berth/internal/check/tree"
 	"github.com/berth-sh/berth/internal/wording"
 )
 
 // describe says what the remedies change, then what that costs.
-func (s *search) describe(remedies []remedy) string {
+func (s *search) describe(end state) string {
+	remedies := end.withDegrees(end.remedies, cause.Ref{})
 	parts := []string{s.action(remedies)}
 	for _, r := range remedies {
 		if r.cost != "" && !slices.Contains(parts, r.cost) {
 			parts = append(parts, r.cost)
 		}
 	}
-	return strings.Join(append(parts, resizingCosts(remedies)...), "; ")
+	return strings.Join(slices.Concat(parts, s.groupCosts(end), resizingCosts(remedies)), "; ")
 }
 
 // action leaves out the changes that a later remedy overrides.

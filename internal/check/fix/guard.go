@@ -20,9 +20,12 @@ var securityKeys = []string{
 	"runtimeClassName", "serviceAccountName", "automountServiceAccountToken",
 }
 
-// guardedKinds decide who may do or reach what. A fix adds, changes and removes none of them,
-// in whatever API group: Calico's NetworkPolicy guards as much as Kubernetes' own.
-var guardedKinds = []string{"NetworkPolicy", "Role", "RoleBinding", "ClusterRole", "ClusterRoleBinding", "Namespace", "ResourceQuota", "LimitRange"}
+// guardedKinds decide who may do or reach what. A fix adds, changes and removes none of them, in whatever API group:
+// Calico's NetworkPolicy guards as much as Kubernetes' own. Only roles may go, with a feature that is turned off.
+var (
+	confiningKinds = []string{"NetworkPolicy", "ResourceQuota", "LimitRange"}
+	guardedKinds   = append([]string{"Role", "RoleBinding", "ClusterRole", "ClusterRoleBinding", "Namespace"}, confiningKinds...)
+)
 
 // keepsWhatMatters is false if a change removes a workload, its GPUs or its storage, or loosens security.
 // It judges the rendered objects, so it holds whatever the values are called.
@@ -32,7 +35,7 @@ func keepsWhatMatters(kinds workload.Registry, before, after []rehearse.Object) 
 			continue
 		}
 		i := trace.IndexOf(after, cause.RefTo(old.Unstructured))
-		if i < 0 || !keeps(&subject{Object: old, kinds: kinds}, &subject{Object: after[i], kinds: kinds}) {
+		if i < 0 || !keepsAll(newSubject(kinds, old, 0).perSet(), newSubject(kinds, after[i], 0).perSet()) {
 			return false
 		}
 	}
@@ -56,6 +59,10 @@ func guarded(objects []rehearse.Object) []map[string]any {
 		}
 	}
 	return contents
+}
+
+func keepsAll(old, now []*subject) bool {
+	return len(now) >= len(old) && slices.EqualFunc(old, now[:len(old)], keeps)
 }
 
 func keeps(old, now *subject) bool {

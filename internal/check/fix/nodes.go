@@ -5,14 +5,9 @@ func (p proposer) shrinkForNodes() []remedy {
 	if !p.failure.InStage("schedule") {
 		return nil
 	}
-	return p.shrinkToAvailable(func(name string) bool { return !isDevice(name) })
-}
-
-// shrinkToAvailable lowers the chosen resources among those that are short.
-func (p proposer) shrinkToAvailable(chosen func(name string) bool) []remedy {
 	s := p.sizing(p.edit(), p.subject)
 	for _, short := range p.failure.Shortfalls {
-		if side, name, ok := splitQuotaKey(short.Resource); ok && chosen(name) {
+		if side, name, ok := splitQuotaKey(short.Resource); ok && !isDevice(name) {
 			s.shrink(side, name, s.total(side, name)*availableShare(short))
 		}
 	}

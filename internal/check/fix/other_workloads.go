@@ -18,12 +18,12 @@ func (p proposer) shrinkOtherWorkloads() []remedy {
 	}
 	short := p.failure.Shortfalls[0]
 	holds := func(o *subject) float64 { return p.perPod(o, short) * o.placed(p.state.Trial) }
-	others := slices.DeleteFunc(p.subjects(p.state), func(o *subject) bool { return o.index == p.index || holds(o) == 0 })
+	others := slices.DeleteFunc(p.subjects(p.state), func(o *subject) bool { return o.same(p.subject) || holds(o) == 0 })
 	slices.SortStableFunc(others, func(a, b *subject) int { return cmp.Compare(holds(b), holds(a)) })
 	var remedies []remedy
 	for _, o := range others[:min(len(others), 2)] {
 		fewer := o.pods(p.state.Trial) - math.Ceil(excess(short)/p.perPod(o, short)-epsilon)
-		remedies = slices.Concat(remedies, p.shrinkNeighbour(o, short), p.scaleTo(o, fewer))
+		remedies = slices.Concat(remedies, p.shrinkNeighbour(o, short), p.scaleTo(o, o.countFor(fewer)))
 	}
 	return remedies
 }

@@ -81,7 +81,12 @@ func availableShare(s cause.Shortfall) float64 {
 
 // isShortage is true of a failure over room, which a change to any workload can bear on.
 func isShortage(failure cause.Cause) bool {
-	return failure.InStage("quota", "schedule")
+	return isAllowance(failure) || failure.InStage("schedule")
+}
+
+// isAllowance is true of a failure over a bound on the sum of all pods: a ResourceQuota's, or a queue's.
+func isAllowance(failure cause.Cause) bool {
+	return failure.InStage("quota") || failure.InStage("queue") && len(failure.Shortfalls) > 0
 }
 
 // searchOrder puts mistakes before shortages, so that nothing is cut to make room for a wrong unit.

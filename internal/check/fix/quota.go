@@ -25,7 +25,7 @@ func splitQuotaKey(key corev1.ResourceName) (side, name string, ok bool) {
 
 // shrinkForQuota lowers what the failing workload asks for, or else what all of the release's do.
 func (p proposer) shrinkForQuota() []remedy {
-	if !p.failure.InStage("quota") {
+	if !isAllowance(p.failure) {
 		return nil
 	}
 	groups := [][]*subject{p.workloadsSharingValues(), p.subjects(p.state)}
@@ -64,7 +64,7 @@ func (p proposer) workloadsSharingValues() []*subject {
 	}
 	own := sources(p.subject)
 	return slices.DeleteFunc(p.subjects(p.state), func(o *subject) bool {
-		return o.index != p.index && !slices.ContainsFunc(sources(o), func(path string) bool { return slices.Contains(own, path) })
+		return !o.same(p.subject) && !slices.ContainsFunc(sources(o), func(path string) bool { return slices.Contains(own, path) })
 	})
 }
 
@@ -108,7 +108,7 @@ func (p proposer) spreadQuotaExcess(workloads []*subject) []remedy {
 
 // chargedPods is the number of a workload's pods that a shortfall is about: during a rollout, only the surge.
 func (p proposer) chargedPods(o *subject, short cause.Shortfall, perPod float64) float64 {
-	if o.index != p.index || perPod == 0 {
+	if !o.same(p.subject) || perPod == 0 {
 		return o.pods(p.state.Trial)
 	}
 	pods := max(math.Floor(short.Needed.AsApproximateFloat64()/perPod+epsilon), 1)

@@ -7,6 +7,7 @@ import (
 	"github.com/berth-sh/berth/internal/cause"
 	"github.com/berth-sh/berth/internal/check/trace"
 	"github.com/berth-sh/berth/internal/check/tree"
+	"github.com/berth-sh/berth/internal/rehearse"
 )
 
 // remedy is one proposal against one error.
@@ -18,6 +19,8 @@ type remedy struct {
 	action, cost string
 	// resized are the workloads whose resources change, which is a cost too.
 	resized []resizing
+	// toggles are the objects that come and go with a switch.
+	toggles []rehearse.Object
 	// kind is an index into remedyKinds, and object what the remedy was proposed for.
 	kind   int
 	object cause.Ref
@@ -49,9 +52,28 @@ type proposer struct {
 // remedyKinds are ordered by what they cost the user: first what restores their intent, then
 // what costs downtime, then what costs capacity, and last what undoes their change.
 var remedyKinds = []func(proposer) []remedy{
-	proposer.moveKeys, proposer.restoreDropped, proposer.correctUnits, proposer.correctType, proposer.useSupportedValue, proposer.useExistingClass, proposer.dropClashingDefaults,
-	proposer.stopOldPodsFirst, proposer.fitLimitRanges, proposer.stateResources, proposer.shrinkForQuota, proposer.shrinkForNodes,
-	proposer.shrinkClaims, proposer.fitVolume, proposer.useOtherClass, proposer.fewerPods, proposer.shrinkOtherWorkloads, proposer.fewerGPUs, proposer.restrictSecurityContext, proposer.keepRunningValues,
+	proposer.moveKeys,
+	proposer.restoreDropped,
+	proposer.correctUnits,
+	proposer.correctType,
+	proposer.useSupportedValue,
+	proposer.useExistingClass,
+	proposer.dropClashingDefaults,
+	proposer.turnOff,
+	proposer.stopOldPodsFirst,
+	proposer.fitLimitRanges,
+	proposer.stateResources,
+	proposer.shrinkForQuota,
+	proposer.shrinkForNodes,
+	proposer.shrinkClaims,
+	proposer.fitVolume,
+	proposer.useOtherClass,
+	proposer.fewerPods,
+	proposer.shrinkOtherWorkloads,
+	proposer.fewerGPUs,
+	proposer.smallerGroups,
+	proposer.restrictSecurityContext,
+	proposer.keepRunningValues,
 }
 
 // remedies works out each kind only once the cheaper ones have failed, since that may take renders.
@@ -68,11 +90,15 @@ func (s *search) remedies(from state, failure cause.Cause) iter.Seq[remedy] {
 }
 
 func (s *search) proposals(from state, failure cause.Cause, kind int) []remedy {
-	p := proposer{s, from, failure, s.subjectOf(from, failure.Object)}
-	if p.subject == nil {
+	o := s.subjectOf(from, failure.Object)
+	if o == nil {
 		return nil
 	}
-	remedies := slices.DeleteFunc(remedyKinds[kind](p), func(r remedy) bool { return s.repeats(from, r) })
+	var remedies []remedy
+	for _, set := range o.blamedBy(failure) {
+		remedies = append(remedies, remedyKinds[kind](proposer{s, from, failure, set})...)
+	}
+	remedies = slices.DeleteFunc(remedies, func(r remedy) bool { return s.repeats(from, r) })
 	for i := range remedies {
 		remedies[i].kind, remedies[i].object = kind, failure.Object
 	}

@@ -18,6 +18,7 @@ import (
 	"github.com/berth-sh/berth/internal/report"
 	"github.com/berth-sh/berth/internal/snapshot"
 	"github.com/berth-sh/berth/internal/values"
+	"github.com/berth-sh/berth/internal/workload/kinds"
 )
 
 type object = map[string]any
@@ -65,7 +66,7 @@ func (c cluster) search(t *testing.T, given string, misplaced ...fix.Misplaced) 
 		Render: func(layer object) ([]rehearse.Object, error) { return render(values.Merge(effective, layer)), nil },
 	})
 	solution, err := fix.Search(t.Context(), fix.Problem{
-		Trial: first, Tracer: tracer, Snapshot: snapshot.Empty(), Namespace: "team", Try: try, Given: parse(t, given), Misplaced: misplaced,
+		Trial: first, Tracer: tracer, Snapshot: snapshot.Empty(), Kinds: kinds.Shipped(), Namespace: "team", Try: try, Given: parse(t, given), Misplaced: misplaced,
 	})
 	if err != nil {
 		t.Fatal(err)

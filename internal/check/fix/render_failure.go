@@ -33,7 +33,7 @@ func CorrectValues(ctx context.Context, r RenderFailure) (changes []tree.Change,
 		}
 	}
 	s := &search{ctx: ctx, Problem: Problem{Tracer: trace.New(ctx, trace.Chart{Values: r.Values})}}
-	return changesOf(remedies), s.describe(remedies)
+	return changesOf(remedies), s.describe(state{Trial: &Trial{}, remedies: remedies})
 }
 
 func (r RenderFailure) correct(failure cause.Cause, path tree.Path) []remedy {

@@ -7,8 +7,10 @@ import (
 	"context"
 	"encoding/json"
 	"slices"
+	"strings"
 
 	"github.com/berth-sh/berth/internal/cause"
+	"github.com/berth-sh/berth/internal/check/parallel"
 	"github.com/berth-sh/berth/internal/check/trace"
 	"github.com/berth-sh/berth/internal/check/tree"
 	"github.com/berth-sh/berth/internal/rehearse"
@@ -62,6 +64,8 @@ type Solution struct {
 type state struct {
 	*Trial
 	remedies []remedy
+	// degrees keeps the stated degrees of parallelism in step with the remedies.
+	degrees remedy
 }
 
 type search struct {
@@ -71,12 +75,15 @@ type search struct {
 	// visited holds the trials from which the search has gone on. Remedies that undo each other lead back to them.
 	visited map[*Trial]bool
 	advice  map[int]string
+	// layouts are the degrees of parallelism that the release states.
+	layouts []parallel.Layout
 	err     error
 }
 
 // Search returns an error only if Try does, or if the context ends. It goes on from each trial at most once, so the budget bounds it.
 func Search(ctx context.Context, problem Problem) (Solution, error) {
 	s := &search{Problem: problem, ctx: ctx, tried: map[string]*Trial{}, visited: map[*Trial]bool{}, advice: map[int]string{}}
+	s.layouts = parallel.Read(s.Kinds, s.Objects)
 	start := state{Trial: problem.Trial}
 	end, solved := s.solve(start)
 	if !solved {
@@ -84,7 +91,7 @@ func Search(ctx context.Context, problem Problem) (Solution, error) {
 	}
 	end = s.prune(end)
 	s.advise(start, end, end.remedies)
-	return Solution{Changes: changesOf(end.remedies), Description: s.describe(end.remedies), Outcome: end.Outcome, Advice: s.advice}, s.err
+	return Solution{Changes: changesOf(end.withDegrees(end.remedies, cause.Ref{})), Description: s.describe(end), Outcome: end.Outcome, Advice: s.advice}, s.err
 }
 
 // ended reports whether a trial has failed or the context is over.
@@ -161,22 +168,45 @@ func (s *search) step(from state, failure cause.Cause, batch []remedy) (state, b
 
 // apply reports false if the remedies cannot be tried, or take away what a fix must keep.
 func (s *search) apply(remedies []remedy) (state, bool) {
+	next := state{Trial: s.try(remedies), remedies: remedies}
+	if next.Trial == nil || !s.keepsWhatMatters(next) {
+		return next, false
+	}
+	behind := s.outOfStep(next.Trial)
+	if len(behind) == 0 {
+		return next, true
+	}
+	var ok bool
+	if next.degrees, ok = s.followDegrees(behind); !ok {
+		return next, false
+	}
+	next.Trial = s.try(next.withDegrees(remedies, cause.Ref{}))
+	return next, next.Trial != nil && s.keepsWhatMatters(next) && len(s.outOfStep(next.Trial)) == 0
+}
+
+// try is nil once the search has ended, or the budget is spent.
+func (s *search) try(remedies []remedy) *Trial {
 	layer := tree.Layer(s.Tracer.Values, changesOf(remedies))
 	key, err := json.Marshal(layer)
 	if err != nil || s.ended() {
-		return state{}, false
+		return nil
 	}
-	trial := s.tried[string(key)]
-	if trial == nil {
-		if len(s.tried) >= trialBudget {
-			return state{}, false
-		}
+	if s.tried[string(key)] == nil && len(s.tried) < trialBudget {
+		var trial *Trial
 		if trial, s.err = s.Try(layer); s.err != nil {
-			return state{}, false
+			return nil
 		}
 		s.tried[string(key)] = trial
 	}
-	return state{trial, remedies}, keepsWhatMatters(s.Kinds, s.Objects, trial.Objects) && !losesMoreData(s.Trial, trial)
+	return s.tried[string(key)]
+}
+
+func (s *search) keepsWhatMatters(next state) bool {
+	var toggled []rehearse.Object
+	for _, r := range next.remedies {
+		toggled = append(toggled, r.toggles...)
+	}
+	return keepsWhatMatters(s.Kinds, without(s.Objects, toggled), without(next.Objects, toggled)) && !losesMoreData(s.Trial, next.Trial)
 }
 
 // prune drops the remedies that later ones made needless.
@@ -201,7 +231,7 @@ func (s *search) advise(before, after state, remedies []remedy) {
 		}
 		cleared := failure.Fails() && findSame(failure, before.Trial) != nil && findSame(failure, after.Trial) == nil
 		if solved := len(cause.Failures(after.Causes)) == 0; cleared && (s.advice[i] == "" || solved && len(remedies) == 1) && noNewError(before, after) {
-			s.advice[i] = s.action(meantFor(failure, remedies))
+			s.advice[i] = strings.Join(append([]string{s.action(after.withDegrees(meantFor(failure, remedies), failure.Object))}, s.groupCosts(after)...), "; ")
 		}
 	}
 }

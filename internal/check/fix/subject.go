@@ -1,7 +1,9 @@
 package fix
 
 import (
+	"cmp"
 	"slices"
+	"strings"
 
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
@@ -13,12 +15,50 @@ import (
 	"github.com/berth-sh/berth/internal/workload"
 )
 
-// subject is a rendered object as some remedies have left it.
+// subject is a rendered object as some remedies have left it, with the pod set that they are about.
 type subject struct {
 	rehearse.Object
 	// index is its place among the objects that were traced.
 	index int
-	kinds workload.Registry
+	// model is nil unless it is a workload. chosen is an index into sets.
+	model  *workload.Kind
+	sets   []workload.PodSet
+	chosen int
+}
+
+func newSubject(kinds workload.Registry, object rehearse.Object, index int) *subject {
+	return &subject{Object: object, index: index, model: kinds.Of(object.Unstructured), sets: kinds.PodSets(object.Unstructured)}
+}
+
+// perSet has the object once for each of its pod sets, or once if it has none.
+func (o *subject) perSet() []*subject {
+	all := make([]*subject, max(len(o.sets), 1))
+	for i := range all {
+		all[i] = new(*o)
+		all[i].chosen = i
+	}
+	return all
+}
+
+// blamedBy are the pod sets whose templates a failure names, or else whose counts, or else all.
+func (o *subject) blamedBy(failure cause.Cause) []*subject {
+	for _, names := range []func(workload.PodSet, string) bool{
+		func(set workload.PodSet, field string) bool { return strings.HasPrefix(field, set.TemplatePath+".") },
+		func(set workload.PodSet, field string) bool { return field == set.CountPath },
+	} {
+		blamed := slices.DeleteFunc(o.perSet(), func(other *subject) bool {
+			set, _ := other.podSet()
+			return !slices.ContainsFunc(failure.Fields, func(field string) bool { return names(set, field) })
+		})
+		if len(blamed) > 0 {
+			return blamed
+		}
+	}
+	return o.perSet()
+}
+
+func (o *subject) same(other *subject) bool {
+	return o.index == other.index && o.chosen == other.chosen
 }
 
 func (o *subject) is(ref cause.Ref) bool { return ref.Names(o.Unstructured) }
@@ -33,7 +73,7 @@ func (s *search) subjectOf(in state, ref cause.Ref) *subject {
 	if first < 0 || now < 0 {
 		return nil
 	}
-	return &subject{in.Objects[now], first, s.Kinds}
+	return newSubject(s.Kinds, in.Objects[now], first)
 }
 
 func (s *search) subjects(in state) []*subject {
@@ -43,7 +83,7 @@ func (s *search) subjects(in state) []*subject {
 			break
 		}
 		if found := s.subjectOf(in, cause.RefTo(object.Unstructured)); found != nil {
-			all = append(all, found)
+			all = append(all, found.perSet()...)
 		}
 	}
 	return all
@@ -58,12 +98,19 @@ func (o *subject) get(field trace.Field) any {
 	return node
 }
 
-// podSet is the one of a workload of Kubernetes' own. What an operator's counts and resources mean together is not known, so no remedy sets them.
 func (o *subject) podSet() (set workload.PodSet, ok bool) {
-	if kind := o.kinds.Of(o.Unstructured); kind != nil && !kind.Custom() {
-		return kind.PodSets(o.Unstructured)[0], true
+	if len(o.sets) == 0 {
+		return set, false
 	}
-	return set, false
+	return o.sets[o.chosen], true
+}
+
+// account is the ServiceAccount of the pods, or "" for an object that has none.
+func (o *subject) account() string {
+	if spec := o.podSpecPath(); spec != nil {
+		return cmp.Or(tree.Text(o.get(o.field(spec...).Child("serviceAccountName"))), "default")
+	}
+	return ""
 }
 
 // podSpecPath is nil for an object without a podSet.
@@ -82,16 +129,23 @@ func (o *subject) countPath() tree.Path {
 	return nil
 }
 
-// pods is how many pods the object runs at once. A DaemonSet's are known only as far as they were placed.
-func (o *subject) pods(in *Trial) float64 {
+// count is what countPath holds. It may count groups of pods.
+func (o *subject) count() (float64, bool) {
 	if path := o.countPath(); path != nil {
-		if count, ok := parseAmount(o.get(o.field(path...))); ok {
-			return count
-		}
+		return parseAmount(o.get(o.field(path...)))
+	}
+	return 0, false
+}
+
+// pods is how many pods the set runs at once. A DaemonSet's are known only as far as they were placed.
+func (o *subject) pods(in *Trial) float64 {
+	if _, stated := o.count(); stated || len(o.sets) > 1 {
+		return float64(o.sets[o.chosen].Count)
 	}
 	return max(o.placed(in), 1)
 }
 
+// placed takes the sets to get their nodes in order, since placements do not tell them apart.
 func (o *subject) placed(in *Trial) float64 {
 	count := 0
 	for _, placement := range in.Placements {
@@ -99,7 +153,13 @@ func (o *subject) placed(in *Trial) float64 {
 			count += placement.Pods
 		}
 	}
-	return float64(count)
+	if len(o.sets) < 2 {
+		return float64(count)
+	}
+	for _, earlier := range o.sets[:o.chosen] {
+		count -= earlier.Count
+	}
+	return float64(min(max(count, 0), o.sets[o.chosen].Count))
 }
 
 // containers are the fields of the object's init containers, then of the others.
@@ -135,13 +195,14 @@ func (o *subject) claims() []trace.Field {
 
 // AdjustableFields are the fields of an object that remedies set, to be traced along with those that causes name.
 func AdjustableFields(kinds workload.Registry, objects []rehearse.Object, index int) []trace.Field {
-	o := &subject{objects[index], index, kinds}
 	var fields []trace.Field
-	for _, parent := range slices.Concat(o.containers(), o.claims()) {
-		fields = append(fields, parent.Child("resources"))
-	}
-	if path := o.countPath(); path != nil {
-		fields = append(fields, o.field(path...))
+	for _, o := range newSubject(kinds, objects[index], index).perSet() {
+		for _, parent := range slices.Concat(o.containers(), o.claims()) {
+			fields = append(fields, parent.Child("resources"))
+		}
+		if path := o.countPath(); path != nil {
+			fields = append(fields, o.field(path...))
+		}
 	}
 	return fields
 }

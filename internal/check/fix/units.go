@@ -17,7 +17,7 @@ var misspeltBytes = regexp.MustCompile(`(?i)^(\d+(?:\.\d+)?) ?([KMGT])i?B?$`)
 
 // correctUnits rewrites each amount of the object whose unit cannot be what was meant.
 func (p proposer) correctUnits() []remedy {
-	if !p.failure.InStage("api", "limits", "quota", "schedule", "start") {
+	if !p.failure.InStage("api", "limits", "quota", "queue", "schedule", "start") {
 		return nil
 	}
 	e := p.edit()

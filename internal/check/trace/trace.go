@@ -96,11 +96,16 @@ type Tracer struct {
 	defaultsProbe *probe
 	// marked and probedForPassThrough hold the paths of the values that were replaced by a marker, or had one inserted.
 	marked, probedForPassThrough map[string]bool
+	// flips holds the renders with groups of switches turned, by the first and the last of each.
+	flips map[[2]string][]rehearse.Object
 }
 
 // New makes a Tracer. It renders nothing until asked, and learns nothing more once the context has ended.
 func New(ctx context.Context, chart Chart) *Tracer {
-	return &Tracer{Chart: chart, ctx: ctx, marked: map[string]bool{}, probedForPassThrough: map[string]bool{}, defaultsProbe: &probe{changes: chart.ResetToDefaults}}
+	return &Tracer{
+		Chart: chart, ctx: ctx, marked: map[string]bool{}, probedForPassThrough: map[string]bool{},
+		flips: map[[2]string][]rehearse.Object{}, defaultsProbe: &probe{changes: chart.ResetToDefaults},
+	}
 }
 
 // Prepare looks for copies of values in all the fields at once, which as a rule takes one render.

@@ -89,7 +89,7 @@ func (e *explanation) lacks(node fwk.NodeInfo, n need) bool {
 	return n.each > free(node, n.name) && !e.handlers.manage(node, n.name)
 }
 
-// closest takes off up to 1 from a node's score for each resource that it lacks.
+// closest takes off up to 1 from a node's score for each resource that it lacks, and more than all of those for one that it does not have at all.
 func (e *explanation) closest(nodes []fwk.NodeInfo, needs []need) (closest fwk.NodeInfo) {
 	var best float64
 	for _, node := range nodes {
@@ -97,6 +97,9 @@ func (e *explanation) closest(nodes []fwk.NodeInfo, needs []need) (closest fwk.N
 		for _, n := range needs {
 			if e.lacks(node, n) {
 				score += float64(free(node, n.name))/float64(n.each) - 1
+				if amount(node.GetAllocatable(), n.name) == 0 {
+					score -= float64(len(needs))
+				}
 			}
 		}
 		if closest == nil || score > best {

@@ -2,6 +2,7 @@ import { expect, test } from "vitest";
 import { localAddress } from "./address";
 import { day, lifetimeChoices } from "./lifetime";
 import { amount, brief, byRank, learnResources, resource } from "./quantity";
+import { fillPlaceholders } from "./tree";
 import { sentence } from "./words";
 
 learnResources([
@@ -57,4 +58,10 @@ test("a clause that begins with a path keeps its spelling", () => {
     "resources.cpu is high",
     "gpuMem is high",
   ]);
+});
+
+test("a fix keeps the secrets of the list that it changes", () => {
+  const fixed = [{ gpus: 2, token: "(as in your values)" }];
+  expect(fillPlaceholders(fixed, [{ gpus: 4, token: "hf_abc" }])).toEqual([{ gpus: 2, token: "hf_abc" }]);
+  expect(fillPlaceholders(fixed, undefined)).toEqual(fixed);
 });

@@ -26,6 +26,16 @@ export function settings(tree: Tree, above: Path = []): { path: Path; value: unk
   });
 }
 
+/** What a fix shows in place of a secret in a list that it has to repeat. */
+const placeholder = "(as in your values)";
+
+/** Puts in the place of each placeholder what the earlier values have there. */
+export function fillPlaceholders(value: unknown, earlier: unknown): unknown {
+  if (Array.isArray(value)) return value.map((item, index) => fillPlaceholders(item, Array.isArray(earlier) ? earlier[index] : undefined));
+  if (isTree(value)) return Object.fromEntries(Object.entries(value).map(([key, child]) => [key, fillPlaceholders(child, valueAt(earlier, [key]))]));
+  return value === placeholder ? (earlier ?? value) : value;
+}
+
 export function same(a: unknown, b: unknown): boolean {
   if (typeof a !== "object" || typeof b !== "object" || !a || !b) return a === b;
   const entries = Object.entries(a);

@@ -17,7 +17,7 @@ import { useDraft, type Draft } from "./draft";
 import { Outlook } from "./Outlook";
 import { Submit } from "./Submit";
 import { Target, useNameFault } from "./Target";
-import { merge, settings } from "@/lib/tree";
+import { fillPlaceholders, merge, settings, valueAt } from "@/lib/tree";
 import { Values, type Focus } from "./Values";
 
 interface DeployPageProps {
@@ -55,7 +55,9 @@ export function DeployPage({ chart, presets, fresh, instance }: DeployPageProps)
   }
 
   function applyFix(fix: Schemas["Fix"]) {
-    const valuesYaml = edit(draft.valuesYaml, below, settings(fix.values));
+    const earlier = merge(below, readValues(draft.valuesYaml).values);
+    const edits = settings(fix.values).map(({ path, value }) => ({ path, value: fillPlaceholders(value, valueAt(earlier, path)) }));
+    const valuesYaml = edit(draft.valuesYaml, below, edits);
     setFixed({ from: draft.valuesYaml, to: valuesYaml });
     change({ valuesYaml });
   }
