@@ -14,6 +14,9 @@ type ParallelismMismatch struct {
 type Degree struct {
 	Name  string
 	Value int
+	// In is the workload, or a ConfigMap that it uses, and Field the place there.
+	In    Ref
+	Field []any
 }
 
 func (ParallelismMismatch) Code() report.Code { return "values/parallelism-mismatch" }

@@ -110,7 +110,7 @@ func Run(ctx context.Context, request Request) (*Result, error) {
 	if err := c.play(ctx, first, c.live != nil); err != nil {
 		return nil, err
 	}
-	first.Add(parallel.Mismatches(parallel.Read(c.Kinds, first.release.Rendered()), c.Namespace)...)
+	first.Add(parallel.Mismatches(c.Kinds, first.release.Rendered(), c.Namespace)...)
 	if err := c.explain(ctx, first, deadline); err != nil {
 		return nil, err
 	}

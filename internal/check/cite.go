@@ -3,7 +3,6 @@ package check
 import (
 	"context"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/berth-sh/berth/internal/cause"
@@ -38,10 +37,10 @@ func (c *checker) cite(a *attempt, tracer *trace.Tracer, found cause.Cause) (cit
 		return c.citeSwitch(a, tracer, index)
 	}
 	sets := podSets(c.Kinds.PodSets(tracer.Objects[index].Unstructured))
-	var links []trace.Link
+	links := degreeSources(tracer, found)
 	for _, field := range fieldsOf(found, tracer.Objects) {
 		for _, link := range tracer.Sources(field) {
-			if bearsOn(found, tracer, link) && !slices.ContainsFunc(links, func(l trace.Link) bool { return slices.Equal(l.Value, link.Value) }) {
+			if !slices.ContainsFunc(links, func(l trace.Link) bool { return slices.Equal(l.Value, link.Value) }) {
 				links = append(links, link)
 			}
 		}
@@ -68,13 +67,16 @@ func (c *checker) citeSwitch(a *attempt, tracer *trace.Tracer, object int) []rep
 	return []report.Value{value}
 }
 
-// bearsOn is false of the other values of a script that states a degree of parallelism.
-func bearsOn(found cause.Cause, tracer *trace.Tracer, link trace.Link) bool {
-	rule, ok := found.Rule.(cause.ParallelismMismatch)
-	node, _ := link.Value.Get(tracer.Values)
-	return !ok || !strings.Contains(tree.Text(tracer.Get(link.Field)), " ") || slices.ContainsFunc(rule.Stated, func(degree cause.Degree) bool {
-		return tree.Text(node) == strconv.Itoa(degree.Value) || strings.Contains(tree.Text(node), degree.Name)
-	})
+// degreeSources are the values behind the degrees of parallelism that a cause is about. One of 1 counts only by itself.
+func degreeSources(tracer *trace.Tracer, found cause.Cause) (links []trace.Link) {
+	rule, _ := found.Rule.(cause.ParallelismMismatch)
+	for _, degree := range rule.Stated {
+		if degree.Value > 1 || rule.Wanted == 1 {
+			field := trace.Field{Object: trace.IndexOf(tracer.Objects, degree.In), Path: degree.Field}
+			links = append(links, tracer.SourcesOfNumber(field, degree.Name, degree.Value)...)
+		}
+	}
+	return links
 }
 
 // emptyResourcesValue is the value that would set the resources at fault, if it were not left empty.

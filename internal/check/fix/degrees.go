@@ -11,6 +11,7 @@ import (
 	"github.com/berth-sh/berth/internal/check/parallel"
 	"github.com/berth-sh/berth/internal/check/trace"
 	"github.com/berth-sh/berth/internal/check/tree"
+	"github.com/berth-sh/berth/internal/report"
 )
 
 // later pairs each of the release's layouts with what a trial has made of it.
@@ -66,7 +67,7 @@ func (s *search) followDegrees(pairs [][2]parallel.Layout) (remedy, bool) {
 func (s *search) rewriteOf(layout parallel.Layout, statement parallel.Statement, degree int) (rewrite, bool) {
 	text, digits := tree.Text(s.Tracer.Get(statement.Field)), strconv.Itoa(statement.Degree)
 	var candidates []rewrite
-	for _, link := range s.Tracer.Sources(statement.Field) {
+	for _, link := range s.Tracer.SourcesOfNumber(statement.Field, statement.Name, statement.Degree) {
 		node, _ := link.Value.Get(s.Tracer.Values)
 		value := tree.Text(node)
 		if start := strings.Index(text, value); value == digits {
@@ -118,7 +119,7 @@ func (s *search) groupCosts(end state) (costs []string) {
 		if is < was && !told[object] {
 			told[object] = true
 			name := newSubject(s.Kinds, s.Objects[object], object)
-			costs = append(costs, fmt.Sprintf("%s runs its model or job on %.0f pods in place of %.0f, and that must still fit", name, is, was))
+			costs = append(costs, fmt.Sprintf("%s runs its model or job on %s in place of %.0f, and that must still fit", name, report.Count(int(is), "pod"), was))
 		}
 	}
 	for _, pair := range s.later(end.Trial) {

@@ -33,9 +33,10 @@ func render(given object) []rehearse.Object {
 	if given["privileged"] == true {
 		main["securityContext"] = object{"privileged": true}
 	}
+	replicas, _ := given["replicas"].(float64)
 	return []rehearse.Object{{Unstructured: &unstructured.Unstructured{Object: object{
 		"apiVersion": "apps/v1", "kind": "Deployment", "metadata": object{"name": "web"},
-		"spec": object{"replicas": given["replicas"], "strategy": given["strategy"], "template": object{"spec": object{"containers": []any{main}}}},
+		"spec": object{"replicas": int64(max(replicas, 1)), "strategy": given["strategy"], "template": object{"spec": object{"containers": []any{main}}}},
 	}}}}
 }
 

@@ -7,6 +7,8 @@ import (
 	"slices"
 
 	"github.com/berth-sh/berth/internal/cause"
+	"github.com/berth-sh/berth/internal/rehearse"
+	"github.com/berth-sh/berth/internal/workload"
 )
 
 // Layout is how one container divides its work.
@@ -79,23 +81,21 @@ func (l Layout) states(some ...Axis) bool {
 func (d Degrees) shards() int { return d[Tensor] * d[Pipeline] * d[Data] }
 
 // Mismatches are warnings for the layouts whose degrees are not what their workloads ask for, one for each workload.
-func Mismatches(layouts []Layout, namespace string) (causes []cause.Cause) {
-	for _, l := range layouts {
+func Mismatches(kinds workload.Registry, objects []rehearse.Object, namespace string) (causes []cause.Cause) {
+	for _, l := range Read(kinds, objects) {
 		l.ref.Namespace = cmp.Or(l.ref.Namespace, namespace)
-		rule, in, involved := l.mismatch()
+		rule, given, involved := l.mismatch()
 		if involved == nil || slices.ContainsFunc(causes, func(c cause.Cause) bool { return c.Object == l.ref }) {
 			continue
 		}
 		c := cause.Cause{Effect: cause.Degrades, Object: l.ref, Container: l.Container}
 		for _, s := range l.Statements {
 			if slices.Contains(involved, s.Axis) {
-				rule.Stated = append(rule.Stated, cause.Degree{Name: s.Name, Value: s.Degree})
-				if s.Field.Object == l.Object {
-					c.Fields = append(c.Fields, s.Field.Path.String())
-				}
+				in := cause.RefTo(objects[s.Field.Object].Unstructured)
+				rule.Stated = append(rule.Stated, cause.Degree{Name: s.Name, Value: s.Degree, In: in, Field: s.Field.Path})
 			}
 		}
-		c.Rule, c.Fields = rule, append(c.Fields, in.fields...)
+		c.Rule, c.Fields = rule, given.fields
 		causes = append(causes, c)
 	}
 	return causes

@@ -98,13 +98,15 @@ type Tracer struct {
 	marked, probedForPassThrough map[string]bool
 	// flips holds the renders with groups of switches turned, by the first and the last of each.
 	flips map[[2]string][]rehearse.Object
+	// numbers holds the answers of SourcesOfNumber.
+	numbers map[string][]Link
 }
 
 // New makes a Tracer. It renders nothing until asked, and learns nothing more once the context has ended.
 func New(ctx context.Context, chart Chart) *Tracer {
 	return &Tracer{
 		Chart: chart, ctx: ctx, marked: map[string]bool{}, probedForPassThrough: map[string]bool{},
-		flips: map[[2]string][]rehearse.Object{}, defaultsProbe: &probe{changes: chart.ResetToDefaults},
+		flips: map[[2]string][]rehearse.Object{}, numbers: map[string][]Link{}, defaultsProbe: &probe{changes: chart.ResetToDefaults},
 	}
 }
 
