@@ -119,7 +119,7 @@ func (s *search) groupCosts(end state) (costs []string) {
 		if is < was && !told[object] {
 			told[object] = true
 			name := newSubject(s.Kinds, s.Objects[object], object)
-			costs = append(costs, fmt.Sprintf("%s runs its model or job on %s in place of %.0f, and that must still fit", name, report.Count(int(is), "pod"), was))
+			costs = append(costs, fmt.Sprintf("%s runs its model or job on %s in place of %.0f", name, report.Count(int(is), "pod"), was))
 		}
 	}
 	for _, pair := range s.later(end.Trial) {

@@ -231,7 +231,10 @@ func (s *search) advise(before, after state, remedies []remedy) {
 		}
 		cleared := failure.Fails() && findSame(failure, before.Trial) != nil && findSame(failure, after.Trial) == nil
 		if solved := len(cause.Failures(after.Causes)) == 0; cleared && (s.advice[i] == "" || solved && len(remedies) == 1) && noNewError(before, after) {
-			s.advice[i] = strings.Join(append([]string{s.action(after.withDegrees(meantFor(failure, remedies), failure.Object))}, s.groupCosts(after)...), "; ")
+			s.advice[i] = s.action(after.withDegrees(meantFor(failure, remedies), failure.Object))
+			if groups := s.groupCosts(after); len(groups) > 0 {
+				s.advice[i] += " (" + strings.Join(groups, "; ") + ")"
+			}
 		}
 	}
 }
