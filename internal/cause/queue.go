@@ -1,31 +1,66 @@
 package cause
 
-// Related is the ClusterQueue, or what is missing. Detail is a resource, or the namespace.
+// Related is the ClusterQueue, or what is missing. A Shortfall's Hard is the most that the queue can ever give.
 const (
-	QueueWaits             Simple = "queue/waits"
-	QueueMissing           Simple = "queue/missing"
-	QueueTooSmall          Simple = "queue/never-admitted"
-	QueueHasNoFlavor       Simple = "queue/never-admitted/flavor"
+	QueueWaits    Simple = "queue/waits"
+	QueuePreempts Simple = "queue/preempts"
+	// QueueAdmitsPart has in Detail how many pods run at once.
+	QueueAdmitsPart Simple = "queue/partly-admitted"
+	QueueMissing    Simple = "queue/missing"
+	// QueueStopped has the stop policy in Detail, and QueueInactive the reason in the queue's status.
+	QueueStopped       Simple = "queue/stopped"
+	QueueInactive      Simple = "queue/stopped/inactive"
+	QueueHeldByOldPods Simple = "queue/rollout-blocked"
+	QueueTooSmall      Simple = "queue/never-admitted"
+	QueueHasNoFlavor   Simple = "queue/never-admitted/flavor"
+	// Detail is the resource, the namespace, or the most pod sets.
 	QueueLacksResource     Simple = "queue/never-admitted/resource"
-	QueueSkipsNamespace    Simple = "queue/never-admitted/namespace"
 	QueueDefaultAboveLimit Simple = "queue/never-admitted/default"
+	QueueSkipsNamespace    Simple = "queue/never-admitted/namespace"
+	QueueTooManyPodSets    Simple = "queue/never-admitted/pod-sets"
+)
+
+// What Kueue's webhooks refuse.
+const (
+	QueueNameInvalid          Simple = "queue/refused/name"
+	QueueTimeLimitInvalid     Simple = "queue/refused/time-limit"
+	QueueMinimumInvalid       Simple = "queue/refused/minimum"
+	QueueNeedsShutdown        Simple = "queue/refused/shutdown"
+	QueueRefusesAutoscaling   Simple = "queue/refused/autoscaling"
+	QueueRefusesSharedCluster Simple = "queue/refused/shared-cluster"
+	QueueReservesGroupName    Simple = "queue/refused/group-name"
+
+	QueueNameChanged      Simple = "upgrade/immutable-field/queue"
+	QueueDefaultCameLater Simple = "upgrade/immutable-field/default-queue"
+	QueuePriorityChanged  Simple = "upgrade/immutable-field/queue-priority"
+	QueueShapeChanged     Simple = "upgrade/immutable-field/queued-pods"
+	QueueReplicasChanged  Simple = "upgrade/immutable-field/queued-replicas"
+)
+
+// Each of these has as Object a workload of the release's own namespace, or else as Amount the number of others.
+const (
+	QueueHeldBy Topic = "queue-held-by"
+	QueuedAhead Topic = "queued-ahead"
+	QueueVictim Topic = "queue-victim"
 )
 
 const (
-	// OtherLocalQueue has as Object one that could be named instead.
-	OtherLocalQueue Topic = "other-local-queue"
-	// QueuedBehind has the number of workloads ahead as Amount.
-	QueuedBehind   Topic = "queued-behind"
-	AdmittedToWait Topic = "admitted-to-wait"
+	// CouldBeNamed has as Object a LocalQueue or a WorkloadPriorityClass that exists.
+	CouldBeNamed      Topic = "could-be-named"
+	QueueIsStrict     Topic = "queue-is-strict"
+	QueueMayPreempt   Topic = "queue-may-preempt"
+	AdmittedToWait    Topic = "admitted-to-wait"
+	QuotaFreedByQueue Topic = "quota-freed-by-queue"
 )
 
+// Related is the LocalQueue's name, or the object that the reason is about.
 const (
-	// Detail is the LocalQueue.
-	QueuedBeyondModel Reason = "queued-beyond-model"
-	QueuedForRoom     Reason = "queued-for-room"
-	// QueueNotModelled has the LocalQueue's name as Related, and a feature of Kueue's in Detail. QueueMayIgnoreResource has a resource there.
+	// QueueNotModelled has a feature of Kueue's in Detail, and QueueMayIgnoreResource a resource.
 	QueueNotModelled       Reason = "queue-not-modelled"
 	QueueMayIgnoreResource Reason = "queue-may-ignore-resource"
+	QueueHasChecks         Reason = "queue-has-checks"
 	QueueUnread            Reason = "queue-unread"
 	NodeUnsureLater        Reason = "node-unsure-later"
+	// QueuedBeyondModel has the LocalQueue in Detail.
+	QueuedBeyondModel Reason = "queued-beyond-model"
 )

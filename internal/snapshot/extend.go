@@ -17,7 +17,7 @@ func (l *Live) Extend(ctx context.Context, base *Snapshot, namespace string, obj
 	return l.extend(ctx, l, base, namespace, objects)
 }
 
-// extend reads objects as l, and CRDs as definitions, which may have more rights.
+// extend reads objects as l, and CRDs and others' Workloads as definitions, which may have more rights.
 func (l *Live) extend(ctx context.Context, definitions *Live, base *Snapshot, namespace string, objects []*unstructured.Unstructured) (*Snapshot, error) {
 	r, err := l.begin(ctx, base, apisFresh)
 	if err == nil && slices.ContainsFunc(objects, func(o *unstructured.Unstructured) bool { return !r.apis.serves(o.GetAPIVersion(), o.GetKind()) }) {
@@ -30,6 +30,9 @@ func (l *Live) extend(ctx context.Context, definitions *Live, base *Snapshot, na
 		if !base.Knows(kind, namespace) {
 			r.list(l, scope{kind, namespace}, version...)
 		}
+	}
+	if !base.Knows(Workload, "") && usesQueues(base, namespace, objects) {
+		r.workloads(l, definitions, namespace)
 	}
 	for _, object := range objects {
 		gvk, home := object.GroupVersionKind(), cmp.Or(object.GetNamespace(), namespace)
@@ -85,6 +88,7 @@ func (l *Live) ReadAll(ctx context.Context, namespace string) (*Snapshot, error)
 	if err != nil {
 		return nil, err
 	}
+	r.workloads(l, l, namespace)
 	for _, kind := range r.apis.listable {
 		if !base.Knows(kind, namespace) && !slices.Contains(volatileKinds, kind) && kind.Group != "metrics.k8s.io" {
 			r.list(l, scope{kind, namespace})

@@ -119,7 +119,7 @@ func claimVolumes(volumes []corev1.Volume) []corev1.Volume {
 func placementAnnotations(annotations map[string]string) map[string]string {
 	var kept map[string]string
 	for key, value := range annotations {
-		if strings.HasPrefix(key, "hami.io/") {
+		if strings.HasPrefix(key, "hami.io/") || key == WorkloadAnnotation {
 			if kept == nil {
 				kept = map[string]string{}
 			}

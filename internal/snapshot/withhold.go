@@ -6,7 +6,6 @@ import (
 	"maps"
 	"net/url"
 	"reflect"
-	"slices"
 	"strings"
 
 	"github.com/berth-sh/berth/internal/workload/apps"
@@ -16,7 +15,6 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
-	"k8s.io/apimachinery/pkg/runtime/schema"
 	forkedjson "k8s.io/apimachinery/third_party/forked/golang/json"
 	"k8s.io/client-go/kubernetes/scheme"
 )
@@ -223,16 +221,4 @@ func keepChartSource(source, kept *unstructured.Unstructured) {
 	spec = maps.Clone(spec)
 	maps.DeleteFunc(spec, func(field string, _ any) bool { return field != "url" && field != "insecure" && field != "ref" })
 	kept.Object["spec"] = spec
-}
-
-// keepQueue keeps the quotas of Kueue and their use. These kinds hold names, amounts and Kueue's own messages, and no pod template.
-func keepQueue(queue, kept *unstructured.Unstructured) {
-	if !slices.Contains([]schema.GroupKind{LocalQueue, ClusterQueue, Cohort, ResourceFlavor}, queue.GroupVersionKind().GroupKind()) {
-		return
-	}
-	for _, part := range []string{"spec", "status"} {
-		if content, has := queue.Object[part]; has {
-			kept.Object[part] = content
-		}
-	}
 }

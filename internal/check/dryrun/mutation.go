@@ -56,16 +56,19 @@ func (r *run) unplayed(t target, stored *unstructured.Unstructured) []cause.Gap 
 	if stored == nil || !t.hook && r.exists(t.ref()) {
 		return nil
 	}
+	// The rehearsal answers for a workload whose queue it can see.
+	queued := t.GetLabels()[queue.Label] != "" || r.Snapshot.Get(snapshot.LocalQueue, t.namespace, queue.Default) != nil
 	switch t.ref().Kind {
 	case batch.Job.GroupKind():
-		// The rehearsal answers for a Job whose queue it can see.
-		queued := t.GetLabels()[queue.Label] != "" || r.Snapshot.Get(snapshot.LocalQueue, t.namespace, queue.Default) != nil
 		if isSuspended(stored) && !isSuspended(t.Unstructured) && !queued {
 			return []cause.Gap{{Part: cause.MutatedJobPods, Object: t.ref(), Reason: cause.SuspendedByCluster}}
 		}
 	case snapshot.Pod:
 		sent, sentErr := snapshot.As[corev1.Pod](t.Unstructured)
 		admitted, admittedErr := snapshot.As[corev1.Pod](stored)
+		if admittedErr == nil && queued {
+			admitted.Spec.SchedulingGates = slices.DeleteFunc(admitted.Spec.SchedulingGates, queue.IsGate)
+		}
 		if sentErr == nil && admittedErr == nil && !r.foresees(sent, admitted) {
 			return []cause.Gap{{Part: cause.MutatedPodPlacement, Object: t.ref(), Reason: cause.BarePodMutated}}
 		}

@@ -7,6 +7,9 @@ import (
 	"github.com/berth-sh/berth/internal/snapshot"
 )
 
+// Namespace is that of the release.
+func (s *Server) Namespace() string { return s.namespace }
+
 // checkNamespace is the NamespaceLifecycle plugin.
 func (r *request) checkNamespace() bool {
 	if r.at.namespace == "" || r.old != nil {

@@ -161,9 +161,6 @@ func (c cluster) prepare(p *workload.Pod) {
 	if c.m.Mutate != nil {
 		c.m.Mutate(c.origin(set.TemplatePath), p.Pod)
 	}
-	if c.admission != undecided {
-		dropQueueGates(&p.Spec)
-	}
 	// A controller that names its pods first deletes one of that name that has ended.
 	if holder := apiserver.Get[corev1.Pod](c.m.API, p.Namespace, p.Name); holder != nil && podutil.IsPodTerminal(holder) {
 		c.m.API.Delete(snapshot.Pod, p.Namespace, p.Name)

@@ -117,7 +117,7 @@ func (j judge) refused(revision *workload.Revision) (outcome Outcome) {
 		case c.InStage("reference") && j.m.refused.Has(c.Related):
 			// The release failed to create it, which is reported already.
 		case c.Rule == cause.QuotaExceeded:
-			c = j.overQuota(c, revision)
+			c = j.afterTheWait(j.overQuota(c, revision))
 			if outcome.Causes = append(outcome.Causes, c); j.racesForQuota() {
 				outcome.Raced = append(outcome.Raced, c)
 			}
@@ -171,7 +171,7 @@ func (j judge) trySuspended() []cause.Cause {
 		return nil
 	}
 	p := j.Current.Create(j.Current.NewPod())
-	if admission := runOf(j.Replicas).admission; admission != neverAdmitted && (admission != admittedLater || p == nil || !j.fitsLater(p)) {
+	if !j.isNeverAdmitted() {
 		j.AddGap(*j.GapIfResumed)
 	}
 	if p != nil {

@@ -14,6 +14,9 @@ import (
 
 // unplaced says why a pod has no node.
 func (j judge) unplaced(p *workload.Pod) Outcome {
+	if j.m.kueue.gates(p) {
+		return Outcome{Causes: j.keptOut(p)}
+	}
 	request, mountable := j.m.pods.request(p)
 	if !mountable {
 		return Outcome{Causes: j.unmountable(p)}
@@ -27,9 +30,9 @@ func (j judge) unplaced(p *workload.Pod) Outcome {
 		return Outcome{Causes: []cause.Cause{{Rule: cause.NamedNodeMissing, Object: j.Ref, Detail: p.Spec.NodeName, Fields: j.Paths("spec.nodeName")}}}
 	}
 	c := j.explain(request, p.Revision)
-	switch {
-	case runOf(j.Replicas).admission == admitted:
-		return Outcome{Causes: j.waitsForRoom(p, c)}
+	switch warnings, waits := j.waitsForRoom(p, c); {
+	case waits:
+		return Outcome{Causes: warnings}
 	case p.Revision != j.Current:
 		c = cause.Cause{Rule: cause.OldPodPending{Because: c}, Object: j.Ref, Container: c.Container, Detail: p.Name, Transient: c.Transient}
 	case j.StrategyPath != "" && len(j.OldPods()) > 0 && j.fitsWithout(request, bound(j.OldPods())):

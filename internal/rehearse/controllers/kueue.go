@@ -3,97 +3,175 @@ package controllers
 import (
 	"cmp"
 	"slices"
-	"strings"
+	"strconv"
 
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/berth-sh/berth/internal/cause"
-	"github.com/berth-sh/berth/internal/rehearse/apiserver"
 	"github.com/berth-sh/berth/internal/rehearse/queue"
+	"github.com/berth-sh/berth/internal/snapshot"
 	"github.com/berth-sh/berth/internal/workload"
 )
 
-// admission is how far Kueue's model has got with a workload.
-type admission int
-
-const (
-	undecided admission = iota
-	admitted
-	admittedLater
-	neverAdmitted
-)
-
-// submit leaves the decision until the controllers run, since Helm may yet create the queue.
-func (r *run) submit() {
-	r.submitted = &queue.Workload{Object: r.w.Object, Queue: r.w.Queue}
-	for _, set := range r.w.Sets {
-		r.submitted.PodSets = append(r.submitted.PodSets, queue.PodSet{PodSet: set.PodSet, Template: set.Current.Template})
-	}
+// kueue takes the release's tickets to Kueue's model, and carries out its decisions.
+type kueue struct {
+	*tickets
+	// roomMade counts the times that Kueue's answer to a waiting ticket may have changed, besides quota given back.
+	roomMade int
 }
 
-func admitQueued(api *apiserver.Server, runs []*run) {
-	kueue := queue.New(api)
-	for _, r := range runs {
-		if r.submitted != nil && !r.abandoned && r.m.Err() == nil {
-			r.follow(kueue.Admit(*r.submitted))
-			r.submitted = nil
+// admit offers the waiting tickets of some pod sets to Kueue, and reports whether it decided on any.
+func (k *kueue) admit(sets []*workload.Replicas, at queue.Horizon) (decided bool) {
+	for _, t := range k.waiting(sets) {
+		version := k.model().Version + k.roomMade + 1
+		if t.state != waiting || at == queue.Now && t.triedAt == version || k.m.Err() != nil {
+			continue
 		}
+		t.triedAt = version
+		decision := k.model().Admit(t.workload, at)
+		if decision.Cause != nil && decision.Cause.Transient {
+			continue
+		}
+		k.follow(t, decision, at)
+		k.m.moves++
+		decided = true
+	}
+	return decided
+}
+
+// noteWaits is for when nothing moves. A ticket that is admitted before that has had no wait worth a word.
+func (k *kueue) noteWaits(sets []*workload.Replicas) {
+	told := map[*run]*cause.Cause{}
+	for _, t := range k.waiting(sets) {
+		if told[t.run] == nil {
+			told[t.run] = cmp.Or(t.waitedFor, new(k.model().Wait(t.workload)))
+		}
+		t.waitedFor = told[t.run]
 	}
 }
 
-func (r *run) follow(decision queue.Decision) {
-	w := r.w
+func (k *kueue) follow(t *ticket, decision queue.Decision, at queue.Horizon) {
+	w := t.run.w
 	if gap := decision.Gap; gap != nil {
-		gap.Part, gap.Object, gap.Related = cause.Pods, w.Ref, cmp.Or(gap.Related, cause.Ref{Name: w.Queue})
-		w.Suspend(gap)
+		gap.Part, gap.Object, gap.Related = cause.Pods, w.Ref, cmp.Or(gap.Related, cause.Ref{Name: t.workload.Queue()})
+		t.gap = gap
+	}
+	switch {
+	case decision.Cause != nil:
+		t.refuse(*decision.Cause)
+	case decision.Booking == nil:
+		t.state = undecidable
+		if t.whole {
+			w.Suspend(t.gap)
+		}
+	default:
+		if t.late = at == queue.Later; t.waitedFor != nil {
+			w.Report(*t.waitedFor)
+		}
+		if t.gap != nil {
+			w.AddGap(*t.gap)
+		}
+		k.preempt(t, decision.Victims)
+		k.start(t, decision.Booking)
+		k.startSets(t, decision.Counts)
+	}
+}
+
+// startSets gives the templates of an object that is admitted whole their flavors, and a Job the parallelism that it was granted.
+func (k *kueue) startSets(t *ticket, counts []int) {
+	if !t.whole {
 		return
 	}
-	r.admission = admitted
-	if c := decision.Cause; c != nil {
-		w.Report(*c)
-		w.Suspend(new(w.Gap(cause.Pods, cause.QueuedForRoom, w.Queue)))
-		if r.admission = admittedLater; c.Fails() {
-			r.admission = neverAdmitted
-		}
-	}
-	for i, flavors := range decision.Flavors {
-		for _, flavor := range flavors {
-			flavor.Apply(&w.Sets[i].Current.Template.Spec)
+	for _, set := range t.run.w.Sets {
+		i, template := t.workload.IndexOf(set), set.Current.Template
+		if k.model().Start(t.booking, i, &template.ObjectMeta, &template.Spec); counts[i] < t.workload.PodSets[i].Count {
+			set.Count = min(set.Count, counts[i])
+			set.Report(cause.Cause{Rule: cause.QueueAdmitsPart, Effect: cause.Informs, Detail: strconv.Itoa(counts[i]), Fields: []string{set.CountPath}})
 		}
 	}
 }
 
-// dropQueueGates removes what Kueue's webhook adds to the pod of a dry run, which it takes for a workload of its own.
+// preempt takes the victims' pods off their nodes and out of their ResourceQuota. The release's own get in line again.
+func (k *kueue) preempt(t *ticket, victims []*queue.Booking) {
+	if len(victims) == 0 {
+		return
+	}
+	t.run.w.Report(k.model().Preemption(t.workload, victims))
+	for _, victim := range victims {
+		if i := slices.IndexFunc(k.all, func(own *ticket) bool { return own.booking == victim }); i >= 0 {
+			k.all[i].stop()
+			continue
+		}
+		for _, pod := range k.m.Scheduler.PodsOf(victim.Namespace) {
+			if victim.Runs(pod) {
+				k.m.Scheduler.Vacate(pod)
+				k.m.API.Delete(snapshot.Pod, pod.Namespace, pod.Name)
+			}
+		}
+	}
+	k.m.retryEpoch++
+}
+
+// giveUp ends the wait of the objects that are admitted whole, and that the release's own workloads keep out for good.
+// Gated pods stay in line, and are judged like others that have no node.
+func (k *kueue) giveUp(sets []*workload.Replicas) {
+	for _, t := range k.waiting(sets) {
+		if t.whole && k.m.Err() == nil {
+			t.refuse(k.model().Crowded(t.workload, queue.Siblings{}))
+			k.model().Release(t.workload.Place)
+		}
+	}
+}
+
+// reread is for when the release has written objects, which may be queues or may have ended workloads.
+func (k *kueue) reread() {
+	if k.roomMade++; k.built != nil {
+		k.built.Reread()
+		k.built.Collect(k.m.API.Namespace())
+	}
+}
+
+// passesKueue plays Kueue's webhooks on a run's object, finds its queue, and reports whether the object stays.
+func (r *run) passesKueue() bool {
+	w, api := r.w, r.m.API
+	switch {
+	case r.parent != nil && r.parent.queued() != nil:
+		return true
+	case !queue.Manages(w.Kind):
+		if r.kind.Custom() {
+			w.Queue = queue.NameOf(api, w.Object)
+		}
+		return true
+	}
+	reviewed, name, refusals := queue.Review(api, w.Object, w.Before)
+	for _, refusal := range refusals {
+		w.Report(refusal)
+	}
+	switch {
+	case len(refusals) == 0:
+		if w.Queue = name; reviewed != w.Object {
+			w.Object = reviewed
+			api.Put(reviewed.DeepCopy())
+		}
+		return true
+	case w.Before == nil:
+		api.Delete(w.Kind, w.Namespace, w.Name)
+	default:
+		api.Put(w.Before.DeepCopy())
+	}
+	r.m.Refused(w.Ref)
+	return false
+}
+
+// queued is the run, or the one above it, that has a queue. It is nil if there is none.
+func (r *run) queued() *run {
+	for r != nil && r.w.Queue == "" {
+		r = r.parent
+	}
+	return r
+}
+
+// dropQueueGates removes the gates of Kueue's webhook, which a pod has from the snapshot or from a dry run. Tickets stand for them.
 func dropQueueGates(spec *corev1.PodSpec) {
-	spec.SchedulingGates = slices.DeleteFunc(spec.SchedulingGates, func(gate corev1.PodSchedulingGate) bool { return strings.HasPrefix(gate.Name, queue.Prefix) })
-}
-
-// fitsLater is true of a pod that is sure to get a node once the pods of Jobs and of queues have ended.
-func (j judge) fitsLater(p *workload.Pod) bool {
-	request, mountable := j.m.pods.request(p)
-	if !mountable || j.m.pods.beyondModel(p) {
-		return false
-	}
-	fits, err := j.m.Scheduler.FitsOnceFree(request, func(other *corev1.Pod) bool {
-		kind := j.m.Kinds.Get(cause.ControllerOf(other).Kind)
-		return kind != nil && kind.Finishes || other.Labels[queue.Label] != ""
-	})
-	j.Fail(err)
-	return fits
-}
-
-// waitsForRoom is the answer for an admitted pod that finds no node. A queue is there for waiting, so full nodes are no error.
-func (j judge) waitsForRoom(p *workload.Pod, c cause.Cause) []cause.Cause {
-	if lasting := j.m.pods.noNodeHolds(p); lasting != nil {
-		return lasting
-	}
-	switch c.Code() {
-	case "schedule/resources", "schedule/gpu-cards", "schedule/host-port", "schedule/pod-affinity", "schedule/spread":
-		doubt := cause.Doubt{Note: cause.Note{Topic: cause.AdmittedToWait}}
-		if c.Transient = j.fitsLater(p); !c.Transient {
-			doubt.Gap = j.Gap(cause.PodPlacement, cause.NodeUnsureLater, "")
-		}
-		c = c.Doubted(doubt)
-	}
-	return []cause.Cause{c}
+	spec.SchedulingGates = slices.DeleteFunc(slices.Clone(spec.SchedulingGates), queue.IsGate)
 }

@@ -14,6 +14,7 @@ import (
 	"github.com/berth-sh/berth/internal/cause"
 	"github.com/berth-sh/berth/internal/rehearse/apiserver"
 	"github.com/berth-sh/berth/internal/rehearse/kubelet"
+	"github.com/berth-sh/berth/internal/rehearse/queue"
 	"github.com/berth-sh/berth/internal/rehearse/scheduler"
 	"github.com/berth-sh/berth/internal/rehearse/volumes"
 	"github.com/berth-sh/berth/internal/workload"
@@ -56,6 +57,7 @@ type Manager struct {
 	ctx     context.Context
 	runs    []*run
 	pods    *podQueue
+	kueue   *kueue
 	volumes *volumes.Binder
 	garbage *collector
 	// awaited are the release's own claims that are yet to be judged, and later its objects that act once Helm has finished.
@@ -71,6 +73,7 @@ type Manager struct {
 func New(ctx context.Context, config Config) *Manager {
 	m := &Manager{Config: config, ctx: ctx, refused: sets.New[cause.Ref](), retryEpoch: 1}
 	m.pods, m.garbage = &podQueue{m: m}, &collector{m: m, dependents: map[cause.Ref]map[cause.Ref][]*unstructured.Unstructured{}, protected: sets.New[cause.Ref]()}
+	m.kueue = &kueue{tickets: &tickets{m: m, ofPod: map[*workload.Pod]*ticket{}, ofRun: map[*run]*ticket{}}}
 	m.volumes = &volumes.Binder{API: m.API, Refused: m.refused.Has, Claims: map[cause.Ref]*volumes.Claim{}}
 	return m
 }
@@ -137,8 +140,9 @@ func (m *Manager) Settle() {
 	}
 	if m.Order.Sequential {
 		slices.SortStableFunc(sets, func(a, b *workload.Replicas) int { return givesBack(b) - givesBack(a) })
+		m.kueue.reread()
 		for i := range sets {
-			m.settle(sets[i : i+1])
+			m.rest(sets[i : i+1])
 		}
 	}
 	m.settle(sets)
@@ -155,26 +159,43 @@ func givesBack(set *workload.Replicas) int {
 	return 0
 }
 
-// settle lets Jobs finish only when all else is at rest, since a real one may take any time.
+// settle lets the workloads of others end only when the release is at rest, for those of its own that wait in a queue.
 func (m *Manager) settle(sets []*workload.Replicas) {
-	admitQueued(m.API, m.runs)
+	m.kueue.reread()
+	for sets = m.rest(sets); m.kueue.admit(sets, queue.Later); {
+		sets = m.rest(sets)
+	}
+	m.kueue.giveUp(sets)
+}
+
+// rest lets Jobs finish only when all else is at rest, since a real one may take any time. It returns the sets with those that they made.
+func (m *Manager) rest(sets []*workload.Replicas) []*workload.Replicas {
+	m.admit(sets)
 	for m.Err() == nil {
 		before, known := m.moves, len(m.runs)
 		for _, set := range sets {
-			if m.Err() == nil && !runOf(set).abandoned {
+			if m.Err() == nil && !runOf(set).abandoned && !m.kueue.holds(set) {
 				set.Controller.Sync()
 			}
 		}
-		if made := m.runs[known:]; len(made) > 0 {
-			sets = slices.Concat(sets, setsOf(made))
-			admitQueued(m.API, made)
+		made := m.runs[known:]
+		sets = slices.Concat(sets, setsOf(made))
+		if m.admit(sets); len(made) > 0 {
 			continue
 		}
-		m.pods.schedule()
-		if m.moves == before && !finish(sets) && !m.expire(sets) {
-			return
+		if m.pods.schedule(); m.moves != before {
+			continue
+		}
+		if m.kueue.noteWaits(sets); !finish(sets) && !m.expire(sets) {
+			break
 		}
 	}
+	return sets
+}
+
+func (m *Manager) admit(sets []*workload.Replicas) {
+	m.kueue.update()
+	m.kueue.admit(sets, queue.Now)
 }
 
 // finish completes the running pods of Jobs and hooks, and reports whether there were any.

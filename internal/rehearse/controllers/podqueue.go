@@ -49,10 +49,10 @@ func (q *podQueue) schedule() {
 		}
 		return order
 	})
-	// Where one of a revision's like pods fails, so would the others.
+	// Where one of a revision's like pods fails, so would the others, unless a queue gives each its flavor.
 	failed := map[*workload.Revision]bool{}
 	for _, p := range ordered {
-		if p.State != workload.Pending || p.triedAt == q.retryEpoch(p.Pod) || q.m.Err() != nil {
+		if p.State != workload.Pending || p.triedAt == q.retryEpoch(p.Pod) || q.m.kueue.gates(p.Pod) || q.m.Err() != nil {
 			continue
 		}
 		if !failed[p.Revision] && q.place(p.Pod) {
@@ -60,7 +60,7 @@ func (q *podQueue) schedule() {
 			q.m.moves++
 			continue
 		}
-		p.triedAt, failed[p.Revision] = q.retryEpoch(p.Pod), !p.Revision.PodsDiffer
+		p.triedAt, failed[p.Revision] = q.retryEpoch(p.Pod), !p.Revision.PodsDiffer && q.m.kueue.ofPod[p.Pod] == nil
 	}
 	q.pending = slices.DeleteFunc(q.pending, func(p *pendingPod) bool { return p.State != workload.Pending })
 }

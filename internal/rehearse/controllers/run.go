@@ -8,7 +8,6 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/berth-sh/berth/internal/cause"
-	"github.com/berth-sh/berth/internal/rehearse/queue"
 	"github.com/berth-sh/berth/internal/snapshot"
 	"github.com/berth-sh/berth/internal/workload"
 )
@@ -23,9 +22,6 @@ type run struct {
 	specPath string
 	children []*run
 
-	// submitted waits for Kueue's decision.
-	submitted *queue.Workload
-	admission admission
 	// samples holds the first new pod of each set, as its controller sent it.
 	samples map[*workload.Replicas]*corev1.Pod
 	// restarts says that it replaced a running pod, and podsUnknown that the snapshot lacks pods that it is known to have.
@@ -38,17 +34,16 @@ func runOf(set *workload.Replicas) *run { return set.Cluster.(cluster).run }
 func (r *run) start(object, before *unstructured.Unstructured, hook bool) {
 	m := r.m
 	r.w = &workload.Workload{
-		Cluster: cluster{r}, Ref: cause.RefTo(object), Object: object, Before: before, Hook: hook, Queue: queue.NameOf(m.API, object), Order: m.Order.Order,
+		Cluster: cluster{r}, Ref: cause.RefTo(object), Object: object, Before: before, Hook: hook, Order: m.Order.Order,
 	}
 	r.samples, m.runs = map[*workload.Replicas]*corev1.Pod{}, append(m.runs, r)
-	r.kind.Model(r.w)
+	if r.passesKueue() {
+		r.kind.Model(r.w)
+	}
 	sets := r.w.Sets
 	r.podsUnknown = before != nil && (!m.API.Knows(snapshot.Pod, r.w.Namespace) || !r.kind.Custom() && len(sets) > 0 && len(sets[0].Pods()) == 0 && hadPods(before))
 	if r.kind.Custom() && (len(sets)+len(r.children) == 0 || slices.ContainsFunc(sets, func(set *workload.Replicas) bool { return set.GapIfResumed != nil })) {
 		m.HasOperators = true
-	}
-	if r.w.Queued {
-		r.submit()
 	}
 }
 

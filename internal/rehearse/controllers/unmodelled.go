@@ -13,10 +13,14 @@ import (
 // beyondModel is true of a pod whose place Berth cannot judge, and records the gap.
 func (q *podQueue) beyondModel(p *workload.Pod) bool {
 	api, set, spec := q.m.API, p.Revision.Set, &p.Spec
-	queueName, schedulerName := cmp.Or(set.Queue, queue.NameOf(api, p)), cmp.Or(spec.SchedulerName, corev1.DefaultSchedulerName)
+	t, owner, schedulerName := q.m.kueue.of(p), runOf(set).queued(), cmp.Or(spec.SchedulerName, corev1.DefaultSchedulerName)
 	switch {
-	case queueName != "" && runOf(set).admission == undecided:
-		set.AddGap(set.Gap(cause.PodPlacement, cause.QueuedBeyondModel, queueName))
+	case t != nil && t.gap != nil && (t.state == undecidable || t.gap.Reason == cause.QueueHasChecks):
+		set.AddGap(*t.gap)
+	case p.UID == "" && (owner != nil || queue.NameOf(api, p) != ""):
+		// The API server has refused this pod. In a queue, it would have waited for a node.
+	case t == nil && owner != nil && !queue.Manages(owner.w.Kind):
+		set.AddGap(set.Gap(cause.PodPlacement, cause.QueuedBeyondModel, owner.w.Queue))
 	case len(spec.SchedulingGates) > 0:
 		set.Report(cause.Cause{Rule: cause.SchedulingGated, Effect: cause.Degrades, Detail: spec.SchedulingGates[0].Name, Fields: set.Paths("spec.schedulingGates")})
 		set.AddGap(set.Gap(cause.PodPlacement, cause.GateNotModelled, ""))
@@ -36,7 +40,8 @@ func (q *podQueue) beyondModel(p *workload.Pod) bool {
 
 // noNodeHolds is the cause for a pod that fits no node whatever places it, or nothing.
 func (q *podQueue) noNodeHolds(p *workload.Pod) []cause.Cause {
-	if !q.m.API.Snapshot().KnowsNodes() {
+	// An admission check may add nodes, or send the pod to another cluster.
+	if t := q.m.kueue.of(p); t != nil && t.gap != nil && t.gap.Reason == cause.QueueHasChecks || !q.m.API.Snapshot().KnowsNodes() {
 		return nil
 	}
 	c, err := q.m.Scheduler.ExplainIfEmpty(p.Pod)

@@ -1,181 +1,158 @@
 package queue
 
 import (
-	"fmt"
-	"maps"
+	"cmp"
 	"slices"
-
-	corev1 "k8s.io/api/core/v1"
-	nodev1 "k8s.io/api/node/v1"
-	"k8s.io/apimachinery/pkg/api/resource"
-	quotas "k8s.io/apiserver/pkg/quota/v1"
-	resourcehelper "k8s.io/component-helpers/resource"
-
-	"github.com/berth-sh/berth/internal/cause"
-	"github.com/berth-sh/berth/internal/rehearse/apiserver"
-	"github.com/berth-sh/berth/internal/snapshot"
 )
 
-// demand is what a pod set asks of the resources that share a flavor.
-type demand struct {
-	PodSet
-	index  int
-	group  resourceGroup
-	totals map[corev1.ResourceName]float64
+// mode is how a demand gets a flavor's quota, from the worst way to the best.
+type mode int
+
+const (
+	noFit mode = iota
+	// noVictims is quota that the workload has a claim to, but that nobody can be preempted for.
+	noVictims
+	preempts
+	reclaims
+	fits
+)
+
+// fit is a mode, with how far up its cohorts the queue reaches to borrow.
+type fit struct {
+	mode
+	reach int
 }
 
-// assignment is one try to give each demand a flavor. It is complete unless a demand is unmet.
+func (f fungibility) compare(a, b fit) int {
+	byMode, byReach := cmp.Compare(a.mode, b.mode), cmp.Compare(b.reach, a.reach)
+	if f.Preference == "PreemptionOverBorrowing" && a.mode != noFit && b.mode != noFit {
+		return cmp.Or(byReach, byMode)
+	}
+	return cmp.Or(byMode, byReach)
+}
+
+// settlesFor is true of a fit that ends the search for a flavor.
+func (f fungibility) settlesFor(found fit) bool {
+	const next = "TryNextFlavor"
+	mayStop := found.mode == fits || found.mode > noVictims && cmp.Or(f.WhenCanPreempt, next) != next
+	return mayStop && (found.reach == 0 || f.WhenCanBorrow != next)
+}
+
+// attempt is one try of a request against the quota in use.
+type attempt struct {
+	*request
+	used usage
+	// admitted lists the workloads of a ClusterQueue. Without it, nobody is preempted.
+	admitted func(queue string) []*Booking
+}
+
+// assignment is a flavor for each demand.
 type assignment struct {
-	flavors [][]Flavor
+	counts  []int
+	flavors []string
 	taken   amounts
-	unmet   *demand
-	// short is what each flavor that suits that demand lacks.
-	short []cause.Shortfall
+	// short are the resources that are free only once the victims are gone.
+	short   []flavorResource
+	victims []*Booking
 }
 
-func (k *Kueue) assign(w Workload, q *resolvedQueue) (Decision, error) {
-	demands, err := k.demands(w, q)
-	if err != nil {
-		return Decision{}, err
+// admit gives the largest assignment that the queue allows, or nil.
+func (t attempt) admit() *assignment {
+	if whole := t.assign(t.counts()); whole != nil || len(t.PodSets) != 1 || t.PodSets[0].minCount == 0 {
+		return whole
 	}
-	now, ever := q.try(w, demands, k.used), q.try(w, demands, idle)
-	behindOthers := q.Spec.Strategy == "StrictFIFO" && q.Status.Pending > 0
-	switch {
-	case now.unmet == nil && !behindOthers:
-		for of, amount := range k.reserved[q.Name] {
-			now.taken[of] += amount
+	var best *assignment
+	for low, high := t.PodSets[0].minCount, t.PodSets[0].Count-1; low <= high; {
+		middle := (low + high) / 2
+		if found := t.assign([]int{middle}); found != nil {
+			best, low = found, middle+1
+		} else {
+			high = middle - 1
 		}
-		k.reserved[q.Name] = now.taken
-		return Decision{Flavors: now.flavors}, nil
-	case ever.unmet != nil && len(w.PodSets) > 1 && len(q.flavors) > len(q.Spec.Groups):
-		return Decision{}, noModelOf("every way to spread several pod sets over the flavors")
-	case ever.unmet != nil:
-		return Decision{}, ever.refusal(q)
 	}
-	waits := cause.Cause{Rule: cause.QueueWaits, Effect: cause.Degrades, Related: q.ref(), Shortfalls: now.short, Transient: true}
-	if behindOthers {
-		waits = waits.With(cause.Note{Topic: cause.QueuedBehind, Amount: quantityOf("", float64(q.Status.Pending))})
-	}
-	return Decision{Cause: &waits, Flavors: ever.flavors}, nil
+	return best
 }
 
-func (k *Kueue) demands(w Workload, q *resolvedQueue) (demands []demand, _ error) {
-	for index, set := range w.PodSets {
-		requests, err := k.requests(w.Object.GetNamespace(), set)
-		if err != nil {
-			return nil, err
-		}
-		requests[corev1.ResourcePods] = resource.MustParse("1")
-		for _, group := range q.Spec.Groups {
-			d := demand{PodSet: set, index: index, group: group, totals: map[corev1.ResourceName]float64{}}
-			for name, quantity := range quotas.Mask(requests, group.Covered) {
-				d.totals[name] = amountOf(name, quantity) * float64(set.Count)
-				delete(requests, name)
-			}
-			if len(d.totals) > 0 {
-				demands = append(demands, d)
-			}
-		}
-		delete(requests, corev1.ResourcePods)
-		if uncovered := slices.Sorted(maps.Keys(quotas.RemoveZeros(requests))); len(uncovered) > 0 {
-			return nil, q.lacks(uncovered[0], set)
-		}
+func (r *request) counts() (counts []int) {
+	for _, set := range r.PodSets {
+		counts = append(counts, set.Count)
 	}
-	return demands, nil
+	return counts
 }
 
-// lacks is no certain refusal for the resources that Kueue's configuration often excludes or renames. No API shows that.
-func (q *resolvedQueue) lacks(name corev1.ResourceName, set PodSet) error {
-	if name != corev1.ResourceCPU && name != corev1.ResourceMemory {
-		return unknown(cause.QueueMayIgnoreResource, q.ref(), string(name))
-	}
-	return never(cause.Cause{Rule: cause.QueueLacksResource, Related: q.ref(), Detail: string(name), Fields: set.fields(name)})
-}
-
-// requests follows Kueue, in which a LimitRange's default request goes before a container's own limit.
-func (k *Kueue) requests(namespace string, set PodSet) (corev1.ResourceList, error) {
-	pod := &corev1.Pod{Spec: *set.Template.Spec.DeepCopy()}
-	var defaults corev1.ResourceList
-	for _, limitRange := range apiserver.List[corev1.LimitRange](k.api, namespace) {
-		for _, limit := range limitRange.Spec.Limits {
-			if limit.Type == corev1.LimitTypeContainer {
-				defaults = overlay(limit.Default, limit.DefaultRequest, defaults)
-			}
+func (t attempt) assign(counts []int) *assignment {
+	a := &assignment{counts: counts, taken: amounts{}}
+	for _, d := range t.demands {
+		flavor, found := t.choose(d, a)
+		if found.mode == noFit {
+			return nil
+		}
+		a.flavors = append(a.flavors, flavor)
+		for name, each := range d.each {
+			a.taken[flavorResource{flavor, name}] += each * float64(counts[d.set])
 		}
 	}
-	for _, c := range snapshot.Containers(&pod.Spec) {
-		c.Resources.Requests = overlay(c.Resources.Limits, defaults, c.Resources.Requests)
-		if within, above := quotas.LessThanOrEqual(c.Resources.Requests, c.Resources.Limits); !within {
-			name := slices.Min(above)
-			return nil, never(cause.Cause{Rule: cause.QueueDefaultAboveLimit, Container: c.Name, Detail: string(name), Fields: set.fields(name)})
+	for of, amount := range a.taken {
+		if !t.hasRoom(of, amount) {
+			a.short = append(a.short, of)
 		}
 	}
-	if name := pod.Spec.RuntimeClassName; name != nil {
-		if class := apiserver.Get[nodev1.RuntimeClass](k.api, "", *name); class != nil && class.Overhead != nil {
-			pod.Spec.Overhead = class.Overhead.PodFixed
+	if len(a.short) > 0 {
+		if a.victims = t.victims(a.taken, a.short); a.victims == nil {
+			return nil
 		}
 	}
-	return resourcehelper.PodRequests(pod, resourcehelper.PodResourcesOptions{}), nil
-}
-
-func overlay(lists ...corev1.ResourceList) corev1.ResourceList {
-	merged := corev1.ResourceList{}
-	for _, list := range lists {
-		maps.Copy(merged, list)
-	}
-	return merged
-}
-
-// try gives each demand the first flavor that suits its pods and has room.
-func (q *resolvedQueue) try(w Workload, demands []demand, used usage) assignment {
-	a := assignment{flavors: make([][]Flavor, len(w.PodSets)), taken: amounts{}}
-	for _, d := range demands {
-		a.short = nil
-		i := slices.IndexFunc(d.group.Flavors, func(f flavorQuotas) bool {
-			return q.flavors[f.Name].suits(&d.Template.Spec) && a.fits(q, d, f.Name, used)
-		})
-		if i < 0 {
-			a.unmet = &d
-			return a
-		}
-		flavor := d.group.Flavors[i].Name
-		a.flavors[d.index] = append(a.flavors[d.index], q.flavors[flavor])
-		for name, total := range d.totals {
-			a.taken[flavorResource{flavor, name}] += total
-		}
-	}
-	a.short = nil
 	return a
 }
 
-func (a *assignment) fits(q *resolvedQueue, d demand, flavor string, used usage) bool {
-	before := len(a.short)
-	for _, name := range slices.Sorted(maps.Keys(d.totals)) {
-		of := flavorResource{flavor, name}
-		if needed, room := a.taken[of]+d.totals[name], q.room(of, used); needed > max(room, 0) {
-			a.short = append(a.short, cause.Shortfall{Holder: q.ref(), Flavor: flavor, Resource: name, Needed: quantityOf(name, needed), Free: quantityOf(name, room)})
-		}
-	}
-	return len(a.short) == before
+func (t attempt) hasRoom(of flavorResource, amount float64) bool {
+	return amount <= max(0, t.used.room(t.queue, of))
 }
 
-func (a *assignment) refusal(q *resolvedQueue) error {
-	if len(a.short) == 0 {
-		return never(cause.Cause{Rule: cause.QueueHasNoFlavor, Related: q.ref(), Fields: cause.Paths(a.unmet.TemplatePath, "spec.nodeSelector", "spec.tolerations")})
+// choose goes through a demand's flavors in order. A flavor fits as well as the worst of its resources.
+func (t attempt) choose(d demand, a *assignment) (flavor string, best fit) {
+	rules := t.queue.Spec.Fungibility
+	for _, candidate := range d.flavors {
+		var each []fit
+		for name, amount := range d.each {
+			of := flavorResource{candidate, name}
+			each = append(each, t.fitOf(of, a.taken[of]+amount*float64(a.counts[d.set])))
+		}
+		worst := slices.MinFunc(each, rules.compare)
+		if rules.settlesFor(worst) {
+			return candidate, worst
+		}
+		if worst.mode != noFit && rules.compare(worst, best) > 0 {
+			flavor, best = candidate, worst
+		}
 	}
-	return never(cause.Cause{Rule: cause.QueueTooSmall, Related: q.ref(), Shortfalls: a.short, Fields: append(a.unmet.fields(a.short[0].Resource), a.unmet.CountPath)})
+	return flavor, best
 }
 
-// fields are where the containers state a resource.
-func (s PodSet) fields(name corev1.ResourceName) (fields []string) {
-	for i, c := range s.Template.Spec.Containers {
-		part := "limits"
-		if _, requested := c.Resources.Requests[name]; requested {
-			part = "requests"
-		} else if _, limited := c.Resources.Limits[name]; !limited {
-			continue
-		}
-		fields = append(fields, fmt.Sprintf("%s.spec.containers[%d].resources.%s[%s]", s.TemplatePath, i, part, name))
+func (t attempt) fitOf(of flavorResource, amount float64) fit {
+	q := t.queue
+	if t.hasRoom(of, amount) {
+		return fit{fits, t.used.reach(q, of, amount)}
 	}
-	return fields
+	lender := t.used.lender(q, of, amount)
+	hasClaim := amount <= q.capacity(of) || lender != nil && lender.parent != nil || q.Spec.Preemption.Borrow.Policy.isSet()
+	if !hasClaim || amount > q.most(of) {
+		return fit{}
+	}
+	victims := t.victims(amounts{of: amount}, []flavorResource{of})
+	t.used.count(victims, -1)
+	defer t.used.count(victims, 1)
+	found := fit{reclaims, t.used.reach(q, of, amount)}
+	if victims == nil {
+		found.mode = noVictims
+	} else if slices.ContainsFunc(victims, func(b *Booking) bool { return b.queue == q.Name }) {
+		found.mode = preempts
+	}
+	return found
+}
+
+func (u usage) count(bookings []*Booking, times float64) {
+	for _, b := range bookings {
+		u.add(b.queue, b.taken, times)
+	}
 }

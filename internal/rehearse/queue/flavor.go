@@ -9,8 +9,6 @@ import (
 	helpers "k8s.io/component-helpers/scheduling/corev1"
 	"k8s.io/component-helpers/scheduling/corev1/nodeaffinity"
 	"k8s.io/klog/v2"
-
-	"github.com/berth-sh/berth/internal/snapshot"
 )
 
 // Flavor is the spec of a ResourceFlavor.
@@ -21,29 +19,15 @@ type Flavor struct {
 	Topology    string              `json:"topologyName"`
 }
 
-// Apply changes a pod as Kueue does on admission.
-func (f Flavor) Apply(spec *corev1.PodSpec) {
+func (f Flavor) apply(spec *corev1.PodSpec) {
 	if len(f.NodeLabels) > 0 {
 		spec.NodeSelector = labels.Merge(f.NodeLabels, spec.NodeSelector)
 	}
-	spec.Tolerations = slices.Concat(spec.Tolerations, f.Tolerations)
-}
-
-func (k *Kueue) readFlavors(q *resolvedQueue) error {
-	q.flavors = map[string]Flavor{}
-	for _, quotas := range q.quotas() {
-		flavor, err := get[struct {
-			Spec Flavor `json:"spec"`
-		}](k, snapshot.ResourceFlavor, "", quotas.Name, labelPath(Label))
-		if err != nil {
-			return err
+	for _, toleration := range f.Tolerations {
+		if !slices.ContainsFunc(spec.Tolerations, func(other corev1.Toleration) bool { return other.MatchToleration(&toleration) }) {
+			spec.Tolerations = append(slices.Clip(spec.Tolerations), toleration)
 		}
-		if flavor.Spec.Topology != "" {
-			return noModelOf("topology-aware scheduling")
-		}
-		q.flavors[quotas.Name] = flavor.Spec
 	}
-	return nil
 }
 
 // suits is true if a pod tolerates the flavor's taints, and asks nothing else of the labels that the flavor has.

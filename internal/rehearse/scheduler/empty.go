@@ -32,19 +32,6 @@ func (s *Scheduler) ExplainIfEmpty(pod *corev1.Pod) (*cause.Cause, error) {
 	return &c, nil
 }
 
-// FitsOnceFree reports whether a pod gets a node, by every rule, once the pods that end are gone.
-func (s *Scheduler) FitsOnceFree(request Request, ends func(*corev1.Pod) bool) (bool, error) {
-	var ending []*corev1.Pod
-	for _, node := range s.nodes.all {
-		for _, other := range node.GetPods() {
-			if ends(other.GetPod()) {
-				ending = append(ending, other.GetPod())
-			}
-		}
-	}
-	return s.FitsWithout(request, ending)
-}
-
 // emptied is a scheduler for the same nodes without their pods, taints, cordons and extensions.
 func (s *Scheduler) emptied() *Scheduler {
 	if s.empty == nil {

@@ -32,9 +32,6 @@ func TestQuestionsChangeNothing(t *testing.T) {
 	if fits, err := s.FitsWithout(request, []*corev1.Pod{own}); !fits || err != nil {
 		t.Errorf("FitsWithout: %t, %v", fits, err)
 	}
-	if fits, err := s.FitsOnceFree(request, func(p *corev1.Pod) bool { return p.Name == "x" }); !fits || err != nil {
-		t.Errorf("FitsOnceFree: %t, %v", fits, err)
-	}
 	place(t, s, request, "")
 }
 

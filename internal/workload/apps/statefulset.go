@@ -45,6 +45,11 @@ func newStatefulSet(w *workload.Workload) {
 	s := &statefulSet{spec: workload.As[appsv1.StatefulSet](w, w.Object).Spec, byOrdinal: map[int]*workload.Pod{}}
 	s.Replicas = w.Add(replicated(w.Object)[0], &s.spec.Template, map[string]string{revisionLabel: w.Name + "-" + revisionHash(w)})
 	s.Controller, s.AwaitsOld, s.Current.PodsDiffer = s, true, len(s.spec.VolumeClaimTemplates) > 0
+	if w.Queue != "" {
+		// Kueue admits all the replicas together, and keeps their quota through a rollout.
+		group := &workload.PodGroup{Name: w.Name, Counts: map[*workload.Replicas]int{s.Replicas: s.Count}}
+		s.GroupOf = func(*corev1.Pod) *workload.PodGroup { return group }
+	}
 	s.first = int(ptr.Deref(s.spec.Ordinals, appsv1.StatefulSetOrdinals{}).Start)
 	s.firstUpdated = s.first
 	s.adopt(cmp.Or(w.Before, w.Object))

@@ -25,7 +25,7 @@ func newCronJob(w *workload.Workload) {
 	run := &batchv1.Job{ObjectMeta: cron.Spec.JobTemplate.ObjectMeta, Spec: cron.Spec.JobTemplate.Spec}
 	// The suffix is the minute of the run, and only its length matters.
 	run.Name = cron.Name + "-00000000"
-	if made := w.Play(run, "spec.jobTemplate.spec"); made != nil {
+	if made := w.Play(run, "spec.jobTemplate.spec"); made != nil && len(made.Sets) > 0 {
 		if j, runs := made.Sets[0].Controller.(*job); runs {
 			j.left, j.Count = min(1, j.left), min(1, j.Count)
 		}

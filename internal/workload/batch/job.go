@@ -47,7 +47,8 @@ func newJob(w *workload.Workload) {
 	spec, parallelism := stated.Spec, ptr.Deref(stated.Spec.Parallelism, 1)
 	j := &job{Replicas: w.Add(parallel(w.Object)[0], &spec.Template, nil), atOnce: spec.Completions == nil}
 	j.Controller, j.Finishes, j.Expires = j, true, ptr.Deref(spec.TTLSecondsAfterFinished, helmTimeout) < helmTimeout
-	j.left = min(maxCompletions, max(0, int(ptr.Deref(spec.Completions, parallelism)-stated.Status.Succeeded)))
+	toSucceed := max(0, int(ptr.Deref(spec.Completions, parallelism)-stated.Status.Succeeded))
+	j.left = min(maxCompletions, toSucceed)
 	j.Count = int(min(parallelism, ptr.Deref(spec.Completions, parallelism)))
 	if ptr.Deref(spec.CompletionMode, "") == batchv1.IndexedCompletion {
 		// Policies may look for the index. The first stands for all.
@@ -68,17 +69,12 @@ func newJob(w *workload.Workload) {
 			failed = failed.Doubted(cause.Doubt{Note: cause.Note{Topic: cause.MayNotBeAwaited}})
 		}
 		w.Report(failed)
-	case w.Queue != "" && w.Before == nil && spec.ManagedBy == nil && parallelism > 0:
-		// Kueue counts all the pods that would run at once.
-		w.Queued = true
-		return
-	case w.Queue != "" && len(j.Current.Pods) > 0:
-		j.Hold(nil) // Its queue has admitted it already.
-	case w.Queue != "":
-		j.Hold(new(w.Gap(cause.Pods, cause.QueuedBeyondModel, w.Queue)))
 	case ptr.Deref(spec.ManagedBy, batchv1.JobControllerName) != batchv1.JobControllerName:
 		j.Hold(nil)
 		w.AddGap(w.Gap(cause.Pods, cause.OtherController, *spec.ManagedBy))
+	case w.Queue != "" && parallelism > 0:
+		// Kueue counts all the pods that would run at once.
+		w.Queued, j.Stated = true, &workload.StatedPods{Template: &spec.Template, Count: min(j.Count, toSucceed)}
 	case ptr.Deref(spec.Suspend, false) || parallelism == 0:
 		j.Hold(new(w.Gap(cause.Pods, cause.Suspended, "")))
 		w.Warn(cause.JobSuspended, "spec.suspend", "spec.parallelism")

@@ -1,0 +1,194 @@
+package queue
+
+import (
+	"cmp"
+	"maps"
+	"math"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/berth-sh/berth/internal/cause"
+)
+
+// shortage is a demand that no flavor has room for, with the flavor that comes closest.
+type shortage struct {
+	*request
+	demand
+	flavor string
+	// free is what is left for the demand, of each resource that is short.
+	free map[corev1.ResourceName]float64
+}
+
+// shortage is nil if all demands have room. It blames the pod set that asks for the most of what is short.
+func (r *request) shortage(used usage) *shortage {
+	first := r.firstShortage(r.demands, used)
+	if first == nil {
+		return nil
+	}
+	name, bySize := first.resources()[0].name, slices.Clone(r.demands)
+	slices.SortStableFunc(bySize, func(a, b demand) int { return cmp.Compare(r.total(a, name), r.total(b, name)) })
+	return cmp.Or(r.firstShortage(bySize, used), first)
+}
+
+func (r *request) total(d demand, name corev1.ResourceName) float64 {
+	return d.each[name] * float64(r.PodSets[d.set].Count)
+}
+
+func (r *request) firstShortage(demands []demand, used usage) *shortage {
+	taken := amounts{}
+	for _, d := range demands {
+		var options []*shortage
+		for _, flavor := range d.flavors {
+			s := &shortage{r, d, flavor, map[corev1.ResourceName]float64{}}
+			for name := range d.each {
+				of := flavorResource{flavor, name}
+				if free := max(0, used.room(r.queue, of)-taken[of]); free < r.total(d, name) {
+					s.free[name] = free
+				}
+			}
+			options = append(options, s)
+		}
+		closest := slices.MaxFunc(options, func(a, b *shortage) int { return cmp.Compare(a.share(), b.share()) })
+		if len(closest.free) > 0 {
+			return closest
+		}
+		for name := range d.each {
+			taken[flavorResource{closest.flavor, name}] += r.total(d, name)
+		}
+	}
+	return nil
+}
+
+// share is the part of the demand that has room.
+func (s *shortage) share() float64 {
+	share := 1.0
+	for name, free := range s.free {
+		share = min(share, free/s.total(s.demand, name))
+	}
+	return share
+}
+
+func (s *shortage) resources() (short []flavorResource) {
+	for _, name := range slices.Sorted(maps.Keys(s.free)) {
+		short = append(short, flavorResource{s.flavor, name})
+	}
+	return short
+}
+
+func (s *shortage) shortfalls() (all []cause.Shortfall) {
+	for _, of := range s.resources() {
+		all = append(all, s.shortfall(of, s.PodSets[s.set].Count, s.each[of.name], s.free[of.name]))
+	}
+	return all
+}
+
+func (r *request) shortfall(of flavorResource, count int, each, free float64) cause.Shortfall {
+	return cause.Shortfall{
+		Holder: r.queue.ref(), Flavor: of.flavor, Resource: of.name, Count: count, Each: quantityOf(of.name, each),
+		Needed: quantityOf(of.name, each*float64(count)), Free: quantityOf(of.name, free), Hard: quantityOf(of.name, r.queue.most(of)),
+	}
+}
+
+func (s *shortage) fields() (fields []string) {
+	set := s.PodSets[s.set]
+	for _, of := range s.resources() {
+		fields = append(fields, set.fields(of.name)...)
+	}
+	if set.CountPath != "" && set.Count > 1 {
+		fields = append(fields, set.CountPath)
+	}
+	return fields
+}
+
+// tooLarge is the answer to a request that an empty queue does not admit.
+func (r *request) tooLarge() error {
+	short := r.shortage(usage{})
+	if short == nil || r.mayFitOtherwise() {
+		return noModelOf("every way to spread several pod sets over the flavors")
+	}
+	return never(cause.Cause{Rule: cause.QueueTooSmall, Related: r.queue.ref(), Shortfalls: short.shortfalls(), Fields: short.fields()})
+}
+
+// mayFitOtherwise is true if the pod sets fit in some flavors, though not in the first that have room. Kueue tries a few such ways.
+func (r *request) mayFitOtherwise() bool {
+	const maxTries = 10000
+	tries, taken := 0, amounts{}
+	var place func(demands []demand) bool
+	place = func(demands []demand) bool {
+		if tries++; len(demands) == 0 || tries > maxTries {
+			return true
+		}
+		return slices.ContainsFunc(demands[0].flavors, func(flavor string) bool {
+			wanted, within := amounts{}, true
+			for name := range demands[0].each {
+				of := flavorResource{flavor, name}
+				wanted[of] = r.total(demands[0], name)
+				within = within && taken[of]+wanted[of] <= r.queue.most(of)
+			}
+			taken.add(wanted, 1)
+			defer taken.add(wanted, -1)
+			return within && place(demands[1:])
+		})
+	}
+	return place(r.demands)
+}
+
+// Siblings are the like workloads of one object, such as the pods of a Deployment.
+type Siblings struct {
+	// Wanted is how many must be admitted together, and CountPath holds that number.
+	Wanted    int
+	CountPath string
+	// Current are those that are admitted, and Old those of earlier templates, which go away.
+	Current, Old []*Booking
+}
+
+// Crowded says why a workload is not admitted while the release's own keep running.
+// Its shortfalls are those of all the siblings. It has none if the old ones are all that is in the way.
+func (k *Kueue) Crowded(w *Workload, siblings Siblings) cause.Cause {
+	r := w.prepared
+	c := cause.Cause{Rule: cause.QueueTooSmall, Related: r.queue.ref(), Fields: []string{w.queue.path}}
+	short := r.shortage(k.used[Later])
+	if short == nil {
+		return c
+	}
+	c.Shortfalls, c.Fields = short.shortfalls(), short.fields()
+	own := slices.Concat(siblings.Current, siblings.Old)
+	others := slices.DeleteFunc(k.admitted(r.queue.Name, Later), func(b *Booking) bool { return slices.Contains(own, b) || !b.usesAny(short.resources()) })
+	if c = c.With(k.tell(others, 0, cause.QueueHeldBy)...); siblings.Wanted <= 1 && len(own) == 0 {
+		return c
+	}
+	k.used[Later].count(own, -1)
+	defer k.used[Later].count(own, 1)
+	if all := short.forAll(siblings.Wanted, k.used[Later]); len(all) > 0 {
+		c.Shortfalls, c.Fields = all, slices.DeleteFunc(c.Fields, func(field string) bool { return field == r.PodSets[short.set].CountPath })
+		if siblings.CountPath != "" {
+			c.Fields = append(c.Fields, siblings.CountPath)
+		}
+	} else if len(siblings.Old) > 0 {
+		c.Rule = cause.QueueHeldByOldPods
+	}
+	return c
+}
+
+// forAll scales a shortage to a number of like workloads, each of which may take another flavor.
+func (s *shortage) forAll(count int, used usage) (all []cause.Shortfall) {
+	for _, of := range s.resources() {
+		each, free, most := 0.0, 0.0, 0.0
+		for _, d := range s.demands {
+			each += s.total(d, of.name)
+		}
+		for _, flavor := range s.flavors {
+			room := max(0, used.room(s.queue, flavorResource{flavor, of.name}))
+			if most += s.queue.most(flavorResource{flavor, of.name}); len(s.flavors) > 1 {
+				room, of.flavor = each*math.Floor(room/each), ""
+			}
+			free += room
+		}
+		if short := s.shortfall(of, count, each, free); each*float64(count) > free {
+			short.Hard = quantityOf(of.name, most)
+			all = append(all, short)
+		}
+	}
+	return all
+}

@@ -1,0 +1,89 @@
+package snapshot
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+)
+
+const (
+	// QueueLabel names a workload's LocalQueue, and DefaultQueue is that of the workloads without it.
+	QueueLabel   = KueueGroup + "/queue-name"
+	DefaultQueue = "default"
+	// WorkloadAnnotation names a pod's Workload.
+	WorkloadAnnotation = KueueGroup + "/workload"
+)
+
+// Workload is Kueue's record of pods that it admits together.
+var Workload = schema.GroupKind{Group: KueueGroup, Kind: "Workload"}
+
+// usesQueues is true of a release that Kueue may have a say in. No other pays for reading the Workloads.
+func usesQueues(s *Snapshot, namespace string, objects []*unstructured.Unstructured) bool {
+	return s.Get(LocalQueue, namespace, DefaultQueue) != nil || slices.ContainsFunc(objects, func(object *unstructured.Unstructured) bool {
+		return len(s.objects[LocalQueue][cmp.Or(object.GetNamespace(), namespace)]) > 0 && holdsKey(object.Object, QueueLabel)
+	})
+}
+
+func holdsKey(content map[string]any, key string) bool {
+	for name, value := range content {
+		if child, _ := value.(map[string]any); name == key || holdsKey(child, key) {
+			return true
+		}
+	}
+	return false
+}
+
+// workloads reads a namespace's Workloads as its tenant, and an outline of all others, since they hold the same queues.
+func (r *reading) workloads(tenant, cluster *Live, namespace string) {
+	r.list(tenant, scope{Workload, namespace})
+	r.list(cluster, scope{kind: Workload})
+}
+
+// outlineWorkload keeps what a Workload holds of its queue. It is stored under its UID, so that no chart can probe for its name.
+func outlineWorkload(object *unstructured.Unstructured) *unstructured.Unstructured {
+	outline := &unstructured.Unstructured{Object: workloadContent(object)}
+	outline.SetGroupVersionKind(object.GroupVersionKind())
+	outline.SetNamespace(object.GetNamespace())
+	outline.SetName(string(object.GetUID()))
+	outline.SetAnnotations(map[string]string{WorkloadAnnotation: object.GetName()})
+	outline.SetOwnerReferences(object.GetOwnerReferences())
+	outline.SetCreationTimestamp(object.GetCreationTimestamp())
+	return outline
+}
+
+// workloadContent leaves out the pod templates and Kueue's messages.
+func workloadContent(object *unstructured.Unstructured) map[string]any {
+	status := only(object.Object["status"], "admission", "reclaimablePods")
+	conditions, _, _ := unstructured.NestedSlice(object.Object, "status", "conditions")
+	for i, condition := range conditions {
+		conditions[i] = only(condition, "type", "status", "reason", "lastTransitionTime")
+	}
+	if len(conditions) > 0 {
+		status["conditions"] = conditions
+	}
+	return map[string]any{"spec": only(object.Object["spec"], "queueName", "priority", "active"), "status": status}
+}
+
+func only(node any, fields ...string) map[string]any {
+	content, _ := node.(map[string]any)
+	kept := map[string]any{}
+	for _, field := range fields {
+		if value, has := content[field]; has {
+			kept[field] = value
+		}
+	}
+	return kept
+}
+
+// keepQueue keeps the quotas of Kueue and their use. These kinds hold names, amounts and Kueue's own messages, and no pod template.
+func keepQueue(object, kept *unstructured.Unstructured) {
+	switch object.GroupVersionKind().GroupKind() {
+	case LocalQueue, ClusterQueue, Cohort, ResourceFlavor, WorkloadPriorityClass:
+		maps.Copy(kept.Object, only(object.Object, "spec", "status", "value"))
+	case Workload:
+		maps.Copy(kept.Object, workloadContent(object))
+	}
+}
