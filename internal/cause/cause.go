@@ -28,7 +28,9 @@ type Cause struct {
 	Container string
 	// Fields are the paths in Object that lead to the cause, as Kubernetes writes them:
 	// spec.template.spec.containers[0].resources.requests[nvidia.com/gpu].
-	Fields     []string
+	Fields []string
+	// Elsewhere are the fields of other objects that lead to it too, such as the count in a ResourceClaimTemplate.
+	Elsewhere  []Field
 	Shortfalls []Shortfall
 	// Detail is a name, a value, or Kubernetes' own reply, as the rule says. It is shown and never parsed.
 	Detail string
@@ -37,6 +39,12 @@ type Cause struct {
 	Notes     []Note
 	// Doubts are why the cause may not hold. Without any, it is certain.
 	Doubts []Doubt
+}
+
+// Field is a path in an object.
+type Field struct {
+	Object Ref
+	Path   string
 }
 
 // Rule is what refused. A rule with particulars is a struct, and any other is a constant of type Simple.

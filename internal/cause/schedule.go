@@ -48,6 +48,8 @@ type Unschedulable struct {
 	Scarce []Scarcity
 	// Cards is set if Filter is NodesLackCards.
 	Cards *CardShortage
+	// Devices are the requests to blame if Filter is NodesLackDevices or DeviceRequestFails.
+	Devices []DeviceShortage
 	// CardQuota is set if Filter is CardQuotaExceeded.
 	CardQuota *Shortfall
 	// IfEmpty says that the nodes were taken without their pods.

@@ -118,17 +118,25 @@ func (c *checker) fieldsToTrace(ctx context.Context, a *attempt, objects []rehea
 // fieldsOf leaves out notes, which are not worth a render.
 func fieldsOf(found cause.Cause, objects []rehearse.Object) []trace.Field {
 	index := trace.IndexOf(objects, found.Object)
-	if index < 0 || found.Effect == cause.Informs || len(found.Values()) > 0 {
+	if found.Effect == cause.Informs || len(found.Values()) > 0 {
 		return nil
 	}
 	var fields []trace.Field
 	for _, name := range found.Fields {
+		if index < 0 {
+			break
+		}
 		path := tree.ParseField(name)
 		// A container that states only a limit requests as much.
 		if _, stated := path.Get(objects[index].Object); !stated && path.Parent().Key() == "requests" {
 			path = path.Parent().Parent().Child("limits", path.Key())
 		}
 		fields = append(fields, trace.Field{Object: index, Path: path})
+	}
+	for _, field := range found.Elsewhere {
+		if other := trace.IndexOf(objects, field.Object); other >= 0 {
+			fields = append(fields, trace.Field{Object: other, Path: tree.ParseField(field.Path)})
+		}
 	}
 	return fields
 }

@@ -24,7 +24,10 @@ var allowedFields = sets.New(strings.Fields(`
 	clusterIP clusterIPs externalIPs loadBalancerClass loadBalancerIP loadBalancerSourceRanges trafficDistribution
 	cidrs podCIDR podCIDRs NodeAddress.address ingressClassName IngressRule.host IngressTLS.hosts IngressClassSpec.controller
 
-	deviceClassName extendedResourceName ResourceQuota.spec Role.rules ClusterRole.rules
+	deviceClassName extendedResourceName ResourceSlice.spec DeviceTaintRule.spec DeviceClassSpec.selectors DeviceClaim.requests DeviceClaim.constraints
+	DeviceAllocationResult.results reservedFor
+
+	ResourceQuota.spec Role.rules ClusterRole.rules
 
 	ValidatingAdmissionPolicy.spec ValidatingAdmissionPolicyBinding.spec MutatingAdmissionPolicy.spec MutatingAdmissionPolicyBinding.spec
 	ValidatingWebhook.rules MutatingWebhook.rules admissionReviewVersions

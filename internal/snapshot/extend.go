@@ -17,7 +17,7 @@ func (l *Live) Extend(ctx context.Context, base *Snapshot, namespace string, obj
 	return l.extend(ctx, l, base, namespace, objects)
 }
 
-// extend reads objects as l, and CRDs and others' Workloads as definitions, which may have more rights.
+// extend reads objects as l, and CRDs, devices and others' Workloads as definitions, which may have more rights.
 func (l *Live) extend(ctx context.Context, definitions *Live, base *Snapshot, namespace string, objects []*unstructured.Unstructured) (*Snapshot, error) {
 	r, err := l.begin(ctx, base, apisFresh)
 	if err == nil && slices.ContainsFunc(objects, func(o *unstructured.Unstructured) bool { return !r.apis.serves(o.GetAPIVersion(), o.GetKind()) }) {
@@ -34,6 +34,7 @@ func (l *Live) extend(ctx context.Context, definitions *Live, base *Snapshot, na
 	if !base.Knows(Workload, "") && usesQueues(base, namespace, objects) {
 		r.workloads(l, definitions, namespace)
 	}
+	usesDevices := base.usesDevices()
 	for _, object := range objects {
 		gvk, home := object.GroupVersionKind(), cmp.Or(object.GetNamespace(), namespace)
 		if gvk.GroupKind() == CRD {
@@ -41,6 +42,10 @@ func (l *Live) extend(ctx context.Context, definitions *Live, base *Snapshot, na
 			continue
 		}
 		need(gvk.GroupKind(), home, gvk.Version)
+		if usesDevices(object) {
+			r.devices(definitions, base)
+			r.claims(l, base, home)
+		}
 		if kind := kinds.All.Of(object); kind != nil {
 			for _, read := range slices.Concat(kind.Makes, kind.Reads) {
 				need(read, home)
@@ -89,6 +94,7 @@ func (l *Live) ReadAll(ctx context.Context, namespace string) (*Snapshot, error)
 		return nil, err
 	}
 	r.workloads(l, l, namespace)
+	r.devices(l, base)
 	for _, kind := range r.apis.listable {
 		if !base.Knows(kind, namespace) && !slices.Contains(volatileKinds, kind) && kind.Group != "metrics.k8s.io" {
 			r.list(l, scope{kind, namespace})

@@ -134,11 +134,14 @@ func (r *reading) definition(from *Live, name string) {
 	})
 }
 
-// trimmer keeps, of the whole cluster's Services, only the addresses and ports that they take, and of its Workloads an outline.
+// trimmer keeps, of the whole cluster's Services, only the addresses and ports that they take, and of its Workloads and ResourceClaims an outline.
 func trimmer(where scope) func(*unstructured.Unstructured) *unstructured.Unstructured {
 	return func(object *unstructured.Unstructured) *unstructured.Unstructured {
 		if where == (scope{kind: Workload}) {
 			return outlineWorkload(object)
+		}
+		if where == (scope{kind: ResourceClaim}) {
+			return trimClaim(object)
 		}
 		if where != (scope{kind: Service}) {
 			return object

@@ -3,6 +3,7 @@ package snapshot
 import (
 	"context"
 	"fmt"
+	"slices"
 	"sync"
 	"time"
 
@@ -47,7 +48,7 @@ func (w *Watcher) Close() {
 	w.stop()
 }
 
-// Cluster returns the cluster-wide state: nodes with their pods, classes, policies and volumes.
+// Cluster returns the cluster-wide state: nodes with their pods, classes, devices, policies and volumes.
 // If the watches have lost the cluster, it is the last state seen, marked as stale.
 func (w *Watcher) Cluster(ctx context.Context) (*Snapshot, error) {
 	served, unreachable := w.live.apis.get(ctx, apisFresh)
@@ -83,7 +84,7 @@ func (w *Watcher) start(served *apis) []*trackedInformer {
 		w.nodes, w.autoscaler = watchNodes(w.ctx, w.live.core), w.live.watchAutoscaler(w.ctx)
 	}
 	feeds := []*trackedInformer{w.nodes.nodes, w.nodes.pods, w.autoscaler}
-	for _, kind := range clusterKinds {
+	for _, kind := range slices.Concat(clusterKinds, deviceKinds) {
 		mapping, err := served.mapper.RESTMapping(kind)
 		if err != nil {
 			continue

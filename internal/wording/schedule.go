@@ -47,6 +47,8 @@ func (s sentence) unschedulable() text {
 		t = s.scarceResources(u)
 	case cause.NodesLackCards:
 		t = s.scarceCards(*u.Cards)
+	case cause.NodesLackDevices, cause.DeviceRequestFails:
+		t = s.scarceDevices(u)
 	case cause.CardQuotaExceeded:
 		t = s.cardQuota(*u.CardQuota)
 	case cause.TopologySpreadUnmet, cause.PodAffinityUnmet:

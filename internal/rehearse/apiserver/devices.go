@@ -2,113 +2,140 @@ package apiserver
 
 import (
 	"cmp"
+	"fmt"
 	"slices"
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 	resourcev1 "k8s.io/api/resource/v1"
-	"k8s.io/apimachinery/pkg/runtime"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/types"
 	quota "k8s.io/apiserver/pkg/quota/v1"
-	"k8s.io/apiserver/pkg/quota/v1/generic"
+	corelisters "k8s.io/client-go/listers/core/v1"
 	"k8s.io/dynamic-resource-allocation/deviceclass/extendedresourcecache"
 	"k8s.io/klog/v2"
-	"k8s.io/kubernetes/pkg/apis/core"
 	evaluators "k8s.io/kubernetes/pkg/quota/v1/evaluator/core"
-	"k8s.io/utils/clock"
 
 	"github.com/berth-sh/berth/internal/cause"
+	"github.com/berth-sh/berth/internal/snapshot"
 )
 
-var (
-	claimTemplateKind = schema.GroupKind{Group: resourcev1.GroupName, Kind: "ResourceClaimTemplate"}
-	resourceClaims    = schema.GroupResource{Group: resourcev1.GroupName, Resource: "resourceclaims"}
-)
+var resourceClaims = schema.GroupResource{Group: resourcev1.GroupName, Resource: "resourceclaims"}
 
-// usageEvaluator is evaluatorFor, with the devices that pods get through ResourceClaimTemplates.
-func (s *Server) usageEvaluator(resource schema.GroupResource) quota.Evaluator {
-	if resource.String() == "pods" {
-		return podsWithDevices{s.evaluatorFor(resource), s}
-	}
-	return s.evaluatorFor(resource)
-}
-
-// PodUsage is what a pod holds of one ResourceQuota of its namespace, with the ResourceClaims that are made for it.
-// It is nil if the quota's scopes do not match the pod.
-func (s *Server) PodUsage(pod *corev1.Pod, quotaName string) corev1.ResourceList {
+// PodUsage is what a pod holds of one ResourceQuota of its namespace, with the ResourceClaims that were made for it.
+// It is nil if the quota counts none of them.
+func (s *Server) PodUsage(pod *corev1.Pod, quotaName string) (usage corev1.ResourceList) {
 	for _, tracked := range s.quotasOf(cmp.Or(pod.Namespace, s.namespace)).quotas {
-		if tracked.quota.Name == quotaName {
-			return tracked.usage(s, newEntry(pod))
+		if tracked.quota.Name != quotaName {
+			continue
+		}
+		usage = tracked.usage(s, newEntry(pod))
+		for _, name := range ClaimsMadeFor(pod) {
+			usage = quota.Add(usage, tracked.usage(s, s.find(snapshot.ResourceClaim, key{pod.Namespace, name})))
 		}
 	}
-	return nil
+	return usage
+}
+
+// ClaimsMadeFor names the ResourceClaims that come and go with a pod.
+func ClaimsMadeFor(pod *corev1.Pod) (names []string) {
+	for _, status := range pod.Status.ResourceClaimStatuses {
+		if status.ResourceClaimName != nil {
+			names = append(names, *status.ResourceClaimName)
+		}
+	}
+	if status := pod.Status.ExtendedResourceClaimStatus; status != nil {
+		names = append(names, status.ResourceClaimName)
+	}
+	return names
+}
+
+// ClaimsOverQuota gives the refusal of each quota that has no room for some new claims of one namespace together.
+func (s *Server) ClaimsOverQuota(claims ...*resourcev1.ResourceClaim) (refusals []cause.Cause) {
+	if len(claims) == 0 {
+		return nil
+	}
+	s.WithGates(func() {
+		for _, tracked := range s.quotasOf(claims[0].Namespace).quotas {
+			var usage corev1.ResourceList
+			for _, claim := range claims {
+				usage = quota.Add(usage, tracked.usage(s, newEntry(claim)))
+			}
+			if short := tracked.shortfalls(usage); short != nil {
+				never := slices.ContainsFunc(short, func(s cause.Shortfall) bool { return s.Needed.Cmp(s.Hard) > 0 })
+				refusals = append(refusals, cause.Cause{Rule: cause.QuotaExceeded, Related: tracked.ref(), Shortfalls: short, Transient: !never})
+			}
+		}
+	})
+	return refusals
+}
+
+// DeviceCountFields are the fields of a claim that make up its use of a quota's key.
+func (s *Server) DeviceCountFields(claim *resourcev1.ResourceClaim, key corev1.ResourceName) (fields []string) {
+	counted := strings.TrimSuffix(string(key), corev1.ResourceClaimsPerClass)
+	if class := s.deviceClasses().GetDeviceClass(corev1.ResourceName(strings.TrimPrefix(string(key), corev1.DefaultResourceRequestsPrefix))); class != nil {
+		counted = class.Name
+	}
+	add := func(path, class string, mode resourcev1.DeviceAllocationMode) {
+		if class == counted && mode == resourcev1.DeviceAllocationModeAll {
+			fields = append(fields, path+".allocationMode")
+		} else if class == counted {
+			fields = append(fields, path+".count")
+		}
+	}
+	for i, request := range claim.Spec.Devices.Requests {
+		if e := request.Exactly; e != nil {
+			add(fmt.Sprintf("spec.devices.requests[%d].exactly", i), e.DeviceClassName, e.AllocationMode)
+		}
+		for j, sub := range request.FirstAvailable {
+			add(fmt.Sprintf("spec.devices.requests[%d].firstAvailable[%d]", i, j), sub.DeviceClassName, sub.AllocationMode)
+		}
+	}
+	return fields
+}
+
+// DeviceClassServing returns the class whose devices stand for an extended resource, or nil.
+// Before 1.36 that is an optional feature, and only a class that names a resource shows it to be on.
+func (s *Server) DeviceClassServing(name corev1.ResourceName) *resourcev1.DeviceClass {
+	class := s.deviceClasses().GetDeviceClass(name)
+	if class != nil && s.minor < 36 && class.Spec.ExtendedResourceName == nil {
+		return nil
+	}
+	return class
+}
+
+func (s *Server) deviceClasses() *extendedresourcecache.ExtendedResourceCache {
+	classes := extendedresourcecache.NewExtendedResourceCache(klog.Logger{})
+	for _, class := range List[resourcev1.DeviceClass](s, "") {
+		classes.OnAdd(class, true)
+	}
+	return classes
 }
 
 // claimEvaluator is built apart from the others, since NewEvaluators would tie it to the feature gates of one moment.
 func (s *Server) claimEvaluator() quota.Evaluator {
-	classes := extendedresourcecache.NewExtendedResourceCache(klog.Background())
-	for _, class := range List[resourcev1.DeviceClass](s, "") {
-		classes.OnAdd(class, true)
-	}
-	return evaluators.NewResourceClaimEvaluator(nil, classes, nil, nil)
+	noOtherClaims := func(string, types.UID) ([]*resourcev1.ResourceClaim, error) { return nil, nil }
+	return evaluators.NewResourceClaimEvaluator(nil, s.deviceClasses(), claimOwners{server: s}, noOtherClaims)
 }
 
-// podsWithDevices charges a pod for its templates' claims. A cluster admits the pod and refuses the claim, but the
-// claim comes and goes with the pod, and the pod never starts without it.
-type podsWithDevices struct {
-	quota.Evaluator
-	server *Server
+// claimOwners finds the pod that has paid for a claim's extended resources already. Its interface is nil: only Get is called.
+type claimOwners struct {
+	corelisters.PodNamespaceLister
+	server    *Server
+	namespace string
 }
 
-func (p podsWithDevices) MatchingResources(keys []corev1.ResourceName) []corev1.ResourceName {
-	devices := slices.DeleteFunc(slices.Clone(keys), func(key corev1.ResourceName) bool { return !countsDevices(key) })
-	return append(p.Evaluator.MatchingResources(keys), devices...)
+func (o claimOwners) Pods(namespace string) corelisters.PodNamespaceLister {
+	o.namespace = namespace
+	return o
 }
 
-func countsDevices(key corev1.ResourceName) bool {
-	return strings.HasSuffix(string(key), corev1.ResourceClaimsPerClass)
-}
-
-func (p podsWithDevices) Matches(q *corev1.ResourceQuota, pod runtime.Object) (bool, error) {
-	if matches, err := p.Evaluator.Matches(q, pod); matches || err != nil {
-		return matches, err
+func (o claimOwners) Get(name string) (*corev1.Pod, error) {
+	if pod := Get[corev1.Pod](o.server, o.namespace, name); pod != nil {
+		return pod, nil
 	}
-	return generic.Matches(q, pod, p.MatchingResources, generic.MatchesNoScopeFunc)
-}
-
-func (p podsWithDevices) Usage(object runtime.Object) (corev1.ResourceList, error) {
-	usage, err := p.Evaluator.Usage(object)
-	pod, _ := object.(*corev1.Pod)
-	if internal, ok := object.(*core.Pod); ok && len(internal.Spec.ResourceClaims) > 0 {
-		pod = versionedPod(internal)
-	}
-	if err != nil || pod == nil || !evaluators.QuotaV1Pod(pod, clock.RealClock{}) {
-		return usage, err
-	}
-	for _, claim := range pod.Spec.ResourceClaims {
-		if claim.ResourceClaimTemplateName != nil {
-			usage = quota.Add(usage, p.server.templateUsage(key{pod.Namespace, *claim.ResourceClaimTemplateName}))
-		}
-	}
-	return usage, nil
-}
-
-// templateUsage also finds a template that an upgrade has deleted, since the old pods still hold its claims.
-func (s *Server) templateUsage(at key) corev1.ResourceList {
-	found := s.find(claimTemplateKind, at)
-	if stored := s.snap.Get(claimTemplateKind, at.namespace, at.name); stored != nil {
-		found = cmp.Or(found, s.fromSnapshot(stored))
-	}
-	if found == nil {
-		return nil
-	}
-	template, ok := found.typed().(*resourcev1.ResourceClaimTemplate)
-	if !ok {
-		return nil
-	}
-	usage, _ := s.claimEvaluator().Usage(&resourcev1.ResourceClaim{Spec: template.Spec.Spec})
-	delete(usage, evaluators.ClaimObjectCountName)
-	return usage
+	return nil, apierrors.NewNotFound(corev1.Resource("pods"), name)
 }
 
 // checkAdminAccess is the one rule of claims that needs their namespace, which the strategies cannot be given.

@@ -5,8 +5,11 @@ import (
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
+	resourcev1 "k8s.io/api/resource/v1"
+	utilruntime "k8s.io/apimachinery/pkg/util/runtime"
 	quota "k8s.io/apiserver/pkg/quota/v1"
 	"k8s.io/kubernetes/pkg/apis/core"
+	"k8s.io/kubernetes/pkg/apis/resource"
 
 	"github.com/berth-sh/berth/internal/cause"
 	"github.com/berth-sh/berth/internal/snapshot"
@@ -54,10 +57,6 @@ func (r *request) traceQuotaKey(c *cause.Cause, key corev1.ResourceName) {
 		if key == corev1.ResourcePods || key == "count/pods" {
 			return
 		}
-		if countsDevices(key) {
-			c.Fields = append(c.Fields, "spec.resourceClaims")
-			return
-		}
 		c.Fields = append(c.Fields, r.resourceFields("", name, list)...)
 		c.Notes = append(c.Notes, slices.DeleteFunc(slices.Clone(r.injected), func(i injection) bool { return i.list != list }).notes("", name)...)
 		if overhead, ok := object.Spec.Overhead[name]; ok && object.Spec.RuntimeClassName != nil {
@@ -72,6 +71,10 @@ func (r *request) traceQuotaKey(c *cause.Cause, key corev1.ResourceName) {
 		if strings.Contains(string(key), ".storageclass.") {
 			c.Fields = append(c.Fields, "spec.storageClassName")
 		}
+	case *resource.ResourceClaim:
+		var claim resourcev1.ResourceClaim
+		utilruntime.Must(scheme.Convert(object, &claim, nil))
+		c.Fields = append(c.Fields, r.DeviceCountFields(&claim, key)...)
 	case *core.Service:
 		if strings.HasPrefix(string(key), "services.") {
 			c.Fields = append(c.Fields, "spec.type")

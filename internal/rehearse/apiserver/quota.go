@@ -23,7 +23,7 @@ func (r *request) checkQuota() {
 		return
 	}
 	r.Needs(snapshot.ResourceQuota, r.at.namespace)
-	evaluator, attributes := r.usageEvaluator(r.kind.Resource.GroupResource()), r.attributes()
+	evaluator, attributes := r.evaluatorFor(r.kind.Resource.GroupResource()), r.attributes()
 	for _, tracked := range r.quotasOf(r.at.namespace).quotas {
 		if matches, err := evaluator.Matches(tracked.quota, r.object); err != nil || !matches || !evaluator.Handles(attributes) {
 			continue

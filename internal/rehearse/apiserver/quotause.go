@@ -130,7 +130,7 @@ func (tracked *trackedQuota) usage(s *Server, e *entry) corev1.ResourceList {
 	if k == nil {
 		return nil
 	}
-	evaluator := s.usageEvaluator(k.Resource.GroupResource())
+	evaluator := s.evaluatorFor(k.Resource.GroupResource())
 	if matches, err := evaluator.Matches(tracked.quota, e.typed()); err != nil || !matches {
 		return nil
 	}

@@ -56,6 +56,7 @@ func (c *collector) delete(ref cause.Ref) {
 	case ref.Kind == workload.PodKind:
 		if pod := apiserver.Get[corev1.Pod](m.API, ref.Namespace, ref.Name); pod != nil {
 			m.Scheduler.Vacate(pod)
+			m.devices.release(pod)
 		}
 	case ref.Kind == workload.ClaimKind:
 		delete(m.volumes.Claims, ref)

@@ -3,16 +3,9 @@ package controllers
 import (
 	"slices"
 
-	corev1 "k8s.io/api/core/v1"
-	resourcev1 "k8s.io/api/resource/v1"
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"k8s.io/apimachinery/pkg/runtime/schema"
-	"k8s.io/apimachinery/pkg/util/sets"
-
 	"github.com/berth-sh/berth/internal/cause"
 	"github.com/berth-sh/berth/internal/rehearse/apiserver"
 	"github.com/berth-sh/berth/internal/rehearse/kubelet"
-	"github.com/berth-sh/berth/internal/snapshot"
 	"github.com/berth-sh/berth/internal/workload"
 )
 
@@ -140,29 +133,12 @@ func (j judge) doubted(outcome Outcome) Outcome {
 			gap = j.Gap(cause.RunningPods, cause.RoomGivenBackUnknown, "")
 		case c.InStage("schedule") && !j.PerNode && j.m.API.Snapshot().Autoscaled():
 			gap = cause.Gap{Part: cause.AutoscaledNodes, Reason: cause.OnlyExistingNodes}
-		case c.Code() == "schedule/resources" && j.wantsDevices():
-			gap = cause.Gap{Part: cause.ClassDevices, Reason: cause.AllocationNotModelled}
 		default:
 			continue
 		}
 		outcome.Causes[i], outcome.Raced = c.Doubted(cause.Doubt{Gap: gap}), nil
 	}
 	return outcome
-}
-
-// wantsDevices is true of a set with an extended resource that needs no node to advertise it.
-func (j judge) wantsDevices() bool {
-	served := sets.New[corev1.ResourceName]()
-	for _, class := range j.m.API.List(schema.GroupKind{Group: resourcev1.GroupName, Kind: "DeviceClass"}, "") {
-		name, _, _ := unstructured.NestedString(class.Object, "spec", "extendedResourceName")
-		served.Insert(corev1.ResourceName(name), corev1.ResourceName(resourcev1.ResourceDeviceClassPrefix+class.GetName()))
-	}
-	for _, c := range snapshot.Containers(&j.Current.Template.Spec) {
-		if served.HasAny(sets.KeySet(c.Resources.Limits).UnsortedList()...) {
-			return true
-		}
-	}
-	return false
 }
 
 // trySuspended sends one pod of a set that waits to be resumed, and reports what would still be in its way then.
@@ -176,7 +152,7 @@ func (j judge) trySuspended() []cause.Cause {
 	}
 	if p != nil {
 		defer p.Delete()
-		return j.doubted(Outcome{Causes: j.m.pods.noNodeHolds(p)}).Causes
+		return j.doubted(Outcome{Causes: append(j.unclaimable(p), j.m.pods.noNodeHolds(p)...)}).Causes
 	}
 	causes := j.refused(j.Current).Causes
 	for i, c := range causes {

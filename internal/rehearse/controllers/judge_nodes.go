@@ -19,7 +19,9 @@ func (j judge) unplaced(p *workload.Pod) Outcome {
 	}
 	request, mountable := j.m.pods.request(p)
 	if !mountable {
-		return Outcome{Causes: j.unmountable(p)}
+		outcome := j.unclaimed(p)
+		outcome.Add(Outcome{Causes: j.unmountable(p)})
+		return outcome
 	}
 	if j.m.pods.beyondModel(p) {
 		if causes := j.m.pods.noNodeHolds(p); causes != nil {
@@ -137,7 +139,7 @@ func (j judge) nextObstacle(revision *workload.Revision) []cause.Cause {
 	request, mountable := j.m.pods.request(p)
 	switch {
 	case !mountable:
-		return j.unmountable(p)
+		return append(j.unclaimed(p).Causes, j.unmountable(p)...)
 	case unmodelled || j.GapIfResumed != nil:
 		return slices.DeleteFunc(j.m.pods.noNodeHolds(p), refusedAlready)
 	// Admission would have added these classes' priority and tolerations.

@@ -59,6 +59,7 @@ type Manager struct {
 	pods    *podQueue
 	kueue   *kueue
 	volumes *volumes.Binder
+	devices *deviceClaims
 	garbage *collector
 	// awaited are the release's own claims that are yet to be judged, and later its objects that act once Helm has finished.
 	awaited []*volumes.Claim
@@ -74,6 +75,7 @@ func New(ctx context.Context, config Config) *Manager {
 	m := &Manager{Config: config, ctx: ctx, refused: sets.New[cause.Ref](), retryEpoch: 1}
 	m.pods, m.garbage = &podQueue{m: m}, &collector{m: m, dependents: map[cause.Ref]map[cause.Ref][]*unstructured.Unstructured{}, protected: sets.New[cause.Ref]()}
 	m.kueue = &kueue{tickets: &tickets{m: m, ofPod: map[*workload.Pod]*ticket{}, ofRun: map[*run]*ticket{}}}
+	m.devices = newDeviceClaims(m)
 	m.volumes = &volumes.Binder{API: m.API, Refused: m.refused.Has, Claims: map[cause.Ref]*volumes.Claim{}}
 	return m
 }

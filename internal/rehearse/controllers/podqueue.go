@@ -93,7 +93,7 @@ func (q *podQueue) place(p *workload.Pod) bool {
 	var placement *scheduler.Placement
 	var err error
 	m.API.WithGates(func() { placement, err = m.Scheduler.Place(request) })
-	if m.fail(err); placement == nil {
+	if m.fail(err); placement == nil || !m.devices.accept(p, placement) {
 		return false
 	}
 	p.Pod, p.Placed = placement.Pod, true
@@ -105,9 +105,10 @@ func (q *podQueue) place(p *workload.Pod) bool {
 	return true
 }
 
-// request gathers what the scheduler needs. A pod is not mountable while one of its claims cannot bind.
+// request gathers what the scheduler needs. A pod is not mountable while one of its claims cannot bind or be made.
 func (q *podQueue) request(p *workload.Pod) (request scheduler.Request, mountable bool) {
-	request, mountable = scheduler.Request{Pod: p.Pod}, true
+	_, mountable = q.m.devices.prepare(p)
+	request.Pod = p.Pod
 	for _, claim := range q.claimsOf(p) {
 		if claim.Stuck {
 			mountable = false

@@ -98,6 +98,7 @@ func (r *run) complete(p *workload.Pod) {
 func (r *run) release(p *workload.Pod) {
 	r.m.pods.remove(p)
 	r.m.Scheduler.Vacate(p.Pod)
+	r.m.devices.release(p.Pod)
 	p.Revision.Pods = slices.DeleteFunc(p.Revision.Pods, func(other *workload.Pod) bool { return other == p })
 	p.State = workload.Gone
 	r.m.moves++

@@ -30,9 +30,6 @@ func (q *podQueue) beyondModel(p *workload.Pod) bool {
 	case !api.Snapshot().KnowsNodes():
 		api.AddGap(api.Snapshot().UnreadNodes())
 	default:
-		if len(spec.ResourceClaims) > 0 {
-			api.AddGap(cause.Gap{Part: cause.ResourceClaims, Reason: cause.AllocationNotModelled})
-		}
 		return false
 	}
 	return true

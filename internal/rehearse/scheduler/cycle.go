@@ -20,6 +20,8 @@ type cycle struct {
 	only sets.Set[string]
 	// blocked is the answer of a plugin that refuses every node at once.
 	blocked *fwk.Status
+	// devices is nil unless devices are allocated.
+	devices *allocation
 	// placement collects what the plugins reserve.
 	placement Placement
 }
@@ -79,6 +81,7 @@ func (c *cycle) candidates(yield func(int) bool) {
 
 // search returns nodes that fit, and those that might if pods left them.
 func (c *cycle) search(limit int) (fitting, crowded []int) {
+	everyNode := c.triesEveryNode()
 	for i := range c.candidates {
 		switch c.filter(c.state, c.nodes.all[i]).Code() {
 		case fwk.Success:
@@ -86,10 +89,13 @@ func (c *cycle) search(limit int) (fitting, crowded []int) {
 		case fwk.Unschedulable:
 			crowded = append(crowded, i)
 		}
-		if len(fitting) == limit {
+		if len(fitting) == limit && !everyNode {
 			c.next = i + 1
 			break
 		}
+	}
+	if everyNode && c.allocatorFailed() {
+		return nil, nil
 	}
 	return fitting, crowded
 }
@@ -97,7 +103,7 @@ func (c *cycle) search(limit int) (fitting, crowded []int) {
 func (c *cycle) bind(i int) (*Placement, error) {
 	pod := *c.Pod
 	pod.Spec.NodeName = c.nodes.all[i].Node().Name
-	c.placement.Pod, c.placement.ResourceClaims = &pod, c.resourceClaims()
+	c.placement.Pod, c.placement.ResourceClaims = &pod, c.devices.resourceClaims()
 	if status := c.framework.RunReservePluginsReserve(c.ctx, c.state, &pod, pod.Spec.NodeName); !status.IsSuccess() {
 		return nil, status.AsError()
 	}

@@ -1,105 +1,185 @@
 package scheduler
 
 import (
+	"maps"
 	"slices"
+	"strings"
 
+	corev1 "k8s.io/api/core/v1"
 	resourceapi "k8s.io/api/resource/v1"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/sets"
-	"k8s.io/dynamic-resource-allocation/structured"
-	fwk "k8s.io/kube-scheduler/framework"
-	"k8s.io/utils/ptr"
+	schedutil "k8s.io/kubernetes/pkg/scheduler/util"
 
+	"github.com/berth-sh/berth/internal/cause"
 	"github.com/berth-sh/berth/internal/rehearse/apiserver"
+	"github.com/berth-sh/berth/internal/rehearse/dra"
+	"github.com/berth-sh/berth/internal/snapshot"
 )
 
-func hasResourceClaims(c *cycle) bool { return len(c.ResourceClaims) > 0 }
+// everyNodeUpTo is the size of cluster up to which the real scheduler filters all nodes for each pod.
+const everyNodeUpTo = 100
 
-// resourceClaims are the request's, with the allocation that another pod of the same claim already has.
-func (c *cycle) resourceClaims() []*resourceapi.ResourceClaim {
-	claims := slices.Clone(c.ResourceClaims)
-	for i, claim := range claims {
-		for _, held := range c.nodes.claims {
-			if j := claimIndex(held, claim.Namespace, claim.Name); j >= 0 {
-				claims[i] = held[j]
+// allocation is the part of a cycle that is about devices.
+type allocation struct {
+	*dra.Inventory
+	claims []dra.Claim
+	// holding are the claims that hold devices now, and holders the namespace that has each device to itself.
+	holding []*resourceapi.ResourceClaim
+	holders map[deviceID]string
+	demands []demand
+	// steps counts the allocator's work.
+	steps int
+	// failure is the allocator's first error. It ends a real scheduler's attempt, whatever other nodes offer.
+	failure string
+}
+
+// deviceCache is shared by a family of forks.
+type deviceCache struct {
+	snapshot  *snapshot.Snapshot
+	inventory *dra.Inventory
+	// tooCostly is set once the allocator has run out of steps. No devices are allocated after that.
+	tooCostly bool
+}
+
+// served maps a pod's extended resources to the DeviceClasses that provide them where a node does not.
+type served map[corev1.ResourceName]*resourceapi.DeviceClass
+
+func (s served) GetDeviceClass(name corev1.ResourceName) *resourceapi.DeviceClass { return s[name] }
+
+func (s *Scheduler) servedOf(pod *corev1.Pod) (found served) {
+	for _, c := range snapshot.Containers(&pod.Spec) {
+		for name, amount := range c.Resources.Requests {
+			if amount.IsZero() || !strings.Contains(string(name), "/") || !schedutil.IsDRAExtendedResourceName(name) {
+				continue
 			}
+			if class := s.api.DeviceClassServing(name); class != nil {
+				if found == nil {
+					found = served{}
+				}
+				found[name] = class
+			}
+		}
+	}
+	return found
+}
+
+// ServedFields are the fields in which a pod asks for extended resources that DeviceClasses provide.
+func (s *Scheduler) ServedFields(pod *corev1.Pod) (fields []string) {
+	for _, name := range slices.Sorted(maps.Keys(s.servedOf(pod))) {
+		fields = append(fields, resourceFields(pod, name)...)
+	}
+	return fields
+}
+
+// prepareAllocation leaves devices out of the cycle if the pod wants none, or if they cannot be known.
+// A claim that does not exist is for the caller to report.
+func (c *cycle) prepareAllocation() bool {
+	claims := dra.ClaimsOf(c.api, c.Pod)
+	if len(claims)+len(c.handlers.served) == 0 || slices.ContainsFunc(claims, func(claim dra.Claim) bool { return claim.ResourceClaim == nil }) {
+		return false
+	}
+	inventory := c.inventory()
+	if inventory == nil {
+		return false
+	}
+	c.Pod, c.devices = dra.Naming(c.Pod, claims), &allocation{Inventory: inventory, claims: claims, holding: c.holding(inventory)}
+	for i, claim := range claims {
+		claims[i].ResourceClaim = c.devices.asHeld(claim.ResourceClaim)
+	}
+	return true
+}
+
+// inventory is nil if no device can be allocated, and records what is unknown. Without others' claims, a shortage is still certain.
+func (s *Scheduler) inventory() *dra.Inventory {
+	if !s.api.Needs(snapshot.DeviceClass, "") || !s.api.Needs(snapshot.ResourceSlice, "") {
+		return nil
+	}
+	s.api.Needs(snapshot.ResourceClaim, "")
+	s.api.Needs(snapshot.DeviceTaintRule, "")
+	cache := &s.frameworks.devices
+	if snap := s.api.Snapshot(); cache.snapshot != snap {
+		cache.snapshot, cache.inventory = snap, dra.Read(snap)
+	}
+	switch {
+	case cache.inventory.Incomplete || len(apiserver.List[resourceapi.DeviceClass](s.api, "")) < len(s.api.List(snapshot.DeviceClass, "")):
+		s.api.AddGap(cause.Gap{Part: cause.DeviceAllocation, Reason: cause.BetaDeviceAPI})
+	case cache.tooCostly:
+		s.api.AddGap(cause.Gap{Part: cause.DeviceAllocation, Reason: cause.AllocationTooCostly})
+	default:
+		return cache.inventory
+	}
+	return nil
+}
+
+// holding are the claims of the pods that were placed here, and those of the snapshot that still have a pod.
+// A claim that is deleted keeps its devices for as long.
+func (s *Scheduler) holding(inventory *dra.Inventory) (claims []*resourceapi.ResourceClaim) {
+	if s.bare {
+		return nil
+	}
+	for _, held := range s.nodes.claims {
+		claims = append(claims, held...)
+	}
+	for _, claim := range inventory.Allocated {
+		if s.inUse(claim) {
+			claims = append(claims, claim)
 		}
 	}
 	return claims
 }
 
-func claimIndex(claims []*resourceapi.ResourceClaim, namespace, name string) int {
-	return slices.IndexFunc(claims, func(claim *resourceapi.ResourceClaim) bool { return claim.Namespace == namespace && claim.Name == name })
-}
-
-// devices shows DynamicResources the classes, slices and claims of the current cycle's fork.
-type devices struct{ frameworks *frameworks }
-
-func (d devices) ResourceClaims() fwk.ResourceClaimTracker {
-	return claimTracker{cycle: d.frameworks.current}
-}
-func (d devices) ResourceSlices() fwk.ResourceSliceLister      { return d }
-func (d devices) DeviceClasses() fwk.DeviceClassLister         { return d }
-func (d devices) DeviceClassResolver() fwk.DeviceClassResolver { return nil }
-
-func (d devices) ListWithDeviceTaintRules() ([]*resourceapi.ResourceSlice, error) {
-	return apiserver.List[resourceapi.ResourceSlice](d.frameworks.current.api, ""), nil
-}
-
-func (d devices) List() ([]*resourceapi.DeviceClass, error) {
-	return apiserver.List[resourceapi.DeviceClass](d.frameworks.current.api, ""), nil
-}
-
-func (d devices) Get(name string) (*resourceapi.DeviceClass, error) {
-	if class := apiserver.Get[resourceapi.DeviceClass](d.frameworks.current.api, "", name); class != nil {
-		return class, nil
+func (s *Scheduler) inUse(claim *resourceapi.ResourceClaim) bool {
+	stays := func(pod string) bool {
+		return !s.nodes.left.Has(types.NamespacedName{Namespace: claim.Namespace, Name: pod})
 	}
-	return nil, apierrors.NewNotFound(resourceapi.Resource("deviceclasses"), name)
-}
-
-// claimTracker's interface is nil: filtering and reserving call only these methods.
-type claimTracker struct {
-	fwk.ResourceClaimTracker
-	cycle *cycle
-}
-
-func (claimTracker) GetPendingAllocation(types.UID) *resourceapi.AllocationResult { return nil }
-
-func (t claimTracker) Get(namespace, name string) (*resourceapi.ResourceClaim, error) {
-	if i := claimIndex(t.cycle.ResourceClaims, namespace, name); i >= 0 {
-		return t.cycle.resourceClaims()[i], nil
+	if len(claim.Status.ReservedFor) > 0 {
+		return slices.ContainsFunc(claim.Status.ReservedFor, func(user resourceapi.ResourceClaimConsumerReference) bool {
+			return user.Resource != "pods" || stays(user.Name)
+		})
 	}
-	return nil, apierrors.NewNotFound(resourceapi.Resource("resourceclaims"), name)
+	if owner := metav1.GetControllerOfNoCopy(claim); owner != nil && owner.Kind == "Pod" {
+		return stays(owner.Name)
+	}
+	return s.api.Get(snapshot.ResourceClaim, claim.Namespace, claim.Name) != nil
 }
 
-func (t claimTracker) SignalClaimPendingAllocation(_ types.UID, claim *resourceapi.ResourceClaim) error {
-	t.cycle.placement.ResourceClaims[claimIndex(t.cycle.ResourceClaims, claim.Namespace, claim.Name)] = claim
-	return nil
-}
-
-// GatherAllocatedState counts the claims of the pods placed here, and those that the API server holds as allocated.
-func (t claimTracker) GatherAllocatedState() (*structured.AllocatedState, error) {
-	claims := apiserver.List[resourceapi.ResourceClaim](t.cycle.api, "")
-	for _, held := range t.cycle.nodes.claims {
-		claims = append(claims, held...)
-	}
-	state := &structured.AllocatedState{
-		AllocatedDevices: sets.New[structured.DeviceID](), AllocatedSharedDeviceIDs: sets.New[structured.SharedDeviceID](),
-		AggregatedCapacity: structured.NewConsumedCapacityCollection(),
-	}
-	for _, claim := range claims {
-		for _, result := range ptr.Deref(claim.Status.Allocation, resourceapi.AllocationResult{}).Devices.Results {
-			device := structured.MakeDeviceID(result.Driver, result.Pool, result.Device)
-			switch share := structured.MakeSharedDeviceID(device, result.ShareID); {
-			case ptr.Deref(result.AdminAccess, false):
-			case result.ShareID == nil:
-				state.AllocatedDevices.Insert(device)
-			case !state.AllocatedSharedDeviceIDs.Has(share):
-				state.AllocatedSharedDeviceIDs.Insert(share)
-				state.AggregatedCapacity.Insert(structured.NewDeviceConsumedCapacity(device, result.ConsumedCapacity))
-			}
+// asHeld gives a claim the allocation that it has now, which may be none any longer.
+func (a *allocation) asHeld(claim *resourceapi.ResourceClaim) *resourceapi.ResourceClaim {
+	held := new(*claim)
+	held.Status = resourceapi.ResourceClaimStatus{}
+	for _, other := range a.holding {
+		if other.Name == claim.Name && other.Namespace == claim.Namespace {
+			held.Status.Allocation, held.Status.Devices = other.Status.Allocation, other.Status.Devices
 		}
 	}
-	return state, nil
+	return held
+}
+
+// triesEveryNode is true until each of the pod's claims has been seen to fail on no node's devices.
+func (c *cycle) triesEveryNode() bool {
+	return c.devices != nil && len(c.nodes.all) <= everyNodeUpTo &&
+		slices.ContainsFunc(c.devices.claims, func(claim dra.Claim) bool { return !c.soundClaims.Has(claim.Source) })
+}
+
+// allocatorFailed ends a search of every node.
+func (c *cycle) allocatorFailed() bool {
+	if c.devices.failure != "" {
+		return true
+	}
+	c.soundClaims = sets.New[cause.Ref]().Union(c.soundClaims)
+	for _, claim := range c.devices.claims {
+		c.soundClaims.Insert(claim.Source)
+	}
+	return false
+}
+
+func (a *allocation) resourceClaims() (claims []*resourceapi.ResourceClaim) {
+	if a != nil {
+		for _, claim := range a.claims {
+			claims = append(claims, claim.ResourceClaim)
+		}
+	}
+	return claims
 }

@@ -16,7 +16,7 @@ import (
 )
 
 // ExplainIfEmpty says why no node could hold a pod even with every other pod gone, or returns nil if one could.
-// It asks only for a node's labels and size, which no scheduler and no queue can get round.
+// It asks only for a node's labels, size and devices, which no scheduler and no queue can get round.
 func (s *Scheduler) ExplainIfEmpty(pod *corev1.Pod) (*cause.Cause, error) {
 	empty, request := s.emptied(), Request{Pod: s.essentials(pod)}
 	if fits, err := empty.FitsWithout(request, nil); fits || err != nil {
@@ -39,7 +39,7 @@ func (s *Scheduler) emptied() *Scheduler {
 		for _, node := range s.Nodes() {
 			bare = append(bare, snapshot.NodeInfo(&corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: node.Name, Labels: node.Labels}, Status: node.Status}))
 		}
-		s.empty = &Scheduler{ctx: s.ctx, api: s.api, nodes: newNodes(bare), frameworks: s.frameworks}
+		s.empty = &Scheduler{ctx: s.ctx, api: s.api, nodes: newNodes(bare), frameworks: s.frameworks, bare: true}
 	}
 	return s.empty
 }

@@ -68,27 +68,44 @@ func (c cluster) ResourceQuotas(namespace string) []*corev1.ResourceQuota {
 	return apiserver.List[corev1.ResourceQuota](c.api, namespace)
 }
 
-// handlers are the extensions that handle one pod.
-type handlers []extension
+// handlers are the extensions and the DeviceClasses that handle one pod.
+type handlers struct {
+	extensions []extension
+	served     served
+}
 
 func (s *Scheduler) handlersOf(pod *corev1.Pod) handlers {
-	return slices.DeleteFunc(slices.Clone(s.extensions), func(e extension) bool { return !e.Handles(pod) })
+	return handlers{slices.DeleteFunc(slices.Clone(s.extensions), func(e extension) bool { return !e.Handles(pod) }), s.servedOf(pod)}
 }
 
 func (h handlers) named(name string) extension {
-	if i := slices.IndexFunc(h, func(e extension) bool { return e.Name() == name }); i >= 0 {
-		return h[i]
+	if i := slices.IndexFunc(h.extensions, func(e extension) bool { return e.Name() == name }); i >= 0 {
+		return h.extensions[i]
 	}
 	return nil
 }
 
 func (h handlers) manage(node fwk.NodeInfo, name corev1.ResourceName) bool {
-	return slices.ContainsFunc(h, func(e extension) bool { return slices.Contains(e.ManagedResources(node.Node()), string(name)) })
+	return slices.Contains(h.managed(node), string(name))
+}
+
+// managed are the resources that NodeResourcesFit leaves to others on a node.
+func (h handlers) managed(node fwk.NodeInfo) (names []string) {
+	for _, e := range h.extensions {
+		names = append(names, e.ManagedResources(node.Node())...)
+	}
+	for name := range h.served {
+		if amount(node.GetAllocatable(), name) == 0 {
+			names = append(names, string(name))
+		}
+	}
+	slices.Sort(names)
+	return names
 }
 
 // Admit plays the extensions' webhooks, which may change a new pod. Causes that fail refuse it, and the others are remarks.
 func (s *Scheduler) Admit(pod *corev1.Pod) (causes []cause.Cause) {
-	for _, e := range s.handlersOf(pod) {
+	for _, e := range s.handlersOf(pod).extensions {
 		causes = append(causes, e.Admit(pod)...)
 	}
 	return causes
@@ -109,5 +126,6 @@ func (s *Scheduler) Quota(namespace string) (uses []cause.QuotaUse) {
 
 // Fungible reports whether a pod competes only for plain amounts, so that like pods fill the nodes equally in any order.
 func (s *Scheduler) Fungible(request Request) bool {
-	return !Relational(request.Pod) && len(request.Claims) == 0 && len(request.ResourceClaims) == 0 && len(s.handlersOf(request.Pod)) == 0
+	h := s.handlersOf(request.Pod)
+	return !Relational(request.Pod) && len(request.Claims)+len(request.Pod.Spec.ResourceClaims)+len(h.extensions)+len(h.served) == 0
 }

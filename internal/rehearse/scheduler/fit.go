@@ -2,6 +2,7 @@ package scheduler
 
 import (
 	"context"
+	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/runtime"
@@ -11,11 +12,11 @@ import (
 	"k8s.io/kubernetes/pkg/scheduler/framework/plugins/noderesources"
 )
 
-// fit is NodeResourcesFit, which ignores on a node the resources that an extension manages there.
+// fit is NodeResourcesFit, which ignores on a node the resources that an extension or a DeviceClass manages there.
 type fit struct {
 	*noderesources.Fit
 	handle handle
-	// ignoring holds the plugin as it is configured beside each extension.
+	// ignoring holds the plugin as it is configured for each list of such resources.
 	ignoring map[string]*noderesources.Fit
 }
 
@@ -33,19 +34,17 @@ func (f *fit) build(ctx context.Context, ignored []string) (*noderesources.Fit, 
 }
 
 func (f *fit) Filter(ctx context.Context, state fwk.CycleState, pod *corev1.Pod, node fwk.NodeInfo) *fwk.Status {
-	for _, e := range f.handle.frameworks.current.handlers {
-		managed := e.ManagedResources(node.Node())
-		if len(managed) == 0 {
-			continue
-		}
-		if f.ignoring[e.Name()] == nil {
-			built, err := f.build(ctx, managed)
-			if err != nil {
-				return fwk.AsStatus(err)
-			}
-			f.ignoring[e.Name()] = built
-		}
-		return f.ignoring[e.Name()].Filter(ctx, state, pod, node)
+	managed := f.handle.frameworks.current.handlers.managed(node)
+	if len(managed) == 0 {
+		return f.Fit.Filter(ctx, state, pod, node)
 	}
-	return f.Fit.Filter(ctx, state, pod, node)
+	key := strings.Join(managed, " ")
+	if f.ignoring[key] == nil {
+		built, err := f.build(ctx, managed)
+		if err != nil {
+			return fwk.AsStatus(err)
+		}
+		f.ignoring[key] = built
+	}
+	return f.ignoring[key].Filter(ctx, state, pod, node)
 }

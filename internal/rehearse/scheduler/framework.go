@@ -24,6 +24,7 @@ type frameworks struct {
 	current *cycle
 	built   map[pluginSet]framework.Framework
 	plugins map[string]fwk.Plugin
+	devices deviceCache
 	// informers never run: each cycle fills their stores with what its pod needs.
 	informers informers.SharedInformerFactory
 }
@@ -64,7 +65,7 @@ func (f *frameworks) with(ctx context.Context, set pluginSet) (framework.Framewo
 	ctx, cancel := context.WithCancel(ctx)
 	cancel()
 	built, err := frameworkruntime.NewFramework(ctx, registry, &config.KubeSchedulerProfile{Plugins: &points},
-		frameworkruntime.WithInformerFactory(f.informers), frameworkruntime.WithSnapshotSharedLister(lister{frameworks: f}), frameworkruntime.WithSharedDRAManager(devices{f}))
+		frameworkruntime.WithInformerFactory(f.informers), frameworkruntime.WithSnapshotSharedLister(lister{frameworks: f}), frameworkruntime.WithSharedDRAManager(deviceLister{f}))
 	if err != nil {
 		return nil, fmt.Errorf("starting the scheduler: %w", err)
 	}

@@ -34,6 +34,8 @@ type nodes struct {
 	nodesWithAntiAffinity sets.Set[int]
 	// claims are the ResourceClaims of the pods that were placed.
 	claims map[types.UID][]*resourceapi.ResourceClaim
+	// left are the pods that were taken off their nodes, and so hold no devices.
+	left sets.Set[types.NamespacedName]
 }
 
 func newNodes(all []*framework.NodeInfo) nodes {
@@ -42,8 +44,9 @@ func newNodes(all []*framework.NodeInfo) nodes {
 
 // renumber replaces the nodes, and forgets every index.
 func (n *nodes) renumber(all []*framework.NodeInfo) {
-	claims := n.claims
+	claims, left := n.claims, n.left
 	*n = newNodes(all)
+	n.left = left.Clone()
 	maps.Copy(n.claims, claims)
 }
 
@@ -57,6 +60,7 @@ func (n *nodes) writable(i int) *framework.NodeInfo {
 	if n.owned == nil {
 		n.all, n.owned, n.nodesWithAntiAffinity = slices.Clone(n.all), sets.New[int](), n.nodesWithAntiAffinity.Clone()
 		n.nodesByNamespace, n.antiAffinityMatches, n.claims = maps.Clone(n.nodesByNamespace), maps.Clone(n.antiAffinityMatches), maps.Clone(n.claims)
+		n.left = n.left.Clone()
 		for namespace, indexes := range n.nodesByNamespace {
 			n.nodesByNamespace[namespace] = maps.Clone(indexes)
 		}
@@ -89,6 +93,7 @@ func (n *nodes) remove(pod *corev1.Pod) {
 	for _, held := range n.all[i].GetPods() {
 		if held.GetPod().UID == pod.UID && held.GetPod().Namespace == pod.Namespace && n.writable(i).RemovePod(klog.Background(), held.GetPod()) == nil {
 			delete(n.claims, pod.UID)
+			n.left.Insert(types.NamespacedName{Namespace: pod.Namespace, Name: pod.Name})
 			return
 		}
 	}

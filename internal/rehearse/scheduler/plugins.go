@@ -6,7 +6,6 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 	fwk "k8s.io/kube-scheduler/framework"
 	"k8s.io/kubernetes/pkg/scheduler/apis/config"
-	"k8s.io/kubernetes/pkg/scheduler/framework/plugins/dynamicresources"
 	"k8s.io/kubernetes/pkg/scheduler/framework/plugins/feature"
 	"k8s.io/kubernetes/pkg/scheduler/framework/plugins/interpodaffinity"
 	"k8s.io/kubernetes/pkg/scheduler/framework/plugins/names"
@@ -51,7 +50,7 @@ var plugins = []plugin{
 	{name: names.NodePorts, build: nodeports.New, needed: hasHostPorts, kubelet: true, rule: cause.HostPortTaken, explain: explainPorts},
 	{name: names.NodeResourcesFit, build: newFit, kubelet: true, rule: cause.NodesLackResources, explain: blame()},
 	extended(gpu.Name, func(c cluster) extension { return gpu.New(c) }),
-	{name: names.DynamicResources, build: dynamicresources.New, args: &config.DynamicResourcesArgs{}, needed: hasResourceClaims, reserves: true, rule: cause.NodesLackDevices, explain: blame("spec.resourceClaims")},
+	{name: names.DynamicResources, build: newAllocator, args: &config.DynamicResourcesArgs{}, needed: (*cycle).prepareAllocation, reserves: true, rule: cause.NodesLackDevices, explain: explainDevices},
 	{name: names.VolumeRestrictions, build: volumerestrictions.New, needed: hasDisks, fillInformers: fillVolumeInformers, rule: cause.VolumeInUse, explain: blame("spec.volumes")},
 	{
 		name: names.PodTopologySpread, build: podtopologyspread.New, args: &config.PodTopologySpreadArgs{DefaultingType: config.ListDefaulting},
@@ -75,6 +74,9 @@ var features = feature.Features{
 	EnableDynamicResourceAllocation:              true,
 	EnableDRAAdminAccess:                         true,
 	EnableDRAConsumableCapacity:                  true,
+	EnableDRADeviceBindingConditions:             true,
+	EnableDRAResourceClaimDeviceStatus:           true,
+	EnableDRAFractionalCapacityRange:             true,
 	EnableDRADeviceTaints:                        true,
 	EnableDRAPartitionableDevices:                true,
 	EnableDRAPrioritizedList:                     true,

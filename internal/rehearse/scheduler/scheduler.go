@@ -8,8 +8,10 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	resourceapi "k8s.io/api/resource/v1"
+	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/klog/v2"
 
+	"github.com/berth-sh/berth/internal/cause"
 	"github.com/berth-sh/berth/internal/rehearse/apiserver"
 	"github.com/berth-sh/berth/internal/snapshot"
 )
@@ -27,8 +29,11 @@ type Scheduler struct {
 	extensions []extension
 	// next is where the next search begins.
 	next int
-	// empty is set by emptied.
+	// empty is set by emptied, and bare on what that returns.
 	empty *Scheduler
+	bare  bool
+	// soundClaims are the claims and templates on which the allocator has failed for no node. It is replaced, and never changed.
+	soundClaims sets.Set[cause.Ref]
 }
 
 // New returns the nodes of a snapshot, with their pods. Fork it to place more.
@@ -67,8 +72,6 @@ type Request struct {
 	Pod *corev1.Pod
 	// Claims are those that it mounts. One that is left out can be reached from any node.
 	Claims []Claim
-	// ResourceClaims are all that its spec and its status name. Without any, no devices are allocated.
-	ResourceClaims []*resourceapi.ResourceClaim
 }
 
 // Placement is where a pod went.
@@ -77,8 +80,10 @@ type Placement struct {
 	Pod *corev1.Pod
 	// Volumes are the existing volumes that its unbound claims took, by claim name.
 	Volumes map[string]*corev1.PersistentVolume
-	// ResourceClaims are the request's, allocated. Their devices are taken until the last of their pods leaves.
+	// ResourceClaims are the pod's, allocated. Their devices are taken until the last of their pods leaves.
 	ResourceClaims []*resourceapi.ResourceClaim
+	// ExtendedClaim is the one of them that the scheduler made for extended resources, if any. It is yet to be stored.
+	ExtendedClaim *resourceapi.ResourceClaim
 	// Victims are the pods of lower priority that were evicted for it.
 	Victims []*corev1.Pod
 	// Tight says that other pods left it hardly any choice.
