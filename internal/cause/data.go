@@ -56,6 +56,8 @@ const (
 	HookDeleted
 	OwnerDropped
 	ScaledDown
+	// GroupReplaced is a rollout that deletes the StatefulSet of a group's workers.
+	GroupReplaced
 	// Unmounted is the only one that deletes nothing.
 	Unmounted
 )

@@ -31,6 +31,11 @@ func tooManyPods(kinds workload.Registry, objects []rehearse.Object) []report.Fi
 				f.Object, f.Fields = &report.Object{Kind: object.GetKind(), Name: object.GetName()}, []string{"spec.replicas"}
 				return []report.Finding{f}
 			}
+			if set.Count > maxReplicas && kinds.Of(object.Unstructured).Custom() {
+				f.Message = fmt.Sprintf("%s %s asks for %d pods, and Berth's limit is %d", object.GetKind(), object.GetName(), set.Count, maxReplicas)
+				f.Object, f.Fields = &report.Object{Kind: object.GetKind(), Name: object.GetName()}, []string{set.CountPath}
+				return []report.Finding{f}
+			}
 			if played += min(max(set.Count, 0), workload.MaxPods); played > maxPlayed {
 				f.Message = fmt.Sprintf("the release asks for more than %d pods, which is Berth's limit", maxPlayed)
 				return []report.Finding{f}

@@ -159,13 +159,17 @@ func (c *claims) hookDeletes(hook *unstructured.Unstructured) {
 	c.controllers.SetProtected(cause.RefTo(claim), false)
 }
 
-func (c *claims) lose(how cause.Loss, through, claim *unstructured.Unstructured) {
+// lose blames the fields that are usual for the way of the loss, unless it is given others.
+func (c *claims) lose(how cause.Loss, through, claim *unstructured.Unstructured, fields ...string) {
+	if fields == nil {
+		fields = lossFields[how]
+	}
 	if c.isLost(claim) {
 		return
 	}
 	i := slices.IndexFunc(c.losses, func(loss cause.Cause) bool { return lost(loss).How == how && loss.Object == cause.RefTo(through) })
 	if i < 0 {
-		i, c.losses = len(c.losses), append(c.losses, cause.Cause{Rule: cause.ClaimsLost{}, Effect: cause.Degrades, Object: cause.RefTo(through), Fields: lossFields[how]})
+		i, c.losses = len(c.losses), append(c.losses, cause.Cause{Rule: cause.ClaimsLost{}, Effect: cause.Degrades, Object: cause.RefTo(through), Fields: fields})
 	}
 	c.losses[i].Rule = cause.ClaimsLost{How: how, Claims: append(lost(c.losses[i]).Claims, claim)}
 }
@@ -183,9 +187,16 @@ func (c *claims) isLost(claim *unstructured.Unstructured) bool {
 
 // conclude reports the losses, and deletes what Berth's server deletes only once the release has come up.
 func (c *claims) conclude() {
+	for _, gone := range c.controllers.Discarded() {
+		i := slices.IndexFunc(c.existing, func(claim *unstructured.Unstructured) bool { return cause.RefTo(claim) == gone.Claim })
+		// Berth's server keeps a claim that the next pod of its name mounts.
+		if i >= 0 && volume.HoldsData(c.existing[i]) && (!c.Options.KeepClaims || gone.How == cause.ScaledDown && !volume.KeptByHelm(c.existing[i])) {
+			c.lose(gone.How, gone.By, c.existing[i], gone.Fields...)
+		}
+	}
 	c.report(c.losses...)
 	for _, loss := range c.losses {
-		if how := lost(loss).How; how == cause.Unmounted || how == cause.HookDeleted {
+		if how := lost(loss).How; how == cause.Unmounted || how == cause.HookDeleted || how == cause.GroupReplaced {
 			continue
 		}
 		for _, claim := range lost(loss).Claims {

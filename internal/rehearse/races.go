@@ -39,9 +39,9 @@ func (r rehearsal) step(ctx context.Context, w World, scoring scheduler.ScoringS
 func (r rehearsal) run() (World, *Result, error) {
 	likeliest, err := r.play(controllers.Order{})
 	if err == nil && len(likeliest.outcome.Raced) > 0 {
-		err = r.doubtRaces(&likeliest.outcome)
-	} else if err == nil && likeliest.controllers.NodesContended() && len(cause.Failures(likeliest.outcome.Causes)) == 0 {
-		err = r.warnIfLucky(&likeliest.outcome)
+		err = r.doubtRaces(&likeliest.outcome, likeliest.controllers.PickedDomains())
+	} else if err == nil && len(cause.Failures(likeliest.outcome.Causes)) == 0 {
+		err = r.warnIfLucky(likeliest)
 	}
 	if err != nil {
 		return r.world, nil, err
@@ -65,10 +65,12 @@ var otherOrders = []controllers.Order{
 var reverse = workload.Order{Reverse: true}
 
 // doubtRaces casts doubt on whatever only the order of events decides.
-func (r rehearsal) doubtRaces(likeliest *controllers.Outcome) error {
+func (r rehearsal) doubtRaces(likeliest *controllers.Outcome, pickedDomains bool) error {
 	orders := otherOrders
 	if !slices.ContainsFunc(likeliest.Raced, func(c cause.Cause) bool { return c.InStage("schedule") }) {
 		orders = orders[:2]
+	} else if pickedDomains {
+		orders = append([]controllers.Order{{Order: workload.Order{Domains: workload.LuckyDomain}}}, orders...)
 	}
 	certain := without(cause.Failures(likeliest.Causes), likeliest.Raced)
 	for _, order := range orders {
@@ -93,13 +95,25 @@ func (r rehearsal) doubtRaces(likeliest *controllers.Outcome) error {
 	return nil
 }
 
-// warnIfLucky tries the opposite order on a release that only just fits.
-func (r rehearsal) warnIfLucky(likeliest *controllers.Outcome) error {
-	other, err := r.play(controllers.Order{Order: reverse})
-	for _, c := range other.outcome.Raced {
-		likeliest.Causes = append(likeliest.Causes, raced(c))
+// warnIfLucky tries other domains on a release whose groups each need one, and the opposite order on one that only just fits.
+func (r rehearsal) warnIfLucky(likeliest *play) error {
+	var orders []workload.Order
+	if likeliest.controllers.PickedDomains() {
+		orders = append(orders, workload.Order{Domains: workload.UnluckyDomain})
 	}
-	return err
+	if likeliest.controllers.NodesContended() {
+		orders = append(orders, reverse)
+	}
+	for _, order := range orders {
+		other, err := r.play(controllers.Order{Order: order})
+		for _, c := range other.outcome.Raced {
+			likeliest.report(raced(c))
+		}
+		if err != nil || len(other.outcome.Raced) > 0 {
+			return err
+		}
+	}
+	return nil
 }
 
 func raced(c cause.Cause) cause.Cause {

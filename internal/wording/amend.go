@@ -14,6 +14,8 @@ const mostNamed = 8
 func (s sentence) amended(t text) text {
 	for _, note := range s.Notes {
 		switch note.Topic {
+		case cause.SecondCluster:
+			t.remedy = "delete the RayService first, if it may be down for a while"
 		case cause.HookWritesIt:
 			t.remedy = ""
 		case cause.HistoryCouldShrink:

@@ -83,6 +83,12 @@ func (s sentence) claimsLost(lost cause.ClaimsLost) (t text) {
 	case cause.ScaledDown:
 		t.message = "scaling " + object + " down deletes the data of " + claims
 		t.remedy = "keep the replicas, or set its persistentVolumeClaimRetentionPolicy.whenScaled to Retain"
+		if s.Object.Kind != volume.StatefulSet {
+			t.remedy = "keep the replicas, or copy the data first"
+		}
+	case cause.GroupReplaced:
+		t.message = "replacing the groups of " + object + " deletes the data of " + claims
+		t.remedy = "copy the data first: a group's workers keep the retention policy that they were made with"
 	case cause.Unmounted:
 		t.message = "the release goes on without the data of " + claims + ", which " + object + " mounts now"
 		t.notes, t.remedy = []string{"nothing is deleted, and the storage still counts against the quota"}, "keep the names and the values that mount it"

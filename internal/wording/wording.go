@@ -33,8 +33,8 @@ type sentence struct {
 
 // These tables hold the words that need no logic, with the placeholders that fill replaces.
 var (
-	simple  = merged(checkRules, apiRules, admissionRules, scheduleRules, gpuRules, deviceRules, workloadRules, queueRules, volumeRules, releaseRules, dryRunRules)
-	topics  = merged(checkTopics, apiTopics, admissionTopics, scheduleTopics, gpuTopics, deviceTopics, workloadTopics, queueTopics, volumeTopics, startTopics, releaseTopics, dryRunTopics)
+	simple  = merged(checkRules, apiRules, admissionRules, scheduleRules, gpuRules, deviceRules, workloadRules, operatorRules, queueRules, volumeRules, releaseRules, dryRunRules)
+	topics  = merged(checkTopics, apiTopics, admissionTopics, scheduleTopics, gpuTopics, deviceTopics, workloadTopics, operatorTopics, queueTopics, volumeTopics, startTopics, releaseTopics, dryRunTopics)
 	parts   = merged(checkParts, apiParts, deviceParts, workloadParts, releaseParts, dryRunParts)
 	reasons = merged(map[cause.Reason]string{cause.Unread: "{detail}"}, checkReasons, apiReasons, deviceReasons, workloadReasons, queueReasons, releaseReasons, dryRunReasons())
 )
@@ -43,7 +43,7 @@ var (
 func wordings() []func(sentence) text {
 	return []func(sentence) text{
 		sentence.manifest, sentence.unserved, sentence.update, sentence.admission, sentence.quota, sentence.unschedulable,
-		sentence.workload, sentence.queue, sentence.volume, sentence.start, sentence.applier, sentence.passwordReplaced, sentence.dryRun,
+		sentence.workload, sentence.operator, sentence.queue, sentence.volume, sentence.start, sentence.applier, sentence.passwordReplaced, sentence.dryRun,
 		sentence.parallelism,
 	}
 }

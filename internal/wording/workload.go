@@ -73,6 +73,7 @@ var workloadReasons = map[cause.Reason]string{
 	cause.RoomGivenBackUnknown: "the snapshot lacks them or their ReplicaSets, so the room that they give back is unknown",
 	cause.OnlyExistingNodes:    "Berth sees only the nodes that exist",
 	cause.StopsUnexplained:     "it stops for a reason that Berth does not model",
+	cause.HashLengthUnknown:    "whether their labels are short enough depends on the length of a hash that Berth cannot foresee",
 	cause.PodsCapped:           "Berth rehearses no more pods of one workload",
 	cause.OtherController:      "controller {detail} makes them, and Berth has no model of it",
 	cause.SchedulerNotModelled: "Berth has no model of scheduler {detail}",
@@ -90,7 +91,7 @@ func (s sentence) workload() (t text) {
 		inner := sentence{rule.Because, s.release}.text()
 		t = s.filled(text{
 			message: "{object} cannot roll out while its old pod {detail} has no node", remedy: "delete pod {detail} once the upgrade has begun",
-			notes: []string{"pod {detail} still has the old template, and a StatefulSet replaces no pod until that one is ready"},
+			notes: []string{"pod {detail} still has the old template, and its controller does not replace it while it has no node"},
 		})
 		t.notes = append(inner.notes, t.notes...)
 	case cause.Race:

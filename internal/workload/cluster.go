@@ -16,6 +16,10 @@ type Cluster interface {
 	Controlled(owner cause.Ref, kind schema.GroupKind) []*unstructured.Unstructured
 	// List returns the objects of a kind that existed before the release, and still do.
 	List(kind schema.GroupKind) []*unstructured.Unstructured
+	// Get returns an object as it is now, or nil, and whether the snapshot knows its kind.
+	Get(kind schema.GroupKind, name string) (object *unstructured.Unstructured, known bool)
+	// Enabled reports whether a feature gate of Kubernetes is on by default in the cluster's version.
+	Enabled(gate string) bool
 	// Nodes returns the nodes by name, if they are known.
 	Nodes() (nodes []*corev1.Node, known bool)
 
@@ -26,6 +30,8 @@ type Cluster interface {
 	Play(object runtime.Object, specPath string) *Workload
 	// Delete removes an object and all that it controls.
 	Delete(kind schema.GroupKind, name string)
+	// Discard deletes a claim as an operator's retention policy does, and has the loss of its data blamed on some fields.
+	Discard(claim string, how cause.Loss, fields ...string)
 
 	// Admit replaces a new pod's object by its admitted form, or returns the refusal, with paths in the pod.
 	Admit(*Pod) []cause.Cause

@@ -21,6 +21,8 @@ type Kind struct {
 	Makes []schema.GroupKind
 	// Reads are the other kinds that a snapshot must hold for its model.
 	Reads []schema.GroupKind
+	// Progress are the texts in its status that its model reads, and that a snapshot file therefore keeps.
+	Progress []string
 	// PodLabel, if set, holds an object's name on its pods. They are then found by it, and not by their owner.
 	PodLabel string
 	// Model adds the pod sets of an object that the API server has stored, each with its controller.
@@ -124,6 +126,7 @@ func (r Registry) PodSets(object *unstructured.Unstructured) []PodSet {
 
 // The kinds that every model may meet.
 var (
-	PodKind   = corev1.SchemeGroupVersion.WithKind("Pod").GroupKind()
-	ClaimKind = corev1.SchemeGroupVersion.WithKind("PersistentVolumeClaim").GroupKind()
+	PodKind     = corev1.SchemeGroupVersion.WithKind("Pod").GroupKind()
+	ServiceKind = corev1.SchemeGroupVersion.WithKind("Service").GroupKind()
+	ClaimKind   = corev1.SchemeGroupVersion.WithKind("PersistentVolumeClaim").GroupKind()
 )

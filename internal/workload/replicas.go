@@ -19,11 +19,17 @@ type Replicas struct {
 	Old     []*Revision
 	// GroupOf, if set, gives the group of a pod, where a queue admits each group by itself. Nil means the pod alone.
 	GroupOf func(*corev1.Pod) *PodGroup
+	// Webhook, if set, does to each new pod what its operator's webhook does. The pod of a dry run is sent without that.
+	Webhook func(*corev1.Pod)
+	// Remark, if set, helps to explain why its pods find no room.
+	Remark *Remark
 	// Stated, if set, is what a queue counts in place of Count and the current template, since it does not see what an operator adds.
 	Stated *StatedPods
 
 	// Finishes says that its pods run to completion. Expires, that the workload is then deleted while Helm may still wait for others.
 	Finishes, Expires bool
+	// Dispensable says that its workload has succeeded, whatever becomes of these pods.
+	Dispensable bool
 	// AwaitsOld says that it goes on only once the pods of old revisions have a node too.
 	AwaitsOld bool
 	// Idle says that it makes no pod for now. If it would once resumed, GapIfResumed is what that leaves unchecked.
@@ -36,6 +42,14 @@ type Replicas struct {
 	Capped bool
 	// PickedVictim says that it retired one pod where a real controller might have retired another.
 	PickedVictim bool
+}
+
+// Remark is a note for the causes of pods that find no node, with the field behind it or "".
+type Remark struct {
+	cause.Note
+	Field string
+	// OnQuota says that it also explains a lack of quota.
+	OnQuota bool
 }
 
 // StatedPods is a pod set as its resource states it.

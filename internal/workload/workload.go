@@ -2,6 +2,7 @@ package workload
 
 import (
 	"slices"
+	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
@@ -30,6 +31,10 @@ type Workload struct {
 	Sets []*Replicas
 	// Queued says that Kueue decides, for all the sets together, whether they start.
 	Queued bool
+	// PicksDomains says that the scheduler's choice for one pod confines others to that pod's domain of nodes.
+	PicksDomains bool
+	// aliases holds, for paths that only an operator's pods have, the paths that those come from.
+	aliases map[string]string
 	// Causes hold however the workload ends.
 	Causes []cause.Cause
 }
@@ -42,7 +47,19 @@ type Order struct {
 	Sequential bool
 	// AnyNodeFirst lets a DaemonSet roll on whichever nodes have room. The real one takes its nodes in no fixed order.
 	AnyNodeFirst bool
+	Domains      DomainChoice
 }
+
+// DomainChoice is which domain of nodes a group's leader gets, of those that take it.
+type DomainChoice int
+
+const (
+	// AnyDomain is left to the scheduler.
+	AnyDomain DomainChoice = iota
+	// LuckyDomain has room for the whole group if any has, and UnluckyDomain lacks it if any does.
+	LuckyDomain
+	UnluckyDomain
+)
 
 // Add starts a pod set, whose pods the workload itself controls. The caller sets its Controller.
 func (w *Workload) Add(set PodSet, template *corev1.PodTemplateSpec, labels map[string]string) *Replicas {
@@ -50,6 +67,41 @@ func (w *Workload) Add(set PodSet, template *corev1.PodTemplateSpec, labels map[
 	r.Current = r.NewRevision(template, ControlledBy(w.Object), labels)
 	w.Sets = append(w.Sets, r)
 	return r
+}
+
+// Alias says that what an operator adds to a template at one path comes from another.
+func (w *Workload) Alias(added, stated string) {
+	if w.aliases == nil {
+		w.aliases = map[string]string{}
+	}
+	w.aliases[added] = stated
+}
+
+// StatedPaths turns paths in what an operator has completed into paths in the workload.
+func (w *Workload) StatedPaths(fields []string) (stated []string) {
+	if w.aliases == nil {
+		return fields
+	}
+	for _, field := range fields {
+		for added, source := range w.aliases {
+			if rest, found := strings.CutPrefix(field, added); found {
+				field = source + rest
+				break
+			}
+		}
+		if !slices.Contains(stated, field) {
+			stated = append(stated, field)
+		}
+	}
+	return stated
+}
+
+// AllOldPods are those of earlier templates, in all its sets.
+func (w *Workload) AllOldPods() (pods []*Pod) {
+	for _, set := range w.Sets {
+		pods = append(pods, set.OldPods()...)
+	}
+	return pods
 }
 
 // Report records a cause about the workload, once.

@@ -63,6 +63,8 @@ var remedyKinds = []func(proposer) []remedy{
 	proposer.dropClashingDefaults,
 	proposer.turnOff,
 	proposer.stopOldPodsFirst,
+	proposer.stopOldGroupsFirst,
+	proposer.keepOneCluster,
 	proposer.fitLimitRanges,
 	proposer.stateResources,
 	proposer.shrinkForQuota,

@@ -8,6 +8,8 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apiserver/pkg/util/feature"
+	"k8s.io/component-base/featuregate"
 	"k8s.io/component-helpers/storage/ephemeral"
 	podutil "k8s.io/kubernetes/pkg/api/v1/pod"
 
@@ -31,6 +33,18 @@ func (c cluster) Controlled(owner cause.Ref, kind schema.GroupKind) []*unstructu
 
 func (c cluster) List(kind schema.GroupKind) []*unstructured.Unstructured {
 	return c.m.garbage.surviving(c.m.Before.List(kind, c.w.Namespace))
+}
+
+func (c cluster) Get(kind schema.GroupKind, name string) (*unstructured.Unstructured, bool) {
+	if object := c.m.API.Get(kind, c.w.Namespace, name); object != nil {
+		return object, true
+	}
+	return nil, c.m.API.Needs(kind, c.w.Namespace)
+}
+
+func (c cluster) Enabled(gate string) (enabled bool) {
+	c.m.API.WithGates(func() { enabled = feature.DefaultFeatureGate.Enabled(featuregate.Feature(gate)) })
+	return enabled
 }
 
 func (c cluster) Nodes() ([]*corev1.Node, bool) {
@@ -123,6 +137,12 @@ func (c cluster) Play(object runtime.Object, specPath string) *workload.Workload
 
 func (c cluster) Delete(kind schema.GroupKind, name string) { c.m.Delete(c.ref(kind, name)) }
 
+func (c cluster) Discard(claim string, how cause.Loss, fields ...string) {
+	ref := c.ref(workload.ClaimKind, claim)
+	c.m.garbage.discarded = append(c.m.garbage.discarded, Discarded{Claim: ref, By: c.w.Object, How: how, Fields: fields})
+	c.m.Delete(ref)
+}
+
 func (c cluster) Admit(p *workload.Pod) []cause.Cause {
 	set, pod := p.Revision.Set, p.Pod
 	// A bare pod has passed the API server already.
@@ -160,6 +180,9 @@ func (c cluster) prepare(p *workload.Pod) {
 	}
 	if c.m.Mutate != nil {
 		c.m.Mutate(c.origin(set.TemplatePath), p.Pod)
+	}
+	if set.Webhook != nil {
+		set.Webhook(p.Pod)
 	}
 	// A controller that names its pods first deletes one of that name that has ended.
 	if holder := apiserver.Get[corev1.Pod](c.m.API, p.Namespace, p.Name); holder != nil && podutil.IsPodTerminal(holder) {

@@ -5,6 +5,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/sets"
 
@@ -21,7 +22,20 @@ type collector struct {
 	dependents map[cause.Ref]map[cause.Ref][]*unstructured.Unstructured
 	// protected are not deleted, whatever asks for that.
 	protected sets.Set[cause.Ref]
+	discarded []Discarded
 }
+
+// Discarded is a claim that a workload's operator deletes, or would if the claim were not protected.
+type Discarded struct {
+	Claim cause.Ref
+	By    *unstructured.Unstructured
+	How   cause.Loss
+	// Fields are those of the workload that lead to it.
+	Fields []string
+}
+
+// Discarded are the claims that operators have deleted so far.
+func (m *Manager) Discarded() []Discarded { return m.garbage.discarded }
 
 // controlled returns the objects of a kind that an owner had before the release, and that still exist.
 func (c *collector) controlled(owner cause.Ref, kind schema.GroupKind) []*unstructured.Unstructured {
@@ -70,10 +84,15 @@ func (c *collector) delete(ref cause.Ref) {
 }
 
 func (c *collector) dependentsOf(owner cause.Ref, kind *workload.Kind) (dependents []*unstructured.Unstructured) {
+	if kind.Custom() {
+		dependents = c.controlled(owner, workload.ServiceKind)
+	}
 	if kind.PodLabel != "" {
-		return slices.DeleteFunc(c.m.Before.List(workload.PodKind, owner.Namespace), func(pod *unstructured.Unstructured) bool {
-			return pod.GetLabels()[kind.PodLabel] != owner.Name
-		})
+		own := labels.SelectorFromValidatedSet(labels.Set{kind.PodLabel: owner.Name})
+		for _, made := range append([]schema.GroupKind{workload.PodKind}, kind.Makes...) {
+			dependents = append(dependents, workload.Matching(own, c.m.Before.List(made, owner.Namespace))...)
+		}
+		return dependents
 	}
 	for _, made := range slices.Concat([]schema.GroupKind{workload.PodKind}, kind.Makes, []schema.GroupKind{workload.ClaimKind}) {
 		dependents = append(dependents, c.controlled(owner, made)...)

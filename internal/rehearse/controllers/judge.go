@@ -55,7 +55,7 @@ func judgeAll(runs []*run) (all Outcome) {
 		r.judged = true
 		var outcome Outcome
 		for _, set := range r.w.Sets {
-			outcome.Add(judge{set, r.m}.shortage())
+			outcome.Add(judge{set, r.m}.qualified(judge{set, r.m}.shortage()))
 			outcome.Causes = append(outcome.Causes, judge{set, r.m}.trySuspended()...)
 		}
 		outcome.Causes = append(outcome.Causes, r.w.Causes...)
@@ -99,6 +99,9 @@ func (j judge) shortage() (outcome Outcome) {
 		if j.Blocked != nil || revision.Refusal != nil || i >= 0 {
 			return j.doubted(outcome)
 		}
+	}
+	if j.waitsForAnotherSet() {
+		return Outcome{Causes: j.tryWaiting()}
 	}
 	return Outcome{Causes: j.beyondBounds()}
 }

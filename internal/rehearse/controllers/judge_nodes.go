@@ -37,7 +37,7 @@ func (j judge) unplaced(p *workload.Pod) Outcome {
 		return Outcome{Causes: warnings}
 	case p.Revision != j.Current:
 		c = cause.Cause{Rule: cause.OldPodPending{Because: c}, Object: j.Ref, Container: c.Container, Detail: p.Name, Transient: c.Transient}
-	case j.StrategyPath != "" && len(j.OldPods()) > 0 && j.fitsWithout(request, bound(j.OldPods())):
+	case j.StrategyPath != "" && len(j.AllOldPods()) > 0 && j.fitsWithout(request, bound(j.AllOldPods())):
 		c.Rule, c.Fields = cause.NodesHeldByOldPods{Because: c.Rule}, append([]string{j.StrategyPath}, c.Fields...)
 	}
 	outcome := Outcome{Causes: []cause.Cause{c}}
@@ -73,7 +73,7 @@ func (j judge) explain(request scheduler.Request, revision *workload.Revision) c
 		c = c.With(cause.Note{Topic: cause.DaemonsPending, Detail: strconv.Itoa(j.Count), Amount: count(revision.Count(workload.Pending))})
 	}
 	if len(placed) > 0 && j.CountPath != "" {
-		c.Fields, c.Shortfalls = append(c.Fields, j.CountPath), append(c.Shortfalls, podShortfall(j.Count, len(placed)))
+		c.Fields, c.Shortfalls = append(c.Fields, countFields(j.Replicas)...), append(c.Shortfalls, podShortfall(j.Count, len(placed)))
 	}
 	return c
 }
@@ -87,6 +87,9 @@ func (j judge) fitsWithout(request scheduler.Request, others []*corev1.Pod) bool
 // racesForNodes is false where no choice of the scheduler can matter: like pods that compete only
 // for amounts fill nodes equally in any order, and some pods fit nowhere even with the release gone.
 func (j judge) racesForNodes(request scheduler.Request) bool {
+	if j.PicksDomains {
+		return true
+	}
 	var own []*corev1.Pod
 	rivals, chosen := false, j.m.pods.placed > 0
 	for _, r := range j.m.runs {

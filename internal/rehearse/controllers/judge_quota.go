@@ -21,8 +21,8 @@ func forAll(c cause.Cause, set *workload.Replicas, wanted, have int) cause.Cause
 		short.Free.Add(times(short.Each, have))
 		c.Shortfalls[i], c.Transient = short, c.Transient && short.Needed.Cmp(short.Hard) <= 0
 	}
-	if wanted > 1 && set.CountPath != "" {
-		c.Fields = append(slices.Clip(c.Fields), set.CountPath)
+	if wanted > 1 || set.GroupPath != "" {
+		c.Fields = slices.Concat(c.Fields, countFields(set))
 	}
 	return c
 }
@@ -36,6 +36,9 @@ func times(amount resource.Quantity, n int) resource.Quantity {
 // stillLacking keeps of a refusal what the set lacks even once its old pods have given up their share.
 func (j judge) stillLacking(c cause.Cause, wanted, have int) cause.Cause {
 	c = forAll(c, j.Replicas, wanted, have)
+	for i, short := range c.Shortfalls {
+		c.Shortfalls[i].Free.Add(j.freedBySiblings(c.Related.Name, short.Resource))
+	}
 	for _, p := range j.OldPods() {
 		usage := j.m.API.PodUsage(p.Pod, c.Related.Name)
 		for i, short := range c.Shortfalls {

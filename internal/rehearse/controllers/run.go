@@ -124,7 +124,10 @@ func inParent(specPath, path string) string {
 
 // blame turns a cause about this workload into one about the object that the release states.
 func (r *run) blame(c cause.Cause) cause.Cause {
-	if r.parent == nil || c.Object != r.w.Ref {
+	if c.Object != r.w.Ref {
+		return c
+	}
+	if c.Fields = r.w.StatedPaths(c.Fields); r.parent == nil {
 		return c
 	}
 	c.Object, c.Fields, c.Doubts = r.origin("").Workload, slices.Clone(c.Fields), slices.Clone(c.Doubts)

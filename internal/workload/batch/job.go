@@ -37,11 +37,6 @@ type job struct {
 	atOnce bool
 }
 
-// RunOnce gives a pod set the controller of a Job whose pods all run side by side.
-func RunOnce(set *workload.Replicas) {
-	set.Finishes, set.Controller = true, &job{Replicas: set, left: min(set.Count, workload.MaxPods)}
-}
-
 func newJob(w *workload.Workload) {
 	stated := workload.As[batchv1.Job](w, w.Object)
 	spec, parallelism := stated.Spec, ptr.Deref(stated.Spec.Parallelism, 1)

@@ -1,157 +1,179 @@
-// Package jobset is the model of the JobSet operator.
+// Package jobset is the model of the JobSet operator, version 0.12, with its default feature gates.
 package jobset
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
-	"slices"
 
 	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/api/equality"
-	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/runtime/schema"
-	"k8s.io/apimachinery/pkg/util/validation"
 	"k8s.io/utils/ptr"
 
+	"github.com/berth-sh/berth/internal/cause"
 	"github.com/berth-sh/berth/internal/workload"
 	"github.com/berth-sh/berth/internal/workload/operator"
 )
 
-const jobSetPrefix = "jobset.sigs.k8s.io/"
+const (
+	jobSetPrefix = "jobset.sigs.k8s.io/"
+	nameLabel    = jobSetPrefix + "jobset-name"
+	// exclusiveJobs holds a topology key. With bySelector, the nodes are labelled for each Job instead.
+	exclusiveJobs = "alpha." + jobSetPrefix + "exclusive-topology"
+	bySelector    = "alpha." + jobSetPrefix + "node-selector"
+)
+
+var jobKind = batchv1.SchemeGroupVersion.WithKind("Job")
 
 // JobSet runs several Jobs as one.
-var JobSet = live(operator.Kind(workload.Kind{
+var JobSet = live(operator.Kind[jobSet](workload.Kind{
 	GroupVersionKind: schema.GroupVersionKind{Group: "jobset.x-k8s.io", Version: "v1alpha2", Kind: "JobSet"},
-	Resource:         "jobsets", PodLabel: jobSetPrefix + "jobset-name", Finishes: true,
-	Makes: []schema.GroupKind{{Group: "batch", Kind: "Job"}},
-}, jobSetPrefix, jobSetFields, planJobSet))
-
-var jobSetFields = operator.Understood{
-	"spec":                {"replicatedJobs", "network", "successPolicy", "failurePolicy", "startupPolicy", "suspend", "ttlSecondsAfterFinished"},
-	"spec.replicatedJobs": {"name", "groupName", "replicas", "template"},
-	"spec.network":        {"enableDNSHostnames", "publishNotReadyAddresses"},
-	"spec.successPolicy":  {"operator"},
-	"spec.failurePolicy":  {"maxRestarts", "restartStrategy"},
-}
+	Resource:         "jobsets", PodLabel: nameLabel, Finishes: true, Makes: []schema.GroupKind{jobKind.GroupKind()},
+	Progress: []string{"status.terminalState"},
+}, operator.Understood{
+	"spec": {
+		"replicatedJobs", "network", "successPolicy", "failurePolicy", "startupPolicy", "suspend", "coordinator", "managedBy",
+		"ttlSecondsAfterFinished", "volumeClaimPolicies",
+	},
+	"spec.replicatedJobs": {"name", "groupName", "replicas", "template", "dependsOn"},
+}))
 
 type jobSet struct {
 	metav1.ObjectMeta `json:"metadata"`
 	Spec              struct {
-		Jobs    []replicatedJob `json:"replicatedJobs"`
-		Suspend bool            `json:"suspend"`
-		Network struct {
-			Hostnames *bool `json:"enableDNSHostnames"`
+		Jobs      []replicatedJob `json:"replicatedJobs"`
+		Suspend   bool            `json:"suspend"`
+		ManagedBy string          `json:"managedBy"`
+		Network   struct {
+			Hostnames *bool  `json:"enableDNSHostnames"`
+			Subdomain string `json:"subdomain"`
+			NotReady  *bool  `json:"publishNotReadyAddresses"`
 		} `json:"network"`
-		FailurePolicy struct {
-			RestartStrategy string `json:"restartStrategy"`
+		Startup struct {
+			Order string `json:"startupPolicyOrder"`
+		} `json:"startupPolicy"`
+		Success struct {
+			Operator string   `json:"operator"`
+			Targets  []string `json:"targetReplicatedJobs"`
+		} `json:"successPolicy"`
+		Failure struct {
+			RestartStrategy string        `json:"restartStrategy"`
+			Rules           []failureRule `json:"rules"`
 		} `json:"failurePolicy"`
+		Coordinator *struct {
+			Job      string `json:"replicatedJob"`
+			JobIndex int    `json:"jobIndex"`
+			PodIndex int    `json:"podIndex"`
+		} `json:"coordinator"`
+		Volumes []volumePolicy `json:"volumeClaimPolicies"`
 	} `json:"spec"`
 	Status struct {
-		Conditions []metav1.Condition `json:"conditions"`
+		TerminalState string `json:"terminalState"`
 	} `json:"status"`
 }
 
 type replicatedJob struct {
-	Name     string                  `json:"name"`
-	Group    string                  `json:"groupName"`
-	Replicas *int32                  `json:"replicas"`
-	Template batchv1.JobTemplateSpec `json:"template"`
+	Name      string                  `json:"name"`
+	Group     string                  `json:"groupName"`
+	Replicas  *int32                  `json:"replicas"`
+	Template  batchv1.JobTemplateSpec `json:"template"`
+	DependsOn []struct {
+		Name   string `json:"name"`
+		Status string `json:"status"`
+	} `json:"dependsOn"`
 }
 
-// setDefaults follows the operator's webhook.
+type failureRule struct {
+	Name    string   `json:"name"`
+	Action  string   `json:"action"`
+	Reasons []string `json:"onJobFailureReasons"`
+	Targets []string `json:"targetReplicatedJobs"`
+}
+
+type volumePolicy struct {
+	Templates []corev1.PersistentVolumeClaim `json:"templates"`
+	Retention struct {
+		WhenDeleted string `json:"whenDeleted"`
+	} `json:"retentionPolicy"`
+}
+
+// setDefaults follows the definition and the webhook. The webhook drops a count of 0, which then gets the default too.
 func (s *jobSet) setDefaults() {
 	for i := range s.Spec.Jobs {
 		job, spec := &s.Spec.Jobs[i], &s.Spec.Jobs[i].Template.Spec
-		job.Group, job.Replicas = cmp.Or(job.Group, "default"), cmp.Or(job.Replicas, ptr.To[int32](1))
+		job.Group, job.Replicas = cmp.Or(job.Group, "default"), new(cmp.Or(ptr.Deref(job.Replicas, 1), 1))
 		spec.CompletionMode = cmp.Or(spec.CompletionMode, ptr.To(batchv1.IndexedCompletion))
 		spec.Template.Spec.RestartPolicy = cmp.Or(spec.Template.Spec.RestartPolicy, corev1.RestartPolicyOnFailure)
 	}
+	network := &s.Spec.Network
+	network.Hostnames, network.NotReady = cmp.Or(network.Hostnames, new(true)), cmp.Or(network.NotReady, new(true))
+	s.Spec.Startup.Order, s.Spec.Success.Operator = cmp.Or(s.Spec.Startup.Order, "AnyOrder"), cmp.Or(s.Spec.Success.Operator, "All")
 }
 
-func planJobSet(s, before *jobSet) (*operator.Plan, error) {
-	s.setDefaults()
-	if err := s.accepted(); err != nil {
-		return nil, err
-	}
-	if before != nil {
-		return s.planUpdate(before)
-	}
-	plan := &operator.Plan{Finishes: true, Suspended: s.Spec.Suspend}
-	if ptr.Deref(s.Spec.Network.Hostnames, true) {
-		plan.Objects = append(plan.Objects, operator.HeadlessService(s.Name))
-	}
-	for i, job := range s.Spec.Jobs {
-		path, spec := fmt.Sprintf("spec.replicatedJobs[%d]", i), job.Template.Spec
-		for index := range *job.Replicas {
-			made := &batchv1.Job{ObjectMeta: job.Template.ObjectMeta, Spec: spec}
-			made.Name = s.jobName(job, index)
-			plan.Objects = append(plan.Objects, operator.Object{Object: made, Path: path + ".template"})
-		}
-		// Policies may look for these. The first Job stands for all.
-		spec.Template.Labels = labels.Merge(spec.Template.Labels, labels.Set{
-			jobSetPrefix + "jobset-name": s.Name, jobSetPrefix + "replicatedjob-name": job.Name, batchv1.JobNameLabel: s.jobName(job, 0),
-		})
-		parallelism := ptr.Deref(spec.Parallelism, 1)
-		plan.PodSets = append(plan.PodSets, operator.PodSet{Template: spec.Template, PodSet: workload.PodSet{
-			TemplatePath: path + ".template.spec.template", CountPath: path + ".replicas",
-			Count: int(*job.Replicas) * int(max(0, min(parallelism, ptr.Deref(spec.Completions, parallelism)))),
-		}})
-	}
-	return plan, nil
-}
+func jobPath(index int) string { return fmt.Sprintf("spec.replicatedJobs[%d]", index) }
 
-func (s *jobSet) jobName(job replicatedJob, index int32) string {
+func (s *jobSet) jobName(job replicatedJob, index int) string {
 	return fmt.Sprint(s.Name, "-", job.Name, "-", index)
 }
 
-func (s *jobSet) accepted() error {
-	jobs := 0
-	for _, job := range s.Spec.Jobs {
-		spec := &job.Template.Spec
-		jobs += int(*job.Replicas)
-		longestPod := fmt.Sprint(s.jobName(job, *job.Replicas-1), "-", ptr.Deref(spec.Completions, 1)-1, "-abcde")
-		switch {
-		case *job.Replicas < 1 || ptr.Deref(spec.Parallelism, 1) < 1 || spec.ManagedBy != nil:
-			return errors.New("a Job that makes no pods by itself")
-		case len(validation.IsDNS1035Label(longestPod)) > 0:
-			return errors.New("names that may not fit into those of its pods")
-		}
-		err := cmp.Or(operator.RejectPrefix(job.Template.ObjectMeta, jobSetPrefix), operator.RejectPrefix(job.Template.ObjectMeta, "kueue.x-k8s.io"),
-			operator.RejectPlacementBy(&spec.Template, jobSetPrefix, "job-name", "controller-uid"))
-		if err != nil {
-			return err
-		}
-	}
-	switch {
-	case jobs == 0 || jobs > operator.MaxObjects:
-		return fmt.Errorf("a set of %d Jobs", jobs)
-	case s.Spec.FailurePolicy.RestartStrategy == "InPlaceRestart":
-		return errors.New("restarts in place")
-	}
-	return nil
+func (j replicatedJob) jobs() int { return int(max(0, *j.Replicas)) }
+
+func (j replicatedJob) indexed() bool {
+	return *j.Template.Spec.CompletionMode == batchv1.IndexedCompletion
 }
 
-// planUpdate makes no pod: the Jobs cannot change, and those that have completed do not run again.
-func (s *jobSet) planUpdate(old *jobSet) (*operator.Plan, error) {
-	old.setDefaults()
-	plan := &operator.Plan{PodSets: []operator.PodSet{{}}}
-	same := func(a, b replicatedJob) bool { return equality.Semantic.DeepEqual(a, b) }
-	switch {
-	case slices.EqualFunc(old.Spec.Jobs, s.Spec.Jobs, same) && meta.IsStatusConditionTrue(old.Status.Conditions, "Completed"):
-		return plan, nil
-	// Some changes pass while it is suspended, and a new size where a feature gate is on.
-	case old.Spec.Suspend || s.Spec.Suspend || slices.EqualFunc(old.Spec.Jobs, s.Spec.Jobs, sameButForSize):
-		return nil, errors.New("this update of a JobSet")
-	}
-	plan.Immutable = []string{"spec.replicatedJobs"}
-	return plan, nil
+// completions is how many pods of one Job have to succeed, and atOnce how many of them run side by side.
+func (j replicatedJob) completions() int {
+	return int(max(0, ptr.Deref(j.Template.Spec.Completions, ptr.Deref(j.Template.Spec.Parallelism, 1))))
 }
 
-func sameButForSize(a, b replicatedJob) bool {
-	a.Template.Spec.Parallelism, a.Template.Spec.Completions = b.Template.Spec.Parallelism, b.Template.Spec.Completions
-	return equality.Semantic.DeepEqual(a, b)
+func (j replicatedJob) atOnce() int {
+	return min(int(max(0, ptr.Deref(j.Template.Spec.Parallelism, 1))), j.completions())
+}
+
+func (s *jobSet) PodSets() (sets []workload.PodSet) {
+	s.setDefaults()
+	for i, job := range s.Spec.Jobs {
+		parallelism := jobPath(i) + ".template.spec.parallelism"
+		set := workload.PodSet{TemplatePath: jobPath(i) + ".template.spec.template", CountPath: jobPath(i) + ".replicas", Count: job.jobs() * job.atOnce()}
+		if job.atOnce() > 1 && job.jobs() == 1 {
+			set.CountPath = parallelism
+		}
+		if job.atOnce() > 1 && job.indexed() {
+			set.GroupPath = parallelism
+		}
+		sets = append(sets, set)
+	}
+	return sets
+}
+
+func (s *jobSet) Play(w *workload.Workload, before *jobSet) {
+	if s.setDefaults(); before == nil {
+		s.validate(w)
+	} else {
+		before.setDefaults()
+		s.validateUpdate(w, before)
+	}
+	switch {
+	case operator.Refused(w) || s.Status.TerminalState == "Completed":
+	case s.Status.TerminalState == "Failed":
+		w.Warn(cause.OperatorJobFailed)
+	case !operator.HandedOver(w, s.Spec.ManagedBy, jobSetPrefix+"jobset-controller") && s.modelled(w):
+		s.start(w)
+	}
+}
+
+func (s *jobSet) start(w *workload.Workload) {
+	newRun(w, s)
+	if w.Queued = w.Queue != ""; w.Queued || !s.Spec.Suspend {
+		return
+	}
+	for _, set := range w.Sets {
+		for _, p := range set.Pods() {
+			p.Delete()
+		}
+	}
+	w.Suspend(new(w.Gap(cause.Pods, cause.Suspended, "")))
+	w.Warn(cause.OperatorSuspended, "spec.suspend")
 }

@@ -93,6 +93,10 @@ func (c *cluster) Fail(err error) {
 	}
 }
 
+func (c *cluster) Get(schema.GroupKind, string) (*unstructured.Unstructured, bool) { return nil, true }
+
+func (c *cluster) Enabled(string) bool                            { return false }
+func (c *cluster) Discard(string, cause.Loss, ...string)          {}
 func (c *cluster) Nodes() ([]*corev1.Node, bool)                  { return c.nodes, true }
 func (c *cluster) Play(runtime.Object, string) *workload.Workload { return nil }
 func (c *cluster) Delete(schema.GroupKind, string)                {}

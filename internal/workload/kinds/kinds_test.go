@@ -56,14 +56,14 @@ func TestPodSets(t *testing.T) {
 		`{apiVersion: batch/v1, kind: Job, spec: {parallelism: 4}}`:        {{TemplatePath: "spec.template", CountPath: "spec.parallelism", Count: 4}},
 		`{apiVersion: batch.volcano.sh/v1alpha1, kind: Job}`:               nil,
 		`{apiVersion: ray.io/v1alpha1, kind: RayCluster}`:                  nil,
-		jobSet(""): {{TemplatePath: "spec.replicatedJobs[0].template.spec.template", CountPath: "spec.replicatedJobs[0].replicas", Count: 6}},
+		jobSet(""): {{TemplatePath: "spec.replicatedJobs[0].template.spec.template", CountPath: "spec.replicatedJobs[0].replicas", GroupPath: "spec.replicatedJobs[0].template.spec.parallelism", Count: 6}},
 		`{apiVersion: ray.io/v1, kind: RayCluster, metadata: {name: a}, spec: {headGroupSpec: {template: ` + template("a") + `},
 			workerGroupSpecs: [{groupName: b, minReplicas: 2, numOfHosts: 2, template: ` + template("a") + `}]}}`: {
 			{TemplatePath: "spec.headGroupSpec.template", Count: 1},
-			{TemplatePath: "spec.workerGroupSpecs[0].template", CountPath: "spec.workerGroupSpecs[0].minReplicas", Count: 4},
+			{TemplatePath: "spec.workerGroupSpecs[0].template", CountPath: "spec.workerGroupSpecs[0].minReplicas", GroupPath: "spec.workerGroupSpecs[0].numOfHosts", Count: 4},
 		},
 		`{apiVersion: leaderworkerset.x-k8s.io/v1, kind: LeaderWorkerSet, metadata: {name: a}, spec: {replicas: 2, leaderWorkerTemplate: {size: 3, workerTemplate: ` + template("a") + `}}}`: {
-			{TemplatePath: "spec.leaderWorkerTemplate.workerTemplate", CountPath: "spec.replicas", Count: 6},
+			{TemplatePath: "spec.leaderWorkerTemplate.workerTemplate", CountPath: "spec.replicas", GroupPath: "spec.leaderWorkerTemplate.size", StrategyPath: "spec.rolloutStrategy.rollingUpdateConfiguration", Count: 6},
 		},
 	} {
 		if diff := cmp.Diff(want, kinds.All.PodSets(parse(t, manifest)[0])); diff != "" {
@@ -133,17 +133,13 @@ func TestASuspendedJobMakesNoPod(t *testing.T) {
 	}
 }
 
-func TestAnOperatorsPlan(t *testing.T) {
+func TestAnOperatorMakesItsObjectsAndPods(t *testing.T) {
 	c := &cluster{T: t, room: 9}
 	if c.play(jobSet("")); c.pods != 6 || !slices.Equal(c.created, []string{"a", "a-b-0", "a-b-1"}) {
 		t.Errorf("%d pods, and %v", c.pods, c.created)
 	}
-	// Only the pod that was there: a completed JobSet does not run again.
-	if w := c.play(jobSet(""), jobSet(`conditions: [{type: Completed, status: "True"}]`), pod("x", "other")); c.pods != 1 || len(w.Causes)+len(c.gaps) > 0 {
-		t.Errorf("%d pods, %+v, %+v", c.pods, w.Causes, c.gaps)
-	}
-	w := c.play(`{apiVersion: ray.io/v1, kind: RayCluster, metadata: {name: a}, spec: {gcsFaultToleranceOptions: {redisAddress: a}}}`)
-	if want := w.Gap(cause.Pods, cause.OperatorBeyondModel, "spec.gcsFaultToleranceOptions"); len(w.Sets) > 0 || !slices.Equal(c.gaps, []cause.Gap{want}) {
+	w := c.play(`{apiVersion: ray.io/v1, kind: RayCluster, metadata: {name: a}, spec: {tlsOptions: {enabled: true}}}`)
+	if want := w.Gap(cause.Pods, cause.OperatorBeyondModel, "spec.tlsOptions"); len(w.Sets) > 0 || !slices.Equal(c.gaps, []cause.Gap{want}) {
 		t.Errorf("got %+v", c.gaps)
 	}
 }

@@ -1,93 +1,104 @@
-// Package lws is the model of the LeaderWorkerSet operator.
+// Package lws is the model of the LeaderWorkerSet operator, version 0.10.
 package lws
 
 import (
 	"cmp"
-	"errors"
-	"fmt"
 
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/api/equality"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/intstr"
-	"k8s.io/apimachinery/pkg/util/validation"
 	"k8s.io/utils/ptr"
 
 	"github.com/berth-sh/berth/internal/workload"
 	"github.com/berth-sh/berth/internal/workload/operator"
 )
 
+// The operator's labels and annotations.
 const (
-	lwsPrefix = "leaderworkerset.sigs.k8s.io/"
-	// revisionSuffix is as long as what a StatefulSet adds to its name, for a label of its pods.
-	revisionSuffix = "-0123456789"
+	lwsPrefix          = "leaderworkerset.sigs.k8s.io/"
+	nameLabel          = lwsPrefix + "name"
+	groupIndexLabel    = lwsPrefix + "group-index"
+	workerIndexLabel   = lwsPrefix + "worker-index"
+	groupKeyLabel      = lwsPrefix + "group-key"
+	subgroupIndexLabel = lwsPrefix + "subgroup-index"
+	subgroupKeyLabel   = lwsPrefix + "subgroup-key"
+	revisionLabel      = lwsPrefix + "template-revision-hash"
+	exclusiveGroups    = lwsPrefix + "exclusive-topology"
+	exclusiveSubgroups = lwsPrefix + "subgroup-exclusive-topology"
 )
 
-// LeaderWorkerSet runs groups of a leader and its workers.
-var LeaderWorkerSet = live(operator.Kind(workload.Kind{
-	GroupVersionKind: schema.GroupVersionKind{Group: "leaderworkerset.x-k8s.io", Version: "v1", Kind: "LeaderWorkerSet"},
-	Resource:         "leaderworkersets", PodLabel: lwsPrefix + "name",
-	Makes: []schema.GroupKind{{Group: "apps", Kind: "StatefulSet"}},
-}, lwsPrefix, lwsFields, planLeaderWorkerSet))
+const (
+	groupPath   = "spec.leaderWorkerTemplate"
+	leaderPath  = groupPath + ".leaderTemplate"
+	workerPath  = groupPath + ".workerTemplate"
+	sizePath    = groupPath + ".size"
+	claimsPath  = groupPath + ".volumeClaimTemplates"
+	rollingPath = "spec.rolloutStrategy.rollingUpdateConfiguration"
+)
 
-var lwsFields = operator.Understood{
-	"spec":                      {"replicas", "leaderWorkerTemplate", "rolloutStrategy", "startupPolicy", "networkConfig"},
-	"spec.leaderWorkerTemplate": {"leaderTemplate", "workerTemplate", "size", "restartPolicy"},
-	"spec.networkConfig":        {"subdomainPolicy"},
-	"spec.rolloutStrategy":      {"type", "rollingUpdateConfiguration"},
-	"spec.rolloutStrategy.rollingUpdateConfiguration": {"maxSurge", "maxUnavailable"},
-}
+var statefulSetKind = appsv1.SchemeGroupVersion.WithKind("StatefulSet")
+
+// LeaderWorkerSet runs groups of a leader and its workers.
+var LeaderWorkerSet = live(operator.Kind[leaderWorkerSet](workload.Kind{
+	GroupVersionKind: schema.GroupVersionKind{Group: "leaderworkerset.x-k8s.io", Version: "v1", Kind: "LeaderWorkerSet"},
+	Resource:         "leaderworkersets", PodLabel: nameLabel, Makes: []schema.GroupKind{statefulSetKind.GroupKind()},
+}, operator.Understood{
+	"spec":                 {"replicas", "leaderWorkerTemplate", "rolloutStrategy", "startupPolicy", "networkConfig"},
+	groupPath:              {"leaderTemplate", "workerTemplate", "size", "restartPolicy", "subGroupPolicy", "volumeClaimTemplates", "persistentVolumeClaimRetentionPolicy"},
+	"spec.networkConfig":   {"subdomainPolicy"},
+	"spec.rolloutStrategy": {"type", "rollingUpdateConfiguration"},
+	rollingPath:            {"maxSurge", "maxUnavailable", "partition"},
+}))
 
 type leaderWorkerSet struct {
 	metav1.ObjectMeta `json:"metadata"`
 	Spec              struct {
-		Replicas *int32 `json:"replicas"`
-		Group    struct {
-			Size   *int32                  `json:"size"`
-			Leader *corev1.PodTemplateSpec `json:"leaderTemplate"`
-			Worker corev1.PodTemplateSpec  `json:"workerTemplate"`
-		} `json:"leaderWorkerTemplate"`
+		Replicas *int32        `json:"replicas"`
+		Group    groupTemplate `json:"leaderWorkerTemplate"`
+		Startup  string        `json:"startupPolicy"`
 		Strategy struct {
-			Rolling struct {
-				MaxSurge       intstr.IntOrString  `json:"maxSurge"`
-				MaxUnavailable *intstr.IntOrString `json:"maxUnavailable"`
-			} `json:"rollingUpdateConfiguration"`
+			Rolling rollingUpdate `json:"rollingUpdateConfiguration"`
 		} `json:"rolloutStrategy"`
 		Network struct {
 			SubdomainPolicy string `json:"subdomainPolicy"`
 		} `json:"networkConfig"`
 	} `json:"spec"`
-	Status struct {
-		Replicas int `json:"replicas"`
-		Ready    int `json:"readyReplicas"`
-		Updated  int `json:"updatedReplicas"`
-	} `json:"status"`
 }
 
-func planLeaderWorkerSet(s, old *leaderWorkerSet) (*operator.Plan, error) {
-	err := s.accepted()
-	if err != nil {
-		return nil, err
+type groupTemplate struct {
+	Size          *int32                                                 `json:"size"`
+	Leader        *corev1.PodTemplateSpec                                `json:"leaderTemplate"`
+	Worker        corev1.PodTemplateSpec                                 `json:"workerTemplate"`
+	RestartPolicy string                                                 `json:"restartPolicy"`
+	Subgroups     *subgroupPolicy                                        `json:"subGroupPolicy"`
+	Claims        []corev1.PersistentVolumeClaim                         `json:"volumeClaimTemplates"`
+	Retention     appsv1.StatefulSetPersistentVolumeClaimRetentionPolicy `json:"persistentVolumeClaimRetentionPolicy"`
+}
+
+type subgroupPolicy struct {
+	Type string `json:"subGroupPolicyType"`
+	Size int    `json:"subGroupSize"`
+}
+
+func (p *subgroupPolicy) excludesLeader() bool { return p.Type == "LeaderExcluded" }
+
+type rollingUpdate struct {
+	MaxSurge       intstr.IntOrString  `json:"maxSurge"`
+	MaxUnavailable *intstr.IntOrString `json:"maxUnavailable"`
+	Partition      int                 `json:"partition"`
+}
+
+// setDefaults follows the definition and the webhook.
+func (s *leaderWorkerSet) setDefaults() {
+	spec, group := &s.Spec, &s.Spec.Group
+	spec.Replicas, group.Size = cmp.Or(spec.Replicas, ptr.To[int32](1)), cmp.Or(group.Size, ptr.To[int32](1))
+	spec.Strategy.Rolling.MaxUnavailable = cmp.Or(spec.Strategy.Rolling.MaxUnavailable, new(intstr.FromInt32(1)))
+	spec.Network.SubdomainPolicy = cmp.Or(spec.Network.SubdomainPolicy, "Shared")
+	if group.RestartPolicy = cmp.Or(group.RestartPolicy, "RecreateGroupOnPodRestart"); group.RestartPolicy == "Default" {
+		group.RestartPolicy = "None"
 	}
-	plan := &operator.Plan{Objects: s.objects()}
-	if plan.PodSets, err = s.podSets(); err != nil || old == nil {
-		return plan, err
-	}
-	if equality.Semantic.DeepEqual(old.Spec.Group, s.Spec.Group) && old.Status.Updated >= old.Status.Replicas {
-		return plan, nil
-	}
-	surge, unavailable := s.limits()
-	switch {
-	case surge > 0:
-		return nil, errors.New("a rollout with maxSurge")
-	case s.groups() > 1 && old.Status.Ready < s.groups():
-		return nil, errors.New("a rollout while groups are missing or not ready")
-	}
-	plan.Rollout = &operator.Rollout{IndexLabel: lwsPrefix + "group-index", Groups: s.groups(), AtOnce: unavailable}
-	return plan, nil
 }
 
 func (s *leaderWorkerSet) groups() int { return int(ptr.Deref(s.Spec.Replicas, 1)) }
@@ -97,65 +108,27 @@ func (s *leaderWorkerSet) leader() *corev1.PodTemplateSpec {
 	return cmp.Or(s.Spec.Group.Leader, &s.Spec.Group.Worker)
 }
 
-// limits are in groups, and negative if they cannot be read.
-func (s *leaderWorkerSet) limits() (surge, unavailable int) {
-	rolling := s.Spec.Strategy.Rolling
-	surge, surgeErr := intstr.GetScaledValueFromIntOrPercent(&rolling.MaxSurge, s.groups(), true)
-	unavailable, err := intstr.GetScaledValueFromIntOrPercent(cmp.Or(rolling.MaxUnavailable, ptr.To(intstr.FromInt32(1))), s.groups(), false)
-	if surgeErr != nil || err != nil {
-		return -1, -1
-	}
-	return surge, unavailable
-}
+// known is false where a snapshot withholds the spec.
+func (s *leaderWorkerSet) known() bool { return s != nil && len(s.leader().Spec.Containers) > 0 }
 
-func (s *leaderWorkerSet) accepted() error {
-	surge, unavailable := s.limits()
-	switch {
-	case s.groups() < 0 || s.groups() > operator.MaxObjects || s.size() < 1:
-		return fmt.Errorf("%d groups of %d pods", s.groups(), s.size())
-	case surge < 0 || unavailable < 0 || surge+unavailable == 0 && s.groups() > 0:
-		return errors.New("a rollout strategy that could replace no group")
-	case len(validation.IsDNS1035Label(fmt.Sprint(s.Name, "-", s.groups(), revisionSuffix))) > 0:
-		return errors.New("a name that may not fit into the labels of its pods")
-	case cmp.Or(s.Spec.Network.SubdomainPolicy, "Shared") != "Shared":
-		return errors.New("a Service for each group")
+// PodSets has one for the leaders only if they have a template of their own.
+func (s *leaderWorkerSet) PodSets() []workload.PodSet {
+	set := func(template string, each int) workload.PodSet {
+		return workload.PodSet{TemplatePath: template, CountPath: "spec.replicas", GroupPath: sizePath, StrategyPath: rollingPath, Count: max(0, s.groups()) * max(0, each)}
 	}
-	const setLabels = "statefulset.kubernetes.io/"
-	return cmp.Or(operator.RejectPlacementBy(s.leader(), lwsPrefix, setLabels), operator.RejectPlacementBy(&s.Spec.Group.Worker, lwsPrefix, setLabels))
-}
-
-// objects has one StatefulSet for all leaders, and one for each group's workers. They are here for quotas and policies.
-func (s *leaderWorkerSet) objects() []operator.Object {
-	statefulSet := func(name string, replicas int, template *corev1.PodTemplateSpec) operator.Object {
-		own := labels.Set{lwsPrefix + "name": s.Name}
-		set := &appsv1.StatefulSet{
-			ObjectMeta: metav1.ObjectMeta{Name: name, Labels: labels.Merge(s.Labels, own)},
-			Spec:       appsv1.StatefulSetSpec{Replicas: ptr.To(int32(replicas)), ServiceName: s.Name, Selector: metav1.SetAsLabelSelector(own), Template: *template},
-		}
-		set.Spec.Template.Labels = labels.Merge(template.Labels, own)
-		return operator.Object{Object: set}
-	}
-	objects := []operator.Object{operator.HeadlessService(s.Name), statefulSet(s.Name, s.groups(), s.leader())}
-	for group := 0; group < s.groups() && s.size() > 1; group++ {
-		objects = append(objects, statefulSet(fmt.Sprint(s.Name, "-", group), s.size()-1, &s.Spec.Group.Worker))
-	}
-	return objects
-}
-
-// podSets leaves out the operator's labels, for which its webhook would refuse the pod of a dry run.
-func (s *leaderWorkerSet) podSets() ([]operator.PodSet, error) {
-	const path = "spec.leaderWorkerTemplate"
-	own := lwsPrefix + "name=" + s.Name
-	all, allErr := labels.Parse(own)
-	leaders, leadersErr := labels.Parse(own + "," + lwsPrefix + "worker-index=0")
-	followers, err := labels.Parse(own + "," + lwsPrefix + "worker-index!=0")
-	workers := operator.PodSet{Template: s.Spec.Group.Worker, Selector: all}
-	workers.PodSet = workload.PodSet{TemplatePath: path + ".workerTemplate", CountPath: "spec.replicas", Count: s.groups() * s.size()}
 	if s.Spec.Group.Leader == nil {
-		return []operator.PodSet{workers}, allErr
+		return []workload.PodSet{set(workerPath, s.size())}
 	}
-	workers.Count, workers.Selector = workers.Count-s.groups(), followers
-	leader := operator.PodSet{Template: *s.leader(), Selector: leaders}
-	leader.PodSet = workload.PodSet{TemplatePath: path + ".leaderTemplate", CountPath: "spec.replicas", Count: s.groups()}
-	return []operator.PodSet{leader, workers}, cmp.Or(leadersErr, err)
+	return []workload.PodSet{set(leaderPath, 1), set(workerPath, s.size()-1)}
+}
+
+func (s *leaderWorkerSet) Play(w *workload.Workload, before *leaderWorkerSet) {
+	s.setDefaults()
+	if s.validate(w); before != nil {
+		before.setDefaults()
+		s.validateUpdate(w, before)
+	}
+	if !operator.Refused(w) {
+		newController(w, s).adopt(before)
+	}
 }

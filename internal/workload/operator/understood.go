@@ -2,16 +2,11 @@ package operator
 
 import (
 	"errors"
-	"fmt"
 	"maps"
 	"slices"
-	"strings"
-
-	corev1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 )
 
-// Understood holds, for the path of a map or of a list of maps, the fields that a plan takes into account.
+// Understood holds, for the path of a map or of a list of maps, the fields that a model takes into account.
 type Understood map[string][]string
 
 // covers names the first field at or below a path that is set and not understood.
@@ -46,23 +41,4 @@ func isSet(node any) bool {
 		return len(node) > 0
 	}
 	return node != nil && node != "" && node != false && node != int64(0)
-}
-
-// RejectPrefix names the first label or annotation that holds a prefix.
-func RejectPrefix(meta metav1.ObjectMeta, prefix string) error {
-	for _, key := range slices.Concat(slices.Sorted(maps.Keys(meta.Labels)), slices.Sorted(maps.Keys(meta.Annotations))) {
-		if strings.Contains(key, prefix) {
-			return errors.New(key)
-		}
-	}
-	return nil
-}
-
-// RejectPlacementBy is for templates that are rehearsed without the labels that differ from pod to pod.
-func RejectPlacementBy(template *corev1.PodTemplateSpec, labelParts ...string) error {
-	rules := fmt.Sprint(template.Spec.Affinity, template.Spec.TopologySpreadConstraints)
-	if slices.ContainsFunc(labelParts, func(part string) bool { return strings.Contains(rules, part) }) {
-		return errors.New("placement by the labels that it adds")
-	}
-	return nil
 }
