@@ -134,6 +134,8 @@ type Shortfall struct {
 	Needed, Free resource.Quantity
 	// Hard is a ResourceQuota's whole bound.
 	Hard resource.Quantity
+	// Own is how much of that the object's other pods take, which is neither in Needed nor in Free.
+	Own resource.Quantity
 	// Count, if set, is the number of pods or claims that need Each.
 	Count int
 	Each  resource.Quantity

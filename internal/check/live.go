@@ -78,6 +78,9 @@ func repeats(answer, known cause.Cause) bool {
 	case cause.WebhookDeniedChange:
 		// This is an operator's webhook, whose rule Berth may know.
 		return known.Code() == answer.Code() || known.Code() == cause.ImmutableField.Code()
+	case cause.WebhookDenied:
+		refusal, modelled := known.Rule.(cause.OperatorRefuses)
+		return known.Code() == answer.Code() || modelled && refusal.By == cause.ByWebhook
 	case cause.ClusterFindsInvalid:
 		return known.InStage("api")
 	case cause.ClusterDenied:

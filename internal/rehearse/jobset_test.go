@@ -28,6 +28,7 @@ func TestAJobSet(t *testing.T) {
 		"needs a Job that cannot run": {"99", nil, second("", "", 20), "error schedule/resources"},
 		"succeeds without that Job":   {"99", nil, second("successPolicy: {operator: All, targetReplicatedJobs: [j]}", "", 20), "warning schedule/resources"},
 		"has an unknown coordinator":  {"8", nil, jobSet("coordinator: {replicatedJob: x}", 2, 2), refused},
+		"has rules without names":     {"8", nil, jobSet("failurePolicy: {rules: [{action: FailJobSet}, {action: RestartJobSet}]}", 2, 2), ""},
 		"is suspended":                {"8", nil, jobSet("suspend: true", 2, 2), "unchecked, warning schedule/gated"},
 		"has a Job with a queue":      {"8", nil, with(one, "template: {", "template: {metadata: {labels: {kueue.x-k8s.io/queue-name: q}}, "), "unchecked"},
 

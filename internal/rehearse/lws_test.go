@@ -93,3 +93,13 @@ func TestASurgeShowsInTheQuotasPeak(t *testing.T) {
 		t.Errorf("before, peak and after are %s", got)
 	}
 }
+
+// Two groups and one that surges want six places of four. The rollout ends only if no third leader takes a worker's.
+func TestASurgeOnFullNodesIsARace(t *testing.T) {
+	var running []string
+	for _, object := range runningLWS(2) {
+		running = append(running, strings.ReplaceAll(object, `cpu: "2"`, `cpu: "1"`))
+	}
+	next := strings.ReplaceAll(lws(rolling("maxSurge: 1"), 2, 2, 1), "image: app", "image: next")
+	expect(t, run(t, cluster(t, slices.Concat(operators, running, []string{node("big", 4)})...), manifests(t, next)), "warning schedule/race")
+}

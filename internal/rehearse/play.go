@@ -71,6 +71,10 @@ func (p *play) write(object *unstructured.Unstructured, hook bool, send func(*un
 	if p.controllers.Err() != nil {
 		return false
 	}
+	if kind := p.world.kinds.Of(object); kind != nil && kind.Default != nil {
+		object = object.DeepCopy()
+		kind.Default(object.Object)
+	}
 	before, result := p.live(object), send(object)
 	p.report(result.Causes...)
 	if slices.ContainsFunc(result.Causes, func(c cause.Cause) bool { return c.Rule == cause.MissingNamespace }) {

@@ -32,8 +32,10 @@ func (s sentence) quotaShortfalls() text {
 		counted = "claim"
 	}
 	for _, short := range s.Shortfalls {
+		grants = append(grants, More(short.Resource, short.Lacking()))
 		used := short.Hard.DeepCopy()
 		used.Sub(short.Free)
+		used.Sub(short.Own)
 		if used.Sign() < 0 {
 			used.Set(0)
 		}
@@ -41,11 +43,15 @@ func (s sentence) quotaShortfalls() text {
 		note := fmt.Sprintf("%s, %s: needs %s, %s", holder(short), short.Resource, needed, usage)
 		if short.Count > 0 {
 			subject = named(s.Object) + " asks for"
+			if short.Own.Sign() > 0 {
+				needed += ", and " + Quantity(short.Resource, short.Own) + " for its other pods"
+				short.Free = short.Free.DeepCopy()
+				short.Free.Add(short.Own)
+			}
 			note = fmt.Sprintf("%s, %s: needs %s × %s = %s; %s by others, %s free",
 				holder(short), short.Resource, report.Count(short.Count, counted), Quantity(short.Resource, short.Each), needed, usage, free(short))
 		}
 		keys, t.notes = append(keys, string(short.Resource)), append(t.notes, note)
-		grants = append(grants, More(short.Resource, short.Lacking()))
 	}
 	t.message = fmt.Sprintf("%s more %s than %s has left", subject, Resources(keys...), named(s.Related))
 	t.grant = "have an admin grant " + strings.Join(grants, " and ")

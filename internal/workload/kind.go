@@ -25,6 +25,8 @@ type Kind struct {
 	Progress []string
 	// PodLabel, if set, holds an object's name on its pods. They are then found by it, and not by their owner.
 	PodLabel string
+	// Default, if set, fills into a manifest what its definition requires, and what its operator's webhook would fill in first.
+	Default func(manifest map[string]any)
 	// Model adds the pod sets of an object that the API server has stored, each with its controller.
 	Model func(*Workload)
 	// Finishes says that the pods that it controls run to completion.

@@ -58,6 +58,9 @@ func judgeAll(runs []*run) (all Outcome) {
 			outcome.Add(judge{set, r.m}.qualified(judge{set, r.m}.shortage()))
 			outcome.Causes = append(outcome.Causes, judge{set, r.m}.trySuspended()...)
 		}
+		if len(r.w.Sets) > 1 {
+			outcome = Outcome{Causes: merged(outcome.Causes, r.w), Raced: merged(outcome.Raced, r.w)}
+		}
 		outcome.Causes = append(outcome.Causes, r.w.Causes...)
 		for _, set := range r.w.Sets {
 			outcome.Causes = append(outcome.Causes, judge{set, r.m}.onNodes()...)

@@ -37,7 +37,13 @@ func times(amount resource.Quantity, n int) resource.Quantity {
 func (j judge) stillLacking(c cause.Cause, wanted, have int) cause.Cause {
 	c = forAll(c, j.Replicas, wanted, have)
 	for i, short := range c.Shortfalls {
-		c.Shortfalls[i].Free.Add(j.freedBySiblings(c.Related.Name, short.Resource))
+		held, needed := j.siblingsUse(c.Related.Name, short.Resource)
+		c.Shortfalls[i].Free.Add(held)
+		c.Shortfalls[i].Free.Sub(needed)
+		c.Shortfalls[i].Own = needed
+		whole := short.Needed.DeepCopy()
+		whole.Add(needed)
+		c.Transient = c.Transient && whole.Cmp(short.Hard) <= 0
 	}
 	for _, p := range j.OldPods() {
 		usage := j.m.API.PodUsage(p.Pod, c.Related.Name)

@@ -2,6 +2,7 @@ package controllers
 
 import (
 	"slices"
+	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
@@ -65,23 +66,62 @@ func countFields(set *workload.Replicas) []string {
 	return slices.Compact(slices.DeleteFunc([]string{set.CountPath, set.GroupPath}, func(path string) bool { return path == "" }))
 }
 
-// freedBySiblings is how much less of a quota's resource the workload's other sets hold once they have replaced their old pods.
-func (j judge) freedBySiblings(quota string, name corev1.ResourceName) (freed resource.Quantity) {
+// siblingsUse is what the workload's other sets hold of a quota's resource, and what they come to. That differs
+// for a set that has old pods to replace, and for one that grows with this set, as workers do with their leaders.
+func (j judge) siblingsUse(quota string, name corev1.ResourceName) (held, needed resource.Quantity) {
 	for _, set := range j.Sets {
-		old := set.OldPods()
-		if set == j.Replicas || len(old) == 0 {
+		if set == j.Replicas {
 			continue
 		}
-		for _, p := range old {
-			freed.Add(j.m.API.PodUsage(p.Pod, quota)[name])
+		var all resource.Quantity
+		for _, p := range set.Pods() {
+			all.Add(j.m.API.PodUsage(p.Pod, quota)[name])
 		}
-		next := set.Current.NewPod()
-		if legacyscheme.Scheme.Default(next); len(set.Current.Pods) > 0 {
-			next = set.Current.Pods[0].Pod
+		if held.Add(all); len(set.OldPods()) > 0 || set.CountPath != "" && set.CountPath == j.CountPath {
+			all = times(j.m.API.PodUsage(likelyPod(set), quota)[name], set.Count)
 		}
-		freed.Sub(times(j.m.API.PodUsage(next, quota)[name], set.Count-len(set.Current.Pods)))
+		needed.Add(all)
 	}
-	return freed
+	return held, needed
+}
+
+// likelyPod is one that has passed admission, or else one with only Kubernetes' defaults.
+func likelyPod(set *workload.Replicas) *corev1.Pod {
+	if len(set.Current.Pods) > 0 {
+		return set.Current.Pods[0].Pod
+	}
+	pod := set.Current.NewPod()
+	legacyscheme.Scheme.Default(pod)
+	return pod
+}
+
+// merged has one cause where several sets of a workload want the same room: in one rollout, or for one count of groups.
+func merged(causes []cause.Cause, w *workload.Workload) (distinct []cause.Cause) {
+	for _, c := range causes {
+		i := slices.IndexFunc(distinct, func(other cause.Cause) bool {
+			if other.Code() != c.Code() || other.Related != c.Related || other.Made.Kind != c.Made.Kind || other.Severity() != c.Severity() {
+				return false
+			}
+			return strings.HasSuffix(string(c.Code()), "/rollout-blocked") || c.Rule == cause.QuotaExceeded && shareCount(w, c, other)
+		})
+		if i < 0 {
+			distinct = append(distinct, c)
+			continue
+		}
+		first := distinct[i]
+		c.Fields = slices.Concat(c.Fields, slices.DeleteFunc(slices.Clone(first.Fields), func(field string) bool { return slices.Contains(c.Fields, field) }))
+		c.Shortfalls = slices.Concat(c.Shortfalls, slices.DeleteFunc(slices.Clone(first.Shortfalls), func(short cause.Shortfall) bool {
+			return slices.ContainsFunc(c.Shortfalls, func(own cause.Shortfall) bool { return own.Resource == short.Resource })
+		}))
+		distinct[i] = c
+	}
+	return distinct
+}
+
+func shareCount(w *workload.Workload, a, b cause.Cause) bool {
+	return slices.ContainsFunc(w.Sets, func(set *workload.Replicas) bool {
+		return slices.Contains(a.Fields, set.CountPath) && slices.Contains(b.Fields, set.CountPath)
+	})
 }
 
 // PickedDomains reports whether the scheduler's choice of a domain may have decided how some workload fared.

@@ -8,6 +8,7 @@ import (
 	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/utils/ptr"
 
@@ -30,7 +31,7 @@ var jobKind = batchv1.SchemeGroupVersion.WithKind("Job")
 var JobSet = live(operator.Kind[jobSet](workload.Kind{
 	GroupVersionKind: schema.GroupVersionKind{Group: "jobset.x-k8s.io", Version: "v1alpha2", Kind: "JobSet"},
 	Resource:         "jobsets", PodLabel: nameLabel, Finishes: true, Makes: []schema.GroupKind{jobKind.GroupKind()},
-	Progress: []string{"status.terminalState"},
+	Progress: []string{"status.terminalState"}, Default: nameFailureRules,
 }, operator.Understood{
 	"spec": {
 		"replicatedJobs", "network", "successPolicy", "failurePolicy", "startupPolicy", "suspend", "coordinator", "managedBy",
@@ -96,6 +97,16 @@ type volumePolicy struct {
 	Retention struct {
 		WhenDeleted string `json:"whenDeleted"`
 	} `json:"retentionPolicy"`
+}
+
+func nameFailureRules(manifest map[string]any) {
+	stated, _, _ := unstructured.NestedFieldNoCopy(manifest, "spec", "failurePolicy", "rules")
+	rules, _ := stated.([]any)
+	for i, rule := range rules {
+		if rule, isMap := rule.(map[string]any); isMap && (rule["name"] == nil || rule["name"] == "") {
+			rule["name"] = fmt.Sprint("failurePolicyRule", i)
+		}
+	}
 }
 
 // setDefaults follows the definition and the webhook. The webhook drops a count of 0, which then gets the default too.

@@ -73,10 +73,8 @@ func (s *jobSet) validateFailureRules(v operator.Validation) {
 	named := map[string]bool{}
 	for i, rule := range s.Spec.Failure.Rules {
 		path := fmt.Sprintf("spec.failurePolicy.rules[%d]", i)
-		if rule.Name != "" {
-			v.Refuse(named[rule.Name], path+".name", cause.FieldRepeats, rule.Name)
-			v.Refuse(!ruleName.MatchString(rule.Name), path+".name", cause.FieldMatches, ruleName)
-		}
+		v.Refuse(named[rule.Name], path+".name", cause.FieldRepeats, rule.Name)
+		v.Refuse(!ruleName.MatchString(rule.Name), path+".name", cause.FieldMatches, ruleName)
 		named[rule.Name] = true
 		s.validateTargets(v, path, rule.Targets)
 		for n, reason := range rule.Reasons {

@@ -108,7 +108,10 @@ func (c *controller) Sync() {
 	// A StatefulSet that cannot create a pod neither removes nor replaces any.
 	if c.needs.Make(c.leaders.Replicas) && c.createLeaders() {
 		c.removeSurplus()
-		c.replaceLeaders()
+		if c.replaceLeaders(); c.w.Order.Reverse && len(c.byIndex) < c.rollout.groups {
+			c.yieldToLeaders()
+			return
+		}
 	}
 	for _, g := range c.inOrder() {
 		c.createWorkers(g)
@@ -116,6 +119,17 @@ func (c *controller) Sync() {
 	for _, revision := range slices.Concat(c.leaders.Revisions(), c.workers.Revisions()) {
 		if !c.lacking[revision] {
 			revision.Refusal = nil
+		}
+	}
+}
+
+// yieldToLeaders takes the waiting workers out of line, to be made again after the next leader. The scheduler may come to either first.
+func (c *controller) yieldToLeaders() {
+	for _, g := range c.inOrder() {
+		for _, p := range g.workers {
+			if p.State == workload.Pending && !p.Adopted {
+				p.Delete()
+			}
 		}
 	}
 }

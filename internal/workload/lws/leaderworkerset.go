@@ -43,7 +43,7 @@ var statefulSetKind = appsv1.SchemeGroupVersion.WithKind("StatefulSet")
 // LeaderWorkerSet runs groups of a leader and its workers.
 var LeaderWorkerSet = live(operator.Kind[leaderWorkerSet](workload.Kind{
 	GroupVersionKind: schema.GroupVersionKind{Group: "leaderworkerset.x-k8s.io", Version: "v1", Kind: "LeaderWorkerSet"},
-	Resource:         "leaderworkersets", PodLabel: nameLabel, Makes: []schema.GroupKind{statefulSetKind.GroupKind()},
+	Resource:         "leaderworkersets", PodLabel: nameLabel, Makes: []schema.GroupKind{statefulSetKind.GroupKind()}, Default: fillRequired,
 }, operator.Understood{
 	"spec":                 {"replicas", "leaderWorkerTemplate", "rolloutStrategy", "startupPolicy", "networkConfig"},
 	groupPath:              {"leaderTemplate", "workerTemplate", "size", "restartPolicy", "subGroupPolicy", "volumeClaimTemplates", "persistentVolumeClaimRetentionPolicy"},
@@ -88,6 +88,13 @@ type rollingUpdate struct {
 	MaxSurge       intstr.IntOrString  `json:"maxSurge"`
 	MaxUnavailable *intstr.IntOrString `json:"maxUnavailable"`
 	Partition      int                 `json:"partition"`
+}
+
+func fillRequired(manifest map[string]any) {
+	spec, _ := manifest["spec"].(map[string]any)
+	if network, stated := spec["networkConfig"].(map[string]any); stated && network["subdomainPolicy"] == nil {
+		network["subdomainPolicy"] = "Shared"
+	}
 }
 
 // setDefaults follows the definition and the webhook.
