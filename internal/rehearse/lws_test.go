@@ -98,8 +98,11 @@ func TestASurgeShowsInTheQuotasPeak(t *testing.T) {
 func TestASurgeOnFullNodesIsARace(t *testing.T) {
 	var running []string
 	for _, object := range runningLWS(2) {
+		if strings.Contains(object, "name: a-1") {
+			object = with(object, "nodeName: big", "nodeName: other")
+		}
 		running = append(running, strings.ReplaceAll(object, `cpu: "2"`, `cpu: "1"`))
 	}
 	next := strings.ReplaceAll(lws(rolling("maxSurge: 1"), 2, 2, 1), "image: app", "image: next")
-	expect(t, run(t, cluster(t, slices.Concat(operators, running, []string{node("big", 4)})...), manifests(t, next)), "warning schedule/race")
+	expect(t, run(t, cluster(t, slices.Concat(operators, running, []string{node("big", 2), node("other", 2)})...), manifests(t, next)), "warning schedule/race")
 }

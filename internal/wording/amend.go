@@ -15,7 +15,7 @@ func (s sentence) amended(t text) text {
 	for _, note := range s.Notes {
 		switch note.Topic {
 		case cause.SecondCluster:
-			t.remedy = "delete the RayService first, if it may be down for a while"
+			t.remedy = "if the service may be down for a while, set spec.suspend in this upgrade and unset it in the next"
 		case cause.HookWritesIt:
 			t.remedy = ""
 		case cause.HistoryCouldShrink:

@@ -89,7 +89,9 @@ func (p proposer) smallerGroups() (remedies []remedy) {
 	size, _ := parseAmount(p.get(field))
 	fitting := size - 1
 	for _, short := range p.failure.Shortfalls {
-		fitting = min(fitting, math.Floor(size*p.shareKept(p.sameCount(), short)+epsilon))
+		if isAllowance(p.failure) || short.Resource == "pods" {
+			fitting = min(fitting, math.Floor(size*p.shareKept(p.sameCount(), short)+epsilon))
+		}
 	}
 	for _, smaller := range slices.Compact([]float64{fitting, divisorAtMost(size, fitting), size - 1}) {
 		if e := p.edit(); smaller >= 1 && e.setAmount(field, "", smaller) {

@@ -64,7 +64,6 @@ var remedyKinds = []func(proposer) []remedy{
 	proposer.turnOff,
 	proposer.stopOldPodsFirst,
 	proposer.stopOldGroupsFirst,
-	proposer.keepOneCluster,
 	proposer.fitLimitRanges,
 	proposer.stateResources,
 	proposer.shrinkForQuota,
