@@ -102,7 +102,7 @@ linters:
             - {pkg: github.com/berth-sh/berth/internal/, desc: a check needs no server and no database}
         platform:
           list-mode: lax
-          files: ["**/internal/{catalog,cluster,release,signon,usage,workspace}/**", "!$test", "!**/*test/**"]
+          files: ["**/internal/{catalog,cluster,descriptions,release,signon,usage,workspace}/**", "!$test", "!**/*test/**"]
           deny:
             - {pkg: github.com/berth-sh/berth/internal/diagnose, desc: imports go downwards only}
             - {pkg: github.com/berth-sh/berth/internal/instance, desc: imports go downwards only}

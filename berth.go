@@ -13,6 +13,7 @@ import (
 	"github.com/berth-sh/berth/internal/render"
 	"github.com/berth-sh/berth/internal/snapshot"
 	"github.com/berth-sh/berth/internal/values"
+	"github.com/berth-sh/berth/internal/workload/kinds"
 )
 
 func init() { render.ServeIfWorker() }
@@ -45,6 +46,8 @@ type Cluster struct {
 	Snapshot []byte
 	// KubeVersion, such as 1.34.3, takes the place of the cluster's own.
 	KubeVersion string
+	// Kinds describes kinds of workload that Berth has no model of, as a file for `berth check --kinds` does.
+	Kinds []byte
 }
 
 // Check rehearses a release. What is wrong with it is in the report; an error means that it could not be checked.
@@ -65,6 +68,13 @@ func Check(ctx context.Context, release Release, cluster Cluster) (*Report, erro
 	var err error
 	if request.Cluster, err = cluster.source(request.Namespace); err != nil {
 		return nil, err
+	}
+	if cluster.Kinds != nil {
+		descriptions, err := kinds.Parse(cluster.Kinds)
+		if err != nil {
+			return nil, fmt.Errorf("the cluster's Kinds: %w", err)
+		}
+		request.Kinds = kinds.With(descriptions...)
 	}
 	result, err := check.Run(ctx, request)
 	if err != nil {

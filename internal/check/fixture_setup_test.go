@@ -25,6 +25,7 @@ import (
 	"github.com/berth-sh/berth/internal/render"
 	"github.com/berth-sh/berth/internal/snapshot"
 	"github.com/berth-sh/berth/internal/values"
+	"github.com/berth-sh/berth/internal/workload/kinds"
 )
 
 // fixture is a txtar file, unpacked into dir.
@@ -88,6 +89,11 @@ func (f fixture) request(t *testing.T) check.Request {
 		request.Values, request.Findings = values.Inputs{YAML: f.files["valuesYaml"], JSON: []byte(asJSON)}.Load()
 	}
 	request.Release, request.Chart, request.KubeVersion = "app", f.open(t, "chart"), *version
+	if text, has := f.files["kinds.yaml"]; has {
+		descriptions, err := kinds.Parse([]byte(text))
+		must(t, err)
+		request.Kinds = kinds.With(descriptions...)
+	}
 	if *untracked {
 		request.Applier = rehearse.ArgoCD{}
 	}

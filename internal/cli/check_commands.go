@@ -24,6 +24,7 @@ type checkOptions struct {
 	strict bool
 	accept acceptedCodes
 	noFix  bool
+	kinds  kindFiles
 }
 
 func checkCommand() *cobra.Command {
@@ -48,6 +49,7 @@ The exit status is 0 if no error was found, 1 if the release fails, and 2 if Ber
 	flags.Var(&options.accept, "accept", "let --strict pass over warnings with this code (repeatable, or separated by commas)")
 	flags.BoolVar(&options.noFix, "no-fix", false, "do not search for a fix")
 	flags.StringArrayVar(&options.manifests, "manifests", nil, "check plain manifests from a file, a folder, or - for standard input (repeatable)")
+	options.kinds.bind(flags)
 	command.MarkFlagsMutuallyExclusive("manifests", "helm-release", "application", "workspace")
 	command.RunE = options.run
 	return command
@@ -77,6 +79,9 @@ func (o *checkOptions) checkHere(cmd *cobra.Command, args []string) (*checkAnswe
 	request, err := o.request(cmd, args)
 	defer o.close()
 	if err != nil {
+		return nil, err
+	}
+	if request.Kinds, err = o.kinds.registry(cmd.InOrStdin()); err != nil {
 		return nil, err
 	}
 	request.NoFix = o.noFix

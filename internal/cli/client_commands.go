@@ -8,6 +8,6 @@ func clientCommands() []*cobra.Command {
 		deployCommand(), listCommand(), statusCommand(), historyCommand(), rollbackCommand(), uninstallCommand(),
 		stopCommand(), resumeCommand(), extendCommand(), cancelCommand(), adoptCommand(), forgetCommand(),
 		volumeCommand(), chartCommand(), presetCommand(), workspaceCommand(), userCommand(), tokenCommand(),
-		clusterCommand(), registryCommand(), auditCommand(), usageCommand(),
+		clusterCommand(), registryCommand(), kindCommand(), auditCommand(), usageCommand(),
 	}
 }

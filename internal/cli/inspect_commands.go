@@ -15,7 +15,6 @@ import (
 	"github.com/berth-sh/berth/internal/client"
 	"github.com/berth-sh/berth/internal/diagnose"
 	"github.com/berth-sh/berth/internal/helmflags"
-	"github.com/berth-sh/berth/internal/workload/kinds"
 )
 
 func inspectCommands() []*cobra.Command {
@@ -24,14 +23,15 @@ func inspectCommands() []*cobra.Command {
 
 const vantageHelp = `
 
-With --workspace it asks a Berth server, and with --namespace, --kubeconfig or --kube-context it
-goes to the cluster itself. With neither, it asks the server if you are signed in to one.`
+With --workspace it asks a Berth server, and with --namespace, --kubeconfig, --kube-context or --kinds
+it goes to the cluster itself. With neither, it asks the server if you are signed in to one.`
 
 // vantage is from where a command looks: a kubeconfig, or a workspace on a server.
 type vantage struct {
 	settings  *helmcli.EnvSettings
 	flags     *pflag.FlagSet
 	workspace string
+	kinds     kindFiles
 	// server is nil when a kubeconfig is used.
 	server *client.Client
 }
@@ -46,6 +46,8 @@ func addVantage(command *cobra.Command) *vantage {
 		v.flags.AddFlag(all.Lookup(name))
 		command.MarkFlagsMutuallyExclusive("workspace", name)
 	}
+	v.kinds.bind(v.flags)
+	command.MarkFlagsMutuallyExclusive("workspace", "kinds")
 	command.Long += vantageHelp
 	command.PreRunE = func(cmd *cobra.Command, _ []string) error { return v.choose(cmd.Context()) }
 	return v
@@ -53,7 +55,7 @@ func addVantage(command *cobra.Command) *vantage {
 
 func (v *vantage) choose(ctx context.Context) (err error) {
 	// As a plugin, Berth gets those flags from Helm as variables.
-	if v.workspace == "" && (v.flags.Changed("namespace") || v.flags.Changed("kubeconfig") || v.flags.Changed("kube-context") || os.Getenv("HELM_PLUGIN_NAME") != "") {
+	if v.workspace == "" && (len(v.kinds) > 0 || v.flags.Changed("namespace") || v.flags.Changed("kubeconfig") || v.flags.Changed("kube-context") || os.Getenv("HELM_PLUGIN_NAME") != "") {
 		return nil
 	}
 	profile, err := client.Current()
@@ -73,7 +75,11 @@ func (v *vantage) release(name string) (*diagnose.Release, error) {
 	if err != nil {
 		return nil, err
 	}
-	return diagnose.Open(config, kinds.Shipped(), v.settings.Namespace(), name)
+	kinds, err := v.kinds.registry(os.Stdin)
+	if err != nil {
+		return nil, err
+	}
+	return diagnose.Open(config, kinds, v.settings.Namespace(), name)
 }
 
 func (v *vantage) path(segments ...string) string {

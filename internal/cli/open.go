@@ -17,7 +17,6 @@ import (
 	"github.com/berth-sh/berth/internal/client"
 	"github.com/berth-sh/berth/internal/diagnose"
 	"github.com/berth-sh/berth/internal/instance"
-	"github.com/berth-sh/berth/internal/workload/kinds"
 	"github.com/berth-sh/berth/internal/workspace"
 )
 
@@ -135,5 +134,9 @@ func (v *vantage) reach(ctx context.Context, name string) (*diagnose.Release, er
 	if err != nil {
 		return nil, err
 	}
-	return diagnose.Open(config, kinds.Shipped(), place.Namespace, name)
+	kinds, err := serversKinds(ctx, v.server)
+	if err != nil {
+		return nil, err
+	}
+	return diagnose.Open(config, kinds, place.Namespace, name)
 }

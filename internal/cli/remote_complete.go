@@ -15,6 +15,7 @@ var remoteLists = map[string]struct{ path, field string }{
 	"CHART":     {"/charts", "chart"},
 	"CLUSTER":   {"/clusters", "name"},
 	"INSTANCE":  {"/workspaces/{workspace}/instances", "name"},
+	"KIND":      {"/kinds", "name"},
 	"REGISTRY":  {"/registries", "name"},
 	"TOKEN":     {"/tokens", "name"},
 	"USER":      {"/users", "username"},

@@ -46,7 +46,9 @@ func (a *assessment) assessCreation(w *workload) {
 		p.Notes, p.Help = []string{"each pod " + parts[1]}, fmt.Sprintf("change the values, or have an admin run `%s`", parts[2])
 	case limitRange.MatchString(message):
 		p.Code, p.Message = "run/limits", fmt.Sprintf("the namespace's limits refuse the pods of %s", w.object)
-		w.eachContainer(func(path string, _ map[string]any) { p.Fields = append(p.Fields, path+".resources") })
+		for _, container := range w.containers() {
+			p.Fields = append(p.Fields, container.Resources.String())
+		}
 		p.Help = "keep requests and limits within the LimitRange, whose defaults fill in what the chart leaves out"
 	case !lastingRefusal.MatchString(message):
 		p.outlook = mayPass

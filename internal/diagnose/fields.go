@@ -3,46 +3,36 @@ package diagnose
 import (
 	"fmt"
 
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-
 	"github.com/berth-sh/berth/internal/check/tree"
 )
 
-// eachContainer visits the declared containers. A pod may have more, and in another order, if a webhook adds some.
-func (w *workload) eachContainer(visit func(path string, container map[string]any)) {
+// containers are the declared ones. A pod may have more, and in another order, if a webhook adds some.
+func (w *workload) containers() (all []tree.Container) {
 	for _, set := range w.kind.PodSets(w.Unstructured) {
-		for _, list := range []string{"initContainers", "containers"} {
-			path := set.SpecPath() + "." + list
-			value, _ := tree.ParseField(path).Get(w.Object)
-			items, _ := value.([]any)
-			for i, item := range items {
-				if container, ok := item.(map[string]any); ok {
-					visit(fmt.Sprintf("%s[%d]", path, i), container)
-				}
-			}
-		}
+		all = append(all, tree.AllContainers(set, w.Object)...)
 	}
+	return all
 }
 
 // containerField is the path of a field of a container, or nothing if the chart does not declare that container.
 func (w *workload) containerField(name, field string) (paths []string) {
-	w.eachContainer(func(path string, container map[string]any) {
-		if container["name"] == name {
-			paths = append(paths, path+"."+field)
+	for _, container := range w.containers() {
+		if stated, _ := container.Path.Child("name").Get(w.Object); stated == name {
+			paths = append(paths, fmt.Sprintf("%s.%s", container.Path, field))
 		}
-	})
+	}
 	return paths
 }
 
 // resourceFields are where the containers set their "requests" or "limits" of a resource. A limit stands in for a missing request.
 func (w *workload) resourceFields(side, resource string) (paths []string) {
-	w.eachContainer(func(path string, container map[string]any) {
+	for _, container := range w.containers() {
 		for _, side := range []string{side, "limits"} {
-			if _, found, _ := unstructured.NestedFieldNoCopy(container, "resources", side, resource); found {
-				paths = append(paths, fmt.Sprintf("%s.resources.%s[%s]", path, side, resource))
-				return
+			if _, found := container.Resources.Child(side, resource).Get(w.Object); found {
+				paths = append(paths, fmt.Sprintf("%s.%s[%s]", container.Resources, side, resource))
+				break
 			}
 		}
-	})
+	}
 	return paths
 }

@@ -143,6 +143,9 @@ func (s *Instances) runCheck(ctx context.Context, r record, sub subject, request
 	defer cancel()
 
 	start := time.Now()
+	if request.Kinds, err = s.Descriptions.Kinds(ctx); err != nil {
+		return checked{}, err
+	}
 	request.Release, request.Namespace, request.Reuse, request.Options = r.Name, r.Namespace, release.ValuesPolicy, sub.verb.Options()
 	request.Values, request.Findings, request.RollbackTo = sub.values, sub.findings, sub.rollbackTo
 	if sub.archive != nil {

@@ -8,7 +8,6 @@ import (
 
 	"github.com/berth-sh/berth/internal/kube"
 	"github.com/berth-sh/berth/internal/workload"
-	"github.com/berth-sh/berth/internal/workload/kinds"
 )
 
 const (
@@ -30,8 +29,12 @@ func (s *Instances) locate(ctx context.Context, r record, lifetime time.Duration
 	if err != nil {
 		return home{}, err
 	}
+	kinds, err := s.Descriptions.Kinds(ctx)
+	if err != nil {
+		return home{}, err
+	}
 	config, err := s.Workspaces.TenantConfig(ctx, binding, lifetime)
-	return home{Cluster: binding.Cluster, Namespace: binding.Namespace, Config: config, Kinds: kinds.Shipped()}, err
+	return home{Cluster: binding.Cluster, Namespace: binding.Namespace, Config: config, Kinds: kinds}, err
 }
 
 // clients are for requests that must not hang.

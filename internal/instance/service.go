@@ -13,6 +13,7 @@ import (
 	"github.com/berth-sh/berth/internal/catalog"
 	"github.com/berth-sh/berth/internal/cluster"
 	"github.com/berth-sh/berth/internal/db"
+	"github.com/berth-sh/berth/internal/descriptions"
 	"github.com/berth-sh/berth/internal/memory"
 	"github.com/berth-sh/berth/internal/release"
 	"github.com/berth-sh/berth/internal/render"
@@ -22,15 +23,16 @@ import (
 
 // Config is what instances stand on.
 type Config struct {
-	Log        *slog.Logger
-	DB         *db.DB
-	Keys       *secret.Keyring
-	Audit      *audit.Log
-	Clusters   *cluster.Clusters
-	Catalog    *catalog.Catalog
-	Workspaces *workspace.Workspaces
-	Metrics    prometheus.Registerer
-	Memory     *memory.Budget
+	Log          *slog.Logger
+	DB           *db.DB
+	Keys         *secret.Keyring
+	Audit        *audit.Log
+	Clusters     *cluster.Clusters
+	Catalog      *catalog.Catalog
+	Descriptions *descriptions.Store
+	Workspaces   *workspace.Workspaces
+	Metrics      prometheus.Registerer
+	Memory       *memory.Budget
 
 	// Lease is how long a silent replica keeps its operations; 15 seconds by default. More delays recovery
 	// from a crash. Less interrupts work when the database is slow, and replicas' clocks must agree to a third of it.

@@ -12,6 +12,7 @@ import (
 	"github.com/berth-sh/berth/internal/fault"
 	"github.com/berth-sh/berth/internal/kube"
 	"github.com/berth-sh/berth/internal/release"
+	"github.com/berth-sh/berth/internal/workload/kinds"
 )
 
 const (
@@ -145,7 +146,7 @@ func (r *run) request(ctx context.Context, order release.Order) (request release
 func (p home) request(r record, op *operation, order release.Order) (release.Request, error) {
 	kubeconfig, err := kube.Kubeconfig(p.Config, p.Cluster, p.Namespace)
 	return release.Request{
-		Verb: verbs[op.Kind], Operation: op.ID, Name: r.Name, Namespace: r.Namespace, Kubeconfig: kubeconfig,
+		Verb: verbs[op.Kind], Operation: op.ID, Name: r.Name, Namespace: r.Namespace, Kubeconfig: kubeconfig, Descriptions: kinds.Descriptions(p.Kinds),
 		Exists: r.Revision > 0, From: op.from, SkipHooks: op.skipHooks, Order: order,
 	}, err
 }

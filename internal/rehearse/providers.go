@@ -41,7 +41,7 @@ func (m providers) of(absent kubelet.Absence) cause.Note {
 			if absent.AfterInit && m.anyRoleWrites(absent.Object.Kind) {
 				return cause.Note{Topic: cause.InitContainerMayProvide, Object: ref}
 			}
-		case m.isUnmodelled(object.Unstructured) && ref.Kind.Group != "monitoring.coreos.com":
+		case m.isUnmodelled(object.Unstructured) && ref.Kind.Group != "monitoring.coreos.com", m.isDescribed(object):
 			return cause.Note{Topic: cause.OperatorMayProvide, Object: ref}
 		case asksFor(object, absent.Object):
 			return cause.Note{Topic: cause.AnnotationsMayProvide, Object: ref}
@@ -50,6 +50,11 @@ func (m providers) of(absent kubelet.Absence) cause.Note {
 		}
 	}
 	return cause.Note{}
+}
+
+func (m providers) isDescribed(object Object) bool {
+	kind := m.world.kinds.Of(object.Unstructured)
+	return kind != nil && kind.Description != ""
 }
 
 var ingressKind = schema.GroupKind{Group: networkingv1.GroupName, Kind: "Ingress"}

@@ -27,6 +27,8 @@ type Request struct {
 	Name, Namespace string
 	// Kubeconfig holds the tenant's token.
 	Kubeconfig []byte
+	// Descriptions are those of the kinds of workload that the server knows besides the shipped ones.
+	Descriptions []string
 	// Exists says that Berth has made or adopted a revision. If not, a release of this name is someone else's.
 	Exists bool
 	// Chart is an archive, and Values replace all earlier ones. Both are for Deploy.

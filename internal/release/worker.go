@@ -45,7 +45,7 @@ func serve(conn *worker.Conn) error {
 func begin(conn *worker.Conn, request Request) (obey func(Order)) {
 	ctx, abort := context.WithCancelCause(context.Background())
 	lease := newFence()
-	a := &attempt{Request: request, ctx: ctx, kinds: kinds.Shipped(), report: reporter(conn, lease)}
+	a := &attempt{Request: request, ctx: ctx, report: reporter(conn, lease)}
 	obey = func(order Order) {
 		lease.extend(order.Until)
 		if order.Abort != "" {
@@ -58,7 +58,11 @@ func begin(conn *worker.Conn, request Request) (obey func(Order)) {
 		a.report(Report{Outcome: Interrupted, Cause: "Helm did not stop in time"})
 	})
 	go func() {
-		if err := a.connect(lease); err != nil {
+		var err error
+		if a.kinds, err = kinds.FromDescriptions(a.Descriptions); err == nil {
+			err = a.connect(lease)
+		}
+		if err != nil {
 			a.report(Report{Outcome: Interrupted, Cause: err.Error()})
 			return
 		}

@@ -19,6 +19,7 @@ import (
 	"github.com/berth-sh/berth/internal/catalog"
 	"github.com/berth-sh/berth/internal/cluster"
 	"github.com/berth-sh/berth/internal/db"
+	"github.com/berth-sh/berth/internal/descriptions"
 	"github.com/berth-sh/berth/internal/identity"
 	"github.com/berth-sh/berth/internal/instance"
 	"github.com/berth-sh/berth/internal/memory"
@@ -99,7 +100,7 @@ func wire(ctx context.Context, d *db.DB, config Config, log *slog.Logger) (Servi
 	}
 	s := Services{
 		Log: log, DB: d, Memory: memory.New(config.Memory), Metrics: prometheus.NewRegistry(), TrustedProxies: config.TrustedProxies,
-		Audit: audit.New(d), Users: identity.New(d), Clusters: cluster.New(d, keys), Catalog: catalog.New(d, keys),
+		Audit: audit.New(d), Users: identity.New(d), Clusters: cluster.New(d, keys), Catalog: catalog.New(d, keys), Descriptions: descriptions.New(d),
 	}
 	s.Metrics.MustRegister(collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
 	s.Users.MaxAbsence = cmp.Or(config.OIDC.MaxAbsence, s.Users.MaxAbsence)
@@ -110,7 +111,7 @@ func wire(ctx context.Context, d *db.DB, config Config, log *slog.Logger) (Servi
 		return Services{}, err
 	}
 	s.Instances, err = instance.New(instance.Config{
-		Log: log, DB: d, Keys: keys, Audit: s.Audit, Clusters: s.Clusters, Catalog: s.Catalog, Workspaces: s.Workspaces,
+		Log: log, DB: d, Keys: keys, Audit: s.Audit, Clusters: s.Clusters, Catalog: s.Catalog, Descriptions: s.Descriptions, Workspaces: s.Workspaces,
 		Metrics: s.Metrics, Memory: s.Memory, Lease: config.Lease, Workers: config.Workers,
 	})
 	return s, err

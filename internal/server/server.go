@@ -18,6 +18,7 @@ import (
 	"github.com/berth-sh/berth/internal/cluster"
 	"github.com/berth-sh/berth/internal/console"
 	"github.com/berth-sh/berth/internal/db"
+	"github.com/berth-sh/berth/internal/descriptions"
 	"github.com/berth-sh/berth/internal/identity"
 	"github.com/berth-sh/berth/internal/instance"
 	"github.com/berth-sh/berth/internal/memory"
@@ -30,17 +31,18 @@ const apiPrefix = "/api/v1"
 
 // Services are what the routes call. Registering a route must not use them, so that OpenAPI needs no database.
 type Services struct {
-	Log        *slog.Logger
-	DB         *db.DB
-	Audit      *audit.Log
-	Memory     *memory.Budget
-	Users      *identity.Directory
-	Members    authz.Members
-	Clusters   *cluster.Clusters
-	Catalog    *catalog.Catalog
-	Workspaces *workspace.Workspaces
-	Instances  *instance.Instances
-	Usage      *usage.Meter
+	Log          *slog.Logger
+	DB           *db.DB
+	Audit        *audit.Log
+	Memory       *memory.Budget
+	Users        *identity.Directory
+	Members      authz.Members
+	Clusters     *cluster.Clusters
+	Catalog      *catalog.Catalog
+	Descriptions *descriptions.Store
+	Workspaces   *workspace.Workspaces
+	Instances    *instance.Instances
+	Usage        *usage.Meter
 	// SignOn is nil without an identity provider.
 	SignOn  *signon.Provider
 	Metrics *prometheus.Registry
@@ -74,6 +76,7 @@ func New(services Services) *Server {
 	s.clusterRoutes()
 	s.registryRoutes()
 	s.chartRoutes()
+	s.kindRoutes()
 	s.workspaceRoutes()
 	s.memberRoutes()
 	s.bindingRoutes()

@@ -34,9 +34,9 @@ type sentence struct {
 // These tables hold the words that need no logic, with the placeholders that fill replaces.
 var (
 	simple  = merged(checkRules, apiRules, admissionRules, scheduleRules, gpuRules, deviceRules, workloadRules, operatorRules, queueRules, volumeRules, releaseRules, dryRunRules)
-	topics  = merged(checkTopics, apiTopics, admissionTopics, scheduleTopics, gpuTopics, deviceTopics, workloadTopics, operatorTopics, queueTopics, volumeTopics, startTopics, releaseTopics, dryRunTopics)
+	topics  = merged(checkTopics, apiTopics, admissionTopics, scheduleTopics, gpuTopics, deviceTopics, workloadTopics, operatorTopics, queueTopics, volumeTopics, startTopics, describedTopics, releaseTopics, dryRunTopics)
 	parts   = merged(checkParts, apiParts, deviceParts, workloadParts, releaseParts, dryRunParts)
-	reasons = merged(map[cause.Reason]string{cause.Unread: "{detail}"}, checkReasons, apiReasons, deviceReasons, workloadReasons, queueReasons, releaseReasons, dryRunReasons())
+	reasons = merged(map[cause.Reason]string{cause.Unread: "{detail}"}, checkReasons, apiReasons, deviceReasons, workloadReasons, describedReasons, queueReasons, releaseReasons, dryRunReasons())
 )
 
 // wordings each know the rules of one subject that need logic, and give no message for any other.

@@ -8,6 +8,8 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"github.com/berth-sh/berth/internal/cause"
 )
 
 // Kind is the one registration of a kind. The check, fixes, snapshots, diagnosis, shares and stops all go by it.
@@ -15,6 +17,8 @@ type Kind struct {
 	schema.GroupVersionKind
 	// Resource is its plural in the API.
 	Resource string
+	// Description is the document that it was made from, or "" for a kind with a model in Go.
+	Description string
 	// PodSets reads a manifest, which may be invalid. It gives nothing for one that is beyond the model.
 	PodSets func(*unstructured.Unstructured) []PodSet
 	// Makes are the kinds of workload that its controller creates, pods aside.
@@ -25,6 +29,8 @@ type Kind struct {
 	Progress []string
 	// PodLabel, if set, holds an object's name on its pods. They are then found by it, and not by their owner.
 	PodLabel string
+	// OwnPods, if set, finds more of an object's pods than its owner references lead to. list gives the objects of its namespace.
+	OwnPods func(owner cause.Ref, list func(schema.GroupKind) []*unstructured.Unstructured) []*unstructured.Unstructured
 	// Default, if set, fills into a manifest what its definition requires, and what its operator's webhook would fill in first.
 	Default func(manifest map[string]any)
 	// Model adds the pod sets of an object that the API server has stored, each with its controller.
@@ -77,6 +83,8 @@ type PodSet struct {
 	PerNode bool
 	// GroupPath, if set, holds the size of a group of pods that run one model or one job between them. It may be CountPath.
 	GroupPath string
+	// Parts is nil if the object holds a whole template. If not, TemplatePath only tells the set from the others.
+	Parts *Parts
 }
 
 // Single is Kind.PodSets for a kind with one pod set, whose count is 1 unless the manifest states another.
@@ -93,8 +101,13 @@ func Single(set PodSet) func(*unstructured.Unstructured) []PodSet {
 	}
 }
 
-// SpecPath is the path of the pods' spec.
-func (s PodSet) SpecPath() string { return strings.TrimPrefix(s.TemplatePath+".spec", ".") }
+// SpecPath is the path of the pods' spec, or "" if the object holds none.
+func (s PodSet) SpecPath() string {
+	if s.Parts != nil {
+		return s.Parts.SpecPath
+	}
+	return strings.TrimPrefix(s.TemplatePath+".spec", ".")
+}
 
 // Registry holds the kinds that Berth has a model of.
 type Registry []*Kind
@@ -109,11 +122,13 @@ func (r Registry) Get(kind schema.GroupKind) *Kind {
 	return nil
 }
 
-// Of returns the registration of an object, or nil. A model of a custom resource knows only one version of it.
+// Of returns the registration of an object, or nil. That of a custom resource is for only one version of it.
 func (r Registry) Of(object *unstructured.Unstructured) *Kind {
 	gvk := object.GroupVersionKind()
-	if k := r.Get(gvk.GroupKind()); k != nil && (k.Version == gvk.Version || !k.Custom()) {
-		return k
+	for _, k := range r {
+		if k.GroupKind() == gvk.GroupKind() && (k.Version == gvk.Version || !k.Custom()) {
+			return k
+		}
 	}
 	return nil
 }

@@ -25,6 +25,8 @@ type Replicas struct {
 	Remark *Remark
 	// Stated, if set, is what a queue counts in place of Count and the current template, since it does not see what an operator adds.
 	Stated *StatedPods
+	// Outline is nil unless its pods hold only a part of the real ones.
+	Outline *Outline
 
 	// Finishes says that its pods run to completion. Expires, that the workload is then deleted while Helm may still wait for others.
 	Finishes, Expires bool

@@ -37,6 +37,8 @@ type Workload struct {
 	aliases map[string]string
 	// Causes hold however the workload ends.
 	Causes []cause.Cause
+	// Review, if set, has the last word on each cause about the workload.
+	Review func(cause.Cause) cause.Cause
 }
 
 // Order settles the races that a real controller leaves to chance. The zero value is the likeliest course.

@@ -90,7 +90,7 @@ func (o *subject) protectedParts() protectedParts {
 		}
 	}
 	for _, container := range o.containers() {
-		for path, node := range tree.Scalars(o.get(container.Child("resources")), nil) {
+		for path, node := range tree.Scalars(o.get(o.field(container.Resources...)), nil) {
 			if amount, valid := parseAmount(node); isDevice(path.Key()) && (amount > 0 || !valid) {
 				h.devices++
 				break

@@ -56,7 +56,7 @@ func (p proposer) dominantWorkload() []*subject {
 func (p proposer) workloadsSharingValues() []*subject {
 	sources := func(o *subject) (paths []string) {
 		for _, container := range o.containers() {
-			for _, link := range p.Tracer.KnownSources(container.Child("resources")) {
+			for _, link := range p.Tracer.KnownSources(o.field(container.Resources...)) {
 				paths = append(paths, link.Value.String())
 			}
 		}

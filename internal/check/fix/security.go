@@ -22,7 +22,7 @@ func (p proposer) restrictSecurityContext() []remedy {
 	e, pod := p.edit(), p.field(p.podSpecPath()...).Child("securityContext")
 	for _, container := range p.containers() {
 		for i, setting := range restrictedSettings {
-			own, shared := container.Child("securityContext").Child(setting.Path...), pod.Child(setting.Path...)
+			own, shared := p.field(container.Path...).Child("securityContext").Child(setting.Path...), pod.Child(setting.Path...)
 			inherits := i >= 2
 			if p.get(own) != nil || inherits && p.get(shared) != nil {
 				continue

@@ -34,8 +34,9 @@ type container struct {
 
 func (p proposer) sizing(e *edit, o *subject) *sizing {
 	s := &sizing{edit: e, limitRanges: p.limitRanges(), resizing: resizing{o, map[string]bool{}, map[string]bool{}}}
-	for _, field := range o.containers() {
-		c := &container{resources: field.Child("resources"), stated: map[string]map[string]float64{requests: {}, limits: {}}}
+	for _, stated := range o.containers() {
+		field := o.field(stated.Path...)
+		c := &container{resources: o.field(stated.Resources...), stated: map[string]map[string]float64{requests: {}, limits: {}}}
 		c.initOnly = field.Path.Parent().Key() == "initContainers" && o.get(field.Child("restartPolicy")) != "Always"
 		for side, stated := range c.stated {
 			for path, node := range tree.Scalars(o.get(c.resources.Child(side)), nil) {

@@ -113,7 +113,7 @@ func (o *subject) account() string {
 	return ""
 }
 
-// podSpecPath is nil for an object without a podSet.
+// podSpecPath is nil for an object that holds no pod spec.
 func (o *subject) podSpecPath() tree.Path {
 	if set, ok := o.podSet(); ok {
 		return tree.ParseField(set.SpecPath())
@@ -162,19 +162,21 @@ func (o *subject) placed(in *Trial) float64 {
 	return float64(min(max(count, 0), o.sets[o.chosen].Count))
 }
 
-// containers are the fields of the object's init containers, then of the others.
-func (o *subject) containers() []trace.Field {
-	spec := o.podSpecPath()
-	if spec == nil {
-		return nil
+// containers are the pod set's init containers, then the others.
+func (o *subject) containers() []tree.Container {
+	if set, ok := o.podSet(); ok {
+		return tree.AllContainers(set, o.UnstructuredContent())
 	}
-	var fields []trace.Field
-	for _, key := range []string{"initContainers", "containers"} {
-		list := o.field(spec...).Child(key)
-		items, _ := o.get(list).([]any)
-		for i := range items {
-			fields = append(fields, list.Child(i))
-		}
+	return nil
+}
+
+// resources are those of the containers, then of the claims.
+func (o *subject) resources() (fields []trace.Field) {
+	for _, container := range o.containers() {
+		fields = append(fields, o.field(container.Resources...))
+	}
+	for _, claim := range o.claims() {
+		fields = append(fields, claim.Child("resources"))
 	}
 	return fields
 }
@@ -197,9 +199,7 @@ func (o *subject) claims() []trace.Field {
 func AdjustableFields(kinds workload.Registry, objects []rehearse.Object, index int) []trace.Field {
 	var fields []trace.Field
 	for _, o := range newSubject(kinds, objects[index], index).perSet() {
-		for _, parent := range slices.Concat(o.containers(), o.claims()) {
-			fields = append(fields, parent.Child("resources"))
-		}
+		fields = append(fields, o.resources()...)
 		if path := o.countPath(); path != nil {
 			fields = append(fields, o.field(path...))
 		}

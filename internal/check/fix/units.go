@@ -3,7 +3,6 @@ package fix
 import (
 	"math"
 	"regexp"
-	"slices"
 	"strconv"
 	"strings"
 
@@ -21,8 +20,7 @@ func (p proposer) correctUnits() []remedy {
 		return nil
 	}
 	e := p.edit()
-	for _, parent := range slices.Concat(p.containers(), p.claims()) {
-		resources := parent.Child("resources")
+	for _, resources := range p.resources() {
 		for path, node := range tree.Scalars(p.get(resources), nil) {
 			if meant, ok := intendedAmount(path.Key(), tree.Text(node)); ok {
 				e.set(resources.Child(path...), meant)

@@ -32,7 +32,8 @@ func (r release) layouts(object int, sets []workload.PodSet) (layouts []Layout) 
 	}
 	for _, set := range sets {
 		pod := trace.Field{Object: object, Path: tree.ParseField(set.SpecPath())}
-		for i, field := range r.items(pod.Child("containers")) {
+		for i, stated := range tree.Containers(set, r[object].Object) {
+			field, resources := trace.Field{Object: object, Path: stated.Path}, trace.Field{Object: object, Path: stated.Resources}
 			words := r.wordsOfContainer(pod, field)
 			if i == 0 {
 				words = append(words, r.wordsBeside(object, set, sets)...)
@@ -41,9 +42,9 @@ func (r release) layouts(object int, sets []workload.PodSet) (layouts []Layout) 
 			if l.ref = cause.RefTo(r[object].Unstructured); len(l.Statements) == 0 || set.Count == 0 && set.CountPath != "" || slices.ContainsFunc(layouts, l.Same) {
 				continue
 			}
-			l.supplies = [scopes]supply{container: r.supplyOfContainer(pod, field), group: r.oneCopy(object, sets, all), whole: all}
+			l.supplies = [scopes]supply{container: r.supplyOfContainer(pod, resources), group: r.oneCopy(object, sets, all), whole: all}
 			// A claim may be for network cards too, and an autoscaler adds pods as the degrees need them.
-			l.shared = r.get(field.Child("resources", "claims")) != nil
+			l.shared = r.get(resources.Child("claims")) != nil
 			l.open = r.text(trace.Field{Object: object, Path: tree.Path{"spec", "enableInTreeAutoscaling"}}) == "true"
 			l.choose(words, len(sets) > 1 || set.GroupPath != "", r.copies(object, sets) > 0)
 			layouts = append(layouts, l)

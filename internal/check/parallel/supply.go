@@ -16,8 +16,8 @@ func (r release) supplyOf(object int, sets []workload.PodSet) (all supply) {
 	var counts []string
 	for _, set := range sets {
 		pod, each := trace.Field{Object: object, Path: tree.ParseField(set.SpecPath())}, 0
-		for _, field := range r.items(pod.Child("containers")) {
-			own := r.supplyOfContainer(pod, field)
+		for _, stated := range tree.Containers(set, r[object].Object) {
+			own := r.supplyOfContainer(pod, trace.Field{Object: object, Path: stated.Resources})
 			each, all.fields = each+own.accelerators, append(all.fields, own.fields...)
 		}
 		if pods := set.Count; each > 0 {
@@ -36,16 +36,16 @@ func (r release) supplyOf(object int, sets []workload.PodSet) (all supply) {
 	return all
 }
 
-func (r release) supplyOfContainer(pod, field trace.Field) supply {
+func (r release) supplyOfContainer(pod, resources trace.Field) supply {
 	own := supply{pods: 1}
-	limits, _ := r.get(field.Child("resources", "limits")).(map[string]any)
+	limits, _ := r.get(resources.Child("limits")).(map[string]any)
 	for _, name := range slices.Sorted(maps.Keys(limits)) {
 		if grant.IsCard(name) {
-			own.accelerators += r.number(field.Child("resources", "limits", name), 0)
-			own.fields = append(own.fields, fmt.Sprintf("%s.resources.limits[%s]", field.Path, name))
+			own.accelerators += r.number(resources.Child("limits", name), 0)
+			own.fields = append(own.fields, fmt.Sprintf("%s.limits[%s]", resources.Path, name))
 		}
 	}
-	for _, used := range r.items(field.Child("resources", "claims")) {
+	for _, used := range r.items(resources.Child("claims")) {
 		for _, claim := range r.items(pod.Child("resourceClaims")) {
 			if r.text(claim.Child("name")) == r.text(used.Child("name")) {
 				own.accelerators += r.claimed(claim)

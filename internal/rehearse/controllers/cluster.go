@@ -153,7 +153,7 @@ func (c cluster) Admit(p *workload.Pod) []cause.Cause {
 	causes := c.m.Scheduler.Admit(pod)
 	refusal := cause.Failures(causes)
 	if len(refusal) == 0 && !stored {
-		admitted, result := c.m.API.CreatePod(pod)
+		admitted, result := c.createPod(set, pod)
 		if p.Pod = admitted; result.Refused() {
 			refusal = result.Causes
 		} else {
@@ -175,7 +175,7 @@ func (c cluster) Admit(p *workload.Pod) []cause.Cause {
 // prepare does to a new pod what happens between its controller and admission.
 func (c cluster) prepare(p *workload.Pod) {
 	set := p.Revision.Set
-	if c.samples[set] == nil && p.Revision == set.Current {
+	if c.samples[set] == nil && p.Revision == set.Current && set.Outline == nil {
 		c.samples[set] = p.DeepCopy()
 	}
 	if c.m.Mutate != nil {

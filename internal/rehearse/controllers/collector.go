@@ -87,6 +87,9 @@ func (c *collector) dependentsOf(owner cause.Ref, kind *workload.Kind) (dependen
 	if kind.Custom() {
 		dependents = c.controlled(owner, workload.ServiceKind)
 	}
+	if kind.OwnPods != nil {
+		dependents = append(dependents, kind.OwnPods(owner, func(kind schema.GroupKind) []*unstructured.Unstructured { return c.m.Before.List(kind, owner.Namespace) })...)
+	}
 	if kind.PodLabel != "" {
 		own := labels.SelectorFromValidatedSet(labels.Set{kind.PodLabel: owner.Name})
 		for _, made := range append([]schema.GroupKind{workload.PodKind}, kind.Makes...) {

@@ -64,6 +64,7 @@ func judgeAll(runs []*run) (all Outcome) {
 		outcome.Causes = append(outcome.Causes, r.w.Causes...)
 		for _, set := range r.w.Sets {
 			outcome.Causes = append(outcome.Causes, judge{set, r.m}.onNodes()...)
+			outcome.Causes = append(outcome.Causes, judge{set, r.m}.tryTemplate(outcome.Causes)...)
 		}
 		for _, causes := range [][]cause.Cause{outcome.Causes, outcome.Raced} {
 			for i, c := range causes {

@@ -127,6 +127,9 @@ func (r *run) blame(c cause.Cause) cause.Cause {
 	if c.Object != r.w.Ref {
 		return c
 	}
+	if r.w.Review != nil {
+		c = r.w.Review(c)
+	}
 	if c.Fields = r.w.StatedPaths(c.Fields); r.parent == nil {
 		return c
 	}
