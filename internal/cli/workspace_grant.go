@@ -16,9 +16,9 @@ var grantFlags = map[string]struct {
 	usage string
 	list  func(*workspace.Grants) *[]string
 }{
-	"kind":           {"a further kind that members may write, such as rayclusters.ray.io or '*.ray.io'", func(g *workspace.Grants) *[]string { return &g.Kinds }},
+	"kind":           {"a further kind that members may write, such as pytorchjobs.kubeflow.org or '*.kubeflow.org'", func(g *workspace.Grants) *[]string { return &g.Kinds }},
 	"unlimited":      {"an accelerator with no quota, such as nvidia.com/gpu", func(g *workspace.Grants) *[]string { return &g.Unlimited }},
-	"priority-class": {"a priority class that pods may name, or '*'", func(g *workspace.Grants) *[]string { return &g.PriorityClasses }},
+	"priority-class": {"a priority class that pods and queued workloads may name, or '*'", func(g *workspace.Grants) *[]string { return &g.PriorityClasses }},
 	"taint":          {"a taint that pods may tolerate: KEY, KEY=VALUE or '*'", func(g *workspace.Grants) *[]string { return &g.Taints }},
 	"external-ip":    {"an address that Services may have in externalIPs", func(g *workspace.Grants) *[]string { return &g.ExternalIPs }},
 	"allow-from":     {"a workspace or a CIDR block whose traffic gets past the isolation", func(g *workspace.Grants) *[]string { return &g.AllowFrom }},
@@ -29,7 +29,7 @@ const nodeNameFlag = "node-name"
 
 func grantCommand() *cobra.Command {
 	cmd := grantsCommand("grant WORKSPACE", "Let a workspace use more kinds, priority classes, taints, addresses or hosts", false)
-	cmd.Example = "  berth workspace grant research --kind rayclusters.ray.io\n  berth workspace grant research --priority-class high --taint dedicated=research"
+	cmd.Example = "  berth workspace grant research --kind pytorchjobs.kubeflow.org\n  berth workspace grant research --priority-class high --taint dedicated=research"
 	return cmd
 }
 

@@ -1,6 +1,7 @@
 package grant_test
 
 import (
+	"cmp"
 	"fmt"
 	"reflect"
 	"slices"
@@ -44,7 +45,8 @@ type place struct {
 // TestPolicies has a sandbox of its own, since other tests expect its custom kinds to be unknown.
 func TestPolicies(t *testing.T) {
 	c := sandboxtest.Private(t, sandbox.Options{}).Cluster
-	c.Define(t, "ServiceMonitor.monitoring.coreos.com", "PodMonitor.monitoring.coreos.com", "HTTPRoute.gateway.networking.k8s.io", "Route.route.openshift.io", "Certificate.cert-manager.io")
+	c.Define(t, "ServiceMonitor.monitoring.coreos.com", "PodMonitor.monitoring.coreos.com", "HTTPRoute.gateway.networking.k8s.io", "Route.route.openshift.io", "Certificate.cert-manager.io",
+		"ScaledObject.keda.sh", "ScaledJob.keda.sh", "RayService.ray.io", "Workload.kueue.x-k8s.io")
 	narrowing, binding := grant.NarrowingPolicy()
 	install(t, c, "MutatingAdmissionPolicy", narrowing)
 	install(t, c, "MutatingAdmissionPolicyBinding", binding)
@@ -56,6 +58,7 @@ func TestPolicies(t *testing.T) {
 		"the cluster and Go refuse the same":            refuseTheSame,
 		"a wildcard grants every class and taint":       wildcardGrantsAll,
 		"what runs can be changed but not widened":      whatRunsStays,
+		"operators do no more than a tenant may":        operatorsStayWithin,
 		"hosts that others hold":                        hostsOfOthers,
 		"the cluster and the transport narrow the same": narrowTheSame,
 	} {
@@ -125,6 +128,7 @@ func (p *place) agree(want string, object, old *unstructured.Unstructured, own, 
 		}
 		refusals = p.terms.JudgePod(must(snapshot.As[corev1.Pod](object)), before, nil)
 	}
+	refusals = append(refusals, p.terms.JudgeLabels(object.GetLabels(), cmp.Or(old, &unstructured.Unstructured{}).GetLabels())...)
 	var got []string
 	for _, refusal := range refusals {
 		got = append(got, refusal.Name)

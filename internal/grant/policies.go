@@ -22,6 +22,8 @@ type rule struct {
 	matches []admissionv1.NamedRuleWithOperations
 	// label is on the namespaces where the rule holds, if that is not all with terms.
 	label string
+	// labelled is a label of the objects that the rule is about, if that is not all.
+	labelled string
 	// when spares the requests that the rule has nothing to say about.
 	when      string
 	variables []admissionv1.Variable
@@ -35,6 +37,7 @@ type rule struct {
 // The rule for external IPs is last: see Probe.
 var rules = []*rule{
 	&acceleratorRule, &deviceRule, &priorityRule, &taintRule, &nodeNameRule,
+	&queuePriorityRule, &workloadPriorityRule, &scalerRule, &gatewayRule,
 	&monitorRule, &hostRule, &openPolicyRule, &ownPolicyRule, &externalIPRule,
 }
 
@@ -78,9 +81,13 @@ func (r *rule) constraints() *admissionv1.MatchResources {
 	if r.label != "" {
 		namespaces[r.label] = "true"
 	}
+	objects := &metav1.LabelSelector{}
+	if r.labelled != "" {
+		objects.MatchExpressions = []metav1.LabelSelectorRequirement{{Key: r.labelled, Operator: metav1.LabelSelectorOpExists}}
+	}
 	return &admissionv1.MatchResources{
 		ResourceRules: r.matches, MatchPolicy: new(admissionv1.Equivalent),
-		NamespaceSelector: &metav1.LabelSelector{MatchLabels: namespaces}, ObjectSelector: &metav1.LabelSelector{},
+		NamespaceSelector: &metav1.LabelSelector{MatchLabels: namespaces}, ObjectSelector: objects,
 	}
 }
 

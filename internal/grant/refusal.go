@@ -69,6 +69,9 @@ var judges = map[string]func(t Terms, object, old *unstructured.Unstructured) []
 	"ResourceClaim.resource.k8s.io":         Terms.judgeClaim,
 	"ResourceClaimTemplate.resource.k8s.io": Terms.judgeClaim,
 	"ServiceMonitor.monitoring.coreos.com":  Terms.judgeMonitor,
+	"ScaledObject.keda.sh":                  Terms.judgeScaler,
+	"ScaledJob.keda.sh":                     Terms.judgeScaler,
+	"RayService.ray.io":                     Terms.judgeRayService,
 	"PodMonitor.monitoring.coreos.com":      Terms.judgeMonitor,
 }
 

@@ -13,9 +13,9 @@ import (
 
 // Grants widen what a workspace may do on a cluster. Its JSON is a stored format.
 type Grants struct {
-	Kinds           []string `json:"kinds,omitempty" maxItems:"100" doc:"Further kinds that members may write, such as rayclusters.ray.io or *.ray.io"`
+	Kinds           []string `json:"kinds,omitempty" maxItems:"100" doc:"Further kinds that members may write, such as pytorchjobs.kubeflow.org or *.kubeflow.org"`
 	Unlimited       []string `json:"unlimited,omitempty" maxItems:"100" doc:"Accelerators that have no quota, by quota key"`
-	PriorityClasses []string `json:"priorityClasses,omitempty" maxItems:"100" doc:"Those that pods may name, besides the cluster's default; * is all"`
+	PriorityClasses []string `json:"priorityClasses,omitempty" maxItems:"100" doc:"Those that pods and queued workloads may name, besides the cluster's default; * is all"`
 	Taints          []string `json:"taints,omitempty" maxItems:"100" doc:"Those that pods may tolerate, as key or key=value; * is all"`
 	NodeName        bool     `json:"nodeName,omitempty" doc:"Pods may name their node, which passes over the scheduler and its taints"`
 	ExternalIPs     []string `json:"externalIPs,omitempty" maxItems:"100" doc:"The addresses that Services may have in externalIPs"`
@@ -30,7 +30,7 @@ func (g Grants) Spelt() (Grants, error) {
 		entries     *[]string
 		spell       func(string) (string, bool)
 	}{
-		{"kinds", "a kind such as rayclusters.ray.io", &g.Kinds, spellKind},
+		{"kinds", "a kind such as pytorchjobs.kubeflow.org", &g.Kinds, spellKind},
 		{"unlimited", "an accelerator such as nvidia.com/gpu", &g.Unlimited, spellAccelerator},
 		{"priorityClasses", "the name of a priority class, or *", &g.PriorityClasses, spellPriorityClass},
 		{"taints", "a taint such as dedicated or dedicated=research, or *", &g.Taints, spellTaint},

@@ -77,7 +77,7 @@ func (r *review) pods(ctx context.Context) error {
 		if !namedItsNode(&pod) {
 			pod.Spec.NodeName = ""
 		}
-		for _, refusal := range terms.JudgePod(&pod, nil, defaults) {
+		for _, refusal := range append(terms.JudgePod(&pod, nil, defaults), terms.JudgeLabels(pod.Labels, nil)...) {
 			refusals[refusal.Problem], names[refusal.Problem] = refusal, append(names[refusal.Problem], pod.Name)
 		}
 	}
@@ -104,9 +104,23 @@ func (r *review) priorityClasses(ctx context.Context) (defaults []string, err er
 		}
 	}
 	for _, name := range sets.List(unknown) {
-		r.warn("grants.priorityClasses", "cluster %s has no priority class %s", r.Cluster, name)
+		if !r.isQueuePriority(ctx, name) {
+			r.warn("grants.priorityClasses", "cluster %s has no priority class %s", r.Cluster, name)
+		}
 	}
 	return defaults, nil
+}
+
+// isQueuePriority is true of the name of one of Kueue's WorkloadPriorityClasses.
+func (r *review) isQueuePriority(ctx context.Context, name string) bool {
+	served, _ := r.served() // Without the list, the warning stands.
+	return slices.ContainsFunc(served, func(kind servedKind) bool {
+		if !kind.goesBy("workloadpriorityclasses.kueue.x-k8s.io") {
+			return false
+		}
+		_, err := r.dynamic.Resource(kind.GroupVersionResource).Get(ctx, name, metav1.GetOptions{})
+		return err == nil
+	})
 }
 
 // namedItsNode tells the pod's own choice from the scheduler's, which has no field manager.

@@ -57,7 +57,7 @@ func tenantRules() []rbacv1.PolicyRule {
 }
 
 // customRules are for the custom kinds that charts commonly bring, and that act only on their own namespace.
-// Admission policies close the fields of monitors and the hosts that would reach further.
+// Admission policies close the hosts, and the fields of monitors, scalers and RayServices, that would reach further.
 func customRules() []rbacv1.PolicyRule {
 	return []rbacv1.PolicyRule{
 		rule(writing, "autoscaling.k8s.io", "verticalpodautoscalers"),
@@ -65,9 +65,15 @@ func customRules() []rbacv1.PolicyRule {
 		rule(writing, "cert-manager.io", "certificates", "issuers"),
 		rule(reading, "cert-manager.io", "certificaterequests"),
 		rule(writing, "gateway.networking.k8s.io", "grpcroutes", "httproutes", "tlsroutes"),
+		rule(writing, "jobset.x-k8s.io", "jobsets"),
+		// A TriggerAuthentication can have KEDA send its own token, or use its identity in a cloud.
+		rule(writing, "keda.sh", "scaledjobs", "scaledobjects"),
+		// A LocalQueue can lead to any ClusterQueue, and a Workload holds its own priority.
 		rule(reading, "kueue.x-k8s.io", "localqueues", "workloads"),
+		rule(writing, "leaderworkerset.x-k8s.io", "leaderworkersets", "leaderworkersets/scale"),
 		rule(reading, "metrics.k8s.io", "pods"),
 		rule(writing, "monitoring.coreos.com", "podmonitors", "prometheusrules", "servicemonitors"),
+		rule(writing, "ray.io", "rayclusters", "rayjobs", "rayservices"),
 		rule(writing, "route.openshift.io", "routes"),
 		rule([]string{"create"}, "route.openshift.io", "routes/custom-host"),
 	}

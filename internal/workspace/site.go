@@ -79,15 +79,7 @@ func (w *Workspaces) prepared(ctx context.Context, name string) (*site, error) {
 	if err != nil {
 		return nil, err
 	}
-	if _, err = s.CoreV1().Namespaces().Apply(ctx, corev1ac.Namespace(kube.SystemNamespace), kube.Apply); err == nil {
-		err = ensureRoles(ctx, s)
-	}
-	if err == nil {
-		s.offer, err = w.freshOffer(ctx, name, s)
-	}
-	if err != nil {
-		return nil, cluster.Failure(name, err)
-	}
+	// The policies come first, since they guard kinds that the roles open.
 	if err = ensurePolicies(ctx, s); apierrors.IsForbidden(err) && kube.RenewRights(ctx, s) {
 		err = ensurePolicies(ctx, s)
 	}
@@ -97,6 +89,15 @@ func (w *Workspaces) prepared(ctx context.Context, name string) (*site, error) {
 	case apierrors.IsNotFound(err):
 		s.unenforced = fault.Unavailable.Errorf("cluster %s does not enforce grants, because it has no ValidatingAdmissionPolicies: upgrade it to Kubernetes 1.30 or later", name)
 	case err != nil:
+		return nil, cluster.Failure(name, err)
+	}
+	if _, err = s.CoreV1().Namespaces().Apply(ctx, corev1ac.Namespace(kube.SystemNamespace), kube.Apply); err == nil {
+		err = ensureRoles(ctx, s)
+	}
+	if err == nil {
+		s.offer, err = w.freshOffer(ctx, name, s)
+	}
+	if err != nil {
 		return nil, cluster.Failure(name, err)
 	}
 	return s, nil

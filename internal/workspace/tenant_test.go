@@ -38,7 +38,11 @@ func TestAKubeconfigStaysInItsNamespace(t *testing.T) {
 	f := newFixture(t)
 	b, neighbour := f.bound(t, Policy{}), f.bound(t, Policy{})
 	client := f.deployer(t, b, "ann")
-	for _, right := range []string{"create apps deployments", "create rbac.authorization.k8s.io roles", "get - pods/log", "list - secrets", "get - resourcequotas"} {
+	for _, right := range []string{
+		"create apps deployments", "create rbac.authorization.k8s.io roles", "get - pods/log", "list - secrets", "get - resourcequotas",
+		"create ray.io rayclusters", "create ray.io rayjobs", "create ray.io rayservices", "create jobset.x-k8s.io jobsets", "create keda.sh scaledobjects",
+		"create leaderworkerset.x-k8s.io leaderworkersets", "create resource.k8s.io resourceclaimtemplates", "list kueue.x-k8s.io workloads", "list kueue.x-k8s.io localqueues",
+	} {
 		if !may(t, client, b.Namespace, right) {
 			t.Errorf("a deployer may not %s", right)
 		}
@@ -52,6 +56,9 @@ func TestAKubeconfigStaysInItsNamespace(t *testing.T) {
 		"patch - resourcequotas", "delete - resourcequotas", "update - resourcequotas/status", "create - limitranges", "delete - limitranges",
 		"patch - namespaces", "create - serviceaccounts/token", "impersonate - serviceaccounts", "create - endpoints", "create - pods/binding",
 		"escalate rbac.authorization.k8s.io roles", "bind rbac.authorization.k8s.io clusterroles", "update - pods/status",
+		"create kueue.x-k8s.io localqueues", "patch kueue.x-k8s.io localqueues", "create kueue.x-k8s.io workloads", "patch kueue.x-k8s.io workloads", "delete kueue.x-k8s.io workloads",
+		"patch kueue.x-k8s.io workloads/status", "patch ray.io rayjobs/status", "patch resource.k8s.io resourceclaims/status", "create keda.sh triggerauthentications",
+		"create gateway.networking.k8s.io gateways",
 	} {
 		if may(t, client, b.Namespace, right) {
 			t.Errorf("a deployer may %s", right)

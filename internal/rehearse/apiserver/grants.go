@@ -7,6 +7,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	nodev1 "k8s.io/api/node/v1"
 	schedulingv1 "k8s.io/api/scheduling/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
 	utilruntime "k8s.io/apimachinery/pkg/util/runtime"
@@ -32,6 +33,7 @@ func (r *request) checkGrants() {
 	if !governed {
 		return
 	}
+	r.refuseAll(terms.JudgeLabels(labelsOf(r.object), labelsOf(r.old)))
 	switch kind := r.kind.gvk.GroupKind(); {
 	case kind == snapshot.Pod:
 		r.checkPodGrants(terms)
@@ -42,6 +44,14 @@ func (r *request) checkGrants() {
 		r.checkHosts(terms)
 		r.checkIngressSource(terms)
 	}
+}
+
+// labelsOf takes nil for no object.
+func labelsOf(object runtime.Object) map[string]string {
+	if labelled, ok := object.(metav1.Object); ok {
+		return labelled.GetLabels()
+	}
+	return nil
 }
 
 func (r *request) refuseAll(refusals []grant.Refusal) {

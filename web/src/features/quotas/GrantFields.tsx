@@ -4,7 +4,7 @@ import { Elsewhere, warningOn, type Remarks } from "./AmountFields";
 import { grantLists, type GrantList, type GrantTexts } from "./policy";
 
 const wording: Record<GrantList, { label: string; hint: string }> = {
-  kinds: { label: "Further kinds", hint: "Such as rayclusters.ray.io. An operator may act on them with its own rights." },
+  kinds: { label: "Further kinds", hint: "Such as pytorchjobs.kubeflow.org. An operator may act on them with its own rights." },
   priorityClasses: { label: "Priority classes", hint: "Their pods can evict those of other teams. * is all." },
   taints: { label: "Taints", hint: "Such as dedicated=research. Those of accelerators need no grant." },
   externalIPs: { label: "External IPs", hint: "Addresses that Services may take over." },
