@@ -104,7 +104,6 @@ linters:
           list-mode: lax
           files: ["**/internal/{catalog,cluster,descriptions,release,signon,usage,workspace}/**", "!$test", "!**/*test/**"]
           deny:
-            - {pkg: github.com/berth-sh/berth/internal/diagnose, desc: imports go downwards only}
             - {pkg: github.com/berth-sh/berth/internal/instance, desc: imports go downwards only}
             - {pkg: github.com/berth-sh/berth/internal/server, desc: imports go downwards only}
             - {pkg: github.com/berth-sh/berth/internal/cli$, desc: imports go downwards only}

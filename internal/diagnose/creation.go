@@ -1,49 +1,106 @@
 package diagnose
 
 import (
+	"cmp"
 	"fmt"
 	"regexp"
 	"slices"
 	"strings"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
+	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/berth-sh/berth/internal/report"
 	"github.com/berth-sh/berth/internal/wording"
+	model "github.com/berth-sh/berth/internal/workload"
+	"github.com/berth-sh/berth/internal/workload/apps"
 )
 
 var (
 	// refusalPrefix ends where the cause begins. What comes before it names a pod that never was.
-	refusalPrefix = regexp.MustCompile(`^.*?(pods|persistentvolumeclaims) "[^"]*" is forbidden: `)
+	refusalPrefix = regexp.MustCompile(`(?s)^.*?[a-z] "[^"]*" is forbidden: `)
+	refusedKind   = regexp.MustCompile(`([a-z]+)[a-z0-9.]* "[^"]*" is forbidden: `)
 	exceededQuota = regexp.MustCompile(`exceeded quota: ([^,]+), requested: (\S+), used: `)
 	limitRange    = regexp.MustCompile(`(maximum|minimum) \S+ usage per |limit to request ratio|must be less than or equal to \S+ limit`)
 	// notGranted is how Berth's own admission policies answer.
 	notGranted = regexp.MustCompile(`Policy 'berth-[^']+' .*denied request: it (.*); an admin can run: (.*)`)
 	// lastingRefusal matches decisions, as opposed to a webhook or a database that did not answer.
-	lastingRefusal = regexp.MustCompile(`is forbidden|is invalid|denied the request`)
+	lastingRefusal = regexp.MustCompile(`is forbidden|is invalid|denied the request|template.*not found`)
+	// These are the reasons of events, as controllers and operators spell them.
+	creationReason = regexp.MustCompile(`^(FailedCreate\w*|FailedToCreate\w+|\w+CreationFailed|SuccessfulCreate\w*|Created\w*Pod)$`)
+	invalidReason  = regexp.MustCompile(`^Invalid\w+(Spec|Metadata)$`)
 )
 
-// assessCreation explains pods that their controller could not create.
+// assessCreation explains pods that their controller or operator could not create, and what an operator needs before them.
 func (a *assessment) assessCreation(w *workload) {
+	a.assessMaker(w, w.Status, w.kind)
+	for _, part := range w.parts {
+		// A ReplicaSet is judged through its Deployment, which knows the old ones.
+		if !w.Done && part.GetDeletionTimestamp() == nil && part.Failure == "" && part.Creator != w.Creator && part.kind != apps.ReplicaSet {
+			part.Creator = cmp.Or(part.Creator, part.GetUID())
+			a.assessMaker(w, part.Status, part.kind)
+		}
+	}
+	if w.Creator != w.uid && w.kind.Custom() {
+		a.assessMaker(w, model.Status{Creator: w.uid, Done: w.Done, Wanted: w.Wanted, Pods: w.Pods}, w.kind)
+	}
+}
+
+// assessMaker goes by the latest event of one maker of pods, as long as it has too few.
+func (a *assessment) assessMaker(w *workload, maker model.Status, kind *model.Kind) {
 	p := problem{Finding: w.finding("run/refused", report.Error, fmt.Sprintf("the cluster refuses the pods of %s", w.object)), outlook: needsChange}
-	message := w.Refusal
-	if event := a.event(w.Creator, "FailedCreate", "SuccessfulCreate"); event != nil && event.Reason == "FailedCreate" && w.lacksPods() {
-		message, p.at = event.Message, lastSeen(event)
+	message, what := maker.Refusal, "a pod"
+	p.Help = "change what the refusal names; `berth check` finds the value"
+	switch event := a.creationEvent(maker.Creator); {
+	case event == nil, event.Type != corev1.EventTypeWarning:
+	case invalidReason.MatchString(event.Reason):
+		if !maker.Done && !lastSeen(event).Before(a.Info.LastDeployed.Truncate(time.Second)) {
+			p.Message, p.Notes, p.at = fmt.Sprintf("its operator refuses %s", w.object), []string{event.Message}, lastSeen(event)
+			a.add(p)
+			return
+		}
+	case lacksPods(maker, kind):
+		if p.at = lastSeen(event); message == "" || !kind.Custom() {
+			message = event.Message
+		}
 	}
-	if message == "" {
-		return
+	if made := refusedKind.FindStringSubmatch(message); kind.Custom() && made != nil && made[1] != "pods" {
+		p.Message, what = fmt.Sprintf("the cluster refuses the %s that the operator makes for %s", made[1], w.object), "the "+made[1]
 	}
-	p.Notes, p.Help = []string{refusalPrefix.ReplaceAllString(message, "")}, "change what the refusal names; `berth check` finds the value"
+	if message != "" {
+		p.Notes = []string{refusalPrefix.ReplaceAllString(message, "")}
+		a.explainRefusal(p, w, what, message)
+	}
+}
+
+// creationEvent is the newest that tells of a success or a failure in making something, or nil.
+func (o *observation) creationEvent(maker types.UID) *corev1.Event {
+	for _, event := range o.eventsOf[maker] {
+		// KubeRay gives a mere warning the reason of a refusal.
+		if creationReason.MatchString(event.Reason) || invalidReason.MatchString(event.Reason) && !strings.Contains(event.Message, "spec warning") {
+			return event
+		}
+	}
+	return nil
+}
+
+// explainRefusal adds a problem with the cause that the API server has given for refusing what, such as "a pod".
+func (a *assessment) explainRefusal(p problem, w *workload, what, message string) {
 	switch {
 	case exceededQuota.MatchString(message):
-		if !a.explainQuota(&p, w, exceededQuota.FindStringSubmatch(message)) {
+		if !a.explainQuota(&p, w, what, exceededQuota.FindStringSubmatch(message)) {
 			a.doing("the quota has room again, and %s is about to retry", w.object)
 			return
 		}
 	case notGranted.MatchString(message):
 		parts := notGranted.FindStringSubmatch(message)
-		p.Notes, p.Help = []string{"each pod " + parts[1]}, fmt.Sprintf("change the values, or have an admin run `%s`", parts[2])
+		subject := "it "
+		if what == "a pod" {
+			subject = "each pod "
+		}
+		p.Notes, p.Help = []string{subject + parts[1]}, fmt.Sprintf("change the values, or have an admin run `%s`", parts[2])
 	case limitRange.MatchString(message):
 		p.Code, p.Message = "run/limits", fmt.Sprintf("the namespace's limits refuse the pods of %s", w.object)
 		for _, container := range w.containers() {
@@ -56,18 +113,21 @@ func (a *assessment) assessCreation(w *workload) {
 	a.add(p)
 }
 
-func (w *workload) lacksPods() bool {
-	if w.is("Deployment") || w.is("ReplicaSet") {
-		return w.Refusal != ""
+func lacksPods(maker model.Status, kind *model.Kind) bool {
+	switch {
+	case kind == apps.Deployment, kind == apps.ReplicaSet:
+		return maker.Refusal != ""
+	case kind.Status == nil:
+		return !maker.Done
 	}
-	present := slices.DeleteFunc(w.allPods(), func(pod *corev1.Pod) bool { return pod.Status.Phase == corev1.PodFailed })
-	return (!w.Done || w.kind.Deferred) && len(present) < int(w.Wanted)
+	present := slices.DeleteFunc(slices.Concat(maker.Pods, maker.OldPods), func(pod *corev1.Pod) bool { return pod.Status.Phase == corev1.PodFailed })
+	return maker.Refusal != "" || (!maker.Done || kind.Deferred) && !maker.Suspended && len(present) < int(maker.Wanted)
 }
 
 // explainQuota measures a refusal against the quota as it is now, since controllers retry ever more
 // seldom. It reports whether the refusal still holds.
-func (a *assessment) explainQuota(p *problem, w *workload, match []string) bool {
-	p.Code, p.Message = "run/quota", fmt.Sprintf("ResourceQuota %s has no room for a pod of %s", match[1], w.object)
+func (a *assessment) explainQuota(p *problem, w *workload, what string, match []string) bool {
+	p.Code, p.Message = "run/quota", fmt.Sprintf("ResourceQuota %s has no room for %s of %s", match[1], what, w.object)
 	p.Help = "ask for less, stop something else, or ask an admin for more quota"
 	if len(w.OldPods) > 0 {
 		p.Help = "let the old pods stop first, ask for less, or ask an admin for more quota"

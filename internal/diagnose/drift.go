@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"maps"
 	"reflect"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -47,6 +48,7 @@ func (r *Release) assessDrift(ctx context.Context, a *assessment) {
 		if kind := d.workloadKind(); d.hook == nil && (kind == nil || !kind.Finishes) {
 			group.Go(func() error {
 				drifts[i] = r.compare(ctx, mapper, d, a.autoscaled(d))
+				drifts[i].fields = slices.DeleteFunc(drifts[i].fields, func(path string) bool { return a.controllersField(d, path) })
 				return nil
 			})
 		}
@@ -144,6 +146,18 @@ func (o *observation) autoscaled(d declared) bool {
 	})
 }
 
+var (
+	kueuesFields         = regexp.MustCompile(`\.suspend$|\.template\.(metadata|spec\.(nodeSelector|tolerations|schedulingGates))`)
+	rayAutoscalersFields = regexp.MustCompile(`^spec\.workerGroupSpecs\[\d+\]\.(replicas|scaleStrategy)`)
+)
+
+// controllersField is true of a field that Kueue sets when it admits a custom resource, or Ray's autoscaler at any time.
+func (o *observation) controllersField(d declared, path string) bool {
+	queued := slices.ContainsFunc(o.workloads, func(w *workload) bool { return w.object == d.object && !w.builtIn() && w.queue != "" })
+	autoscaled, _, _ := unstructured.NestedBool(d.Object, "spec", "enableInTreeAutoscaling")
+	return queued && kueuesFields.MatchString(path) || autoscaled && rayAutoscalersFields.MatchString(path)
+}
+
 // differences are paths only: the values may be a Secret's.
 func differences(path string, a, b any) (paths []string) {
 	mapA, isMapA := a.(map[string]any)
@@ -151,7 +165,8 @@ func differences(path string, a, b any) (paths []string) {
 	listA, _ := a.([]any)
 	listB, _ := b.([]any)
 	switch {
-	case isMapA && isMapB:
+	// An operator that writes a resource back adds an empty map for each struct that it lacked.
+	case (isMapA || a == nil) && (isMapB || b == nil):
 		keys := slices.AppendSeq(slices.Collect(maps.Keys(mapA)), maps.Keys(mapB))
 		slices.Sort(keys)
 		for _, key := range slices.Compact(keys) {

@@ -70,7 +70,7 @@ func (o *observation) clusterEvents() []ClusterEvent {
 		about := event.InvolvedObject
 		if uids.Has(about.UID) && len(all) < maxEvents {
 			all = append(all, ClusterEvent{
-				Time: lastSeen(event), Type: event.Type, Reason: event.Reason, Message: o.secrets.Text(event.Message),
+				Time: lastSeen(event), Type: event.Type, Reason: event.Reason, Message: o.secrets.Text(withoutPreemptor(event.Message)),
 				Object: report.Object{Kind: about.Kind, Name: about.Name}, Count: max(event.Count, 1),
 			})
 		}
@@ -84,6 +84,12 @@ func (o *observation) uids() sets.Set[types.UID] {
 		uids.Insert(w.uid, w.Creator)
 		for _, pod := range w.allPods() {
 			uids.Insert(pod.UID)
+		}
+		for _, part := range w.parts {
+			uids.Insert(part.GetUID())
+		}
+		for _, request := range w.requests {
+			uids.Insert(request.UID)
 		}
 	}
 	for _, c := range o.releaseClaims() {

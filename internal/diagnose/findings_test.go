@@ -199,7 +199,7 @@ func TestWhatMayNotBeReadIsUnchecked(t *testing.T) {
 {apiVersion: rbac.authorization.k8s.io/v1, kind: RoleBinding, metadata: {name: reader}, roleRef: {kind: Role, name: reader}, subjects: [{kind: User, name: reader}]}`)
 	r.config.Impersonate.UserName = "reader"
 	var err error
-	r.Release, err = Open(r.config, r.namespace, r.name)
+	r.Release, err = Open(r.config, r.kinds, r.namespace, r.name)
 	must(t, err)
 	must(t, mentions(r.await("unknown run/drift").Report, "Pod objects", "Deployment web (Forbidden)"))
 }

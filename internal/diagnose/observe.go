@@ -7,21 +7,23 @@ import (
 	"sync"
 	"time"
 
-	model "github.com/berth-sh/berth/internal/workload"
-
 	"golang.org/x/sync/errgroup"
 	corev1 "k8s.io/api/core/v1"
 	discoveryv1 "k8s.io/api/discovery/v1"
 	networkingv1 "k8s.io/api/networking/v1"
+	resourcev1 "k8s.io/api/resource/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/sets"
 
+	"github.com/berth-sh/berth/internal/kube/kueue"
 	"github.com/berth-sh/berth/internal/report"
+	model "github.com/berth-sh/berth/internal/workload"
 )
 
 // readTimeout bounds one reading of a cluster that has stopped answering.
@@ -38,6 +40,12 @@ type observation struct {
 	endpoints []*discoveryv1.EndpointSlice
 	ingresses []*networkingv1.Ingress
 	events    []*corev1.Event
+	// owners holds all of live, and for a release with custom resources also what owns those.
+	owners model.Owners
+	// requests are Kueue's Workloads. They and deviceClaims are read only where some object calls for them.
+	requests     []*kueue.Workload
+	hasKueue     bool
+	deviceClaims []*resourcev1.ResourceClaim
 
 	// refused are the kinds that the identity may not list.
 	refused   sets.Set[string]
@@ -52,7 +60,7 @@ func (r *Release) observe(ctx context.Context) (*observation, error) {
 	if err != nil {
 		return nil, err
 	}
-	o := &observation{revision: latest, refused: sets.New[string](), live: map[schema.GroupKind][]metav1.Object{}}
+	o := &observation{revision: latest, refused: sets.New[string](), live: map[schema.GroupKind][]metav1.Object{}, owners: model.Owners{}}
 	reading := &reading{observation: o}
 	reading.group, reading.ctx = errgroup.WithContext(ctx)
 	reading.group.SetLimit(16)
@@ -62,8 +70,13 @@ func (r *Release) observe(ctx context.Context) (*observation, error) {
 	if err := reading.group.Wait(); err != nil {
 		return nil, err
 	}
+	for namespace, declared := range latest.byNamespace() {
+		if err := r.readRelated(ctx, o, namespace, declared); err != nil {
+			return nil, err
+		}
+	}
 	o.indexEvents()
-	o.findWorkloads()
+	o.findWorkloads(r.kinds)
 	return o, nil
 }
 
@@ -83,22 +96,22 @@ type reading struct {
 }
 
 func (r *reading) namespace(release *Release, ns string, objects []declared) {
-	client, stated, workloads := release.client, sets.New[string](), sets.New[schema.GroupKind]()
+	client, stated, workloads := release.client, sets.New[string](), kindsBelow(objects, release.kinds)
 	for _, d := range objects {
 		stated.Insert(d.GetKind())
-		if kind := d.workloadKind(); kind != nil {
-			workloads.Insert(model.PodKind, kind.GroupKind()).Insert(kind.Makes...)
-		}
 	}
 	for kind := range workloads {
-		list(r, kind.Kind, true, release.lister(release.kinds.Get(kind), ns), func(object metav1.Object) { r.live[kind] = append(r.live[kind], object) })
+		list(r, kind.Kind, true, release.lister(release.kinds.Get(kind), ns), func(object metav1.Object) {
+			r.live[kind], r.owners[object.GetUID()] = append(r.live[kind], object), object
+		})
 	}
 	core, pods := client.CoreV1(), len(workloads) > 0
+	served := stated.Has("Service") || slices.ContainsFunc(objects, func(d declared) bool { return !d.builtIn() })
 	list(r, "ResourceQuota", pods, core.ResourceQuotas(ns).List, into(&r.quotas))
 	list(r, "PersistentVolumeClaim", pods || stated.Has("PersistentVolumeClaim"), core.PersistentVolumeClaims(ns).List, into(&r.claims))
 	list(r, "Event", pods || stated.Has("PersistentVolumeClaim"), core.Events(ns).List, into(&r.events))
-	list(r, "Service", stated.Has("Service"), core.Services(ns).List, into(&r.services))
-	list(r, "EndpointSlice", stated.Has("Service"), client.DiscoveryV1().EndpointSlices(ns).List, into(&r.endpoints))
+	list(r, "Service", served, core.Services(ns).List, into(&r.services))
+	list(r, "EndpointSlice", served, client.DiscoveryV1().EndpointSlices(ns).List, into(&r.endpoints))
 	list(r, "Ingress", stated.Has("Ingress"), client.NetworkingV1().Ingresses(ns).List, into(&r.ingresses))
 }
 
@@ -106,7 +119,11 @@ func (r *reading) namespace(release *Release, ns string, objects []declared) {
 func (r *Release) lister(kind *model.Kind, namespace string) func(context.Context, metav1.ListOptions) (runtime.Object, error) {
 	return func(ctx context.Context, options metav1.ListOptions) (runtime.Object, error) {
 		if kind.Custom() {
-			return r.dynamic.Resource(kind.GroupVersionResource()).Namespace(namespace).List(ctx, options)
+			found, err := r.dynamic.Resource(kind.GroupVersionResource()).Namespace(namespace).List(ctx, options)
+			if apierrors.IsNotFound(err) {
+				return &unstructured.UnstructuredList{}, nil // Its operator is not installed.
+			}
+			return found, err
 		}
 		request := r.client.CoreV1().RESTClient().Get().UseProtobufAsDefault().Namespace(namespace).Resource(kind.Resource)
 		if kind.Group != "" {

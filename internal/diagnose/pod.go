@@ -46,7 +46,12 @@ func (a *assessment) assessFailedPod(w *workload, pod *corev1.Pod) {
 func (a *assessment) assessPlacement(w *workload, pod *corev1.Pod) {
 	scheduled := podCondition(pod, corev1.PodScheduled)
 	switch {
-	case a.waitsForClaim(pod):
+	case gatedByKueue(pod) && slices.ContainsFunc(w.requests, isHeld):
+	case gatedByKueue(pod):
+		a.doing("%s is waiting for Kueue", w.object)
+	case len(pod.Spec.SchedulingGates) > 0:
+		a.doing("%s is waiting for the scheduling gate %s", w.object, pod.Spec.SchedulingGates[0].Name)
+	case a.waitsForClaim(pod), a.lacksDeviceClaim(w, pod):
 	case scheduled.Reason != corev1.PodReasonUnschedulable:
 		a.doing("%s is waiting for the scheduler", w.object)
 	case pod.Status.NominatedNodeName != "", a.event(pod.UID, "TriggeredScaleUp", "Nominated") != nil:
@@ -59,6 +64,9 @@ func (a *assessment) assessPlacement(w *workload, pod *corev1.Pod) {
 		reasons, _, _ := strings.Cut(scheduled.Message, " preemption:")
 		p.Notes, p.Fields = []string{reasons}, shortResources(w, reasons)
 		p.Help = "ask for less, or loosen where the pod may go; `berth capacity` shows what is free"
+		if aboutDevices.MatchString(reasons) {
+			a.blameDevices(&p, w, pod)
+		}
 		a.add(p)
 	}
 }

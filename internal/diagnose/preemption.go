@@ -58,6 +58,12 @@ func (o *observation) couldName(w *workload, pod string) bool {
 	case w.is("StatefulSet"):
 		return ordinalEnd.ReplaceAllString(pod, "") == w.GetName()
 	}
+	if !w.builtIn() {
+		// An operator gives the pod that takes its place the same name, or the same start of one.
+		return slices.ContainsFunc(w.allPods(), func(present *corev1.Pod) bool {
+			return present.Name == pod || present.GenerateName != "" && present.GenerateName == randomEnd.ReplaceAllString(pod, "")
+		})
+	}
 	var makers []string
 	for _, made := range w.kind.Makes {
 		for _, maker := range model.Owned[metav1.Object](model.Live{Objects: o.live}, made, &metav1.ObjectMeta{UID: w.uid}) {

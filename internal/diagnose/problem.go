@@ -84,6 +84,7 @@ func (a *assessment) assessWorkload(w *workload) {
 	if w.Failure != "" {
 		a.assessFailure(w)
 	} else {
+		a.assessQueue(w)
 		a.assessCreation(w)
 		for _, pod := range w.Pods {
 			a.assessPod(w, pod)
@@ -105,15 +106,19 @@ func (w *workload) awaited() bool {
 
 func isTest(hook *release.Hook) bool { return slices.Contains(hook.Events, release.HookTest) }
 
-// assessFailure explains a Job or a bare pod that has given up, by its last attempt.
+// assessFailure explains a workload that has given up, by its last attempt.
 func (a *assessment) assessFailure(w *workload) {
 	p := problem{Finding: w.finding("run/job-failed", report.Error, fmt.Sprintf("%s failed", w.object)), outlook: final, at: w.FailedAt}
 	if w.hook != nil {
 		p.Code, p.Message = "run/hook-failed", fmt.Sprintf("the hook %s failed", w.object)
 	}
 	p.Notes, p.Help = []string{w.Failure}, "mend what its log shows, and deploy again"
-	if len(w.Pods) > 0 {
-		p.explainEnd(w, slices.MaxFunc(w.Pods, func(a, b *corev1.Pod) int { return a.CreationTimestamp.Compare(b.CreationTimestamp.Time) }))
+	pods := w.Pods
+	if failed := slices.DeleteFunc(slices.Clone(pods), func(pod *corev1.Pod) bool { return pod.Status.Phase != corev1.PodFailed }); len(failed) > 0 {
+		pods = failed
+	}
+	if len(pods) > 0 {
+		p.explainEnd(w, slices.MaxFunc(pods, func(a, b *corev1.Pod) int { return a.CreationTimestamp.Compare(b.CreationTimestamp.Time) }))
 	} else if event := a.event(w.Creator, "FailedCreate"); event != nil {
 		p.Notes = append(p.Notes, event.Message)
 	}

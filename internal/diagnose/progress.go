@@ -83,6 +83,9 @@ func (a *assessment) summary() string {
 	if len(a.activity) > 0 {
 		return a.activity[0]
 	}
+	if i := slices.IndexFunc(a.problems, func(p problem) bool { return p.Code == queuedCode }); i >= 0 {
+		return a.problems[i].line()
+	}
 	for _, w := range a.workloads {
 		if w.awaited() && !w.Done {
 			return fmt.Sprintf("waiting for %s: %d of %d ready, %d up to date", w.object, w.Ready, w.Wanted, w.Updated)

@@ -31,13 +31,17 @@ type Release struct {
 	client   kubernetes.Interface
 	dynamic  dynamic.Interface
 	metadata metadata.Interface
+	owners   *kube.OwnerReader
 
 	cached *revision
 	clock  patience
 }
 
-// Open sends no request yet.
-func Open(config *rest.Config, kinds model.Registry, namespace, name string) (*Release, error) {
+// StoppedDescription is Helm's description of a revision that a stop has made.
+const StoppedDescription = "Stopped"
+
+// Open sends no request yet. If config may not read some kind in a pod's chain of owners, its metadata is read as forOwners.
+func Open(config *rest.Config, kinds model.Registry, namespace, name string, forOwners ...*kube.Clients) (*Release, error) {
 	if len(validation.IsValidLabelValue(name)) > 0 {
 		return nil, fault.Invalid.Errorf("%q is not a release name", name)
 	}
@@ -47,7 +51,10 @@ func Open(config *rest.Config, kinds model.Registry, namespace, name string) (*R
 	if err != nil {
 		return nil, err
 	}
-	return &Release{namespace: namespace, name: name, kinds: kinds, config: config, client: clients, dynamic: clients.Dynamic, metadata: clients.Metadata}, nil
+	return &Release{
+		namespace: namespace, name: name, kinds: kinds,
+		config: config, client: clients, dynamic: clients.Dynamic, metadata: clients.Metadata, owners: kube.NewOwnerReader(clients, forOwners...),
+	}, nil
 }
 
 // revision is a stored revision, with its manifests parsed.
@@ -58,6 +65,8 @@ type revision struct {
 	// secrets are hidden in all that is quoted: a container or a probe may well print them.
 	secrets *conceal.Secrets
 }
+
+func (r *revision) stopped() bool { return r.Info.Description == StoppedDescription }
 
 // latest finds the newest record by its labels, and fetches it only if it has changed.
 func (r *Release) latest(ctx context.Context) (*revision, error) {

@@ -14,17 +14,23 @@ import (
 	"github.com/berth-sh/berth/internal/report"
 )
 
-// service is one that the release declares.
+// service is one that the release declares, or that an operator has made for it.
 type service struct {
 	*corev1.Service
-	source declared
+	source   declared
+	operated bool
 }
 
 func (o *observation) releaseServices() []service {
 	var all []service
 	for _, d := range o.objects {
 		if live := named(o.services, d.namespace, d.GetName()); live != nil && d.is("Service") {
-			all = append(all, service{live, d})
+			all = append(all, service{Service: live, source: d})
+		}
+	}
+	for _, live := range o.services {
+		if slices.ContainsFunc(o.workloads, func(w *workload) bool { return !w.builtIn() && o.owners.Descends(live, w.uid) }) {
+			all = append(all, service{Service: live, source: declared{object: report.Object{Kind: "Service", Name: live.Name}}, operated: true})
 		}
 	}
 	return all
@@ -61,7 +67,7 @@ func (a *assessment) assessServices() {
 		return
 	}
 	for _, s := range a.releaseServices() {
-		if len(s.Spec.Selector) > 0 && s.Spec.Type != corev1.ServiceTypeExternalName && a.readyEndpoints(s) == 0 {
+		if !s.operated && len(s.Spec.Selector) > 0 && s.Spec.Type != corev1.ServiceTypeExternalName && a.readyEndpoints(s) == 0 {
 			a.assessEmptyService(s)
 		}
 	}

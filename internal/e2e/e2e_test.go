@@ -26,11 +26,17 @@ func TestMain(m *testing.M) { sandboxtest.Main(m) }
 //	$KUBECONFIG      the sandbox's admin, at $API_SERVER
 //	exits N CMD...   like exec, for a command that must end with status N
 //	expand FILE      replaces the variables in a file
-func TestScripts(t *testing.T) {
-	sandbox, program := sandboxtest.Shared(t), build(t)
+//	restart          stops the server, and starts another on its data
+func TestScripts(t *testing.T) { run(t, sandboxtest.Shared(t), "testdata", commands{}) }
+
+type commands = map[string]func(*testscript.TestScript, bool, []string)
+
+func run(t *testing.T, sandbox *sandboxtest.Cluster, dir string, more commands) {
+	program := build(t)
+	more["exits"], more["expand"], more["restart"] = exits, expand, restart
 	testscript.Run(t, testscript.Params{
-		Dir:  "testdata",
-		Cmds: map[string]func(*testscript.TestScript, bool, []string){"exits": exits, "expand": expand},
+		Dir:  dir,
+		Cmds: more,
 		Setup: func(env *testscript.Env) error {
 			workspace := sandboxtest.Name("e2e")
 			env.Defer(func() {
@@ -60,27 +66,55 @@ func build(t *testing.T) string {
 	return program
 }
 
+// server is the `berth serve` of one script.
+type server struct {
+	*exec.Cmd
+	log strings.Builder
+}
+
+type serverKey struct{}
+
 func serve(env *testscript.Env, program string) error {
-	var log strings.Builder
-	server := exec.Command(program, "serve")
-	server.Env, server.Stderr = append([]string{"BERTH_LISTEN=127.0.0.1:0", "BERTH_ADMIN_PASSWORD=admin-password"}, env.Vars...), &log
-	said, err := server.StdoutPipe()
+	s := &server{}
+	url, err := s.start(program, append([]string{"BERTH_LISTEN=127.0.0.1:0", "BERTH_ADMIN_PASSWORD=admin-password"}, env.Vars...))
 	if err != nil {
 		return err
 	}
-	if err := server.Start(); err != nil {
-		return err
-	}
+	env.Values[serverKey{}] = s
+	env.Setenv("BERTH_SERVER", url)
 	env.Defer(func() {
-		_ = server.Process.Signal(os.Interrupt)
-		if err := server.Wait(); err != nil {
-			env.T().Log(log.String())
+		if err := s.stop(); err != nil {
+			env.T().Log(s.log.String())
 			env.T().Fatal("the server did not stop gracefully: ", err)
 		}
 	})
+	return nil
+}
+
+func (s *server) start(program string, variables []string) (url string, _ error) {
+	s.Cmd = exec.Command(program, "serve")
+	s.Env, s.Stderr = variables, &s.log
+	said, err := s.StdoutPipe()
+	if err != nil {
+		return "", err
+	}
+	if err := s.Start(); err != nil {
+		return "", err
+	}
 	greeting, err := bufio.NewReader(said).ReadString('\n')
-	env.Setenv("BERTH_SERVER", strings.TrimSpace(strings.TrimPrefix(greeting, "Berth is listening on")))
-	return err
+	return strings.TrimSpace(strings.TrimPrefix(greeting, "Berth is listening on")), err
+}
+
+func (s *server) stop() error {
+	_ = s.Process.Signal(os.Interrupt)
+	return s.Wait()
+}
+
+func restart(ts *testscript.TestScript, _ bool, _ []string) {
+	s := ts.Value(serverKey{}).(*server)
+	ts.Check(s.stop())
+	_, err := s.start(s.Path, append(s.Env, "BERTH_LISTEN="+strings.TrimPrefix(ts.Getenv("BERTH_SERVER"), "http://")))
+	ts.Check(err)
 }
 
 func exits(ts *testscript.TestScript, _ bool, args []string) {

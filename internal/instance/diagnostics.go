@@ -52,7 +52,7 @@ func (s *Instances) running(ctx context.Context, r record) (*diagnose.Release, e
 	if err != nil {
 		return nil, err
 	}
-	return diagnose.Open(place.Config, place.Kinds, place.Namespace, r.Name)
+	return s.openRelease(ctx, place, r.Name)
 }
 
 // cite points findings at the values of op, and at where each was set. A diagnosis stands without that, so nothing here fails it.

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"strings"
 
 	"github.com/berth-sh/berth/internal/audit"
 	"github.com/berth-sh/berth/internal/db"
@@ -17,6 +18,10 @@ func (r *run) finish(ctx context.Context, result release.Report) error {
 	if result.Outcome == release.Succeeded {
 		op.State, op.Findings, op.Warning = Succeeded, nil, storable(result.Warning)
 	}
+	undone := op.Warning != ""
+	if result.Queued != "" {
+		op.Warning = storable(strings.TrimPrefix(op.Warning+"; ", "; ") + "left waiting for Kueue to admit it: " + result.Queued + ". `berth diagnose` shows whether it still waits")
+	}
 	sealed, err := r.sealOutcome(op)
 	if err != nil {
 		return err
@@ -29,7 +34,7 @@ func (r *run) finish(ctx context.Context, result release.Report) error {
 		if err := r.settle(ctx); err != nil {
 			return err
 		}
-		return r.tell(ctx)
+		return r.tell(ctx, undone)
 	})
 	if err == nil {
 		r.metrics.operations.WithLabelValues(string(op.Kind), string(op.State)).Inc()
@@ -68,11 +73,12 @@ func (r *run) settle(ctx context.Context) error {
 // leftUndone words an operation's warning for the audit log and the webhook, which get no text of the cluster's.
 var leftUndone = map[Kind]string{Uninstall: "a post-delete hook did not succeed", Stop: "some of its pods may still run"}
 
-// tell audits the outcome, which the request that was accepted could not know, and announces a failure.
-func (r *run) tell(ctx context.Context) error {
+// tell audits the outcome, which the request that was accepted could not know, and announces a failure or
+// what was left undone. A wait in a queue is neither.
+func (r *run) tell(ctx context.Context, undone bool) error {
 	event := r.record.event(r.op.Actor, "finish-"+string(r.op.Kind))
 	event.Details = map[string]string{"operation": r.op.ID}
-	if r.op.Warning != "" {
+	if undone {
 		event.Details["warning"] = cmp.Or(leftUndone[r.op.Kind], "not every volume was dealt with")
 		if err := r.announce(ctx, announcementOf(r.record, "operation.incomplete", fmt.Sprintf("has finished its %s, but %s", r.op.Kind, event.Details["warning"]))); err != nil {
 			return err

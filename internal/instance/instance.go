@@ -88,7 +88,7 @@ type Operation struct {
 	Overridden bool             `json:"overridden,omitempty" doc:"An owner deployed it although the check failed"`
 	Progress   string           `json:"progress,omitempty" doc:"What it is doing or waiting for"`
 	Cause      string           `json:"cause,omitempty" doc:"Why it failed"`
-	Warning    string           `json:"warning,omitempty" doc:"What it left undone although it succeeded, such as pods that a stop could not free"`
+	Warning    string           `json:"warning,omitempty" doc:"What it left undone although it succeeded, such as pods that a stop could not free or a workload that waits in its queue"`
 	Findings   []report.Finding `json:"findings,omitempty" doc:"The diagnosis at the time that it failed"`
 	CreatedAt  time.Time        `json:"createdAt"`
 	FinishedAt *time.Time       `json:"finishedAt,omitempty"`

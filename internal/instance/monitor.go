@@ -3,6 +3,7 @@ package instance
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"time"
@@ -51,7 +52,7 @@ func (r *run) waiting() bool {
 
 // monitor says what the operation waits for, and aborts it as soon as it cannot succeed, or else at its deadline.
 func (r *run) monitor(ctx context.Context) {
-	running, err := diagnose.Open(r.place.Config, r.place.Kinds, r.record.Namespace, r.record.Name)
+	running, err := r.openRelease(ctx, r.place, r.record.Name)
 	if err != nil {
 		return
 	}
@@ -61,11 +62,18 @@ func (r *run) monitor(ctx context.Context) {
 		deadline = start.Add(patience)
 	}
 	var last diagnose.Progress
+	rejoining := r.op.Kind != Install && r.op.Kind != Stop
 	// A look is a dozen requests, and most small releases are ready before the first.
 	for wait := 3 * time.Second; pause(ctx, wait); wait = min(time.Second+time.Since(start)/30, 5*time.Second) {
+		if rejoining && r.seen().Phase == release.Waiting {
+			err := r.rejoinQueues(ctx)
+			if rejoining = err != nil; errors.Is(err, errNoRightToQueues) && r.abort(ctx, r.id, outcome{Cause: err.Error()}) == nil {
+				return
+			}
+		}
 		last = r.look(ctx, running, last)
 		why := outcome{Cause: storable(last.Text), Findings: last.Findings}
-		if !last.Hopeless || r.op.Kind == Stop {
+		if !last.Hopeless {
 			if time.Now().Before(deadline) {
 				continue
 			}
@@ -80,7 +88,8 @@ func (r *run) monitor(ctx context.Context) {
 
 // look returns last if there is nothing new to be learnt.
 func (r *run) look(ctx context.Context, running *diagnose.Release, last diagnose.Progress) diagnose.Progress {
-	if !r.waiting() {
+	// A stop does not wait for anything to become ready, and its worker says what is left.
+	if !r.waiting() || r.op.Kind == Stop {
 		return last
 	}
 	now, err := running.Progress(ctx)
@@ -100,7 +109,7 @@ func (r *run) explain(ctx context.Context, result release.Report) string {
 		r.op.Findings = aborted.Findings
 		return aborted.Cause
 	}
-	running, err := diagnose.Open(r.place.Config, r.place.Kinds, r.record.Namespace, r.record.Name)
+	running, err := r.openRelease(ctx, r.place, r.record.Name)
 	if err != nil || !r.waiting() {
 		return result.Cause
 	}

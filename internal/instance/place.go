@@ -6,6 +6,7 @@ import (
 
 	"k8s.io/client-go/rest"
 
+	"github.com/berth-sh/berth/internal/diagnose"
 	"github.com/berth-sh/berth/internal/kube"
 	"github.com/berth-sh/berth/internal/workload"
 )
@@ -39,6 +40,24 @@ func (s *Instances) locate(ctx context.Context, r record, lifetime time.Duration
 
 // clients are for requests that must not hang.
 func (p home) clients() (*kube.Clients, error) { return kube.NewClients(p.impatient()) }
+
+// adminOf has the cluster's own credential.
+func (s *Instances) adminOf(ctx context.Context, cluster string) (*kube.Clients, error) {
+	config, err := s.Clusters.Config(ctx, cluster)
+	if err != nil {
+		return nil, err
+	}
+	return home{Config: config}.clients()
+}
+
+// openRelease reads a release as the tenant. An operator may make kinds that tenants cannot read, so their metadata is read as the admin.
+func (s *Instances) openRelease(ctx context.Context, place home, name string) (*diagnose.Release, error) {
+	admin, err := s.adminOf(ctx, place.Cluster)
+	if err != nil {
+		return nil, err
+	}
+	return diagnose.Open(place.Config, place.Kinds, place.Namespace, name, admin)
+}
 
 // impatient is the place's config with a timeout.
 func (p home) impatient() *rest.Config {

@@ -3,28 +3,34 @@ package instance
 import (
 	"cmp"
 	"context"
+	"errors"
 	"maps"
 	"slices"
+	"strings"
 
 	"golang.org/x/sync/errgroup"
 	corev1 "k8s.io/api/core/v1"
+	resourcev1 "k8s.io/api/resource/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/api/meta"
+	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/util/sets"
 	quota "k8s.io/apiserver/pkg/quota/v1"
+	"k8s.io/dynamic-resource-allocation/deviceclass/extendedresourcecache"
+	"k8s.io/klog/v2"
 	podutil "k8s.io/kubernetes/pkg/api/v1/pod"
 	"k8s.io/kubernetes/pkg/quota/v1/evaluator/core"
 	"k8s.io/utils/clock"
 
-	"github.com/berth-sh/berth/internal/cause"
 	"github.com/berth-sh/berth/internal/cluster"
 	"github.com/berth-sh/berth/internal/kube"
 	"github.com/berth-sh/berth/internal/wording"
 	"github.com/berth-sh/berth/internal/workload"
 )
 
-// Shares divides the pods and claims of a binding among its instances, counted as its ResourceQuota counts them.
+// Shares divides the pods, volumes and devices of a binding among its instances, counted as its ResourceQuota counts them.
 func (s *Instances) Shares(ctx context.Context, workspace, clusterName string) ([]Share, error) {
 	place, err := s.locate(ctx, record{InstanceSummary: InstanceSummary{Workspace: workspace, Cluster: clusterName}}, tokenLifetime)
 	if err != nil {
@@ -34,27 +40,32 @@ func (s *Instances) Shares(ctx context.Context, workspace, clusterName string) (
 	if err != nil {
 		return nil, err
 	}
-	found, err := readOccupants(ctx, place)
+	admin, err := s.adminOf(ctx, clusterName)
+	if err != nil {
+		return nil, err
+	}
+	found, err := readOccupants(ctx, place, admin)
 	if err != nil {
 		return nil, cluster.Failure(clusterName, err)
 	}
 	return found.divide(names)
 }
 
-// occupants is what uses a namespace's quota, and the workloads that own it.
+// occupants is what uses a namespace's quota, and all that owns it.
 type occupants struct {
-	pods   *corev1.PodList
-	claims *corev1.PersistentVolumeClaimList
-	owners map[types.UID]metav1.Object
-	kinds  workload.Registry
+	pods    *corev1.PodList
+	claims  *corev1.PersistentVolumeClaimList
+	devices *resourcev1.ResourceClaimList
+	classes *resourcev1.DeviceClassList
+	owners  workload.Owners
 }
 
-func readOccupants(ctx context.Context, place home) (o occupants, err error) {
+// readOccupants reads as the admin only what a tenant may not: DeviceClasses, and the metadata of some owners.
+func readOccupants(ctx context.Context, place home, admin *kube.Clients) (o occupants, err error) {
 	client, err := place.clients()
 	if err != nil {
 		return o, err
 	}
-	o.kinds = place.Kinds
 	var group errgroup.Group
 	group.Go(func() (err error) {
 		o.pods, err = client.CoreV1().Pods(place.Namespace).List(ctx, metav1.ListOptions{})
@@ -64,39 +75,41 @@ func readOccupants(ctx context.Context, place home) (o occupants, err error) {
 		o.claims, err = client.CoreV1().PersistentVolumeClaims(place.Namespace).List(ctx, metav1.ListOptions{})
 		return err
 	})
-	if err = group.Wait(); err == nil {
-		o.owners, err = o.readOwners(ctx, client)
+	group.Go(func() (err error) {
+		if o.devices, err = client.ResourceV1().ResourceClaims(place.Namespace).List(ctx, metav1.ListOptions{}); err == nil && len(o.devices.Items) > 0 {
+			o.classes, err = admin.ResourceV1().DeviceClasses().List(ctx, metav1.ListOptions{})
+		}
+		if apierrors.IsNotFound(err) {
+			return nil // The cluster is older than Kubernetes 1.34.
+		}
+		return err
+	})
+	if err = group.Wait(); err != nil {
+		return o, err
 	}
-	return o, err
+	o.owners = workload.Owners{}
+	for _, list := range []runtime.Object{o.pods, o.claims, o.devices} {
+		err = errors.Join(err, meta.EachListItem(list, func(item runtime.Object) error {
+			o.owners[item.(metav1.Object).GetUID()] = item.(metav1.Object)
+			return nil
+		}))
+	}
+	return o, errors.Join(err, kube.NewOwnerReader(client, admin).Complete(ctx, place.Namespace, o.owners))
 }
 
-// readOwners lists the kinds of workload that control the pods and claims, at any remove. An operator's kind may be out of the tenant's reach.
-func (o occupants) readOwners(ctx context.Context, client *kube.Clients) (map[types.UID]metav1.Object, error) {
-	owners, listed := map[types.UID]metav1.Object{}, sets.New[*workload.Kind](nil)
-	var dependents []metav1.Object
-	for _, pod := range o.pods.Items {
-		dependents = append(dependents, &pod)
+// deviceUsage does not count an extended resource again in the claim that the scheduler has made for it.
+func (o occupants) deviceUsage(claim *resourcev1.ResourceClaim) (corev1.ResourceList, error) {
+	classes := extendedresourcecache.NewExtendedResourceCache(klog.Background())
+	for i := range o.classes.Items {
+		classes.OnAdd(&o.classes.Items[i], true)
 	}
-	for _, claim := range o.claims.Items {
-		dependents = append(dependents, &claim)
+	usage, err := core.NewResourceClaimEvaluator(nil, classes, nil, nil).Usage(claim)
+	if claim.Annotations[resourcev1.ExtendedResourceClaimAnnotation] == "true" {
+		maps.DeleteFunc(usage, func(key corev1.ResourceName, _ resource.Quantity) bool {
+			return strings.HasPrefix(string(key), corev1.DefaultResourceRequestsPrefix)
+		})
 	}
-	for i := 0; i < len(dependents); i++ {
-		kind := o.kinds.Get(cause.ControllerOf(dependents[i]).Kind)
-		if listed.Has(kind) {
-			continue
-		}
-		listed.Insert(kind)
-		list, err := client.Metadata.Resource(kind.GroupVersionResource()).Namespace(dependents[i].GetNamespace()).List(ctx, metav1.ListOptions{})
-		if kind.Custom() && (apierrors.IsForbidden(err) || apierrors.IsNotFound(err)) {
-			continue
-		} else if err != nil {
-			return nil, err
-		}
-		for _, owner := range list.Items {
-			owners[owner.UID], dependents = &owner, append(dependents, &owner)
-		}
-	}
-	return owners, nil
+	return usage, err
 }
 
 func (o occupants) divide(instances []string) ([]Share, error) {
@@ -114,10 +127,10 @@ func (o occupants) divide(instances []string) ([]Share, error) {
 		if err != nil {
 			return nil, err
 		}
-		add(o.releaseOf(&pod), usage).count(&pod)
+		add(o.owners.Release(&pod), usage).count(&pod)
 		for _, volume := range pod.Spec.Volumes {
 			if claim := volume.PersistentVolumeClaim; claim != nil {
-				mounters[claim.ClaimName] = o.releaseOf(&pod)
+				mounters[claim.ClaimName] = o.owners.Release(&pod)
 			}
 		}
 	}
@@ -127,27 +140,16 @@ func (o occupants) divide(instances []string) ([]Share, error) {
 			return nil, err
 		}
 		// A StatefulSet's claims have no owner, only its pods and their labels.
-		add(cmp.Or(claim.Annotations[releaseAnnotation], mounters[claim.Name], o.releaseOf(&claim)), usage)
+		add(cmp.Or(workload.AppliedBy(&claim), mounters[claim.Name], o.owners.Release(&claim)), usage)
+	}
+	for _, claim := range o.devices.Items {
+		usage, err := o.deviceUsage(&claim)
+		if err != nil {
+			return nil, err
+		}
+		add(o.owners.Release(&claim), usage)
 	}
 	return mapped(slices.Sorted(maps.Keys(used)), func(name string) Share { return shares[name].using(used[name]) }), nil
-}
-
-const releaseAnnotation = "meta.helm.sh/release-name"
-
-// releaseOf follows controllers up to the one that Helm applied. Hooks and operators' pods have only the usual label.
-func (o occupants) releaseOf(object metav1.Object) string {
-	// The bound makes a loop of owners harmless.
-	for top, steps := object, 0; top != nil && steps <= len(o.kinds); steps++ {
-		if name := top.GetAnnotations()[releaseAnnotation]; name != "" {
-			return name
-		}
-		controller := metav1.GetControllerOf(top)
-		if controller == nil {
-			break
-		}
-		top = o.owners[controller.UID]
-	}
-	return object.GetLabels()["app.kubernetes.io/instance"]
 }
 
 func (s *Share) count(pod *corev1.Pod) {

@@ -120,6 +120,13 @@ func (r *run) underLease(ctx context.Context) (release.Report, error) {
 		r.Log.Error("could not prepare an operation", "operation", r.id, "error", err)
 		return release.Report{}, errors.New("the server could not prepare it; its log has the cause, under operation " + r.id)
 	}
+	if r.op.Kind == Stop && first.Abort == "" {
+		if err := r.leaveQueues(ctx); errors.Is(err, errNoRightToQueues) {
+			request.Abort = err.Error()
+		} else if err != nil {
+			return release.Report{Outcome: release.Interrupted, Cause: kube.Explain(err)}, ctx.Err()
+		}
+	}
 	helpers.Go(func() { r.monitor(ctx) })
 	result, err := r.workers.Run(ctx, r.record.tenant(), request, orders, func(progress release.Report) { r.note(ctx, progress) })
 	if result.Outcome == release.Failed {

@@ -23,6 +23,7 @@ func Rights() []rbacv1.PolicyRule {
 		{APIGroups: []string{"*"}, Resources: []string{"*"}, Verbs: []string{"get", "list", "watch"}},
 		{APIGroups: []string{""}, Resources: []string{"namespaces", "serviceaccounts", "secrets", "resourcequotas", "limitranges"}, Verbs: write},
 		{APIGroups: []string{""}, Resources: []string{"serviceaccounts/token"}, Verbs: []string{"create"}},
+		{APIGroups: []string{"kueue.x-k8s.io"}, Resources: []string{"workloads"}, Verbs: []string{"patch"}},
 		{APIGroups: []string{"networking.k8s.io"}, Resources: []string{"networkpolicies"}, Verbs: write},
 		{APIGroups: []string{rbacv1.GroupName}, Resources: []string{"rolebindings"}, Verbs: write},
 		{APIGroups: []string{rbacv1.GroupName}, Resources: []string{"roles"}, Verbs: append(write, "bind", "escalate")},

@@ -11,6 +11,8 @@ import (
 	"helm.sh/helm/v4/pkg/chart/v2/loader"
 	"helm.sh/helm/v4/pkg/kube"
 	v1 "helm.sh/helm/v4/pkg/release/v1"
+
+	"github.com/berth-sh/berth/internal/diagnose"
 )
 
 func (a *attempt) act() error {
@@ -42,12 +44,16 @@ func (a *attempt) deploy(c *chart.Chart, values map[string]any) error {
 	upgrade := newUpgrade(a.helm, a.Verb.Options())
 	upgrade.Namespace = a.Namespace
 	if a.Verb == Stop {
-		upgrade.Description = "Stopped"
-		// An autoscaler may own the replica count that a stop must set. Helm refuses the option for a client-side release.
-		upgrade.ForceConflicts = a.before[len(a.before)-1].ApplyMethod == string(v1.ApplyMethodServerSideApply)
+		upgrade.Description = diagnose.StoppedDescription
 	}
+	upgrade.ForceConflicts = upgrade.ForceConflicts && serverSide(a.before[len(a.before)-1])
 	_, err := upgrade.Run(a.Name, c, values)
 	return err
+}
+
+// serverSide is false of a revision for which Helm refuses to force conflicts.
+func serverSide(revision *v1.Release) bool {
+	return revision.ApplyMethod == string(v1.ApplyMethodServerSideApply)
 }
 
 // replay deploys a stored manifest through a chart that only prints it. Rendering
@@ -76,12 +82,16 @@ func (a *attempt) stop() (err error) {
 func (a *attempt) rollback() error {
 	rollback := newRollback(a.helm, a.Verb.Options())
 	rollback.Version = a.From
+	rollback.ForceConflicts = rollback.ForceConflicts && slices.ContainsFunc(a.before, func(r *v1.Release) bool { return r.Version == a.From && serverSide(r) })
 	return rollback.Run(a.Name)
 }
 
 func (a *attempt) uninstall() error {
 	a.report(Report{Phase: Removing})
 	if err := a.claims.guard(nil); err != nil {
+		return err
+	}
+	if err := a.resumeOtherScalers(); err != nil {
 		return err
 	}
 	uninstall := action.NewUninstall(a.helm)

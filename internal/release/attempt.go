@@ -12,7 +12,11 @@ import (
 	"helm.sh/helm/v4/pkg/action"
 	"helm.sh/helm/v4/pkg/release/common"
 	v1 "helm.sh/helm/v4/pkg/release/v1"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/sets"
+	"k8s.io/client-go/rest"
 
+	"github.com/berth-sh/berth/internal/kube"
 	"github.com/berth-sh/berth/internal/workload"
 )
 
@@ -33,6 +37,14 @@ type attempt struct {
 	// before is the history as the attempt found it, without a revision of its own.
 	before    []*v1.Release
 	rendering *time.Timer
+
+	config  *rest.Config
+	clients *kube.Clients
+	owners  *kube.OwnerReader
+	// doomed are the pods that a stop has set out to end.
+	doomed sets.Set[types.UID]
+	// waiting names the workloads that were left in their queues.
+	waiting string
 }
 
 func (a *attempt) run() Report {
@@ -124,7 +136,7 @@ func (a *attempt) outcomeOf(own *v1.Release) Report {
 		}
 		warnings = append(warnings, left)
 	}
-	return Report{Outcome: Succeeded, Revision: own.Version, Notes: own.Info.Notes, Warning: strings.TrimSuffix(strings.Join(warnings, "; "), "; ")}
+	return Report{Outcome: Succeeded, Revision: own.Version, Notes: own.Info.Notes, Queued: a.waiting, Warning: strings.TrimSuffix(strings.Join(warnings, "; "), "; ")}
 }
 
 // uninstalled deals with the claims of a release whose records are gone. A post-delete hook may have failed since.

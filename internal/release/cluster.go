@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"io"
+	"slices"
 	"time"
 
 	"github.com/fluxcd/cli-utils/pkg/kstatus/polling/engine"
@@ -38,11 +39,22 @@ func (c cluster) Build(manifest io.Reader, _ bool) (kube.ResourceList, error) {
 // Update hides from Helm the objects that it would otherwise delete, and that must stay.
 func (c cluster) Update(original, target kube.ResourceList, options ...kube.ClientUpdateOption) (*kube.Result, error) {
 	original = original.Filter(func(info *resource.Info) bool { return !c.attempt.claims.mustKeep(info) || target.Contains(info) })
-	if c.attempt.Verb == Stop {
-		frozen := target.Filter(hasRevokedKind)
-		original, target = original.Difference(frozen), target.Difference(frozen)
+	hidden, err := c.prepare(original, target)
+	if err != nil {
+		return &kube.Result{}, err
 	}
-	return c.Interface.Update(original, target, options...)
+	return c.Interface.Update(original.Difference(hidden), target.Difference(hidden), options...)
+}
+
+// prepare does the part of a stop that Helm cannot, and returns the objects that Helm must leave alone.
+func (c cluster) prepare(original, target kube.ResourceList) (kube.ResourceList, error) {
+	a := c.attempt
+	held, err := a.leftToKueue(target)
+	if err != nil || a.Verb != Stop {
+		return held, err
+	}
+	dropped := original.Difference(target).Filter(a.mayRemove)
+	return slices.Concat(held, dropped, target.Filter(hasRevokedKind)), errors.Join(a.pauseOtherScalers(target), a.remove(dropped))
 }
 
 // hasRevokedKind is true of a custom resource whose kind the workspace has lost. It can be deleted but not changed, so a stop leaves it alone.
@@ -66,18 +78,28 @@ type deployments struct{ engine.StatusReader }
 
 func (deployments) Supports(kind schema.GroupKind) bool { return kind == apps.Deployment.GroupKind() }
 
+// helmWait is not for hooks, among which Helm does not wait for a Deployment.
+func (c cluster) helmWait(ctx context.Context, objects kube.ResourceList) error {
+	if len(objects) == 0 {
+		return nil
+	}
+	helms, err := c.waiters.GetWaiterWithOptions(kube.StatusWatcherStrategy, kube.WithWaitContext(ctx),
+		kube.WithKStatusReaders(deployments{statusreaders.NewGenericStatusReader(c.mapper, status.Compute)}))
+	if err != nil {
+		return err
+	}
+	return helms.WaitWithJobs(objects, helmTimeout)
+}
+
 func (c cluster) GetWaiter(strategy kube.WaitStrategy) (kube.Waiter, error) {
-	waiting := kube.WithWaitContext(c.attempt.ctx)
-	helms, helmsErr := c.waiters.GetWaiterWithOptions(strategy, waiting)
-	workloads, err := c.waiters.GetWaiterWithOptions(strategy, waiting, kube.WithKStatusReaders(deployments{statusreaders.NewGenericStatusReader(c.mapper, status.Compute)}))
-	return waiter{Waiter: helms, workloads: workloads, attempt: c.attempt}, errors.Join(helmsErr, err)
+	helms, err := c.waiters.GetWaiterWithOptions(strategy, kube.WithWaitContext(c.attempt.ctx))
+	return waiter{Waiter: helms, cluster: c, attempt: c.attempt}, err
 }
 
 type waiter struct {
 	kube.Waiter
-	// workloads is not for hooks, among which Helm does not wait for a Deployment.
-	workloads kube.Waiter
-	attempt   *attempt
+	cluster cluster
+	attempt *attempt
 }
 
 func (w waiter) WatchUntilReady(hook kube.ResourceList, timeout time.Duration) error {
@@ -114,16 +136,21 @@ func (a *attempt) awaitGone(object string, get func() error) error {
 }
 
 // WaitWithJobs is called once the objects are applied.
-func (w waiter) WaitWithJobs(objects kube.ResourceList, timeout time.Duration) error {
-	if err := errors.Join(w.attempt.removeLeftovers(objects), w.attempt.records.markApplied()); err != nil {
+func (w waiter) WaitWithJobs(objects kube.ResourceList, _ time.Duration) error {
+	a := w.attempt
+	if err := errors.Join(a.removeLeftovers(objects), a.records.markApplied()); err != nil {
 		return err
 	}
-	if w.attempt.Verb == Stop {
-		objects = objects.Filter(w.attempt.scalesDown)
+	if a.Verb == Stop {
+		a.report(Report{Phase: Waiting})
+		if err := w.cluster.helmWait(a.ctx, objects.Filter(a.scalesDown)); err != nil {
+			return err
+		}
+		return a.awaitStopped(objects)
 	}
-	w.attempt.report(Report{Phase: Waiting})
-	if len(objects) == 0 {
-		return nil
+	if err := a.resumeOtherScalers(); err != nil {
+		return err
 	}
-	return w.workloads.WaitWithJobs(objects, timeout)
+	a.report(Report{Phase: Waiting})
+	return w.cluster.awaitReady(objects)
 }

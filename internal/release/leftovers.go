@@ -73,6 +73,11 @@ func (a *attempt) remove(objects kube.ResourceList) error {
 	if len(objects) == 0 {
 		return nil
 	}
-	_, errs := a.helm.KubeClient.Delete(objects, metav1.DeletePropagationBackground)
+	policy := metav1.DeletePropagationBackground
+	if a.Verb == Stop {
+		// The owners then outlast their pods, and show whose those are.
+		policy = metav1.DeletePropagationForeground
+	}
+	_, errs := a.helm.KubeClient.Delete(objects, policy)
 	return errors.Join(errs...)
 }

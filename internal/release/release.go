@@ -78,10 +78,12 @@ type Report struct {
 	Outcome Outcome
 	// Revision is the one that the operation made, or 0.
 	Revision int
-	// Awaited is the object that an uninstall waits to see gone.
+	// Awaited is the object that an uninstall or a stop waits to see gone.
 	Awaited string
 	Cause   string
 	// Warning is what a success has left undone.
 	Warning string
-	Notes   string
+	// Queued names the workloads that a success has left waiting in their queues.
+	Queued string
+	Notes  string
 }

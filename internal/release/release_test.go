@@ -17,6 +17,7 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"github.com/berth-sh/berth/internal/kube"
+	"github.com/berth-sh/berth/internal/workload/kinds"
 )
 
 func TestMain(m *testing.M) {
@@ -148,6 +149,9 @@ func TestSwitchOff(t *testing.T) {
 		{"apps/v1, kind: StatefulSet", `{replicas: 3, persistentVolumeClaimRetentionPolicy: {whenScaled: Delete}}`, `{replicas: 0, persistentVolumeClaimRetentionPolicy: {whenScaled: Retain}}`},
 		{"apps/v1, kind: DaemonSet", `{template: {spec: {nodeSelector: null}}}`, `{template: {spec: {nodeSelector: {berth.sh/stopped: "true"}}}}`},
 		{"batch/v1, kind: CronJob", `{suspend: false}`, `{suspend: true}`},
+		{"ray.io/v1, kind: RayJob", `{deletionStrategy: {}, ttlSecondsAfterFinished: 60}`, `{suspend: true, shutdownAfterJobFinishes: true, ttlSecondsAfterFinished: 0}`},
+		{"autoscaling/v2, kind: HorizontalPodAutoscaler", `{minReplicas: 0}`, `{minReplicas: 1}`},
+		{"autoscaling/v2, kind: HorizontalPodAutoscaler", `{minReplicas: 2}`, `{minReplicas: 2}`},
 		{"example.com/v1, kind: Deployment", `{replicas: 3}`, `{replicas: 3}`},
 	} {
 		parse := func(spec string) *unstructured.Unstructured {
@@ -158,7 +162,7 @@ func TestSwitchOff(t *testing.T) {
 			return object
 		}
 		object := parse(c.before)
-		err := switchOff(object)
+		err := apply(object, (&attempt{kinds: kinds.Shipped()}).stopSettings(object))
 		if diff := cmp.Diff(parse(c.after), object); diff != "" || err != nil {
 			t.Errorf("%s: %v\n%s", c.kind, err, diff)
 		}
