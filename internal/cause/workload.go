@@ -47,9 +47,7 @@ func (r Race) Code() report.Code {
 
 const (
 	// DaemonsPending has how many cannot start as Amount, and how many there are in Detail.
-	DaemonsPending Topic = "daemons-pending"
-	// AutoscalerRaises has the autoscaler as Object, and its minimum as Amount.
-	AutoscalerRaises   Topic = "autoscaler-raises"
+	DaemonsPending     Topic = "daemons-pending"
 	RunsInAnotherOrder Topic = "runs-in-another-order"
 	AfterTheRelease    Topic = "after-the-release"
 	MayNotBeAwaited    Topic = "may-not-be-awaited"

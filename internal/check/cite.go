@@ -30,6 +30,9 @@ func (c *checker) citeAll(ctx context.Context, a *attempt, tracer *trace.Tracer)
 // cite finds the values that lead to a cause's fields.
 func (c *checker) cite(a *attempt, tracer *trace.Tracer, found cause.Cause) (cited []report.Value) {
 	index := trace.IndexOf(tracer.Objects, found.Object)
+	if index < 0 && len(found.Elsewhere) > 0 {
+		index = trace.IndexOf(tracer.Objects, found.Elsewhere[0].Object)
+	}
 	if index < 0 {
 		return nil
 	}

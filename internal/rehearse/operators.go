@@ -9,6 +9,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/berth-sh/berth/internal/cause"
+	"github.com/berth-sh/berth/internal/rehearse/autoscaler"
 )
 
 // noteOperators says what the release hands to programs that Berth does not model.
@@ -57,5 +58,5 @@ func (p *play) skipOperatedPods() {
 // isUnmodelled is true of a custom resource of which an operator may make anything.
 func (p *play) isUnmodelled(object *unstructured.Unstructured) bool {
 	mapping, served := p.api.Mapping(object.GroupVersionKind())
-	return served && mapping.Custom && len(p.world.kinds.PodSets(object)) == 0
+	return served && mapping.Custom && !autoscaler.Is(object.GroupVersionKind().GroupKind()) && len(p.world.kinds.PodSets(object)) == 0
 }

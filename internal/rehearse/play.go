@@ -106,7 +106,7 @@ func (p *play) wait() {
 // finish is what follows the last hook.
 func (p *play) finish() {
 	p.outcome.Add(p.controllers.Judge())
-	if !p.inFlight {
+	if p.controllers.Autoscale(&p.outcome); !p.inFlight {
 		p.claims.conclude()
 		p.report(p.controllers.TryLater()...)
 	}

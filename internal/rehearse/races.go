@@ -7,6 +7,7 @@ import (
 	"github.com/berth-sh/berth/internal/cause"
 	"github.com/berth-sh/berth/internal/rehearse/controllers"
 	"github.com/berth-sh/berth/internal/rehearse/scheduler"
+	"github.com/berth-sh/berth/internal/report"
 	"github.com/berth-sh/berth/internal/workload"
 )
 
@@ -46,7 +47,13 @@ func (r rehearsal) run() (World, *Result, error) {
 	if err != nil {
 		return r.world, nil, err
 	}
-	return likeliest.world.from(r.world, r.step), likeliest.result(), nil
+	world, result := likeliest.world, likeliest.result()
+	if likeliest.controllers.HasReach() && result.Verdict() != report.Fails {
+		// The autoscalers go on in the world that was played, so a fork of it is what the release leaves.
+		world = world.fork(r.ctx, r.release.Namespace, scheduler.LeastAllocated)
+		result.Add(likeliest.controllers.Reach(result.Causes)...)
+	}
+	return world.from(r.world, r.step), result, likeliest.controllers.Err()
 }
 
 // otherOrders are courses that a real cluster could take, from the likelier to the less likely.

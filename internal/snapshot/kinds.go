@@ -63,7 +63,8 @@ var clusterKinds = parseKinds(`
 
 // namespaceKinds are read for every check, in the release's namespace.
 var namespaceKinds = slices.Concat(
-	parseKinds(`Service Secret ConfigMap ServiceAccount ResourceQuota LimitRange PersistentVolumeClaim LocalQueue.kueue.x-k8s.io`), builtInWorkloads())
+	parseKinds(`Service Secret ConfigMap ServiceAccount ResourceQuota LimitRange PersistentVolumeClaim LocalQueue.kueue.x-k8s.io`),
+	[]schema.GroupKind{HorizontalPodAutoscaler, ScaledObject}, builtInWorkloads())
 
 // builtInWorkloads are read even for a release that has none, since quotas count them. Others are read by Extend.
 func builtInWorkloads() (read []schema.GroupKind) {

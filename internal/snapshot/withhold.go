@@ -94,6 +94,7 @@ func (w *withholding) object(object *unstructured.Unstructured) map[string]any {
 	kept.SetManagedFields(withoutContent(kept.GetManagedFields()))
 	keepChartSource(object, kept)
 	keepQueue(object, kept)
+	keepScaler(object, kept)
 	keepProgress(object, kept)
 	w.lacks = contentWithheld
 	return kept.Object

@@ -41,7 +41,6 @@ var workloadRules = map[cause.Simple]text{
 
 var workloadTopics = map[cause.Topic]string{
 	cause.DaemonsPending:     "a DaemonSet needs a pod on each node; {amount} of {detail} cannot start",
-	cause.AutoscalerRaises:   "{object} raises it to {amount} replicas after the deployment",
 	cause.RunsInAnotherOrder: "",
 	cause.AfterTheRelease:    "",
 	cause.MayNotBeAwaited:    "Helm waits for a Job that is no hook only with --wait-for-jobs",

@@ -66,6 +66,7 @@ var remedyKinds = []func(proposer) []remedy{
 	proposer.stopOldGroupsFirst,
 	proposer.fitLimitRanges,
 	proposer.stateResources,
+	proposer.lowerAutoscalerBounds,
 	proposer.shrinkForQuota,
 	proposer.shrinkForNodes,
 	proposer.shrinkClaims,
@@ -97,6 +98,10 @@ func (s *search) remedies(from state, failure cause.Cause) iter.Seq[remedy] {
 
 func (s *search) proposals(from state, failure cause.Cause, kind int) []remedy {
 	o := s.subjectOf(from, failure.Object)
+	if o == nil && len(failure.Elsewhere) > 0 {
+		// The chart has only the autoscaler of a workload that runs already.
+		o = s.subjectOf(from, failure.Elsewhere[0].Object)
+	}
 	if o == nil {
 		return nil
 	}

@@ -17,7 +17,7 @@ func (j judge) unclaimed(p *workload.Pod) (outcome Outcome) {
 	})
 	for _, c := range apiserver.Attribute(causes, j.Ref, j.TemplatePath) {
 		if c.Rule == cause.QuotaExceeded {
-			if c = j.overQuota(c, &served); j.racesForQuota() {
+			if c = j.afterTheWait(j.overQuota(c, &served)); j.racesForQuota() {
 				outcome.Raced = append(outcome.Raced, c)
 			}
 		}

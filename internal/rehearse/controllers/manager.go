@@ -13,6 +13,7 @@ import (
 
 	"github.com/berth-sh/berth/internal/cause"
 	"github.com/berth-sh/berth/internal/rehearse/apiserver"
+	"github.com/berth-sh/berth/internal/rehearse/autoscaler"
 	"github.com/berth-sh/berth/internal/rehearse/kubelet"
 	"github.com/berth-sh/berth/internal/rehearse/queue"
 	"github.com/berth-sh/berth/internal/rehearse/scheduler"
@@ -61,6 +62,8 @@ type Manager struct {
 	volumes *volumes.Binder
 	devices *deviceClaims
 	garbage *collector
+
+	autoscalers *autoscalers
 	// awaited are the release's own claims that are yet to be judged, and later its objects that act once Helm has finished.
 	awaited []*volumes.Claim
 	later   []*unstructured.Unstructured
@@ -75,7 +78,7 @@ func New(ctx context.Context, config Config) *Manager {
 	m := &Manager{Config: config, ctx: ctx, refused: sets.New[cause.Ref](), retryEpoch: 1}
 	m.pods, m.garbage = &podQueue{m: m}, &collector{m: m, dependents: map[cause.Ref]map[cause.Ref][]*unstructured.Unstructured{}, protected: sets.New[cause.Ref]()}
 	m.kueue = &kueue{tickets: &tickets{m: m, ofPod: map[*workload.Pod]*ticket{}, ofRun: map[*run]*ticket{}}}
-	m.devices = newDeviceClaims(m)
+	m.devices, m.autoscalers = newDeviceClaims(m), &autoscalers{m: m, stated: sets.New[cause.Ref]()}
 	m.volumes = &volumes.Binder{API: m.API, Refused: m.refused.Has, Claims: map[cause.Ref]*volumes.Claim{}}
 	return m
 }
@@ -100,7 +103,9 @@ func (m *Manager) Track(object, before *unstructured.Unstructured, hook bool) {
 			m.awaited = append(m.awaited, claim)
 		}
 		m.volumes.Sync(claim, m.retryEpoch)
-	case ref.Kind == autoscalerKind, kind != nil && kind.Deferred:
+	case autoscaler.Is(ref.Kind):
+		m.autoscalers.stated.Insert(ref)
+	case kind != nil && kind.Deferred:
 		m.later = append(m.later, object)
 	case kind != nil:
 		(&run{m: m, kind: kind}).start(object, before, hook)
@@ -136,6 +141,7 @@ func setsOf(runs []*run) (sets []*workload.Replicas) {
 
 // Settle runs the controllers and the scheduler until nothing moves.
 func (m *Manager) Settle() {
+	m.autoscalers.lower()
 	sets := setsOf(m.runs)
 	if m.Order.Reverse {
 		slices.Reverse(sets)

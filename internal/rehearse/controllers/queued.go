@@ -169,7 +169,7 @@ func (j judge) missing(set *workload.Replicas) (requests []scheduler.Request) {
 	for i := len(set.Pods()); i < min(set.Count, workload.MaxPods) && !set.PerNode; i++ {
 		standIn := requests[0].Pod.DeepCopy()
 		standIn.Name, standIn.UID = fmt.Sprintf("%s-%d", standIn.Name, i), types.UID(fmt.Sprintf("%s-%d", standIn.UID, i))
-		if standIn.Spec.Volumes = nil; set.Current.PodsDiffer && standIn.Spec.Affinity != nil {
+		if standIn.Spec.Volumes, standIn.Status = nil, (corev1.PodStatus{}); set.Current.PodsDiffer && standIn.Spec.Affinity != nil {
 			standIn.Spec.Affinity.PodAffinity = nil
 		}
 		requests = append(requests, scheduler.Request{Pod: standIn})

@@ -6,6 +6,7 @@ import (
 	"github.com/berth-sh/berth/internal/workload/apps"
 	"github.com/berth-sh/berth/internal/workload/batch"
 	"github.com/berth-sh/berth/internal/workload/jobset"
+	"github.com/berth-sh/berth/internal/workload/keda"
 	"github.com/berth-sh/berth/internal/workload/lws"
 	"github.com/berth-sh/berth/internal/workload/pod"
 	"github.com/berth-sh/berth/internal/workload/ray"
@@ -18,6 +19,7 @@ var All = workload.Registry{
 	ray.Cluster,
 	lws.LeaderWorkerSet,
 	jobset.JobSet,
+	keda.ScaledJob,
 	apps.StatefulSet,
 	apps.Deployment,
 	apps.ReplicaSet,
