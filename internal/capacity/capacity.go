@@ -31,12 +31,13 @@ type Capacity struct {
 
 // NodeCapacity is one node.
 type NodeCapacity struct {
-	Name      string         `json:"name"`
-	Closed    string         `json:"closed,omitempty" enum:"cordoned,not-ready" doc:"Why it takes no new pod"`
-	Taints    []string       `json:"taints,omitempty" doc:"What a pod must tolerate"`
-	Resources []ResourceUse  `json:"resources"`
-	Cards     []CardCapacity `json:"cards,omitempty" doc:"Only where HAMi shares the GPUs"`
-	Holders   []NodeHolder   `json:"holders,omitempty" doc:"Only for admins"`
+	Name      string           `json:"name"`
+	Closed    string           `json:"closed,omitempty" enum:"cordoned,not-ready" doc:"Why it takes no new pod"`
+	Taints    []string         `json:"taints,omitempty" doc:"What a pod must tolerate"`
+	Resources []ResourceUse    `json:"resources"`
+	Cards     []CardCapacity   `json:"cards,omitempty" doc:"Only where HAMi shares the GPUs"`
+	Devices   []DeviceCapacity `json:"devices,omitempty" doc:"Only where DeviceClasses offer any"`
+	Holders   []NodeHolder     `json:"holders,omitempty" doc:"Only for admins"`
 }
 
 // ResourceUse divides one resource. The unit is CPUs for cpu, bytes for memory, MiB for nvidia.com/gpumem, and else a count.
@@ -68,7 +69,7 @@ type NodeHolder struct {
 }
 
 // Of describes the nodes of a snapshot.
-func Of(snap *snapshot.Snapshot, devices Devices, from Viewpoint) *Capacity {
+func Of(snap *snapshot.Snapshot, from Viewpoint) *Capacity {
 	c := &Capacity{Nodes: []NodeCapacity{}, Largest: []LargestPod{}, Notes: []string{}, Unchecked: []report.Unchecked{}}
 	if why := snap.Stale(); why != "" {
 		c.Unchecked = append(c.Unchecked, report.Unchecked{What: "the cluster's present state", Why: why})
@@ -78,15 +79,15 @@ func Of(snap *snapshot.Snapshot, devices Devices, from Viewpoint) *Capacity {
 		c.Unchecked = append(c.Unchecked, wording.Release{}.Unchecked(snap.UnreadNodes()))
 		return c
 	}
-	if devices.Unread != nil {
-		c.Unchecked = append(c.Unchecked, report.Unchecked{What: "the devices of DeviceClasses", Why: devices.Unread.Error()})
+	devices, gaps := devicesOf(snap)
+	for _, gap := range gaps {
+		c.Unchecked = append(c.Unchecked, wording.Release{}.Unchecked(gap))
 	}
-	onNode := devices.byNode()
 	for _, node := range snap.Nodes() {
-		c.Nodes = append(c.Nodes, from.node(node, onNode[node.Node().Name]))
+		c.Nodes = append(c.Nodes, from.node(node, devices.on(node.Node().Name, from)))
 	}
 	c.Largest = largest(c.Nodes)
-	c.Notes = append(append(c.Notes, from.sharedDeviceNotes(onNode[""])...), yuniKornNotes(snap)...)
+	c.Notes = append(append(c.Notes, from.sharedDeviceNotes(devices.on("", from))...), yuniKornNotes(snap)...)
 	return c
 }
 

@@ -1,110 +1,136 @@
 package capacity
 
 import (
-	"context"
 	"fmt"
 	"slices"
+	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 	resourcev1 "k8s.io/api/resource/v1"
-	"k8s.io/dynamic-resource-allocation/cel"
-	"k8s.io/utils/ptr"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/dynamic-resource-allocation/structured"
 
-	"github.com/berth-sh/berth/internal/grant"
+	"github.com/berth-sh/berth/internal/cause"
+	"github.com/berth-sh/berth/internal/rehearse/dra"
+	"github.com/berth-sh/berth/internal/snapshot"
 	"github.com/berth-sh/berth/internal/wording"
 )
 
-// Devices are what a cluster offers through DeviceClasses, which a snapshot does not hold.
-type Devices struct {
-	Classes []resourcev1.DeviceClass
-	Slices  []resourcev1.ResourceSlice
-	Claims  []resourcev1.ResourceClaim
-	// Unread is why they could not be read.
-	Unread error
-}
-
-type deviceID struct{ driver, pool, name string }
-
-// device is one device, under the quota key of a class that selects it. holder is a namespace, or "" if it is free.
-type device struct {
-	key    corev1.ResourceName
+// DeviceCapacity is one device that a DeviceClass offers.
+type DeviceCapacity struct {
+	Name    string   `json:"name"`
+	Classes []string `json:"classes"`
+	Model   string   `json:"model,omitempty" doc:"Its attribute productName or model"`
+	Memory  float64  `json:"memory,omitempty" doc:"Its capacity memory, in bytes"`
+	Taints  []string `json:"taints,omitempty" doc:"What a claim must tolerate. Such a device does not count as free"`
+	HeldBy  string   `json:"heldBy,omitempty" enum:"own,workspaces,unmanaged" doc:"Unset if no claim holds it"`
+	// holder is a namespace.
 	holder string
 }
 
-var selectors = cel.NewCache(100, cel.Features{EnableConsumableCapacity: true, EnableListTypeAttributes: true})
+// devices are those of a cluster. The zero value has none.
+type devices struct {
+	inventory *dra.Inventory
+	classes   []*resourcev1.DeviceClass
+	holders   map[structured.DeviceID]string
+}
 
-// byNode has under "" the devices that belong to no single node.
-func (d Devices) byNode() map[string][]device {
-	holders, newest := d.holders(), map[deviceID]int64{}
-	for _, slice := range d.Slices {
-		pool := deviceID{driver: slice.Spec.Driver, pool: slice.Spec.Pool.Name}
-		newest[pool] = max(newest[pool], slice.Spec.Pool.Generation)
+// devicesOf gives none if any part is unknown, since a device whose claim is unknown would look free.
+func devicesOf(snap *snapshot.Snapshot) (d devices, gaps []cause.Gap) {
+	classes := snap.List(snapshot.DeviceClass, "")
+	if len(classes) == 0 && snap.Knows(snapshot.DeviceClass, "") {
+		return d, nil
 	}
-	found := map[string][]device{}
-	for _, slice := range d.Slices {
-		spec := slice.Spec
-		if spec.Pool.Generation < newest[deviceID{driver: spec.Driver, pool: spec.Pool.Name}] {
-			continue
+	for _, kind := range []schema.GroupKind{snapshot.DeviceClass, snapshot.ResourceSlice, snapshot.ResourceClaim} {
+		if !snap.Knows(kind, "") {
+			return d, []cause.Gap{snap.Unread(kind)}
 		}
-		for _, offered := range spec.Devices {
-			node := ptr.Deref(spec.NodeName, ptr.Deref(offered.NodeName, ""))
-			for _, class := range d.Classes {
-				if selects(class, spec.Driver, offered) {
-					key := corev1.ResourceName(grant.QuotaKey(grant.ClassResource(class.Name)))
-					found[node] = append(found[node], device{key, holders[deviceID{spec.Driver, spec.Pool.Name, offered.Name}]})
-				}
+	}
+	d = devices{inventory: dra.Read(snap), holders: map[structured.DeviceID]string{}}
+	for _, object := range classes {
+		if class, err := snapshot.As[resourcev1.DeviceClass](object); err == nil {
+			d.classes = append(d.classes, class)
+		}
+	}
+	if d.inventory.Incomplete {
+		return devices{}, []cause.Gap{{Part: cause.DeviceAllocation, Reason: cause.BetaDeviceAPI}}
+	}
+	for _, claim := range d.inventory.Allocated {
+		for id := range dra.Held(claim) {
+			d.holders[id] = claim.Namespace
+		}
+	}
+	return d, nil
+}
+
+// on has for "" the devices that belong to no single node.
+func (d devices) on(node string, from Viewpoint) (found []DeviceCapacity) {
+	if d.inventory == nil {
+		return nil
+	}
+	for _, device := range d.inventory.On(node) {
+		c := describe(device)
+		for _, class := range d.classes {
+			if device.Matches(class.Spec.Selectors) {
+				c.Classes = append(c.Classes, class.Name)
 			}
+		}
+		if c.holder = d.holders[device.ID]; c.holder != "" {
+			c.HeldBy = from.groupOf(c.holder)
+		}
+		if len(c.Classes) > 0 {
+			found = append(found, c)
 		}
 	}
 	return found
 }
 
-func (d Devices) holders() map[deviceID]string {
-	holders := map[deviceID]string{}
-	for _, claim := range d.Claims {
-		for _, result := range ptr.Deref(claim.Status.Allocation, resourcev1.AllocationResult{}).Devices.Results {
-			if !ptr.Deref(result.AdminAccess, false) {
-				holders[deviceID{result.Driver, result.Pool, result.Device}] = claim.Namespace
+// describe goes by the names that drivers commonly use.
+func describe(device dra.Device) DeviceCapacity {
+	c, memory := DeviceCapacity{Name: device.Name}, device.Capacity["memory"].Value
+	c.Memory = memory.AsApproximateFloat64()
+	for _, name := range []resourcev1.QualifiedName{"model", "productName"} {
+		if value := device.Attributes[name].StringValue; value != nil {
+			c.Model = *value
+		}
+	}
+	for _, taint := range device.Taints {
+		if taint.Effect == resourcev1.DeviceTaintEffectNoSchedule || taint.Effect == resourcev1.DeviceTaintEffectNoExecute {
+			c.Taints = append(c.Taints, strings.TrimSuffix(taint.Key+"="+taint.Value, "=")+":"+string(taint.Effect))
+		}
+	}
+	return c
+}
+
+// addDevices counts devices into a node's totals, and into what namespaces hold of it. A class goes by its quota key.
+func addDevices(devices []DeviceCapacity, totals amounts, held map[string]amounts) {
+	for _, d := range devices {
+		if d.holder != "" && held[d.holder] == nil {
+			held[d.holder] = amounts{}
+		}
+		for _, class := range d.Classes {
+			if totals[dra.QuotaKey(class)]++; d.holder != "" {
+				held[d.holder][dra.QuotaKey(class)]++
 			}
 		}
 	}
-	return holders
 }
 
-func selects(class resourcev1.DeviceClass, driver string, d resourcev1.Device) bool {
-	input := cel.Device{Driver: driver, AllowMultipleAllocations: d.AllowMultipleAllocations, Attributes: d.Attributes, Capacity: d.Capacity}
-	return !slices.ContainsFunc(class.Spec.Selectors, func(selector resourcev1.DeviceSelector) bool {
-		if selector.CEL == nil {
-			return false
-		}
-		program := selectors.GetOrCompile(selector.CEL.Expression)
-		if program.Error != nil {
-			return true
-		}
-		// The scheduler allocates no device on which a selector fails.
-		matches, _, _ := program.DeviceMatches(context.Background(), input)
-		return !matches
-	})
-}
-
-// addDevices counts devices into a node's totals, and into what namespaces hold of it.
-func addDevices(devices []device, totals amounts, held map[string]amounts) {
+// withoutTainted takes from what is free the devices that an ordinary claim cannot have.
+func withoutTainted(use ResourceUse, devices []DeviceCapacity) ResourceUse {
 	for _, d := range devices {
-		if totals[d.key]++; d.holder == "" {
-			continue
+		if d.holder == "" && len(d.Taints) > 0 && slices.Contains(d.Classes, strings.TrimSuffix(string(use.Resource), corev1.ResourceClaimsPerClass)) {
+			use.Free--
 		}
-		if held[d.holder] == nil {
-			held[d.holder] = amounts{}
-		}
-		held[d.holder][d.key]++
 	}
+	return use
 }
 
-func (v Viewpoint) sharedDeviceNotes(devices []device) (notes []string) {
+func (v Viewpoint) sharedDeviceNotes(devices []DeviceCapacity) (notes []string) {
 	totals, held := amounts{}, map[string]amounts{}
 	addDevices(devices, totals, held)
 	for _, key := range shown(totals) {
-		if use := v.divide(key, totals[key], held); use.Total > 0 {
+		if use := withoutTainted(v.divide(key, totals[key], held), devices); use.Total > 0 {
 			notes = append(notes, fmt.Sprintf("%s on no single node: %g in all, %g yours, %g free.", wording.Resources(string(key)), use.Total, use.Own, use.Free))
 		}
 	}

@@ -22,13 +22,13 @@ const (
 
 type amounts = map[corev1.ResourceName]float64
 
-func (v Viewpoint) node(info fwk.NodeInfo, devices []device) NodeCapacity {
+func (v Viewpoint) node(info fwk.NodeInfo, devices []DeviceCapacity) NodeCapacity {
 	node, held := info.Node(), heldByNamespace(info)
-	n := NodeCapacity{Name: node.Name, Closed: closed(node), Taints: taints(node), Cards: v.cards(info)}
+	n := NodeCapacity{Name: node.Name, Closed: closed(node), Taints: taints(node), Cards: v.cards(info), Devices: devices}
 	totals := totalsOf(node, n.Cards)
 	addDevices(devices, totals, held)
 	for _, name := range shown(totals) {
-		n.Resources = append(n.Resources, v.divide(name, totals[name], held))
+		n.Resources = append(n.Resources, withoutTainted(v.divide(name, totals[name], held), devices))
 	}
 	if v.Names {
 		for _, namespace := range slices.Sorted(maps.Keys(held)) {
@@ -46,11 +46,28 @@ func (v Viewpoint) divide(name corev1.ResourceName, total float64, held map[stri
 	return use
 }
 
-func (v Viewpoint) charge(use *ResourceUse, namespace string, amount float64) {
+// The groups of holders, as DeviceCapacity names them.
+const (
+	Own        = "own"
+	Workspaces = "workspaces"
+	Unmanaged  = "unmanaged"
+)
+
+func (v Viewpoint) groupOf(namespace string) string {
 	switch {
 	case namespace == v.Namespace:
-		use.Own = sum(use.Own, amount)
+		return Own
 	case v.Workspaces[namespace] != "":
+		return Workspaces
+	}
+	return Unmanaged
+}
+
+func (v Viewpoint) charge(use *ResourceUse, namespace string, amount float64) {
+	switch v.groupOf(namespace) {
+	case Own:
+		use.Own = sum(use.Own, amount)
+	case Workspaces:
 		use.Workspaces = sum(use.Workspaces, amount)
 	default:
 		use.Unmanaged = sum(use.Unmanaged, amount)

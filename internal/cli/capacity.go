@@ -16,7 +16,6 @@ import (
 
 	"github.com/berth-sh/berth/internal/capacity"
 	"github.com/berth-sh/berth/internal/client"
-	"github.com/berth-sh/berth/internal/kube"
 	"github.com/berth-sh/berth/internal/snapshot"
 	"github.com/berth-sh/berth/internal/wording"
 	"github.com/berth-sh/berth/internal/workspace"
@@ -27,7 +26,7 @@ func capacityCommand() *cobra.Command {
 	command := &cobra.Command{
 		Use:   "capacity",
 		Short: "Show who holds the nodes and GPUs, and the largest pod that still fits",
-		Long: `Show, for each node and shared GPU, what is held by your workspace or namespace, by other
+		Long: `Show, for each node, shared GPU and device, what is held by your workspace or namespace, by other
 workspaces and by pods that Berth does not manage. It counts requests, not real use.`,
 		Args: cobra.NoArgs,
 	}
@@ -82,15 +81,16 @@ func (v *vantage) liveCapacity(ctx context.Context) (*capacity.Capacity, error) 
 	for _, namespace := range state.List(snapshot.Namespace, "") {
 		from.Workspaces[namespace.GetName()] = namespace.GetLabels()[workspace.Label]
 	}
-	var devices capacity.Devices
-	devices.Classes, devices.Slices, devices.Claims, devices.Unread = kube.ListDevices(ctx, config)
-	return capacity.Of(state, devices, from), nil
+	if state, err = live.WithDevices(ctx, state); err != nil {
+		return nil, err
+	}
+	return capacity.Of(state, from), nil
 }
 
 func writeCapacity(w io.Writer, c *capacity.Capacity) error {
-	var uses, holders [][]string
+	var uses, devices, holders [][]string
 	for _, node := range c.Nodes {
-		uses = append(uses, nodeRows(node)...)
+		uses, devices = append(uses, nodeRows(node)...), append(devices, deviceRows(node)...)
 		for _, holder := range node.Holders {
 			holders = append(holders, []string{node.Name, holder.Namespace, holder.Workspace, capacityAmounts(holder.Held)})
 		}
@@ -101,6 +101,7 @@ func writeCapacity(w io.Writer, c *capacity.Capacity) error {
 	}
 	return errors.Join(
 		writeSection(w, "NODE\tRESOURCE\tTOTAL\tYOURS\tOTHER WORKSPACES\tNOT BERTH'S\tFREE", uses),
+		writeSection(w, "NODE\tDEVICE\tCLASS\tMODEL\tMEMORY\tSTATE", devices),
 		writeSection(w, "NODE\tNAMESPACE\tWORKSPACE\tHOLDS", holders),
 		writeSection(w, "LARGEST POD BY\tNODE\tFITS", rowsFrom(c.Largest, func(pod capacity.LargestPod) []string {
 			return []string{string(pod.By), strings.Join(append([]string{pod.Node}, pod.Taints...), ", taint "), capacityAmounts(pod.Resources)}
@@ -129,6 +130,17 @@ func nodeRows(node capacity.NodeCapacity) [][]string {
 		rows[0][0] += " (" + node.Closed + ")"
 	}
 	return rows
+}
+
+func deviceRows(node capacity.NodeCapacity) [][]string {
+	states := map[string]string{"": "free", capacity.Own: "yours", capacity.Workspaces: "another workspace's", capacity.Unmanaged: "not Berth's"}
+	return rowsFrom(node.Devices, func(d capacity.DeviceCapacity) []string {
+		var memory string
+		if d.Memory > 0 {
+			memory = capacityAmount(corev1.ResourceMemory, d.Memory)
+		}
+		return []string{node.Name, d.Name, strings.Join(d.Classes, ", "), d.Model, memory, strings.Join(append([]string{states[d.HeldBy]}, d.Taints...), ", taint ")}
+	})
 }
 
 func capacityAmounts(amounts map[corev1.ResourceName]float64) string {

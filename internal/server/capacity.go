@@ -2,12 +2,9 @@ package server
 
 import (
 	"context"
-	"time"
 
 	"github.com/berth-sh/berth/internal/authz"
 	"github.com/berth-sh/berth/internal/capacity"
-	"github.com/berth-sh/berth/internal/cluster"
-	"github.com/berth-sh/berth/internal/kube"
 )
 
 func (s *Server) capacityRoutes() {
@@ -40,14 +37,5 @@ func (s *Server) capacityOf(ctx context.Context, clusterName, namespace string) 
 	for _, binding := range bindings {
 		from.Workspaces[binding.Namespace] = binding.Workspace
 	}
-	config, err := s.Clusters.Config(ctx, clusterName)
-	if err != nil {
-		return nil, err
-	}
-	config.Timeout = 5 * time.Second
-	var devices capacity.Devices
-	if devices.Classes, devices.Slices, devices.Claims, err = kube.ListDevices(ctx, config); err != nil {
-		devices.Unread = cluster.Failure(clusterName, err)
-	}
-	return capacity.Of(state, devices, from), nil
+	return capacity.Of(state, from), nil
 }

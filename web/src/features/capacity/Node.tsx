@@ -3,7 +3,8 @@ import { Bar } from "@/components/Bar";
 import { cardClass } from "@/components/Layout";
 import { Badge } from "@/components/Tone";
 import type { Schemas } from "@/lib/api";
-import { brief, byRank, resource } from "@/lib/quantity";
+import { brief, byRank, bytes, resource } from "@/lib/quantity";
+import { count } from "@/lib/words";
 
 type Use = Schemas["ResourceUse"];
 
@@ -25,7 +26,7 @@ const gpu = "nvidia.com/gpu";
 const maxTiles = 16;
 
 export function Node({ node, holders }: { node: Schemas["NodeCapacity"]; holders: Holder[] }) {
-  const { name, closed, taints = [], resources, cards = [] } = node;
+  const { name, closed, taints = [], resources, cards = [], devices = [] } = node;
   // Shared cards are drawn one by one, and the node's totals of them would say less.
   const shown = resources.filter((use) => use.total > 0 && use.resource !== "pods" && !(cards.length > 0 && use.resource.startsWith(gpu)));
   return (
@@ -52,6 +53,7 @@ export function Node({ node, holders }: { node: Schemas["NodeCapacity"]; holders
           ))}
         </div>
       )}
+      {devices.length > 0 && <Devices devices={devices} holders={holders} />}
       {node.holders && <HeldBy holders={node.holders} />}
     </li>
   );
@@ -80,6 +82,30 @@ function Meter({ label, use, holders }: { label: string; use: Use; holders: Hold
         <Bar label={description} total={use.total} segments={segments} />
       )}
     </div>
+  );
+}
+
+function Devices({ devices, holders }: { devices: Schemas["DeviceCapacity"][]; holders: Holder[] }) {
+  return (
+    <details open={devices.length <= maxTiles}>
+      <summary className="cursor-pointer text-code font-medium">{count(devices.length, "device")}</summary>
+      <ul className="mt-2 grid gap-2 sm:grid-cols-2">
+        {devices.map(({ name, classes, model, memory, taints, heldBy }, index) => {
+          const holder = holders.find(({ key }) => key === heldBy);
+          return (
+            <li key={index} className="min-w-0 space-y-1 rounded-lg border p-2.5">
+              <p className="flex items-center gap-2 text-code">
+                <span aria-hidden className={clsx("size-2.5 shrink-0 rounded-sm", holder?.className ?? "bg-line")} />
+                <span className="mr-auto truncate font-medium">{name}</span>
+                <span className="text-muted">{holder?.label ?? "Free"}</span>
+              </p>
+              <p className="text-xs break-words text-muted">{[model, memory && bytes(memory), ...classes].filter(Boolean).join(" · ")}</p>
+              {taints && <p className="text-xs break-words text-bad">Only for claims that tolerate {taints.join(", ")}</p>}
+            </li>
+          );
+        })}
+      </ul>
+    </details>
   );
 }
 
