@@ -15,12 +15,7 @@ import (
 	"k8s.io/cli-runtime/pkg/resource"
 
 	"github.com/berth-sh/berth/internal/workload"
-)
-
-const (
-	pausedReplicas = "autoscaling.keda.sh/paused-replicas"
-	// pausedBy names the release whose stop has paused a ScaledObject that is not its own.
-	pausedBy = "berth.sh/stopped"
+	"github.com/berth-sh/berth/internal/workload/keda"
 )
 
 var scaledObject = schema.GroupKind{Group: "keda.sh", Kind: "ScaledObject"}
@@ -30,9 +25,7 @@ var scaledObject = schema.GroupKind{Group: "keda.sh", Kind: "ScaledObject"}
 func autoscalerStop(object *unstructured.Unstructured) []workload.Setting {
 	switch object.GroupVersionKind().GroupKind().String() {
 	case scaledObject.String():
-		return []workload.Setting{{Path: "metadata.annotations", Key: pausedReplicas, Value: "0"}}
-	case "ScaledJob.keda.sh":
-		return []workload.Setting{{Path: "metadata.annotations", Key: "autoscaling.keda.sh/paused", Value: "true"}}
+		return []workload.Setting{{Path: "metadata.annotations", Key: keda.PausedReplicas, Value: "0"}}
 	case "HorizontalPodAutoscaler.autoscaling":
 		if least, found, _ := unstructured.NestedInt64(object.Object, "spec", "minReplicas"); found && least == 0 {
 			return []workload.Setting{{Path: "spec.minReplicas", Value: int64(1)}}
@@ -43,17 +36,17 @@ func autoscalerStop(object *unstructured.Unstructured) []workload.Setting {
 
 // pauseOtherScalers pauses the ScaledObjects that were made beside the release, for workloads of its own.
 func (a *attempt) pauseOtherScalers(objects kube.ResourceList) error {
-	return a.annotateScalers(map[string]*string{pausedReplicas: new("0"), pausedBy: &a.Name}, func(scaler *unstructured.Unstructured) bool {
+	return a.annotateScalers(map[string]*string{keda.PausedReplicas: new("0"), keda.StoppedBy: &a.Name}, func(scaler *unstructured.Unstructured) bool {
 		target, _, _ := unstructured.NestedStringMap(scaler.Object, "spec", "scaleTargetRef")
-		return workload.AppliedBy(scaler) != a.Name && scaler.GetAnnotations()[pausedReplicas] == "" && slices.ContainsFunc(objects, func(info *resource.Info) bool {
+		return workload.AppliedBy(scaler) != a.Name && scaler.GetAnnotations()[keda.PausedReplicas] == "" && slices.ContainsFunc(objects, func(info *resource.Info) bool {
 			return info.Name == target["name"] && kindOf(info).Kind == cmp.Or(target["kind"], "Deployment")
 		})
 	})
 }
 
 func (a *attempt) resumeOtherScalers() error {
-	return a.annotateScalers(map[string]*string{pausedReplicas: nil, pausedBy: nil}, func(scaler *unstructured.Unstructured) bool {
-		return scaler.GetAnnotations()[pausedBy] == a.Name
+	return a.annotateScalers(map[string]*string{keda.PausedReplicas: nil, keda.StoppedBy: nil}, func(scaler *unstructured.Unstructured) bool {
+		return scaler.GetAnnotations()[keda.StoppedBy] == a.Name
 	})
 }
 

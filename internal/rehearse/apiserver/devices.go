@@ -140,8 +140,11 @@ func (o claimOwners) Get(name string) (*corev1.Pod, error) {
 
 // checkAdminAccess is the one rule of claims that needs their namespace, which the strategies cannot be given.
 func (r *request) checkAdminAccess() {
+	if r.kind.gvk.Group != resourcev1.GroupName || r.old != nil {
+		return
+	}
 	namespace := Get[corev1.Namespace](r.Server, "", r.at.namespace)
-	if r.kind.gvk.Group != resourcev1.GroupName || r.old != nil || namespace.Labels[resourcev1.DRAAdminNamespaceLabelKey] == "true" {
+	if namespace == nil || namespace.Labels[resourcev1.DRAAdminNamespaceLabelKey] == "true" {
 		return
 	}
 	walk(nil, r.asManifest(r.object).Object["spec"], func(steps []any, name string, value any) {

@@ -39,7 +39,6 @@ func (r *request) checkGrants() {
 		r.checkPodGrants(terms)
 	case grant.Judges(kind):
 		r.refuseAll(terms.Judge(r.asManifest(r.object), r.asManifest(r.old)))
-		r.checkAdminAccess()
 	case grant.NamesHosts(kind):
 		r.checkHosts(terms)
 		r.checkIngressSource(terms)

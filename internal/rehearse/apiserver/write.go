@@ -151,6 +151,7 @@ func (r *request) commit(versioned runtime.Object) *entry {
 	withinLimits := r.checkLimits()
 	r.checkClasses()
 	r.checkPodSecurity()
+	r.checkAdminAccess()
 	r.checkGrants()
 	r.checkPolicies()
 	// Numbers that a LimitRange refuses have to change anyway, so the quota is no second cause.

@@ -17,7 +17,6 @@ import (
 )
 
 const (
-	pausedReplicas  = keda.Paused + "-replicas"
 	pausedScaleOut  = keda.Paused + "-scale-out"
 	forceActivation = "autoscaling.keda.sh/force-activation"
 )
@@ -84,9 +83,9 @@ func scaledObject(object *unstructured.Unstructured) (a Autoscaler, acts bool) {
 	a = Autoscaler{Ref: cause.RefTo(object), Target: targetOf(object, "apps/v1", "Deployment"), MinPath: "spec.minReplicaCount", MaxPath: "spec.maxReplicaCount"}
 	annotations := object.GetAnnotations()
 	a.TakesOver = annotations["scaledobject.keda.sh/transfer-hpa-ownership"] == "true"
-	if text, found := annotations[pausedReplicas]; found {
+	if text, found := annotations[keda.PausedReplicas]; found && annotations[keda.StoppedBy] == "" {
 		replicas, err := strconv.ParseInt(text, 10, 32)
-		path := "metadata.annotations[" + pausedReplicas + "]"
+		path := "metadata.annotations[" + keda.PausedReplicas + "]"
 		a.Min, a.Max, a.MinPath, a.MaxPath, a.Wakes, a.Frozen = int(replicas), int(replicas), path, path, true, true
 		return a, err == nil && replicas >= 0
 	}

@@ -78,7 +78,6 @@ func aboutTarget(rule cause.Rule, effect cause.Effect, by autoscaler.Autoscaler)
 func (a *autoscalers) find(by autoscaler.Autoscaler, outcome *Outcome) *target {
 	m, ref := a.m, by.Target
 	object, report := m.API.Get(ref.Kind, ref.Namespace, ref.Name), func(c cause.Cause) { outcome.Causes = append(outcome.Causes, c) }
-	gap := cause.Gap{Part: cause.Scaling, Object: by.Ref, Reason: cause.ScalingNotModelled, Related: ref}
 	switch {
 	case by.Invalid != nil:
 		if a.stated.Has(by.Ref) {
@@ -87,7 +86,7 @@ func (a *autoscalers) find(by autoscaler.Autoscaler, outcome *Outcome) *target {
 	case m.refused.Has(ref):
 		noteOwner(by, outcome.Causes)
 	case object == nil && !m.API.Knows(ref.Kind, ref.Namespace):
-		m.API.AddGap(gap)
+		m.API.AddGap(unscalable(by))
 	case object == nil:
 		c := aboutTarget(cause.ScaleTargetMissing, cause.Degrades, by)
 		if m.HasOperators {
@@ -101,7 +100,7 @@ func (a *autoscalers) find(by autoscaler.Autoscaler, outcome *Outcome) *target {
 		} else if t.modelled() {
 			return t
 		} else if by.Target != by.Ref {
-			m.API.AddGap(gap)
+			m.API.AddGap(unscalable(by))
 		}
 	}
 	return nil

@@ -88,7 +88,9 @@ func (c *collector) dependentsOf(owner cause.Ref, kind *workload.Kind) (dependen
 		dependents = c.controlled(owner, workload.ServiceKind)
 	}
 	if kind.OwnPods != nil {
-		dependents = append(dependents, kind.OwnPods(owner, func(kind schema.GroupKind) []*unstructured.Unstructured { return c.m.Before.List(kind, owner.Namespace) })...)
+		dependents = append(dependents, kind.OwnPods(owner, func(kind schema.GroupKind) []*unstructured.Unstructured {
+			return c.m.Before.List(kind, owner.Namespace)
+		})...)
 	}
 	if kind.PodLabel != "" {
 		own := labels.SelectorFromValidatedSet(labels.Set{kind.PodLabel: owner.Name})

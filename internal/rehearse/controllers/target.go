@@ -90,8 +90,12 @@ func (t *target) sets() []*workload.Replicas { return setsOf(t.run.family()) }
 
 // scale only sets the counts. The controllers follow when they next run.
 func (t *target) scale(replicas int) {
-	t.replicas = replicas
-	for i, set := range t.podSets(replicas) {
+	sets := t.podSets(replicas)
+	if t.replicas = replicas; len(sets) != len(t.run.w.Sets) {
+		t.m.API.AddGap(unscalable(t.by))
+		return
+	}
+	for i, set := range sets {
 		t.run.w.Sets[i].Count = set.Count
 	}
 }
@@ -124,6 +128,10 @@ func (t *target) raisedBy(c cause.Cause) cause.Cause {
 	c.Fields = slices.DeleteFunc(slices.Clone(c.Fields), func(field string) bool { return field == t.path.String() })
 	c.Elsewhere = append(slices.Clip(c.Elsewhere), cause.Field{Object: t.by.Ref, Path: t.by.MinPath})
 	return c.With(cause.Note{Topic: cause.AutoscalerRaises, Object: t.by.Ref, Amount: count(t.replicas)})
+}
+
+func unscalable(by autoscaler.Autoscaler) cause.Gap {
+	return cause.Gap{Part: cause.Scaling, Object: by.Ref, Reason: cause.ScalingNotModelled, Related: by.Target}
 }
 
 func isShortage(c cause.Cause) bool {

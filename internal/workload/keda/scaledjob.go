@@ -21,6 +21,10 @@ const (
 	Group = "keda.sh"
 	// Paused is the annotation that keeps KEDA from acting on an object.
 	Paused = "autoscaling.keda.sh/paused"
+	// PausedReplicas holds a ScaledObject's target at a number of replicas.
+	PausedReplicas = Paused + "-replicas"
+	// StoppedBy names the release whose stop has paused a ScaledObject that is not its own. Its next deployment ends the pause.
+	StoppedBy = "berth.sh/stopped"
 	// DefaultMaximum holds for an object without maxReplicaCount.
 	DefaultMaximum = 100
 	// JobsPath is the number of Jobs that a ScaledJob keeps running, whatever its triggers say.
