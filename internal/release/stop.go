@@ -42,11 +42,16 @@ func (a *attempt) stoppedManifest(manifest string) (string, error) {
 		if err != nil {
 			return "", err
 		}
-		if live == nil || a.mustGo(live, found) {
+		if live == nil {
 			continue
 		}
 		object := objectOf(info)
-		if settings := a.stopSettings(object); !found.deactivated.Has(live.GetUID()) && a.takes(info, settings) {
+		settings := a.stopSettings(object)
+		switches := a.takes(info, settings)
+		if a.mustGo(live, switches, found) {
+			continue
+		}
+		if switches && !found.deactivated.Has(live.GetUID()) {
 			err = apply(object, settings)
 		}
 		document, marshalErr := yaml.Marshal(object.Object)
@@ -69,7 +74,7 @@ func liveObject(info *resource.Info) (*unstructured.Unstructured, error) {
 	return live.(*unstructured.Unstructured), nil
 }
 
-func (a *attempt) mustGo(live *unstructured.Unstructured, found *census) bool {
+func (a *attempt) mustGo(live *unstructured.Unstructured, switches bool, found *census) bool {
 	switch live.GroupVersionKind().GroupKind() {
 	case workload.PodKind:
 		return true
@@ -77,7 +82,7 @@ func (a *attempt) mustGo(live *unstructured.Unstructured, found *census) bool {
 		return !found.needsClaim(live.GetName())
 	}
 	kind := a.kinds.Of(live)
-	return kind != nil && kind.IgnoresStop != nil && kind.IgnoresStop(live)
+	return kind != nil && kind.IgnoresStop != nil && (!switches || kind.IgnoresStop(live))
 }
 
 func (a *attempt) stopSettings(object *unstructured.Unstructured) []workload.Setting {

@@ -46,6 +46,7 @@ type Kind struct {
 	// Stop are the fields that leave an object without pods. Without them, it cannot be stopped.
 	Stop []Setting
 	// IgnoresStop, if set, is true of a live object that would keep its pods all the same. A stop deletes it instead.
+	// Set it only for a kind that loses no more by that than by a suspension.
 	IgnoresStop func(*unstructured.Unstructured) bool
 }
 

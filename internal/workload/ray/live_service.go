@@ -8,14 +8,19 @@ import (
 
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/berth-sh/berth/internal/workload"
 )
 
 // liveService adds to a registration when a live object is ready, and how it stops.
-// The switch in its rayClusterConfig is Kueue's, and reaches no cluster that exists.
+// Kueue's switch is in the rayClusterConfig, and reaches no cluster that exists. So a queued RayService is deleted,
+// which loses nothing: a suspension deletes its clusters and Services too.
 func liveService(kind *workload.Kind) *workload.Kind {
 	kind.Status, kind.Stop = workload.CustomStatus(rayServiceStatus), []workload.Setting{suspendSetting}
+	kind.IgnoresStop = func(service *unstructured.Unstructured) bool {
+		return service.GetLabels()["kueue.x-k8s.io/queue-name"] != ""
+	}
 	return kind
 }
 
