@@ -23,7 +23,7 @@ func TestEveryChartPassesItsCheckWithNoWarning(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	for _, name := range []string{"berth", "postgres", "vllm-serve", "web-app"} {
+	for _, name := range []string{"berth", "postgres", "torch-train", "vllm-serve", "web-app"} {
 		chart := render.Open(render.Source{Path: name}, render.Options{})
 		result, err := check.Run(t.Context(), check.Request{Release: "app", Namespace: namespace, Chart: chart, Cluster: live})
 		chart.Close()

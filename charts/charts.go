@@ -5,5 +5,5 @@ import "embed"
 
 // Examples has one folder for each chart.
 //
-//go:embed all:postgres all:vllm-serve all:web-app
+//go:embed all:postgres all:torch-train all:vllm-multinode all:vllm-serve all:web-app
 var Examples embed.FS
