@@ -51,6 +51,7 @@ func TestDataMovesToPostgreSQLAndBackAndSurvivesANewKey(t *testing.T) {
 	w := servertest.Connect(first.Admin, sandboxtest.Shared(t)).Workspace(object{"requests.cpu": "1"})
 	w.Install("app", object{"greeting": "s3cret"}).Want(http.StatusAccepted)
 	w.Await("app", instance.Deployed)
+	first.Admin.Do("POST /kinds", object{"yaml": "{group: a.io, versions: [v1], kind: Pool, plural: pools, podSets: [{template: spec.own}]}"}).Want(http.StatusCreated)
 	history := w.Do("GET /instances/app/history", nil).Want(http.StatusOK).Body
 	file := write(t, first.DB)
 	if first.Stop(); bytes.Contains(file, []byte("s3cret")) {
@@ -68,6 +69,7 @@ func TestDataMovesToPostgreSQLAndBackAndSurvivesANewKey(t *testing.T) {
 	second := servertest.Start(t, config)
 	w = w.As(&servertest.Client{T: t, URL: second.URL, Token: w.Token})
 	w.Do("GET /instances/app/history", nil).Want(http.StatusOK, history)
+	w.Client.Do("GET /kinds/pools.a.io", nil).Want(http.StatusOK, "spec.own")
 	w.Do("PUT /instances/app", object{"values": object{"greeting": "moved"}}).Want(http.StatusAccepted)
 	w.Await("app", instance.Deployed)
 
