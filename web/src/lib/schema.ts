@@ -242,6 +242,43 @@ export interface paths {
         patch?: never;
         trace?: never;
     };
+    "/kinds": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** List the kinds of workload that are known by a description */
+        get: operations["list-kinds"];
+        put?: never;
+        /** Describe a kind of workload; this grants it to no workspace */
+        post: operations["create-kind"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/kinds/{kind}": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** Show the description of a kind */
+        get: operations["get-kind"];
+        /** Create or replace the description of a kind */
+        put: operations["put-kind"];
+        post?: never;
+        /** Remove a stored description */
+        delete: operations["delete-kind"];
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
     "/kubeconfigs/contexts": {
         parameters: {
             query?: never;
@@ -1371,6 +1408,43 @@ export interface components {
             /** @description A version or a range. Left out: the newest if chart is given, and else the instance's */
             version?: string;
         };
+        Description: {
+            kind: string;
+            /**
+             * @description That of the kind's CustomResourceDefinition
+             * @example pytorchjobs.kubeflow.org
+             */
+            name: string;
+            /** @description It is part of Berth, and no admin has replaced it */
+            shipped: boolean;
+            /** @description It says that it has been held against the real operator */
+            verified: boolean;
+            versions: string[];
+            /** @description One description. Everyone who can sign in can read it */
+            yaml: string;
+        };
+        DescriptionContent: {
+            /** @description One description. Everyone who can sign in can read it */
+            yaml: string;
+        };
+        DeviceCapacity: {
+            classes: string[];
+            /**
+             * @description Unset if no claim holds it
+             * @enum {string}
+             */
+            heldBy?: "own" | "workspaces" | "unmanaged";
+            /**
+             * Format: double
+             * @description Its capacity memory, in bytes
+             */
+            memory?: number;
+            /** @description Its attribute productName or model */
+            model?: string;
+            name: string;
+            /** @description What a claim must tolerate. Such a device does not count as free */
+            taints?: string[];
+        };
         Diagnostics: {
             addresses: components["schemas"]["Address"][];
             claims: components["schemas"]["ClaimState"][];
@@ -1468,6 +1542,7 @@ export interface components {
         Fix: {
             description: string;
             flags?: string[];
+            placeholders?: string[];
             values: {
                 [key: string]: unknown;
             };
@@ -1481,11 +1556,11 @@ export interface components {
             externalIPs?: string[];
             /** @description Hosts, or wildcards for them, that routes may use although they are held elsewhere; default is for routes that name none */
             hosts?: string[];
-            /** @description Further kinds that members may write, such as rayclusters.ray.io or *.ray.io */
+            /** @description Further kinds that members may write, such as pytorchjobs.kubeflow.org or *.kubeflow.org */
             kinds?: string[];
             /** @description Pods may name their node, which passes over the scheduler and its taints */
             nodeName?: boolean;
-            /** @description Those that pods may name, besides the cluster's default; * is all */
+            /** @description Those that pods and queued workloads may name, besides the cluster's default; * is all */
             priorityClasses?: string[];
             /** @description Those that pods may tolerate, as key or key=value; * is all */
             taints?: string[];
@@ -1605,6 +1680,11 @@ export interface components {
         };
         ListDailyUse: {
             items: components["schemas"]["DailyUse"][];
+            /** @description Pass as after to get the next page; empty on the last one */
+            next: string;
+        };
+        ListDescription: {
+            items: components["schemas"]["Description"][];
             /** @description Pass as after to get the next page; empty on the last one */
             next: string;
         };
@@ -1760,6 +1840,8 @@ export interface components {
              * @enum {string}
              */
             closed?: "cordoned" | "not-ready";
+            /** @description Only where DeviceClasses offer any */
+            devices?: components["schemas"]["DeviceCapacity"][];
             /** @description Only for admins */
             holders?: components["schemas"]["NodeHolder"][];
             name: string;
@@ -1805,7 +1887,7 @@ export interface components {
             progress?: string;
             /** @enum {string} */
             state: "queued" | "running" | "succeeded" | "failed";
-            /** @description What it left undone although it succeeded, such as pods that a stop could not free */
+            /** @description What it left undone although it succeeded, such as pods that a stop could not free or a workload that waits in its queue */
             warning?: string;
         };
         Options: {
@@ -2780,6 +2862,167 @@ export interface operations {
                 content: {
                     "application/json": components["schemas"]["Explanation"];
                 };
+            };
+            /** @description Error */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    "list-kinds": {
+        parameters: {
+            query?: {
+                /** @description The previous page's next */
+                after?: string;
+                limit?: number;
+            };
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description OK */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ListDescription"];
+                };
+            };
+            /** @description Error */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    "create-kind": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["DescriptionContent"];
+            };
+        };
+        responses: {
+            /** @description Created */
+            201: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Description"];
+                };
+            };
+            /** @description Error */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    "get-kind": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                kind: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description OK */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Description"];
+                };
+            };
+            /** @description Error */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    "put-kind": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                kind: string;
+            };
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["DescriptionContent"];
+            };
+        };
+        responses: {
+            /** @description OK */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Description"];
+                };
+            };
+            /** @description Error */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    "delete-kind": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                kind: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description No Content */
+            204: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content?: never;
             };
             /** @description Error */
             default: {
