@@ -9,7 +9,6 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/types"
-	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/dynamic-resource-allocation/structured"
 	fwk "k8s.io/kube-scheduler/framework"
 	"k8s.io/kubernetes/pkg/scheduler/framework/plugins/dynamicresources"
@@ -17,7 +16,6 @@ import (
 
 	"github.com/berth-sh/berth/internal/cause"
 	"github.com/berth-sh/berth/internal/rehearse/apiserver"
-	"github.com/berth-sh/berth/internal/rehearse/dra"
 )
 
 const (
@@ -152,19 +150,5 @@ func (t claimTracker) SignalClaimPendingAllocation(_ types.UID, claim *resourcea
 }
 
 func (t claimTracker) GatherAllocatedState() (*structured.AllocatedState, error) {
-	state := &structured.AllocatedState{
-		AllocatedDevices: sets.New[deviceID](), AllocatedSharedDeviceIDs: sets.New[structured.SharedDeviceID](),
-		AggregatedCapacity: structured.NewConsumedCapacityCollection(),
-	}
-	for _, claim := range t.cycle.devices.holding {
-		for device, result := range dra.Held(claim) {
-			if result.ShareID == nil {
-				state.AllocatedDevices.Insert(device)
-			} else if share := structured.MakeSharedDeviceID(device, result.ShareID); !state.AllocatedSharedDeviceIDs.Has(share) {
-				state.AllocatedSharedDeviceIDs.Insert(share)
-				state.AggregatedCapacity.Insert(structured.NewDeviceConsumedCapacity(device, result.ConsumedCapacity))
-			}
-		}
-	}
-	return state, nil
+	return &t.cycle.devices.held.state, nil
 }

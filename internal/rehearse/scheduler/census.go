@@ -53,28 +53,13 @@ func (c *cycle) count(d demand, devices []dra.Device) (n census) {
 			continue
 		}
 		n.matching++
-		if holder, held := c.devices.holderOf(device.ID); !held || d.AdminAccess {
+		if !c.devices.held.state.AllocatedDevices.Has(device.ID) || d.AdminAccess {
 			n.free++
-		} else if holder != c.Pod.Namespace {
+		} else if c.devices.outside.Has(device.ID) {
 			n.outside++
 		}
 	}
 	return n
-}
-
-func (a *allocation) holderOf(device deviceID) (namespace string, held bool) {
-	if a.holders == nil {
-		a.holders = map[deviceID]string{}
-		for _, claim := range a.holding {
-			for id, result := range dra.Held(claim) {
-				if result.ShareID == nil {
-					a.holders[id] = claim.Namespace
-				}
-			}
-		}
-	}
-	namespace, held = a.holders[device]
-	return namespace, held
 }
 
 // plainlyLacksDevices spares the allocator a node with too few devices, on which it would try every combination of them.

@@ -7,8 +7,6 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	resourceapi "k8s.io/api/resource/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/sets"
 	schedutil "k8s.io/kubernetes/pkg/scheduler/util"
 
@@ -25,9 +23,9 @@ const everyNodeUpTo = 100
 type allocation struct {
 	*dra.Inventory
 	claims []dra.Claim
-	// holding are the claims that hold devices now, and holders the namespace that has each device to itself.
-	holding []*resourceapi.ResourceClaim
-	holders map[deviceID]string
+	held   holdings
+	// outside are the devices of other namespaces. Only an explanation sets them.
+	outside sets.Set[deviceID]
 	demands []demand
 	// steps counts the allocator's work.
 	steps int
@@ -84,9 +82,9 @@ func (c *cycle) prepareAllocation() bool {
 	if inventory == nil {
 		return false
 	}
-	c.Pod, c.devices = dra.Naming(c.Pod, claims), &allocation{Inventory: inventory, claims: claims, holding: c.holding(inventory)}
+	c.Pod, c.devices = dra.Naming(c.Pod, claims), &allocation{Inventory: inventory, claims: claims, held: c.holdings(inventory)}
 	for i, claim := range claims {
-		claims[i].ResourceClaim = c.devices.asHeld(claim.ResourceClaim)
+		claims[i].ResourceClaim = c.devices.held.asHeld(claim)
 	}
 	return true
 }
@@ -111,50 +109,6 @@ func (s *Scheduler) inventory() *dra.Inventory {
 		return cache.inventory
 	}
 	return nil
-}
-
-// holding are the claims of the pods that were placed here, and those of the snapshot that still have a pod.
-// A claim that is deleted keeps its devices for as long.
-func (s *Scheduler) holding(inventory *dra.Inventory) (claims []*resourceapi.ResourceClaim) {
-	if s.bare {
-		return nil
-	}
-	for _, held := range s.nodes.claims {
-		claims = append(claims, held...)
-	}
-	for _, claim := range inventory.Allocated {
-		if s.inUse(claim) {
-			claims = append(claims, claim)
-		}
-	}
-	return claims
-}
-
-func (s *Scheduler) inUse(claim *resourceapi.ResourceClaim) bool {
-	stays := func(pod string) bool {
-		return !s.nodes.left.Has(types.NamespacedName{Namespace: claim.Namespace, Name: pod})
-	}
-	if len(claim.Status.ReservedFor) > 0 {
-		return slices.ContainsFunc(claim.Status.ReservedFor, func(user resourceapi.ResourceClaimConsumerReference) bool {
-			return user.Resource != "pods" || stays(user.Name)
-		})
-	}
-	if owner := metav1.GetControllerOfNoCopy(claim); owner != nil && owner.Kind == "Pod" {
-		return stays(owner.Name)
-	}
-	return s.api.Get(snapshot.ResourceClaim, claim.Namespace, claim.Name) != nil
-}
-
-// asHeld gives a claim the allocation that it has now, which may be none any longer.
-func (a *allocation) asHeld(claim *resourceapi.ResourceClaim) *resourceapi.ResourceClaim {
-	held := new(*claim)
-	held.Status = resourceapi.ResourceClaimStatus{}
-	for _, other := range a.holding {
-		if other.Name == claim.Name && other.Namespace == claim.Namespace {
-			held.Status.Allocation, held.Status.Devices = other.Status.Allocation, other.Status.Devices
-		}
-	}
-	return held
 }
 
 // triesEveryNode is true until each of the pod's claims has been seen to fail on no node's devices.

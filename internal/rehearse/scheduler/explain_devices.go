@@ -31,6 +31,7 @@ func (s supply) short() bool {
 
 // explainDevices blames the requests that fall short by their count alone, or else all.
 func explainDevices(e *explanation) {
+	e.devices.outside = e.devices.held.heldOutside(e.Pod.Namespace)
 	var supplies []supply
 	for _, d := range e.demands() {
 		supplies = append(supplies, e.supplyOf(d))

@@ -32,6 +32,8 @@ type Scheduler struct {
 	// empty is set by emptied, and bare on what that returns.
 	empty *Scheduler
 	bare  bool
+	// inherited is a cache, which is replaced and never changed.
+	inherited inherited
 	// soundClaims are the claims and templates on which the allocator has failed for no node. It is replaced, and never changed.
 	soundClaims sets.Set[cause.Ref]
 }
