@@ -33,6 +33,7 @@ func TestALeaderWorkerSet(t *testing.T) {
 		"has one Service":               {`9", services: "1`, nil, lws("", 2, 2, 2), ""},
 		"has one for each group":        {`9", services: "1`, nil, lws("networkConfig: {subdomainPolicy: UniquePerReplica}", 2, 2, 2), exceeded},
 		"could replace no group":        {"9", nil, lws(rolling(`maxUnavailable: "10%"`), 2, 2, 2), refused},
+		"lacks a class for its claims":  {"9", nil, inGroup("volumeClaimTemplates: [{metadata: {name: d}, spec: {storageClassName: x, accessModes: [ReadWriteOnce], resources: {requests: {storage: 1Gi}}}}]", 2), "error reference/missing-storage-class"},
 		"has subgroups":                 {"9", nil, inGroup("subGroupPolicy: {subGroupSize: 2}", 5), ""},
 		"has uneven subgroups":          {"9", nil, inGroup("subGroupPolicy: {subGroupSize: 3}", 5), refused},
 		"has the longest safe name":     {"9", nil, withLongName(lws("", 1, 2, 2), 50), ""},

@@ -56,6 +56,7 @@ func TestARayCluster(t *testing.T) {
 		"is left to another controller":  {"5", nil, ray("managedBy: kueue.x-k8s.io/multikueue", "replicas: 9", 2), "unchecked"},
 
 		"has its bounds the wrong way":   {"5", nil, ray("", "minReplicas: 2, maxReplicas: 1", 2), refused},
+		"has a group without containers": {"5", nil, with(two, "w, template: "+template(2), "w, template: {}"), refused},
 		"has too long a name":            {"5", nil, withLongName(two, 54), refused},
 		"has the longest name":           {"5", nil, withLongName(two, 53), ""},
 		"has too old a Ray for tokens":   {"5", nil, ray("rayVersion: 2.51.0, authOptions: {mode: token}", "replicas: 2", 2), refused},

@@ -87,6 +87,10 @@ func (j judge) fitsWithout(request scheduler.Request, others []*corev1.Pod) bool
 // racesForNodes is false where no choice of the scheduler can matter: like pods that compete only
 // for amounts fill nodes equally in any order, and some pods fit nowhere even with the release gone.
 func (j judge) racesForNodes(request scheduler.Request) bool {
+	// Another set has further pods to come, beyond those that were played. Each new course would take seconds.
+	if slices.ContainsFunc(j.Sets, func(set *workload.Replicas) bool { return set != j.Replicas && set.Capped }) {
+		return false
+	}
 	if j.PicksDomains {
 		return true
 	}

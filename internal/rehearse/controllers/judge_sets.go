@@ -95,14 +95,14 @@ func likelyPod(set *workload.Replicas) *corev1.Pod {
 	return pod
 }
 
-// merged has one cause where several sets of a workload want the same room: in one rollout, or for one count of groups.
+// merged has one cause where several sets of a workload fail for the same fields, or want the same room: in one rollout, or for one count of groups.
 func merged(causes []cause.Cause, w *workload.Workload) (distinct []cause.Cause) {
 	for _, c := range causes {
 		i := slices.IndexFunc(distinct, func(other cause.Cause) bool {
 			if other.Code() != c.Code() || other.Related != c.Related || other.Made.Kind != c.Made.Kind || other.Severity() != c.Severity() {
 				return false
 			}
-			return strings.HasSuffix(string(c.Code()), "/rollout-blocked") || c.Rule == cause.QuotaExceeded && shareCount(w, c, other)
+			return len(c.Fields) > 0 && slices.Equal(c.Fields, other.Fields) || strings.HasSuffix(string(c.Code()), "/rollout-blocked") || c.Rule == cause.QuotaExceeded && shareCount(w, c, other)
 		})
 		if i < 0 {
 			distinct = append(distinct, c)

@@ -6,6 +6,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/berth-sh/berth/internal/cause"
 	"github.com/berth-sh/berth/internal/snapshot"
@@ -41,10 +42,16 @@ func (r *run) start(object, before *unstructured.Unstructured, hook bool) {
 		r.kind.Model(r.w)
 	}
 	sets := r.w.Sets
-	r.podsUnknown = before != nil && (!m.API.Knows(snapshot.Pod, r.w.Namespace) || !r.kind.Custom() && len(sets) > 0 && len(sets[0].Pods()) == 0 && hadPods(before))
+	r.podsUnknown = before != nil && (!r.seesWhatItMade() || !r.kind.Custom() && len(sets) > 0 && len(sets[0].Pods()) == 0 && hadPods(before))
 	if r.kind.Custom() && (len(sets)+len(r.children) == 0 || slices.ContainsFunc(sets, func(set *workload.Replicas) bool { return set.GapIfResumed != nil })) {
 		m.HasOperators = true
 	}
+}
+
+// seesWhatItMade is false if the snapshot lacks the pods, or a kind through which an operator's pods are found.
+func (r *run) seesWhatItMade() bool {
+	unknown := func(kind schema.GroupKind) bool { return !r.m.API.Knows(kind, r.w.Namespace) }
+	return !unknown(snapshot.Pod) && (!r.kind.Custom() || !slices.ContainsFunc(r.kind.Makes, unknown))
 }
 
 func hadPods(before *unstructured.Unstructured) bool {

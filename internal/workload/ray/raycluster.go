@@ -22,8 +22,8 @@ func (r *rayCluster) Play(w *workload.Workload, before *rayCluster) {
 	c := newCluster(w, w.Name, "spec", spec)
 	switch w.Queued = w.Queue != ""; {
 	case (spec.Suspend || spec.IdleSuspend) && !w.Queued:
-		c.stop(w.Name)
 		c.suspend("spec.suspend")
+		c.stop(w.Name)
 	case before == nil:
 	case r.restarts(w, &before.Spec):
 		c.stop(w.Name)

@@ -90,8 +90,10 @@ type faultTolerance struct {
 	Password  *corev1.EnvVar `json:"redisPassword"`
 }
 
-// known is false of a spec that a snapshot withholds.
-func (s *clusterSpec) known() bool { return s != nil && len(s.Head.Template.Spec.Containers) > 0 }
+// known is false of a spec that a snapshot withholds, and of one with a group that has no container.
+func (s *clusterSpec) known() bool {
+	return s != nil && !slices.ContainsFunc(s.groups(), func(g groupSpec) bool { return len(g.Template.Spec.Containers) == 0 })
+}
 
 func (s *clusterSpec) autoscaled() bool { return ptr.Deref(s.Autoscaling, false) }
 
