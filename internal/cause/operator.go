@@ -69,5 +69,8 @@ const (
 	SucceedsWithoutSet Topic = "succeeds-without-set"
 )
 
-// HashLengthUnknown leaves open whether a name fits into a label.
-const HashLengthUnknown Reason = "hash-length-unknown"
+const (
+	// HashLengthUnknown leaves open whether a name fits into a label.
+	HashLengthUnknown   Reason = "hash-length-unknown"
+	NeverReadySuspended Reason = "never-ready-suspended"
+)

@@ -73,7 +73,7 @@ func (p *play) write(object *unstructured.Unstructured, hook bool, send func(*un
 	}
 	if kind := p.world.kinds.Of(object); kind != nil && kind.Default != nil {
 		object = object.DeepCopy()
-		kind.Default(object.Object)
+		kind.Default(object.Object, p.live(object) != nil)
 	}
 	before, result := p.live(object), send(object)
 	p.report(result.Causes...)

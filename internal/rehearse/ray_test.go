@@ -121,7 +121,7 @@ func TestARayService(t *testing.T) {
 		"does not":                       {"4", nil, one, exceeded},
 		"has no port to serve on":        {"5", nil, with(one, "image: app", "image: app, ports: [{name: dashboard, containerPort: 8265}]"), refused},
 		"has three Services":             {`5", services: "2`, nil, one, exceeded},
-		"is suspended":                   {"5", serving, rayService("suspend: true", 9, 2), "warning schedule/gated"},
+		"is suspended":                   {"5", serving, rayService("suspend: true", 9, 2), "unchecked, warning schedule/gated"},
 		"stays as it is":                 {"5", serving, one, ""},
 		"serves something else":          {"5", serving, rayService("serveConfigV2: other", 2, 2), ""},
 		"has room for two clusters":      {"8", serving, rayService("", 2, 1), ""},
@@ -129,8 +129,8 @@ func TestARayService(t *testing.T) {
 		"has nodes for only one":         {"99", serving, rayService("", 2, 6), "error schedule/rollout-blocked"},
 		"would not fit alone either":     {"6", serving, rayService("", 2, 3), exceeded},
 		"gets a group in place":          {"6", serving, added, ""},
-		"ignores a new count":            {"5", serving, rayService("", 9, 2), "unchecked, " + kept},
-		"is told to keep its cluster":    {"5", serving, rayService("upgradeStrategy: {type: None}", 2, 1), "unchecked, " + kept},
+		"ignores a new count":            {"5", serving, rayService("", 9, 2), kept},
+		"is told to keep its cluster":    {"5", serving, rayService("upgradeStrategy: {type: None}", 2, 1), kept},
 		"replaces one that never served": {"5", runningIn("RayService", one, "pendingServiceStatus: {rayClusterName: a-old}"), rayService("", 2, 1), ""},
 	})
 }

@@ -15,7 +15,7 @@ func (s sentence) amended(t text) text {
 	for _, note := range s.Notes {
 		switch note.Topic {
 		case cause.SecondCluster:
-			t.remedy = "if the service may be down for a while, set spec.suspend in this upgrade and unset it in the next"
+			t.remedy = "if the service may be down for a while, set spec.upgradeStrategy.type to None and delete the RayCluster after the upgrade"
 		case cause.HookWritesIt:
 			t.remedy = ""
 		case cause.HistoryCouldShrink:

@@ -32,7 +32,7 @@ type Kind struct {
 	// OwnPods, if set, finds more of an object's pods than its owner references lead to. list gives the objects of its namespace.
 	OwnPods func(owner cause.Ref, list func(schema.GroupKind) []*unstructured.Unstructured) []*unstructured.Unstructured
 	// Default, if set, fills into a manifest what its definition requires, and what its operator's webhook would fill in first.
-	Default func(manifest map[string]any)
+	Default func(manifest map[string]any, update bool)
 	// Model adds the pod sets of an object that the API server has stored, each with its controller.
 	Model func(*Workload)
 	// Finishes says that the pods that it controls run to completion.

@@ -3,6 +3,7 @@ package fix
 import (
 	"slices"
 
+	"github.com/berth-sh/berth/internal/cause"
 	"github.com/berth-sh/berth/internal/check/tree"
 	"github.com/berth-sh/berth/internal/workload/lws"
 )
@@ -22,4 +23,18 @@ func (p proposer) stopOldGroupsFirst() []remedy {
 		e.set(field.Child("maxUnavailable"), 1.0)
 	}
 	return []remedy{{changes: e.changes, action: "stop an old group before each new one starts", cost: cost}}
+}
+
+// keepOneCluster stops a RayService from starting a second cluster. KubeRay has no way to replace one in place.
+func (p proposer) keepOneCluster() []remedy {
+	if !p.failure.HasNote(cause.SecondCluster) || p.failure.Code() != "quota/rollout-blocked" && p.failure.Code() != "schedule/rollout-blocked" {
+		return nil
+	}
+	set, _ := p.podSet()
+	e := p.edit()
+	e.set(p.field(tree.ParseField(set.StrategyPath)...).Child("type"), "None")
+	return []remedy{{
+		changes: e.changes, action: "start no second Ray cluster",
+		cost: "the change takes effect only when you delete the RayCluster that runs, and the service is then down until the new one is ready",
+	}}
 }

@@ -64,6 +64,7 @@ var remedyKinds = []func(proposer) []remedy{
 	proposer.turnOff,
 	proposer.stopOldPodsFirst,
 	proposer.stopOldGroupsFirst,
+	proposer.keepOneCluster,
 	proposer.fitLimitRanges,
 	proposer.stateResources,
 	proposer.lowerAutoscalerBounds,

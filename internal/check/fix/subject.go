@@ -13,6 +13,7 @@ import (
 	"github.com/berth-sh/berth/internal/rehearse"
 	"github.com/berth-sh/berth/internal/volume"
 	"github.com/berth-sh/berth/internal/workload"
+	"github.com/berth-sh/berth/internal/workload/lws"
 )
 
 // subject is a rendered object as some remedies have left it, with the pod set that they are about.
@@ -187,6 +188,9 @@ func (o *subject) claims() []trace.Field {
 		return []trace.Field{o.field("spec")}
 	}
 	list := o.field("spec", "volumeClaimTemplates")
+	if o.kind() == lws.LeaderWorkerSet.GroupKind() {
+		list = o.field("spec", "leaderWorkerTemplate", "volumeClaimTemplates")
+	}
 	items, _ := o.get(list).([]any)
 	fields := make([]trace.Field, len(items))
 	for i := range items {

@@ -99,7 +99,9 @@ func likelyPod(set *workload.Replicas) *corev1.Pod {
 func merged(causes []cause.Cause, w *workload.Workload) (distinct []cause.Cause) {
 	for _, c := range causes {
 		i := slices.IndexFunc(distinct, func(other cause.Cause) bool {
-			if other.Code() != c.Code() || other.Related != c.Related || other.Made.Kind != c.Made.Kind || other.Severity() != c.Severity() {
+			// The claims of one template differ only in their names.
+			related := other.Related == c.Related || c.Related.Kind == workload.ClaimKind
+			if other.Code() != c.Code() || !related || other.Made.Kind != c.Made.Kind || other.Severity() != c.Severity() {
 				return false
 			}
 			return len(c.Fields) > 0 && slices.Equal(c.Fields, other.Fields) || strings.HasSuffix(string(c.Code()), "/rollout-blocked") || c.Rule == cause.QuotaExceeded && shareCount(w, c, other)

@@ -49,7 +49,6 @@ type jobSet struct {
 		Network   struct {
 			Hostnames *bool  `json:"enableDNSHostnames"`
 			Subdomain string `json:"subdomain"`
-			NotReady  *bool  `json:"publishNotReadyAddresses"`
 		} `json:"network"`
 		Startup struct {
 			Order string `json:"startupPolicyOrder"`
@@ -99,7 +98,11 @@ type volumePolicy struct {
 	} `json:"retentionPolicy"`
 }
 
-func nameFailureRules(manifest map[string]any) {
+// nameFailureRules is for a new JobSet, since the webhook sees no update.
+func nameFailureRules(manifest map[string]any, update bool) {
+	if update {
+		return
+	}
 	stated, _, _ := unstructured.NestedFieldNoCopy(manifest, "spec", "failurePolicy", "rules")
 	rules, _ := stated.([]any)
 	for i, rule := range rules {
@@ -117,9 +120,6 @@ func (s *jobSet) setDefaults() {
 		spec.CompletionMode = cmp.Or(spec.CompletionMode, ptr.To(batchv1.IndexedCompletion))
 		spec.Template.Spec.RestartPolicy = cmp.Or(spec.Template.Spec.RestartPolicy, corev1.RestartPolicyOnFailure)
 	}
-	network := &s.Spec.Network
-	network.Hostnames, network.NotReady = cmp.Or(network.Hostnames, new(true)), cmp.Or(network.NotReady, new(true))
-	s.Spec.Startup.Order, s.Spec.Success.Operator = cmp.Or(s.Spec.Startup.Order, "AnyOrder"), cmp.Or(s.Spec.Success.Operator, "All")
 }
 
 func jobPath(index int) string { return fmt.Sprintf("spec.replicatedJobs[%d]", index) }

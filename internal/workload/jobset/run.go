@@ -8,6 +8,7 @@ import (
 
 	batchv1 "k8s.io/api/batch/v1"
 	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/utils/ptr"
 
 	"github.com/berth-sh/berth/internal/cause"
 	"github.com/berth-sh/berth/internal/workload"
@@ -61,7 +62,7 @@ func newRun(w *workload.Workload, s *jobSet) {
 }
 
 func (s *jobSet) objects() (objects []operator.Object) {
-	if *s.Spec.Network.Hostnames {
+	if ptr.Deref(s.Spec.Network.Hostnames, true) {
 		objects = append(objects, operator.HeadlessService(cmp.Or(s.Spec.Network.Subdomain, s.Name)))
 	}
 	for i, policy := range s.Spec.Volumes {

@@ -118,6 +118,7 @@ func (s *jobSet) validateVolumes(w *workload.Workload, v operator.Validation) {
 }
 
 // validateUpdate lets a JobSet that is or was suspended change only how its pods are marked and placed.
+// The definition keeps its policies from changing.
 func (s *jobSet) validateUpdate(w *workload.Workload, before *jobSet) {
 	v, jobs := operator.Validate(w, cause.ByWebhook), slices.Clone(s.Spec.Jobs)
 	if s.Spec.Suspend || before.Spec.Suspend {
@@ -129,9 +130,6 @@ func (s *jobSet) validateUpdate(w *workload.Workload, before *jobSet) {
 	}
 	v.Immutable("spec.replicatedJobs", before.Spec.Jobs, jobs)
 	v.Immutable("spec.managedBy", before.Spec.ManagedBy, s.Spec.ManagedBy)
-	v.Immutable("spec.network", before.Spec.Network, s.Spec.Network)
-	v.Immutable("spec.startupPolicy", before.Spec.Startup, s.Spec.Startup)
-	v.Immutable("spec.successPolicy", before.Spec.Success, s.Spec.Success)
 }
 
 // modelled is false, with a gap, of a JobSet that needs a feature gate, or whose Jobs are left to another controller.

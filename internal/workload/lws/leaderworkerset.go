@@ -90,7 +90,7 @@ type rollingUpdate struct {
 	Partition      int                 `json:"partition"`
 }
 
-func fillRequired(manifest map[string]any) {
+func fillRequired(manifest map[string]any, _ bool) {
 	spec, _ := manifest["spec"].(map[string]any)
 	if network, stated := spec["networkConfig"].(map[string]any); stated && network["subdomainPolicy"] == nil {
 		network["subdomainPolicy"] = "Shared"

@@ -74,9 +74,11 @@ func (s *rayService) Play(w *workload.Workload, before *rayService) {
 			w.Delete(clusterKind.GroupKind(), live.GetName())
 		}
 		w.Warn(cause.OperatorSuspended, "spec.suspend")
+		w.AddGap(w.Gap(cause.Readiness, cause.NeverReadySuspended, ""))
 	case latest == "":
 		if c := s.serve(w, w.Name+generatedSuffix, &s.Spec.Cluster, ""); s.Spec.Cluster.Suspend && !w.Queued {
 			c.suspend(serviceClusterPath + ".suspend")
+			w.AddGap(w.Gap(cause.Readiness, cause.NeverReadySuspended, ""))
 		}
 	case w.Queued && !(sameInQueue(&before.Spec.Cluster, &s.Spec.Cluster) && sameShape(before.Spec.Cluster, s.Spec.Cluster)):
 		w.Queued = false
@@ -137,7 +139,6 @@ func (s *rayService) leave(w *workload.Workload, live *unstructured.Unstructured
 	s.serve(w, live.GetName(), spec, retired).adopt(spec)
 	if !equality.Semantic.DeepEqual(before, &s.Spec.Cluster) {
 		w.Warn(cause.OperatorIgnoresChange)
-		w.AddGap(w.Gap(cause.Readiness, cause.OperatorMayLag, ""))
 	}
 }
 
