@@ -72,5 +72,6 @@ const (
 const (
 	// HashLengthUnknown leaves open whether a name fits into a label.
 	HashLengthUnknown   Reason = "hash-length-unknown"
+	MayStaySuspended    Reason = "may-stay-suspended"
 	NeverReadySuspended Reason = "never-ready-suspended"
 )

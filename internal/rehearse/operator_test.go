@@ -109,3 +109,25 @@ func TestPodsThatAreNotRehearsedMayMountAClaim(t *testing.T) {
 	snap := cluster(t, slices.Concat(operators, []string{class, node("big", 16)})...)
 	expect(t, run(t, snap, named("app", manifests(t, claim, ray("tlsOptions: {enabled: true}", "replicas: 1", 1)))), "unchecked, warning reference/unused-claim")
 }
+
+// A tenant cannot read the definitions, and the test's own have no defaults either.
+func TestDefaultsOfTheLiveObjectAreNoChange(t *testing.T) {
+	ports := func(manifest, port string) string {
+		return strings.ReplaceAll(manifest, "image: app", fmt.Sprintf("image: app, ports: [{name: dashboard, containerPort: 1, %[1]s}, {name: serve, containerPort: 2, %[1]s}]", port))
+	}
+	live := func(objects ...string) (defaulted []string) {
+		for _, object := range objects {
+			object = strings.ReplaceAll(object, "groupName: w,", "groupName: w, numOfHosts: 1, minReplicas: 0, maxReplicas: 2147483647,")
+			defaulted = append(defaulted, ports(object, "protocol: TCP"))
+		}
+		return defaulted
+	}
+	service, job, groups := rayService("", 2, 2), rayJob("", 2), lws(rolling("maxSurge: 1, maxUnavailable: 0"), 1, 2, 2)
+	runOperatorCases(t, map[string]operatorCase{
+		"RayCluster":      {"5", live(runningRay("")...), ports(ray("", "replicas: 2", 2), ""), ""},
+		"RayService":      {"5", live(runningIn("RayService", service, "")...), ports(service, ""), ""},
+		"RayJob":          {"5", live(runningIn("RayJob", job, "jobDeploymentStatus: Complete")...), ports(job, ""), ""},
+		"LeaderWorkerSet": {"3", live(runningLWS(1)...), ports(groups, ""), ""},
+		"JobSet":          {"0", live(jobSet("", 2, 2)), ports(jobSet("", 2, 2), ""), ""},
+	})
+}

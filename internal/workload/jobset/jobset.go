@@ -112,11 +112,12 @@ func nameFailureRules(manifest map[string]any, update bool) {
 	}
 }
 
-// setDefaults follows the definition and the webhook. The webhook drops a count of 0, which then gets the default too.
-func (s *jobSet) setDefaults() {
+// SetDefaults also replaces a count of 0, which the webhook drops.
+func (s *jobSet) SetDefaults() {
 	for i := range s.Spec.Jobs {
 		job, spec := &s.Spec.Jobs[i], &s.Spec.Jobs[i].Template.Spec
 		job.Group, job.Replicas = cmp.Or(job.Group, "default"), new(cmp.Or(ptr.Deref(job.Replicas, 1), 1))
+		operator.SetPodDefaults(&spec.Template)
 		spec.CompletionMode = cmp.Or(spec.CompletionMode, ptr.To(batchv1.IndexedCompletion))
 		spec.Template.Spec.RestartPolicy = cmp.Or(spec.Template.Spec.RestartPolicy, corev1.RestartPolicyOnFailure)
 	}
@@ -144,7 +145,6 @@ func (j replicatedJob) atOnce() int {
 }
 
 func (s *jobSet) PodSets() (sets []workload.PodSet) {
-	s.setDefaults()
 	for i, job := range s.Spec.Jobs {
 		parallelism := jobPath(i) + ".template.spec.parallelism"
 		set := workload.PodSet{TemplatePath: jobPath(i) + ".template.spec.template", CountPath: jobPath(i) + ".replicas", Count: job.jobs() * job.atOnce()}
@@ -160,10 +160,9 @@ func (s *jobSet) PodSets() (sets []workload.PodSet) {
 }
 
 func (s *jobSet) Play(w *workload.Workload, before *jobSet) {
-	if s.setDefaults(); before == nil {
+	if before == nil {
 		s.validate(w)
 	} else {
-		before.setDefaults()
 		s.validateUpdate(w, before)
 	}
 	switch {

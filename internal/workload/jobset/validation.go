@@ -8,6 +8,8 @@ import (
 	"strings"
 
 	batchv1 "k8s.io/api/batch/v1"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/util/validation"
 
 	"github.com/berth-sh/berth/internal/cause"
@@ -121,15 +123,22 @@ func (s *jobSet) validateVolumes(w *workload.Workload, v operator.Validation) {
 // The definition keeps its policies from changing.
 func (s *jobSet) validateUpdate(w *workload.Workload, before *jobSet) {
 	v, jobs := operator.Validate(w, cause.ByWebhook), slices.Clone(s.Spec.Jobs)
-	if s.Spec.Suspend || before.Spec.Suspend {
-		for i := range min(len(jobs), len(before.Spec.Jobs)) {
-			is, was := &jobs[i].Template.Spec.Template, &before.Spec.Jobs[i].Template.Spec.Template
+	for i := range min(len(jobs), len(before.Spec.Jobs)) {
+		is, was := &jobs[i].Template.Spec.Template, &before.Spec.Jobs[i].Template.Spec.Template
+		if s.Spec.Suspend || before.Spec.Suspend || w.Queue != "" && addsNothing(is, was) {
 			is.Labels, is.Annotations = was.Labels, was.Annotations
 			is.Spec.NodeSelector, is.Spec.Tolerations, is.Spec.SchedulingGates = was.Spec.NodeSelector, was.Spec.Tolerations, was.Spec.SchedulingGates
 		}
 	}
 	v.Immutable("spec.replicatedJobs", before.Spec.Jobs, jobs)
 	v.Immutable("spec.managedBy", before.Spec.ManagedBy, s.Spec.ManagedBy)
+}
+
+// addsNothing is true of a template that lacks at most what Kueue has added to the live one. A rehearsal without the definition loses that.
+func addsNothing(is, was *corev1.PodTemplateSpec) bool {
+	within := func(part, whole labels.Set) bool { return labels.Equals(labels.Merge(whole, part), whole) }
+	return within(is.Labels, was.Labels) && within(is.Annotations, was.Annotations) && within(is.Spec.NodeSelector, was.Spec.NodeSelector) &&
+		len(is.Spec.Tolerations) <= len(was.Spec.Tolerations) && len(is.Spec.SchedulingGates) <= len(was.Spec.SchedulingGates)
 }
 
 // modelled is false, with a gap, of a JobSet that needs a feature gate, or whose Jobs are left to another controller.

@@ -97,19 +97,20 @@ func fillRequired(manifest map[string]any, _ bool) {
 	}
 }
 
-// setDefaults follows the definition and the webhook.
-func (s *leaderWorkerSet) setDefaults() {
+func (s *leaderWorkerSet) SetDefaults() {
 	spec, group := &s.Spec, &s.Spec.Group
 	spec.Replicas, group.Size = cmp.Or(spec.Replicas, ptr.To[int32](1)), cmp.Or(group.Size, ptr.To[int32](1))
 	spec.Strategy.Rolling.MaxUnavailable = cmp.Or(spec.Strategy.Rolling.MaxUnavailable, new(intstr.FromInt32(1)))
 	spec.Network.SubdomainPolicy = cmp.Or(spec.Network.SubdomainPolicy, "Shared")
+	operator.SetPodDefaults(group.Leader)
+	operator.SetPodDefaults(&group.Worker)
 	if group.RestartPolicy = cmp.Or(group.RestartPolicy, "RecreateGroupOnPodRestart"); group.RestartPolicy == "Default" {
 		group.RestartPolicy = "None"
 	}
 }
 
-func (s *leaderWorkerSet) groups() int { return int(ptr.Deref(s.Spec.Replicas, 1)) }
-func (s *leaderWorkerSet) size() int   { return int(ptr.Deref(s.Spec.Group.Size, 1)) }
+func (s *leaderWorkerSet) groups() int { return int(*s.Spec.Replicas) }
+func (s *leaderWorkerSet) size() int   { return int(*s.Spec.Group.Size) }
 
 func (s *leaderWorkerSet) leader() *corev1.PodTemplateSpec {
 	return cmp.Or(s.Spec.Group.Leader, &s.Spec.Group.Worker)
@@ -130,9 +131,7 @@ func (s *leaderWorkerSet) PodSets() []workload.PodSet {
 }
 
 func (s *leaderWorkerSet) Play(w *workload.Workload, before *leaderWorkerSet) {
-	s.setDefaults()
 	if s.validate(w); before != nil {
-		before.setDefaults()
 		s.validateUpdate(w, before)
 	}
 	if !operator.Refused(w) {

@@ -22,6 +22,8 @@ import (
 // Resource is the Go type of a custom resource, with the fields that its model reads.
 type Resource[T any] interface {
 	*T
+	// SetDefaults comes first, and follows the definition and the operator's webhook.
+	SetDefaults()
 	// PodSets is also asked of a resource that is invalid.
 	PodSets() []workload.PodSet
 	// Play is the model. The resource before is nil at first, and has no spec where a snapshot withholds that.
@@ -31,15 +33,15 @@ type Resource[T any] interface {
 // Kind completes a registration with a resource's pod sets and model. One that sets a field which is not understood is left unchecked.
 func Kind[T any, R Resource[T]](kind workload.Kind, fields Understood) *workload.Kind {
 	kind.PodSets = func(object *unstructured.Unstructured) []workload.PodSet {
-		resource, err := Read[T](object)
+		resource, err := Read[T, R](object)
 		if err != nil {
 			return nil
 		}
 		return R(resource).PodSets()
 	}
 	kind.Model = func(w *workload.Workload) {
-		resource, err := Read[T](w.Object)
-		before, beforeErr := Read[T](w.Before)
+		resource, err := Read[T, R](w.Object)
+		before, beforeErr := Read[T, R](w.Before)
 		switch err := cmp.Or(err, beforeErr, fields.covers("spec", w.Object.Object["spec"])); {
 		case err != nil:
 			BeyondModel(w, err.Error())
@@ -52,8 +54,8 @@ func Kind[T any, R Resource[T]](kind workload.Kind, fields Understood) *workload
 	return &kind
 }
 
-// Read gives a copy of its own, or nil for nil.
-func Read[T any](object *unstructured.Unstructured) (*T, error) {
+// Read gives a copy of its own, with defaults, or nil for nil.
+func Read[T any, R Resource[T]](object *unstructured.Unstructured) (*T, error) {
 	if object == nil {
 		return nil, nil
 	}
@@ -61,6 +63,7 @@ func Read[T any](object *unstructured.Unstructured) (*T, error) {
 	if err := runtime.DefaultUnstructuredConverter.FromUnstructured(object.Object, typed); err != nil {
 		return nil, fmt.Errorf("a resource that it cannot read: %w", err)
 	}
+	R(typed).SetDefaults()
 	return typed, nil
 }
 
@@ -92,4 +95,24 @@ func Owner(w *workload.Workload, kind schema.GroupVersionKind, name string) *met
 func PodsDiffer(template *corev1.PodTemplateSpec) bool {
 	affinity := cmp.Or(template.Spec.Affinity, &corev1.Affinity{})
 	return affinity.PodAffinity != nil || affinity.PodAntiAffinity != nil || len(template.Spec.TopologySpreadConstraints) > 0
+}
+
+// SetPodDefaults fills in what the operators' definitions default in a pod template, which may be nil. An update that is
+// rehearsed without its definition lacks these, and would pass for a change.
+func SetPodDefaults(template *corev1.PodTemplateSpec) {
+	if template == nil {
+		return
+	}
+	for _, containers := range [][]corev1.Container{template.Spec.InitContainers, template.Spec.Containers} {
+		for _, container := range containers {
+			for i, port := range container.Ports {
+				container.Ports[i].Protocol = cmp.Or(port.Protocol, corev1.ProtocolTCP)
+			}
+			for _, probe := range []*corev1.Probe{container.StartupProbe, container.ReadinessProbe, container.LivenessProbe} {
+				if probe != nil && probe.GRPC != nil {
+					probe.GRPC.Service = cmp.Or(probe.GRPC.Service, new(""))
+				}
+			}
+		}
+	}
 }

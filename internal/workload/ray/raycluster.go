@@ -12,6 +12,8 @@ type rayCluster struct {
 	Spec clusterSpec `json:"spec"`
 }
 
+func (r *rayCluster) SetDefaults() { r.Spec.setDefaults() }
+
 func (r *rayCluster) PodSets() []workload.PodSet { return r.Spec.podSets("spec") }
 
 func (r *rayCluster) Play(w *workload.Workload, before *rayCluster) {
@@ -29,7 +31,7 @@ func (r *rayCluster) Play(w *workload.Workload, before *rayCluster) {
 		c.stop(w.Name)
 	default:
 		c.adopt(&before.Spec)
-		if r.lags(w, &before.Spec) {
+		if r.lags(&before.Spec) {
 			w.AddGap(w.Gap(cause.Readiness, cause.OperatorMayLag, ""))
 		}
 	}
@@ -41,8 +43,8 @@ func (r *rayCluster) restarts(w *workload.Workload, before *clusterSpec) bool {
 }
 
 // lags is true of a change that leaves the status as it is. KubeRay then does not write the generation that it has seen either.
-func (r *rayCluster) lags(w *workload.Workload, before *clusterSpec) bool {
-	if before.Suspend != r.Spec.Suspend || equality.Semantic.DeepEqual(w.Before.Object["spec"], w.Object.Object["spec"]) {
+func (r *rayCluster) lags(before *clusterSpec) bool {
+	if before.Suspend != r.Spec.Suspend || equality.Semantic.DeepEqual(before, &r.Spec) {
 		return false
 	}
 	// Where the earlier spec is withheld, the change may be of any kind.

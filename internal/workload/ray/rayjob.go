@@ -2,8 +2,6 @@ package ray
 
 import (
 	"cmp"
-	"maps"
-	"slices"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
@@ -42,11 +40,18 @@ type rayJob struct {
 		Deletion        *deletionStrategy       `json:"deletionStrategy"`
 		Deadline        *int32                  `json:"activeDeadlineSeconds"`
 		BackoffLimit    int32                   `json:"backoffLimit"`
+		Entrypoint      string                  `json:"entrypoint"`
 		RuntimeEnv      string                  `json:"runtimeEnvYAML"`
 	} `json:"spec"`
 	Status struct {
 		State string `json:"jobDeploymentStatus"`
 	} `json:"status"`
+}
+
+func (j *rayJob) SetDefaults() {
+	if operator.SetPodDefaults(j.Spec.Submitter); j.Spec.Cluster != nil {
+		j.Spec.Cluster.setDefaults()
+	}
 }
 
 func (j *rayJob) mode() string { return cmp.Or(j.Spec.Mode, byJob) }
@@ -69,7 +74,7 @@ func (j *rayJob) Play(w *workload.Workload, before *rayJob) {
 	}
 	j.validate(w)
 	switch {
-	case operator.Refused(w) || before != nil && before.ended(w):
+	case operator.Refused(w) || before != nil && j.ended(w, before):
 	case j.selects():
 		j.playSelected(w)
 	case j.Spec.Cluster.modelled(w):
@@ -78,30 +83,26 @@ func (j *rayJob) Play(w *workload.Workload, before *rayJob) {
 }
 
 // ended reports a job that KubeRay is done with.
-func (j *rayJob) ended(w *workload.Workload) bool {
-	switch j.Status.State {
+func (j *rayJob) ended(w *workload.Workload, before *rayJob) bool {
+	switch before.Status.State {
 	case "ValidationFailed":
 		w.Report(cause.Cause{Rule: cause.OperatorJobFailed})
 	case "Failed":
 		w.Warn(cause.OperatorJobFailed)
 	case "Complete":
-		warnIfChanged(w)
+		j.warnIfChanged(w, before)
 	default:
 		return false
 	}
 	return true
 }
 
-func warnIfChanged(w *workload.Workload) {
-	stated := func(object *unstructured.Unstructured) map[string]any {
-		spec, _ := object.Object["spec"].(map[string]any)
-		spec = maps.Clone(spec)
-		maps.DeleteFunc(spec, func(field string, _ any) bool {
-			return slices.Contains([]string{"suspend", "shutdownAfterJobFinishes", "ttlSecondsAfterFinished", "deletionStrategy", "activeDeadlineSeconds", "backoffLimit"}, field)
-		})
-		return spec
+// warnIfChanged passes over the fields that KubeRay reads again later, such as those for the end of the job.
+func (j *rayJob) warnIfChanged(w *workload.Workload, before *rayJob) {
+	startsWith := func(j *rayJob) []any {
+		return []any{j.Spec.Cluster, j.Spec.Selector, j.Spec.Submitter, j.Spec.Entrypoint, j.Spec.RuntimeEnv, j.mode()}
 	}
-	if !equality.Semantic.DeepEqual(stated(w.Before), stated(w.Object)) {
+	if !equality.Semantic.DeepEqual(startsWith(before), startsWith(j)) {
 		w.Warn(cause.OperatorDoesNotRerun)
 	}
 }
@@ -148,7 +149,7 @@ func (j *rayJob) playOwn(w *workload.Workload, before *rayJob) {
 	c := newCluster(w, name, jobClusterPath, spec)
 	if started && before != nil {
 		c.adopt(spec)
-		warnIfChanged(w)
+		j.warnIfChanged(w, before)
 	}
 	j.submitTo(c)
 	if suspended {

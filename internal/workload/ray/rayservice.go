@@ -38,6 +38,8 @@ type servingCluster struct {
 	Name string `json:"rayClusterName"`
 }
 
+func (s *rayService) SetDefaults() { s.Spec.Cluster.setDefaults() }
+
 func (s *rayService) PodSets() []workload.PodSet {
 	sets := s.Spec.Cluster.podSets(serviceClusterPath)
 	for i := range sets {
@@ -79,6 +81,8 @@ func (s *rayService) Play(w *workload.Workload, before *rayService) {
 		if c := s.serve(w, w.Name+generatedSuffix, &s.Spec.Cluster, ""); s.Spec.Cluster.Suspend && !w.Queued {
 			c.suspend(serviceClusterPath + ".suspend")
 			w.AddGap(w.Gap(cause.Readiness, cause.NeverReadySuspended, ""))
+		} else if w.Queued {
+			w.AddGap(w.Gap(cause.Readiness, cause.MayStaySuspended, ""))
 		}
 	case w.Queued && !(sameInQueue(&before.Spec.Cluster, &s.Spec.Cluster) && sameShape(before.Spec.Cluster, s.Spec.Cluster)):
 		w.Queued = false

@@ -1,6 +1,7 @@
 package ray
 
 import (
+	"cmp"
 	"fmt"
 	"math"
 	"slices"
@@ -11,6 +12,7 @@ import (
 	"k8s.io/utils/ptr"
 
 	"github.com/berth-sh/berth/internal/workload"
+	"github.com/berth-sh/berth/internal/workload/operator"
 )
 
 // clusterSpec is a RayCluster's, wherever it is held. It has all the fields whose change makes a new cluster.
@@ -88,6 +90,15 @@ type faultTolerance struct {
 	Namespace string         `json:"externalStorageNamespace"`
 	Username  *corev1.EnvVar `json:"redisUsername"`
 	Password  *corev1.EnvVar `json:"redisPassword"`
+}
+
+func (s *clusterSpec) setDefaults() {
+	operator.SetPodDefaults(&s.Head.Template)
+	for i := range s.Workers {
+		g := &s.Workers[i]
+		g.Replicas, g.Hosts, g.Max = cmp.Or(g.Replicas, new(int32)), cmp.Or(g.Hosts, ptr.To[int32](1)), new(g.most())
+		operator.SetPodDefaults(&g.Template)
+	}
 }
 
 // known is false of a spec that a snapshot withholds, and of one with a group that has no container.
