@@ -60,6 +60,7 @@ const (
 	QueueMayIgnoreResource Reason = "queue-may-ignore-resource"
 	QueueHasChecks         Reason = "queue-has-checks"
 	QueueUnread            Reason = "queue-unread"
+	VictimsRaceForQuota    Reason = "victims-race-for-quota"
 	NodeUnsureLater        Reason = "node-unsure-later"
 	// QueuedBeyondModel has the LocalQueue in Detail.
 	QueuedBeyondModel Reason = "queued-beyond-model"

@@ -80,7 +80,8 @@ func repeats(answer, known cause.Cause) bool {
 		return known.Code() == answer.Code() || known.Code() == cause.ImmutableField.Code()
 	case cause.WebhookDenied:
 		refusal, modelled := known.Rule.(cause.OperatorRefuses)
-		return known.Code() == answer.Code() || modelled && refusal.By == cause.ByWebhook
+		byKueue := known.Code() == cause.QueueNameInvalid.Code() || known.Rule == cause.QueueTooManyPodSets || known.Rule == cause.QueuePriorityChanged
+		return known.Code() == answer.Code() || modelled && refusal.By == cause.ByWebhook || byKueue
 	case cause.ClusterFindsInvalid:
 		return known.InStage("api")
 	case cause.ClusterDenied:

@@ -107,15 +107,15 @@ func TestKueueCountsAJobOnce(t *testing.T) {
 		return strings.Replace(queuedJob(inQueue, pods, ""), "template: {", spec+" manualSelector: true, selector: {matchLabels: {job: a}}, template: {metadata: {labels: {job: a}}, ", 1)
 	}
 	pod := strings.Replace(runningPod("a-0", "job: a", 1), "metadata: {", "metadata: {"+owner+", ", 1)
-	inLine := `{apiVersion: kueue.x-k8s.io/v1beta2, kind: Workload, metadata: {namespace: team, name: job-a, ` + owner + `}, spec: {queueName: q}}`
+	itsPlace := `{apiVersion: kueue.x-k8s.io/v1beta2, kind: Workload, metadata: {namespace: team, name: job-a, ` + owner + `}, spec: {queueName: q}}`
 	const strict = "queueingStrategy: StrictFIFO"
 	for name, c := range map[string]queueCase{
 		"that runs":                {[]string{clusterQueue("own", "1", 1), job(1, ""), pod}, job(1, ""), ""},
 		"that grows":               {[]string{clusterQueue("own", "2", 1), job(1, ""), pod}, job(2, ""), ""},
 		"that grows too much":      {[]string{clusterQueue("own", "2", 1), job(1, ""), pod}, job(3, ""), never},
-		"that is first in line":    {[]string{clusterQueue("own", "2", 0, strict), job(3, "suspend: true,"), inLine}, job(2, ""), ""},
+		"that is first in line":    {[]string{clusterQueue("own", "2", 0, strict), job(3, "suspend: true,"), itsPlace}, job(2, ""), ""},
 		"whose Workload is unseen": {[]string{clusterQueue("own", "2", 0, strict), job(3, "suspend: true,")}, job(2, ""), ""},
-		"that still waits":         {[]string{clusterQueue("own", "2", 2), job(2, "suspend: true,"), inLine}, job(2, ""), waits},
+		"that still waits":         {[]string{clusterQueue("own", "2", 2), job(2, "suspend: true,"), itsPlace}, job(2, ""), waits},
 	} {
 		t.Run(name, func(t *testing.T) { expect(t, run(t, c.cluster(t), manifests(t, c.manifest)), c.want) })
 	}

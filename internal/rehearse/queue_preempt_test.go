@@ -32,12 +32,14 @@ func TestKueuePreempts(t *testing.T) {
 	lent := func(own, policy, borrow string, priority int) []string {
 		return append(holder("other", "x", "peer", priority, 5), node("big", 5), clusterQueue("own", own, 0, fmt.Sprintf(reclaim, policy, borrow)), clusterQueue("peer", "1", 5))
 	}
+	replaced := strings.Replace(runningPod("x", inQueue, 4), "metadata: {", "metadata: {ownerReferences: [{apiVersion: apps/v1, kind: ReplicaSet, name: x, controller: true}], ", 1)
 	const spare = "policy: LowerPriority"
 	idle := clusterQueue("idle", "3", 0)
 	class := `{apiVersion: scheduling.k8s.io/v1, kind: PriorityClass, metadata: {name: high}, value: 5, preemptionPolicy: Never}`
 	checkQueues(t, map[string]queueCase{
 		"a lower priority, and takes its node": {full("other", 0), high, preempts},
 		"and takes its ResourceQuota":          {full("team", 0, quota("requests.cpu: 4")), high, preempts},
+		"but may lose it to a replacement":     {append(full("team", 0, quota("requests.cpu: 4")), replaced), high, "unchecked, " + preempts + ", warning quota/exceeded"},
 		"by a PriorityClass":                   {full("other", 0, class), queuedJob(inQueue, 4, "priorityClassName: high"), preempts},
 		"no equal priority":                    {full("other", 10), high, waits},
 		"and else waits for a ResourceQuota":   {full("team", 10, quota("requests.cpu: 4")), high, waits + ", warning quota/exceeded"},
@@ -50,6 +52,30 @@ func TestKueuePreempts(t *testing.T) {
 		"in order to borrow, by a policy":      {append(lent("1", "Any", spare, 0), idle), high, preempts},
 		"nobody above that policy's threshold": {append(lent("1", "Any", spare+", maxPriorityThreshold: 2", 3), idle), high, waits},
 	})
+}
+
+// inLine is a Workload that waits for some CPUs in a LocalQueue named q.
+func inLine(namespace string, cpu int) string {
+	return fmt.Sprintf(`{apiVersion: kueue.x-k8s.io/v1beta2, kind: Workload, metadata: {namespace: %s, name: first}, spec: {queueName: q},
+status: {resourceRequests: [{name: main, resources: {cpu: %d}}]}}`, namespace, cpu)
+}
+
+func TestKueueKeepsItsOrder(t *testing.T) {
+	strict := clusterQueue("own", "4", 0, "queueingStrategy: StrictFIFO")
+	plain, high := queuedJob(inQueue, 1, ""), queuedJob(inQueue+", "+urgent, 1, "")
+	checkQueues(t, map[string]queueCase{
+		"strictly":                        {[]string{strict, inLine("team", 5)}, plain, waits},
+		"by priority":                     {[]string{strict, inLine("team", 5)}, high, ""},
+		"by priority, across namespaces":  {[]string{strict, inLine("other", 5)}, high, ""},
+		"but lets a smaller one overtake": {[]string{clusterQueue("own", "4", 0), inLine("team", 5)}, plain, ""},
+	})
+	web := served("Deployment", 2)
+	next := web
+	next.image, next.spec = 2, "strategy: {type: Recreate},"
+	for cpu, want := range map[int]string{1: waits, 3: ""} {
+		snap := queueCase{objects: append(web.admitted(), clusterQueue("own", "2", 2), inLine("team", cpu))}.cluster(t)
+		expect(t, run(t, snap, manifests(t, next.queued())), want)
+	}
 }
 
 func TestKueueNamesOnlyWorkloadsOfTheOwnNamespace(t *testing.T) {

@@ -56,7 +56,7 @@ func outlineWorkload(object *unstructured.Unstructured) *unstructured.Unstructur
 
 // workloadContent leaves out the pod templates and Kueue's messages.
 func workloadContent(object *unstructured.Unstructured) map[string]any {
-	status := only(object.Object["status"], "admission", "reclaimablePods")
+	status := only(object.Object["status"], "admission", "reclaimablePods", "resourceRequests")
 	conditions, _, _ := unstructured.NestedSlice(object.Object, "status", "conditions")
 	for i, condition := range conditions {
 		conditions[i] = only(condition, "type", "status", "reason", "lastTransitionTime")

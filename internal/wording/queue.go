@@ -83,6 +83,7 @@ var queueReasons = map[cause.Reason]string{
 	cause.QueueHasChecks:         "they wait in queue {related}, whose admission checks decide whether and where they run",
 	cause.QueueMayIgnoreResource: inAQueue + "{related} admits them only if Kueue is configured to exclude or rename {detail}",
 	cause.QueueUnread:            inAQueue + "{related} could not be read",
+	cause.VictimsRaceForQuota:    "the pods that they preempt are replaced by gated ones, which may take the ResourceQuota first",
 	cause.NodeUnsureLater:        "Berth cannot tell that they find a node once other pods have ended",
 }
 

@@ -1,11 +1,13 @@
 package dryrun
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/berth-sh/berth/internal/cause"
@@ -28,6 +30,10 @@ type Mutations []Mutation
 
 // foresees is true if the cluster did to the pod just what a rehearsal does.
 func (r *run) foresees(sent, admitted *corev1.Pod) bool {
+	if sent.Annotations[queue.Prefix+"pod-suspending-parent"] != "" || r.isQueued(sent) {
+		admitted = admitted.DeepCopy()
+		admitted.Spec.SchedulingGates = slices.DeleteFunc(admitted.Spec.SchedulingGates, queue.IsGate)
+	}
 	foreseen, _ := apiserver.New(r.Snapshot).Fork(r.Snapshot, r.Namespace).CreatePod(sent)
 	return foreseen != nil && equality.Semantic.DeepEqual(decisive(foreseen), decisive(admitted))
 }
@@ -56,24 +62,24 @@ func (r *run) unplayed(t target, stored *unstructured.Unstructured) []cause.Gap 
 	if stored == nil || !t.hook && r.exists(t.ref()) {
 		return nil
 	}
-	// The rehearsal answers for a workload whose queue it can see.
-	queued := t.GetLabels()[queue.Label] != "" || r.Snapshot.Get(snapshot.LocalQueue, t.namespace, queue.Default) != nil
 	switch t.ref().Kind {
 	case batch.Job.GroupKind():
-		if isSuspended(stored) && !isSuspended(t.Unstructured) && !queued {
+		if isSuspended(stored) && !isSuspended(t.Unstructured) && !r.isQueued(t) {
 			return []cause.Gap{{Part: cause.MutatedJobPods, Object: t.ref(), Reason: cause.SuspendedByCluster}}
 		}
 	case snapshot.Pod:
 		sent, sentErr := snapshot.As[corev1.Pod](t.Unstructured)
 		admitted, admittedErr := snapshot.As[corev1.Pod](stored)
-		if admittedErr == nil && queued {
-			admitted.Spec.SchedulingGates = slices.DeleteFunc(admitted.Spec.SchedulingGates, queue.IsGate)
-		}
 		if sentErr == nil && admittedErr == nil && !r.foresees(sent, admitted) {
 			return []cause.Gap{{Part: cause.MutatedPodPlacement, Object: t.ref(), Reason: cause.BarePodMutated}}
 		}
 	}
 	return nil
+}
+
+// isQueued is true of a workload whose queue the rehearsal can see, and answers for.
+func (r *run) isQueued(object metav1.Object) bool {
+	return object.GetLabels()[queue.Label] != "" || r.Snapshot.Get(snapshot.LocalQueue, cmp.Or(object.GetNamespace(), r.Namespace), queue.Default) != nil
 }
 
 func isSuspended(object *unstructured.Unstructured) bool {

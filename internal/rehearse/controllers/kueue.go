@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strconv"
 
+	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/berth-sh/berth/internal/cause"
@@ -91,7 +92,7 @@ func (k *kueue) startSets(t *ticket, counts []int) {
 	}
 }
 
-// preempt takes the victims' pods off their nodes and out of their ResourceQuota. The release's own get in line again.
+// preempt stops the victims' pods. The release's own get in line again.
 func (k *kueue) preempt(t *ticket, victims []*queue.Booking) {
 	if len(victims) == 0 {
 		return
@@ -104,12 +105,21 @@ func (k *kueue) preempt(t *ticket, victims []*queue.Booking) {
 		}
 		for _, pod := range k.m.Scheduler.PodsOf(victim.Namespace) {
 			if victim.Runs(pod) {
-				k.m.Scheduler.Vacate(pod)
-				k.m.API.Delete(snapshot.Pod, pod.Namespace, pod.Name)
+				k.evict(t, pod)
 			}
 		}
 	}
 	k.m.retryEpoch++
+}
+
+// evict frees a pod's node, and its ResourceQuota unless a gated pod takes its place there.
+func (k *kueue) evict(t *ticket, pod *corev1.Pod) {
+	k.m.Scheduler.Vacate(pod)
+	if pod.Namespace == t.run.w.Namespace && pod.Labels[queue.Label] != "" && cause.ControllerOf(pod).Kind.Group == appsv1.GroupName {
+		t.replaced = append(t.replaced, pod)
+	} else {
+		k.m.API.Delete(snapshot.Pod, pod.Namespace, pod.Name)
+	}
 }
 
 // giveUp ends the wait of the objects that are admitted whole, and that the release's own workloads keep out for good.

@@ -3,6 +3,8 @@ package controllers
 import (
 	"slices"
 
+	corev1 "k8s.io/api/core/v1"
+
 	"github.com/berth-sh/berth/internal/cause"
 	"github.com/berth-sh/berth/internal/rehearse/queue"
 	"github.com/berth-sh/berth/internal/workload"
@@ -37,6 +39,8 @@ type ticket struct {
 	waitedFor *cause.Cause
 	late      bool
 	gap       *cause.Gap
+	// replaced are its victims in its own namespace whose controllers make gated pods in their place.
+	replaced []*corev1.Pod
 }
 
 // refuse still has one pod of each of an object's sets tried, for what else is in its way.

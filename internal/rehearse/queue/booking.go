@@ -12,6 +12,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	quotas "k8s.io/apiserver/pkg/quota/v1"
 	"k8s.io/utils/ptr"
 
 	"github.com/berth-sh/berth/internal/cause"
@@ -21,8 +22,9 @@ import (
 // Booking is a Workload object: the quota that a workload holds, or its place in line.
 type Booking struct {
 	Namespace string
-	name      string
-	owners    []metav1.OwnerReference
+	// name is the one that its pods know, and storedAs that of the object, which differs for an outline.
+	name, storedAs string
+	owners         []metav1.OwnerReference
 	// queue is the ClusterQueue. It is "" for one that waits in a LocalQueue that Berth cannot see.
 	queue    string
 	priority int64
@@ -31,6 +33,8 @@ type Booking struct {
 	// taken is nil while it waits. flavors are those of each pod set.
 	taken   amounts
 	flavors [][]string
+	// wants is what one that waits asks for.
+	wants corev1.ResourceList
 	// lasting says that it is the release's own, and does not finish.
 	lasting bool
 }
@@ -72,6 +76,9 @@ type workloadObject struct {
 	Status struct {
 		Conditions []metav1.Condition `json:"conditions,omitempty"`
 		Admission  *admission         `json:"admission"`
+		Requests   []struct {
+			Resources corev1.ResourceList `json:"resources"`
+		} `json:"resourceRequests,omitempty"`
 		// Reclaimable are the pods that have ended, and whose quota is free again.
 		Reclaimable []podSetAssignment `json:"reclaimablePods,omitempty"`
 	} `json:"status"`
@@ -97,10 +104,13 @@ func (o *workloadObject) booking() *Booking {
 		return nil
 	}
 	b := &Booking{
-		Namespace: o.Namespace, name: cmp.Or(o.Annotations[snapshot.WorkloadAnnotation], o.Name), owners: o.OwnerReferences,
+		Namespace: o.Namespace, name: cmp.Or(o.Annotations[snapshot.WorkloadAnnotation], o.Name), storedAs: o.Name, owners: o.OwnerReferences,
 		priority: o.Spec.Priority, created: o.CreationTimestamp.Time, admitted: o.CreationTimestamp.Time,
 	}
 	if o.Status.Admission == nil {
+		for _, set := range o.Status.Requests {
+			b.wants = quotas.Add(b.wants, set.Resources)
+		}
 		return b
 	}
 	if b.queue, b.taken = o.Status.Admission.ClusterQueue, (amounts{}); reserved != nil {
@@ -123,7 +133,7 @@ func (o *workloadObject) booking() *Booking {
 
 // objectOf is the Workload that Kueue would write, from which a later release learns what this one holds.
 func objectOf(b *Booking, r *request, a *assignment) (*unstructured.Unstructured, error) {
-	o := &workloadObject{ObjectMeta: metav1.ObjectMeta{Namespace: b.Namespace, Name: b.name, OwnerReferences: b.owners, CreationTimestamp: metav1.NewTime(b.created)}}
+	o := &workloadObject{ObjectMeta: metav1.ObjectMeta{Namespace: b.Namespace, Name: b.storedAs, OwnerReferences: b.owners, CreationTimestamp: metav1.NewTime(b.created)}}
 	o.Spec.QueueName, o.Spec.Priority, o.Status.Admission = r.Queue(), b.priority, &admission{ClusterQueue: b.queue}
 	for _, count := range a.counts {
 		o.Status.Admission.PodSets = append(o.Status.Admission.PodSets, podSetAssignment{Count: count, Flavors: map[corev1.ResourceName]string{}, Usage: corev1.ResourceList{}})

@@ -63,6 +63,7 @@ func (k *Kueue) admit(w *Workload, at Horizon) (Decision, error) {
 		k.add(w.Place)
 	}
 	w.Place.queue, w.Place.priority = r.queue.Name, r.priority
+	k.letOthersIn(r)
 	t := attempt{r, k.used[at], func(queue string) []*Booking { return k.admitted(queue, at) }}
 	a := t.admit()
 	if a == nil || at == Now && k.mustLetOthersGo(r) {
@@ -83,8 +84,9 @@ func (k *Kueue) admit(w *Workload, at Horizon) (Decision, error) {
 func (k *Kueue) newBooking(r *request) *Booking {
 	k.now = k.now.Add(time.Second)
 	owner := metav1.OwnerReference{APIVersion: r.Owner.Kind.WithVersion("v1").GroupVersion().String(), Kind: r.Owner.Kind.Kind, Name: r.Owner.Name, UID: r.owner.GetUID()}
+	name := fmt.Sprintf("%s-%s-%x", strings.ToLower(owner.Kind), owner.Name, uint64(k.now.Unix()))
 	return &Booking{
-		Namespace: r.Owner.Namespace, name: fmt.Sprintf("%s-%s-%x", strings.ToLower(owner.Kind), owner.Name, uint64(k.now.Unix())),
+		Namespace: r.Owner.Namespace, name: name, storedAs: name,
 		owners: []metav1.OwnerReference{owner}, queue: r.queue.Name, priority: r.priority, created: k.now, admitted: k.now,
 	}
 }

@@ -18,7 +18,9 @@ type Ledger struct {
 	api      *apiserver.Server
 	bookings []*Booking
 	used     [Later + 1]usage
-	unseen   map[string]*unseen
+	// initial is the usage before the release.
+	initial usage
+	unseen  map[string]*unseen
 	// Version changes whenever quota is given back.
 	Version int
 }
@@ -30,7 +32,7 @@ type unseen struct {
 }
 
 func readLedger(api *apiserver.Server) *Ledger {
-	l := &Ledger{api: api, used: [...]usage{{}, {}}, unseen: map[string]*unseen{}}
+	l := &Ledger{api: api, used: [...]usage{{}, {}}, initial: usage{}, unseen: map[string]*unseen{}}
 	for _, object := range api.Snapshot().List(snapshot.ClusterQueue, "") {
 		if q, err := snapshot.As[quotaObject](object); err == nil {
 			l.unseen[q.Name] = &unseen{taken: amounts{}, reserving: q.Status.Reserving, pending: q.Status.Pending}
@@ -57,6 +59,9 @@ func readLedger(api *apiserver.Server) *Ledger {
 		if b != nil {
 			l.add(b)
 		}
+	}
+	for queue, taken := range l.used[Now] {
+		l.initial.add(queue, taken, 1)
 	}
 	return l
 }
@@ -107,7 +112,7 @@ func (l *Ledger) Release(b *Booking) {
 	if i := slices.Index(l.bookings, b); i >= 0 {
 		l.bookings = slices.Delete(l.bookings, i, i+1)
 		l.count(b, -1)
-		l.api.Delete(snapshot.Workload, b.Namespace, b.name)
+		l.api.Delete(snapshot.Workload, b.Namespace, b.storedAs)
 		l.Version++
 	}
 }
@@ -130,7 +135,7 @@ func (l *Ledger) Collect(namespace string) {
 				return owner.UID == "" || object.GetUID() == "" || object.GetUID() == owner.UID
 			}
 			// An owner that the snapshot never held is only unknown.
-			return l.api.Snapshot().Get(ref.Kind, namespace, ref.Name) == nil && l.api.Snapshot().Get(snapshot.Workload, namespace, b.name) != nil
+			return l.api.Snapshot().Get(ref.Kind, namespace, ref.Name) == nil && l.api.Snapshot().Get(snapshot.Workload, namespace, b.storedAs) != nil
 		}
 		if b.Namespace == namespace && !b.lasting && len(b.owners) > 0 && !slices.ContainsFunc(b.owners, exists) {
 			l.Release(b)

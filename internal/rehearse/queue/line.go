@@ -1,32 +1,63 @@
 package queue
 
 import (
+	"cmp"
 	"slices"
-	"strings"
 
-	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
-
-	"github.com/berth-sh/berth/internal/cause"
-	"github.com/berth-sh/berth/internal/rehearse/apiserver"
-	"github.com/berth-sh/berth/internal/snapshot"
 )
-
-// maxNamed bounds the workloads that one note names.
-const maxNamed = 5
 
 // ahead are those that wait in a request's ClusterQueue and are tried first, and how many more only its status counts.
 func (k *Kueue) ahead(r *request) (seen []*Booking, unseen int) {
+	// Those in LocalQueues that Berth cannot see may be the ones that the status counts.
+	unplaced, unplacedFirst := 0, 0
 	for _, b := range k.bookings {
-		first := b.priority > r.priority || b.priority == r.priority && b.created.Before(r.Place.created)
-		if b.queue == r.queue.Name && !b.Admitted() && first {
+		switch first := b.priority > r.priority || b.priority == r.priority && b.created.Before(r.Place.created); {
+		case b.Admitted():
+		case b.queue == r.queue.Name && first:
 			seen = append(seen, b)
+		case b.queue == "":
+			if unplaced++; first {
+				unplacedFirst++
+			}
 		}
 	}
 	if rest := k.unseen[r.queue.Name]; rest != nil {
-		unseen = rest.pending
+		unseen = min(rest.pending, unplacedFirst+max(0, rest.pending-unplaced))
 	}
 	return seen, unseen
+}
+
+// letOthersIn admits those ahead of a request for which the release has made room, as it does when it stops its old pods.
+func (k *Kueue) letOthersIn(r *request) {
+	seen, _ := k.ahead(r)
+	slices.SortStableFunc(seen, func(a, b *Booking) int {
+		return cmp.Or(cmp.Compare(b.priority, a.priority), a.created.Compare(b.created))
+	})
+	for _, b := range seen {
+		if taken := roomFor(b.wants, r.queue, k.used[Now]); taken != nil && roomFor(b.wants, r.queue, k.initial) == nil {
+			b.taken = taken
+			k.count(b, 1)
+		}
+	}
+}
+
+// roomFor gives requests the first flavors with room, whatever their pods' choice of nodes. It is nil if there are none.
+func roomFor(wants corev1.ResourceList, q *node, used usage) amounts {
+	r := &request{Workload: &Workload{PodSets: []PodSet{{}}}, queue: q}
+	for _, group := range q.Spec.Groups {
+		d := demand{each: amountsOf(wants, group.Covered)}
+		for _, flavor := range group.Flavors {
+			d.flavors = append(d.flavors, flavor.Name)
+		}
+		if len(d.each) > 0 {
+			r.demands = append(r.demands, d)
+		}
+	}
+	if a := (attempt{request: r, used: used}).assign([]int{1}); a != nil {
+		return a.taken
+	}
+	return nil
 }
 
 func (k *Kueue) mustLetOthersGo(r *request) bool {
@@ -35,90 +66,4 @@ func (k *Kueue) mustLetOthersGo(r *request) bool {
 	}
 	seen, unseen := k.ahead(r)
 	return len(seen)+unseen > 0
-}
-
-// Wait says why a workload that Admit has just made wait is not admitted now.
-func (k *Kueue) Wait(w *Workload) cause.Cause {
-	r := w.prepared
-	c := cause.Cause{Rule: cause.QueueWaits, Effect: cause.Degrades, Related: r.queue.ref(), Transient: true, Fields: []string{w.queue.path}}
-	if short := r.shortage(k.used[Now]); short != nil {
-		c.Shortfalls, c.Fields = short.shortfalls(), short.fields()
-		c = c.With(k.holders(r, short.resources())...)
-	}
-	seen, unseen := k.ahead(r)
-	if c = c.With(k.tell(seen, unseen, cause.QueuedAhead)...); k.mustLetOthersGo(r) {
-		c = c.With(cause.Note{Topic: cause.QueueIsStrict})
-	}
-	return c
-}
-
-// holders tells who has the resources: the queue's own workloads, and those of the queues in its cohort that borrow them.
-func (k *Kueue) holders(r *request, short []flavorResource) []cause.Note {
-	var seen []*Booking
-	unseen, rules := 0, r.queue.Spec.Preemption
-	mayPreempt := false
-	for _, q := range r.queue.root().queues() {
-		if q != r.queue && !k.used[Now].borrowsAny(q, short) {
-			continue
-		}
-		seen = append(seen, slices.DeleteFunc(k.admitted(q.Name, Now), func(b *Booking) bool { return !b.usesAny(short) })...)
-		if rest := k.unseen[q.Name]; rest != nil && (&Booking{taken: rest.taken}).usesAny(short) {
-			unseen += max(1, rest.reserving)
-			mayPreempt = mayPreempt || q == r.queue && rules.WithinQueue.isSet() || q != r.queue && rules.Reclaim.isSet()
-		}
-	}
-	notes := k.tell(seen, unseen, cause.QueueHeldBy)
-	if mayPreempt {
-		notes = append(notes, cause.Note{Topic: cause.QueueMayPreempt})
-	}
-	return notes
-}
-
-// Preemption is the warning about an admission that has victims.
-func (k *Kueue) Preemption(w *Workload, victims []*Booking) cause.Cause {
-	c := cause.Cause{Rule: cause.QueuePreempts, Effect: cause.Degrades, Related: w.prepared.queue.ref(), Fields: []string{w.queue.path}}
-	if w.class.name != "" {
-		c.Fields = []string{w.class.path}
-	}
-	return c.With(k.tell(victims, 0, cause.QueueVictim)...)
-}
-
-// tell names the workloads of the release's own namespace. Any other is only counted, since it may be another tenant's.
-func (k *Kueue) tell(bookings []*Booking, others int, topic cause.Topic) (notes []cause.Note) {
-	for _, b := range bookings {
-		if b.Namespace != k.api.Namespace() {
-			others++
-			continue
-		}
-		switch ref := k.stated(b); {
-		case slices.ContainsFunc(notes, func(note cause.Note) bool { return note.Object == ref }):
-		case len(notes) == maxNamed:
-			others++
-		default:
-			notes = append(notes, cause.Note{Topic: topic, Object: ref})
-		}
-	}
-	if others > 0 {
-		notes = append(notes, cause.Note{Topic: topic, Amount: quantityOf("", float64(others))})
-	}
-	return notes
-}
-
-// stated is the object by which its users know a workload.
-func (k *Kueue) stated(b *Booking) cause.Ref {
-	ref := cause.Ref{Kind: snapshot.Workload, Namespace: b.Namespace, Name: b.name}
-	for _, owner := range b.owners {
-		if ref = b.refTo(owner); ref.Kind != snapshot.Pod {
-			return ref
-		}
-	}
-	pod := apiserver.Get[corev1.Pod](k.api, ref.Namespace, ref.Name)
-	if pod == nil || cause.ControllerOf(pod).Name == "" {
-		return ref
-	}
-	ref = cause.ControllerOf(pod)
-	if hash := pod.Labels[appsv1.DefaultDeploymentUniqueLabelKey]; hash != "" {
-		ref.Kind, ref.Name = deploymentKind, strings.TrimSuffix(ref.Name, "-"+hash)
-	}
-	return ref
 }

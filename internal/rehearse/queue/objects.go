@@ -121,6 +121,16 @@ func amountOf(name corev1.ResourceName, quantity resource.Quantity) float64 {
 	return math.Ceil(quantity.AsApproximateFloat64())
 }
 
+func amountsOf(requests corev1.ResourceList, covered []corev1.ResourceName) map[corev1.ResourceName]float64 {
+	each := map[corev1.ResourceName]float64{}
+	for _, name := range covered {
+		if quantity, asks := requests[name]; asks {
+			each[name] = amountOf(name, quantity)
+		}
+	}
+	return each
+}
+
 func quantityOf(name corev1.ResourceName, amount float64) resource.Quantity {
 	whole := int64(min(max(amount, 0), 1<<62))
 	if name == corev1.ResourceCPU {

@@ -120,11 +120,8 @@ func (c *catalog) addDemands(r *request, index int) error {
 	}
 	requests[corev1.ResourcePods] = resource.MustParse("1")
 	for _, group := range r.queue.Spec.Groups {
-		d := demand{set: index, each: map[corev1.ResourceName]float64{}}
-		for name, quantity := range quotas.Mask(requests, group.Covered) {
-			d.each[name] = amountOf(name, quantity)
-			delete(requests, name)
-		}
+		d := demand{set: index, each: amountsOf(requests, group.Covered)}
+		maps.DeleteFunc(requests, func(name corev1.ResourceName, _ resource.Quantity) bool { return slices.Contains(group.Covered, name) })
 		for _, flavor := range group.Flavors {
 			if c.flavors[flavor.Name].suits(&set.Template.Spec) {
 				d.flavors = append(d.flavors, flavor.Name)
