@@ -13,6 +13,8 @@ const (
 	QueueHeldByOldPods Simple = "queue/rollout-blocked"
 	QueueTooSmall      Simple = "queue/never-admitted"
 	QueueHasNoFlavor   Simple = "queue/never-admitted/flavor"
+	// QueueGroupsGrow is an upgrade to larger groups, whose Workloads keep their old size.
+	QueueGroupsGrow Simple = "queue/never-admitted/groups-grow"
 	// Detail is the resource, the namespace, or the most pod sets.
 	QueueLacksResource     Simple = "queue/never-admitted/resource"
 	QueueDefaultAboveLimit Simple = "queue/never-admitted/default"
@@ -29,6 +31,8 @@ const (
 	QueueRefusesAutoscaling   Simple = "queue/refused/autoscaling"
 	QueueRefusesSharedCluster Simple = "queue/refused/shared-cluster"
 	QueueReservesGroupName    Simple = "queue/refused/group-name"
+	// QueueNeedsStartParams is refused by the API server, once the webhook has written null there.
+	QueueNeedsStartParams Simple = "api/cluster-refused/ray-start-params"
 
 	QueueNameChanged      Simple = "upgrade/immutable-field/queue"
 	QueueDefaultCameLater Simple = "upgrade/immutable-field/default-queue"
@@ -61,6 +65,7 @@ const (
 	QueueHasChecks         Reason = "queue-has-checks"
 	QueueUnread            Reason = "queue-unread"
 	VictimsRaceForQuota    Reason = "victims-race-for-quota"
+	SurgeLosesQuota        Reason = "surge-loses-quota"
 	NodeUnsureLater        Reason = "node-unsure-later"
 	// QueuedBeyondModel has the LocalQueue in Detail.
 	QueuedBeyondModel Reason = "queued-beyond-model"

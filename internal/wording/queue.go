@@ -38,6 +38,7 @@ var queueRules = map[cause.Simple]text{
 		message: neverAdmits + "it gives container {container} the LimitRange's default request of {detail}, which is above its limit",
 		remedy:  "state a request beside the limit",
 	},
+	cause.QueueGroupsGrow:     {message: "Kueue never admits the larger groups of {object}, because it keeps their Workloads at the old size", remedy: keepOrDelete},
 	cause.QueueTooManyPodSets: {message: neverAdmits + "it has more than {detail} pod templates", remedy: "merge groups of pods, or split the workload"},
 
 	cause.QueueNameInvalid:        {message: kueueRefuses + "its queue's name is not a valid name", remedy: "use lower-case letters, digits, '-' and '.'"},
@@ -47,6 +48,9 @@ var queueRules = map[cause.Simple]text{
 	cause.QueueRefusesAutoscaling: {message: kueueRefuses + "Ray's autoscaler would add pods that the queue has not admitted", remedy: "set enableInTreeAutoscaling to false"},
 	cause.QueueRefusesSharedCluster: {
 		message: kueueRefuses + "it has both a clusterSelector and a cluster of its own", remedy: "leave out one of clusterSelector and rayClusterSpec",
+	},
+	cause.QueueNeedsStartParams: {
+		message: "the cluster refuses {object}, because Kueue's webhook sets the rayStartParams that it leaves out to null", remedy: "state rayStartParams: {} in the head and in each worker group",
 	},
 	cause.QueueReservesGroupName: {message: kueueRefuses + "a worker group is named head", remedy: "give the group another name"},
 
@@ -84,6 +88,7 @@ var queueReasons = map[cause.Reason]string{
 	cause.QueueMayIgnoreResource: inAQueue + "{related} admits them only if Kueue is configured to exclude or rename {detail}",
 	cause.QueueUnread:            inAQueue + "{related} could not be read",
 	cause.VictimsRaceForQuota:    "the pods that they preempt are replaced by gated ones, which may take the ResourceQuota first",
+	cause.SurgeLosesQuota:        "Kueue may take a surge group's quota away before the last group is replaced, and the rollout then stops",
 	cause.NodeUnsureLater:        "Berth cannot tell that they find a node once other pods have ended",
 }
 

@@ -61,10 +61,13 @@ func (p proposer) rename(kind schema.GroupKind, namespace, cost string) (remedie
 	return remedies
 }
 
-// letKueueManage sets the switch of a Ray resource for which Kueue refuses it.
+// letKueueManage sets the switch of a Ray resource for which Kueue refuses it, or keeps a group's size.
 func (p proposer) letKueueManage() []remedy {
 	e := p.edit()
 	switch {
+	case p.failure.Rule == cause.QueueGroupsGrow:
+		p.failure.Rule = cause.ImmutableField
+		return p.keepRunningValues()
 	case p.failure.Rule == cause.QueueNeedsShutdown && e.set(p.fields()[0], true):
 		return e.remedy("the Ray cluster and its dashboard are deleted when the job ends")
 	case p.failure.Rule == cause.QueueRefusesAutoscaling && e.set(p.fields()[0], false):

@@ -93,11 +93,13 @@ func (k *tickets) dropEnded() {
 
 // keepsPlace is true of a group whose pods are only being replaced. Its Workload outlives them.
 func (k *tickets) keepsPlace(t *ticket) bool {
-	if t.group == nil || t.state != admitted {
-		return false
-	}
+	return t.group != nil && t.state == admitted && !k.surges(t)
+}
+
+// surges is true while a group's run has more groups than it wants in the end.
+func (k *tickets) surges(t *ticket) bool {
 	wanted, _ := t.siblings()
-	return len(slices.DeleteFunc(slices.Clone(k.all), func(other *ticket) bool { return other.run != t.run })) <= wanted
+	return len(slices.DeleteFunc(slices.Clone(k.all), func(other *ticket) bool { return other.run != t.run })) > wanted
 }
 
 func (k *tickets) issueWhole(r *run) {

@@ -23,8 +23,8 @@ func (k *Kueue) Wait(w *Workload) cause.Cause {
 		c.Shortfalls, c.Fields = short.shortfalls(), short.fields()
 		c = c.With(k.holders(r, short.resources())...)
 	}
-	seen, unseen := k.ahead(r)
-	if c = c.With(k.tell(seen, unseen, cause.QueuedAhead)...); k.mustLetOthersGo(r) {
+	l := k.ahead(r)
+	if c = c.With(k.tell(l.seen, l.unseen, cause.QueuedAhead)...); k.mustLetOthersGo(r) {
 		c = c.With(cause.Note{Topic: cause.QueueIsStrict})
 	}
 	return c

@@ -7,35 +7,46 @@ import (
 	corev1 "k8s.io/api/core/v1"
 )
 
-// ahead are those that wait in a request's ClusterQueue and are tried first, and how many more only its status counts.
-func (k *Kueue) ahead(r *request) (seen []*Booking, unseen int) {
-	// Those in LocalQueues that Berth cannot see may be the ones that the status counts.
-	unplaced, unplacedFirst := 0, 0
+// line is who waits in a request's ClusterQueue and is tried first.
+type line struct {
+	seen []*Booking
+	// unseen is how many more only the queue's status counts. They may be the elsewhere, whose LocalQueues Berth cannot see.
+	unseen    int
+	elsewhere []*Booking
+}
+
+func (k *Kueue) ahead(r *request) (l line) {
+	behind := 0
 	for _, b := range k.bookings {
 		switch first := b.priority > r.priority || b.priority == r.priority && b.created.Before(r.Place.created); {
 		case b.Admitted():
 		case b.queue == r.queue.Name && first:
-			seen = append(seen, b)
+			l.seen = append(l.seen, b)
+		case b.queue == "" && first:
+			l.elsewhere = append(l.elsewhere, b)
 		case b.queue == "":
-			if unplaced++; first {
-				unplacedFirst++
-			}
+			behind++
 		}
 	}
 	if rest := k.unseen[r.queue.Name]; rest != nil {
-		unseen = min(rest.pending, unplacedFirst+max(0, rest.pending-unplaced))
+		l.unseen = min(rest.pending, max(len(l.elsewhere), rest.pending-behind))
 	}
-	return seen, unseen
+	return l
 }
 
 // letOthersIn admits those ahead of a request for which the release has made room, as it does when it stops its old pods.
 func (k *Kueue) letOthersIn(r *request) {
-	seen, _ := k.ahead(r)
-	slices.SortStableFunc(seen, func(a, b *Booking) int {
+	l := k.ahead(r)
+	others := slices.Concat(l.seen, l.elsewhere[:min(len(l.elsewhere), l.unseen)])
+	slices.SortStableFunc(others, func(a, b *Booking) int {
 		return cmp.Or(cmp.Compare(b.priority, a.priority), a.created.Compare(b.created))
 	})
-	for _, b := range seen {
+	for _, b := range others {
 		if taken := roomFor(b.wants, r.queue, k.used[Now]); taken != nil && roomFor(b.wants, r.queue, k.initial) == nil {
+			if b.queue == "" {
+				b.queue = r.queue.Name
+				k.see(b)
+			}
 			b.taken = taken
 			k.count(b, 1)
 		}
@@ -64,6 +75,6 @@ func (k *Kueue) mustLetOthersGo(r *request) bool {
 	if r.queue.Spec.Strategy != "StrictFIFO" {
 		return false
 	}
-	seen, unseen := k.ahead(r)
-	return len(seen)+unseen > 0
+	l := k.ahead(r)
+	return len(l.seen)+l.unseen > 0
 }

@@ -2,6 +2,7 @@ package queue
 
 import (
 	"fmt"
+	"slices"
 
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
@@ -29,9 +30,14 @@ func (r *review) checkRay() {
 	elastic := r.object.GetAnnotations()[Prefix+"elastic-job"] == "true"
 	r.refuseIf(valueAt(r.object, spec+".enableInTreeAutoscaling") == true && !elastic, cause.QueueRefusesAutoscaling, spec+".enableInTreeAutoscaling")
 	groups, _ := valueAt(r.object, spec+".workerGroupSpecs").([]any)
+	params := []string{spec + ".headGroupSpec.rayStartParams"}
 	for i := range groups {
-		name := fmt.Sprintf("%s.workerGroupSpecs[%d].groupName", spec, i)
-		r.refuseIf(valueAt(r.object, name) == "head", cause.QueueReservesGroupName, name)
+		group := fmt.Sprintf("%s.workerGroupSpecs[%d]", spec, i)
+		r.refuseIf(valueAt(r.object, group+".groupName") == "head", cause.QueueReservesGroupName, group+".groupName")
+		params = append(params, group+".rayStartParams")
+	}
+	if params = slices.DeleteFunc(params, func(path string) bool { return valueAt(r.object, path) != nil }); len(params) > 0 && r.before == nil {
+		r.causes = append(r.causes, cause.Cause{Rule: cause.QueueNeedsStartParams, Fields: params})
 	}
 	if len(groups) >= maxPodSets {
 		r.causes = append(r.causes, cause.Cause{Rule: cause.QueueTooManyPodSets, Detail: fmt.Sprint(maxPodSets), Fields: []string{spec + ".workerGroupSpecs"}})

@@ -3,6 +3,7 @@ package queue
 import (
 	"cmp"
 	"fmt"
+	"maps"
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
@@ -40,10 +41,27 @@ func (r *review) checkUpdate(queue string) {
 	case leaderWorkerSetKind:
 		r.checkShape("spec.leaderWorkerTemplate.leaderTemplate")
 		r.checkShape("spec.leaderWorkerTemplate.workerTemplate")
+		const size = "spec.leaderWorkerTemplate.size"
+		before, _ := valueAt(r.before, size).(int64)
+		after, _ := valueAt(r.object, size).(int64)
+		hasGroups := valueAt(r.before, "spec.replicas") != int64(0) && valueAt(r.object, "spec.replicas") != int64(0)
+		r.refuseIf(hasGroups && after > max(before, 1), cause.QueueGroupsGrow, size)
 	case jobKind:
 		changed := valueAt(r.before, "spec.parallelism") != valueAt(r.object, "spec.parallelism")
 		r.refuseIf(changed && r.before.GetAnnotations()[minParallelism] != "" && valueAt(r.before, "spec.suspend") != true, cause.QueueShapeChanged, "spec.parallelism")
 	}
+}
+
+// UpdateUnseen is true of an update that Kueue may refuse, for content that the snapshot withholds.
+func UpdateUnseen(object, before *unstructured.Unstructured) bool {
+	return before != nil && snapshot.ContentWithheld(before) &&
+		(cause.RefTo(object).Kind == leaderWorkerSetKind || !maps.Equal(kueuesLabels(object), kueuesLabels(before)))
+}
+
+func kueuesLabels(object *unstructured.Unstructured) map[string]string {
+	labels := object.GetLabels()
+	maps.DeleteFunc(labels, func(key, _ string) bool { return key != Label && key != priorityLabel })
+	return labels
 }
 
 // isRunning is what Kueue takes for that: a ready pod, or for a kind that it suspends, an update that leaves it unsuspended.
