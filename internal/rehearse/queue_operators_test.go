@@ -47,6 +47,9 @@ func TestKueueOnTheOperatorsUpgrades(t *testing.T) {
 	next := func(spec string, groups, size, cpu int) string {
 		return labelled(strings.ReplaceAll(lws(spec, groups, size, cpu), "image: app", "image: next"), inQueue)
 	}
+	port := func(manifest, more string) string {
+		return with(manifest, "name: main,", "name: main, ports: [{containerPort: 80"+more+"}],")
+	}
 	newImage := strings.ReplaceAll(queuedRay(ray("", "replicas: 2", 2)), "image: app", "image: next")
 	for name, c := range map[string]queueCase{
 		"a RayCluster that grows":                               {rays("7"), queuedRay(ray("", "replicas: 3", 2)), ""},
@@ -59,6 +62,7 @@ func TestKueueOnTheOperatorsUpgrades(t *testing.T) {
 		"one group too many":                                    {groups("8"), labelled(lws("", 3, 2, 2), inQueue), never},
 		"a surge that never fits":                               {groups("8"), next(rolling(surge), 2, 2, 2), "error queue/rollout-blocked"},
 		"a surge that fits":                                     {groups("9"), next(rolling(surge), 2, 2, 2), "unchecked"},
+		"a port that only lacks its default":                    {slices.Concat(groups("6"), []string{port(groups("6")[0], ", protocol: TCP")}), port(groups("6")[0], ""), ""},
 		"larger groups":                                         {groups("99"), next("", 2, 3, 2), never},
 		"larger pods":                                           {groups("99"), next("", 2, 2, 3), "error upgrade/immutable-field"},
 	} {

@@ -32,10 +32,17 @@ var trainer = &workload.Kind{
 				Server appsv1.DeploymentSpec  `json:"server"`
 			} `json:"spec"`
 		}](w, w.Object).Spec
-		batch.RunOnce(w.Add(workload.PodSet{TemplatePath: "spec.setup", Count: 1}, &spec.Setup, nil))
+		setup := w.Add(workload.PodSet{TemplatePath: "spec.setup", Count: 1}, &spec.Setup, nil)
+		setup.Finishes, setup.Controller = true, once{setup.Current}
 		w.Play(&appsv1.Deployment{ObjectMeta: metav1.ObjectMeta{Name: w.Name + "-server"}, Spec: spec.Server}, "spec.server")
 	},
 }
+
+// once runs one pod to completion.
+type once struct{ *workload.Revision }
+
+func (o once) Sync()      { o.Scale(1 - len(o.Succeeded)) }
+func (o once) Done() bool { return len(o.Succeeded) > 0 }
 
 var trainerRef = cause.Ref{Kind: trainer.GroupKind(), Namespace: "team", Name: "a"}
 

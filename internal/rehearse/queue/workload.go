@@ -11,6 +11,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/kubernetes/pkg/api/legacyscheme"
 
 	"github.com/berth-sh/berth/internal/cause"
 	"github.com/berth-sh/berth/internal/snapshot"
@@ -132,14 +133,15 @@ func valueAt(object *unstructured.Unstructured, path string) any {
 	return value
 }
 
-// templateAt is nil where an object states no pod template.
+// templateAt is nil where an object states no pod template. It applies the defaults, which an object lacks if its definition is unknown.
 func templateAt(object *unstructured.Unstructured, path string) *corev1.PodTemplateSpec {
 	content, _ := valueAt(object, path).(map[string]any)
-	template := &corev1.PodTemplateSpec{}
-	if runtime.DefaultUnstructuredConverter.FromUnstructured(content, template) != nil || len(template.Spec.Containers) == 0 {
+	holder := &corev1.PodTemplate{}
+	if runtime.DefaultUnstructuredConverter.FromUnstructured(content, &holder.Template) != nil || len(holder.Template.Spec.Containers) == 0 {
 		return nil
 	}
-	return template
+	legacyscheme.Scheme.Default(holder)
+	return &holder.Template
 }
 
 // fields are where the containers state a resource.
