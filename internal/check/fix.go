@@ -114,11 +114,17 @@ func (c *checker) setFix(a *attempt, layer map[string]any, description string, v
 	effective, shown := a.rendered.Values.Values, layer
 	var hidden []string
 	for path, node := range tree.Scalars(layer, nil) {
-		// Numbers are the fix's own work.
-		if text, _ := node.(string); text == "" || !values.IsCredential(path) && !c.secrets.Holds(text) && !c.secrets.Shows(text) {
+		text, isText := node.(string)
+		old, _ := path.Get(effective)
+		kept := values.Equal(old, node)
+		// A number that has changed is the fix's own work.
+		if _, isSwitch := node.(bool); !isText && !isSwitch && kept && (values.IsCredential(path) || values.MayBeSecret(tree.Text(node))) {
+			text = tree.Text(node)
+		}
+		if text == "" || !values.IsCredential(path) && !c.secrets.Holds(text) && !c.secrets.Shows(text) {
 			continue
 		}
-		if old, _ := path.Get(effective); old != node || len(path.UpToList()) == len(path) {
+		if !kept || len(path.UpToList()) == len(path) {
 			return
 		}
 		shown, hidden = path.With(shown, values.Placeholder), append(hidden, path.String())

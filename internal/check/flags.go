@@ -71,5 +71,8 @@ func (c *checker) flagFor(path values.Path, value any) string {
 	if overridingFlag, rank := c.overridingFlag(path); rank > slices.Index(flagRanks, name) {
 		name = strings.Replace(overridingFlag, "--set-file", "--set-literal", 1)
 	}
+	if name == "--set-literal" {
+		return values.AsLiteralFlag(path, tree.Text(value))
+	}
 	return name + " " + assignment
 }

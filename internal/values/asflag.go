@@ -16,6 +16,11 @@ func AsFlag(path Path, value any) string {
 	return flag + " " + shellQuote(path.String()+"="+text)
 }
 
+// AsLiteralFlag is the flag that wins over --set-file. Helm takes its text as it stands.
+func AsLiteralFlag(path Path, text string) string {
+	return "--set-literal " + shellQuote(path.String()+"="+text)
+}
+
 var valueEscaper = strings.NewReplacer(`\`, `\\`, `,`, `\,`, `{`, `\{`)
 
 func flagFor(value any) (flag, text string) {

@@ -38,6 +38,8 @@ type rewrite struct {
 	value    tree.Path
 	offset   int
 	from, to string
+	// name is the flag that the digits belong to.
+	name string
 }
 
 // followDegrees lowers the degrees that a trial has left behind. It reports false unless values reach every one.
@@ -71,9 +73,9 @@ func (s *search) rewriteOf(layout parallel.Layout, statement parallel.Statement,
 		node, _ := link.Value.Get(s.Tracer.Values)
 		value := tree.Text(node)
 		if start := strings.Index(text, value); value == digits {
-			candidates = append(candidates, rewrite{link.Value, 0, digits, strconv.Itoa(degree)})
+			candidates = append(candidates, rewrite{link.Value, 0, digits, strconv.Itoa(degree), statement.Name})
 		} else if start >= 0 && start <= statement.Offset && statement.Offset+len(digits) <= start+len(value) {
-			candidates = append(candidates, rewrite{link.Value, statement.Offset - start, digits, strconv.Itoa(degree)})
+			candidates = append(candidates, rewrite{link.Value, statement.Offset - start, digits, strconv.Itoa(degree), statement.Name})
 		}
 	}
 	// A script is made from many values, and others may have the same number.
@@ -99,6 +101,7 @@ func (s *search) rewritten(rewrites []rewrite) remedy {
 	})
 	rewrites = slices.CompactFunc(rewrites, func(a, b rewrite) bool { return a.offset == b.offset && slices.Equal(a.value, b.value) })
 	e, values := &edit{}, s.Tracer.Values
+	var actions []string
 	for _, r := range rewrites {
 		old, _ := r.value.Get(values)
 		text := tree.Text(old)
@@ -108,8 +111,13 @@ func (s *search) rewritten(rewrites []rewrite) remedy {
 		}
 		values = r.value.With(values, value)
 		e.add(r.value, value)
+		if text == r.from {
+			actions = append(actions, fmt.Sprintf("lower %s to %s", r.value, r.to))
+		} else {
+			actions = append(actions, fmt.Sprintf("lower %s to %s in %s", r.name, r.to, r.value))
+		}
 	}
-	return remedy{changes: e.changes}
+	return remedy{changes: e.changes, action: strings.Join(actions, ", ")}
 }
 
 // groupCosts words each group that a trial has made smaller. It judges the rendered objects, so it holds whichever remedy did that.

@@ -2,6 +2,7 @@ package fix
 
 import (
 	"reflect"
+	"regexp"
 	"slices"
 
 	"k8s.io/apimachinery/pkg/util/sets"
@@ -22,10 +23,10 @@ var securityKeys = []string{
 
 // guardedKinds decide who may do or reach what. A fix adds, changes and removes none of them, in whatever API group:
 // Calico's NetworkPolicy guards as much as Kubernetes' own. Only roles may go, with a feature that is turned off.
-var (
-	confiningKinds = []string{"NetworkPolicy", "ResourceQuota", "LimitRange"}
-	guardedKinds   = append([]string{"Role", "RoleBinding", "ClusterRole", "ClusterRoleBinding", "Namespace"}, confiningKinds...)
-)
+var guardedKinds = []string{"NetworkPolicy", "Role", "RoleBinding", "ClusterRole", "ClusterRoleBinding", "Namespace", "ResourceQuota", "LimitRange"}
+
+// confining matches the kinds that hold workloads back, as the CNIs, the meshes and the policy engines name them.
+var confining = regexp.MustCompile(`(Policy|PolicyBinding|Authentication|Constraints?|Profile|Quota|LimitRange)$`)
 
 // keepsWhatMatters is false if a change removes a workload, its GPUs or its storage, or loosens security.
 // It judges the rendered objects, so it holds whatever the values are called.

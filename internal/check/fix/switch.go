@@ -96,7 +96,7 @@ func (t toggle) leavesTheRestWhole(kinds workload.Registry, forbidden rehearse.O
 	}
 	return !slices.ContainsFunc(t.removed, func(object rehearse.Object) bool {
 		o := newSubject(kinds, object, 0)
-		if len(o.claims()) > 0 || slices.Contains(confiningKinds, o.GetKind()) {
+		if len(o.claims()) > 0 || confining.MatchString(o.GetKind()) {
 			return true
 		}
 		precious := slices.ContainsFunc(o.perSet(), func(set *subject) bool { return set.protectedParts().volumes+set.protectedParts().devices > 0 })

@@ -20,6 +20,10 @@ func (l Layout) Follow(now Layout) (Degrees, bool) {
 		next[Processes] = min(was[Processes], now.supplies[container].accelerators)
 	}
 	next[Nodes] = min(was[Nodes], l.Pods(now))
+	// Where only the processes are in the way, fewer of them are a better change than another division of the model.
+	if each := was.shards(); each > 0 && l.states(Processes) && next.world() >= each && next.world()%each != 0 && was.world()%each == 0 {
+		return was, false
+	}
 	for next[Tensor] = was[Tensor]; next[Tensor] >= min(was[Tensor], 1); next[Tensor]-- {
 		for next[Pipeline] = was[Pipeline]; next[Pipeline] >= min(was[Pipeline], 1) && l.divides(next[Tensor]); next[Pipeline]-- {
 			if each := next[Tensor] * next[Pipeline]; each > 0 && was[Data] > 0 {
@@ -41,12 +45,11 @@ func (l Layout) shrinks(now Layout) bool {
 
 // clear is false where there is no telling which degrees would have to change.
 func (l Layout) clear() bool {
-	for axis := range axes {
-		if len(l.stated(axis)) > 1 {
-			return false
-		}
+	if slices.ContainsFunc(l.Statements, func(s Statement) bool { return s.Axis != Other && (s.opaque || len(l.stated(s.Axis)) > 1) }) {
+		return false
 	}
-	return !l.open || l.Degrees().shards() <= l.supplies[l.scope].accelerators
+	d, all := l.Degrees(), l.supplies[l.scope]
+	return !l.open && !l.severalCores || d.shards() <= all.accelerators && d[Nodes] <= all.pods
 }
 
 // divides is true of the tensor degrees that a model is known to allow: its attention heads must divide evenly.
@@ -64,9 +67,24 @@ func (l Layout) agrees(now Layout, next Degrees) bool {
 		return false
 	case was[Nodes] > 1 && !follows(was[Nodes], l.Pods(l), next[Nodes], l.Pods(now)):
 		return false
+	case slices.ContainsFunc(now.stated(Other), func(degree int) bool { return !l.fitsOther(now, degree) }):
+		return false
+	case was.shards() > 0 && next.shards() > 0 && l.states(Processes) && was.world()%was.shards() == 0 && next.world()%next.shards() != 0:
+		return false
 	case was.shards() == 0:
 		// What is worked out at run time is taken to follow.
 		return max(next[Tensor], 1)*max(next[Pipeline], 1) <= now.supplies[l.scope].accelerators
 	}
 	return !l.states(Tensor, Pipeline, Data) || follows(was.shards(), l.supplies[l.scope].accelerators, next.shards(), now.supplies[l.scope].accelerators)
+}
+
+// world is the number of processes that a launcher starts in all.
+func (d Degrees) world() int { return d[Processes] * d[Nodes] }
+
+// fitsOther holds a degree that Berth cannot change against the narrowest scope that all such degrees fitted before.
+func (l Layout) fitsOther(now Layout, degree int) bool {
+	if slices.Max(append(l.stated(Other), 0)) <= l.supplies[container].accelerators {
+		return degree <= now.supplies[container].accelerators
+	}
+	return degree <= now.supplies[l.scope].accelerators
 }

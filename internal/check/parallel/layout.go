@@ -24,6 +24,8 @@ type Layout struct {
 	scope    scope
 	// open says that the degrees may be about more than the workload holds, and shared that others may use what they leave.
 	open, shared bool
+	// severalCores says that a degree need not count whole accelerators.
+	severalCores bool
 }
 
 // scope is the pods that run one model or job between them.
@@ -104,6 +106,9 @@ func Mismatches(kinds workload.Registry, objects []rehearse.Object, namespace st
 // mismatch involves no axis if all is well, or cannot be told.
 func (l Layout) mismatch() (rule cause.ParallelismMismatch, in supply, involved []Axis) {
 	d, own, all := l.Degrees(), l.supplies[container], l.supplies[l.scope]
+	if l.severalCores {
+		return rule, in, nil
+	}
 	if l.states(Processes) && d[Processes] > 0 && own.accelerators > 0 {
 		if d[Processes] > own.accelerators || d[Processes] < own.accelerators && !l.shared && d.shards() == 1 {
 			return cause.ParallelismMismatch{Wanted: d[Processes], Given: own.accelerators, Pods: 1}, own, []Axis{Processes}

@@ -2,6 +2,7 @@ package parallel
 
 import (
 	"cmp"
+	"regexp"
 	"slices"
 	"strconv"
 
@@ -12,6 +13,9 @@ import (
 	"github.com/berth-sh/berth/internal/workload"
 )
 
+// severalCores matches the accelerators of which one serves several shards.
+var severalCores = regexp.MustCompile(`\[(aws\.amazon\.com/neuron(device)?|google\.com/tpu)\]$`)
+
 // release is the rendered objects, which may be invalid in any way.
 type release []rehearse.Object
 
@@ -21,6 +25,12 @@ func Read(kinds workload.Registry, objects []rehearse.Object) (layouts []Layout)
 		if sets := kinds.PodSets(object.Unstructured); len(sets) > 0 {
 			layouts = append(layouts, release(objects).layouts(i, sets)...)
 		}
+	}
+	// One job may be spread over several workloads, which then all state its number of nodes.
+	for i, l := range layouts {
+		layouts[i].open = l.open || l.Degrees()[Nodes] > l.supplies[whole].pods && slices.ContainsFunc(layouts, func(other Layout) bool {
+			return other.Object != l.Object && other.Degrees()[Nodes] == l.Degrees()[Nodes]
+		})
 	}
 	return layouts
 }
@@ -46,6 +56,7 @@ func (r release) layouts(object int, sets []workload.PodSet) (layouts []Layout) 
 			// A claim may be for network cards too, and an autoscaler adds pods as the degrees need them.
 			l.shared = r.get(resources.Child("claims")) != nil
 			l.open = r.text(trace.Field{Object: object, Path: tree.Path{"spec", "enableInTreeAutoscaling"}}) == "true"
+			l.severalCores = slices.ContainsFunc(all.fields, severalCores.MatchString)
 			l.choose(words, len(sets) > 1 || set.GroupPath != "", r.copies(object, sets) > 0)
 			layouts = append(layouts, l)
 		}
@@ -58,6 +69,7 @@ func (l *Layout) choose(words []word, grouped, copied bool) {
 	l.open = l.open || slices.ContainsFunc(words, func(w word) bool {
 		return slices.Contains(reachesOut, w.name()) || !grouped && w.text == "ray"
 	})
+	l.open = l.open || slices.ContainsFunc(l.Statements, func(s Statement) bool { return s.minimum })
 	d := l.Degrees()
 	switch alone := d[Nodes] == 1 && d.shards() > 0 && d.shards() <= l.supplies[container].accelerators; {
 	case d[Nodes] > 1 && d[Nodes] == l.supplies[whole].pods && d[Nodes] != l.supplies[group].pods:
