@@ -95,17 +95,10 @@ func likelyPod(set *workload.Replicas) *corev1.Pod {
 	return pod
 }
 
-// merged has one cause where several sets of a workload fail for the same fields, or want the same room: in one rollout, or for one count of groups.
+// merged has one cause where several sets of a workload meet the same obstacle.
 func merged(causes []cause.Cause, w *workload.Workload) (distinct []cause.Cause) {
 	for _, c := range causes {
-		i := slices.IndexFunc(distinct, func(other cause.Cause) bool {
-			// The claims of one template differ only in their names.
-			related := other.Related == c.Related || c.Related.Kind == workload.ClaimKind
-			if other.Code() != c.Code() || !related || other.Made.Kind != c.Made.Kind || other.Severity() != c.Severity() {
-				return false
-			}
-			return len(c.Fields) > 0 && slices.Equal(c.Fields, other.Fields) || strings.HasSuffix(string(c.Code()), "/rollout-blocked") || c.Rule == cause.QuotaExceeded && shareCount(w, c, other)
-		})
+		i := slices.IndexFunc(distinct, func(other cause.Cause) bool { return sameObstacle(w, c, other) })
 		if i < 0 {
 			distinct = append(distinct, c)
 			continue
@@ -118,6 +111,18 @@ func merged(causes []cause.Cause, w *workload.Workload) (distinct []cause.Cause)
 		distinct[i] = c
 	}
 	return distinct
+}
+
+func sameObstacle(w *workload.Workload, a, b cause.Cause) bool {
+	sameFields := len(a.Fields) > 0 && slices.Equal(a.Fields, b.Fields)
+	switch {
+	case a.Code() != b.Code() || a.Made.Kind != b.Made.Kind || a.Severity() != b.Severity():
+		return false
+	case a.Related != b.Related:
+		// The claims of one template differ only in their names.
+		return sameFields && a.Related.Kind == workload.ClaimKind
+	}
+	return sameFields || a.InStage("reference") || strings.HasSuffix(string(a.Code()), "/rollout-blocked") || a.Rule == cause.QuotaExceeded && shareCount(w, a, b)
 }
 
 func shareCount(w *workload.Workload, a, b cause.Cause) bool {
