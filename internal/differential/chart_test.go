@@ -7,6 +7,8 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+
+	"k8s.io/apimachinery/pkg/api/resource"
 )
 
 type object = map[string]any
@@ -169,6 +171,10 @@ func (w workload) container(name string, milliCPU int) object {
 	if w.gpus > 0 {
 		limits["nvidia.com/gpu"] = w.gpus
 	}
+	if w.canonical {
+		canonicalize(requests)
+		canonicalize(limits)
+	}
 	resources := object{"requests": requests}
 	if len(limits) > 0 {
 		resources["limits"] = limits
@@ -184,4 +190,10 @@ func (w workload) container(name string, milliCPU int) object {
 		c["securityContext"] = object{"privileged": true}
 	}
 	return c
+}
+
+func canonicalize(quantities object) {
+	for name, amount := range quantities {
+		quantities[name] = new(resource.MustParse(fmt.Sprint(amount))).String()
+	}
 }

@@ -4,6 +4,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
+	"strings"
 	"sync"
 	"testing"
 	"time"
@@ -12,7 +14,9 @@ import (
 	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/client-go/dynamic/dynamicinformer"
 	"k8s.io/client-go/informers"
 	"k8s.io/client-go/tools/cache"
 
@@ -53,33 +57,68 @@ type cluster struct {
 	*sandboxtest.PrivateCluster
 	live    *snapshot.Live
 	watched informers.SharedInformerFactory
-	clients clients
-	// changed holds, by namespace, when anything there last moved.
+	// operated watches what else moves, in a cluster with operators.
+	operated dynamicinformer.DynamicSharedInformerFactory
+	moving   []schema.GroupVersionResource
+	crds     []*unstructured.Unstructured
+	clients  clients
+	// changed holds, by a scenario's namespace, when anything there last moved.
 	changed sync.Map
+	// mover holds the object that did.
+	mover sync.Map
+	churn churn
 }
 
-func startCluster(t *testing.T) *cluster {
-	c := &cluster{PrivateCluster: sandboxtest.Private(t, sandbox.Options{NoNodes: true})}
+func startCluster(t *testing.T, operators ...string) *cluster {
+	c := &cluster{PrivateCluster: sandboxtest.Private(t, sandbox.Options{NoNodes: true, Operators: operators}), moving: moving, churn: churn{deleted: map[string]int{}}}
 	c.Apply(t, "", common)
 	c.AddNode(t, sandbox.NewNode(canaryNode, map[string]string{"cpu": "1"}))
 	var err error
 	c.live, err = snapshot.Connect(c.Config)
 	must(t, err)
 	c.clients, c.watched = newClients(c.Cluster), informers.NewSharedInformerFactory(c.Client, 0)
+	c.operated = dynamicinformer.NewDynamicSharedInformerFactory(c.Dynamic, 0)
+	if len(operators) > 0 {
+		c.moving = slices.Concat(operating, moving)
+	}
+	c.watch(t)
+	return c
+}
+
+func (c *cluster) watch(t *testing.T) {
 	note := func(changed any) {
 		if object, err := meta.Accessor(changed); err == nil {
-			c.changed.Store(object.GetNamespace(), time.Now())
+			c.changed.Store(strings.TrimSuffix(object.GetNamespace(), otherSuffix), time.Now())
+			c.mover.Store(strings.TrimSuffix(object.GetNamespace(), otherSuffix), changed)
 		}
 	}
-	for _, resource := range moving {
-		informer, err := c.watched.ForResource(resource)
-		must(t, err)
-		_, err = informer.Informer().AddEventHandler(cache.ResourceEventHandlerFuncs{AddFunc: note, DeleteFunc: note, UpdateFunc: func(_, next any) { note(next) }})
+	for _, resource := range c.moving {
+		_, err := c.informer(t, resource).Informer().AddEventHandler(cache.ResourceEventHandlerFuncs{AddFunc: note, DeleteFunc: note, UpdateFunc: func(_, next any) { note(next) }})
 		must(t, err)
 	}
+	_, err := c.watched.Core().V1().Pods().Informer().AddEventHandler(cache.ResourceEventHandlerFuncs{DeleteFunc: c.churn.count})
+	must(t, err)
 	c.watched.Start(t.Context().Done())
+	c.operated.Start(t.Context().Done())
 	c.watched.WaitForCacheSync(t.Context().Done())
-	return c
+	c.operated.WaitForCacheSync(t.Context().Done())
+}
+
+func (c *cluster) informer(t *testing.T, resource schema.GroupVersionResource) informers.GenericInformer {
+	if slices.Contains(operating, resource) {
+		return c.operated.ForResource(resource)
+	}
+	informer, err := c.watched.ForResource(resource)
+	must(t, err)
+	return informer
+}
+
+// custom lists the objects of a resource that is among those in operating.
+func (c *cluster) custom(t *testing.T, resource schema.GroupVersionResource, namespace string) (objects []*unstructured.Unstructured) {
+	for _, o := range all(t, c.informer(t, resource).Lister().ByNamespace(namespace).List) {
+		objects = append(objects, o.(*unstructured.Unstructured))
+	}
+	return objects
 }
 
 func (c *cluster) still(namespace string, period time.Duration) bool {
@@ -91,17 +130,27 @@ func (c *cluster) still(namespace string, period time.Duration) bool {
 func (c *cluster) waitUntilStill(t *testing.T, namespace string, period time.Duration) {
 	c.changed.Store(namespace, time.Now())
 	sandboxtest.Eventually(t, func() error {
+		if c.churn.endless(namespace) {
+			return nil
+		}
 		for _, pod := range all(t, c.watched.Core().V1().Pods().Lister().Pods(namespace).List) {
-			if pod.DeletionTimestamp != nil {
+			// Kueue may hold a pod of a group for good.
+			if pod.DeletionTimestamp != nil && !slices.Contains(pod.Finalizers, "kueue.x-k8s.io/managed") {
 				return fmt.Errorf("pod %s is terminating", pod.Name)
 			}
 		}
 		if !c.still(namespace, period) {
-			return errors.New("the namespace is still changing")
+			last, _ := c.mover.Load(namespace)
+			return stillChanging{last}
 		}
 		return nil
 	})
 }
+
+// stillChanging prints its object only if the wait is given up.
+type stillChanging struct{ last any }
+
+func (e stillChanging) Error() string { return "the namespace is still changing: " + asJSON(e.last) }
 
 // open makes a namespace, and nodes that only its pods select.
 func (c *cluster) open(t *testing.T, namespace string, nodes []*corev1.Node) {
@@ -169,12 +218,14 @@ func (n neighbour) pod(s scenario) *corev1.Pod {
 	return pod
 }
 
+var inBackground = metav1.DeleteOptions{PropagationPolicy: new(metav1.DeletePropagationBackground)}
+
 // clear leaves the namespace itself, whose deletion would cost more than the whole scenario.
 func (c *cluster) clear(t *testing.T, namespace string) {
 	ctx, own := context.Background(), metav1.ListOptions{LabelSelector: scenarioLabel + "=" + namespace}
 	errs := []error{c.Client.CoreV1().Pods("default").DeleteCollection(ctx, metav1.DeleteOptions{}, own)}
-	for _, resource := range moving {
-		errs = append(errs, c.Dynamic.Resource(resource).Namespace(namespace).DeleteCollection(ctx, metav1.DeleteOptions{}, metav1.ListOptions{}))
+	for _, resource := range c.moving {
+		errs = append(errs, c.Dynamic.Resource(resource).Namespace(namespace).DeleteCollection(ctx, inBackground, metav1.ListOptions{}))
 	}
 	must(t, errors.Join(append(errs, c.Client.CoreV1().Nodes().DeleteCollection(ctx, metav1.DeleteOptions{}, own))...))
 }

@@ -13,11 +13,13 @@ import (
 
 	"golang.org/x/sync/errgroup"
 	"k8s.io/apimachinery/pkg/util/sets"
+	"k8s.io/client-go/rest"
 
 	"github.com/berth-sh/berth/internal/check"
 	"github.com/berth-sh/berth/internal/rehearse"
 	"github.com/berth-sh/berth/internal/render"
 	"github.com/berth-sh/berth/internal/report"
+	"github.com/berth-sh/berth/internal/snapshot"
 )
 
 var (
@@ -40,9 +42,7 @@ func TestBerthAgreesWithTheCluster(t *testing.T) {
 			plays[fmt.Sprintf("seed-%04d", seed)] = func(t *testing.T) { c.playGenerated(t, generate(seed), &score) }
 		}
 		runTogether(t, plays)
-		for _, line := range slices.Sorted(maps.Keys(score.counts)) {
-			t.Logf("%4d %s", score.counts[line], line)
-		}
+		score.print(t)
 	})
 	t.Run("written", func(t *testing.T) {
 		plays := map[string]func(*testing.T){}
@@ -106,17 +106,18 @@ func (c comparison) String() string {
 }
 
 func (c *cluster) compare(t *testing.T, d deployment) comparison {
-	predicted := c.predict(t, d)
+	predicted := predict(t, d, c.live, nil)
 	// A cluster that contradicts Berth gets longer to change its mind.
 	actual := c.deploy(t, d, func(o outcome) bool { return judge(predicted, o) != disagrees })
 	t.Logf("%s; %s", actual, judge(predicted, actual))
 	return comparison{predicted, actual, judge(predicted, actual)}
 }
 
-func (c *cluster) predict(t *testing.T, d deployment) *report.Report {
+// predict sends dry runs if it is given an identity.
+func predict(t *testing.T, d deployment, source snapshot.Source, identity *rest.Config) *report.Report {
 	chart := render.Open(render.Source{Path: d.chart}, render.Options{})
 	defer chart.Close()
-	result, err := check.Run(t.Context(), check.Request{Release: releaseName, Namespace: d.namespace, Chart: chart, Cluster: c.live, Options: d.options, NoFix: true})
+	result, err := check.Run(t.Context(), check.Request{Release: releaseName, Namespace: d.namespace, Chart: chart, Cluster: source, Identity: identity, Options: d.options, NoFix: true})
 	must(t, err)
 	return result.Report
 }
@@ -127,6 +128,9 @@ const (
 	agrees    agreement = "Berth agrees"
 	warns     agreement = "Berth warns of a race"
 	disagrees agreement = "Berth DISAGREES"
+	// Neither of these is agreement.
+	unsure     agreement = "Berth's verdict is unknown"
+	overshoots agreement = "the cluster overshot the quota that Berth names"
 )
 
 // judge wants the cluster's verdict and, for a failure, an error of a stage that the cluster shows.
@@ -160,6 +164,12 @@ func (t *tally) add(step int, actual outcome, a agreement) {
 	t.counts[fmt.Sprintf("that %s: %s", map[bool]string{true: "run", false: "fail"}[actual.runs], a)]++
 	for _, stage := range actual.stages {
 		t.counts["with a failure in stage "+stage]++
+	}
+}
+
+func (t *tally) print(to *testing.T) {
+	for _, line := range slices.Sorted(maps.Keys(t.counts)) {
+		to.Logf("%4d %s", t.counts[line], line)
 	}
 }
 

@@ -59,19 +59,26 @@ func (c clients) ToRawKubeConfigLoader() clientcmd.ClientConfig {
 
 // deploy is helm upgrade --install --wait --wait-for-jobs, with a waiter that gives up once the namespace has settled.
 func (c *cluster) deploy(t *testing.T, d deployment, expected func(outcome) bool) outcome {
-	clients, config := c.clients, action.NewConfiguration(action.ConfigurationSetLogger(slog.DiscardHandler))
-	clients.namespace = d.namespace
-	must(t, config.Init(clients, d.namespace, "secret"))
 	w := &waiter{cluster: c, t: t, namespace: d.namespace, expected: expected}
-	config.KubeClient = waitingClient{config.KubeClient, w}
-	err := upgradeOrInstall(config, d)
+	err := c.helm(t, d, w)
 	switch {
 	case w.stalled != nil:
 		return *w.stalled
 	case err == nil:
 		return outcome{runs: true}
 	}
-	var refused outcome
+	return refusal(err)
+}
+
+func (c *cluster) helm(t *testing.T, d deployment, w kube.Waiter) error {
+	clients, config := c.clients, action.NewConfiguration(action.ConfigurationSetLogger(slog.DiscardHandler))
+	clients.namespace = d.namespace
+	must(t, config.Init(clients, d.namespace, "secret"))
+	config.KubeClient = waitingClient{config.KubeClient, w}
+	return upgradeOrInstall(config, d)
+}
+
+func refusal(err error) (refused outcome) {
 	for part := range strings.SplitSeq(err.Error(), " && ") {
 		refused.add(part)
 	}

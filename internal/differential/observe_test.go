@@ -20,13 +20,23 @@ import (
 type outcome struct {
 	runs             bool
 	stages, evidence []string
+	// queue is what the release's queue did, if it has one.
+	queue string
+	// overshot says that the pods run only because the cluster let them past the quota.
+	overshot bool
+	// denied says that an operator's webhook refused the release.
+	denied bool
 }
 
 func (o outcome) String() string {
-	if o.runs {
-		return "run"
+	text := "run"
+	if !o.runs {
+		text = "fail in " + strings.Join(o.stages, " and ")
 	}
-	return "fail in " + strings.Join(o.stages, " and ")
+	if o.queue != "" {
+		text += " (" + o.queue + ")"
+	}
+	return text
 }
 
 // wordings tell a refusal's stage. The first that matches counts.
@@ -35,11 +45,11 @@ var wordings = []struct {
 	pattern *regexp.Regexp
 }{
 	{"quota", regexp.MustCompile(`exceeded quota|failed quota`)},
-	{"limits", regexp.MustCompile(`usage per (Container|Pod|PersistentVolumeClaim)|request ratio|less than or equal to \w+ limit`)},
+	{"limits", regexp.MustCompile(`usage per (Container|Pod|PersistentVolumeClaim)|request ratio|LimitRange|less than or equal to \w+ limit`)},
 	{"security", regexp.MustCompile(`violates PodSecurity|ValidatingAdmissionPolicy`)},
-	{"reference", regexp.MustCompile(`looking up service account|no PriorityClass with name|RuntimeClass \S+ not found|unbound immediate|persistentvolumeclaim "[^"]*" (not found|is being deleted)|claim \S+ is not bound`)},
+	{"reference", regexp.MustCompile(`looking up service account|no PriorityClass with name|RuntimeClass \S+ not found|unbound immediate|persistentvolumeclaim "[^"]*" (not found|is being deleted)|claim \S+ is not bound|LocalQueue \S+ doesn.t exist`)},
 	{"upgrade", regexp.MustCompile(`immutable|updates to statefulset|pod updates may not|support resize|only allowed for updateStrategy|can not be less than|may not change once set|cannot change roleRef|conflict|may not be specified when|already exists|invalid ownership`)},
-	{"api", regexp.MustCompile(`is invalid|failed to create typed patch`)},
+	{"api", regexp.MustCompile(`is invalid|failed to create typed patch|InvalidRay\w+|denied the request`)},
 	{"schedule", regexp.MustCompile(`nodes are available|no nodes available`)},
 }
 
@@ -51,6 +61,7 @@ func (o *outcome) add(message string) {
 			break
 		}
 	}
+	o.denied = o.denied || strings.Contains(message, "admission webhook")
 	slices.Sort(o.stages)
 	o.stages = slices.Compact(o.stages)
 }

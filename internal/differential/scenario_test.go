@@ -45,6 +45,8 @@ type workload struct {
 	gibibytes                        int
 	tolerant, urgent                 bool
 	privileged, hardened, misspelled bool
+	// canonical writes quantities as the API server would. An operator that rewrites others comes to own them.
+	canonical bool
 }
 
 type dice struct{ *rand.Rand }

@@ -106,22 +106,25 @@ func (c *cluster) settle(t *testing.T, namespace string) {
 func (c *cluster) retry(t *testing.T, namespace string) bool {
 	before := c.census(t, namespace)
 	patch := []byte(asJSON(object{"metadata": object{"annotations": object{"retried": time.Now().String()}}}))
-	for _, resource := range moving {
-		if resource.Resource == "pods" {
+	for _, resource := range c.moving {
+		if resource.Resource == "pods" || resource.Resource == "resourceclaims" || resource.Group == workloads.Group {
 			continue
 		}
-		informer, err := c.watched.ForResource(resource)
-		must(t, err)
-		for _, item := range all(t, informer.Lister().ByNamespace(namespace).List) {
+		for _, item := range all(t, c.informer(t, resource).Lister().ByNamespace(namespace).List) {
 			_, err := c.Dynamic.Resource(resource).Namespace(namespace).Patch(t.Context(), item.(metav1.Object).GetName(), types.MergePatchType, patch, metav1.PatchOptions{})
 			if !apierrors.IsNotFound(err) {
 				must(t, err)
 			}
 		}
 	}
+	c.pause(t, namespace)
+	return c.census(t, namespace) != before && !c.churn.endless(namespace)
+}
+
+// pause returns once the control plane has caught up and the namespace is still.
+func (c *cluster) pause(t *testing.T, namespace string) {
 	c.sendCanary(t)
 	c.waitUntilStill(t, namespace, *patience)
-	return c.census(t, namespace) != before
 }
 
 // sendCanary waits for a new pod to pass a controller, the scheduler and a node. On a busy

@@ -124,7 +124,6 @@ func (c *cluster) arrange(t *testing.T, namespace string, s step) {
 	}
 	if len(s.Given) > 0 {
 		// Admission reads what was given from caches.
-		c.sendCanary(t)
-		c.waitUntilStill(t, namespace, *patience)
+		c.pause(t, namespace)
 	}
 }
