@@ -49,8 +49,14 @@ func (c cluster) Update(original, target kube.ResourceList, options ...kube.Clie
 // prepare does the part of a stop that Helm cannot, and returns the objects that Helm must leave alone.
 func (c cluster) prepare(original, target kube.ResourceList) (kube.ResourceList, error) {
 	a := c.attempt
-	held, err := a.leftToKueue(target)
-	if err != nil || a.Verb != Stop {
+	if a.Verb != Stop && a.Verb != Resume {
+		if a.records.resumed == nil {
+			return nil, nil
+		}
+		return a.createdEarlier(target)
+	}
+	held, err := a.deactivatedAmong(target)
+	if err != nil || a.Verb == Resume {
 		return held, err
 	}
 	dropped := original.Difference(target).Filter(a.mayRemove)

@@ -7,7 +7,6 @@ import (
 	"slices"
 	"strings"
 
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
@@ -61,17 +60,6 @@ func (a *attempt) stoppedManifest(manifest string) (string, error) {
 		stopped.WriteString("---\n" + string(document))
 	}
 	return stopped.String(), nil
-}
-
-// liveObject is nil if the object does not exist, or the workspace may not read it.
-func liveObject(info *resource.Info) (*unstructured.Unstructured, error) {
-	live, err := resource.NewHelper(info.Client, info.Mapping).Get(info.Namespace, info.Name)
-	if apierrors.IsNotFound(err) || apierrors.IsForbidden(err) {
-		return nil, nil
-	} else if err != nil {
-		return nil, err
-	}
-	return live.(*unstructured.Unstructured), nil
 }
 
 func (a *attempt) mustGo(live *unstructured.Unstructured, switches bool, found *census) bool {

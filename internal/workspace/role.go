@@ -76,6 +76,8 @@ func customRules() []rbacv1.PolicyRule {
 		rule(writing, "ray.io", "rayclusters", "rayjobs", "rayservices"),
 		rule(writing, "route.openshift.io", "routes"),
 		rule([]string{"create"}, "route.openshift.io", "routes/custom-host"),
+		// These lie between KServe's services and their pods.
+		rule(reading, "serving.knative.dev", "configurations", "revisions", "services"),
 	}
 }
 
