@@ -1,5 +1,7 @@
 package cause
 
+import "k8s.io/apimachinery/pkg/api/resource"
+
 // DeviceRequestFails is a filter of an Unschedulable: the allocator gives up on a claim. Its reply is in Detail.
 const DeviceRequestFails Simple = "schedule/resources/device-request"
 
@@ -18,6 +20,8 @@ type DeviceShortage struct {
 	Count int64
 	// InClass and Matching count the whole cluster's devices.
 	InClass, Matching int64
+	// Largest has, if none matches, the most that a device of the class has of each capacity that the selectors name.
+	Largest map[string]resource.Quantity
 	// Node is the usable one with the most matching devices free, or "" if none has any.
 	// It has OnNode of them. Outside are held by other namespaces.
 	Node                  string

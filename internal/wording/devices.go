@@ -2,6 +2,7 @@ package wording
 
 import (
 	"fmt"
+	"maps"
 	"slices"
 
 	"github.com/berth-sh/berth/internal/cause"
@@ -45,7 +46,7 @@ func (s sentence) scarceDevices(u cause.Unschedulable) text {
 	}
 	if len(classes) > 0 && u.Filter == cause.NodesLackDevices {
 		t.message = fmt.Sprintf("no node has the %s devices free that %s claims", Enumerate(classes), named(s.Object))
-		if u.IfEmpty {
+		if u.IfEmpty || !slices.ContainsFunc(u.Devices, func(short cause.DeviceShortage) bool { return short.Matching > 0 }) {
 			t.message = fmt.Sprintf("no node has the %s devices that a pod of %s claims", Enumerate(classes), named(s.Object))
 		}
 	}
@@ -65,7 +66,11 @@ func deviceNote(short cause.DeviceShortage) string {
 	case short.InClass == 0:
 		return note + "no ResourceSlice offers any"
 	case short.Matching == 0:
-		return note + fmt.Sprintf("its selectors match none of the cluster's %d", short.InClass)
+		note += fmt.Sprintf("its selectors match none of the cluster's %d", short.InClass)
+		for _, name := range slices.Sorted(maps.Keys(short.Largest)) {
+			note += fmt.Sprintf("; the largest %s is %s", name, new(short.Largest[name]))
+		}
+		return note
 	case short.Node == "":
 		return note + fmt.Sprintf("the cluster has %d that match, but not on a node that the pod could use", short.Matching)
 	}

@@ -2,6 +2,7 @@ package fix
 
 import (
 	"fmt"
+	"maps"
 	"math"
 	"slices"
 
@@ -65,6 +66,26 @@ func (p proposer) lowerCounts(counts []blamed, share func(blamed) float64) []rem
 		}
 	}
 	return e.remedy(fmt.Sprintf("%s gets fewer devices, which its model must still fit into", p.subject))
+}
+
+// smallerDevices lowers a quantity in a selector that no device meets to the most that one has.
+func (p proposer) smallerDevices() (remedies []remedy) {
+	rule, _ := p.failure.Rule.(cause.Unschedulable)
+	for _, short := range rule.Devices {
+		for _, name := range slices.Sorted(maps.Keys(short.Largest)) {
+			largest := new(short.Largest[name])
+			for _, selectors := range p.claimFields("selectors") {
+				for _, link := range p.Tracer.Sources(selectors.Field) {
+					now, _ := p.valueIn(p.state, link.Value)
+					if amount, ok := parseAmount(now); ok && amount > largest.AsApproximateFloat64() {
+						cost := fmt.Sprintf("%s gets devices with less %s, which its model must still fit into", p.subject, name)
+						remedies = append(remedies, remedy{changes: []tree.Change{{Path: link.Value, Value: largest.String()}}, cost: cost})
+					}
+				}
+			}
+		}
+	}
+	return remedies
 }
 
 // useExistingDeviceClass names the cluster's only class, or one that is spelt almost alike.

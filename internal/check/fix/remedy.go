@@ -79,6 +79,7 @@ var remedyKinds = []func(proposer) []remedy{
 	proposer.shrinkOtherWorkloads,
 	proposer.fewerGPUs,
 	proposer.fewerDevices,
+	proposer.smallerDevices,
 	proposer.smallerGroups,
 	proposer.restrictSecurityContext,
 	proposer.keepRunningValues,

@@ -105,7 +105,7 @@ func scaledObject(object *unstructured.Unstructured) (a Autoscaler, acts bool) {
 // scaledJob is its own target, and its model keeps the minimum.
 func scaledJob(object *unstructured.Unstructured) Autoscaler {
 	ref, maximum := cause.RefTo(object), keda.Number(object, keda.DefaultMaximum, "maxReplicaCount")
-	return Autoscaler{Ref: ref, Target: ref, Min: min(1, maximum), Max: maximum, Wakes: true, OnDemand: true}
+	return Autoscaler{Ref: ref, Target: ref, Min: min(1, maximum), Max: maximum, MaxPath: "spec.maxReplicaCount", Wakes: true, OnDemand: true}
 }
 
 // scalable are Kubernetes' own kinds with a scale subresource.

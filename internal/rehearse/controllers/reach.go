@@ -47,7 +47,7 @@ func (t *target) reach(known []cause.Cause, pods int) (causes []cause.Cause) {
 	}
 	reach := t.grow(max(1, pods/t.podsOfEach()))
 	reach.Unsure = reach.Unsure || len(api.Gaps()) > 0
-	return append(causes, cause.Cause{Rule: reach, Effect: cause.Informs, Object: t.by.Ref, Related: t.by.Target})
+	return append(causes, cause.Cause{Rule: reach, Effect: cause.Informs, Object: t.by.Ref, Related: t.by.Target, Fields: []string{t.by.MaxPath}})
 }
 
 // onDemand is what a minimum meets that holds only while there is work. The release comes up without it.

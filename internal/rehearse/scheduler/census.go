@@ -1,10 +1,13 @@
 package scheduler
 
 import (
+	"path"
 	"slices"
+	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 	resourceapi "k8s.io/api/resource/v1"
+	"k8s.io/apimachinery/pkg/api/resource"
 	fwk "k8s.io/kube-scheduler/framework"
 
 	"github.com/berth-sh/berth/internal/rehearse/apiserver"
@@ -60,6 +63,23 @@ func (c *cycle) count(d demand, devices []dra.Device) (n census) {
 		}
 	}
 	return n
+}
+
+// largestCapacities are those of the class's devices, as far as the demand's selectors name them.
+func (d demand) largestCapacities(devices []dra.Device) map[string]resource.Quantity {
+	largest := map[string]resource.Quantity{}
+	for _, device := range devices {
+		for qualified, capacity := range device.Capacity {
+			name := path.Base(string(qualified))
+			named := func(s resourceapi.DeviceSelector) bool {
+				return s.CEL != nil && strings.Contains(s.CEL.Expression, name)
+			}
+			if capacity.Value.Cmp(largest[name]) > 0 && slices.ContainsFunc(d.Selectors, named) && device.Matches(d.classSelectors) {
+				largest[name] = capacity.Value
+			}
+		}
+	}
+	return largest
 }
 
 // plainlyLacksDevices spares the allocator a node with too few devices, on which it would try every combination of them.

@@ -80,7 +80,9 @@ func (e *explanation) supplyOf(d demand) supply {
 		all = append(all, e.devices.On(node.Node().Name)...)
 	}
 	n := e.count(d, all)
-	s.InClass, s.Matching = n.inClass, n.matching
+	if s.InClass, s.Matching = n.inClass, n.matching; n.matching == 0 {
+		s.Largest = d.largestCapacities(all)
+	}
 	return s
 }
 
