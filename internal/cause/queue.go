@@ -50,7 +50,12 @@ const (
 
 const (
 	// CouldBeNamed has as Object a LocalQueue or a WorkloadPriorityClass that exists.
-	CouldBeNamed      Topic = "could-be-named"
+	CouldBeNamed Topic = "could-be-named"
+	// FlavorChosen has the ClusterQueue as Object, and the flavor in Detail. FlavorRuledOut has the flavor as Object, and its labels and taints in Detail.
+	FlavorChosen   Topic = "flavor-chosen"
+	FlavorRuledOut Topic = "flavor-ruled-out"
+	// QueueAskedInAll has a resource in Detail, and as Amount what all pod sets ask of it.
+	QueueAskedInAll   Topic = "queue-asked-in-all"
 	QueueIsStrict     Topic = "queue-is-strict"
 	QueueMayPreempt   Topic = "queue-may-preempt"
 	AdmittedToWait    Topic = "admitted-to-wait"

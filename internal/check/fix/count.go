@@ -62,6 +62,9 @@ func (p proposer) scaleTo(o *subject, fewer float64) []remedy {
 	e, scaled := p.edit(), *o
 	for count, _ := scaled.count(); count > fewer; count, _ = scaled.count() {
 		path := scaled.countPath()
+		if !slices.Equal(path.Parent(), o.countPath().Parent()) {
+			break // That is another count, and no bound of this one.
+		}
 		if fewer < 1 || !e.setAmount(o.field(path...), "", fewer) {
 			return nil
 		}

@@ -28,6 +28,8 @@ type Autoscaler struct {
 	Min, Max int
 	// MinPath and MaxPath are the fields that state them.
 	MinPath, MaxPath string
+	// MaxIsDefault says that nobody chose the maximum.
+	MaxIsDefault bool
 	// Wakes says that it raises a target that has no replicas. OnDemand, that it does so only while there is work.
 	Wakes, OnDemand bool
 	// Frozen says that it goes no further than Min.
@@ -81,6 +83,8 @@ func horizontal(object *unstructured.Unstructured) Autoscaler {
 
 func scaledObject(object *unstructured.Unstructured) (a Autoscaler, acts bool) {
 	a = Autoscaler{Ref: cause.RefTo(object), Target: targetOf(object, "apps/v1", "Deployment"), MinPath: "spec.minReplicaCount", MaxPath: "spec.maxReplicaCount"}
+	_, hasMax, _ := unstructured.NestedFieldNoCopy(object.Object, "spec", "maxReplicaCount")
+	a.MaxIsDefault = !hasMax
 	annotations := object.GetAnnotations()
 	a.TakesOver = annotations["scaledobject.keda.sh/transfer-hpa-ownership"] == "true"
 	if text, found := annotations[keda.PausedReplicas]; found && annotations[keda.StoppedBy] == "" {

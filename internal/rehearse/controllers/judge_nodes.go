@@ -32,6 +32,9 @@ func (j judge) unplaced(p *workload.Pod) Outcome {
 		return Outcome{Causes: []cause.Cause{{Rule: cause.NamedNodeMissing, Object: j.Ref, Detail: p.Spec.NodeName, Fields: j.Paths("spec.nodeName")}}}
 	}
 	c := j.explain(request, p.Revision)
+	if t := j.m.kueue.of(p); t != nil && t.booking != nil {
+		c = c.With(j.m.kueue.built.FlavorNotes(t.booking)...)
+	}
 	switch warnings, waits := j.waitsForRoom(p, c); {
 	case waits:
 		return Outcome{Causes: warnings}

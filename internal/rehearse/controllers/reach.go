@@ -47,7 +47,12 @@ func (t *target) reach(known []cause.Cause, pods int) (causes []cause.Cause) {
 	}
 	reach := t.grow(max(1, pods/t.podsOfEach()))
 	reach.Unsure = reach.Unsure || len(api.Gaps()) > 0
-	return append(causes, cause.Cause{Rule: reach, Effect: cause.Informs, Object: t.by.Ref, Related: t.by.Target, Fields: []string{t.by.MaxPath}})
+	c := cause.Cause{Rule: reach, Effect: cause.Informs, Object: t.by.Ref, Related: t.by.Target, Fields: []string{t.by.MaxPath}}
+	// Room on the nodes comes and goes, but a quota keeps the autoscaler from a maximum that its user counts on.
+	if reach.Holder.Kind == snapshot.ResourceQuota && !t.by.MaxIsDefault {
+		c.Effect = cause.Degrades
+	}
+	return append(causes, c)
 }
 
 // onDemand is what a minimum meets that holds only while there is work. The release comes up without it.

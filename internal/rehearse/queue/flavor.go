@@ -2,6 +2,7 @@ package queue
 
 import (
 	"slices"
+	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -9,6 +10,9 @@ import (
 	helpers "k8s.io/component-helpers/scheduling/corev1"
 	"k8s.io/component-helpers/scheduling/corev1/nodeaffinity"
 	"k8s.io/klog/v2"
+
+	"github.com/berth-sh/berth/internal/cause"
+	"github.com/berth-sh/berth/internal/snapshot"
 )
 
 // Flavor is the spec of a ResourceFlavor.
@@ -28,6 +32,28 @@ func (f Flavor) apply(spec *corev1.PodSpec) {
 			spec.Tolerations = append(slices.Clip(spec.Tolerations), toleration)
 		}
 	}
+}
+
+// marks are the labels and taints of its nodes, as kubectl writes them.
+func (f Flavor) marks() string {
+	var marks []string
+	if len(f.NodeLabels) > 0 {
+		marks = append(marks, labels.FormatLabels(f.NodeLabels))
+	}
+	for _, taint := range f.NodeTaints {
+		marks = append(marks, taint.ToString())
+	}
+	return strings.Join(marks, ",")
+}
+
+// FlavorNotes name the flavors that have had a say in where a booking's pods may go.
+func (k *Kueue) FlavorNotes(b *Booking) (notes []cause.Note) {
+	for _, name := range slices.Compact(slices.Sorted(slices.Values(slices.Concat(b.flavors...)))) {
+		if flavor, _ := k.catalog.flavor(name, ""); len(flavor.NodeLabels)+len(flavor.Tolerations) > 0 {
+			notes = append(notes, cause.Note{Topic: cause.FlavorChosen, Object: cause.Ref{Kind: snapshot.ClusterQueue, Name: b.queue}, Detail: name})
+		}
+	}
+	return notes
 }
 
 // suits is true if a pod tolerates the flavor's taints, and asks nothing else of the labels that the flavor has.

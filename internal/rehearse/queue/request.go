@@ -122,15 +122,19 @@ func (c *catalog) addDemands(r *request, index int) error {
 	for _, group := range r.queue.Spec.Groups {
 		d := demand{set: index, each: amountsOf(requests, group.Covered)}
 		maps.DeleteFunc(requests, func(name corev1.ResourceName, _ resource.Quantity) bool { return slices.Contains(group.Covered, name) })
+		var ruledOut []cause.Note
 		for _, flavor := range group.Flavors {
 			if c.flavors[flavor.Name].suits(&set.Template.Spec) {
 				d.flavors = append(d.flavors, flavor.Name)
+			} else {
+				ref := cause.Ref{Kind: snapshot.ResourceFlavor, Name: flavor.Name}
+				ruledOut = append(ruledOut, cause.Note{Topic: cause.FlavorRuledOut, Object: ref, Detail: c.flavors[flavor.Name].marks()})
 			}
 		}
 		switch {
 		case len(d.each) == 0:
 		case len(d.flavors) == 0:
-			return never(cause.Cause{Rule: cause.QueueHasNoFlavor, Related: r.queue.ref(), Fields: cause.Paths(set.TemplatePath, "spec.nodeSelector", "spec.tolerations")})
+			return never(cause.Cause{Rule: cause.QueueHasNoFlavor, Related: r.queue.ref(), Fields: cause.Paths(set.TemplatePath, "spec.nodeSelector", "spec.tolerations"), Notes: ruledOut})
 		default:
 			r.demands = append(r.demands, d)
 		}

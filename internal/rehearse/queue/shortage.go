@@ -89,15 +89,39 @@ func (r *request) shortfall(of flavorResource, count int, each, free float64) ca
 	}
 }
 
+// fields begin with those of the pod set that is blamed, and go on to the others that ask for what is short.
 func (s *shortage) fields() (fields []string) {
-	set := s.PodSets[s.set]
+	var counts []string
+	for _, d := range append([]demand{s.demand}, s.demands...) {
+		for _, of := range s.resources() {
+			if set := s.PodSets[d.set]; d.each[of.name] > 0 {
+				if fields = append(fields, set.fields(of.name)...); set.Count > 1 {
+					counts = append(counts, set.CountPath, set.GroupPath)
+				}
+			}
+		}
+	}
+	var once []string
+	for _, field := range append(fields, counts...) {
+		if field != "" && !slices.Contains(once, field) {
+			once = append(once, field)
+		}
+	}
+	return once
+}
+
+// inAll tells the whole need, where the blamed pod set has only a part of it.
+func (s *shortage) inAll() (notes []cause.Note) {
 	for _, of := range s.resources() {
-		fields = append(fields, set.fields(of.name)...)
+		sum := 0.0
+		for _, d := range s.demands {
+			sum += s.total(d, of.name)
+		}
+		if sum > s.total(s.demand, of.name) {
+			notes = append(notes, cause.Note{Topic: cause.QueueAskedInAll, Detail: string(of.name), Amount: quantityOf(of.name, sum)})
+		}
 	}
-	if set.CountPath != "" && set.Count > 1 {
-		fields = append(fields, set.CountPath)
-	}
-	return fields
+	return notes
 }
 
 // tooLarge is the answer to a request that an empty queue does not admit.
@@ -106,7 +130,7 @@ func (r *request) tooLarge() error {
 	if short == nil || r.mayFitOtherwise() {
 		return noModelOf("every way to spread several pod sets over the flavors")
 	}
-	return never(cause.Cause{Rule: cause.QueueTooSmall, Related: r.queue.ref(), Shortfalls: short.shortfalls(), Fields: short.fields()})
+	return never(cause.Cause{Rule: cause.QueueTooSmall, Related: r.queue.ref(), Shortfalls: short.shortfalls(), Fields: short.fields(), Notes: short.inAll()})
 }
 
 // mayFitOtherwise is true if the pod sets fit in some flavors, though not in the first that have room. Kueue tries a few such ways.

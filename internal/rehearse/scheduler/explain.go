@@ -74,7 +74,27 @@ func (e *explanation) tally() *plugin {
 	for by, nodes := range refused {
 		e.refused[plugins[by].name] = nodes
 	}
+	if plugins[deciding].name == names.NodeResourcesFit {
+		return e.keepsFromResource(&plugins[deciding])
+	}
 	return &plugins[deciding]
+}
+
+// keepsFromResource blames a taint or a cordon in place of a shortage, if only the nodes behind it have the resource at all.
+func (e *explanation) keepsFromResource(fit *plugin) *plugin {
+	for _, n := range needsOf(e.Pod) {
+		offers := func(node fwk.NodeInfo) bool { return amount(node.GetAllocatable(), n.name) > 0 }
+		if n.each == 0 || slices.ContainsFunc(e.refused[fit.name], offers) {
+			continue
+		}
+		for _, name := range []string{names.TaintToleration, names.NodeUnschedulable} {
+			if slices.ContainsFunc(e.refused[name], offers) {
+				delete(e.refused, fit.name)
+				return &plugins[slices.IndexFunc(plugins, func(p plugin) bool { return p.name == name })]
+			}
+		}
+	}
+	return fit
 }
 
 func (e *explanation) refusal(by *plugin, status *fwk.Status, node *corev1.Node) cause.NodeRefusal {
