@@ -26,7 +26,7 @@ func TestKueueAdmitsTheOperatorsKinds(t *testing.T) {
 		"a RayJob":                                      {five, queuedRay(rayJob(shutdown, 2)), ""},
 		"a RayJob never":                                {five, queuedRay(rayJob(shutdown, 3)), never},
 		"no RayJob that keeps its cluster":              {five, queuedRay(rayJob("", 2)), refused},
-		"a RayService never":                            {five, queuedRay(rayService("", 3, 2)), never},
+		"a RayService never":                            {five, queuedRay(rayService("", 3, 2)), never + ", unchecked"},
 		"each group":                                    {five, groups, ""},
 		"a group later":                                 {[]string{clusterQueue("own", "4", 1)}, groups, waits},
 		"the last group never":                          {five, labelled(lws("", 3, 2, 1), inQueue), never},
