@@ -32,7 +32,8 @@ const placeholder = "(as in your values)";
 /** Puts in the place of each placeholder what the earlier values have there. */
 export function fillPlaceholders(value: unknown, earlier: unknown): unknown {
   if (Array.isArray(value)) return value.map((item, index) => fillPlaceholders(item, Array.isArray(earlier) ? earlier[index] : undefined));
-  if (isTree(value)) return Object.fromEntries(Object.entries(value).map(([key, child]) => [key, fillPlaceholders(child, valueAt(earlier, [key]))]));
+  if (isTree(value))
+    return Object.fromEntries(Object.entries(value).map(([key, child]) => [key, fillPlaceholders(child, valueAt(earlier, [key]))]));
   return value === placeholder ? (earlier ?? value) : value;
 }
 
