@@ -53,7 +53,7 @@ func (r *Release) readRelated(ctx context.Context, o *observation, namespace str
 			return err
 		}
 	}
-	if operated || o.namesQueue() {
+	if operated || o.mayBeQueued() {
 		if err := r.readRequests(ctx, o, namespace); err != nil {
 			return err
 		}
@@ -62,6 +62,11 @@ func (r *Release) readRelated(ctx context.Context, o *observation, namespace str
 		return nil
 	}
 	return r.owners.Complete(ctx, namespace, o.owners)
+}
+
+// mayBeQueued allows for a Kueue that also manages what names no queue.
+func (o *observation) mayBeQueued() bool {
+	return o.namesQueue() || len(o.live[batch.Job.GroupKind()]) > 0 || slices.ContainsFunc(o.pods(), gatedByKueue)
 }
 
 func (o *observation) namesQueue() bool {

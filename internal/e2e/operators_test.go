@@ -10,6 +10,7 @@ import (
 
 	"github.com/rogpeppe/go-internal/testscript"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/berth-sh/berth/internal/sandbox/sandboxtest"
@@ -24,7 +25,7 @@ import (
 //	until REGEXP CMD...  repeats a command until its output matches
 func TestOperators(t *testing.T) {
 	c := cluster{sandboxtest.WithOperators(t).Cluster, t}
-	run(t, c.Cluster, "testdata/operators", commands{"setup": c.setup, "apply": c.apply, "get": c.get, "pods": c.pods, "until": until})
+	run(t, c.Cluster, "testdata/operators", commands{"setup": c.setup, "apply": c.apply, "get": c.get, "pods": c.pods, "complete": c.complete, "until": until})
 }
 
 type cluster struct {
@@ -78,6 +79,21 @@ func (c cluster) pods(ts *testscript.TestScript, _ bool, args []string) {
 	if strconv.Itoa(len(names)) != args[0] {
 		ts.Fatalf("the pods are %v, want %s", names, args[0])
 	}
+}
+
+// complete waits for a RayJob to complete, which no command of Berth's does.
+func (c cluster) complete(ts *testscript.TestScript, _ bool, args []string) {
+	jobs := c.Dynamic.Resource(schema.GroupVersionResource{Group: "ray.io", Version: "v1", Resource: "rayjobs"}).Namespace(ts.Getenv("WS"))
+	sandboxtest.Eventually(script{c.t, ts}, func() error {
+		job, err := jobs.Get(c.t.Context(), args[0], metav1.GetOptions{})
+		if err != nil {
+			return err
+		}
+		if state, _, _ := unstructured.NestedString(job.Object, "status", "jobDeploymentStatus"); state != "Complete" {
+			return fmt.Errorf("RayJob %s is %q", args[0], state)
+		}
+		return nil
+	})
 }
 
 func until(ts *testscript.TestScript, _ bool, args []string) {

@@ -19,8 +19,8 @@ func (t Terms) grantsKind(resource, group string) bool {
 	return slices.Contains(t.Kinds, resource+"."+group) || slices.Contains(t.Kinds, "*."+group)
 }
 
-// openTriggers need no credentials, and have KEDA send nothing but a query to Prometheus.
-var openTriggers = []string{"cpu", "memory", "cron", "kubernetes-workload", "prometheus"}
+// openTriggers need no credentials, and name no address for KEDA to call.
+var openTriggers = []string{"cpu", "memory", "cron", "kubernetes-workload"}
 
 const sharedCredentials = "ClusterTriggerAuthentication"
 
@@ -28,7 +28,7 @@ const sharedCredentials = "ClusterTriggerAuthentication"
 var scalerRule = rule{
 	name: "berth-scalers", code: "security/scaler",
 	problem: "has KEDA call a service or use the cluster's credentials, for which workspace WORKSPACE needs a grant of WHAT",
-	instead: "scale by cpu, memory, cron, kubernetes-workload or prometheus, with no " + sharedCredentials,
+	instead: "scale by cpu, memory, cron or kubernetes-workload, with no " + sharedCredentials,
 	command: "berth workspace grant WORKSPACE --kind WHAT",
 	matches: match(writing, "keda.sh", "scaledobjects", "scaledjobs"),
 	when:    `has(object.spec) && (oldObject == null || oldObject.?spec.?triggers != object.spec.?triggers)`,

@@ -29,10 +29,11 @@ func operatorsStayWithin(t *testing.T, c *sandboxtest.Cluster) {
 	const job = `{apiVersion: batch/v1, kind: Job, spec: {template: {spec: {restartPolicy: Never, containers: [{name: a, image: a}]}}}}`
 	for manifest, want := range map[string]string{
 		scaler("ScaledObject", ""): "",
-		scaler("ScaledObject", "{type: cron}, {type: prometheus, authenticationRef: {name: own}}"):                       "",
-		scaler("ScaledObject", "{type: cpu}, {type: metrics-api}"):                                                       "scaledobjects.keda.sh",
-		scaler("ScaledObject", "{type: prometheus, authenticationRef: {name: all, kind: ClusterTriggerAuthentication}}"): "scaledobjects.keda.sh",
-		scaler("ScaledJob", "{type: redis}"):                                                                             "scaledjobs.keda.sh",
+		scaler("ScaledObject", "{type: cron}, {type: cpu, authenticationRef: {name: own}}"):                        "",
+		scaler("ScaledObject", "{type: prometheus}"):                                                               "scaledobjects.keda.sh",
+		scaler("ScaledObject", "{type: cpu}, {type: metrics-api}"):                                                 "scaledobjects.keda.sh",
+		scaler("ScaledObject", "{type: cron, authenticationRef: {name: all, kind: ClusterTriggerAuthentication}}"): "scaledobjects.keda.sh",
+		scaler("ScaledJob", "{type: redis}"):                                                                       "scaledjobs.keda.sh",
 
 		`{apiVersion: ray.io/v1, kind: RayService}`: "",
 		rayService("gatewayRef: {name: shared}"):    "",
@@ -42,6 +43,9 @@ func operatorsStayWithin(t *testing.T, c *sandboxtest.Cluster) {
 		prioritised(job, "urgent"):            "urgent",
 		prioritised(pod("", ""), "urgent"):    "urgent",
 		prioritised(rayService(""), "urgent"): "urgent",
+
+		`{apiVersion: ray.io/v1, kind: RayService, metadata: {labels: {ray.io/priority-class-name: batch}}}`:  "",
+		`{apiVersion: ray.io/v1, kind: RayService, metadata: {labels: {ray.io/priority-class-name: urgent}}}`: "urgent",
 	} {
 		p.agree(want, p.parse(manifest), nil, nil, nil)
 		granted.agree("", granted.parse(manifest), nil, nil, nil)

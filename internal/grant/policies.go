@@ -37,7 +37,7 @@ type rule struct {
 // The rule for external IPs is last: see Probe.
 var rules = []*rule{
 	&acceleratorRule, &deviceRule, &priorityRule, &taintRule, &nodeNameRule,
-	&queuePriorityRule, &workloadPriorityRule, &scalerRule, &gatewayRule,
+	&queuePriorityRule, &gangPriorityRule, &workloadPriorityRule, &scalerRule, &gatewayRule,
 	&monitorRule, &hostRule, &openPolicyRule, &ownPolicyRule, &externalIPRule,
 }
 

@@ -92,4 +92,8 @@ func TestADescribedKindIsCheckedDeployedStoppedAndResumed(t *testing.T) {
 	s.Do("POST /instances/a/resume", nil).Want(http.StatusAccepted)
 	s.Await("a", instance.Deployed)
 	wantPods(1)
+
+	s.Do("POST /instances/a/extend", object{"lifetime": "1s"}).Want(http.StatusOK)
+	s.Until("a", func(i instance.Instance) bool { return i.Status == instance.Stopped })
+	wantPods(0)
 }

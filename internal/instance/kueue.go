@@ -5,8 +5,11 @@ import (
 	"errors"
 	"slices"
 
+	helmkube "helm.sh/helm/v4/pkg/kube"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/berth-sh/berth/internal/fault"
 	"github.com/berth-sh/berth/internal/kube"
@@ -33,14 +36,21 @@ func (r *run) leaveQueues(ctx context.Context) error {
 	requests = slices.DeleteFunc(requests, func(request *kueue.Workload) bool {
 		ref := metav1.GetControllerOf(request)
 		return ref == nil || ref.Kind == workload.PodKind.Kind || owners[ref.UID] == nil || workload.AppliedBy(owners[ref.UID]) != r.record.Name ||
-			!request.Active() || request.Is("Finished")
+			!request.Active() || request.Is("Finished") || r.keepsItsPods(ref, owners[ref.UID])
 	})
 	return r.changeRequests(ctx, requests, func(request *kueue.Workload, admin *kube.Clients) error {
 		return request.Deactivate(ctx, admin.Dynamic, r.record.Name)
 	})
 }
 
-// rejoinQueues comes once a revision that starts the instance is applied. What an admin has deactivated stays so.
+// keepsItsPods is true of a job that only a deletion would stop, and that asks to be kept. It must go on counting in its queue.
+func (r *run) keepsItsPods(ref *metav1.OwnerReference, job metav1.Object) bool {
+	kind, outline := r.place.Kinds.Get(schema.FromAPIVersionAndKind(ref.APIVersion, ref.Kind).GroupKind()), &unstructured.Unstructured{}
+	outline.SetLabels(job.GetLabels())
+	return job.GetAnnotations()[helmkube.ResourcePolicyAnno] == helmkube.KeepPolicy && kind != nil && kind.IgnoresStop != nil && kind.IgnoresStop(outline)
+}
+
+// rejoinQueues comes once a revision that starts the instance is applied, or a stop has come to nothing. What an admin has deactivated stays so.
 func (r *run) rejoinQueues(ctx context.Context) error {
 	_, requests, err := r.requestsToKueue(ctx)
 	if err != nil {

@@ -97,3 +97,25 @@ func TestAStopLastsUntilThePodsAreGone(t *testing.T) {
 	hold("")
 	same(t, "", s.Await("a", instance.Stopped).Operation.Warning)
 }
+
+func TestAStopWaitsThroughKindsThatTheWorkspaceCannotRead(t *testing.T) {
+	s, group := newStore(t, nil), sandboxtest.Name("hidden")+".example.com"
+	cluster := s.platform.Cluster
+	cluster.Define(t, "Pool."+group, "Shard."+group)
+	s.operatePools(group)
+	s.Client.Do("POST /kinds", object{"yaml": "group: " + group + poolDescription}).Want(http.StatusCreated)
+	s.Do("PUT /bindings/sandbox", object{"grants": object{"kinds": []string{"pools." + group}}}).Want(http.StatusOK)
+	s.upgradeTo(instance.Deployed, object{"extra": []object{{
+		"apiVersion": group + "/v1", "kind": "Pool", "metadata": object{"name": "pool"},
+		"spec": object{"containers": []object{{"name": "main", "image": "example.com/app:1"}}},
+	}}})
+	cluster.Apply(t, s.Name, fmt.Sprintf("{apiVersion: %s/v1, kind: Shard, metadata: {name: one, %s}}", group, s.ownedBy(group, "Pool", "pool")))
+	cluster.Apply(t, s.Name, fmt.Sprintf(`{apiVersion: v1, kind: Pod, metadata: {name: far, %s}, spec: {containers: [{name: main, image: "app:1"}]}}`, s.ownedBy(group, "Shard", "one")))
+
+	s.Do("POST /instances/a/stop", nil).Want(http.StatusAccepted)
+	s.Until("a", func(i instance.Instance) bool { return i.Operation.Progress == "waiting for Pod far to go" })
+	if err := cluster.Client.CoreV1().Pods(s.Name).Delete(t.Context(), "far", metav1.DeleteOptions{}); err != nil {
+		t.Fatal(err)
+	}
+	same(t, "", s.Await("a", instance.Stopped).Operation.Warning)
+}

@@ -121,15 +121,16 @@ func (r *run) underLease(ctx context.Context) (release.Report, error) {
 		return release.Report{}, errors.New("the server could not prepare it; its log has the cause, under operation " + r.id)
 	}
 	if r.op.Kind == Stop && first.Abort == "" {
-		if err := r.leaveQueues(ctx); errors.Is(err, errNoRightToQueues) {
-			request.Abort = err.Error()
-		} else if err != nil {
+		if err := r.prepareStop(ctx, &request); err != nil {
 			return release.Report{Outcome: release.Interrupted, Cause: kube.Explain(err)}, ctx.Err()
 		}
 	}
 	helpers.Go(func() { r.monitor(ctx) })
 	result, err := r.workers.Run(ctx, r.record.tenant(), request, orders, func(progress release.Report) { r.note(ctx, progress) })
 	if result.Outcome == release.Failed {
+		if err := r.undoStop(ctx, result); err != nil {
+			return release.Report{Outcome: release.Interrupted, Cause: kube.Explain(err)}, ctx.Err()
+		}
 		result.Cause = r.explain(ctx, result)
 	}
 	return result, err

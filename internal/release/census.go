@@ -3,6 +3,7 @@ package release
 import (
 	"cmp"
 	"slices"
+	"strings"
 
 	"helm.sh/helm/v4/pkg/kube"
 	corev1 "k8s.io/api/core/v1"
@@ -32,6 +33,8 @@ type occupant struct {
 	own bool
 	// leaving says that it or one of its owners is being deleted.
 	leaving bool
+	// orphaned says that its top is gone, or cannot be read.
+	orphaned bool
 	// stoppable says that a stop has a way to end it.
 	stoppable bool
 }
@@ -69,13 +72,27 @@ func (a *attempt) occupantOf(pod *corev1.Pod, owners workload.Owners, deactivate
 			o.top, o.topKind, o.topName, marked = ref.UID, schema.FromAPIVersionAndKind(ref.APIVersion, ref.Kind).GroupKind(), ref.Name, applied
 		}
 	}
-	// Where the workspace may not read an owner, only the label is left to go by.
-	o.own = marked || workload.AppliedBy(pod) == a.Name || owners[o.top] == nil && owners.Release(pod) == a.Name
+	if ref, known := a.Tops[pod.UID]; known {
+		o.top, o.topKind, o.topName, marked = ref.UID, schema.FromAPIVersionAndKind(ref.APIVersion, ref.Kind).GroupKind(), ref.Name, true
+	}
+	// Where the chain is broken, only the label is left to go by.
+	o.orphaned = owners[o.top] == nil
+	o.own = marked || workload.AppliedBy(pod) == a.Name || o.orphaned && owners.Release(pod) == a.Name
 	o.leaving = slices.ContainsFunc(chain, func(link metav1.Object) bool { return link.GetDeletionTimestamp() != nil })
 	kind := cmp.Or(a.kinds.Get(o.topKind), &workload.Kind{})
 	bare := o.top == pod.UID && pod.Annotations[kube.ResourcePolicyAnno] != kube.KeepPolicy
 	o.stoppable = o.own && (bare || deactivated.Has(o.top) || len(kind.Stop) > 0 && !kind.Deferred)
 	return o
+}
+
+// leftBy is true of a pod on its way out whose owner was a part of the named object, and has gone before it.
+// Only the name is left to tell: operators give a part their object's name, with a number or a random word after it.
+func (o occupant) leftBy(kind *workload.Kind, name string) bool {
+	if !o.leaving || !o.orphaned || kind == nil || !kind.Custom() || !slices.Contains(kind.Makes, o.topKind) {
+		return false
+	}
+	suffix, derived := strings.CutPrefix(o.topName, name+"-")
+	return o.topName == name || derived && !strings.Contains(suffix, "-")
 }
 
 // needsClaim is true of a ResourceClaim that a pod names which a stop will not end.

@@ -36,9 +36,13 @@ func (c cluster) awaitReady(objects kube.ResourceList) error {
 	}
 	ctx, cancel := context.WithCancel(a.ctx)
 	defer cancel()
-	ended := make(chan error, 1)
-	go func() { ended <- c.helmWait(ctx, helms) }()
-	return (&readiness{attempt: a, running: running, operated: operated}).await(ended)
+	start := func(objects kube.ResourceList) <-chan error {
+		ended := make(chan error, 1)
+		go func() { ended <- c.helmWait(ctx, objects) }()
+		return ended
+	}
+	rest := a.apartFromQueues(objects)
+	return (&readiness{attempt: a, running: running, operated: operated}).await(start(helms), func() <-chan error { return start(rest) })
 }
 
 // readiness watches a release beside Helm.
@@ -46,6 +50,8 @@ type readiness struct {
 	*attempt
 	running            *diagnose.Release
 	operated, helmDone bool
+	// restDone says that Helm's wait has ended for what no queue holds up.
+	restDone bool
 }
 
 // ending is how the wait would end now.
@@ -54,8 +60,9 @@ type ending struct {
 	waiting, failure string
 }
 
-func (r *readiness) await(helm <-chan error) error {
+func (r *readiness) await(helm <-chan error, awaitRest func() <-chan error) error {
 	var last ending
+	var rest <-chan error
 	start, since := time.Now(), time.Now()
 	for {
 		select {
@@ -65,11 +72,18 @@ func (r *readiness) await(helm <-chan error) error {
 			if r.helmDone = true; err != nil || !r.operated {
 				return err
 			}
+		case err := <-rest:
+			if r.restDone = true; err != nil {
+				return err
+			}
 		case <-time.After(min(time.Second+time.Since(start)/30, 5*time.Second)):
 		}
 		awaited, queued, err := r.running.Awaited(r.ctx)
 		if err != nil {
 			continue // A cluster that is away ends the attempt by itself.
+		}
+		if queued && rest == nil {
+			rest = awaitRest()
 		}
 		switch now := r.judge(awaited, queued); {
 		case now != last:
@@ -96,7 +110,7 @@ func (r *readiness) judge(awaited []diagnose.Awaited, queued bool) ending {
 	}
 	// Helm would go on waiting for a queued Job to complete, and for the volumes of pods that are not admitted.
 	if queued && len(waiting) == len(awaited) {
-		return ending{reached: true, waiting: strings.Join(waiting, ", ")}
+		return ending{reached: r.restDone, waiting: strings.Join(waiting, ", ")}
 	}
 	return ending{reached: r.helmDone && !slices.ContainsFunc(awaited, func(w diagnose.Awaited) bool { return w.Custom })}
 }

@@ -4,7 +4,12 @@
 // and a revision that it left pending is taken up with the same number and the same manifest.
 package release
 
-import "time"
+import (
+	"time"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+)
 
 // Verb is what to do to a release.
 type Verb string
@@ -41,6 +46,8 @@ type Request struct {
 	// the release's. No other claim that holds data is ever deleted.
 	DeleteClaims  []string
 	DeleteVolumes bool
+	// Tops gives, for a Stop, the release's object that each of its pods descends from. The tenant may not read every owner in between.
+	Tops map[types.UID]metav1.OwnerReference
 	Order
 }
 

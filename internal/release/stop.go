@@ -46,6 +46,9 @@ func (a *attempt) stoppedManifest(manifest string) (string, error) {
 		}
 		object := objectOf(info)
 		settings := a.stopSettings(object)
+		if a.spent(live) {
+			settings = nil
+		}
 		switches := a.takes(info, settings)
 		if a.mustGo(live, switches, found) {
 			continue
@@ -71,6 +74,11 @@ func (a *attempt) mustGo(live *unstructured.Unstructured, switches bool, found *
 	}
 	kind := a.kinds.Of(live)
 	return kind != nil && kind.IgnoresStop != nil && (!switches || kind.IgnoresStop(live))
+}
+
+func (a *attempt) spent(live *unstructured.Unstructured) bool {
+	kind := a.kinds.Of(live)
+	return kind != nil && kind.Spent != nil && kind.Spent(live)
 }
 
 func (a *attempt) stopSettings(object *unstructured.Unstructured) []workload.Setting {

@@ -13,6 +13,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/apimachinery/pkg/util/wait"
+	"k8s.io/cli-runtime/pkg/resource"
 
 	"github.com/berth-sh/berth/internal/rehearse"
 	"github.com/berth-sh/berth/internal/report"
@@ -47,6 +48,9 @@ func (a *attempt) awaitStopped(objects kube.ResourceList) error {
 	if err != nil {
 		return err
 	}
+	leftBehind := func(o occupant) bool {
+		return slices.ContainsFunc(objects, func(info *resource.Info) bool { return o.leftBy(a.kinds.Get(kindOf(info)), info.Name) })
+	}
 	// A pod that was seen to end stays awaited when its owners have gone before it.
 	ending := sets.New[types.UID]()
 	return wait.PollUntilContextCancel(a.ctx, 500*time.Millisecond, true, func(context.Context) (bool, error) {
@@ -56,7 +60,7 @@ func (a *attempt) awaitStopped(objects kube.ResourceList) error {
 		}
 		awaited := ""
 		for _, o := range found.occupants {
-			if ending.Has(o.UID) || (o.own || a.doomed.Has(o.UID)) && (o.leaving || off.Has(o.top)) {
+			if ending.Has(o.UID) || (o.own || a.doomed.Has(o.UID)) && (o.leaving || off.Has(o.top)) || leftBehind(o) {
 				awaited, ending = "Pod "+o.Name, ending.Insert(o.UID)
 			}
 		}
@@ -72,11 +76,11 @@ func (a *attempt) awaitStopped(objects kube.ResourceList) error {
 
 // leavingClaim names a ResourceClaim that the stop has deleted, or that was made for one of the pods, if no pod needs it.
 func (a *attempt) leavingClaim(found *census, pods sets.Set[types.UID]) (string, error) {
-	resource, served := a.served(deviceClaim)
+	claimResource, served := a.served(deviceClaim)
 	if !served {
 		return "", nil
 	}
-	claims, err := a.claims.List(a.ctx, resource)
+	claims, err := a.claims.List(a.ctx, claimResource)
 	for _, claim := range claims {
 		pod := metav1.GetControllerOf(claim)
 		leaves := claim.GetDeletionTimestamp() != nil && workload.AppliedBy(claim) == a.Name || pod != nil && pods.Has(pod.UID)
@@ -118,7 +122,7 @@ func (a *attempt) unstopped(stopped *v1.Release) (string, error) {
 		if running[name] > 0 || !rehearse.MayMakePods(objectOf(info)) {
 			continue
 		}
-		if live, err := liveObject(info); err != nil || live != nil && !off.Has(live.GetUID()) {
+		if live, err := liveObject(info); err != nil || live != nil && !off.Has(live.GetUID()) && !a.spent(live) {
 			parts = append(parts, name+" may have pods, or start some")
 		}
 	}

@@ -48,6 +48,8 @@ type Kind struct {
 	// IgnoresStop, if set, is true of a live object that would keep its pods all the same. A stop deletes it instead.
 	// Set it only for a kind that loses no more by that than by a suspension.
 	IgnoresStop func(*unstructured.Unstructured) bool
+	// Spent, if set, is true of a live object that will start no more pods, and that Stop would harm. A stop leaves it as it is.
+	Spent func(*unstructured.Unstructured) bool
 }
 
 // Custom is true of a kind that an operator serves, and that a cluster may lack.

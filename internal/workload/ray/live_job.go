@@ -15,7 +15,7 @@ import (
 // liveJob adds to a registration when a live object is ready, and how it stops. KubeRay suspends only a RayJob
 // that shuts its cluster down at the end, and that setting also frees the cluster of one that has ended.
 func liveJob(kind *workload.Kind) *workload.Kind {
-	kind.Status, kind.IgnoresStop = workload.CustomStatus(rayJobStatus), cannotSuspend
+	kind.Status, kind.IgnoresStop, kind.Spent = workload.CustomStatus(rayJobStatus), cannotSuspend, endedOnBorrowedCluster
 	kind.Stop = []workload.Setting{
 		suspendSetting, {Path: "spec.shutdownAfterJobFinishes", Value: true}, {Path: "spec.ttlSecondsAfterFinished", Value: int64(0)}, {Path: "spec.deletionStrategy"},
 	}
@@ -24,9 +24,20 @@ func liveJob(kind *workload.Kind) *workload.Kind {
 
 // cannotSuspend loses nothing by the deletion that follows: a RayJob starts from the beginning after a suspension too.
 func cannotSuspend(job *unstructured.Unstructured) bool {
-	state, _, _ := unstructured.NestedString(job.Object, "status", "jobDeploymentStatus")
-	borrowed, _, _ := unstructured.NestedStringMap(job.Object, "spec", "clusterSelector")
-	return state == "Waiting" || state == "ValidationFailed" || len(borrowed) > 0 && state != "Complete" && state != "Failed"
+	state, borrows := liveState(job)
+	return state == "Waiting" || state == "ValidationFailed" || borrows && !endedOnBorrowedCluster(job)
+}
+
+// endedOnBorrowedCluster has nothing to free. KubeRay would answer a suspension with ValidationFailed, a state that it never leaves.
+func endedOnBorrowedCluster(job *unstructured.Unstructured) bool {
+	state, borrows := liveState(job)
+	return borrows && (state == "Complete" || state == "Failed")
+}
+
+func liveState(job *unstructured.Unstructured) (state string, borrowsCluster bool) {
+	state, _, _ = unstructured.NestedString(job.Object, "status", "jobDeploymentStatus")
+	selector, _, _ := unstructured.NestedStringMap(job.Object, "spec", "clusterSelector")
+	return state, len(selector) > 0
 }
 
 type runningJob struct {

@@ -27,7 +27,8 @@ func liveService(kind *workload.Kind) *workload.Kind {
 type runningService struct {
 	metav1.ObjectMeta `json:"metadata"`
 	Spec              struct {
-		Suspend bool `json:"suspend"`
+		Suspend bool   `json:"suspend"`
+		Serve   string `json:"serveConfigV2"`
 		Cluster struct {
 			Suspend bool `json:"suspend"`
 		} `json:"rayClusterConfig"`
@@ -48,7 +49,7 @@ type servedApplications struct {
 	} `json:"applicationStatuses"`
 }
 
-// rayServiceStatus is done once the newest cluster is ready, and every application that it reports runs.
+// rayServiceStatus is done once the newest cluster is ready, KubeRay has taken this generation, and its applications run.
 func rayServiceStatus(service *runningService, live workload.Live) workload.Status {
 	if service.Spec.Suspend || service.Spec.Cluster.Suspend {
 		return workload.SuspendedWith(live.Descendants(service))
@@ -57,6 +58,9 @@ func rayServiceStatus(service *runningService, live workload.Live) workload.Stat
 	if service.Status.Pending.Cluster != "" {
 		served = service.Status.Pending
 	}
+	// KubeRay writes no status while Ray refuses the applications. Before it had conditions, it did not store every generation.
+	current := service.Status.Observed >= service.Generation
+	s.Done = s.Done && (current || len(service.Status.Conditions) == 0) && (service.Spec.Serve == "" || len(served.Applications) > 0)
 	failure := ""
 	for _, name := range slices.Sorted(maps.Keys(served.Applications)) {
 		application := served.Applications[name]
@@ -68,7 +72,7 @@ func rayServiceStatus(service *runningService, live workload.Live) workload.Stat
 		s.Done, failure = false, ready.Message
 	}
 	// An earlier generation's failure may be just what this one mends.
-	if failure != "" && service.Status.Observed >= service.Generation {
+	if failure != "" && current {
 		s.Failure, s.FailedAt = failure, time.Now()
 	}
 	return s
