@@ -97,13 +97,26 @@ func (c *cluster) observeOperated(t *testing.T, s scenario, w operated) outcome 
 			o.add(event.InvolvedObject.Name + ": " + event.Reason + ": " + event.Message)
 		}
 	}
-	for _, workload := range c.custom(t, workloads, s.namespace) {
-		if !isRivals(workload) && !holds(workload, "QuotaReserved") && !holds(workload, "Finished") {
-			o.stages = append(o.stages, "queue")
-			o.add(fmt.Sprint("Workload ", workload.GetName(), " is pending: ", condition(workload, "QuotaReserved")["message"]))
-		}
+	for _, reason := range c.heldBack(t, s.namespace) {
+		o.stages = append(o.stages, "queue")
+		o.add(reason)
 	}
 	return o
+}
+
+// heldBack lists what Kueue has not let through. A group's pod can stay gated with no Workload pending for it.
+func (c *cluster) heldBack(t *testing.T, namespace string) (reasons []string) {
+	for _, workload := range c.custom(t, workloads, namespace) {
+		if !isRivals(workload) && !holds(workload, "QuotaReserved") && !holds(workload, "Finished") {
+			reasons = append(reasons, fmt.Sprint("Workload ", workload.GetName(), " is pending: ", condition(workload, "QuotaReserved")["message"]))
+		}
+	}
+	for _, pod := range all(t, c.watched.Core().V1().Pods().Lister().Pods(namespace).List) {
+		if slices.Contains(pod.Spec.SchedulingGates, corev1.PodSchedulingGate{Name: "kueue.x-k8s.io/admission"}) {
+			reasons = append(reasons, "Kueue has not ungated pod "+pod.Name)
+		}
+	}
+	return reasons
 }
 
 // stillTrue picks the events that tell of a claim that a pod lacks, or of what an operator refuses or could not create.

@@ -36,10 +36,19 @@ func (r *review) checkRay() {
 		r.refuseIf(valueAt(r.object, group+".groupName") == "head", cause.QueueReservesGroupName, group+".groupName")
 		params = append(params, group+".rayStartParams")
 	}
-	if params = slices.DeleteFunc(params, func(path string) bool { return valueAt(r.object, path) != nil }); len(params) > 0 && r.before == nil {
+	if params = slices.DeleteFunc(params, func(path string) bool { return valueAt(r.object, path) != nil }); len(params) > 0 && r.patchesRay() {
 		r.causes = append(r.causes, cause.Cause{Rule: cause.QueueNeedsStartParams, Fields: params})
 	}
 	if len(groups) >= maxPodSets {
 		r.causes = append(r.causes, cause.Cause{Rule: cause.QueueTooManyPodSets, Detail: fmt.Sprint(maxPodSets), Fields: []string{spec + ".workerGroupSpecs"}})
 	}
+}
+
+// patchesRay is false if the webhook finds nothing to set. It then sends no patch, and so writes no null either.
+func (r *review) patchesRay() bool {
+	suspend := "spec.suspend"
+	if r.kind == rayServiceKind {
+		suspend = raySpecs[r.kind] + ".suspend"
+	}
+	return r.before == nil && (!r.labelled || valueAt(r.object, suspend) != true)
 }

@@ -37,12 +37,14 @@ type review struct {
 	kind           schema.GroupKind
 	object, before *unstructured.Unstructured
 	causes         []cause.Cause
+	// labelled says that the object came with its queue's label.
+	labelled bool
 }
 
 // Review plays Kueue's webhooks on an object of a kind that it manages, which replaces before or is new.
 // It returns the object as they leave it, with its LocalQueue or "", or else why they refuse it.
 func Review(api *apiserver.Server, object, before *unstructured.Unstructured) (_ *unstructured.Unstructured, queue string, refusals []cause.Cause) {
-	r := &review{kind: cause.RefTo(object).Kind, object: object, before: before}
+	r := &review{kind: cause.RefTo(object).Kind, object: object, before: before, labelled: object.GetLabels()[Label] != ""}
 	// Only the kinds with gated pods get the default queue when they are updated.
 	if before == nil || GatesPodsOf(r.kind) || object.GetLabels()[Label] != "" {
 		queue = NameOf(api, object)
