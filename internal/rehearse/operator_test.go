@@ -123,11 +123,23 @@ func TestDefaultsOfTheLiveObjectAreNoChange(t *testing.T) {
 		return defaulted
 	}
 	service, job, groups := rayService("", 2, 2), rayJob("", 2), lws(rolling("maxSurge: 1, maxUnavailable: 0"), 1, 2, 2)
+	subgroups := func(more string) string {
+		return with(groups, "{size", "{subGroupPolicy: {subGroupSize: 2"+more+"}, size")
+	}
+	headService := func(more string) string {
+		return with(service, "headGroupSpec: {", "headGroupSpec: {headService: {spec: {ports: [{name: own, port: 9"+more+"}]}}, ")
+	}
+	disk := func(more string) string {
+		return with(jobSet("", 2, 2), "{containers", "{volumes: [{name: d, iscsi: {targetPortal: p, iqn: q, lun: 0"+more+"}}], containers")
+	}
 	runOperatorCases(t, map[string]operatorCase{
-		"RayCluster":      {"5", live(runningRay("")...), ports(ray("", "replicas: 2", 2), ""), ""},
-		"RayService":      {"5", live(runningIn("RayService", service, "")...), ports(service, ""), ""},
-		"RayJob":          {"5", live(runningIn("RayJob", job, "jobDeploymentStatus: Complete")...), ports(job, ""), ""},
-		"LeaderWorkerSet": {"3", live(runningLWS(1)...), ports(groups, ""), ""},
-		"JobSet":          {"0", live(jobSet("", 2, 2)), ports(jobSet("", 2, 2), ""), ""},
+		"subgroups":        {"3", append(runningLWS(1)[1:], subgroups(", subGroupPolicyType: LeaderWorker")), subgroups(""), ""},
+		"a head's Service": {"5", runningIn("RayService", headService(", protocol: TCP"), ""), headService(""), ""},
+		"a volume":         {"0", []string{disk(", iscsiInterface: default")}, disk(""), ""},
+		"RayCluster":       {"5", live(runningRay("")...), ports(ray("", "replicas: 2", 2), ""), ""},
+		"RayService":       {"5", live(runningIn("RayService", service, "")...), ports(service, ""), ""},
+		"RayJob":           {"5", live(runningIn("RayJob", job, "jobDeploymentStatus: Complete")...), ports(job, ""), ""},
+		"LeaderWorkerSet":  {"3", live(runningLWS(1)...), ports(groups, ""), ""},
+		"JobSet":           {"0", live(jobSet("", 2, 2)), ports(jobSet("", 2, 2), ""), ""},
 	})
 }

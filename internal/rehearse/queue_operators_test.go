@@ -57,6 +57,7 @@ func TestKueueOnTheOperatorsUpgrades(t *testing.T) {
 		"a RayCluster's new image":                              {rays("5"), newImage, ""},
 		"a RayCluster that loses its quota to the next in line": {rays("5", inLine("team", 3)), newImage, waits},
 		"or to one of another namespace":                        {rays("5", inLine("other", 3)), newImage, waits},
+		"a RayCluster that only lacks its defaults":             {append(rays("5", inLine("team", 3)), with(port(rays("5")[3], ", protocol: TCP"), "replicas: 2", "replicas: 2, numOfHosts: 1")), port(rays("5")[3], ""), ""},
 		"groups that roll":                                      {groups("6"), next("", 2, 2, 2), ""},
 		"one more group":                                        {groups("9"), labelled(lws("", 3, 2, 2), inQueue), ""},
 		"one group too many":                                    {groups("8"), labelled(lws("", 3, 2, 2), inQueue), never},

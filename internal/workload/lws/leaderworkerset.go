@@ -104,6 +104,9 @@ func (s *leaderWorkerSet) SetDefaults() {
 	spec.Network.SubdomainPolicy = cmp.Or(spec.Network.SubdomainPolicy, "Shared")
 	operator.SetPodDefaults(group.Leader)
 	operator.SetPodDefaults(&group.Worker)
+	if group.Subgroups != nil {
+		group.Subgroups.Type = cmp.Or(group.Subgroups.Type, "LeaderWorker")
+	}
 	if group.RestartPolicy = cmp.Or(group.RestartPolicy, "RecreateGroupOnPodRestart"); group.RestartPolicy == "Default" {
 		group.RestartPolicy = "None"
 	}

@@ -96,23 +96,3 @@ func PodsDiffer(template *corev1.PodTemplateSpec) bool {
 	affinity := cmp.Or(template.Spec.Affinity, &corev1.Affinity{})
 	return affinity.PodAffinity != nil || affinity.PodAntiAffinity != nil || len(template.Spec.TopologySpreadConstraints) > 0
 }
-
-// SetPodDefaults fills in what the operators' definitions default in a pod template, which may be nil. An update that is
-// rehearsed without its definition lacks these, and would pass for a change.
-func SetPodDefaults(template *corev1.PodTemplateSpec) {
-	if template == nil {
-		return
-	}
-	for _, containers := range [][]corev1.Container{template.Spec.InitContainers, template.Spec.Containers} {
-		for _, container := range containers {
-			for i, port := range container.Ports {
-				container.Ports[i].Protocol = cmp.Or(port.Protocol, corev1.ProtocolTCP)
-			}
-			for _, probe := range []*corev1.Probe{container.StartupProbe, container.ReadinessProbe, container.LivenessProbe} {
-				if probe != nil && probe.GRPC != nil {
-					probe.GRPC.Service = cmp.Or(probe.GRPC.Service, new(""))
-				}
-			}
-		}
-	}
-}

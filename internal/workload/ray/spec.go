@@ -94,6 +94,11 @@ type faultTolerance struct {
 
 func (s *clusterSpec) setDefaults() {
 	operator.SetPodDefaults(&s.Head.Template)
+	operator.SetServiceDefaults(s.Head.Service)
+	operator.SetEnvDefaults(s.Autoscaler.Env)
+	if s.IdleTermination != nil && s.IdleTermination["policy"] == nil {
+		s.IdleTermination["policy"] = "Suspend"
+	}
 	for i := range s.Workers {
 		g := &s.Workers[i]
 		g.Replicas, g.Hosts, g.Max = cmp.Or(g.Replicas, new(int32)), cmp.Or(g.Hosts, ptr.To[int32](1)), new(g.most())
