@@ -175,3 +175,6 @@ const (
 	NoServiceCIDR       Reason = "no-service-cidr"
 	CustomNodePortRange Reason = "custom-node-port-range"
 )
+
+// Placeholder stands in a snapshot file for a withheld text. It is valid wherever a name is.
+const Placeholder = "berth-withheld"

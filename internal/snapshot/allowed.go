@@ -46,3 +46,14 @@ var allowedAnnotations = strings.Fields(`
 func isAllowedAnnotation(key string) bool {
 	return strings.Contains(key, ".berth.sh/") || slices.ContainsFunc(allowedAnnotations, func(prefix string) bool { return strings.HasPrefix(key, prefix) })
 }
+
+// defaultTexts tell nothing. No manifest need state them, so none could fill in their placeholders.
+var defaultTexts = map[string]string{
+	"ISCSIVolumeSource.iscsiInterface": "default", "ScaleIOVolumeSource.storageMode": "ThinProvisioned",
+	"RBDVolumeSource.pool": "rbd", "RBDVolumeSource.user": "admin", "RBDVolumeSource.keyring": "/etc/ceph/keyring",
+}
+
+func isDefault(field string, node any) bool {
+	text, has := defaultTexts[field]
+	return has && node == text
+}

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/berth-sh/berth/internal/workload/apps"
+	"github.com/berth-sh/berth/internal/workload/kinds"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -24,7 +25,7 @@ func (s *Snapshot) AssumeUnchanged(namespace string, manifests []*unstructured.U
 			continue
 		}
 		if filled := live.DeepCopy(); fillObject(filled, manifest) {
-			assumed, templates = append(assumed, filled), append(templates, s.filledReplicaSets(live, manifest)...)
+			assumed, templates = append(assumed, filled), slices.Concat(templates, s.filledReplicaSets(live, manifest), s.filledResources(live, manifest))
 		}
 	}
 	if len(assumed) == 0 {
@@ -44,6 +45,29 @@ func (s *Snapshot) filledReplicaSets(live, manifest *unstructured.Unstructured) 
 			set = set.DeepCopy()
 			fill(set.Object["spec"], manifest.Object["spec"])
 			filled = append(filled, set)
+		}
+	}
+	return filled
+}
+
+// filledResources are the custom resources that an operator has made from a part of another's spec, as a RayService's cluster is.
+func (s *Snapshot) filledResources(live, manifest *unstructured.Unstructured) (filled []*unstructured.Unstructured) {
+	kind := kinds.All.Of(live)
+	if kind == nil || kind.Content == nil {
+		return nil
+	}
+	parts, _ := manifest.Object["spec"].(map[string]any)
+	for _, madeKind := range kind.Makes {
+		for _, made := range s.objects[madeKind][live.GetNamespace()] {
+			owner := metav1.GetControllerOfNoCopy(made)
+			if owner == nil || owner.Kind != kind.Kind || owner.Name != live.GetName() || !kinds.All.Of(made).Custom() {
+				continue
+			}
+			made = made.DeepCopy()
+			for _, part := range slices.Sorted(maps.Keys(parts)) {
+				fill(made.Object["spec"], parts[part])
+			}
+			filled = append(filled, made)
 		}
 	}
 	return filled
@@ -107,7 +131,8 @@ func counterpart(item any, index int, others []any) any {
 	nameOf := func(item any) string {
 		fields, _ := item.(map[string]any)
 		name, _ := fields["name"].(string)
-		return name
+		group, _ := fields["groupName"].(string)
+		return cmp.Or(name, group)
 	}
 	if index < len(others) && nameOf(others[index]) == nameOf(item) {
 		return others[index]

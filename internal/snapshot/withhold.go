@@ -6,9 +6,12 @@ import (
 	"maps"
 	"net/url"
 	"reflect"
+	"slices"
 	"strings"
 
+	"github.com/berth-sh/berth/internal/cause"
 	"github.com/berth-sh/berth/internal/workload/apps"
+	"github.com/berth-sh/berth/internal/workload/kinds"
 
 	corev1 "k8s.io/api/core/v1"
 	extensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
@@ -25,8 +28,8 @@ const (
 	textsWithheld      = "texts"
 	contentWithheld    = "content"
 
-	// placeholder is valid wherever a name is. It tells nothing of the text that it replaces, as even a digest would.
-	placeholder = "berth-withheld"
+	// placeholder tells nothing of the text that it replaces, as even a digest would.
+	placeholder = cause.Placeholder
 	// earlier ends the placeholders of a ReplicaSet that is out of use, whose template must not pass for the current one.
 	earlier = "-earlier"
 )
@@ -58,7 +61,8 @@ type withholding struct {
 }
 
 // withhold keeps the structure of Kubernetes' own kinds, with their numbers, switches, quantities and constants, so that an
-// update can be validated. Any other text needs to be allowed. Of other kinds it keeps the metadata.
+// update can be validated. Any other text needs to be allowed. So it does for the custom resources that have a model in Go.
+// Of other kinds it keeps the metadata.
 func withhold(object *unstructured.Unstructured, policies string) *unstructured.Unstructured {
 	w := &withholding{policies: policies, placeholder: placeholder}
 	if isOutOfUse(object) {
@@ -91,11 +95,14 @@ func (w *withholding) object(object *unstructured.Unstructured) map[string]any {
 		return w.fields(object.Object, reflect.TypeOf(typed).Elem())
 	}
 	kept := &unstructured.Unstructured{Object: w.fields(object.Object, reflect.TypeFor[metav1.PartialObjectMetadata]())}
-	kept.SetManagedFields(withoutContent(kept.GetManagedFields()))
+	if kind := kinds.All.Of(object); kind != nil && kind.Content != nil {
+		w.keepModelled(kind, object, kept)
+		return kept.Object
+	}
+	kept.SetManagedFields(withoutContent(kept.GetManagedFields(), "f:metadata"))
 	keepChartSource(object, kept)
 	keepQueue(object, kept)
 	keepScaler(object, kept)
-	keepProgress(object, kept)
 	w.lacks = contentWithheld
 	return kept.Object
 }
@@ -108,7 +115,7 @@ func (w *withholding) fields(content map[string]any, of reflect.Type) map[string
 		switch {
 		case err != nil:
 			w.lacks = textsWithheld // A field of a newer cluster, or of an object within the object.
-		case allowedFields.HasAny(name, of.Name()+"."+name):
+		case allowedFields.HasAny(name, of.Name()+"."+name), isDefault(of.Name()+"."+name, node):
 			kept[name] = node
 		case name == "annotations" && isMap:
 			kept[name] = w.annotations(annotations)
@@ -195,7 +202,8 @@ func (w *withholding) lastApplied(copied string) string {
 }
 
 // withoutContent says of each manager only whether it owns a part of the content, since the keys below are content too.
-func withoutContent(managers []metav1.ManagedFieldsEntry) []metav1.ManagedFieldsEntry {
+// It leaves alone the parts whose structure the file has.
+func withoutContent(managers []metav1.ManagedFieldsEntry, parts ...string) []metav1.ManagedFieldsEntry {
 	for i, manager := range managers {
 		var owned map[string]json.RawMessage
 		if manager.FieldsV1 == nil || json.Unmarshal(manager.FieldsV1.GetRawBytes(), &owned) != nil {
@@ -203,7 +211,7 @@ func withoutContent(managers []metav1.ManagedFieldsEntry) []metav1.ManagedFields
 			continue
 		}
 		for field := range owned {
-			if field != "f:metadata" {
+			if !slices.Contains(parts, field) {
 				owned[field] = json.RawMessage("{}")
 			}
 		}

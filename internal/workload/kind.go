@@ -3,6 +3,7 @@
 package workload
 
 import (
+	"reflect"
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
@@ -27,6 +28,10 @@ type Kind struct {
 	Reads []schema.GroupKind
 	// Progress are the texts in its status that its model reads, and that a snapshot file therefore keeps.
 	Progress []string
+	// Content, if set, is the Go type that its model reads a custom resource into. A snapshot file then keeps the structure of its spec.
+	Content reflect.Type
+	// Names are the paths below its spec, without indexes, that hold only names, constants and quantities. A snapshot file keeps those too.
+	Names []string
 	// PodLabel, if set, holds an object's name on its pods. They are then found by it, and not by their owner.
 	PodLabel string
 	// OwnPods, if set, finds more of an object's pods than its owner references lead to. list gives the objects of its namespace.

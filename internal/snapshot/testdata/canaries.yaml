@@ -94,3 +94,52 @@ webhooks:
 apiVersion: networking.k8s.io/v1
 kind: Ingress
 metadata: {name: web, annotations: {nginx.ingress.kubernetes.io/configuration-snippet: canary-snippet}}
+---
+apiVersion: ray.io/v1
+kind: RayJob
+metadata:
+  name: train
+  annotations:
+    kubectl.kubernetes.io/last-applied-configuration: '{"apiVersion": "ray.io/v1", "kind": "RayJob", "spec": {"entrypoint": "canary-applied"}}'
+spec:
+  entrypoint: canary-entrypoint
+  runtimeEnvYAML: "env_vars: {TOKEN: canary-runtime}"
+  metadata: {name: canary-named, image: canary-pictured}
+  newerField: [{labels: {a: canary-newer}}]
+  submissionMode: kept-mode
+  submitterPodTemplate: {spec: {containers: [{name: main, image: kept-submitter, args: [canary-submitted]}]}}
+  rayClusterSpec:
+    headServiceAnnotations: {name: canary-annotated}
+    autoscalerOptions: {image: kept-autoscaler, args: [canary-scaler], env: [{name: A, value: canary-scaled}]}
+    gcsFaultToleranceOptions: {redisAddress: canary-redis, redisPassword: {value: canary-redispassword}}
+    headGroupSpec:
+      rayStartParams: {redis-password: canary-start, resources: canary-resources}
+      template:
+        metadata: {annotations: {note: canary-head}}
+        spec: {containers: [{name: main, image: kept-head, command: [canary-ray], env: [{name: A, value: canary-rayenv}]}]}
+    workerGroupSpecs:
+      - {groupName: kept-group, rayStartParams: {groupName: canary-worker}, template: {spec: {containers: [{name: main, args: [canary-work]}]}}}
+status: {jobDeploymentStatus: kept-state, message: canary-logs}
+---
+apiVersion: ray.io/v1
+kind: RayService
+metadata:
+  name: chat
+  managedFields:
+    - {manager: kuberay, operation: Update, apiVersion: ray.io/v1, fieldsType: FieldsV1, fieldsV1: {"f:status": {"f:canary-application": {}}}}
+spec: {serveConfigV2: canary-serve, serveService: {metadata: {name: kept-service, annotations: {note: canary-served}}}}
+status: {activeServiceStatus: {rayClusterName: kept-active, applicationStatuses: {canary-application: {}}}}
+---
+apiVersion: leaderworkerset.x-k8s.io/v1
+kind: LeaderWorkerSet
+metadata: {name: groups}
+spec:
+  rolloutStrategy: {rollingUpdateConfiguration: {maxSurge: kept-percent}}
+  leaderWorkerTemplate: {workerTemplate: {spec: {containers: [{name: main, image: kept-worker, command: [canary-lws]}]}}}
+---
+apiVersion: jobset.x-k8s.io/v1alpha2
+kind: JobSet
+metadata: {name: jobs}
+spec:
+  failurePolicy: {rules: [{action: kept-action, onJobFailureMessagePatterns: [canary-pattern]}]}
+  replicatedJobs: [{name: kept-job, template: {spec: {template: {spec: {containers: [{name: main, env: [{name: A, value: canary-jobset}]}]}}}}}]

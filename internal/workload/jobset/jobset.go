@@ -32,6 +32,12 @@ var JobSet = live(operator.Kind[jobSet](workload.Kind{
 	GroupVersionKind: schema.GroupVersionKind{Group: "jobset.x-k8s.io", Version: "v1alpha2", Kind: "JobSet"},
 	Resource:         "jobsets", PodLabel: nameLabel, Finishes: true, Makes: []schema.GroupKind{jobKind.GroupKind()},
 	Progress: []string{"status.terminalState"}, Default: nameFailureRules,
+	Names: cause.Paths("spec",
+		"managedBy", "network.subdomain", "startupPolicy.startupPolicyOrder", "coordinator.replicatedJob", "volumeClaimPolicies.retentionPolicy",
+		"replicatedJobs.name", "replicatedJobs.groupName", "replicatedJobs.dependsOn", "successPolicy.operator", "successPolicy.targetReplicatedJobs",
+		"failurePolicy.restartStrategy", "failurePolicy.rules.name", "failurePolicy.rules.action",
+		"failurePolicy.rules.onJobFailureReasons", "failurePolicy.rules.targetReplicatedJobs",
+	),
 }, operator.Understood{
 	"spec": {
 		"replicatedJobs", "network", "successPolicy", "failurePolicy", "startupPolicy", "suspend", "coordinator", "managedBy",

@@ -44,6 +44,10 @@ var statefulSetKind = appsv1.SchemeGroupVersion.WithKind("StatefulSet")
 var LeaderWorkerSet = live(operator.Kind[leaderWorkerSet](workload.Kind{
 	GroupVersionKind: schema.GroupVersionKind{Group: "leaderworkerset.x-k8s.io", Version: "v1", Kind: "LeaderWorkerSet"},
 	Resource:         "leaderworkersets", PodLabel: nameLabel, Makes: []schema.GroupKind{statefulSetKind.GroupKind()}, Default: fillRequired,
+	Names: []string{
+		"spec.startupPolicy", "spec.rolloutStrategy.type", "spec.networkConfig.subdomainPolicy",
+		groupPath + ".restartPolicy", groupPath + ".subGroupPolicy.subGroupPolicyType",
+	},
 }, operator.Understood{
 	"spec":                 {"replicas", "leaderWorkerTemplate", "rolloutStrategy", "startupPolicy", "networkConfig"},
 	groupPath:              {"leaderTemplate", "workerTemplate", "size", "restartPolicy", "subGroupPolicy", "volumeClaimTemplates", "persistentVolumeClaimRetentionPolicy"},

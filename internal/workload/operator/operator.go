@@ -5,6 +5,7 @@ package operator
 import (
 	"cmp"
 	"fmt"
+	"reflect"
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
@@ -32,6 +33,7 @@ type Resource[T any] interface {
 
 // Kind completes a registration with a resource's pod sets and model. One that sets a field which is not understood is left unchecked.
 func Kind[T any, R Resource[T]](kind workload.Kind, fields Understood) *workload.Kind {
+	kind.Content = reflect.TypeFor[T]()
 	kind.PodSets = func(object *unstructured.Unstructured) []workload.PodSet {
 		resource, err := Read[T, R](object)
 		if err != nil {

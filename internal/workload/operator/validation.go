@@ -32,6 +32,10 @@ func (v Validation) Refuse(broken bool, field string, constraint cause.Constrain
 	if constraint != cause.FieldNamesNothing && constraint != cause.FieldMakesBadName && strings.HasPrefix(c.Detail, "spec.") {
 		c.Fields = append(c.Fields, c.Detail)
 	}
+	// The update has left a text as it was, and the rule may be about that one.
+	if strings.Contains(fmt.Sprint(v.w.Object.Object["spec"]), cause.Placeholder) {
+		c = c.With(cause.Note{Topic: cause.QuotesPlaceholder})
+	}
 	v.w.Report(c)
 }
 
