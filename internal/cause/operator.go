@@ -64,6 +64,10 @@ const (
 const (
 	// KeptToDomain has the topology key in Detail.
 	KeptToDomain Topic = "kept-to-domain"
+	// NoDomain has a topology key that no node has in Detail.
+	NoDomain Topic = "no-domain"
+	// AutoscalerInHead says that a container which the resource does not state takes some of the room.
+	AutoscalerInHead Topic = "autoscaler-in-head"
 	// SecondCluster says that the new pods are those of a cluster that starts beside the old one.
 	SecondCluster      Topic = "second-cluster"
 	SucceedsWithoutSet Topic = "succeeds-without-set"

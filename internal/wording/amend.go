@@ -16,6 +16,11 @@ func (s sentence) amended(t text) text {
 		switch note.Topic {
 		case cause.SecondCluster:
 			t.remedy = "if the service may be down for a while, set spec.upgradeStrategy.type to None and delete the RayCluster after the upgrade"
+		case cause.NoDomain:
+			// The rules that keep the pods off the nodes are the operator's own, and mean nothing to a user.
+			if s.Code() == "schedule/pod-affinity" {
+				t.notes, t.remedy, t.grant = nil, "name a label that the nodes have, or ask an admin to give them the label "+note.Detail, ""
+			}
 		case cause.HookWritesIt:
 			t.remedy = ""
 		case cause.HistoryCouldShrink:

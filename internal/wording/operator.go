@@ -33,6 +33,8 @@ var operatorRules = map[cause.Simple]text{
 
 var operatorTopics = map[cause.Topic]string{
 	cause.KeptToDomain:       "each group needs the nodes of one value of label {detail} to itself",
+	cause.NoDomain:           "each group needs the nodes of one value of label {detail} to itself, but no node has that label",
+	cause.AutoscalerInHead:   "for Ray's autoscaler, KubeRay adds a container to the head, which requests {detail}",
 	cause.SecondCluster:      "KubeRay starts a second cluster beside the first, and removes the first only once the second serves",
 	cause.SucceedsWithoutSet: "the success policy is met without these pods",
 }

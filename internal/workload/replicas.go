@@ -52,6 +52,13 @@ type Remark struct {
 	Field string
 	// OnQuota says that it also explains a lack of quota.
 	OnQuota bool
+	// Only, if set, narrows the causes that it explains.
+	Only func(cause.Cause) bool
+}
+
+// Explains is false for a nil remark.
+func (r *Remark) Explains(c cause.Cause) bool {
+	return r != nil && (c.InStage("schedule") || r.OnQuota && c.InStage("quota")) && (r.Only == nil || r.Only(c))
 }
 
 // StatedPods is a pod set as its resource states it.

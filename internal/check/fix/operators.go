@@ -2,6 +2,7 @@ package fix
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/berth-sh/berth/internal/cause"
 	"github.com/berth-sh/berth/internal/check/tree"
@@ -37,4 +38,18 @@ func (p proposer) keepOneCluster() []remedy {
 		changes: e.changes, action: "start no second Ray cluster",
 		cost: "the change takes effect only when you delete the RayCluster that runs, and the service is then down until the new one is ready",
 	}}
+}
+
+// dropRayAutoscaler frees the room of the container that KubeRay adds to the head.
+func (p proposer) dropRayAutoscaler() []remedy {
+	e := p.edit()
+	if !p.failure.HasNote(cause.AutoscalerInHead) {
+		return nil
+	}
+	for _, path := range p.failure.Fields {
+		if strings.HasSuffix(path, ".enableInTreeAutoscaling") {
+			e.set(p.field(tree.ParseField(path)...), false)
+		}
+	}
+	return e.remedy("Ray no longer adds or removes workers by itself")
 }

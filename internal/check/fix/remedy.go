@@ -81,6 +81,7 @@ var remedyKinds = []func(proposer) []remedy{
 	proposer.fewerDevices,
 	proposer.smallerDevices,
 	proposer.smallerGroups,
+	proposer.dropRayAutoscaler,
 	proposer.restrictSecurityContext,
 	proposer.keepRunningValues,
 }

@@ -47,7 +47,7 @@ func (j judge) tryWaiting() []cause.Cause {
 func (j judge) qualified(outcome Outcome) Outcome {
 	for _, causes := range [][]cause.Cause{outcome.Causes, outcome.Raced} {
 		for i, c := range causes {
-			if remark := j.Remark; remark != nil && (c.InStage("schedule") || remark.OnQuota && c.InStage("quota")) {
+			if remark := j.Remark; remark.Explains(c) {
 				if c = c.With(remark.Note); remark.Field != "" {
 					c.Fields = append(slices.Clip(c.Fields), remark.Field)
 				}

@@ -14,8 +14,6 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
 
-	"github.com/berth-sh/berth/internal/cause"
-	"github.com/berth-sh/berth/internal/workload"
 	"github.com/berth-sh/berth/internal/workload/operator"
 )
 
@@ -103,7 +101,7 @@ func (j *jobs) keepApart() {
 		TopologyKey: key, GroupLabel: jobKeyLabel, Namespaces: &metav1.LabelSelector{},
 		Rivals: []metav1.LabelSelectorRequirement{{Key: priorityLabel, Operator: metav1.LabelSelectorOpIn, Values: []string{priority}}},
 	}
-	j.Remark = &workload.Remark{Note: cause.Note{Topic: cause.KeptToDomain, Detail: key}, Field: "metadata.annotations[" + exclusiveJobs + "]"}
+	j.Remark = operator.KeptToDomain(j.Workload, key, "metadata.annotations["+exclusiveJobs+"]")
 	j.Webhook = func(pod *corev1.Pod) {
 		index, _ := strconv.Atoi(pod.Labels[jobIndexLabel])
 		if pod.Labels[priorityLabel] = priority; pod.Labels[batchv1.JobCompletionIndexAnnotation] == "0" {

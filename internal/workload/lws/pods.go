@@ -12,7 +12,6 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
 
-	"github.com/berth-sh/berth/internal/cause"
 	"github.com/berth-sh/berth/internal/workload"
 	"github.com/berth-sh/berth/internal/workload/operator"
 )
@@ -24,7 +23,7 @@ func (c *controller) newRole(set workload.PodSet, template *corev1.PodTemplateSp
 	r.Current.PodsDiffer = operator.PodsDiffer(template) || len(c.Spec.Group.Claims) > 0 || c.w.Queue != ""
 	for _, annotation := range []string{exclusiveSubgroups, exclusiveGroups} {
 		if key := c.Annotations[annotation]; key != "" {
-			r.Current.PodsDiffer, r.Remark = true, &workload.Remark{Note: cause.Note{Topic: cause.KeptToDomain, Detail: key}, Field: annotationPath(annotation)}
+			r.Current.PodsDiffer, r.Remark = true, operator.KeptToDomain(c.w, key, annotationPath(annotation))
 		}
 	}
 	return r

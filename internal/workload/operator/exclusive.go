@@ -7,6 +7,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/berth-sh/berth/internal/cause"
 	"github.com/berth-sh/berth/internal/workload"
 )
 
@@ -17,6 +18,15 @@ type Exclusive struct {
 	// Rivals narrows the pods that a group keeps away from, and Namespaces says where it looks for them.
 	Rivals     []metav1.LabelSelectorRequirement
 	Namespaces *metav1.LabelSelector
+}
+
+// KeptToDomain explains the placement that a field asks for with a topology key.
+func KeptToDomain(w *workload.Workload, key, field string) *workload.Remark {
+	topic := cause.KeptToDomain
+	if nodes, known := w.Nodes(); known && !slices.ContainsFunc(nodes, func(node *corev1.Node) bool { return metav1.HasLabel(node.ObjectMeta, key) }) {
+		topic = cause.NoDomain
+	}
+	return &workload.Remark{Note: cause.Note{Topic: topic, Detail: key}, Field: field}
 }
 
 // Claim draws a pod to the domain of its group, and keeps it out of those of other groups.

@@ -44,6 +44,7 @@ func newCluster(w *workload.Workload, name, path string, spec *clusterSpec) *clu
 			g.Current.Owner = operator.Owner(w, clusterKind, name)
 		}
 		g.stale = g.NewRevision(g.Current.Template, g.Current.Owner, nil)
+		g.Remark = c.autoscalerRemark(i == 0)
 		c.groups = append(c.groups, g)
 	}
 	// The head of a cluster that waits in a queue is tried too, and needs its ServiceAccount.

@@ -5,14 +5,21 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/utils/ptr"
+
+	"github.com/berth-sh/berth/internal/cause"
+	"github.com/berth-sh/berth/internal/workload"
 )
 
-const metricsPort = 8080
+const (
+	metricsPort                     = 8080
+	autoscalerCPU, autoscalerMemory = "500m", "512Mi"
+)
 
 // template is that of a group's pods, with what KubeRay adds to it.
 func (c *cluster) template(index int, group groupSpec) *corev1.PodTemplateSpec {
@@ -89,11 +96,29 @@ func (c *cluster) addAutoscaler(spec *corev1.PodSpec) {
 	spec.ServiceAccountName = cmp.Or(spec.ServiceAccountName, c.name)
 	spec.Containers = append(spec.Containers, corev1.Container{
 		Name: "autoscaler", Image: cmp.Or(options.Image, spec.Containers[0].Image), ImagePullPolicy: cmp.Or(options.PullPolicy, corev1.PullIfNotPresent),
-		Resources:       ptr.Deref(options.Resources, corev1.ResourceRequirements{Requests: amounts("500m", "512Mi"), Limits: amounts("500m", "512Mi")}),
+		Resources:       ptr.Deref(options.Resources, corev1.ResourceRequirements{Requests: amounts(autoscalerCPU, autoscalerMemory), Limits: amounts(autoscalerCPU, autoscalerMemory)}),
 		SecurityContext: options.SecurityContext, Env: options.Env, EnvFrom: options.EnvFrom, VolumeMounts: slices.Clone(options.VolumeMounts),
 	})
 	for _, container := range []int{0, index} {
 		mountEmptyDir(spec, container, "ray-logs", "/tmp/ray", corev1.StorageMediumDefault)
+	}
+}
+
+// autoscalerRemark points out the room that the autoscaler takes without being given any: on the head's node, and in the quota.
+func (c *cluster) autoscalerRemark(head bool) *workload.Remark {
+	if !c.spec.autoscaled() || c.spec.Autoscaler.Resources != nil {
+		return nil
+	}
+	takes := func(short cause.Shortfall) bool {
+		name := string(short.Resource)
+		return strings.HasSuffix(name, string(corev1.ResourceCPU)) || strings.HasSuffix(name, string(corev1.ResourceMemory))
+	}
+	return &workload.Remark{
+		Note:  cause.Note{Topic: cause.AutoscalerInHead, Detail: autoscalerCPU + " CPU and " + autoscalerMemory},
+		Field: c.path + ".enableInTreeAutoscaling", OnQuota: true,
+		Only: func(about cause.Cause) bool {
+			return (head || about.InStage("quota")) && slices.ContainsFunc(about.Shortfalls, takes)
+		},
 	}
 }
 
