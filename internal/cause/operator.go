@@ -76,6 +76,7 @@ const (
 const (
 	// HashLengthUnknown leaves open whether a name fits into a label.
 	HashLengthUnknown   Reason = "hash-length-unknown"
+	MayLoseWorkers      Reason = "may-lose-workers"
 	MayStaySuspended    Reason = "may-stay-suspended"
 	NeverReadySuspended Reason = "never-ready-suspended"
 )

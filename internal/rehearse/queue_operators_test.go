@@ -52,7 +52,9 @@ func TestKueueOnTheOperatorsUpgrades(t *testing.T) {
 	}
 	newImage := strings.ReplaceAll(queuedRay(ray("", "replicas: 2", 2)), "image: app", "image: next")
 	for name, c := range map[string]queueCase{
-		"a RayCluster that grows":                               {rays("7"), queuedRay(ray("", "replicas: 3", 2)), ""},
+		"a RayCluster that grows":                               {rays("7"), queuedRay(ray("", "replicas: 3", 2)), "unchecked"},
+		"a RayCluster that grows after a wait":                  {rays("7", inLine("team", 3)), queuedRay(ray("", "replicas: 3", 2)), waits},
+		"a RayCluster that shrinks":                             {rays("5"), queuedRay(ray("", "replicas: 1", 2)), ""},
 		"a RayCluster that grows too much":                      {rays("6"), queuedRay(ray("", "replicas: 3", 2)), never},
 		"a RayCluster's new image":                              {rays("5"), newImage, ""},
 		"a RayCluster that loses its quota to the next in line": {rays("5", inLine("team", 3)), newImage, waits},

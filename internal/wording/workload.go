@@ -73,6 +73,7 @@ var workloadReasons = map[cause.Reason]string{
 	cause.OnlyExistingNodes:    "Berth sees only the nodes that exist",
 	cause.StopsUnexplained:     "it stops for a reason that Berth does not model",
 	cause.NeverReadySuspended:  "it is not ready while it is suspended, so Helm fails if it waits",
+	cause.MayLoseWorkers:       "if KubeRay 1.8 adds the new workers before Kueue has stopped the cluster, their group may have none for five minutes, and Helm times out if it waits",
 	cause.MayStaySuspended:     "if KubeRay 1.8 makes its cluster before Kueue has admitted it, that cluster stays suspended",
 	cause.HashLengthUnknown:    "whether their labels are short enough depends on the length of a hash that Berth cannot foresee",
 	cause.PodsCapped:           "Berth rehearses no more pods of one workload",

@@ -31,6 +31,8 @@ type Workload struct {
 	Sets []*Replicas
 	// Queued says that Kueue decides, for all the sets together, whether they start.
 	Queued bool
+	// IfAdmittedAtOnce, if set, is what stays unchecked if Kueue admits it without a wait.
+	IfAdmittedAtOnce *cause.Gap
 	// PicksDomains says that the scheduler's choice for one pod confines others to that pod's domain of nodes.
 	PicksDomains bool
 	// aliases holds, for paths that only an operator's pods have, the paths that those come from.

@@ -68,6 +68,8 @@ func (k *kueue) follow(t *ticket, decision queue.Decision, at queue.Horizon) {
 	default:
 		if t.late = at == queue.Later; t.waitedFor != nil {
 			w.Report(*t.waitedFor)
+		} else if w.IfAdmittedAtOnce != nil {
+			w.AddGap(*w.IfAdmittedAtOnce)
 		}
 		if t.gap != nil {
 			w.AddGap(*t.gap)

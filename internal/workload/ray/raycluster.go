@@ -1,6 +1,8 @@
 package ray
 
 import (
+	"slices"
+
 	"k8s.io/apimachinery/pkg/api/equality"
 
 	"github.com/berth-sh/berth/internal/cause"
@@ -28,6 +30,9 @@ func (r *rayCluster) Play(w *workload.Workload, before *rayCluster) {
 		c.stop(w.Name)
 	case before == nil:
 	case r.restarts(w, &before.Spec):
+		if w.Queued && len(podsOf(w, w.Name)) > 0 && r.grows(&before.Spec) {
+			w.IfAdmittedAtOnce = new(w.Gap(cause.Readiness, cause.MayLoseWorkers, ""))
+		}
 		c.stop(w.Name)
 	default:
 		c.adopt(&before.Spec)
@@ -40,6 +45,15 @@ func (r *rayCluster) Play(w *workload.Workload, before *rayCluster) {
 // restarts is true of a change for which all pods go before any new one comes.
 func (r *rayCluster) restarts(w *workload.Workload, before *clusterSpec) bool {
 	return w.Queued && !sameInQueue(before, &r.Spec) || r.Spec.Upgrade.Type == "Recreate" && !sameShape(*before, r.Spec)
+}
+
+// grows is true if some group gets more pods. Those that Kueue has deleted before KubeRay saw them hold up their group until its next resync.
+func (r *rayCluster) grows(before *clusterSpec) bool {
+	had := map[string]int{}
+	for _, group := range before.Workers {
+		had[group.Name] = group.pods()
+	}
+	return slices.ContainsFunc(r.Spec.Workers, func(group groupSpec) bool { return group.pods() > had[group.Name] })
 }
 
 // lags is true of a change that leaves the status as it is. KubeRay then does not write the generation that it has seen either.
