@@ -63,6 +63,7 @@ func (k *Kueue) admit(w *Workload, at Horizon) (Decision, error) {
 		k.add(w.Place)
 	}
 	w.Place.queue, w.Place.priority = r.queue.Name, r.priority
+	k.letLendersIn(r)
 	k.letOthersIn(r)
 	t := attempt{r, k.used[at], func(queue string) []*Booking { return k.admitted(queue, at) }}
 	a := t.admit()

@@ -2,6 +2,7 @@ package queue
 
 import (
 	"cmp"
+	"maps"
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
@@ -43,14 +44,36 @@ func (k *Kueue) letOthersIn(r *request) {
 	})
 	for _, b := range others {
 		if taken := roomFor(b.wants, r.queue, k.used[Now]); taken != nil && roomFor(b.wants, r.queue, k.initial) == nil {
-			if b.queue == "" {
-				b.queue = r.queue.Name
-				k.see(b)
-			}
-			b.taken = taken
-			k.count(b, 1)
+			k.letIn(b, r.queue, taken)
 		}
 	}
+}
+
+// letLendersIn gives what the release has stopped borrowing to those who wait for it in their own queue. Kueue serves them before any borrower.
+func (k *Kueue) letLendersIn(r *request) {
+	for _, q := range r.queue.root().queues() {
+		for _, b := range k.bookings {
+			rest := k.unseen[q.Name]
+			if waitsThere := b.queue == q.Name || b.queue == "" && rest != nil && rest.pending > 0; q == r.queue || b.Admitted() || !waitsThere {
+				continue
+			}
+			taken, after := roomFor(b.wants, q, k.used[Now]), usage{}
+			after.add(q.Name, k.used[Now][q.Name], 1)
+			after.add(q.Name, taken, 1)
+			if taken != nil && roomFor(b.wants, q, k.initial) == nil && !after.borrowsAny(q, slices.Collect(maps.Keys(taken))) {
+				k.letIn(b, q, taken)
+			}
+		}
+	}
+}
+
+func (k *Kueue) letIn(b *Booking, q *node, taken amounts) {
+	if b.queue == "" {
+		b.queue = q.Name
+		k.see(b)
+	}
+	b.taken = taken
+	k.count(b, 1)
 }
 
 // roomFor gives requests the first flavors with room, whatever their pods' choice of nodes. It is nil if there are none.
