@@ -39,7 +39,43 @@ func holdsKey(content map[string]any, key string) bool {
 // workloads reads a namespace's Workloads as its tenant, and an outline of all others, since they hold the same queues.
 func (r *reading) workloads(tenant, cluster *Live, namespace string) {
 	r.list(tenant, scope{Workload, namespace})
-	r.list(cluster, scope{kind: Workload})
+	everywhere := scope{kind: Workload}
+	mapping, err := r.apis.mapper.RESTMapping(Workload)
+	if err != nil || r.asked[everywhere] {
+		return
+	}
+	r.asked[everywhere] = true
+	r.group.Go(func() error {
+		outlines, err := cluster.list(r.ctx, mapping, everywhere)
+		if err != nil {
+			return r.refuse(Workload, err)
+		}
+		r.addClusterQueues(cluster, outlines)
+		r.change(func(s *Snapshot) { s.replace(everywhere, outlines) })
+		return nil
+	})
+}
+
+// addClusterQueues writes into each outline where its LocalQueue leads, since a snapshot holds no other namespace's LocalQueues.
+// If they cannot be read, a waiting Workload may be in any ClusterQueue that counts one.
+func (r *reading) addClusterQueues(cluster *Live, outlines []*unstructured.Unstructured) {
+	mapping, err := r.apis.mapper.RESTMapping(LocalQueue)
+	if err != nil {
+		return
+	}
+	queues, err := cluster.list(r.ctx, mapping, scope{kind: LocalQueue})
+	if err != nil {
+		return
+	}
+	leadsTo := map[[2]string]string{}
+	for _, queue := range queues {
+		leadsTo[[2]string{queue.GetNamespace(), queue.GetName()}] = text(queue, "spec", "clusterQueue")
+	}
+	for _, outline := range outlines {
+		if name := leadsTo[[2]string{outline.GetNamespace(), text(outline, "spec", "queueName")}]; name != "" {
+			outline.Object["spec"].(map[string]any)["clusterQueue"] = name
+		}
+	}
 }
 
 // outlineWorkload keeps what a Workload holds of its queue. It is stored under its UID, so that no chart can probe for its name.
@@ -64,7 +100,7 @@ func workloadContent(object *unstructured.Unstructured) map[string]any {
 	if len(conditions) > 0 {
 		status["conditions"] = conditions
 	}
-	return map[string]any{"spec": only(object.Object["spec"], "queueName", "priority", "active"), "status": status}
+	return map[string]any{"spec": only(object.Object["spec"], "queueName", "clusterQueue", "priority", "active"), "status": status}
 }
 
 func only(node any, fields ...string) map[string]any {

@@ -26,7 +26,7 @@ spec:
 const admittedWorkload = `apiVersion: kueue.x-k8s.io/v1beta2
 kind: Workload
 metadata: {name: job-train}
-spec: {priority: 7, podSets: [{template: {spec: {containers: [{env: [{name: TOKEN, value: a-token}]}]}}}]}
+spec: {queueName: q, priority: 7, podSets: [{template: {spec: {containers: [{env: [{name: TOKEN, value: a-token}]}]}}}]}
 status: {admission: {clusterQueue: shared}, conditions: [{type: Admitted, status: "True", message: a-message}]}
 `
 
@@ -37,6 +37,7 @@ func TestOtherTenantsWorkloadsAreReadInOutline(t *testing.T) {
 		c.Apply(t, "", fmt.Sprintf(queueDefinition, strings.ToLower(kind), kind))
 	}
 	c.Apply(t, own, "{apiVersion: kueue.x-k8s.io/v1beta2, kind: LocalQueue, metadata: {name: q}}")
+	c.Apply(t, neighbour, "{apiVersion: kueue.x-k8s.io/v1beta2, kind: LocalQueue, metadata: {name: q}, spec: {clusterQueue: next-door}}")
 	c.Apply(t, own, admittedWorkload)
 	c.Apply(t, neighbour, admittedWorkload)
 	watcher := must(snapshot.Watch(c.Config))(t)
@@ -59,8 +60,8 @@ func TestOtherTenantsWorkloadsAreReadInOutline(t *testing.T) {
 		t.Fatal(err)
 	}
 	for _, text := range []string{theirs, file.String()} {
-		if !strings.Contains(text, "shared") || strings.Contains(text, "a-token") || strings.Contains(text, "a-message") {
-			t.Errorf("want the admission, and no template or message, in %s", text)
+		if !strings.Contains(text, "shared") || !strings.Contains(text, "next-door") || strings.Contains(text, "a-token") || strings.Contains(text, "a-message") {
+			t.Errorf("want the admission and the ClusterQueue, and no template or message, in %s", text)
 		}
 	}
 }

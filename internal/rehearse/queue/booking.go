@@ -72,6 +72,8 @@ type workloadObject struct {
 		QueueName string `json:"queueName"`
 		Priority  int64  `json:"priority"`
 		Active    *bool  `json:"active,omitempty"`
+		// ClusterQueue is not Kueue's: a snapshot adds it to another namespace's Workload.
+		ClusterQueue string `json:"clusterQueue,omitempty"`
 	} `json:"spec"`
 	Status struct {
 		Conditions []metav1.Condition `json:"conditions,omitempty"`
@@ -108,6 +110,7 @@ func (o *workloadObject) booking() *Booking {
 		priority: o.Spec.Priority, created: o.CreationTimestamp.Time, admitted: o.CreationTimestamp.Time,
 	}
 	if o.Status.Admission == nil {
+		b.queue = o.Spec.ClusterQueue
 		for _, set := range o.Status.Requests {
 			b.wants = quotas.Add(b.wants, set.Resources)
 		}
