@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"github.com/berth-sh/berth/internal/db"
+	"github.com/berth-sh/berth/internal/descriptions"
 	"github.com/berth-sh/berth/internal/secret"
 	"github.com/berth-sh/berth/internal/workspace"
 )
@@ -61,7 +62,7 @@ func (s *Instances) postponeExpiries(ctx context.Context) (changes []string, _ e
 
 // Differences says where a binding's instances differ from the Helm releases in its namespace. It changes neither.
 func Differences(ctx context.Context, d *db.DB, workspaces *workspace.Workspaces, binding workspace.Binding) (differences []string, _ error) {
-	s := &Instances{Config: Config{DB: d, Workspaces: workspaces}}
+	s := &Instances{Config: Config{DB: d, Workspaces: workspaces, Descriptions: descriptions.New(d)}}
 	place, err := s.locate(ctx, record{InstanceSummary: InstanceSummary{Workspace: binding.Workspace, Cluster: binding.Cluster}}, tokenLifetime)
 	if err != nil {
 		return nil, err
