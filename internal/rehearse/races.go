@@ -7,7 +7,6 @@ import (
 	"github.com/berth-sh/berth/internal/cause"
 	"github.com/berth-sh/berth/internal/rehearse/controllers"
 	"github.com/berth-sh/berth/internal/rehearse/scheduler"
-	"github.com/berth-sh/berth/internal/report"
 	"github.com/berth-sh/berth/internal/workload"
 )
 
@@ -48,7 +47,7 @@ func (r rehearsal) run() (World, *Result, error) {
 		return r.world, nil, err
 	}
 	world, result := likeliest.world, likeliest.result()
-	if likeliest.controllers.HasReach() && result.Verdict() != report.Fails {
+	if likeliest.controllers.HasReach() && !slices.ContainsFunc(result.Causes, cause.Cause.Fails) {
 		// The autoscalers go on in the world that was played, so a fork of it is what the release leaves.
 		world = world.fork(r.ctx, r.release.Namespace, scheduler.LeastAllocated)
 		result.Add(likeliest.controllers.Reach(result.Causes)...)

@@ -132,7 +132,7 @@ func (a *autoscalers) annotate(t *target, outcome *Outcome) {
 	}
 	if before := t.run.w.Before; before != nil && t.replicas > 0 && t.replicas < min(t.replicasOf(before), by.Max) {
 		rule := cause.ReplicasReset{From: t.replicasOf(before), To: t.replicas}
-		outcome.Causes = append(outcome.Causes, cause.Cause{Rule: rule, Effect: cause.Degrades, Object: by.Target, Related: by.Ref, Fields: []string{t.path.String()}})
+		outcome.Causes = append(outcome.Causes, cause.Cause{Rule: rule, Effect: cause.Degrades, Object: by.Target, Related: by.Ref, Fields: []string{t.path}})
 	}
 }
 

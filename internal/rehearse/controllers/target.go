@@ -8,7 +8,6 @@ import (
 
 	"github.com/berth-sh/berth/internal/cause"
 	"github.com/berth-sh/berth/internal/rehearse/autoscaler"
-	"github.com/berth-sh/berth/internal/values"
 	"github.com/berth-sh/berth/internal/workload"
 )
 
@@ -18,7 +17,7 @@ type target struct {
 	by     autoscaler.Autoscaler
 	object *unstructured.Unstructured
 	// path is the field that holds its replicas.
-	path     values.Path
+	path     string
 	replicas int
 	// run is nil until it is played. One that the release does not state is played only once it is scaled.
 	run *run
@@ -30,17 +29,14 @@ func newTarget(m *Manager, by autoscaler.Autoscaler, object *unstructured.Unstru
 	if field == "" {
 		return nil
 	}
-	t := &target{m: m, by: by, object: object, run: m.find(by.Target)}
-	for key := range strings.SplitSeq(field, ".") {
-		t.path = append(t.path, key)
-	}
+	t := &target{m: m, by: by, object: object, path: field, run: m.find(by.Target)}
 	t.replicas = t.replicasOf(object)
 	return t
 }
 
 // replicasOf takes an unset field for what it leads to: no pods, or one replica.
 func (t *target) replicasOf(object *unstructured.Unstructured) int {
-	if node, _ := t.path.Get(object.Object); node != nil {
+	if node, _, _ := unstructured.NestedFieldNoCopy(object.Object, strings.Split(t.path, ".")...); node != nil {
 		n, _ := node.(int64)
 		return int(n)
 	}
@@ -51,7 +47,10 @@ func (t *target) replicasOf(object *unstructured.Unstructured) int {
 }
 
 func (t *target) podSets(replicas int) []workload.PodSet {
-	return t.m.Kinds.PodSets(&unstructured.Unstructured{Object: t.path.With(t.object.Object, int64(replicas))})
+	scaled := t.object.DeepCopy()
+	// This fails only where a parent of the field is no map, and the object then keeps the pods that it has.
+	_ = unstructured.SetNestedField(scaled.Object, int64(replicas), strings.Split(t.path, ".")...)
+	return t.m.Kinds.PodSets(scaled)
 }
 
 // podsOfEach is how many pods one replica adds.
@@ -125,7 +124,7 @@ func (t *target) raisedBy(c cause.Cause) cause.Cause {
 	if !isShortage(c) || t.by.MinPath == "" {
 		return c
 	}
-	c.Fields = slices.DeleteFunc(slices.Clone(c.Fields), func(field string) bool { return field == t.path.String() })
+	c.Fields = slices.DeleteFunc(slices.Clone(c.Fields), func(field string) bool { return field == t.path })
 	c.Elsewhere = append(slices.Clip(c.Elsewhere), cause.Field{Object: t.by.Ref, Path: t.by.MinPath})
 	return c.With(cause.Note{Topic: cause.AutoscalerRaises, Object: t.by.Ref, Amount: count(t.replicas)})
 }

@@ -84,7 +84,7 @@ func (s *rayService) Play(w *workload.Workload, before *rayService) {
 		} else if w.Queued {
 			w.AddGap(w.Gap(cause.Readiness, cause.MayStaySuspended, ""))
 		}
-	case w.Queued && !(sameInQueue(&before.Spec.Cluster, &s.Spec.Cluster) && sameShape(before.Spec.Cluster, s.Spec.Cluster)):
+	case w.Queued && (!sameInQueue(&before.Spec.Cluster, &s.Spec.Cluster) || !sameShape(before.Spec.Cluster, s.Spec.Cluster)):
 		w.Queued = false
 		operator.BeyondModel(w, "a change to the cluster of a RayService in a queue")
 	default:
