@@ -13,6 +13,7 @@ import (
 	"helm.sh/helm/v4/pkg/release/common"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
+	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/client-go/discovery/cached/memory"
@@ -176,10 +177,22 @@ func differences(path string, a, b any) (paths []string) {
 		for i := range listA {
 			paths = append(paths, differences(fmt.Sprintf("%s[%d]", path, i), listA[i], listB[i])...)
 		}
-	case !reflect.DeepEqual(a, b):
+	case !reflect.DeepEqual(a, b) && !sameQuantity(path, a, b):
 		paths = []string{path}
 	}
 	return paths
+}
+
+var quantityField = regexp.MustCompile(`\.((requests|limits|overhead)[.\[].*|sizeLimit)$`)
+
+// sameQuantity is for custom resources, in which the API server keeps 4 apart from "4". An operator's webhook may write either.
+func sameQuantity(path string, a, b any) bool {
+	if !quantityField.MatchString(path) {
+		return false
+	}
+	first, errFirst := resource.ParseQuantity(fmt.Sprint(a))
+	second, errSecond := resource.ParseQuantity(fmt.Sprint(b))
+	return errFirst == nil && errSecond == nil && first.Equal(second)
 }
 
 func childPath(path, key string) string {
