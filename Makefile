@@ -15,7 +15,7 @@ demo: build ## Start a server and a sandbox, with a workspace ready to deploy in
 test: test-go test-web ## Install what the tests need, and run them all
 
 # Only the packages of a check: each further test program takes seconds to link.
-test-quick: ## Test the check in under a minute, with no cluster, database server or browser
+test-quick: ## Test the check in a minute or two, with no cluster, database server or browser
 	go test -vet=off -short $(foreach p,check rehearse workload wording values,./internal/$(p)/...)
 
 # go vet is part of lint; here it would only compile everything a second time.
