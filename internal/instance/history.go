@@ -14,23 +14,23 @@ import (
 )
 
 // History returns an instance's revisions, newest first, as the caller may see them.
-func (s *Instances) History(ctx context.Context, ref Ref, page db.Page) (db.List[Revision], error) {
-	r, err := s.find(ctx, ref)
+func (s Views) History(ctx context.Context, ref Ref, page db.Page) (db.List[Revision], error) {
+	r, err := s.Instances.Find(ctx, ref)
 	if err != nil {
 		return db.List[Revision]{}, err
 	}
-	made, err := s.revisions(ctx, r)
+	made, err := s.Operations.Revisions(ctx, r.ID)
 	if err != nil {
 		return db.List[Revision]{}, err
 	}
 	after, _ := strconv.Atoi(page.After)
 	var history []Revision
 	for i, op := range made {
-		if after > 0 && op.revision >= after {
+		if after > 0 && op.Revision >= after {
 			continue
 		}
 		revision := revisionOf(made, i)
-		if !seesValues(ctx) {
+		if !SeesValues(ctx) {
 			revision = revision.forViewer()
 		}
 		history = append(history, revision)
@@ -38,26 +38,26 @@ func (s *Instances) History(ctx context.Context, ref Ref, page db.Page) (db.List
 	return db.Cut(page, history, func(r Revision) string { return strconv.Itoa(r.Revision) }), nil
 }
 
-func revisionOf(made []*operation, i int) Revision {
+func revisionOf(made []*OperationRecord, i int) Revision {
 	op := made[i]
 	revision := Revision{
-		Revision: op.revision, Status: string(op.status()), Operation: op.Operation,
-		Chart: op.content.Chart, Version: op.content.Version, Digest: op.content.Digest,
-		Values: values.Clone(op.content.Values), ValuesYAML: op.content.ValuesYAML, Changes: []report.ValueChange{},
+		Revision: op.Revision, Status: string(op.Status()), Operation: op.Operation,
+		Chart: op.Content.Chart, Version: op.Content.Version, Digest: op.Content.Digest,
+		Values: values.Clone(op.Content.Values), ValuesYAML: op.Content.ValuesYAML, Changes: []report.ValueChange{},
 	}
-	if op.succeeded() && slices.ContainsFunc(made[:i], (*operation).succeeded) {
+	if op.Succeeded() && slices.ContainsFunc(made[:i], (*OperationRecord).Succeeded) {
 		revision.Status = "superseded"
 	}
 	if op.Kind == Rollback || op.Kind == Resume {
-		revision.RollbackTo = op.from
+		revision.RollbackTo = op.From
 	}
 	var before map[string]any
 	if i+1 < len(made) {
-		before = made[i+1].content.Values
-		revision.Changes = concealed(changes(before, op.content.Values), made)
+		before = made[i+1].Content.Values
+		revision.Changes = concealed(changes(before, op.Content.Values), made)
 	}
-	if op.content.Report != nil {
-		revision.Diff = conceal.StoredDiff(op.content.Report.Diff, op.content.Values, before)
+	if op.Content.Report != nil {
+		revision.Diff = conceal.StoredDiff(op.Content.Report.Diff, op.Content.Values, before)
 	}
 	return revision
 }
@@ -87,11 +87,11 @@ func shown(path values.Path, tree map[string]any, value any) any {
 }
 
 // concealed hides the values that some revision's check saw flow into a Secret.
-func concealed(changed []report.ValueChange, made []*operation) []report.ValueChange {
+func concealed(changed []report.ValueChange, made []*OperationRecord) []report.ValueChange {
 	var secret []report.ValueChange
 	for _, op := range made {
-		if op.content.Report != nil && op.content.Report.Diff != nil {
-			secret = append(secret, op.content.Report.Diff.Values...)
+		if op.Content.Report != nil && op.Content.Report.Diff != nil {
+			secret = append(secret, op.Content.Report.Diff.Values...)
 		}
 	}
 	secret = slices.DeleteFunc(secret, func(c report.ValueChange) bool {

@@ -1,5 +1,4 @@
-// Package instance runs Helm releases in bindings. A change is checked, recorded as an operation
-// and enqueued in one transaction; any replica then carries it to a final state under a lease.
+// Package instance is what Berth stores of Helm releases in bindings and of their operations, and how it shows them.
 package instance
 
 import (
@@ -21,10 +20,14 @@ const (
 	Failed   Status = "failed"
 	// Stopped is a deployed revision whose workloads run no pods.
 	Stopped Status = "stopped"
+	// Uninstalled is a release that was removed beside Berth.
+	Uninstalled Status = "uninstalled"
 )
 
-// Pending reports whether an operation is under way.
-func (s Status) Pending() bool { return s != Deployed && s != Failed && s != Stopped }
+// Pending reports whether Berth or the Helm program is changing the release, or was until it was killed.
+func (s Status) Pending() bool {
+	return s != Deployed && s != Failed && s != Stopped && s != Uninstalled
+}
 
 // InstanceSummary is an instance as lists show it.
 type InstanceSummary struct {
@@ -35,12 +38,16 @@ type InstanceSummary struct {
 	Chart     string     `json:"chart"`
 	Version   string     `json:"version"`
 	Digest    string     `json:"digest" doc:"Of the chart as it was pulled. Empty for a release that was made outside Berth"`
-	Status    Status     `json:"status" enum:"pending-install,pending-upgrade,pending-rollback,uninstalling,deployed,failed,stopped"`
+	Status    Status     `json:"status" enum:"pending-install,pending-upgrade,pending-rollback,uninstalling,uninstalled,deployed,failed,stopped"`
+	Action    Kind       `json:"action,omitempty" enum:"install,upgrade,rollback,uninstall,stop,resume" doc:"The kind of the operation that Berth is running. A pending status without it is that of the Helm program"`
 	Revision  int        `json:"revision" doc:"Helm's latest revision; 0 until there is one"`
 	CreatedAt time.Time  `json:"createdAt"`
 	UpdatedAt time.Time  `json:"updatedAt"`
 	ExpiresAt *time.Time `json:"expiresAt,omitempty" doc:"When Berth stops it"`
 }
+
+// Busy reports whether one of Berth's operations has not finished.
+func (s InstanceSummary) Busy() bool { return s.Action != "" }
 
 // Instance is a Helm release in a binding.
 type Instance struct {
@@ -68,6 +75,9 @@ const (
 	Adopt Kind = "adopt"
 )
 
+// HelmActor is the actor of an Adopt. No user's name has a capital letter.
+const HelmActor = "Helm"
+
 // State is how far an operation has come.
 type State string
 
@@ -84,7 +94,7 @@ type Operation struct {
 	ID         string           `json:"id"`
 	Kind       Kind             `json:"kind" enum:"install,upgrade,rollback,uninstall,stop,resume,adopt"`
 	State      State            `json:"state" enum:"queued,running,succeeded,failed"`
-	Actor      string           `json:"actor" doc:"Empty if Berth acted by itself"`
+	Actor      string           `json:"actor" doc:"Empty if Berth acted by itself, and Helm for a revision that was made beside it"`
 	Overridden bool             `json:"overridden,omitempty" doc:"An owner deployed it although the check failed"`
 	Progress   string           `json:"progress,omitempty" doc:"What it is doing or waiting for"`
 	Cause      string           `json:"cause,omitempty" doc:"Why it failed"`

@@ -8,22 +8,23 @@ import (
 )
 
 // Origins returns every value that the chart saw in the latest operation, and the layer that set it.
-func (s *Instances) Origins(ctx context.Context, ref Ref) ([]EffectiveValue, error) {
-	r, err := s.find(ctx, ref)
+func (s Views) Origins(ctx context.Context, ref Ref) ([]EffectiveValue, error) {
+	r, err := s.Instances.Find(ctx, ref)
 	if err != nil {
 		return nil, err
 	}
 	var origins []EffectiveValue
-	if err := s.readColumn(ctx, r.operation, "origins", &origins); err != nil {
+	if err := s.Operations.Read(ctx, r.OperationID, "origins", &origins); err != nil {
 		return nil, err
 	}
-	if !seesValues(ctx) {
+	if !SeesValues(ctx) {
 		origins = mapped(origins, EffectiveValue.forViewer)
 	}
 	return append([]EffectiveValue{}, origins...), nil
 }
 
-func originsOf(effective values.Effective) []EffectiveValue {
+// OriginsOf lists the values of a check as they are stored.
+func OriginsOf(effective values.Effective) []EffectiveValue {
 	return mapped(effective.Entries(), func(entry values.Entry) EffectiveValue {
 		cite := func(o values.Origin) report.Value {
 			return report.Value{Path: entry.Path, Value: o.Value, Layer: o.Layer, Line: o.Line, Column: o.Column}

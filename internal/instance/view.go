@@ -8,70 +8,46 @@ import (
 	"github.com/berth-sh/berth/internal/values"
 )
 
-// Get returns an instance as the caller may see it.
-func (s *Instances) Get(ctx context.Context, ref Ref) (Instance, error) {
-	r, op, err := s.latest(ctx, ref)
+// Views show instances as the caller may see them.
+type Views struct{ Store }
+
+// Get returns an instance with its latest operation.
+func (s Views) Get(ctx context.Context, ref Ref) (Instance, error) {
+	r, op, err := s.Instances.Latest(ctx, ref)
 	if err != nil {
 		return Instance{}, err
 	}
-	if seesValues(ctx) {
-		return view(r, op), nil
+	if SeesValues(ctx) {
+		return s.Of(r, op), nil
 	}
-	return view(r, op).forViewer(), nil
+	return s.Of(r, op).forViewer(), nil
 }
 
-func (s *Instances) latest(ctx context.Context, ref Ref) (record, *operation, error) {
-	for {
-		r, err := s.find(ctx, ref)
-		if err != nil {
-			return r, nil, err
-		}
-		op, err := s.operation(ctx, r.operation)
-		// Between the two reads the operation may have ended, and an uninstall takes both rows with it.
-		if db.IsMissing(err) || (err == nil && r.Status.Pending() && op.FinishedAt != nil) {
-			if again, _ := s.find(ctx, ref); again.operation != r.operation || again.Status != r.Status {
-				continue
-			}
-		}
-		return r, op, err
-	}
+// List returns a page of a workspace's instances, by name.
+func (s Views) List(ctx context.Context, workspace string, filter Filter, page db.Page) (db.List[InstanceSummary], error) {
+	// replace finds a substring on both databases, and unlike LIKE gives no character a meaning.
+	records, err := s.Instances.Where(ctx, `workspace = $1 AND name > $2 AND $3 IN ('', cluster) AND $4 IN ('', status)
+		AND ($5 = '' OR replace(name, lower($5), '') <> name) AND ($7 OR (expires_at < $8 AND status NOT IN ($9, $10))) ORDER BY name LIMIT $6`,
+		workspace, page.After, filter.Cluster, filter.Status, filter.Search, page.Fetch(), filter.ExpiresBefore.IsZero(), filter.ExpiresBefore, Stopped, Uninstalled)
+	items := mapped(records, func(r Record) InstanceSummary { return r.InstanceSummary })
+	return db.Cut(page, items, func(i InstanceSummary) string { return i.Name }), err
 }
 
-func view(r record, op *operation) Instance {
-	checked := op.content.Report
+// Of is an instance as a deployer sees it.
+func (s Views) Of(r Record, op *OperationRecord) Instance {
+	checked := op.Content.Report
 	if checked != nil && checked.Diff != nil {
 		checked = new(*checked)
-		checked.Diff = conceal.StoredDiff(checked.Diff, op.content.Values)
+		checked.Diff = conceal.StoredDiff(checked.Diff, op.Content.Values)
 	}
 	return Instance{
 		InstanceSummary: r.InstanceSummary,
-		Values:          values.Clone(op.content.Values),
-		ValuesYAML:      op.content.ValuesYAML,
-		Preset:          op.content.Preset,
-		Notes:           op.notes,
+		Values:          values.Clone(op.Content.Values),
+		ValuesYAML:      op.Content.ValuesYAML,
+		Preset:          op.Content.Preset,
+		Notes:           op.Notes,
 		Report:          checked,
 		Operation:       op.Operation,
-	}
-}
-
-func (op *operation) succeeded() bool { return op.State == Succeeded }
-
-var pendingStatus = map[Kind]Status{
-	Install: PendingInstall, Upgrade: PendingUpgrade, Stop: PendingUpgrade,
-	Rollback: PendingRollback, Resume: PendingRollback, Uninstall: Uninstalling,
-}
-
-// status is that of an instance whose latest operation this is.
-func (op *operation) status() Status {
-	switch {
-	case op.State == Unsuccessful:
-		return Failed
-	case !op.succeeded():
-		return pendingStatus[op.Kind]
-	case op.Kind == Stop:
-		return Stopped
-	default:
-		return Deployed
 	}
 }
 

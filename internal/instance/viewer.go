@@ -4,6 +4,7 @@ import (
 	"context"
 
 	"github.com/berth-sh/berth/internal/authz"
+	"github.com/berth-sh/berth/internal/diagnose"
 	"github.com/berth-sh/berth/internal/report"
 	"github.com/berth-sh/berth/internal/values"
 )
@@ -11,7 +12,8 @@ import (
 // Any sentence that Helm, a chart or the cluster wrote may quote a value, changed beyond recognition.
 // So what a viewer sees is built from the parts that cannot, rather than filtered.
 
-func seesValues(ctx context.Context) bool { return authz.CallerOf(ctx).Role.Includes(authz.Deployer) }
+// SeesValues is false for a viewer.
+func SeesValues(ctx context.Context) bool { return authz.CallerOf(ctx).Role.Includes(authz.Deployer) }
 
 func (i Instance) forViewer() Instance {
 	return Instance{
@@ -102,4 +104,27 @@ func changeForViewer(c report.ValueChange) report.ValueChange {
 		c.After = report.Hidden
 	}
 	return c
+}
+
+// CauseForViewer is why the operation failed, in words that hold no value.
+func (o Operation) CauseForViewer() string { return o.forViewer().Cause }
+
+// HideFromViewer leaves names, counts and states.
+func HideFromViewer(d *diagnose.Diagnostics) {
+	d.Report = *reportForViewer(&d.Report)
+	switch d.Report.Verdict {
+	case report.Fails:
+		d.Summary = d.Report.Findings[0].Message
+	case report.Unknown:
+		d.Summary = "not every workload is ready"
+	case report.Runs:
+	}
+	for i := range d.Events {
+		d.Events[i].Message = ""
+	}
+	for _, pod := range d.Pods {
+		for i := range pod.Containers {
+			pod.Containers[i].Image = ""
+		}
+	}
 }

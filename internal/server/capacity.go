@@ -29,7 +29,7 @@ func (s *Server) capacityOf(ctx context.Context, clusterName, namespace string) 
 	if err != nil {
 		return nil, err
 	}
-	state, err := s.Instances.ClusterState(ctx, clusterName)
+	state, err := s.Instances.Caches.State(ctx, clusterName)
 	if err != nil {
 		return nil, err
 	}

@@ -20,14 +20,14 @@ func (s *Server) diagnosticRoutes() {
 }
 
 func (s *Server) getDiagnostics(ctx context.Context, ref *instance.Ref) (*answer[*diagnose.Diagnostics], error) {
-	return reply(s.Instances.Diagnose(ctx, *ref))
+	return reply(s.Instances.Inspector.Diagnose(ctx, *ref))
 }
 
 func (s *Server) getLogs(ctx context.Context, in *struct {
 	instance.Ref
 	diagnose.LogOptions
 }) (*huma.StreamResponse, error) {
-	logs, err := s.Instances.Logs(ctx, in.Ref, in.LogOptions)
+	logs, err := s.Instances.Inspector.Logs(ctx, in.Ref, in.LogOptions)
 	if err != nil {
 		return nil, err
 	}

@@ -24,22 +24,22 @@ func (s *Server) listInstances(ctx context.Context, in *struct {
 	instance.Filter
 	db.Page
 }) (*answer[db.List[instance.InstanceSummary]], error) {
-	return reply(s.Instances.List(ctx, in.Workspace, in.Filter, in.Page))
+	return reply(s.Instances.Views.List(ctx, in.Workspace, in.Filter, in.Page))
 }
 
 func (s *Server) getInstance(ctx context.Context, ref *instance.Ref) (*answer[instance.Instance], error) {
-	return reply(s.Instances.Get(ctx, *ref))
+	return reply(s.Instances.Views.Get(ctx, *ref))
 }
 
 func (s *Server) listRevisions(ctx context.Context, in *struct {
 	instance.Ref
 	db.Page
 }) (*answer[db.List[instance.Revision]], error) {
-	return reply(s.Instances.History(ctx, in.Ref, in.Page))
+	return reply(s.Instances.Views.History(ctx, in.Ref, in.Page))
 }
 
 func (s *Server) listValues(ctx context.Context, ref *instance.Ref) (*answer[db.List[instance.EffectiveValue]], error) {
-	values, err := s.Instances.Origins(ctx, *ref)
+	values, err := s.Instances.Views.Origins(ctx, *ref)
 	return reply(db.List[instance.EffectiveValue]{Items: values}, err)
 }
 
@@ -47,6 +47,6 @@ func (s *Server) listShares(ctx context.Context, in *struct {
 	WorkspacePath
 	Cluster string `path:"cluster"`
 }) (*answer[db.List[instance.Share]], error) {
-	shares, err := s.Instances.Shares(ctx, in.Workspace, in.Cluster)
+	shares, err := s.Instances.Inspector.Shares(ctx, in.Workspace, in.Cluster)
 	return reply(db.List[instance.Share]{Items: shares}, err)
 }

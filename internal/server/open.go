@@ -21,7 +21,6 @@ import (
 	"github.com/berth-sh/berth/internal/db"
 	"github.com/berth-sh/berth/internal/descriptions"
 	"github.com/berth-sh/berth/internal/identity"
-	"github.com/berth-sh/berth/internal/instance"
 	"github.com/berth-sh/berth/internal/memory"
 	"github.com/berth-sh/berth/internal/secret"
 	"github.com/berth-sh/berth/internal/signon"
@@ -73,9 +72,11 @@ type Config struct {
 	// everyone behind a proxy shares one address in the audit log and in the sign-in limit.
 	TrustedProxies []netip.Prefix
 	OIDC           signon.Config
-	// Lease and Workers are those of instance.Config.
+	// Lease and Workers are those of operation.Config.
 	Lease   time.Duration
 	Workers int
+	// CheckTime is that of admit.Config.
+	CheckTime time.Duration
 	// Memory is the bytes that the server and its workers may hold; see memory.New.
 	Memory int64
 }
@@ -110,9 +111,6 @@ func wire(ctx context.Context, d *db.DB, config Config, log *slog.Logger) (Servi
 	if s.SignOn, err = signon.New(config.OIDC, d, keys, s.Users, s.Workspaces); err != nil {
 		return Services{}, err
 	}
-	s.Instances, err = instance.New(instance.Config{
-		Log: log, DB: d, Keys: keys, Audit: s.Audit, Clusters: s.Clusters, Catalog: s.Catalog, Descriptions: s.Descriptions, Workspaces: s.Workspaces,
-		Metrics: s.Metrics, Memory: s.Memory, Lease: config.Lease, Workers: config.Workers,
-	})
+	s.Instances, err = wireInstances(s, keys, config)
 	return s, err
 }

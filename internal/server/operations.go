@@ -43,7 +43,7 @@ func (s *Server) check(ctx context.Context, in *struct {
 	WorkspacePath
 	Body instance.CheckRequest
 }) (*answer[*report.Report], error) {
-	return reply(s.Instances.Check(ctx, in.Workspace, in.Body))
+	return reply(s.Instances.Checker.Check(ctx, in.Workspace, in.Body))
 }
 
 func (s *Server) install(ctx context.Context, in *struct {
@@ -51,7 +51,7 @@ func (s *Server) install(ctx context.Context, in *struct {
 	Repeatable
 	Body instance.DeployRequest
 }) (*instanceAnswer, error) {
-	return reply(s.Instances.Install(ctx, in.Workspace, in.Key, in.Body))
+	return reply(s.Instances.Deployments.Install(ctx, in.Workspace, in.Key, in.Body))
 }
 
 func (s *Server) upgrade(ctx context.Context, in *struct {
@@ -59,7 +59,7 @@ func (s *Server) upgrade(ctx context.Context, in *struct {
 	Repeatable
 	Body instance.DeployRequest
 }) (*instanceAnswer, error) {
-	return reply(s.Instances.Upgrade(ctx, in.Ref, in.Key, in.Body))
+	return reply(s.Instances.Deployments.Upgrade(ctx, in.Ref, in.Key, in.Body))
 }
 
 func (s *Server) rollback(ctx context.Context, in *struct {
@@ -67,14 +67,14 @@ func (s *Server) rollback(ctx context.Context, in *struct {
 	Repeatable
 	Body *instance.RollbackRequest
 }) (*instanceAnswer, error) {
-	return reply(s.Instances.Rollback(ctx, in.Ref, in.Key, orZero(in.Body)))
+	return reply(s.Instances.Deployments.Rollback(ctx, in.Ref, in.Key, orZero(in.Body)))
 }
 
 func (s *Server) previewRollback(ctx context.Context, in *struct {
 	instance.Ref
 	Body *instance.RollbackRequest
 }) (*answer[*report.Report], error) {
-	return reply(s.Instances.PreviewRollback(ctx, in.Ref, orZero(in.Body)))
+	return reply(s.Instances.Deployments.PreviewRollback(ctx, in.Ref, orZero(in.Body)))
 }
 
 func (s *Server) uninstall(ctx context.Context, in *struct {
@@ -82,14 +82,14 @@ func (s *Server) uninstall(ctx context.Context, in *struct {
 	Repeatable
 	instance.UninstallOptions
 }) (*instanceAnswer, error) {
-	return reply(s.Instances.Uninstall(ctx, in.Ref, in.Key, in.UninstallOptions))
+	return reply(s.Instances.Removals.Uninstall(ctx, in.Ref, in.Key, in.UninstallOptions))
 }
 
 func (s *Server) stop(ctx context.Context, in *struct {
 	instance.Ref
 	Repeatable
 }) (*instanceAnswer, error) {
-	return reply(s.Instances.Stop(ctx, in.Ref, in.Key))
+	return reply(s.Instances.Stops.Stop(ctx, in.Ref, in.Key))
 }
 
 func (s *Server) resume(ctx context.Context, in *struct {
@@ -97,11 +97,11 @@ func (s *Server) resume(ctx context.Context, in *struct {
 	Repeatable
 	Body *instance.Options
 }) (*instanceAnswer, error) {
-	return reply(s.Instances.Resume(ctx, in.Ref, in.Key, orZero(in.Body)))
+	return reply(s.Instances.Stops.Resume(ctx, in.Ref, in.Key, orZero(in.Body)))
 }
 
 func (s *Server) cancel(ctx context.Context, ref *instance.Ref) (*instanceAnswer, error) {
-	return reply(s.Instances.Cancel(ctx, *ref))
+	return reply(s.Instances.Removals.Cancel(ctx, *ref))
 }
 
 // Extension is the body that moves an instance's expiry.
@@ -113,18 +113,18 @@ func (s *Server) extend(ctx context.Context, in *struct {
 	instance.Ref
 	Body Extension
 }) (*instanceAnswer, error) {
-	return reply(s.Instances.Extend(ctx, in.Ref, in.Body.Lifetime))
+	return reply(s.Instances.Expiry.Extend(ctx, in.Ref, in.Body.Lifetime))
 }
 
 func (s *Server) adopt(ctx context.Context, in *struct {
 	instance.Ref
 	Body *instance.AdoptRequest
 }) (*instanceAnswer, error) {
-	return reply(s.Instances.Adopt(ctx, in.Ref, orZero(in.Body)))
+	return reply(s.Instances.Helm.Adopt(ctx, in.Ref, orZero(in.Body)))
 }
 
 func (s *Server) forget(ctx context.Context, ref *instance.Ref) (*struct{}, error) {
-	return nil, s.Instances.Forget(ctx, *ref)
+	return nil, s.Instances.Records.Forget(ctx, *ref)
 }
 
 // orZero reads a body that may be left out.

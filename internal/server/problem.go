@@ -13,10 +13,10 @@ import (
 
 	"github.com/danielgtaylor/huma/v2"
 
+	"github.com/berth-sh/berth/internal/admit"
 	"github.com/berth-sh/berth/internal/audit"
 	"github.com/berth-sh/berth/internal/db"
 	"github.com/berth-sh/berth/internal/fault"
-	"github.com/berth-sh/berth/internal/instance"
 	"github.com/berth-sh/berth/internal/report"
 )
 
@@ -66,7 +66,7 @@ func (s *Server) problemOf(ctx context.Context, err error) *Problem {
 	if p, ok := errors.AsType[*Problem](err); ok {
 		return p
 	}
-	if refusal, ok := errors.AsType[*instance.Refusal](err); ok {
+	if refusal, ok := errors.AsType[*admit.Refusal](err); ok {
 		p := problem(http.StatusUnprocessableEntity, err.Error())
 		p.Report = refusal.Report
 		return p

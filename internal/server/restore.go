@@ -11,6 +11,7 @@ import (
 	"github.com/berth-sh/berth/internal/backup"
 	"github.com/berth-sh/berth/internal/cluster"
 	"github.com/berth-sh/berth/internal/db"
+	"github.com/berth-sh/berth/internal/helmsync"
 	"github.com/berth-sh/berth/internal/instance"
 	"github.com/berth-sh/berth/internal/secret"
 	"github.com/berth-sh/berth/internal/workspace"
@@ -72,7 +73,7 @@ func differencesOn(ctx context.Context, d *db.DB, workspaces *workspace.Workspac
 		return []string{"nothing could be compared: " + err.Error()}
 	}
 	for _, binding := range bindings {
-		more, err := instance.Differences(ctx, d, workspaces, binding)
+		more, err := helmsync.Differences(ctx, d, workspaces, binding)
 		if found = append(found, more...); err != nil {
 			found = append(found, fmt.Sprintf("the releases of workspace %s could not be compared: %v", binding.Workspace, err))
 		}

@@ -36,7 +36,7 @@ func (s *Server) Serve(ctx context.Context, listener net.Listener) error {
 		<-ctx.Done()
 		return shutDown(web)
 	})
-	group.Go(func() error { return s.Instances.Run(ctx) })
+	group.Go(func() error { return s.Instances.run(ctx) })
 	group.Go(func() error {
 		s.endLapsedAccess(ctx)
 		return nil

@@ -20,7 +20,6 @@ import (
 	"github.com/berth-sh/berth/internal/db"
 	"github.com/berth-sh/berth/internal/descriptions"
 	"github.com/berth-sh/berth/internal/identity"
-	"github.com/berth-sh/berth/internal/instance"
 	"github.com/berth-sh/berth/internal/memory"
 	"github.com/berth-sh/berth/internal/signon"
 	"github.com/berth-sh/berth/internal/usage"
@@ -41,7 +40,7 @@ type Services struct {
 	Catalog      *catalog.Catalog
 	Descriptions *descriptions.Store
 	Workspaces   *workspace.Workspaces
-	Instances    *instance.Instances
+	Instances    *Instances
 	Usage        *usage.Meter
 	// SignOn is nil without an identity provider.
 	SignOn  *signon.Provider

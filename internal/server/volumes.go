@@ -19,7 +19,7 @@ func (s *Server) listVolumes(ctx context.Context, in *struct {
 	instance.VolumeFilter
 	db.Page
 }) (*answer[db.List[instance.Volume]], error) {
-	volumes, err := s.Instances.Volumes(ctx, in.Workspace, in.Cluster)
+	volumes, err := s.Instances.Inspector.Volumes(ctx, in.Workspace, in.Cluster)
 	if err != nil {
 		return nil, err
 	}
@@ -30,7 +30,7 @@ func (s *Server) deleteVolume(ctx context.Context, in *struct {
 	BindingPath
 	Volume string `path:"volume"`
 }) (*struct{}, error) {
-	volumes, err := s.Instances.Volumes(ctx, in.Workspace, in.Cluster)
+	volumes, err := s.Instances.Inspector.Volumes(ctx, in.Workspace, in.Cluster)
 	if err != nil {
 		return nil, err
 	}

@@ -4,7 +4,7 @@ import (
 	"context"
 
 	"github.com/berth-sh/berth/internal/authz"
-	"github.com/berth-sh/berth/internal/instance"
+	"github.com/berth-sh/berth/internal/notify"
 )
 
 func (s *Server) webhookRoutes() {
@@ -18,14 +18,14 @@ type NewWebhook struct {
 	URL string `json:"url" maxLength:"2048"`
 }
 
-func (s *Server) getWebhook(ctx context.Context, _ *struct{}) (*answer[instance.Webhook], error) {
-	return reply(s.Instances.Webhook(ctx))
+func (s *Server) getWebhook(ctx context.Context, _ *struct{}) (*answer[notify.Webhook], error) {
+	return reply(s.Instances.Notifier.Webhook(ctx))
 }
 
-func (s *Server) putWebhook(ctx context.Context, in *struct{ Body NewWebhook }) (*answer[instance.Webhook], error) {
-	return reply(s.Instances.SetWebhook(ctx, in.Body.URL))
+func (s *Server) putWebhook(ctx context.Context, in *struct{ Body NewWebhook }) (*answer[notify.Webhook], error) {
+	return reply(s.Instances.Notifier.SetWebhook(ctx, in.Body.URL))
 }
 
 func (s *Server) deleteWebhook(ctx context.Context, _ *struct{}) (*struct{}, error) {
-	return nil, s.Instances.RemoveWebhook(ctx)
+	return nil, s.Instances.Notifier.RemoveWebhook(ctx)
 }

@@ -67,7 +67,7 @@ func (s *Server) deleteWorkspace(ctx context.Context, in *struct {
 
 // vacate leaves a workspace with no instances on a cluster, or on any if cluster is empty, or fails.
 func (s *Server) vacate(ctx context.Context, workspace, cluster string, removal Removal) error {
-	names, err := s.Instances.Names(ctx, workspace, cluster)
+	names, err := s.Instances.Records.Names(ctx, workspace, cluster)
 	if err != nil || len(names) == 0 {
 		return err
 	}
@@ -76,5 +76,5 @@ func (s *Server) vacate(ctx context.Context, workspace, cluster string, removal 
 		return fault.Conflict.Errorf("workspace %s still has instances (%s): uninstall them, or ask to remove them too", workspace, listed)
 	}
 	audit.Note(ctx, "instances", listed)
-	return s.Instances.RemoveAll(ctx, authz.CallerOf(ctx).Name, workspace, cluster)
+	return s.Instances.Removals.RemoveAll(ctx, authz.CallerOf(ctx).Name, workspace, cluster)
 }

@@ -2,7 +2,7 @@ import { readFileSync } from "node:fs";
 import { button, confirm, expect, inspect, link, settledCheck, signIn, test, unique } from "./fixtures";
 import { serveChart } from "./repository";
 
-const storeFile = (path: string) => [path, readFileSync(`../internal/instance/testdata/store/${path}`, "utf8")] as const;
+const storeFile = (path: string) => [path, readFileSync(`../internal/server/lifecycle/testdata/store/${path}`, "utf8")] as const;
 
 test("no volume goes before the user has seen which, and has agreed", async ({ page, admin }) => {
   const [workspace, registry] = [await admin.workspace(unique("data")), unique("stores")];

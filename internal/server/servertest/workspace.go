@@ -93,7 +93,7 @@ func (w Workspace) Await(name string, status instance.Status) (current instance.
 	w.T.Helper()
 	w.Until(name, func(i instance.Instance) bool {
 		current = i
-		return !i.Status.Pending()
+		return !i.Busy()
 	})
 	if current.Status != status {
 		w.T.Fatalf("%s is %s, want %s: %s", name, current.Status, status, current.Operation.Cause)

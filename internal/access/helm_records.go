@@ -1,0 +1,70 @@
+package access
+
+import (
+	"context"
+
+	helm "helm.sh/helm/v4/pkg/release/v1"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/berth-sh/berth/internal/cluster"
+	"github.com/berth-sh/berth/internal/fault"
+	"github.com/berth-sh/berth/internal/helmhistory"
+	"github.com/berth-sh/berth/internal/release"
+)
+
+var secrets = corev1.SchemeGroupVersion.WithResource("secrets")
+
+// HelmRecords is a release's history as the cluster has it, read from labels with the tenant's token.
+type HelmRecords struct {
+	Place Place
+	helmhistory.History
+}
+
+// MadeBy is the operation stamped on a revision, if any.
+func MadeBy(revision helmhistory.Revision) string {
+	if revision.Record == nil {
+		return ""
+	}
+	return release.MadeBy(revision.Record.GetLabels(), revision.Number)
+}
+
+// HelmRecords reads the history of a workspace's release.
+func (l Locator) HelmRecords(ctx context.Context, workspace, cluster, name string) (records HelmRecords, err error) {
+	if records.Place, err = l.Locate(ctx, workspace, cluster, TokenLifetime); err != nil {
+		return records, err
+	}
+	releases, err := records.Place.Releases(ctx, name)
+	records.History = releases[name]
+	return records, err
+}
+
+// Releases lists the history of one release, or of all if name is empty.
+func (p Place) Releases(ctx context.Context, name string) (map[string]helmhistory.History, error) {
+	clients, err := p.Clients()
+	if err != nil {
+		return nil, err
+	}
+	releases, err := helmhistory.List(ctx, clients.Metadata.Resource(secrets).Namespace(p.Namespace), name)
+	if err != nil {
+		return nil, cluster.Failure(p.Cluster, err)
+	}
+	return releases, nil
+}
+
+// Open fetches and decodes one of the revisions.
+func (h HelmRecords) Open(ctx context.Context, revision helmhistory.Revision) (*helm.Release, error) {
+	clients, err := h.Place.Clients()
+	if err != nil {
+		return nil, err
+	}
+	object, err := clients.Dynamic.Resource(secrets).Namespace(h.Place.Namespace).Get(ctx, revision.Record.GetName(), metav1.GetOptions{})
+	if err != nil {
+		return nil, cluster.Failure(h.Place.Cluster, err)
+	}
+	stored, err := helmhistory.Revision{Record: object}.Open()
+	if err != nil || stored.Info == nil || stored.Chart == nil || stored.Chart.Metadata == nil {
+		return nil, fault.Conflict.Errorf("Secret %s holds no readable Helm release", revision.Record.GetName())
+	}
+	return stored, nil
+}

@@ -1,0 +1,113 @@
+package admit
+
+import (
+	"context"
+	"strings"
+	"time"
+
+	"github.com/berth-sh/berth/internal/audit"
+	"github.com/berth-sh/berth/internal/authz"
+	"github.com/berth-sh/berth/internal/db"
+	"github.com/berth-sh/berth/internal/fault"
+	"github.com/berth-sh/berth/internal/instance"
+	"github.com/berth-sh/berth/internal/operation"
+	"github.com/berth-sh/berth/internal/rehearse"
+)
+
+const (
+	defaultTimeout = 30 * time.Minute
+	maxTimeout     = 6 * time.Hour
+)
+
+// proposal is an operation that has yet to be accepted.
+type proposal struct {
+	record  instance.Record
+	op      *instance.OperationRecord
+	key     requestKey
+	origins []instance.EffectiveValue
+	input   instance.Input
+	// hold is nil for an operation that needs nothing new of the cluster.
+	hold *rehearse.Release
+	// expiry is nil where the instance's stays as it is.
+	expiry  *instance.Expiry
+	options instance.Options
+}
+
+func propose(ctx context.Context, r instance.Record, kind instance.Kind, key requestKey, options instance.Options) (*proposal, error) {
+	caller := authz.CallerOf(ctx)
+	if options.Override && !caller.Role.Includes(authz.Owner) {
+		return nil, fault.Forbidden.Fieldf("override", "only an owner can override a check")
+	}
+	if options.BaseRevision > 0 && options.BaseRevision != r.Revision {
+		return nil, fault.Conflict.Fieldf("baseRevision", "this request is based on revision %d of %s, and the latest is %d: look at what changed, and send it again",
+			options.BaseRevision, r.Name, r.Revision)
+	}
+	if err := knownCodes(options.Accept); err != nil {
+		return nil, err
+	}
+	timeout := defaultTimeout
+	if options.Timeout != "" {
+		var err error
+		if timeout, err = time.ParseDuration(options.Timeout); err != nil || timeout < time.Second || timeout > maxTimeout {
+			return nil, fault.Invalid.Fieldf("timeout", "the timeout is a time such as 90s or 45m, from 1s to %.0fh", maxTimeout.Hours())
+		}
+	}
+	op := &instance.OperationRecord{Operation: instance.Operation{ID: db.NewID(), Kind: kind, State: instance.Queued, Actor: caller.Name, CreatedAt: db.Now()}, Timeout: timeout}
+	return &proposal{record: r, op: op, key: key, options: options}, nil
+}
+
+func (p *proposal) note(ctx context.Context) {
+	audit.Note(ctx, "operation", p.op.ID)
+	audit.Note(ctx, "chart", p.op.Content.Chart)
+	audit.Note(ctx, "version", p.op.Content.Version)
+	if len(p.options.Accept) > 0 {
+		audit.Note(ctx, "accept", joined(p.options.Accept))
+	}
+	if len(p.input.DeleteClaims) > 0 {
+		audit.Note(ctx, "deleteClaims", strings.Join(p.input.DeleteClaims, ", "))
+	}
+	if p.input.DeleteVolumes {
+		audit.Note(ctx, "deleteVolumes", "true")
+	}
+	if p.op.Overridden {
+		audit.Note(ctx, "override", string(p.op.Content.Report.Findings[0].Code))
+	}
+}
+
+func (s *acceptor) goBack(ctx context.Context, r instance.Record, kind instance.Kind, key requestKey, options instance.Options, target *instance.OperationRecord) (instance.Instance, error) {
+	p, err := propose(ctx, r, kind, key, options)
+	if err != nil {
+		return instance.Instance{}, err
+	}
+	if p.expiry, err = s.nextExpiry(ctx, r, ""); err != nil {
+		return instance.Instance{}, err
+	}
+	if err := s.startFrom(ctx, p, target); err != nil {
+		return instance.Instance{}, err
+	}
+	return s.checkAndAccept(ctx, p, subject{verb: operation.Verbs[kind], rollbackTo: target.Revision}, func(checked) {})
+}
+
+// startFrom gives the proposal an earlier operation's chart and values.
+func (s *acceptor) startFrom(ctx context.Context, p *proposal, earlier *instance.OperationRecord) error {
+	p.op.From, p.op.Content = earlier.Revision, earlier.Content
+	p.op.Content.Report = nil
+	return s.Operations.Read(ctx, earlier.ID, "origins", &p.origins)
+}
+
+func (s *acceptor) idleWithHistory(ctx context.Context, ref instance.Ref) (instance.Record, []*instance.OperationRecord, error) {
+	r, _, err := s.Helm.Idle(ctx, ref)
+	if err != nil {
+		return r, nil, err
+	}
+	made, err := s.Operations.Revisions(ctx, r.ID)
+	return r, made, err
+}
+
+func (s *acceptor) nextExpiry(ctx context.Context, r instance.Record, asked string) (*instance.Expiry, error) {
+	binding, err := s.Access.Workspaces.Binding(ctx, r.Workspace, r.Cluster)
+	if err != nil {
+		return nil, err
+	}
+	return r.NextExpiry(binding, asked)
+}

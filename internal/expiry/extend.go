@@ -1,0 +1,49 @@
+package expiry
+
+import (
+	"cmp"
+	"context"
+
+	"github.com/berth-sh/berth/internal/audit"
+	"github.com/berth-sh/berth/internal/fault"
+	"github.com/berth-sh/berth/internal/instance"
+)
+
+// Extend makes an instance expire a lifetime from now, within its workspace's maximum. Once the expiry has stopped it, that is too late.
+func (e *Expiry) Extend(ctx context.Context, ref instance.Ref, lifetime string) (instance.Instance, error) {
+	audit.Note(ctx, "lifetime", lifetime)
+	r, err := e.Instances.Find(ctx, ref)
+	if err != nil {
+		return instance.Instance{}, err
+	}
+	binding, err := e.Workspaces.Binding(ctx, r.Workspace, r.Cluster)
+	if err != nil {
+		return instance.Instance{}, err
+	}
+	next, err := instance.ExpiryIn(binding, lifetime)
+	if err != nil {
+		return instance.Instance{}, err
+	}
+	if err := e.DB.Tx(ctx, func(ctx context.Context) error {
+		return cmp.Or(e.ifExpired(ctx, r, func(ctx context.Context) error { return e.tooLate(ctx, ref) }), e.Instances.SetExpiry(ctx, &r, next))
+	}); err != nil {
+		return instance.Instance{}, err
+	}
+	return e.Views.Get(ctx, ref)
+}
+
+// tooLate is nil for an instance that has expired and that Berth has not come to yet.
+func (e *Expiry) tooLate(ctx context.Context, ref instance.Ref) error {
+	r, op, err := e.Instances.Latest(ctx, ref)
+	if err != nil {
+		return err
+	}
+	state := "is being stopped"
+	switch {
+	case r.Status == instance.Stopped:
+		state = "is stopped"
+	case r.Action != instance.Stop && (!r.Busy() || !op.Aborted):
+		return nil
+	}
+	return fault.Conflict.Errorf("it is too late to extend %s: it expired at %s and %s. Resume it, which starts a new lifetime", r.Name, r.ExpiresAt.Format(instance.ExpiryLayout), state)
+}

@@ -1,0 +1,71 @@
+package helmsync
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"path"
+
+	"helm.sh/helm/v4/pkg/release/common"
+
+	"github.com/berth-sh/berth/internal/access"
+	"github.com/berth-sh/berth/internal/db"
+	"github.com/berth-sh/berth/internal/fault"
+	"github.com/berth-sh/berth/internal/instance"
+)
+
+// Adopt makes an instance of a Helm release that is already in a binding. It changes nothing on the cluster.
+func (s *Follower) Adopt(ctx context.Context, ref instance.Ref, request instance.AdoptRequest) (instance.Instance, error) {
+	r, err := instance.NewRecord(ctx, s.Access.Workspaces, ref, request.Cluster)
+	if err != nil {
+		return instance.Instance{}, err
+	}
+	if _, err := s.Instances.Find(ctx, ref); !errors.Is(err, fault.NotFound) {
+		return instance.Instance{}, cmp.Or(err, ref.Taken())
+	}
+	stored, err := s.Access.HelmRecords(ctx, r.Workspace, r.Cluster, r.Name)
+	if last := stored.Last(); err == nil && last.Status.IsPending() && access.MadeBy(last) != "" {
+		forgotten := instance.Operation{ID: access.MadeBy(last), Kind: instance.Upgrade, Cause: "its instance was forgotten"}
+		stored, err = s.markAbandoned(ctx, r, &instance.OperationRecord{Operation: forgotten}, stored.Place)
+	}
+	if err != nil {
+		return instance.Instance{}, err
+	}
+	switch last := stored.Last(); {
+	case last.Number == 0 || last.Status == common.StatusUninstalled:
+		return instance.Instance{}, fault.NotFound.Errorf("namespace %s has no Helm release %q", r.Namespace, r.Name)
+	case last.Status.IsPending():
+		return instance.Instance{}, fault.Conflict.Errorf("revision %d of %s is %s: adopt it once that has ended", last.Number, r.Name, last.Status)
+	}
+	if err := s.holdsChartOf(ctx, request.Chart, stored); err != nil {
+		return instance.Instance{}, err
+	}
+	binding, err := s.Access.Workspaces.Binding(ctx, r.Workspace, r.Cluster)
+	if err != nil {
+		return instance.Instance{}, err
+	}
+	lifetime, err := r.NextExpiry(binding, "")
+	if err != nil {
+		return instance.Instance{}, err
+	}
+	r.Chart = request.Chart
+	if err := s.catchUp(ctx, r, stored, false, lifetime); err != nil {
+		return instance.Instance{}, err
+	}
+	return s.Views.Get(ctx, ref)
+}
+
+// holdsChartOf refuses a chart, if one is named, from which the release could not be upgraded.
+func (s *Follower) holdsChartOf(ctx context.Context, chart string, stored access.HelmRecords) error {
+	if chart == "" {
+		return nil
+	}
+	if _, err := s.Catalog.Versions(ctx, chart, db.Page{}); err != nil {
+		return instance.Blame("chart", err)
+	}
+	last, err := stored.Open(ctx, stored.Last())
+	if err == nil && last.Chart.Metadata.Name != path.Base(chart) {
+		return fault.Invalid.Fieldf("chart", "the release was made from a chart named %.80q, not from %s", last.Chart.Metadata.Name, chart)
+	}
+	return err
+}

@@ -1,0 +1,79 @@
+package lifecycle
+
+import (
+	"encoding/json"
+	"net/http"
+	"net/http/httptest"
+	"slices"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"github.com/berth-sh/berth/internal/instance"
+	"github.com/berth-sh/berth/internal/server/servertest"
+)
+
+func TestExpiryStopsAnInstanceAndIsAnnounced(t *testing.T) {
+	onBoth(t, func(t *testing.T, w world) {
+		heard := listen(t, w)
+		w.Client.Do("PUT /workspaces/"+w.Name, object{"lifetimeSeconds": 48 * 3600, "maxLifetimeSeconds": 72 * 3600}).Want(http.StatusOK)
+		same(t, 48*time.Hour, time.Until(*w.deployed("model", object{"storage": "1Gi"}).ExpiresAt).Round(time.Hour))
+		w.Do("GET /instances?expiresBefore="+time.Now().Add(49*time.Hour).UTC().Format(time.RFC3339), nil).Want(http.StatusOK, "model")
+		w.Do("GET /instances?expiresBefore="+time.Now().Add(47*time.Hour).UTC().Format(time.RFC3339), nil).Without("model")
+		for _, tooLong := range []string{"73h", "0"} {
+			w.Do("POST /instances/model/extend", object{"lifetime": tooLong}).Want(http.StatusUnprocessableEntity, "at most 72h")
+		}
+
+		w.Do("POST /instances/model/extend", object{"lifetime": "1s"}).Want(http.StatusOK)
+		w.Do("POST /instances", object{"name": "broken", "chart": servertest.App, "values": object{"hookState": "failed"}}).Want(http.StatusAccepted)
+		w.Until("model", func(i instance.Instance) bool { return i.Status == instance.Stopped })
+		same(t, int32(0), *w.deployment("model").Spec.Replicas)
+		w.Do("GET /bindings/sandbox/shares", nil).Want(http.StatusOK, `"requests.storage":"1Gi"`)
+		events := []string{heard(), heard(), heard()}
+		slices.Sort(events)
+		same(t, []string{"instance.expired model", "instance.expiring model", "operation.failed broken"}, events)
+
+		w.Do("POST /instances/model/resume", nil).Want(http.StatusAccepted)
+		same(t, 48*time.Hour, time.Until(*w.Await("model", instance.Deployed).ExpiresAt).Round(time.Hour))
+	})
+}
+
+func TestAResumeAfterAnExpiryStartsTheInstancesOwnLifetimeAgain(t *testing.T) {
+	onBoth(t, func(t *testing.T, w world) {
+		w.Do("POST /instances", object{"name": "model", "chart": servertest.App, "lifetime": "3h"}).Want(http.StatusAccepted)
+		w.Await("model", instance.Deployed)
+		if _, err := w.server.DB.Exec(t.Context(), `UPDATE instances SET expires_at = created_at`); err != nil {
+			t.Fatal(err)
+		}
+		w.Until("model", func(i instance.Instance) bool { return i.Status == instance.Stopped })
+		var resumed instance.Instance
+		w.Do("POST /instances/model/resume", nil).Want(http.StatusAccepted, "expiresAt").Into(&resumed)
+		same(t, 3*time.Hour, time.Until(*resumed.ExpiresAt).Round(time.Hour))
+	})
+}
+
+// listen sets a webhook that refuses the first announcement, and returns a function that waits for the next.
+func listen(t *testing.T, w world) func() string {
+	events := make(chan string, 10)
+	var calls atomic.Int32
+	webhook := httptest.NewServer(http.HandlerFunc(func(answer http.ResponseWriter, r *http.Request) {
+		var body struct{ Event, Instance string }
+		if err := json.NewDecoder(r.Body).Decode(&body); err != nil || calls.Add(1) == 1 {
+			answer.WriteHeader(http.StatusServiceUnavailable)
+			return
+		}
+		events <- body.Event + " " + body.Instance
+	}))
+	t.Cleanup(webhook.Close)
+	w.Client.Do("PUT /webhook", object{"url": "not a URL"}).Want(http.StatusUnprocessableEntity, "body.url")
+	w.Client.Do("PUT /webhook", object{"url": webhook.URL + "/secret-path"}).Want(http.StatusOK).Without("secret-path")
+	return func() string {
+		select {
+		case event := <-events:
+			return event
+		case <-time.After(2 * time.Minute):
+			t.Fatal("the webhook heard nothing")
+			return ""
+		}
+	}
+}
