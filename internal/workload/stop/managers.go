@@ -1,0 +1,82 @@
+package stop
+
+import (
+	"slices"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/util/sets"
+	"k8s.io/client-go/util/csaupgrade"
+	"sigs.k8s.io/structured-merge-diff/v6/fieldpath"
+)
+
+const (
+	// Manager is the field manager of Berth's own changes, for the moment until HandOver.
+	Manager = "berth-stop"
+	// HelmManager is that of the Helm program and of Berth's Helm alike.
+	HelmManager = "helm"
+)
+
+// HandOver gives the fields that Manager has changed to Helm's server-side apply. Helm's next apply then meets no conflict,
+// and takes away those that its manifest does not state, the annotation among them.
+//
+// restored is the record that the change has just removed. Its fields that were not Helm's go to nobody, or else
+// that apply would take an autoscaler's count away from a workload that runs.
+func HandOver(object *unstructured.Unstructured, restored Record) error {
+	entries := object.GetManagedFields()
+	own := slices.IndexFunc(entries, func(entry metav1.ManagedFieldsEntry) bool { return entry.Manager == Manager })
+	if own < 0 {
+		return nil
+	}
+	// A value that someone else had set already has not changed hands.
+	recorded, handed := setOf(Of(object).InForce(object)), fieldsOf(entries[own])
+	for i, entry := range entries {
+		if entry.Manager == HelmManager && entry.Operation == metav1.ManagedFieldsOperationApply {
+			// Fields of another API version would be dropped.
+			entries[own].APIVersion = entry.APIVersion
+		} else if shared := fieldsOf(entry).Intersection(recorded); i != own && !shared.Empty() {
+			handed, entries[i].FieldsV1 = handed.Union(shared), encode(fieldsOf(entry).Difference(shared))
+		}
+	}
+	notHelms := slices.DeleteFunc(slices.Clone(restored.Fields), func(f Field) bool { return f.Helm })
+	entries[own].FieldsV1 = encode(handed.Difference(setOf(notHelms)))
+	object.SetManagedFields(entries)
+	return csaupgrade.UpgradeManagedFields(object, sets.New(Manager), HelmManager)
+}
+
+func ownedByHelm(object metav1.Object, path []string) bool {
+	return slices.ContainsFunc(object.GetManagedFields(), func(entry metav1.ManagedFieldsEntry) bool {
+		return entry.Manager == HelmManager && entry.Operation == metav1.ManagedFieldsOperationApply && fieldsOf(entry).Has(pathOf(path))
+	})
+}
+
+func pathOf(keys []string) (path fieldpath.Path) {
+	for _, key := range keys {
+		path = append(path, fieldpath.PathElement{FieldName: &key})
+	}
+	return path
+}
+
+func setOf(fields []Field) *fieldpath.Set {
+	set := fieldpath.NewSet()
+	for _, field := range fields {
+		set.Insert(pathOf(field.Path))
+	}
+	return set
+}
+
+// fieldsOf and encode have no error to tell: the API server has written the entries.
+func fieldsOf(entry metav1.ManagedFieldsEntry) *fieldpath.Set {
+	set := fieldpath.NewSet()
+	if entry.FieldsV1 != nil {
+		_ = set.FromJSON(entry.FieldsV1.GetRawReader())
+	}
+	return set
+}
+
+func encode(set *fieldpath.Set) *metav1.FieldsV1 {
+	text, _ := set.ToJSON()
+	fields := &metav1.FieldsV1{}
+	fields.SetRawBytes(text)
+	return fields
+}
