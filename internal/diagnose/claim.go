@@ -10,6 +10,8 @@ import (
 	"github.com/berth-sh/berth/internal/report"
 )
 
+const unboundCode = "run/claim-unbound"
+
 // claim is one that the release declares or that its pods mount.
 type claim struct {
 	*corev1.PersistentVolumeClaim
@@ -69,7 +71,7 @@ func (a *assessment) assessClaim(c claim) {
 		return
 	}
 	reason, message := a.claimEvent(c.PersistentVolumeClaim)
-	p := problem{Finding: c.source.finding("run/claim-unbound", report.Error, fmt.Sprintf("the claim %s has no volume", c.Name)), at: c.CreationTimestamp.Time}
+	p := problem{Finding: c.source.finding(unboundCode, report.Error, fmt.Sprintf("the claim %s has no volume", c.Name)), at: c.CreationTimestamp.Time}
 	p.Notes, p.Help = []string{message}, "choose a storage class that the cluster has; a claim's class cannot be changed, so delete the claim first: it is unbound, and holds no data yet"
 	switch {
 	case reason == "FailedBinding", reason == "ProvisioningFailed" && strings.Contains(message, "storageclass") && strings.Contains(message, "not found"):
@@ -85,7 +87,7 @@ func (a *assessment) assessClaim(c claim) {
 		return // Its pod tells why it waits.
 	default:
 		p.Severity, p.outlook = report.Warning, needsChange
-		p.Help = "no pod mounts it, and Helm's --wait waits for every claim: leave it out, or use a class that binds at once"
+		p.Help = "no pod mounts it, and a deployment waits for every claim: leave it out, or use a class that binds at once"
 	}
 	a.add(p)
 }

@@ -99,11 +99,6 @@ var (
 	lockedOut   = regexp.MustCompile(`(?i)denied|unauthorized|forbidden`)
 )
 
-// operated is true of a release with custom resources, from which an operator may be about to make a Secret.
-func (a *assessment) operated() bool {
-	return slices.ContainsFunc(a.objects, func(d declared) bool { return !d.builtIn() })
-}
-
 func (a *assessment) pullProblem(c container) problem {
 	cause := c.waiting().Message
 	// Older kubelets tell the cause only in an event.
@@ -119,7 +114,7 @@ func (a *assessment) pullProblem(c container) problem {
 	switch reason := c.waiting().Reason; {
 	case reason == "InvalidImageName" || reason == "ErrImageNeverPull":
 		p.outlook = final
-	case len(c.pod.Spec.ImagePullSecrets) > 0 && a.operated() && lockedOut.MatchString(cause):
+	case len(c.pod.Spec.ImagePullSecrets) > 0 && a.operated && lockedOut.MatchString(cause):
 		p.Notes = append(p.Notes, "an operator may yet make its image pull secret")
 	case noSuchImage.MatchString(cause) || lockedOut.MatchString(cause):
 		p.outlook = final
@@ -132,7 +127,7 @@ func (a *assessment) pullProblem(c container) problem {
 func (a *assessment) startProblem(c container, cause string) problem {
 	p := c.problem("run/cannot-start", report.Error, fmt.Sprintf("%s cannot start", c))
 	p.Notes, p.Help = []string{cause}, "create what is missing, or change the values that ask for it"
-	if !a.operated() {
+	if !a.operated {
 		p.outlook = needsChange
 	}
 	return p

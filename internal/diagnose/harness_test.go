@@ -99,18 +99,34 @@ func (r *rig) await(want string) (d *Diagnostics) {
 	return d
 }
 
-// hopeless is what Progress would say if the release stayed as it is for an hour.
-func (r *rig) hopeless() bool {
+// look is one at the latest revision. Helm has finished that, so it is looked at as a resume would.
+func (r *rig) look() Look {
 	r.t.Helper()
-	o, err := r.observe(r.t.Context())
+	latest, err := r.latest(r.t.Context())
 	must(r.t, err)
-	var clock patience
-	a, now := assess(o), time.Now()
-	if clock.judge(a, now) != nil {
-		r.t.Fatal("hopeless at first sight")
-	}
-	return clock.judge(a, now.Add(time.Hour)) != nil
+	return Look{Goal: Goal{Revision: latest.Version, Since: latest.Info.LastDeployed, Applied: true}, Patience: &Patience{}}
 }
+
+// after is what Progress would say if the release stayed as it is for a time.
+func (r *rig) after(look Look, passed time.Duration) Progress {
+	r.t.Helper()
+	awaited, err := r.revisionOf(r.t.Context(), look.Goal)
+	must(r.t, err)
+	look.Patience = &Patience{}
+	g := &glance{Look: look, release: r.Release, began: time.Now()}
+	must(r.t, g.observe(r.t.Context(), awaited))
+	_, err = g.judge(r.t.Context(), g.began)
+	must(r.t, err)
+	// The next look may be on another replica.
+	stored := asJSON(g.Patience)
+	g.Patience = &Patience{}
+	must(r.t, json.Unmarshal([]byte(stored), g.Patience))
+	progress, err := g.judge(r.t.Context(), g.began.Add(passed))
+	must(r.t, err)
+	return progress
+}
+
+func (r *rig) hopeless() bool { return r.after(r.look(), time.Hour).Hopeless }
 
 func (r *rig) awaitHopeless(want bool) {
 	r.t.Helper()

@@ -51,6 +51,17 @@ type observation struct {
 	refused   sets.Set[string]
 	workloads []*workload
 	eventsOf  map[types.UID][]*corev1.Event
+
+	// The rest is known only to an operation. What arose before evidenceSince may be just what it mends.
+	evidenceSince time.Time
+	// removed are the problems of the objects that it has applied, and that are gone.
+	removed []problem
+	// addsNodes says that the cluster adds nodes on demand.
+	addsNodes bool
+}
+
+func newObservation(of *revision) *observation {
+	return &observation{revision: of, refused: sets.New[string](), live: map[schema.GroupKind][]metav1.Object{}, owners: model.Owners{}}
 }
 
 func (r *Release) observe(ctx context.Context) (*observation, error) {
@@ -60,10 +71,8 @@ func (r *Release) observe(ctx context.Context) (*observation, error) {
 	if err != nil {
 		return nil, err
 	}
-	o := &observation{revision: latest, refused: sets.New[string](), live: map[schema.GroupKind][]metav1.Object{}, owners: model.Owners{}}
-	reading := &reading{observation: o}
-	reading.group, reading.ctx = errgroup.WithContext(ctx)
-	reading.group.SetLimit(16)
+	o := newObservation(latest)
+	reading := newReading(ctx, o)
 	for namespace, declared := range latest.byNamespace() {
 		reading.namespace(r, namespace, declared)
 	}
@@ -71,7 +80,7 @@ func (r *Release) observe(ctx context.Context) (*observation, error) {
 		return nil, err
 	}
 	for namespace, declared := range latest.byNamespace() {
-		if err := r.readRelated(ctx, o, namespace, declared); err != nil {
+		if err := r.readRelated(ctx, o, namespace, declared, r.requestLister(namespace)); err != nil {
 			return nil, err
 		}
 	}
@@ -95,15 +104,29 @@ type reading struct {
 	mu    sync.Mutex
 }
 
+func newReading(ctx context.Context, o *observation) *reading {
+	r := &reading{observation: o}
+	r.group, r.ctx = errgroup.WithContext(ctx)
+	r.group.SetLimit(16)
+	return r
+}
+
+// addLive takes an object once, however many selectors match it.
+func (r *reading) addLive(kind schema.GroupKind) func(metav1.Object) {
+	return func(object metav1.Object) {
+		if r.owners[object.GetUID()] == nil {
+			r.live[kind], r.owners[object.GetUID()] = append(r.live[kind], object), object
+		}
+	}
+}
+
 func (r *reading) namespace(release *Release, ns string, objects []declared) {
 	client, stated, workloads := release.client, sets.New[string](), kindsBelow(objects, release.kinds)
 	for _, d := range objects {
 		stated.Insert(d.GetKind())
 	}
 	for kind := range workloads {
-		list(r, kind.Kind, true, release.lister(release.kinds.Get(kind), ns), func(object metav1.Object) {
-			r.live[kind], r.owners[object.GetUID()] = append(r.live[kind], object), object
-		})
+		list(r, kind.Kind, true, release.lister(release.kinds.Get(kind), ns), r.addLive(kind))
 	}
 	core, pods := client.CoreV1(), len(workloads) > 0
 	served := stated.Has("Service") || slices.ContainsFunc(objects, func(d declared) bool { return !d.builtIn() })
@@ -125,7 +148,8 @@ func (r *Release) lister(kind *model.Kind, namespace string) func(context.Contex
 			}
 			return found, err
 		}
-		request := r.client.CoreV1().RESTClient().Get().UseProtobufAsDefault().Namespace(namespace).Resource(kind.Resource)
+		request := r.client.CoreV1().RESTClient().Get().UseProtobufAsDefault().Namespace(namespace).Resource(kind.Resource).
+			SpecificallyVersionedParams(&options, metav1.ParameterCodec, metav1.SchemeGroupVersion)
 		if kind.Group != "" {
 			request = request.AbsPath("/apis", kind.Group, kind.Version)
 		}

@@ -46,7 +46,7 @@ func kindsBelow(objects []declared, kinds model.Registry) sets.Set[schema.GroupK
 }
 
 // readRelated reads what only some releases need, as the first reading shows: devices, requests to Kueue, and owners of any kind.
-func (r *Release) readRelated(ctx context.Context, o *observation, namespace string, objects []declared) error {
+func (r *Release) readRelated(ctx context.Context, o *observation, namespace string, objects []declared, requests requestLister) error {
 	operated := slices.ContainsFunc(objects, func(d declared) bool { return !d.builtIn() })
 	if slices.ContainsFunc(o.pods(), func(pod *corev1.Pod) bool { return len(pod.Spec.ResourceClaims) > 0 && pod.Spec.NodeName == "" }) {
 		if err := r.readDeviceClaims(ctx, o, namespace); err != nil {
@@ -54,7 +54,7 @@ func (r *Release) readRelated(ctx context.Context, o *observation, namespace str
 		}
 	}
 	if operated || o.mayBeQueued() {
-		if err := r.readRequests(ctx, o, namespace); err != nil {
+		if err := o.readRequests(ctx, requests); err != nil {
 			return err
 		}
 	}
@@ -78,8 +78,10 @@ func (o *observation) namesQueue() bool {
 	return false
 }
 
-func (r *Release) readRequests(ctx context.Context, o *observation, namespace string) error {
-	requests, err := kueue.List(ctx, r.dynamic, namespace)
+type requestLister = func(context.Context, metav1.ListOptions) ([]*kueue.Workload, error)
+
+func (o *observation) readRequests(ctx context.Context, list requestLister) error {
+	requests, err := list(ctx, metav1.ListOptions{})
 	switch {
 	case apierrors.IsForbidden(err) && o.namesQueue():
 		o.refused.Insert("Workload")

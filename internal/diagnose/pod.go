@@ -45,6 +45,7 @@ func (a *assessment) assessFailedPod(w *workload, pod *corev1.Pod) {
 
 func (a *assessment) assessPlacement(w *workload, pod *corev1.Pod) {
 	scheduled := podCondition(pod, corev1.PodScheduled)
+	word, addsNode := a.autoscalersWord(pod)
 	switch {
 	case gatedByKueue(pod) && slices.ContainsFunc(w.requests, isHeld):
 	case gatedByKueue(pod):
@@ -54,18 +55,18 @@ func (a *assessment) assessPlacement(w *workload, pod *corev1.Pod) {
 	case a.waitsForClaim(pod), a.lacksDeviceClaim(w, pod):
 	case scheduled.Reason != corev1.PodReasonUnschedulable:
 		a.doing("%s is waiting for the scheduler", w.object)
-	case pod.Status.NominatedNodeName != "", a.event(pod.UID, "TriggeredScaleUp", "Nominated") != nil:
+	case pod.Status.NominatedNodeName != "", addsNode:
 		a.doing("a node is being made ready for %s", w.object)
 	default:
-		p := problem{Finding: w.finding("run/unschedulable", report.Error, fmt.Sprintf("no node takes a pod of %s", w.object)), outlook: needsNode, at: pod.CreationTimestamp.Time}
-		if pod.Spec.SchedulerName != corev1.DefaultSchedulerName && pod.Spec.SchedulerName != gpu.SchedulerName {
-			p.outlook = mayPass // Batch schedulers queue pods on purpose.
-		}
+		p := problem{Finding: w.finding("run/unschedulable", report.Error, fmt.Sprintf("no node takes a pod of %s", w.object)), at: pod.CreationTimestamp.Time}
 		reasons, _, _ := strings.Cut(scheduled.Message, " preemption:")
 		p.Notes, p.Fields = []string{reasons}, shortResources(w, reasons)
 		p.Help = "ask for less, or loosen where the pod may go; `berth capacity` shows what is free"
 		if aboutDevices.MatchString(reasons) {
 			a.blameDevices(&p, w, pod)
+		}
+		if a.weighAutoscaler(&p, w, word); pod.Spec.SchedulerName != corev1.DefaultSchedulerName && pod.Spec.SchedulerName != gpu.SchedulerName {
+			p.outlook = mayPass // Batch schedulers queue pods on purpose.
 		}
 		a.add(p)
 	}

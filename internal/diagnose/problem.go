@@ -17,12 +17,16 @@ type outlook int
 const (
 	// mayPass is retried with some hope, as a pull from a busy registry is.
 	mayPass outlook = iota
+	// needsAutoscaler is needsNode on a cluster that may have an autoscaler that Berth cannot see.
+	needsAutoscaler
 	// needsChange lasts unless something else in the namespace changes, as when an old pod frees quota.
 	needsChange
-	// needsNode is needsChange, where an autoscaler needs time to take notice.
+	// needsNode is needsChange, where room may also be freed in other namespaces.
 	needsNode
 	// final lasts whatever else happens.
 	final
+	// certain is final, and counts however old it is.
+	certain
 )
 
 // problem is a finding, with what is needed to judge an operation by it.
@@ -39,6 +43,9 @@ func (p problem) key() string {
 	return fmt.Sprint(p.Code, p.Object.Namespace, p.Object, p.Container)
 }
 
+// needsRoom is true of a problem that counts only while nothing else moves.
+func (p problem) needsRoom() bool { return p.outlook != mayPass && p.outlook < final }
+
 // assessment is all that can be said of an observation.
 type assessment struct {
 	*observation
@@ -51,6 +58,9 @@ type assessment struct {
 
 func assess(o *observation) *assessment {
 	a := &assessment{observation: o}
+	for _, p := range o.removed {
+		a.add(p)
+	}
 	for _, c := range o.releaseClaims() {
 		a.assessClaim(c)
 	}
@@ -108,11 +118,11 @@ func isTest(hook *release.Hook) bool { return slices.Contains(hook.Events, relea
 
 // assessFailure explains a workload that has given up, by its last attempt.
 func (a *assessment) assessFailure(w *workload) {
-	p := problem{Finding: w.finding("run/job-failed", report.Error, fmt.Sprintf("%s failed", w.object)), outlook: final, at: w.FailedAt}
-	if w.hook != nil {
-		p.Code, p.Message = "run/hook-failed", fmt.Sprintf("the hook %s failed", w.object)
+	p := w.failure(w.Failure)
+	if !w.builtIn() {
+		// Its operator may not have seen the new spec yet.
+		p.outlook, p.at = final, w.seenAt
 	}
-	p.Notes, p.Help = []string{w.Failure}, "mend what its log shows, and deploy again"
 	pods := w.Pods
 	if failed := slices.DeleteFunc(slices.Clone(pods), func(pod *corev1.Pod) bool { return pod.Status.Phase != corev1.PodFailed }); len(failed) > 0 {
 		pods = failed
@@ -123,6 +133,15 @@ func (a *assessment) assessFailure(w *workload) {
 		p.Notes = append(p.Notes, event.Message)
 	}
 	a.add(p)
+}
+
+func (d declared) failure(why string) problem {
+	p := problem{Finding: d.finding("run/job-failed", report.Error, fmt.Sprintf("%s failed", d.object)), outlook: certain}
+	if d.hook != nil {
+		p.Code, p.Message = "run/hook-failed", fmt.Sprintf("the hook %s failed", d.object)
+	}
+	p.Notes, p.Help = []string{why}, "mend what its log shows, and deploy again"
+	return p
 }
 
 func (p *problem) explainEnd(w *workload, pod *corev1.Pod) {

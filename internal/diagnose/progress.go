@@ -2,148 +2,131 @@ package diagnose
 
 import (
 	"context"
-	"fmt"
+	"errors"
 	"slices"
-	"strings"
 	"time"
 
-	corev1 "k8s.io/api/core/v1"
-	podutil "k8s.io/kubernetes/pkg/api/v1/pod"
+	"helm.sh/helm/v4/pkg/release/common"
 
+	"github.com/berth-sh/berth/internal/fault"
 	"github.com/berth-sh/berth/internal/report"
 )
 
-// Progress answers "why is this release not ready, and can it still succeed?".
+// Goal is what an operation waits for. Its JSON is stored while the operation waits.
+type Goal struct {
+	Revision int `json:"revision,omitempty"`
+	// Since is when an operation began that makes no revision, such as a resume. Without it, Revision is the operation's own.
+	Since time.Time `json:"since,omitzero"`
+	// Applied says that the revision's objects are on the cluster. They are awaited, unless Hook is.
+	Applied bool           `json:"applied,omitempty"`
+	Hook    *report.Object `json:"hook,omitempty"`
+}
+
+// Look says how to look at a Goal.
+type Look struct {
+	Goal
+	// Patience is kept from one look to the next: a problem must be seen to last before it is hopeless.
+	Patience *Patience
+	// Brief reads only what tells whether the goal is reached, and not why it is not.
+	Brief bool
+	// Overdue says that the time is up. A Job that still runs well then counts as ready.
+	Overdue bool
+	// Autoscaled, if set, tells whether the cluster adds nodes on demand.
+	Autoscaled func(context.Context) bool
+	// Lists, if set, are shared with other looks.
+	Lists *Lists
+}
+
+// Progress answers "is the goal reached, and if not, can it still be?".
 type Progress struct {
-	// Revision is the latest stored one. Until an operation has stored its own, this is about the one before.
-	Revision int
-	// Ready means that the workloads are up to date and ready, the Jobs complete and the claims bound.
+	// Ready means that the hook has completed, or that the release runs or lacks only its turn in a queue.
 	Ready bool
-	// Hopeless means that the revision cannot become ready unless someone acts.
-	// A slow pull, a model that loads and a node on its way are never hopeless.
+	// Queued names the workloads that a ready release leaves in their queues, and Unfinished the Jobs that have outlasted the time.
+	Queued, Unfinished string
+	// Overtaken means that someone else has removed the release or changed its records.
+	Overtaken bool
+	// Hopeless means that the goal cannot be reached unless someone acts.
+	// A slow pull, a model that loads and a node that may come are never hopeless.
 	Hopeless bool
 	// Text is one line: the cause if there is one, or else what is awaited. It holds no log line.
 	Text string
 	// Findings hold log lines once Hopeless.
 	Findings []report.Finding
+	// Again is when to look again if none of the release's pods, workloads and records changes.
+	Again time.Duration
 }
 
-// Progress is for asking every second or two, of one Release: a problem must be seen to last before it is Hopeless.
-// If the release has no revision yet, the error is fault.NotFound.
-func (r *Release) Progress(ctx context.Context) (Progress, error) {
-	o, err := r.observe(ctx)
+// Progress looks once. It is the one judge of when an operation's wait is over.
+func (r *Release) Progress(ctx context.Context, look Look) (Progress, error) {
+	ctx, cancel := context.WithTimeout(ctx, readTimeout)
+	defer cancel()
+	awaited, err := r.revisionOf(ctx, look.Goal)
+	if awaited == nil || err != nil {
+		return Progress{Overtaken: err == nil}, err
+	}
+	g := &glance{Look: look, release: r, began: time.Now()}
+	if err := g.observe(ctx, awaited); err != nil {
+		return Progress{}, err
+	}
+	return g.judge(ctx, time.Now())
+}
+
+// revisionOf is nil if the goal has been overtaken.
+func (r *Release) revisionOf(ctx context.Context, goal Goal) (*revision, error) {
+	resource, history, err := r.history(ctx)
+	if errors.Is(err, fault.NotFound) {
+		return nil, nil
+	} else if err != nil {
+		return nil, err
+	}
+	last, awaited := history.Last(), history.Find(goal.Revision)
+	switch own := goal.Since.IsZero(); {
+	case awaited.Number == 0, last.Status == common.StatusUninstalled:
+		return nil, nil
+	case own && (awaited.Number != last.Number || !last.Status.IsPending()):
+		return nil, nil
+	case goal.Applied && last.Status == common.StatusUninstalling:
+		return nil, nil
+	}
+	return r.load(ctx, resource, awaited.Record)
+}
+
+func (g *glance) judge(ctx context.Context, now time.Time) (Progress, error) {
+	a := assess(g.observation)
+	for _, p := range g.stalls() {
+		a.add(p)
+	}
+	progress := g.readiness(a)
+	if progress.Ready && !g.Patience.steady(g.mustSettle(a) && !g.Overdue, now) {
+		return Progress{Text: "making sure that the workloads stay up", Again: steadyTime}, nil
+	} else if progress.Ready {
+		return progress, nil
+	}
+	room, err := g.roomIsComing(ctx, a, now)
 	if err != nil {
 		return Progress{}, err
 	}
-	a := assess(o)
-	progress := Progress{Revision: o.Version, Ready: a.ready(), Text: a.summary()}
-	if cause := r.clock.judge(a, time.Now()); cause != nil && !progress.Ready {
+	cause, due := g.Patience.judge(a, room, now)
+	if progress.Again = g.Patience.again(a, due, now); cause != nil {
 		progress.Hopeless, progress.Text = true, cause.line()
-		r.quoteLogs(ctx, a)
+	}
+	if !g.Brief && (cause != nil || g.Overdue) {
+		g.release.quoteLogs(ctx, a)
 	}
 	progress.Findings = a.findings()
 	return progress, nil
 }
 
-func (a *assessment) findings() []report.Finding {
-	all := report.Report{Findings: slices.Clone(a.remarks)}
-	for _, p := range a.problems {
-		all.Findings = append(all.Findings, p.Finding)
+// roomIsComing is true while some pod of the namespace is stopping. It is asked only if a problem could end by that.
+func (g *glance) roomIsComing(ctx context.Context, a *assessment, now time.Time) (bool, error) {
+	if g.Brief || !slices.ContainsFunc(a.problems, problem.needsRoom) {
+		return false, nil
 	}
-	all.Settle()
-	return all.Findings
-}
-
-func (a *assessment) ready() bool {
-	unbound := func(c claim) bool { return c.Status.Phase != corev1.ClaimBound }
-	return a.workloadsDone() && !slices.ContainsFunc(a.releaseClaims(), unbound)
-}
-
-func (p problem) line() string {
-	if len(p.Notes) == 0 {
-		return p.Message
-	}
-	return p.Message + ": " + firstLine(p.Notes[0])
-}
-
-func firstLine(text string) string {
-	first, _, _ := strings.Cut(text, "\n")
-	return first
-}
-
-func (a *assessment) summary() string {
-	for _, p := range a.problems {
-		if p.Severity == report.Error {
-			return p.line()
+	pods, err := g.namespacePods(ctx)
+	for i := range pods {
+		if stopping(&pods[i], now) {
+			return true, nil
 		}
 	}
-	if a.ready() {
-		return "every workload is ready"
-	}
-	if len(a.activity) > 0 {
-		return a.activity[0]
-	}
-	if i := slices.IndexFunc(a.problems, func(p problem) bool { return p.Code == queuedCode }); i >= 0 {
-		return a.problems[i].line()
-	}
-	for _, w := range a.workloads {
-		if w.awaited() && !w.Done {
-			return fmt.Sprintf("waiting for %s: %d of %d ready, %d up to date", w.object, w.Ready, w.Wanted, w.Updated)
-		}
-	}
-	return "waiting for a claim to bind"
-}
-
-// waits are how long a problem must last. Even a final one waits, since Helm may be about to replace its object.
-var waits = map[outlook]time.Duration{final: 3 * time.Second, needsChange: 8 * time.Second, needsNode: 20 * time.Second}
-
-// patience remembers since when each problem has stood, and since when nothing has moved.
-type patience struct {
-	since      map[string]time.Time
-	shape      string
-	stillSince time.Time
-}
-
-// judge returns a problem that has outlasted all hope, or nil.
-func (p *patience) judge(a *assessment, now time.Time) (cause *problem) {
-	if shape := a.shape(); shape != p.shape || len(a.activity) > 0 || slices.ContainsFunc(a.pods(), func(pod *corev1.Pod) bool { return stopping(pod, now) }) {
-		p.shape, p.stillSince = shape, now
-	}
-	earlier := p.since
-	p.since = map[string]time.Time{}
-	for _, candidate := range a.problems {
-		if candidate.outlook == mayPass || a.Version > 1 && candidate.at.Before(a.Info.LastDeployed.Truncate(time.Second)) {
-			continue
-		}
-		key := fmt.Sprint(a.Version, candidate.key())
-		since, seen := earlier[key]
-		if !seen {
-			since = now
-		}
-		p.since[key] = since
-		if candidate.outlook != final && p.stillSince.After(since) {
-			since = p.stillSince
-		}
-		if cause == nil && now.Sub(since) >= waits[candidate.outlook] {
-			cause = &candidate
-		}
-	}
-	return cause
-}
-
-// stopping is true of a pod that is about to free what it holds. One stuck past its grace period is not.
-func stopping(pod *corev1.Pod, now time.Time) bool {
-	return pod.DeletionTimestamp != nil && !podutil.IsPodTerminal(pod) && now.Before(pod.DeletionTimestamp.Add(time.Minute))
-}
-
-// shape changes whenever a rollout takes a step.
-func (a *assessment) shape() string {
-	var shape strings.Builder
-	fmt.Fprint(&shape, a.Version)
-	for _, w := range a.workloads {
-		if w.awaited() {
-			fmt.Fprintln(&shape, w.uid, w.generation, w.Ready, w.Updated, len(w.Pods), len(w.OldPods))
-		}
-	}
-	return shape.String()
+	return false, err
 }

@@ -1,21 +1,20 @@
 package diagnose
 
 import (
-	"errors"
 	"fmt"
 	"strings"
 	"testing"
 	"time"
 
-	"github.com/berth-sh/berth/internal/fault"
 	"github.com/berth-sh/berth/internal/sandbox"
 	"github.com/berth-sh/berth/internal/sandbox/sandboxtest"
 )
 
 func (r *rig) awaitProgress(wanted func(Progress) bool) (p Progress) {
 	r.t.Helper()
+	look := r.look()
 	sandboxtest.Eventually(r.t, func() (err error) {
-		if p, err = r.Progress(r.t.Context()); err == nil && !wanted(p) {
+		if p, err = r.Progress(r.t.Context(), look); err == nil && !wanted(p) {
 			err = fmt.Errorf("progress is %+v", p)
 		}
 		return err
@@ -28,8 +27,8 @@ func nextSecond() { time.Sleep(time.Until(time.Now().Truncate(time.Second).Add(t
 
 func TestProgressNamesTheCauseOfHopelessness(t *testing.T) {
 	r := newRig(t)
-	if _, err := r.Progress(t.Context()); !errors.Is(err, fault.NotFound) {
-		t.Fatalf("before the install: %v", err)
+	if p, err := r.Progress(t.Context(), Look{Goal: Goal{Revision: 1}}); err != nil || !p.Overtaken {
+		t.Fatalf("without a record: %+v, %v", p, err)
 	}
 	must(t, r.install(pods{state: sandbox.OutOfMemory}.deployment()))
 	p := r.awaitProgress(func(p Progress) bool { return p.Hopeless })

@@ -34,7 +34,6 @@ type Release struct {
 	owners   *kube.OwnerReader
 
 	cached *revision
-	clock  patience
 }
 
 // StoppedDescription is Helm's description of a revision that a stop has made.
@@ -62,6 +61,8 @@ type revision struct {
 	*release.Release
 	record  metav1.Object
 	objects []declared
+	// operated says that it has custom resources, from which an operator may be about to make a Secret.
+	operated bool
 	// secrets are hidden in all that is quoted: a container or a probe may well print them.
 	secrets *conceal.Secrets
 }
@@ -70,17 +71,22 @@ func (r *revision) stopped() bool { return r.Info.Description == StoppedDescript
 
 // latest finds the newest record by its labels, and fetches it only if it has changed.
 func (r *Release) latest(ctx context.Context) (*revision, error) {
+	resource, history, err := r.history(ctx)
+	if err != nil {
+		return nil, err
+	}
+	return r.load(ctx, resource, history.Last().Record)
+}
+
+func (r *Release) history(ctx context.Context) (schema.GroupVersionResource, helmhistory.History, error) {
 	for _, driver := range []string{"secrets", "configmaps"} {
 		resource := schema.GroupVersionResource{Version: "v1", Resource: driver}
 		releases, err := helmhistory.List(ctx, r.metadata.Resource(resource).Namespace(r.namespace), r.name)
-		if err != nil {
-			return nil, err
-		}
-		if history := releases[r.name]; len(history) > 0 {
-			return r.load(ctx, resource, history.Last().Record)
+		if history := releases[r.name]; err != nil || len(history) > 0 {
+			return resource, history, err
 		}
 	}
-	return nil, fault.NotFound.Errorf("namespace %s has no release %q", r.namespace, r.name)
+	return schema.GroupVersionResource{}, nil, fault.NotFound.Errorf("namespace %s has no release %q", r.namespace, r.name)
 }
 
 func (r *Release) load(ctx context.Context, resource schema.GroupVersionResource, record metav1.Object) (*revision, error) {
@@ -100,5 +106,6 @@ func (r *Release) load(ctx context.Context, resource schema.GroupVersionResource
 	}
 	objects := declaredBy(stored, r.kinds, r.namespace)
 	r.cached = &revision{Release: stored, record: record, objects: objects, secrets: secretsOf(stored, objects)}
+	r.cached.operated = !all(objects, declared.builtIn)
 	return r.cached, nil
 }

@@ -23,12 +23,15 @@ func (r *run) finish(ctx context.Context, result release.Report) error {
 	if result.Queued != "" {
 		op.Warning = instance.Storable(strings.TrimPrefix(op.Warning+"; ", "; ") + "left waiting for Kueue to admit it: " + result.Queued + ". `berth diagnose` shows whether it still waits")
 	}
+	if result.Unfinished != "" {
+		op.Warning = instance.Storable(strings.TrimPrefix(op.Warning+"; ", "; ") + "still running at the timeout: " + result.Unfinished + ". `berth status --wait` follows it to its end")
+	}
 	sealed, err := r.Operations.Seal(op.ID, op.Outcome())
 	if err != nil {
 		return err
 	}
 	err = r.DB.Tx(ctx, func(ctx context.Context) error {
-		if err := r.update(ctx, `state = $3, revision = $4, outcome_sealed = $5, finished_at = $6, progress = '', parked = FALSE, input_sealed = NULL`,
+		if err := r.update(ctx, `state = $3, revision = $4, outcome_sealed = $5, finished_at = $6, progress = '', parked = FALSE, parking = '', input_sealed = NULL`,
 			op.State, op.Revision, sealed, db.Now()); err != nil {
 			return err
 		}
@@ -76,7 +79,7 @@ func (r *run) settle(ctx context.Context) error {
 var leftUndone = map[instance.Kind]string{instance.Uninstall: "a post-delete hook did not succeed", instance.Stop: "some of its pods may still run"}
 
 // tell audits the outcome, which the request that was accepted could not know, and announces a failure or
-// what was left undone. A wait in a queue is neither.
+// what was left undone. A wait in a queue, or a Job that runs on, is neither.
 func (r *run) tell(ctx context.Context, undone bool) error {
 	event := r.record.Event(r.op.Actor, "finish-"+string(r.op.Kind))
 	event.Details = map[string]string{"operation": r.op.ID}

@@ -11,6 +11,7 @@ import (
 
 	"github.com/berth-sh/berth/internal/access"
 	"github.com/berth-sh/berth/internal/audit"
+	"github.com/berth-sh/berth/internal/clustercache"
 	"github.com/berth-sh/berth/internal/hold"
 	"github.com/berth-sh/berth/internal/inspect"
 	"github.com/berth-sh/berth/internal/instance"
@@ -26,6 +27,7 @@ type Config struct {
 	Log       *slog.Logger
 	Audit     *audit.Log
 	Access    access.Locator
+	Caches    *clustercache.Caches
 	Holds     hold.Holds
 	Inspector *inspect.Inspector
 	Jobs      *jobs.Queue

@@ -33,6 +33,9 @@ type run struct {
 	place  access.Place
 	// crashes counts the earlier attempts that died.
 	crashes int
+	// parking is what the last attempt that parked has left. interrupted says that some attempt has ended otherwise since.
+	parking     parking
+	interrupted bool
 	// progress is the worker's latest report.
 	mu       sync.Mutex
 	progress release.Report
@@ -48,16 +51,27 @@ func (r *run) carryOut(ctx context.Context) error {
 		return r.yield(ctx, "waiting for another replica, or for this one to restart", river.JobSnooze(0))
 	case err != nil:
 		return r.survive(ctx, err)
+	case result.Outcome == release.Parked:
+		return r.park(ctx, *result.Wait)
 	case result.Outcome != release.Interrupted:
 		return r.finish(ctx, result)
-	case time.Since(*r.op.Deadline) > patience:
-		return r.giveUp(ctx, fmt.Sprintf("cluster %s does not answer (%s)", r.record.Cluster, result.Cause))
 	default:
-		return r.yield(ctx, fmt.Sprintf("waiting for cluster %s: %s", r.record.Cluster, result.Cause), river.JobSnooze(min(time.Duration(r.attempt)*500*time.Millisecond, retryTime)))
+		return r.awaitCluster(ctx, result.Cause)
 	}
 }
 
-// underLease runs a worker while the lease is kept and the release is watched.
+// awaitCluster follows an attempt or a look that the cluster has not answered.
+func (r *run) awaitCluster(ctx context.Context, why string) error {
+	switch begun := r.revision() > 0 || r.parking.Phase != ""; {
+	case begun && r.namespaceIsGone(ctx):
+		return r.finishWithoutNamespace(ctx)
+	case time.Since(*r.op.Deadline) > patience:
+		return r.giveUp(ctx, fmt.Sprintf("cluster %s does not answer (%s)", r.record.Cluster, why))
+	}
+	return r.yield(ctx, fmt.Sprintf("waiting for cluster %s: %s", r.record.Cluster, why), river.JobSnooze(min(time.Duration(r.attempt)*time.Second, retryTime)))
+}
+
+// underLease runs a worker while the lease is kept and the time is watched.
 func (r *run) underLease(ctx context.Context) (release.Report, error) {
 	first, err := r.renew(ctx)
 	if err != nil {
@@ -83,7 +97,7 @@ func (r *run) underLease(ctx context.Context) (release.Report, error) {
 			return release.Report{Outcome: release.Interrupted, Cause: kube.Explain(err)}, ctx.Err()
 		}
 	}
-	helpers.Go(func() { r.monitor(ctx) })
+	helpers.Go(func() { r.limit(ctx) })
 	result, err := r.Releases.Run(ctx, r.record.Tenant(), request, orders, func(progress release.Report) { r.note(ctx, progress) })
 	if result.Outcome == release.Failed {
 		if err := r.undoStop(ctx, result); err != nil {
@@ -106,6 +120,7 @@ func (r *run) request(ctx context.Context, order release.Order) (request release
 	}
 	request, err = r.place.Request(Verbs[r.op.Kind], r.record.Name, order)
 	request.Operation, request.Exists, request.From, request.SkipHooks = r.id, r.record.Revision > 0, r.op.From, r.op.SkipHooks
+	request.Revision, request.Wait = r.op.Revision, r.parking.Wait
 	request.Chart, request.Values, request.DeleteClaims, request.DeleteVolumes = in.Archive, in.Values, in.DeleteClaims, in.DeleteVolumes
 	return request, err
 }
@@ -127,7 +142,7 @@ func (r *run) survive(ctx context.Context, death error) error {
 // giveUp ends an operation whose revision could not be marked. That is done once its cluster answers.
 func (r *run) giveUp(ctx context.Context, why string) error {
 	return r.finish(ctx, release.Report{
-		Outcome: release.Failed, Revision: max(r.op.Revision, r.seen().Revision),
+		Outcome: release.Failed, Revision: r.revision(),
 		Cause: "Berth gave up, and part of the operation may have been applied: " + why,
 	})
 }

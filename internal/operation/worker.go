@@ -1,6 +1,7 @@
 package operation
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"time"
@@ -8,6 +9,7 @@ import (
 	"github.com/riverqueue/river"
 
 	"github.com/berth-sh/berth/internal/db"
+	"github.com/berth-sh/berth/internal/diagnose"
 	"github.com/berth-sh/berth/internal/instance"
 	"github.com/berth-sh/berth/internal/memory"
 )
@@ -35,6 +37,8 @@ type worker struct {
 	river.WorkerDefaults[operationJob]
 	Config
 	metrics metrics
+	// lists are shared by the looks of parked operations.
+	lists diagnose.Lists
 }
 
 // Timeout is none: the operation has a deadline of its own.
@@ -56,7 +60,16 @@ func (w *worker) Work(ctx context.Context, job *river.Job[operationJob]) error {
 	if err != nil {
 		return err
 	}
-	err = w.attempt(ctx, record, op, job.Attempt-1)
+	if op.Parked && !op.Aborted {
+		err = w.look(ctx, record, op.ID)
+	}
+	if err == nil {
+		err = w.attempt(ctx, record, op, job.Attempt-1)
+	}
+	if errors.Is(err, errParked) {
+		// The worker did not ask why it waits.
+		err = cmp.Or(w.look(ctx, record, op.ID), river.JobSnooze(0))
+	}
 	if errors.Is(err, errLeaseLost) {
 		return river.JobSnooze(time.Second)
 	}
@@ -80,10 +93,13 @@ func (w *worker) attempt(ctx context.Context, record instance.Record, op *instan
 	}
 	w.metrics.workers.Inc()
 	defer w.metrics.workers.Dec()
-	if r.attempt > 1 && !op.Parked {
+	if r.interrupted = r.attempt > 1 && !op.Parked; r.interrupted {
 		w.metrics.interruptions.Inc()
 	}
 	if r.op, err = w.Operations.Get(ctx, op.ID); err != nil {
+		return err
+	}
+	if _, r.parking, err = w.parking(ctx, op.ID); err != nil {
 		return err
 	}
 	return r.carryOut(ctx)

@@ -5,11 +5,9 @@ import (
 	"fmt"
 	"slices"
 
-	"helm.sh/helm/v4/pkg/action"
 	"helm.sh/helm/v4/pkg/chart/common"
 	chart "helm.sh/helm/v4/pkg/chart/v2"
 	"helm.sh/helm/v4/pkg/chart/v2/loader"
-	"helm.sh/helm/v4/pkg/kube"
 	v1 "helm.sh/helm/v4/pkg/release/v1"
 
 	"github.com/berth-sh/berth/internal/diagnose"
@@ -35,13 +33,16 @@ func (a *attempt) act() error {
 }
 
 func (a *attempt) deploy(c *chart.Chart, values map[string]any) error {
+	options := a.Verb.Options()
+	// The first attempt has checked whose the objects are. Since then, a hook may have made one of the same name.
+	options.TakeOwnership = options.TakeOwnership || a.records.resumed != nil
 	if len(a.before) == 0 {
-		install := newInstall(a.helm, a.Verb.Options())
+		install := newInstall(a.helm, options)
 		install.ReleaseName, install.Namespace = a.Name, a.Namespace
 		_, err := install.Run(c, values)
 		return err
 	}
-	upgrade := newUpgrade(a.helm, a.Verb.Options())
+	upgrade := newUpgrade(a.helm, options)
 	upgrade.Namespace = a.Namespace
 	if a.Verb == Stop {
 		upgrade.Description = diagnose.StoppedDescription
@@ -84,20 +85,4 @@ func (a *attempt) rollback() error {
 	rollback.Version = a.From
 	rollback.ForceConflicts = rollback.ForceConflicts && slices.ContainsFunc(a.before, func(r *v1.Release) bool { return r.Version == a.From && serverSide(r) })
 	return rollback.Run(a.Name)
-}
-
-func (a *attempt) uninstall() error {
-	a.report(Report{Phase: Removing})
-	if err := a.claims.guard(nil); err != nil {
-		return err
-	}
-	if err := a.resumeOtherScalers(); err != nil {
-		return err
-	}
-	uninstall := action.NewUninstall(a.helm)
-	uninstall.WaitStrategy, uninstall.Timeout, uninstall.DisableHooks = kube.StatusWatcherStrategy, helmTimeout, a.SkipHooks
-	// So that the quota is free when the instance is gone.
-	uninstall.DeletionPropagation = "foreground"
-	_, err := uninstall.Run(a.Name)
-	return err
 }

@@ -1,7 +1,6 @@
 package release
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -16,12 +15,15 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/client-go/rest"
 
+	"github.com/berth-sh/berth/internal/diagnose"
 	"github.com/berth-sh/berth/internal/kube"
 	"github.com/berth-sh/berth/internal/workload"
 )
 
 // renderTime bounds the work before anything is applied. The check has rendered the chart already, under a tighter limit.
 const renderTime = 25 * time.Second
+
+var errUninstalled = errors.New("the release was uninstalled outside Berth")
 
 // attempt is one Request, in a worker process.
 type attempt struct {
@@ -30,7 +32,10 @@ type attempt struct {
 	ctx context.Context
 	// report sends a message to the server. One with an Outcome ends the attempt.
 	report  func(Report)
+	began   time.Time
 	helm    *action.Configuration
+	cluster cluster
+	running *diagnose.Release
 	records *records
 	claims  *claims
 	kinds   workload.Registry
@@ -43,8 +48,6 @@ type attempt struct {
 	owners  *kube.OwnerReader
 	// doomed are the pods that a stop has set out to end.
 	doomed sets.Set[types.UID]
-	// waiting names the workloads that were left in their queues.
-	waiting string
 }
 
 func (a *attempt) run() Report {
@@ -55,18 +58,34 @@ func (a *attempt) run() Report {
 	own := a.own(history)
 	a.before = slices.DeleteFunc(slices.Clone(history), func(r *v1.Release) bool { return r == own })
 	switch {
+	case a.Verb == TakeOver:
+		return a.takeOver(history)
 	case own != nil && !own.Info.Status.IsPending():
 		return a.outcomeOf(own)
+	case own == nil && a.Revision > 0:
+		// Acting again would bring back what someone has removed.
+		return Report{Outcome: Failed, Revision: a.Revision, Cause: errUninstalled.Error()}
 	case a.Verb == Uninstall && len(history) == 0:
-		return a.uninstalled(nil)
+		return a.uninstalled()
 	case a.Verb == Uninstall && !a.Exists:
 		return Report{Outcome: Succeeded}
 	}
 	if err = a.checkPreconditions(history, own); err == nil {
 		a.records.resumed = own
+		if a.Verb == Deploy && installs(history, own) {
+			a.records.replaced, a.before = a.before, nil
+		}
 		err = a.act()
 	}
 	return a.conclude(err)
+}
+
+// installs is true where helm upgrade --install would install, also over the history that an uninstall has kept.
+func installs(history []*v1.Release, own *v1.Release) bool {
+	if own != nil {
+		return own.Info.Status == common.StatusPendingInstall
+	}
+	return len(history) == 0 || history[len(history)-1].Info.Status == common.StatusUninstalled
 }
 
 func (a *attempt) own(history []*v1.Release) *v1.Release {
@@ -80,19 +99,20 @@ func (a *attempt) own(history []*v1.Release) *v1.Release {
 
 // checkPreconditions says why the attempt must not act.
 func (a *attempt) checkPreconditions(history []*v1.Release, own *v1.Release) error {
-	if a.ctx.Err() != nil || len(history) == 0 {
+	// An uninstall that is given up may still have to purge its records.
+	if a.ctx.Err() != nil && a.Verb != Uninstall || len(history) == 0 {
 		return context.Cause(a.ctx)
 	}
 	last := history[len(history)-1]
 	switch {
 	case last == own:
 		return nil
+	case last.Info.Status.IsPending(), unfinished(last) && a.Verb != Uninstall:
+		return a.blockedBy(last)
 	case own != nil:
-		return fmt.Errorf("revision %d was made outside Berth while this operation was interrupted", last.Version)
-	case !a.Exists:
+		return fmt.Errorf("revision %d was made outside Berth while this operation ran", last.Version)
+	case !a.Exists && last.Info.Status != common.StatusUninstalled:
 		return fmt.Errorf("namespace %s already has a Helm release named %s, made outside Berth", a.Namespace, a.Name)
-	case last.Info.Status.IsPending():
-		return fmt.Errorf("revision %d is %s, in an operation that began outside Berth, so Berth leaves it alone", last.Version, last.Info.Status)
 	}
 	return nil
 }
@@ -105,15 +125,21 @@ func (a *attempt) conclude(failure error) Report {
 	history, err := a.records.history(a.Name)
 	own := a.own(history)
 	if err == nil && own != nil && own.Info.Status.IsPending() && failure != nil {
+		a.nextHooks(own).giveUp()
 		err = a.records.markFailed(own, failure.Error())
 	}
 	switch {
 	case err != nil:
 		return Report{Outcome: Interrupted, Cause: err.Error()}
 	case a.Verb == Uninstall && len(history) == 0:
-		return a.uninstalled(failure)
+		return a.uninstalled()
 	case own != nil && !own.Info.Status.IsPending():
 		return a.outcomeOf(own)
+	case a.records.made != nil && own == nil:
+		return Report{Outcome: Failed, Revision: a.records.made.Version, Cause: errUninstalled.Error()}
+	case failure != nil && a.ctx.Err() == nil && len(history) > 0 && history[len(history)-1].Info.Status.IsPending():
+		// Someone may have begun it after the preconditions were checked.
+		return Report{Outcome: Failed, Cause: a.blockedBy(history[len(history)-1]).Error()}
 	case failure != nil:
 		return Report{Outcome: Failed, Cause: failure.Error()}
 	default:
@@ -122,8 +148,11 @@ func (a *attempt) conclude(failure error) Report {
 }
 
 func (a *attempt) outcomeOf(own *v1.Release) Report {
-	if own.Info.Status == common.StatusFailed {
+	switch own.Info.Status {
+	case common.StatusFailed:
 		return Report{Outcome: Failed, Revision: own.Version, Cause: own.Info.Description}
+	case common.StatusUninstalling, common.StatusUninstalled:
+		return Report{Outcome: Failed, Revision: own.Version, Cause: errUninstalled.Error()}
 	}
 	var warnings []string
 	if err := a.claims.settle(own); err != nil {
@@ -136,21 +165,7 @@ func (a *attempt) outcomeOf(own *v1.Release) Report {
 		}
 		warnings = append(warnings, left)
 	}
-	return Report{Outcome: Succeeded, Revision: own.Version, Notes: own.Info.Notes, Queued: a.waiting, Warning: strings.TrimSuffix(strings.Join(warnings, "; "), "; ")}
-}
-
-// uninstalled deals with the claims of a release whose records are gone. A post-delete hook may have failed since.
-func (a *attempt) uninstalled(hookFailure error) Report {
-	if a.DeleteVolumes && a.ctx.Err() != nil {
-		return Report{Outcome: Failed, Cause: a.abortReason()}
-	}
-	if err := a.claims.settle(nil); err != nil {
-		return Report{Outcome: Failed, Cause: cmp.Or(a.abortReason(), "the release is gone, but its volumes are not dealt with: "+err.Error())}
-	}
-	if hookFailure != nil {
-		return Report{Outcome: Succeeded, Warning: "a post-delete hook did not succeed: " + hookFailure.Error()}
-	}
-	return Report{Outcome: Succeeded}
+	return a.succeeded(Report{Revision: own.Version, Notes: own.Info.Notes, Warning: strings.TrimSuffix(strings.Join(warnings, "; "), "; ")})
 }
 
 // limitRendering ends the process if the chart is still rendering after renderTime: Helm cannot be interrupted there.

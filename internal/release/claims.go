@@ -14,6 +14,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/cli-runtime/pkg/resource"
 
+	"github.com/berth-sh/berth/internal/diagnose"
 	"github.com/berth-sh/berth/internal/volume"
 )
 
@@ -137,15 +138,11 @@ func (c *claims) finishDeleting(names []string) error {
 	if err := errors.Join(c.removeHookPods(), c.DeletePasswords(c.ctx, c.Name)); err != nil {
 		return err
 	}
+	var leaving []diagnose.Leaving
 	for _, name := range names {
-		if err := c.awaitGone(volume.Claim.Kind+" "+name, func() error {
-			_, err := c.api().Get(c.ctx, name, metav1.GetOptions{})
-			return err
-		}); err != nil {
-			return err
-		}
+		leaving = append(leaving, diagnose.Leaving{Resource: volume.ClaimResource, Kind: volume.Claim.Kind, Namespace: c.Namespace, Name: name})
 	}
-	return nil
+	return c.awaitRemaining(leaving)
 }
 
 func (c *claims) inUse(found volume.Namespace, claim *unstructured.Unstructured) bool {

@@ -19,6 +19,7 @@ import (
 	"k8s.io/client-go/restmapper"
 	"k8s.io/client-go/tools/clientcmd"
 
+	"github.com/berth-sh/berth/internal/diagnose"
 	"github.com/berth-sh/berth/internal/grant"
 	"github.com/berth-sh/berth/internal/kube"
 	"github.com/berth-sh/berth/internal/volume"
@@ -52,8 +53,10 @@ func (a *attempt) connect(lease *fence) error {
 	a.claims = &claims{attempt: a, ctx: context.WithoutCancel(a.ctx), Reader: volume.Reader{Client: clients.Dynamic, Mapper: access.mapper, Namespace: a.Namespace}}
 	a.records = &records{Driver: a.helm.Releases.Driver, attempt: a}
 	a.helm.Releases.Driver = a.records
-	a.helm.KubeClient = cluster{Interface: a.helm.KubeClient, waiters: a.helm.KubeClient.(helmkube.InterfaceWaitOptions), mapper: access.mapper, attempt: a}
-	return nil
+	a.cluster = cluster{Interface: a.helm.KubeClient, attempt: a}
+	a.helm.KubeClient = a.cluster
+	a.running, err = diagnose.Open(a.config, a.kinds, a.Namespace, a.Name)
+	return err
 }
 
 // access is a RESTClientGetter that reads no file and no environment variable.

@@ -8,7 +8,6 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/sets"
-	"k8s.io/cli-runtime/pkg/resource"
 
 	"github.com/berth-sh/berth/internal/kube/kueue"
 )
@@ -41,38 +40,4 @@ func (a *attempt) deactivated() (sets.Set[types.UID], error) {
 		}
 	}
 	return jobs, err
-}
-
-// apartFromQueues are the objects that Helm can wait for while a queue holds pods back: all but the
-// workloads, which are judged by their pods, and the claims that those mount, which may bind only then.
-func (a *attempt) apartFromQueues(objects kube.ResourceList) kube.ResourceList {
-	mounted := sets.New[string]()
-	rest := objects.Filter(func(info *resource.Info) bool {
-		object := objectOf(info)
-		if kind := a.kinds.Of(object); (kind == nil || kind.Status == nil) && object.GetLabels()[kueue.QueueLabel] == "" {
-			return true
-		}
-		addClaimNames(mounted, object.Object)
-		return false
-	})
-	return rest.Filter(func(info *resource.Info) bool {
-		return objectOf(info).GetKind() != "PersistentVolumeClaim" || !mounted.Has(info.Name)
-	})
-}
-
-// addClaimNames looks at any depth, since an unknown kind may keep its volumes anywhere.
-func addClaimNames(names sets.Set[string], value any) {
-	switch value := value.(type) {
-	case map[string]any:
-		if name, named := value["claimName"].(string); named {
-			names.Insert(name)
-		}
-		for _, field := range value {
-			addClaimNames(names, field)
-		}
-	case []any:
-		for _, item := range value {
-			addClaimNames(names, item)
-		}
-	}
 }

@@ -1,18 +1,12 @@
 package release
 
 import (
-	"slices"
 	"testing"
 
-	"helm.sh/helm/v4/pkg/kube"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
-	"k8s.io/cli-runtime/pkg/resource"
-	"sigs.k8s.io/yaml"
 
-	"github.com/berth-sh/berth/internal/diagnose"
 	"github.com/berth-sh/berth/internal/workload"
 	"github.com/berth-sh/berth/internal/workload/kinds"
 )
@@ -43,35 +37,6 @@ func TestAPodThatOutlastsItsOwnerIsKnownByThatOwnersName(t *testing.T) {
 		}
 		if a.occupantOf(pod, owners, nil).leftBy(a.kinds.Get(schema.ParseGroupKind(c.object)), "chat") != c.want {
 			t.Errorf("%+v does not hold", c)
-		}
-	}
-}
-
-func TestAQueueExcusesOnlyWorkloadsAndTheirClaims(t *testing.T) {
-	var objects kube.ResourceList
-	for _, text := range []string{
-		`{apiVersion: batch/v1, kind: Job, metadata: {name: train}, spec: {template: {spec: {volumes: [{persistentVolumeClaim: {claimName: mounted}}]}}}}`,
-		`{apiVersion: example.com/v1, kind: Trainer, metadata: {name: queued, labels: {kueue.x-k8s.io/queue-name: team}}}`,
-		`{apiVersion: v1, kind: PersistentVolumeClaim, metadata: {name: mounted}}`,
-		`{apiVersion: v1, kind: PersistentVolumeClaim, metadata: {name: spare}}`,
-		`{apiVersion: cert-manager.io/v1, kind: Certificate, metadata: {name: tls}}`,
-	} {
-		object := &unstructured.Unstructured{}
-		if err := yaml.Unmarshal([]byte(text), object); err != nil {
-			t.Fatal(err)
-		}
-		objects.Append(&resource.Info{Name: object.GetName(), Object: object})
-	}
-	var names []string
-	for _, info := range (&attempt{kinds: kinds.Shipped()}).apartFromQueues(objects) {
-		names = append(names, info.Name)
-	}
-	if !slices.Equal(names, []string{"spare", "tls"}) {
-		t.Errorf("Helm waits for %v", names)
-	}
-	for _, restDone := range []bool{false, true} {
-		if got := (&readiness{restDone: restDone}).judge([]diagnose.Awaited{{Queue: "team"}}, true); got.reached != restDone {
-			t.Errorf("got %+v where the end of Helm's wait is %t", got, restDone)
 		}
 	}
 }

@@ -26,11 +26,12 @@ const ValuesPolicy = values.ResetValues
 // helmTimeout is never reached: the server keeps the time, and aborts with a cause.
 const helmTimeout = 24 * time.Hour
 
+// Helm's actions run no hooks, since package release does.
 // newInstall and newUpgrade skip the schema because the check has applied it, with a loader that follows no reference to a file or a URL.
 func newInstall(helm *action.Configuration, o rehearse.Options) *action.Install {
 	install := action.NewInstall(helm)
 	install.ServerSideApply, install.ForceConflicts, install.ForceReplace = o.ServerSide != "false", o.ForceConflicts, o.ForceReplace
-	install.SkipCRDs, install.DisableHooks, install.TakeOwnership = o.SkipCRDs, o.NoHooks, o.TakeOwnership
+	install.SkipCRDs, install.DisableHooks, install.TakeOwnership = o.SkipCRDs, true, o.TakeOwnership
 	install.CreateNamespace, install.DisableOpenAPIValidation, install.SkipSchemaValidation = o.CreateNamespace, o.SkipValidation, true
 	install.WaitStrategy, install.WaitForJobs, install.Timeout = kube.StatusWatcherStrategy, true, helmTimeout
 	return install
@@ -39,7 +40,7 @@ func newInstall(helm *action.Configuration, o rehearse.Options) *action.Install 
 func newUpgrade(helm *action.Configuration, o rehearse.Options) *action.Upgrade {
 	upgrade := action.NewUpgrade(helm)
 	upgrade.ServerSideApply, upgrade.ForceConflicts, upgrade.ForceReplace = o.ServerSide, o.ForceConflicts, o.ForceReplace
-	upgrade.SkipCRDs, upgrade.DisableHooks, upgrade.TakeOwnership = o.SkipCRDs, o.NoHooks, o.TakeOwnership
+	upgrade.SkipCRDs, upgrade.DisableHooks, upgrade.TakeOwnership = o.SkipCRDs, true, o.TakeOwnership
 	upgrade.MaxHistory, upgrade.DisableOpenAPIValidation, upgrade.SkipSchemaValidation = o.MaxHistory, o.SkipValidation, true
 	upgrade.ResetValues = ValuesPolicy == values.ResetValues
 	upgrade.WaitStrategy, upgrade.WaitForJobs, upgrade.Timeout = kube.StatusWatcherStrategy, true, helmTimeout
@@ -49,7 +50,7 @@ func newUpgrade(helm *action.Configuration, o rehearse.Options) *action.Upgrade 
 func newRollback(helm *action.Configuration, o rehearse.Options) *action.Rollback {
 	rollback := action.NewRollback(helm)
 	rollback.ServerSideApply, rollback.ForceConflicts, rollback.ForceReplace = o.ServerSide, o.ForceConflicts, o.ForceReplace
-	rollback.DisableHooks, rollback.MaxHistory = o.NoHooks, o.MaxHistory
+	rollback.DisableHooks, rollback.MaxHistory = true, o.MaxHistory
 	rollback.WaitStrategy, rollback.WaitForJobs, rollback.Timeout = kube.StatusWatcherStrategy, true, helmTimeout
 	return rollback
 }

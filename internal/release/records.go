@@ -4,7 +4,6 @@ import (
 	"errors"
 	"slices"
 	"strconv"
-	"strings"
 
 	helmrelease "helm.sh/helm/v4/pkg/release"
 	"helm.sh/helm/v4/pkg/release/common"
@@ -25,9 +24,10 @@ type records struct {
 	resumed *v1.Release
 	// replayed supplies the chart, values, manifest and hooks of the new revision, in place of a rendering.
 	replayed *v1.Release
-	// made is the new revision, and hooks all of its hooks, including those that will not run again.
-	made  *v1.Release
-	hooks []*v1.Hook
+	// replaced is the history that an uninstall has kept. An install does not see it, and goes on from its last number.
+	replaced []*v1.Release
+	// made is the new revision.
+	made *v1.Release
 	// undeleted is why the wait for some object to go has ended.
 	undeleted error
 }
@@ -54,20 +54,14 @@ func (r *records) Query(labels map[string]string) ([]helmrelease.Releaser, error
 	found = slices.DeleteFunc(found, func(record helmrelease.Releaser) bool {
 		return r.resumed != nil && record.(*v1.Release).Version == r.resumed.Version
 	})
-	for _, record := range found {
-		// Its objects may be gone already, and a pre-delete hook would then fail.
-		if revision := record.(*v1.Release); revision.Info.Status == common.StatusUninstalling {
-			revision.Hooks = withoutPreHooks(revision.Hooks)
-		}
-	}
-	if len(found) == 0 {
+	if len(found) == 0 || len(r.replaced) > 0 {
 		return nil, driver.ErrReleaseNotFound
 	}
 	return found, nil
 }
 
-// Create is called with the revision that Helm goes on to apply, before it applies anything.
-func (r *records) Create(key string, record helmrelease.Releaser) error {
+// Create is called with the revision that Helm goes on to apply, before it applies anything. So the pre-hooks run here.
+func (r *records) Create(_ string, record helmrelease.Releaser) error {
 	revision := record.(*v1.Release)
 	if err := r.attempt.rendered(); err != nil {
 		return err
@@ -76,42 +70,54 @@ func (r *records) Create(key string, record helmrelease.Releaser) error {
 		revision.Chart, revision.Config, revision.Info.Notes = from.Chart, from.Config, from.Info.Notes
 		revision.Manifest, revision.Hooks = from.Manifest, from.Hooks
 	}
+	if n := len(r.replaced); n > 0 {
+		revision.Version = r.replaced[n-1].Version + 1
+	}
 	if err := r.attempt.claims.guard(revision); err != nil {
 		return err
 	}
-	revision.Labels = stamped(revision.Labels, r.attempt.Operation, revision.Version)
-	r.made, r.hooks = revision, revision.Hooks
-	if err := r.store(key, revision); err != nil {
+	if err := r.store(revision); err != nil {
 		return err
 	}
+	r.made = revision
 	r.attempt.report(Report{Phase: Applying, Revision: revision.Version})
-	return nil
+	if err := r.supersedeUninstalled(); err != nil || isApplied(revision) {
+		return err
+	}
+	err := r.attempt.nextHooks(revision).run()
+	r.attempt.report(Report{Phase: Applying})
+	return err
 }
 
-func (r *records) store(key string, revision *v1.Release) error {
-	if r.resumed == nil {
-		return r.Driver.Create(key, revision)
+// store stamps and stores a new revision. One that is resumed takes up how far it has got instead.
+func (r *records) store(revision *v1.Release) error {
+	if from := r.resumed; from != nil {
+		revision.Version, revision.Labels, revision.Hooks = from.Version, from.Labels, from.Hooks
+		revision.Info.FirstDeployed, revision.Info.LastDeployed = from.Info.FirstDeployed, from.Info.LastDeployed
+		return nil
 	}
-	if applied := r.resumed.Labels[appliedLabel]; applied == strconv.Itoa(revision.Version) {
-		revision.Labels[appliedLabel] = applied
-		revision.Hooks = withoutPreHooks(revision.Hooks)
+	revision.Labels = stamped(revision.Labels, r.attempt.Operation, revision.Version)
+	// A rollback inherits its hooks' last runs.
+	r.attempt.nextHooks(revision).forget()
+	return r.Driver.Create(helmhistory.RecordName(revision.Name, revision.Version), revision)
+}
+
+// supersedeUninstalled comes after the new revision is stored, so that an attempt that is killed in between still installs.
+func (r *records) supersedeUninstalled() error {
+	n := len(r.replaced)
+	if n == 0 || r.replaced[n-1].Info.Status != common.StatusUninstalled {
+		return nil
 	}
-	return r.Update(key, revision)
+	r.replaced[n-1].SetStatus(common.StatusSuperseded, "superseded by new release")
+	return r.save(r.replaced[n-1])
 }
 
 func (r *records) Update(key string, record helmrelease.Releaser) error {
-	revision := *record.(*v1.Release)
-	if r.made != nil && revision.Version == r.made.Version {
-		revision.Hooks = r.hooks
-		if reason := r.attempt.abortReason(); reason != "" && revision.Info.Status == common.StatusFailed {
-			revision.Info.Description = reason
-		}
+	revision := record.(*v1.Release)
+	if reason := r.attempt.abortReason(); reason != "" && revision == r.made && revision.Info.Status == common.StatusFailed {
+		revision.Info.Description = reason
 	}
-	if err := r.Driver.Update(key, &revision); err != nil || revision.Info.Status != common.StatusUninstalling {
-		return err
-	}
-	// Helm writes that status after the pre-delete hooks, and before it deletes anything.
-	return errors.Join(r.attempt.removeLeftovers(r.attempt.build(revision.Manifest)), r.attempt.removeHookPods())
+	return r.Driver.Update(key, revision)
 }
 
 // Delete spares the revision that the operation starts from, which a later attempt may need.
@@ -126,32 +132,18 @@ func (r *records) Delete(key string) (helmrelease.Releaser, error) {
 	return r.Driver.Delete(key)
 }
 
-// markApplied saves a later attempt from running the pre-hooks twice.
+func (r *records) save(revision *v1.Release) error {
+	return r.Driver.Update(helmhistory.RecordName(revision.Name, revision.Version), revision)
+}
+
+// markApplied keeps a later attempt from applying the objects again, and turns to the post-hooks.
 func (r *records) markApplied() error {
-	if !slices.ContainsFunc(r.made.Hooks, isPreHook) {
-		return nil
-	}
 	r.made.Labels[appliedLabel] = strconv.Itoa(r.made.Version)
-	return r.Update(helmhistory.RecordName(r.made.Name, r.made.Version), r.made)
+	r.attempt.nextHooks(r.made).forget()
+	return r.save(r.made)
 }
 
 func (r *records) markFailed(revision *v1.Release, cause string) error {
 	revision.SetStatus(common.StatusFailed, cause)
-	return r.Driver.Update(helmhistory.RecordName(revision.Name, revision.Version), revision)
-}
-
-func isPreEvent(event v1.HookEvent) bool { return strings.HasPrefix(string(event), "pre-") }
-
-func isPreHook(hook *v1.Hook) bool { return slices.ContainsFunc(hook.Events, isPreEvent) }
-
-func withoutPreHooks(hooks []*v1.Hook) []*v1.Hook {
-	rest := slices.Clone(hooks)
-	for i, hook := range rest {
-		if isPreHook(hook) {
-			changed := *hook
-			changed.Events = slices.DeleteFunc(slices.Clone(hook.Events), isPreEvent)
-			rest[i] = &changed
-		}
-	}
-	return rest
+	return r.save(revision)
 }

@@ -2,6 +2,7 @@
 //
 // An attempt can be killed at any moment and run again: it starts from what Helm's records say,
 // and a revision that it left pending is taken up with the same number and the same manifest.
+// No worker waits for more than a moment: it parks, and the server starts another when the wait is over.
 package release
 
 import (
@@ -22,6 +23,8 @@ const (
 	// Stop makes a revision from the manifest of From, with no pods. Resume is a rollback without hooks.
 	Stop   Verb = "stop"
 	Resume Verb = "resume"
+	// TakeOver marks revision From failed, for the reason in Order.Abort, if it is the last and is pending or uninstalling.
+	TakeOver Verb = "take over"
 )
 
 // Request is one attempt at an operation.
@@ -36,6 +39,9 @@ type Request struct {
 	Descriptions []string
 	// Exists says that Berth has made or adopted a revision. If not, a release of this name is someone else's.
 	Exists bool
+	// Revision is the one that an earlier attempt has made, and Wait what the last one that parked has left.
+	Revision int
+	Wait     Wait
 	// Chart is an archive, and Values replace all earlier ones. Both are for Deploy.
 	Chart  []byte
 	Values map[string]any
@@ -67,6 +73,8 @@ const (
 	Failed    Outcome = "failed"
 	// Interrupted decides nothing: run another attempt.
 	Interrupted Outcome = "interrupted"
+	// Parked decides nothing either: run another attempt once the report's Wait is over.
+	Parked Outcome = "parked"
 )
 
 // Phase is how far a running attempt has come.
@@ -90,7 +98,8 @@ type Report struct {
 	Cause   string
 	// Warning is what a success has left undone.
 	Warning string
-	// Queued names the workloads that a success has left waiting in their queues.
-	Queued string
-	Notes  string
+	// Queued names the workloads that a success has left waiting in their queues, and Unfinished the Jobs that ran on past the timeout.
+	Queued, Unfinished string
+	Notes              string
+	Wait               *Wait
 }

@@ -3,6 +3,8 @@ package release
 import (
 	"maps"
 	"strconv"
+
+	v1 "helm.sh/helm/v4/pkg/release/v1"
 )
 
 // Labels on Helm's record. Later revisions inherit labels, whoever makes them,
@@ -12,6 +14,8 @@ const (
 	revisionLabel  = "berth.sh/revision"
 	// appliedLabel says that the pre-hooks are done and the objects applied.
 	appliedLabel = "berth.sh/applied"
+	// uninstallLabel names the operation whose runs the delete hooks show, and the revision.
+	uninstallLabel = "berth.sh/uninstall"
 )
 
 // MadeBy returns the operation that made a revision with these labels, or "" if Berth did not make it.
@@ -22,10 +26,15 @@ func MadeBy(labels map[string]string, revision int) string {
 	return labels[operationLabel]
 }
 
+func isApplied(revision *v1.Release) bool {
+	return revision.Labels[appliedLabel] == strconv.Itoa(revision.Version)
+}
+
 // stamped copies labels, since a rollback shares its map with the revision that it goes back to.
 func stamped(labels map[string]string, operation string, revision int) map[string]string {
 	result := map[string]string{}
 	maps.Copy(result, labels)
+	delete(result, appliedLabel)
 	result[operationLabel], result[revisionLabel] = operation, strconv.Itoa(revision)
 	return result
 }

@@ -45,7 +45,7 @@ func serve(conn *worker.Conn) error {
 func begin(conn *worker.Conn, request Request) (obey func(Order)) {
 	ctx, abort := context.WithCancelCause(context.Background())
 	lease := newFence()
-	a := &attempt{Request: request, ctx: ctx, report: reporter(conn, lease)}
+	a := &attempt{Request: request, ctx: ctx, began: time.Now(), report: reporter(conn, lease)}
 	obey = func(order Order) {
 		lease.extend(order.Until)
 		if order.Abort != "" {

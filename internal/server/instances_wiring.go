@@ -52,7 +52,7 @@ func wireInstances(s Services, keys *secret.Keyring, config Config) (_ *Instance
 	i.Notifier = notify.New(s.DB, keys, i.jobs, s.Log)
 	i.Helm = &helmsync.Follower{Store: store, Views: i.Views, Access: locator, Catalog: s.Catalog, Releases: i.releases}
 	i.operations = operation.New(operation.Config{
-		Store: store, Log: s.Log, Audit: s.Audit, Access: locator, Holds: holds, Inspector: i.Inspector, Jobs: i.jobs,
+		Store: store, Log: s.Log, Audit: s.Audit, Access: locator, Caches: i.Caches, Holds: holds, Inspector: i.Inspector, Jobs: i.jobs,
 		Memory: s.Memory, Metrics: s.Metrics, Notifier: i.Notifier, Releases: i.releases, Lease: config.Lease, Workers: config.Workers,
 	})
 	i.Admission = admit.New(admit.Config{

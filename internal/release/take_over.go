@@ -1,0 +1,40 @@
+package release
+
+import (
+	"fmt"
+
+	"helm.sh/helm/v4/pkg/release/common"
+	v1 "helm.sh/helm/v4/pkg/release/v1"
+)
+
+// unfinished is true of a revision that blocks every other until its operation ends.
+func unfinished(revision *v1.Release) bool {
+	return revision.Info.Status.IsPending() || revision.Info.Status == common.StatusUninstalling
+}
+
+// blockedBy is the error about someone else's unfinished revision.
+func (a *attempt) blockedBy(revision *v1.Release) error {
+	origin := "in an operation that began outside Berth, so Berth leaves it alone"
+	if revision.Info.Status == common.StatusUninstalling {
+		origin = "in an uninstall that has not finished"
+	}
+	return fmt.Errorf("revision %d is %s, %s; an owner can take it over with `berth take-over %s`", revision.Version, revision.Info.Status, origin, a.Name)
+}
+
+// takeOver can be repeated.
+func (a *attempt) takeOver(history []*v1.Release) Report {
+	if len(history) == 0 {
+		return Report{Outcome: Failed, Cause: errUninstalled.Error()}
+	}
+	switch last := history[len(history)-1]; {
+	case last.Version != a.From:
+		return Report{Outcome: Failed, Cause: fmt.Sprintf("the last revision is now %d, and not %d", last.Version, a.From)}
+	case unfinished(last):
+		if err := a.records.markFailed(last, a.Abort); err != nil {
+			return Report{Outcome: Interrupted, Cause: err.Error()}
+		}
+	case last.Info.Status != common.StatusFailed:
+		return Report{Outcome: Failed, Cause: fmt.Sprintf("revision %d has ended meanwhile, and is %s", last.Version, last.Info.Status)}
+	}
+	return Report{Outcome: Succeeded, Revision: a.From}
+}
