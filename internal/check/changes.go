@@ -3,6 +3,8 @@ package check
 import (
 	"context"
 	"reflect"
+	"slices"
+	"strings"
 
 	"github.com/berth-sh/berth/internal/check/conceal"
 	"github.com/berth-sh/berth/internal/check/diff"
@@ -21,24 +23,58 @@ func (c *checker) runningValues() map[string]any {
 	return c.history.values
 }
 
-// diff compares values first: those found to be secret must be hidden in the objects too.
+// diff compares with what is applied, values first: those found to be secret must be hidden in the objects too.
 func (c *checker) diff(ctx context.Context, a *attempt, tracer *trace.Tracer) {
-	if before := c.runningValues(); before != nil {
-		a.diff.Values = c.diffValues(ctx, before, a.rendered.Values, tracer)
+	objects, from := c.applied()
+	outline := c.snapshot.History(c.Namespace, c.Release).Last().Outlined()
+	a.diff.Baseline = baselineOf(from)
+	if !outline {
+		a.diff.Values = c.changedValues(ctx, from, a.rendered.Values, tracer)
 	}
 	manifests := diff.Manifests{
-		Namespace: c.Namespace, Before: c.history.objects, After: a.release.Objects, Outline: c.history.outline,
-		Removed: a.rehearsed.Removed, KeepClaims: c.Options.KeepClaims,
+		Namespace: c.Namespace, Before: objects, After: a.release.Objects, Outline: outline,
+		Base: c.history.objects, Removed: a.rehearsed.Removed, KeepClaims: c.Options.KeepClaims,
 	}
 	a.diff.Objects = manifests.Objects(ctx, &c.secrets)
 }
 
-func (c *checker) diffValues(ctx context.Context, before map[string]any, after values.Effective, tracer *trace.Tracer) []report.ValueChange {
-	paths := diff.Paths(before, after.Values)
-	c.secrets.LearnValues(before)
+func baselineOf(from []opened) report.Baseline {
+	if len(from) == 0 {
+		return report.Baseline{NothingApplied: true}
+	}
+	baseline := report.Baseline{Revision: from[0].Version}
+	if chart := from[0].Chart; chart != nil && chart.Metadata != nil {
+		baseline.Version = chart.Metadata.Version
+	}
+	for _, earlier := range from[1:] {
+		baseline.Earlier = append(baseline.Earlier, earlier.Version)
+	}
+	return baseline
+}
+
+// changedValues lists each value that differs from that of any applied revision, with the newest such revision's.
+func (c *checker) changedValues(ctx context.Context, from []opened, after values.Effective, tracer *trace.Tracer) (changes []report.ValueChange) {
+	for _, candidate := range c.history.candidates {
+		c.secrets.LearnValues(effectiveValues(candidate.Release))
+	}
 	c.secrets.LearnValues(after.Values)
+	for _, revision := range from {
+		changes = append(changes, c.diffValues(ctx, revision, after, tracer)...)
+	}
+	slices.SortStableFunc(changes, func(a, b report.ValueChange) int { return strings.Compare(a.Path, b.Path) })
+	changes = slices.CompactFunc(changes, func(a, b report.ValueChange) bool { return a.Path == b.Path })
+	// Only now is every secret known that may stand within another value.
+	for i, change := range changes {
+		changes[i].Before, changes[i].After = c.secrets.Value(change.Before), c.secrets.Value(change.After)
+	}
+	return changes
+}
+
+func (c *checker) diffValues(ctx context.Context, revision opened, after values.Effective, tracer *trace.Tracer) []report.ValueChange {
+	before := effectiveValues(revision.Release)
+	paths := diff.Paths(before, after.Values)
 	shownBefore, shownAfter := conceal.Masked(before), conceal.Masked(after.Values)
-	secret := c.secretAmong(ctx, paths, before, after, tracer, secretFields(tracer.Objects, c.history.objects))
+	secret := c.secretAmong(ctx, paths, before, after, tracer, secretFields(tracer.Objects, revision.objects))
 	changes := make([]report.ValueChange, len(paths))
 	for i, path := range paths {
 		was, _ := path.Get(before)
@@ -51,10 +87,6 @@ func (c *checker) diffValues(ctx context.Context, before map[string]any, after v
 			now, _ = path.Get(shownAfter)
 		}
 		changes[i] = report.ValueChange{Path: path.String(), Before: scalar(was), After: scalar(now)}
-	}
-	// Only now is every secret known that may stand within another value.
-	for i, change := range changes {
-		changes[i].Before, changes[i].After = c.secrets.Value(change.Before), c.secrets.Value(change.After)
 	}
 	return changes
 }

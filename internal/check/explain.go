@@ -33,7 +33,7 @@ func (c *checker) explain(ctx context.Context, a *attempt, deadline time.Time) e
 	} else if err != nil {
 		return err
 	}
-	if c.history.running != nil && a.diff != nil {
+	if len(c.history.candidates) > 0 && a.diff != nil {
 		c.diff(ctx, a, tracer)
 	}
 	return ctx.Err()
@@ -142,8 +142,13 @@ func fieldsOf(found cause.Cause, objects []rehearse.Object) []trace.Field {
 }
 
 func (c *checker) learnSecrets(a *attempt) {
-	for _, object := range slices.Concat(a.release.Rendered(), c.history.objects, c.history.hooks()) {
+	for _, object := range a.release.Rendered() {
 		c.secrets.Learn(object.Object)
+	}
+	for _, candidate := range c.history.candidates {
+		for _, object := range slices.Concat(candidate.objects, candidate.hooks()) {
+			c.secrets.Learn(object.Object)
+		}
 	}
 	for _, layer := range c.Secret {
 		c.secrets.HideLayer(layer)
@@ -152,7 +157,7 @@ func (c *checker) learnSecrets(a *attempt) {
 		return
 	}
 	c.secrets.HideHeld(c.Values.ForHelm())
-	if c.history.running != nil {
-		c.secrets.HideHeld(c.history.running.Config)
+	for _, candidate := range c.history.candidates {
+		c.secrets.HideHeld(candidate.Config)
 	}
 }

@@ -12,7 +12,7 @@ import (
 	"github.com/berth-sh/berth/internal/values"
 )
 
-// history is the release as it stands. For an install it is empty.
+// history is the release as it stands. For a first install it is empty.
 type history struct {
 	revisions helmhistory.History
 	// running is the revision that an upgrade or a rollback starts from, with its objects.
@@ -24,25 +24,27 @@ type history struct {
 	outline bool
 	// values is set by runningValues.
 	values map[string]any
-}
-
-// hooks are the running revision's, as far as they parse.
-func (h history) hooks() (objects []rehearse.Object) {
-	if h.running == nil {
-		return nil
-	}
-	for _, hook := range h.running.Hooks {
-		parsed, _ := parseObjects(hook.Manifest)
-		objects = append(objects, parsed...)
-	}
-	return objects
+	// candidates are the revisions of which something may be applied. If the release is uninstalled, that is only what Helm keeps.
+	candidates  []opened
+	uninstalled bool
 }
 
 func (c *checker) readHistory() error {
 	revisions := c.snapshot.History(c.Namespace, c.Release)
-	if !c.Applier.KeepsHistory() || len(revisions) == 0 || c.RollbackTo == 0 && !revisions.Installed() {
+	if !c.Applier.KeepsHistory() || len(revisions) == 0 {
 		return nil
 	}
+	if c.RollbackTo > 0 || revisions.Installed() {
+		if err := c.readRunning(revisions); err != nil {
+			return err
+		}
+	}
+	c.history.uninstalled = !revisions.Installed()
+	c.history.readCandidates(revisions)
+	return nil
+}
+
+func (c *checker) readRunning(revisions helmhistory.History) error {
 	from := revisions.Base()
 	running, objects, err := open(from)
 	if err != nil {

@@ -39,7 +39,7 @@ func (c *checker) play(ctx context.Context, a *attempt, ask bool) error {
 // extend reads the kinds that the release holds or held, beyond those that every check needs.
 func (c *checker) extend(ctx context.Context, a *attempt) error {
 	var objects []*unstructured.Unstructured
-	for _, object := range slices.Concat(a.release.CRDs, a.release.Rendered(), c.history.objects) {
+	for _, object := range slices.Concat(a.release.CRDs, a.release.Rendered(), c.history.storedObjects()) {
 		objects = append(objects, object.Unstructured)
 	}
 	for _, other := range c.InFlight {
@@ -78,7 +78,7 @@ func (c *checker) record(a *attempt, played *rehearse.Result) {
 	a.Add(played.Causes...)
 	a.Add(c.replacedPasswords(a, played.Claims)...)
 	a.AddGap(played.Gaps...)
-	if c.history.running != nil || len(played.Restarts) > 0 {
+	if len(c.history.candidates) > 0 || len(played.Restarts) > 0 {
 		a.diff = &report.Diff{}
 	}
 }

@@ -88,7 +88,8 @@ func diffForViewer(d *report.Diff) *report.Diff {
 		return nil
 	}
 	return &report.Diff{
-		Values: mapped(d.Values, changeForViewer),
+		Baseline: d.Baseline,
+		Values:   mapped(d.Values, changeForViewer),
 		Objects: mapped(d.Objects, func(c report.ObjectChange) report.ObjectChange {
 			return report.ObjectChange{Object: c.Object, Change: c.Change}
 		}),

@@ -65,15 +65,26 @@ type Placement struct {
 	Pods   int    `json:"pods"`
 }
 
+// Baseline is what a diff compares with: what the cluster has of the release, which after a failure may be of several revisions.
+// It is zero for an applier that keeps no revisions.
+type Baseline struct {
+	Revision int    `json:"revision,omitempty" doc:"The newest revision of which anything is applied"`
+	Version  string `json:"version,omitempty" doc:"The version of that revision's chart"`
+	Earlier  []int  `json:"earlierRevisions,omitempty" doc:"The revisions that the rest comes from, if that one is applied only in part"`
+	// NothingApplied is as after helm uninstall --keep-history, or an install whose first hook failed.
+	NothingApplied bool `json:"nothingApplied,omitempty" doc:"The release has revisions, and the cluster has none of them"`
+}
+
 // Diff is what an upgrade changes. It never holds Secret data.
 type Diff struct {
+	Baseline
 	Values  []ValueChange  `json:"values,omitempty"`
 	Objects []ObjectChange `json:"objects,omitempty"`
 	// Restarts are the workloads whose pods are replaced.
 	Restarts []Object `json:"restarts,omitempty"`
 }
 
-// ValueChange is one path whose effective value differs from the running revision's.
+// ValueChange is one path whose effective value differs from the applied one.
 type ValueChange struct {
 	Path   string `json:"path"`
 	Before any    `json:"before,omitempty"`

@@ -10,9 +10,10 @@ import (
 const maxPlacements = 8
 
 func (p *printer) diff(d *Diff) {
-	if d == nil {
+	if d == nil || len(d.Values)+len(d.Objects)+len(d.Restarts) == 0 {
 		return
 	}
+	p.baseline(d.Baseline)
 	for _, change := range d.Values {
 		p.line("%s %s: %s → %s", p.paint("value", blue), Plain(change.Path), orUnset(change.Before), orUnset(change.After))
 	}
@@ -25,8 +26,21 @@ func (p *printer) diff(d *Diff) {
 	for _, workload := range d.Restarts {
 		p.line("%s the pods of %s", p.paint("restarts", yellow), Plain(workload.String()))
 	}
-	if len(d.Values)+len(d.Objects)+len(d.Restarts) > 0 {
-		p.line("")
+	p.line("")
+}
+
+func (p *printer) baseline(b Baseline) {
+	switch {
+	case b.NothingApplied:
+		p.line("No revision is applied, so there is none to compare with:")
+	case len(b.Earlier) > 0:
+		earlier := make([]string, len(b.Earlier))
+		for i, revision := range b.Earlier {
+			earlier[i] = fmt.Sprint("revision ", revision)
+		}
+		p.line("Changes from revision %d, which is applied in part, and from what is left of %s:", b.Revision, strings.Join(earlier, " and "))
+	case b.Revision > 0:
+		p.line("Changes from revision %d:", b.Revision)
 	}
 }
 

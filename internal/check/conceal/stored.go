@@ -21,7 +21,7 @@ func StoredDiff(stored *report.Diff, revisions ...map[string]any) *report.Diff {
 		secrets.LearnValues(given)
 		masked[i] = Masked(given)
 	}
-	diff := &report.Diff{Values: slices.Clone(stored.Values), Objects: slices.Clone(stored.Objects), Restarts: stored.Restarts}
+	diff := &report.Diff{Baseline: stored.Baseline, Values: slices.Clone(stored.Values), Objects: slices.Clone(stored.Objects), Restarts: stored.Restarts}
 	for i, change := range diff.Objects {
 		diff.Objects[i].Patch = passwords{secrets.suspect}.maskPatch(change.Patch)
 	}

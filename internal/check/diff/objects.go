@@ -23,10 +23,12 @@ import (
 // maxLines is the size of object above which no patch is made: comparing lines takes quadratic time.
 const maxLines = 5000
 
-// Manifests are the objects of the running revision and of the new one.
+// Manifests are the objects that are applied, and those of the new revision.
 type Manifests struct {
 	Namespace     string
 	Before, After []rehearse.Object
+	// Base is the manifest that Helm goes on from. It deletes no object that only another revision has.
+	Base []rehearse.Object
 	// Outline says that Before only names its objects, so that nothing is known of changes within them.
 	Outline bool
 	// Removed is what the rehearsal deleted, which is more than the manifests show: a StatefulSet's PersistentVolumeClaims,
@@ -36,8 +38,8 @@ type Manifests struct {
 }
 
 // identify leaves out the release's own namespace, as a manifest may.
-func (m Manifests) identify(ref cause.Ref) cause.Ref {
-	if ref.Namespace == m.Namespace {
+func identify(namespace string, ref cause.Ref) cause.Ref {
+	if ref.Namespace == namespace {
 		ref.Namespace = ""
 	}
 	return ref
@@ -51,13 +53,13 @@ func (m Manifests) Objects(ctx context.Context, secrets *conceal.Secrets) (chang
 		changes = append(changes, report.ObjectChange{Object: wording.Release{}.Object(id), Change: change, Patch: patch})
 	}
 	for _, object := range m.Before {
-		old[m.identify(cause.RefTo(object.Unstructured))] = object.Object
+		old[identify(m.Namespace, cause.RefTo(object.Unstructured))] = object.Object
 	}
 	for _, object := range m.After {
 		if ctx.Err() != nil {
 			return nil
 		}
-		id := m.identify(cause.RefTo(object.Unstructured))
+		id := identify(m.Namespace, cause.RefTo(object.Unstructured))
 		before, existed := old[id]
 		delete(old, id)
 		if !existed {
@@ -66,13 +68,13 @@ func (m Manifests) Objects(ctx context.Context, secrets *conceal.Secrets) (chang
 			list(id, "changed", patch(before, object.Object, secrets))
 		}
 	}
-	for _, object := range m.Before {
-		if id := m.identify(cause.RefTo(object.Unstructured)); old[id] != nil && !m.keeps(object) {
+	for _, object := range m.Base {
+		if id := identify(m.Namespace, cause.RefTo(object.Unstructured)); old[id] != nil && !m.keeps(object) {
 			list(id, "removed", "")
 		}
 	}
 	for _, ref := range m.Removed {
-		if id := m.identify(ref); !listed[id] {
+		if id := identify(m.Namespace, ref); !listed[id] {
 			list(id, "removed", "")
 		}
 	}

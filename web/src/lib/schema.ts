@@ -1463,9 +1463,20 @@ export interface components {
             workloads: components["schemas"]["WorkloadState"][];
         };
         Diff: {
+            /** @description The revisions that the rest comes from, if that one is applied only in part */
+            earlierRevisions?: number[];
+            /** @description The release has revisions, and the cluster has none of them */
+            nothingApplied?: boolean;
             objects?: components["schemas"]["ObjectChange"][];
             restarts?: components["schemas"]["Object"][];
+            /**
+             * Format: int64
+             * @description The newest revision of which anything is applied
+             */
+            revision?: number;
             values?: components["schemas"]["ValueChange"][];
+            /** @description The version of that revision's chart */
+            version?: string;
         };
         EffectiveValue: {
             /** Format: int64 */

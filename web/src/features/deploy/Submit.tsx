@@ -5,6 +5,7 @@ import { FormDialog } from "@/components/Dialog";
 import { Failure, Loading } from "@/components/States";
 import { Notice } from "@/components/Tone";
 import { problemOf, useChange, type Schemas } from "@/lib/api";
+import { changesFrom } from "@/lib/baseline";
 import { sentence } from "@/lib/words";
 import { useCan } from "@/lib/workspace";
 import type { Check } from "./check";
@@ -54,7 +55,7 @@ export function Submit({ check, deploy, instance, version, blocked }: SubmitProp
               </Button>
             }
             title={instance ? `Upgrade ${instance.name}?` : "Deploy onto kept volumes?"}
-            description={instance ? changesFrom(instance, version) : "It finds data that was there before."}
+            description={instance ? changesFrom(check.report?.diff, version) : "It finds data that was there before."}
             action={instance ? "Upgrade" : "Deploy"}
             onSubmit={(field) => deploy({ accept: accepted(field) })}
           >
@@ -69,9 +70,6 @@ export function Submit({ check, deploy, instance, version, blocked }: SubmitProp
     </>
   );
 }
-
-const changesFrom = ({ revision, version }: Schemas["Instance"], next: string) =>
-  `Changes from revision ${revision}${next === version ? "" : `, and from version ${version} to ${next}`}.`;
 
 function Review({ report }: { report?: Schemas["Report"] }) {
   const dropped = report?.findings.find(({ code }) => code === "values/dropped");

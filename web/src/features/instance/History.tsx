@@ -69,7 +69,9 @@ function Revision({ instance, entry }: RevisionProps) {
         <ValueChanges changes={changes} />
         {diff?.objects && (
           <details>
-            <summary className="text-muted in-open:mb-3">Changes on the cluster</summary>
+            <summary className="text-muted in-open:mb-3">
+              Changes on the cluster{diff.revision ? `, from revision ${diff.revision}` : ""}
+            </summary>
             <Changes diff={{ ...diff, values: [] }} />
           </details>
         )}

@@ -6,6 +6,7 @@ import { accepted, Consent } from "@/components/Consent";
 import { FormDialog } from "@/components/Dialog";
 import { Loaded } from "@/components/States";
 import { body, client, once, problemOf, queries, type Schemas } from "@/lib/api";
+import { changesFrom } from "@/lib/baseline";
 import { pathOf, type Instance } from "./instance";
 import { Errors } from "./refusal";
 
@@ -34,12 +35,12 @@ export function RollBack({ instance, entry: { revision, version } }: { instance:
       action="Roll back"
       onSubmit={(field) => rollBack(accepted(field))}
     >
-      <Preview instance={instance} revision={revision} />
+      <Preview instance={instance} revision={revision} version={version} />
     </FormDialog>
   );
 }
 
-function Preview({ instance, revision }: { instance: Instance; revision: number }) {
+function Preview({ instance, revision, version }: { instance: Instance; revision: number; version: string }) {
   const path = pathOf(instance);
   const preview = useQuery({
     queryKey: [...previewKey, path, revision, instance.revision],
@@ -52,6 +53,7 @@ function Preview({ instance, revision }: { instance: Instance; revision: number 
       {(report) => (
         <>
           {report.verdict === "fails" && <Errors title="It would not run" report={report} />}
+          <p className="text-muted">{changesFrom(report.diff, version)}</p>
           {report.diff && <Changes diff={report.diff} />}
           <Consent report={report} />
         </>
