@@ -13,7 +13,7 @@ import (
 
 // report words an attempt, and hides what is secret. Nothing is decided after this.
 func (c *checker) report(a *attempt) *report.Report {
-	words := wording.Release{Name: c.Release, Namespace: c.Namespace}
+	words := wording.Release{Name: c.Release, Namespace: c.Namespace, By: c.deployer()}
 	r := words.Report(a.Outcome, a.explanations())
 	r.Fix, r.Diff = a.fix, a.diff
 	for _, use := range a.rehearsed.Quota {
@@ -27,6 +27,22 @@ func (c *checker) report(a *attempt) *report.Report {
 	}
 	c.secrets.Findings(r.Findings)
 	return r
+}
+
+// deployer is whom the advice is for.
+func (c *checker) deployer() wording.Deployer {
+	switch c.Applier.(type) {
+	case rehearse.Flux:
+		return wording.Flux
+	case rehearse.ArgoCD:
+		return wording.ArgoCD
+	case rehearse.Kubectl:
+		return wording.Kubectl
+	}
+	if c.Options.KeepClaims {
+		return wording.Server
+	}
+	return wording.Helm
 }
 
 func (a *attempt) explanations() map[int]wording.Explanation {

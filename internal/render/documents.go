@@ -177,7 +177,6 @@ func invalidYAML(d document, err error) *report.Finding {
 		Code: "template/invalid-yaml", Severity: report.Error,
 		Message:  values.Clip(fmt.Sprintf("%s renders invalid YAML: %s", relative(d.file), strings.TrimPrefix(err.Error(), "yaml: "))),
 		Template: &report.Template{File: relative(d.file)},
-		Help:     "look for a value that needs quote, toYaml or nindent; helm template --debug prints the output",
 	}
 	if match := lineInError.FindStringSubmatch(err.Error()); match != nil && !strings.Contains(d.text, "Secret") {
 		number, _ := strconv.Atoi(match[1])

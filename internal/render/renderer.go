@@ -130,7 +130,6 @@ func uninstallable(c *chart.Chart) []report.Finding {
 			Code: "template/missing-dependency", Severity: report.Error,
 			Message:  values.Clip("the chart lacks dependencies: " + err.Error()),
 			Template: &report.Template{File: "Chart.yaml"},
-			Help:     "run helm dependency build in the chart's folder",
 		}}
 	}
 	return nil

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
+	"slices"
 	"strings"
 )
 
@@ -35,6 +36,17 @@ func Explain(code Code) (Page, bool) {
 	text, err := pages.ReadFile("codes/" + string(code) + ".md")
 	summary, detail, _ := strings.Cut(string(text), "\n")
 	return Page{Summary: summary, Detail: strings.TrimSpace(detail)}, err == nil && code.Stage() != string(code)
+}
+
+// otherDeployers begin the paragraphs of a page that are only for those who deploy in that way.
+var otherDeployers = []string{"With Helm, ", "With Flux, ", "With Argo CD, ", "With kubectl, "}
+
+// OnServer is the page for a server's users, without the advice that their commands cannot follow.
+func (p Page) OnServer() Page {
+	paragraphs := slices.DeleteFunc(strings.Split(p.Detail, "\n\n"), func(paragraph string) bool {
+		return slices.ContainsFunc(otherDeployers, func(lead string) bool { return strings.HasPrefix(paragraph, lead) })
+	})
+	return Page{Summary: p.Summary, Detail: strings.Join(paragraphs, "\n\n")}
 }
 
 // WriteReference writes every code's page as one page of the manual.

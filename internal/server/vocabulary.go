@@ -28,7 +28,7 @@ func (s *Server) explainCode(_ context.Context, in *struct {
 	if !ok {
 		return nil, fault.NotFound.Errorf("there is no finding code %q", in.Code)
 	}
-	return reply(Explanation{Code: in.Code, Summary: page.Summary, Detail: page.Detail}, nil)
+	return reply(Explanation{Code: in.Code, Summary: page.Summary, Detail: page.OnServer().Detail}, nil)
 }
 
 // ResourceNouns are in the order in which to show them.

@@ -122,7 +122,7 @@ func (e Effective) staleDefaults(chartDefaults map[string]any) []report.Finding 
 	}
 	return []report.Finding{{
 		Code: "values/old-defaults", Severity: report.Warning,
-		Message: fmt.Sprintf("--reuse-values ignores this chart's defaults for %s", listed(paths)),
+		Message: fmt.Sprintf("reusing the earlier values ignores this chart's defaults for %s", listed(paths)),
 		Values:  citeAll(paths, e.Cite),
 		Notes:   []string{fmt.Sprintf("it keeps the defaults of the chart in %s as well as your values", e.stack.previous.layer().Name)},
 		Help:    "use --reset-then-reuse-values, which keeps only your values",

@@ -24,7 +24,7 @@ func (s sentence) amended(t text) text {
 		case cause.HookWritesIt:
 			t.remedy = ""
 		case cause.HistoryCouldShrink:
-			t.remedy = either("pass --history-max "+note.Detail, t.remedy)
+			t.remedy = either(s.fewerRevisions(note.Detail), t.remedy)
 		case cause.CreatedAfterHooks:
 			t.remedy, t.grant = fmt.Sprintf("make %s a %s hook too, with a lower weight, or run this hook afterwards", named(note.Object), note.Detail), ""
 		}

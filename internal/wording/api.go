@@ -27,10 +27,7 @@ var apiRules = map[cause.Simple]text{
 	cause.ApplyWithManagedFields: {message: "{subject} is refused: metadata.managedFields must be left out"},
 	cause.ApplyWithOtherUID:      {message: "{subject} is refused: metadata.uid names an object that does not exist"},
 	cause.ApplyWithOtherVersion:  {message: "{subject} is refused: metadata.resourceVersion is not the live object's"},
-	cause.MissingNamespace: {
-		message: "{subject} goes into namespace {name}, which does not exist",
-		remedy:  "create the namespace first, or name one that exists",
-	},
+	cause.MissingNamespace:       {message: "{subject} goes into namespace {name}, which does not exist"},
 	cause.NamespaceTerminating: {
 		message: "{subject} goes into namespace {name}, which is being deleted",
 		remedy:  "wait until the namespace is gone, and create it again",
@@ -69,7 +66,6 @@ var apiReasons = map[cause.Reason]string{
 	cause.NoRulesForFields:    "Berth has no rules for them",
 	cause.NoUsableCRD:         "no usable CustomResourceDefinition describes the kind",
 	cause.CRDUnread:           "its CustomResourceDefinition is unknown: {detail}",
-	cause.NoManagedFields:     "the snapshot has no managedFields; write it with berth snapshot, or kubectl get --show-managed-fields",
 	cause.SecretDataRedacted:  "the snapshot holds no Secret data",
 	cause.NoServiceCIDR:       "the snapshot has no ServiceCIDR that gives the cluster's range",
 	cause.CustomNodePortRange: "the cluster does not use the default range, and does not tell its own",
@@ -101,7 +97,6 @@ func (s sentence) manifest() (t text) {
 		t.remedy = "check its spelling and its indentation"
 	case cause.ApplyWithoutName:
 		t.message = fmt.Sprintf("a %s has no name, which server-side apply needs", s.Object.Kind.Kind)
-		t.remedy = "set metadata.name; generateName works only with --server-side=false"
 	case cause.ObjectTooLarge:
 		size := s.Shortfalls[0]
 		t.message = fmt.Sprintf("%s is %s, and a cluster stores objects of up to %s", s.subject(), Quantity(size.Resource, size.Needed), free(size))
@@ -154,10 +149,13 @@ func (s sentence) wrongType(rule cause.WrongType) text {
 	return t
 }
 
-var unservedRemedies = map[cause.Topic]string{
-	cause.InBuiltInGroup:     "check the spelling of apiVersion and kind, and the cluster's version",
-	cause.DefinedInCRDs:      "have an admin apply the chart's crds/ folder: Helm does so only on a first install without --skip-crds",
-	cause.DefinedInTemplates: "install the definition first, or move it to crds/: Helm looks up every kind before it applies any template",
+var unservedRemedies = map[cause.Topic]advice{
+	cause.InBuiltInGroup: {anyone: "check the spelling of apiVersion and kind, and the cluster's version"},
+	cause.DefinedInCRDs:  crdsRemedy,
+	cause.DefinedInTemplates: {
+		server: "have an admin install the definition first, and turn off the part of the chart that makes it",
+		anyone: "install the definition first, or move it to crds/: Helm looks up every kind before it applies any template",
+	},
 }
 
 func (s sentence) unserved() (t text) {
@@ -173,11 +171,11 @@ func (s sentence) unserved() (t text) {
 		t.remedy = "look for a template that trims the line break before or after them"
 	default:
 		t.message = fmt.Sprintf("%s is written as %s, which the cluster does not serve", s.subject(), s.Detail)
-		t.remedy = "install the operator that defines this kind first, or turn off the part of the chart that uses it"
+		t.remedy = s.advise(advice{server: "have an admin "}) + "install the operator that defines this kind first, or turn off the part of the chart that uses it"
 	}
 	var served []string
 	for _, note := range s.Notes {
-		if t.remedy = cmp.Or(unservedRemedies[note.Topic], t.remedy); note.Topic == cause.ServedAs {
+		if t.remedy = cmp.Or(s.advise(unservedRemedies[note.Topic]), t.remedy); note.Topic == cause.ServedAs {
 			served = append(served, note.Detail)
 		}
 	}

@@ -26,12 +26,11 @@ var checkParts = map[cause.Part]string{
 }
 
 var checkReasons = map[cause.Reason]string{
-	cause.ReportedReason:       "{detail}",
-	cause.LookupRedacted:       "the snapshot holds no Secret data; write it with --include-secrets",
-	cause.LookupWithheld:       "the snapshot withholds its content; check against the live cluster, or write it with --include-secrets",
-	cause.ReusedValuesRedacted: "the snapshot holds no Secret data; give the values, add --reset-values, or write it with --include-secrets",
-	cause.VariableNotReplaced:  "the controller replaces it; add --set with what it stands for",
-	cause.SnapshotStale:        "{detail}",
+	cause.ReportedReason:      "{detail}",
+	cause.LookupRedacted:      "the snapshot holds no Secret data; write it with " + includeSecrets,
+	cause.LookupWithheld:      "the snapshot withholds its content; check against the live cluster, or write it with " + includeSecrets,
+	cause.VariableNotReplaced: "the controller replaces it; give what it stands for with `berth check --set`",
+	cause.SnapshotStale:       "{detail}",
 }
 
 func (s sentence) passwordReplaced() text {

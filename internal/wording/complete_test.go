@@ -73,7 +73,7 @@ func TestEveryConstantOfACauseHasItsWords(t *testing.T) {
 			case "Part":
 				worded = parts[cause.Part(value)] != "" || cause.Part(value) == cause.Objects
 			case "Reason":
-				worded = reasons[cause.Reason(value)] != ""
+				worded = reasons[cause.Reason(value)]+advisedReasons[cause.Reason(value)].anyone != ""
 			}
 			if !worded {
 				t.Errorf("%s %s has no words", kind, name)

@@ -103,7 +103,7 @@ func (s sentence) queue() (t text) {
 			t.notes = []string{"these exist: " + strings.Join(others, ", ")}
 		}
 	case cause.QueueWaits:
-		t = s.filled(text{message: "{object} waits in {related} until others finish", remedy: "give Helm a --timeout that allows for the wait, or ask for less"})
+		t = s.filled(text{message: "{object} waits in {related} until others finish"})
 	case cause.QueuePreempts:
 		t = s.filled(text{message: "{related} admits {object} by preempting other workloads", remedy: "lower its priority if they should finish first"})
 	case cause.QueueHeldByOldPods:

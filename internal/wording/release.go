@@ -12,14 +12,12 @@ import (
 
 const (
 	uninstallDeletes = ", which deletes its history, and its objects with the data of its PersistentVolumeClaims"
-	writeItWhole     = "check against the live cluster, or write the snapshot with --include-secrets"
+	includeSecrets   = "`berth snapshot --include-secrets`"
+	writeItWhole     = "check against the live cluster, or write the snapshot with " + includeSecrets
 )
 
 var releaseRules = map[cause.Simple]text{
-	cause.ForceReplaceConflicts: {
-		message: "Helm cannot combine --force-replace with server-side apply or --force-conflicts",
-		remedy:  "leave out --force-replace, or pass --server-side=false without --force-conflicts",
-	},
+	cause.ForceReplaceConflicts: {message: "Helm cannot replace objects by force while it applies server-side or forces conflicts"},
 	cause.HookLeftOver: {
 		message: "hook {object} is still there from an earlier run, so it silently does not run again", remedy: "add before-hook-creation to its " + release.HookDeleteAnnotation,
 	},
@@ -28,8 +26,8 @@ var releaseRules = map[cause.Simple]text{
 		remedy:  "if it should run now, add pre-upgrade or post-upgrade to its " + release.HookAnnotation,
 	},
 	cause.RestartUnknown:              {message: "the snapshot does not tell whether the pods of {object} restart, so both cases were rehearsed"},
-	cause.ReleaseNamespaceMissing:     {message: "namespace {name} does not exist", remedy: "create it first, or pass --create-namespace"},
-	cause.ReleaseNamespaceTerminating: {message: "namespace {name} is being deleted", remedy: "wait until it is gone, and create it again"},
+	cause.ReleaseNamespaceMissing:     {message: "namespace {name} does not exist"},
+	cause.ReleaseNamespaceTerminating: {message: "namespace {name} is being deleted"},
 	cause.ReleaseUnreadable: {
 		message: "Helm cannot read the stored release {release}", notes: []string{"{detail}"},
 		remedy: "restore the record from a backup; deleting it loses that revision with its values, and Helm then no longer removes the objects that only it held",
@@ -64,9 +62,9 @@ var releaseParts = map[cause.Part]string{
 var releaseReasons = map[cause.Reason]string{
 	cause.HistoryOutsideCluster:   "HELM_DRIVER keeps it outside the cluster, so this was checked as an install",
 	cause.NoStoredManifest:        "the release is applied client-side, and the snapshot holds no stored manifest",
-	cause.RenderedByFlux:          "Flux renders it; check it with --helm-release",
-	cause.BuiltByFlux:             "Flux builds them; check their folder with --manifests",
-	cause.RenderedByArgoCD:        "Argo CD renders them; check a chart with --application",
+	cause.RenderedByFlux:          "Flux renders it; check it with `berth check --helm-release`",
+	cause.BuiltByFlux:             "Flux builds them; check their folder with `berth check --manifests`",
+	cause.RenderedByArgoCD:        "Argo CD renders them; check a chart with `berth check --application`",
 	cause.RenderedByController:    "a controller renders it; check it by itself",
 	cause.Withheld:                writeItWhole,
 	cause.TransitionRulesWithheld: "its definition limits them, and the snapshot withholds its content; " + writeItWhole,
@@ -78,21 +76,19 @@ func (s sentence) applier() (t text) {
 	switch rule := s.Rule.(type) {
 	case cause.ReleaseState:
 		t.message = fmt.Sprintf("release %s is %s and has no deployed revision to upgrade", name, rule.Status)
-		t.remedy = "finish removing it with helm uninstall " + name + uninstallDeletes
-		if rule.Pending {
+		if t.remedy = s.releaseStateRemedy(rule); rule.Pending {
 			t.message = fmt.Sprintf("revision %d of release %s is %s, so Helm refuses another operation", rule.Revision, name, rule.Status)
-			t.remedy = "wait for that operation; if it was killed, run helm uninstall " + name + uninstallDeletes
-		}
-		if rule.Deployed > 0 {
-			t.remedy = fmt.Sprintf("wait for that operation; if it was killed, run helm rollback %s %d", name, rule.Deployed)
 		}
 	case cause.StoredKindUnserved:
 		t.message = fmt.Sprintf("revision %d holds %s as %s, which the cluster no longer serves", rule.Revision, named(s.Related), s.Detail)
-		t.remedy = "rewrite the stored manifest with the mapkubeapis plugin, or install the missing definition again"
+		t.remedy = s.advise(advice{
+			server: "ask an admin to install the missing definition again, or to rewrite the stored manifest with Helm's mapkubeapis plugin",
+			anyone: "rewrite the stored manifest with the mapkubeapis plugin, or install the missing definition again",
+		})
 	case cause.TooLargeForKubectl:
 		rule.Size.Set(rule.Size.Value() &^ 1023)
 		t.message = fmt.Sprintf("a client-side apply refuses %s, since its copy in an annotation would be %s, and the limit is 256Ki", named(s.Object), Quantity("storage", rule.Size))
-		t.remedy = "apply it server-side: pass --server-side=true, or set Argo CD's sync option ServerSideApply=true"
+		t.remedy = s.advise(tooLargeRemedy)
 	case cause.CustomResources:
 		t.message = "what operators make from the release's custom resources is not checked: " + distinct(rule.Objects, func(ref cause.Ref) string { return ref.Kind.Kind })
 	case cause.OwnExtensions:
@@ -101,7 +97,7 @@ func (s sentence) applier() (t text) {
 	switch s.Rule {
 	case cause.NotOwned:
 		t.message = fmt.Sprintf("%s already exists, and is not part of release %s", named(s.Object), name)
-		t.remedy = "give it another name, delete the existing one, or pass --take-ownership" + deletionWarning(s.Object.Kind)
+		t.remedy = s.notOwnedRemedy()
 	case cause.ReleaseTooLarge:
 		short := s.Shortfalls[0]
 		t.message = fmt.Sprintf("Helm's record of release %s is %s, and the Secret that must hold it takes at most %s", name, Quantity(short.Resource, short.Needed), free(short))

@@ -6,8 +6,6 @@ import (
 	"slices"
 	"strings"
 
-	"k8s.io/apimachinery/pkg/runtime/schema"
-
 	"github.com/berth-sh/berth/internal/cause"
 	"github.com/berth-sh/berth/internal/volume"
 )
@@ -18,10 +16,10 @@ func (s sentence) update() (t text) {
 	case cause.LeftoverField:
 		t.message = fmt.Sprintf("%s clashes with a field that its live object keeps: %s", s.subject(), s.fieldError(rule.FieldError))
 		t.notes = []string{"the manifest is valid by itself, but an upgrade leaves in place what Kubernetes or another manager set"}
-		t.remedy = "remove the field from the live object with kubectl patch, or delete the object, and upgrade again" + deletionWarning(s.Object.Kind)
+		t.remedy = "remove the field from the live object with kubectl patch, or delete the object, and upgrade again" + s.deletionWarning()
 	case cause.FieldConflict:
 		t.message = fmt.Sprintf("%s changes %.500s, which %s has set", s.subject(), strings.Join(s.Fields, ", "), rule.Manager)
-		t.remedy = "pass --force-conflicts to overwrite it, or set the value that it has now"
+		t.remedy = s.advise(conflictRemedy)
 		for _, path := range s.Fields {
 			if now := rule.Live[path]; now != "" {
 				t.notes = append(t.notes, fmt.Sprintf("%s is %s in the cluster", path, now))
@@ -40,13 +38,13 @@ func (s sentence) update() (t text) {
 	switch s.Rule {
 	case cause.AlreadyExists:
 		t.message = s.subject() + " cannot be created, because it already exists"
-		t.remedy = "delete the existing object, or give this one another name" + deletionWarning(s.Object.Kind)
+		t.remedy = "delete the existing object, or give this one another name" + s.deletionWarning()
 	case cause.ImmutableField:
 		t.message, t.remedy = fmt.Sprintf("%s cannot be changed in place, and the upgrade changes %s", s.subject(), changedFields(s.Fields)), "keep the live value"
 		if s.Object.Kind != volume.Claim {
 			t.remedy += ", or delete the object so that the upgrade creates it anew"
 		}
-		t.remedy += deletionWarning(s.Object.Kind)
+		t.remedy += s.deletionWarning()
 	}
 	return t
 }
@@ -71,13 +69,17 @@ var deletedWith = map[string]string{
 	"PersistentVolume":      "its data, as a rule",
 	"PersistentVolumeClaim": "its data, as a rule",
 	"Secret":                "the passwords or the Helm revision that it holds",
-	"StatefulSet.apps":      "its claims and their data if its retention policy is Delete, unless you pass --cascade=orphan",
+	"StatefulSet.apps":      "its claims and their data if its retention policy is Delete",
 }
 
-// deletionWarning ends a remedy that offers to delete an object, with what else would be lost.
-func deletionWarning(kind schema.GroupKind) string {
+// deletionWarning ends a remedy that offers to delete an object, with what else would be lost, and how a server's user gets at it.
+func (s sentence) deletionWarning() (warning string) {
+	kind := s.Object.Kind
 	if lost := deletedWith[kind.String()]; lost != "" {
-		return fmt.Sprintf("; deleting a %s also deletes %s", kind.Kind, lost)
+		warning = fmt.Sprintf("; deleting a %s also deletes %s", kind.Kind, lost)
 	}
-	return ""
+	if kind == volume.StatefulSet {
+		warning += s.advise(orphaning)
+	}
+	return warning + s.advise(inCluster)
 }

@@ -38,7 +38,6 @@ var classMessages = map[cause.Simple]string{
 
 var volumeTopics = map[cause.Topic]string{
 	cause.OtherStorageClass:      "",
-	cause.ClaimAwaited:           bindsForFirstPod + "Helm's --wait waits for every claim",
 	cause.ClaimMayNotBeAwaited:   bindsForFirstPod + "whatever waits for the claim until then times out",
 	cause.OperatorMayCreateClaim: "an operator may create it for one of the release's custom resources",
 	cause.OperatorMayMountClaim:  "an operator's pod may mount it",

@@ -17,7 +17,11 @@ import (
 )
 
 // Release words the causes of a release in a namespace, which its findings then leave out.
-type Release struct{ Name, Namespace string }
+type Release struct {
+	Name, Namespace string
+	// By is who deploys it.
+	By Deployer
+}
 
 // text is a cause in words. Its remedy is what the user can do, and its grant what an admin could do instead.
 type text struct {
@@ -61,7 +65,7 @@ func (r Release) Finding(c cause.Cause, advice string) report.Finding {
 	s := sentence{c, r}
 	if reported, ok := c.Rule.(cause.Reported); ok {
 		f := *reported.Finding
-		f.Severity, f.Notes, f.Help = c.Severity(), slices.Concat(f.Notes, s.notes()), cmp.Or(advice, f.Help)
+		f.Severity, f.Notes, f.Help = c.Severity(), slices.Concat(f.Notes, s.notes()), cmp.Or(advice, s.advise(reportedHelp[f.Code]), f.Help)
 		return f
 	}
 	t := s.amended(s.text())
@@ -84,10 +88,11 @@ func (r Release) Finding(c cause.Cause, advice string) report.Finding {
 // Unchecked words a gap.
 func (r Release) Unchecked(gap cause.Gap) report.Unchecked {
 	fill := strings.NewReplacer("{object}", cmp.Or(r.qualified(gap.Object), "the release"), "{name}", gap.Object.Name, "{related}", named(gap.Related), "{detail}", gap.Detail).Replace
+	why := fill(cmp.Or(advisedReasons[gap.Reason].to(r.By), reasons[gap.Reason]))
 	if gap.Part == cause.Objects {
-		return report.Unchecked{What: r.objectsOf(gap.Object), Why: fill(reasons[gap.Reason])}
+		return report.Unchecked{What: r.objectsOf(gap.Object), Why: why}
 	}
-	return report.Unchecked{What: fill(parts[gap.Part]), Why: fill(reasons[gap.Reason])}
+	return report.Unchecked{What: fill(parts[gap.Part]), Why: why}
 }
 
 // Object names an object for a report.
@@ -114,6 +119,14 @@ func (r Release) objectsOf(ref cause.Ref) string {
 }
 
 func (s sentence) text() text {
+	t := s.ruleText()
+	if rule, ok := s.Rule.(cause.Simple); ok {
+		t.remedy = cmp.Or(s.advise(remedies[rule]), t.remedy)
+	}
+	return t
+}
+
+func (s sentence) ruleText() text {
 	if rule, ok := s.Rule.(cause.Simple); ok && simple[rule].message != "" {
 		return s.filled(simple[rule])
 	}
@@ -144,7 +157,7 @@ func (s sentence) notes() (notes []string) {
 		all = append(all, doubt.Note)
 	}
 	for _, note := range all {
-		if format := topics[note.Topic]; format != "" {
+		if format := cmp.Or(s.advise(advisedTopics[note.Topic]), topics[note.Topic]); format != "" {
 			var other text
 			if note.Cause != nil {
 				other = sentence{*note.Cause, s.release}.text()

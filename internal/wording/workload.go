@@ -43,7 +43,6 @@ var workloadTopics = map[cause.Topic]string{
 	cause.DaemonsPending:     "a DaemonSet needs a pod on each node; {amount} of {detail} cannot start",
 	cause.RunsInAnotherOrder: "",
 	cause.AfterTheRelease:    "",
-	cause.MayNotBeAwaited:    "Helm waits for a Job that is no hook only with --wait-for-jobs",
 	cause.RoomByResume:       "other pods may have ended by the time that it is resumed",
 	cause.ThereByResume:      "it may be there by the time that the pods are made",
 }

@@ -53,7 +53,7 @@ func misprint(c change, path values.Path, printed string) report.Finding {
 	finding.Help = "give it as one string, in quotes"
 	if strings.Contains(c.before.(string), "%!d"+printed) {
 		finding.Values[0].Label = "the chart expects an integer"
-		finding.Help = "give it with --set, since Helm reads every number in a file as a float, or have the chart pass it through int"
+		finding.Help = "have the chart pass it through int: every number reaches a template as a float, except from --set on Helm's own command line"
 	}
 	return finding
 }
