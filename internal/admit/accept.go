@@ -26,6 +26,9 @@ var errCrowded = errors.New("another operation was accepted meanwhile")
 // checkAndAccept runs the slow check beside any others, and only then takes its turn at the cluster.
 // fill completes the proposal from the check's result.
 func (s *acceptor) checkAndAccept(ctx context.Context, p *proposal, sub subject, fill func(checked)) (instance.Instance, error) {
+	if err := basisOf(p.record, sub).confirms(p.options.Reviewed, p.record, sub); err != nil {
+		return instance.Instance{}, err
+	}
 	refusals := s.Turns.of("refusals of " + p.op.Actor)
 	if refusals.Tokens() < 1 {
 		return instance.Instance{}, errTooMany
@@ -40,6 +43,9 @@ func (s *acceptor) checkAndAccept(ctx context.Context, p *proposal, sub subject,
 			return instance.Instance{}, err
 		}
 		if refusal := p.refusal(sub, result.Report); refusal != nil {
+			if err := overtaken(ctx, s.Instances, p.record); err != nil {
+				return instance.Instance{}, err
+			}
 			refusals.Allow()
 			audit.Note(ctx, "finding", string(refusal.cause().Code))
 			return instance.Instance{}, refusal

@@ -176,6 +176,7 @@ func (s *Checker) runCheck(ctx context.Context, r instance.Record, sub subject, 
 	if sub.earlier != nil && result.Values.Values != nil {
 		result.Report.Add(result.Values.Forgotten(sub.earlier.Revision, sub.earlier.Content.Values)...)
 	}
+	result.Report.Basis = basisOf(r, sub).String()
 	s.durations.WithLabelValues(string(result.Report.Verdict)).Observe(time.Since(start).Seconds())
 	return checked{Result: result, stack: request.Values}, nil
 }

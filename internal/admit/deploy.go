@@ -49,7 +49,7 @@ func (s *Deployments) Upgrade(ctx context.Context, ref instance.Ref, key string,
 			return instance.Instance{}, err
 		}
 		kind := instance.Upgrade
-		if r.Revision == 0 {
+		if r.Revision == 0 || r.Status == instance.Uninstalled {
 			kind = instance.Install
 		}
 		return s.deploy(ctx, r, kind, repeat, request, current)
@@ -85,7 +85,7 @@ func (s *Deployments) nameIsFree(ctx context.Context, r instance.Record) error {
 		return r.Ref().Taken()
 	case !errors.Is(err, fault.NotFound):
 		return err
-	case clusterErr == nil && len(stored.History) > 0:
+	case clusterErr == nil && stored.Installed():
 		return fault.Conflict.Fieldf("name", "namespace %s already has a Helm release named %s, made outside Berth: an owner can adopt it", r.Namespace, r.Name)
 	}
 	return clusterErr

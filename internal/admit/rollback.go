@@ -15,11 +15,7 @@ import (
 func (s *Deployments) Rollback(ctx context.Context, ref instance.Ref, key string, request instance.RollbackRequest) (instance.Instance, error) {
 	repeat := keyOf(ctx, key, instance.Rollback, ref, request)
 	return s.keys.once(ctx, repeat, func() (instance.Instance, error) {
-		r, made, err := s.idleWithHistory(ctx, ref)
-		if err != nil {
-			return instance.Instance{}, err
-		}
-		target, err := rollbackTarget(r, made, request.Revision)
+		r, target, err := s.rollbackOf(ctx, ref, request.Revision)
 		if err != nil {
 			return instance.Instance{}, err
 		}
@@ -32,11 +28,7 @@ func (s *Deployments) PreviewRollback(ctx context.Context, ref instance.Ref, req
 	if !s.Turns.of(authz.CallerOf(ctx).Name).Allow() {
 		return nil, errTooMany
 	}
-	r, made, err := s.idleWithHistory(ctx, ref)
-	if err != nil {
-		return nil, err
-	}
-	target, err := rollbackTarget(r, made, request.Revision)
+	r, target, err := s.rollbackOf(ctx, ref, request.Revision)
 	if err != nil {
 		return nil, err
 	}
@@ -49,6 +41,21 @@ func (s *Deployments) PreviewRollback(ctx context.Context, ref instance.Ref, req
 		return nil, err
 	}
 	return result.Report, nil
+}
+
+func (s *Deployments) rollbackOf(ctx context.Context, ref instance.Ref, asked int) (r instance.Record, target *instance.OperationRecord, _ error) {
+	r, _, stored, err := s.Helm.Current(ctx, ref)
+	if err != nil {
+		return r, nil, err
+	}
+	if r.Revision > 0 && len(stored.History) == 0 {
+		return r, nil, fault.Conflict.Errorf("%s was uninstalled beside Berth, and Helm has kept no revision to go back to: deploy it again", r.Name)
+	}
+	made, err := s.Operations.Revisions(ctx, r.ID)
+	if err == nil {
+		target, err = rollbackTarget(r, made, asked)
+	}
+	return r, target, err
 }
 
 // rollbackTarget is the revision asked for, or else the newest before the latest that ran.

@@ -16,10 +16,10 @@ import (
 
 // subject is what a check is about: a chart with values, or else a stored revision.
 type subject struct {
-	verb    release.Verb
-	archive *catalog.Archive
-	preset  string
-	values  values.Stack
+	verb               release.Verb
+	archive            *catalog.Archive
+	preset, presetYAML string
+	values             values.Stack
 	// findings come from reading the values. An error among them cannot be overridden.
 	findings []report.Finding
 	// earlier is the revision whose values an upgrade drops where it does not repeat them, unless the user means to.
@@ -53,7 +53,8 @@ func (s *Checker) subjectOf(ctx context.Context, workspace string, request insta
 		return sub, err
 	}
 	layer, findings := values.Parse("preset "+preset.Name, []byte(preset.ValuesYAML))
-	sub.preset, sub.values, sub.findings = preset.Name, sub.values.WithPreset(preset.Name, layer.Values), append(sub.findings, findings...)
+	sub.preset, sub.presetYAML = preset.Name, preset.ValuesYAML
+	sub.values, sub.findings = sub.values.WithPreset(preset.Name, layer.Values), append(sub.findings, findings...)
 	return sub, nil
 }
 

@@ -12,6 +12,7 @@ import (
 	"github.com/berth-sh/berth/internal/audit"
 	"github.com/berth-sh/berth/internal/authz"
 	"github.com/berth-sh/berth/internal/fault"
+	"github.com/berth-sh/berth/internal/helmsync"
 	"github.com/berth-sh/berth/internal/instance"
 )
 
@@ -38,8 +39,8 @@ func (s *Removals) Uninstall(ctx context.Context, ref instance.Ref, key string, 
 		if err := s.cancelAndWait(audit.Step(ctx), ref); err != nil {
 			return instance.Instance{}, err
 		}
-		r, last, err := s.Helm.Idle(ctx, ref)
-		if err != nil {
+		r, last, stored, err := s.Helm.Current(ctx, ref)
+		if err := cmp.Or(err, helmsync.Blocked(r, stored)); err != nil {
 			return instance.Instance{}, err
 		}
 		p, err := propose(ctx, r, instance.Uninstall, repeat, instance.Options{})

@@ -2,10 +2,8 @@ package cli
 
 import (
 	"errors"
-	"net/http"
 	"slices"
 
-	"github.com/berth-sh/berth/internal/client"
 	"github.com/berth-sh/berth/internal/instance"
 	"github.com/berth-sh/berth/internal/report"
 	"github.com/berth-sh/berth/internal/values"
@@ -20,9 +18,6 @@ func (o *operationOptions) submit(r *remote, options *instance.Options, send fun
 		if refusal == nil || !lacksOnlyConsent(refusal, *options) || !atTerminal(r.cmd) {
 			return accepted, err
 		}
-		if err := keepBase(r, options); err != nil {
-			return accepted, err
-		}
 		if err := o.showAndAsk(r, refusal, options); err != nil {
 			return accepted, err
 		}
@@ -33,19 +28,7 @@ func lacksOnlyConsent(checked *report.Report, options instance.Options) bool {
 	return len(checked.Unaccepted(options.Accept)) > 0 && (checked.Verdict != report.Fails || options.Override)
 }
 
-// keepBase ties the answer to the revision that the question was about, however long the person thinks.
-func keepBase(r *remote, options *instance.Options) error {
-	current, err := client.Get[instance.Instance](r.ctx, r.Client, r.instancePath())
-	if client.StatusOf(err) == http.StatusNotFound {
-		return nil
-	}
-	if options.BaseRevision == 0 {
-		options.BaseRevision = current.Revision
-	}
-	return err
-}
-
-// showAndAsk adds to options the codes of what the person has agreed to lose.
+// showAndAsk adds to options the codes of what the person has agreed to lose, and ties the answer to this report, however long they think.
 func (o *operationOptions) showAndAsk(r *remote, checked *report.Report, options *instance.Options) error {
 	if err := o.showOnce(r, checked); err != nil {
 		return err
@@ -60,7 +43,7 @@ func (o *operationOptions) showAndAsk(r *remote, checked *report.Report, options
 		r.note("Nothing was changed.")
 		return errors.Join(r.show(checked, func() {}), errFailed)
 	}
-	options.Accept = append(options.Accept, checked.Unaccepted(options.Accept)...)
+	options.Accept, options.Reviewed = append(options.Accept, checked.Unaccepted(options.Accept)...), checked.Basis
 	return nil
 }
 

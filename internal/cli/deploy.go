@@ -76,7 +76,7 @@ func (o *deployOptions) run(r *remote) error {
 			return err
 		}
 		request.Values, request.OnConflict = values.Merge(request.Values, values.FillPlaceholders(refusal.Fix.Values, request.Values)), ""
-		o.shown = false
+		o.shown, request.Reviewed = false, refusal.Basis
 		accepted, err = o.submit(r, &request.Options, send)
 	}
 	return o.follow(r, accepted, err)
@@ -126,6 +126,7 @@ func (o *deployOptions) tellOfDroppedValues(r *remote, request *instance.DeployR
 	case unaccepted:
 		return nil
 	}
+	request.Reviewed = checked.Basis
 	return o.showOnce(r, checked)
 }
 
@@ -141,7 +142,7 @@ func (o *deployOptions) offerFix(r *remote, refusal *report.Report) error {
 
 // lastThatRan is the instance with the values that an upgrade may keep. As in Helm, a failed upgrade's are not kept.
 func lastThatRan(r *remote, running *instance.Instance) (*instance.Instance, error) {
-	if running == nil || running.Status != instance.Failed {
+	if running == nil || running.Operation.State != instance.Unsuccessful {
 		return running, nil
 	}
 	history, err := client.All[instance.Revision](r.ctx, r.Client, r.instancePath("history"))

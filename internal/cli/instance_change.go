@@ -74,7 +74,7 @@ func extendCommand() *cobra.Command {
 
 func adoptCommand() *cobra.Command {
 	var request instance.AdoptRequest
-	cmd := tenantCommand("adopt RELEASE [CHART]", "Take over a Helm release that is already in the workspace's namespace", func(r *remote) error {
+	cmd := tenantCommand("adopt RELEASE [CHART]", "Make an instance of a Helm release that is already in the workspace's namespace", func(r *remote) error {
 		request.Chart = r.args[1]
 		return showChange(r, http.MethodPost, r.instancePath("adopt"), request, func(i instance.Instance) string {
 			return fmt.Sprintf("Adopted %s at revision %d, with its history and values.", i.Name, i.Revision)
@@ -82,6 +82,17 @@ func adoptCommand() *cobra.Command {
 	})
 	cmd.Long = cmd.Short + ".\n\nCHART is where later upgrades find its chart: a registry's name, a slash, and the path there."
 	clusterFlag(cmd, &request.Cluster, "the cluster (default: the workspace's only one)")
+	cmd.Flags().BoolVar(&request.TakeOver, "take-over", false, "first mark as failed a revision that a killed Helm program has left unfinished")
+	return cmd
+}
+
+func takeOverCommand() *cobra.Command {
+	cmd := tenantCommand("take-over INSTANCE", "Mark as failed a revision that a killed Helm program has left unfinished (owners only)", func(r *remote) error {
+		return showChange(r, http.MethodPost, r.instancePath("take-over"), nil, func(i instance.Instance) string {
+			return fmt.Sprintf("Revision %d of %s is marked as failed. You can now deploy it, roll it back or uninstall it.", i.Revision, i.Name)
+		})
+	})
+	cmd.Long = cmd.Short + ".\n\nBerth cannot see whether that program still runs, so make sure of it first. What the revision has applied stays."
 	return cmd
 }
 

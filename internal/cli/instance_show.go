@@ -18,13 +18,18 @@ func listCommand() *cobra.Command {
 	cmd := tenantCommand("list [SEARCH]", "List a workspace's instances", func(r *remote) error {
 		path := client.Query(client.Path("workspaces", r.workspace, "instances"), "search", r.args[0], "cluster", filter.Cluster, "status", filter.Status)
 		return showList(r, path, "NAME,STATUS,REVISION,CHART,VERSION,CLUSTER,UPDATED,EXPIRES", func(i instance.InstanceSummary) []string {
-			return []string{i.Name, string(i.Status), strconv.Itoa(i.Revision), i.Chart, i.Version, i.Cluster, relative(i.UpdatedAt), expiryOf(i)}
+			return []string{i.Name, statusWord(i), strconv.Itoa(i.Revision), i.Chart, i.Version, i.Cluster, relative(i.UpdatedAt), expiryOf(i)}
 		})
 	})
 	cmd.Aliases = []string{"ls"}
 	cmd.Flags().StringVar(&filter.Status, "status", "", "only those that are deployed, failed, stopped, …")
 	clusterFlag(cmd, &filter.Cluster, "only those on this cluster")
 	return cmd
+}
+
+// statusWord is Helm's word, but for a stop and a resume, which Helm has none for.
+func statusWord(i instance.InstanceSummary) string {
+	return cmp.Or(map[instance.Kind]string{instance.Stop: "stopping", instance.Resume: "resuming"}[i.Action], string(i.Status))
 }
 
 func expiryOf(i instance.InstanceSummary) string {
@@ -57,7 +62,7 @@ func printStatus(r *remote, i instance.Instance) {
 	operation := i.Operation
 	r.table([][]string{
 		{"Name:", i.Name},
-		{"Status:", string(i.Status)},
+		{"Status:", statusWord(i.InstanceSummary)},
 		{"Revision:", strconv.Itoa(i.Revision)},
 		{"Chart:", i.Chart + " " + i.Version + " " + i.Digest},
 		{"Preset:", cmp.Or(i.Preset, "none")},
@@ -66,6 +71,9 @@ func printStatus(r *remote, i instance.Instance) {
 		{"Operation:", fmt.Sprintf("%s by %s %s: %s %s", operation.Kind, cmp.Or(operation.Actor, "Berth"), relative(operation.CreatedAt),
 			operation.State, wordIf(operation.FinishedAt == nil, operation.Progress, ""))},
 	})
+	if note := besideBerth(i.InstanceSummary); note != "" {
+		r.say("\n%s", note)
+	}
 	if operation.Warning != "" {
 		r.say("\nWarning: %s", operation.Warning)
 	}
@@ -78,6 +86,17 @@ func printStatus(r *remote, i instance.Instance) {
 	} else if i.Notes != "" {
 		r.say("\nNotes:\n%s", indented(i.Notes))
 	}
+}
+
+// besideBerth explains a status that is not of Berth's making.
+func besideBerth(i instance.InstanceSummary) string {
+	switch {
+	case i.Status == instance.Uninstalled:
+		return fmt.Sprintf("Its release was removed beside Berth. `berth deploy %s` installs it again with these values, and `berth uninstall %[1]s` removes the instance.", i.Name)
+	case i.Status.Pending() && !i.Busy():
+		return fmt.Sprintf("The Helm program is changing it. If that was killed, an owner can take its revision over: `berth take-over %s`", i.Name)
+	}
+	return ""
 }
 
 func indented(text string) string {
@@ -99,14 +118,20 @@ func describeRevision(revision instance.Revision) string {
 	switch {
 	case operation.Cause != "" || operation.Warning != "":
 		return fmt.Sprintf("%s: %s", operation.Kind, cmp.Or(operation.Cause, operation.Warning))
+	case operation.Kind == instance.Adopt:
+		return "made outside Berth" + wordIf(len(revision.Changes) > 0, ": ", "") + changedPaths(revision)
 	case operation.Kind == instance.Rollback:
 		return fmt.Sprintf("rollback to %d", revision.RollbackTo)
 	case operation.Kind != instance.Upgrade || len(revision.Changes) == 0:
 		return string(operation.Kind)
 	}
+	return "upgrade: " + changedPaths(revision)
+}
+
+func changedPaths(revision instance.Revision) string {
 	paths := make([]string, len(revision.Changes))
 	for i, change := range revision.Changes {
 		paths[i] = change.Path
 	}
-	return "upgrade: " + strings.Join(paths, ", ")
+	return strings.Join(paths, ", ")
 }

@@ -93,7 +93,7 @@ func awaitOperation(r *remote, current instance.Instance) (instance.Instance, er
 	defer progress.end()
 	started, heard := current.Operation, time.Now()
 	for pause := 100 * time.Millisecond; current.Operation.FinishedAt == nil; pause = min(pause*5/4, time.Second) {
-		progress.show(fmt.Sprintf("%s: %s", current.Status, wordIf(current.Operation.Progress != "", current.Operation.Progress, string(current.Operation.State))))
+		progress.show(fmt.Sprintf("%s: %s", statusWord(current.InstanceSummary), wordIf(current.Operation.Progress != "", current.Operation.Progress, string(current.Operation.State))))
 		select {
 		case <-r.ctx.Done():
 			return current, fmt.Errorf("stopped waiting, but the %s goes on: see `berth status %s`, or end it with `berth cancel %[2]s`", started.Kind, current.Name)
@@ -106,7 +106,8 @@ func awaitOperation(r *remote, current instance.Instance) (instance.Instance, er
 		case err == nil:
 			current, heard = next, time.Now()
 		case status == http.StatusNotFound && started.Kind == instance.Uninstall:
-			current.Status, current.Operation.State, current.Operation.FinishedAt = "uninstalled", instance.Succeeded, new(time.Now())
+			current.Action = ""
+			current.Status, current.Operation.State, current.Operation.FinishedAt = instance.Uninstalled, instance.Succeeded, new(time.Now())
 		case status > 0 && status < http.StatusInternalServerError, time.Since(heard) > maxOutage:
 			return current, err
 		}

@@ -23,10 +23,9 @@ func (s *Follower) Adopt(ctx context.Context, ref instance.Ref, request instance
 	if _, err := s.Instances.Find(ctx, ref); !errors.Is(err, fault.NotFound) {
 		return instance.Instance{}, cmp.Or(err, ref.Taken())
 	}
-	stored, err := s.Access.HelmRecords(ctx, r.Workspace, r.Cluster, r.Name)
-	if last := stored.Last(); err == nil && last.Status.IsPending() && access.MadeBy(last) != "" {
-		forgotten := instance.Operation{ID: access.MadeBy(last), Kind: instance.Upgrade, Cause: "its instance was forgotten"}
-		stored, err = s.markAbandoned(ctx, r, &instance.OperationRecord{Operation: forgotten}, stored.Place)
+	stored, err := s.records(ctx, r, "its instance was forgotten")
+	if err == nil && request.TakeOver && unfinished(stored.Last().Status) {
+		stored, err = s.takeOver(ctx, r, stored)
 	}
 	if err != nil {
 		return instance.Instance{}, err
@@ -35,7 +34,7 @@ func (s *Follower) Adopt(ctx context.Context, ref instance.Ref, request instance
 	case last.Number == 0 || last.Status == common.StatusUninstalled:
 		return instance.Instance{}, fault.NotFound.Errorf("namespace %s has no Helm release %q", r.Namespace, r.Name)
 	case last.Status.IsPending():
-		return instance.Instance{}, fault.Conflict.Errorf("revision %d of %s is %s: adopt it once that has ended", last.Number, r.Name, last.Status)
+		return instance.Instance{}, fault.Conflict.Errorf("revision %d of %s is %s: adopt it once that has ended. If Helm was killed, take it over: `berth adopt %[2]s --take-over -w %[4]s`", last.Number, r.Name, last.Status, r.Workspace)
 	}
 	if err := s.holdsChartOf(ctx, request.Chart, stored); err != nil {
 		return instance.Instance{}, err
@@ -49,7 +48,19 @@ func (s *Follower) Adopt(ctx context.Context, ref instance.Ref, request instance
 		return instance.Instance{}, err
 	}
 	r.Chart = request.Chart
-	if err := s.catchUp(ctx, r, stored, false, lifetime); err != nil {
+	news, err := s.newsOf(ctx, r, stored)
+	if err != nil {
+		return instance.Instance{}, err
+	}
+	if err := s.DB.Tx(ctx, func(ctx context.Context) error {
+		if err := s.store(ctx, r, nil, news); err != nil {
+			return err
+		}
+		if r, err = s.Instances.Find(ctx, ref); err != nil {
+			return err
+		}
+		return s.Instances.SetExpiry(ctx, &r, lifetime)
+	}); err != nil {
 		return instance.Instance{}, err
 	}
 	return s.Views.Get(ctx, ref)

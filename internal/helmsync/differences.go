@@ -51,9 +51,9 @@ func (s *Follower) difference(ctx context.Context, r instance.Record, stored acc
 	case r.Revision == 0 && access.MadeBy(last) != r.OperationID:
 		return fmt.Sprintf("was never installed, but the cluster has revision %d of it: `berth forget` it, and then `berth adopt` it", last.Number), nil
 	case restarted:
-		return fmt.Sprintf("was installed anew, and is at revision %d (%s) on the cluster: its history starts again with its next operation", last.Number, last.Status), nil
+		return fmt.Sprintf("was installed anew, and is at revision %d (%s) on the cluster: its history starts again once the server runs", last.Number, last.Status), nil
 	case last.Number != r.Revision:
-		return fmt.Sprintf("is at revision %d here and at %d (%s) on the cluster: its next operation takes up the newer ones", r.Revision, last.Number, last.Status), nil
+		return fmt.Sprintf("is at revision %d here and at %d (%s) on the cluster: the server takes up the newer ones", r.Revision, last.Number, last.Status), nil
 	}
 	return "", nil
 }

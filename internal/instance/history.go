@@ -30,6 +30,9 @@ func (s Views) History(ctx context.Context, ref Ref, page db.Page) (db.List[Revi
 			continue
 		}
 		revision := revisionOf(made, i)
+		if i == 0 && r.Status == Uninstalled {
+			revision.Status = string(Uninstalled)
+		}
 		if !SeesValues(ctx) {
 			revision = revision.forViewer()
 		}

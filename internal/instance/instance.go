@@ -107,7 +107,7 @@ type Operation struct {
 // Revision is one entry of an instance's history.
 type Revision struct {
 	Revision   int                  `json:"revision"`
-	Status     string               `json:"status" enum:"pending-install,pending-upgrade,pending-rollback,deployed,superseded,failed,stopped"`
+	Status     string               `json:"status" enum:"pending-install,pending-upgrade,pending-rollback,deployed,superseded,uninstalled,failed,stopped"`
 	Chart      string               `json:"chart"`
 	Version    string               `json:"version"`
 	Digest     string               `json:"digest"`

@@ -25,6 +25,7 @@ type DeployRequest struct {
 // Options are common to the operations that are checked first.
 type Options struct {
 	BaseRevision int           `json:"baseRevision,omitempty" minimum:"0" doc:"Refuse unless this is still the latest revision"`
+	Reviewed     string        `json:"reviewed,omitempty" maxLength:"100" doc:"The basis of the report that the user has confirmed. Refuse if the instance, the chart or the preset has changed since"`
 	Accept       []report.Code `json:"accept,omitempty" maxItems:"100" doc:"The codes of findings that the user has seen. A deployment that would lose data is refused without them"`
 	Override     bool          `json:"override,omitempty" doc:"Deploy although the check fails. For owners only, and audited"`
 	Timeout      string        `json:"timeout,omitempty" example:"30m" doc:"How long the workloads may take to become ready. Default: 30m; at most 6h"`
@@ -50,8 +51,14 @@ type UninstallOptions struct {
 
 // AdoptRequest names a Helm release that is already in a binding.
 type AdoptRequest struct {
-	Cluster string `json:"cluster,omitempty" doc:"May be left out if the workspace has one binding"`
-	Chart   string `json:"chart,omitempty" doc:"Where later upgrades find the chart: a registry's name, a slash, and its path there"`
+	Cluster  string `json:"cluster,omitempty" doc:"May be left out if the workspace has one binding"`
+	Chart    string `json:"chart,omitempty" doc:"Where later upgrades find the chart: a registry's name, a slash, and its path there"`
+	TakeOver bool   `json:"takeOver,omitempty" doc:"First mark as failed a revision that a killed Helm program has left unfinished"`
+}
+
+// TakeOverRequest names the unfinished revision that an owner has seen.
+type TakeOverRequest struct {
+	Revision int `json:"revision,omitempty" minimum:"0" doc:"Refuse if the unfinished revision is another. Left out: whichever it is"`
 }
 
 // Values are Helm values whose numbers keep the digits that they were sent with.

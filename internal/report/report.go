@@ -1,7 +1,9 @@
 // Package report is the vocabulary in which checks and diagnoses answer, and its renderings.
 package report
 
-import "slices"
+import (
+	"slices"
+)
 
 // Verdict is the answer to "will it run?".
 type Verdict string
@@ -24,6 +26,7 @@ type Report struct {
 	Quota      []QuotaUse  `json:"quota,omitempty"`
 	Placements []Placement `json:"placements,omitempty"`
 	Diff       *Diff       `json:"diff,omitempty"`
+	Basis      string      `json:"basis,omitempty" doc:"From a server: what the check stood on. A request that sends it as reviewed applies just what this report shows"`
 }
 
 // Unchecked is something that Berth could not see and that could change the verdict.

@@ -28,7 +28,8 @@ func (s *Server) operationRoutes() {
 	handle(s, route{ID: "resume", Pattern: "POST " + instancePath + "/resume", Rule: authz.Deployers, Status: accepted, Summary: "Check a stopped instance and start it again"}, s.resume)
 	handle(s, route{ID: "cancel", Pattern: "POST " + instancePath + "/cancel", Rule: authz.Deployers, Status: accepted, Summary: "Give up the running operation; what it applied stays"}, s.cancel)
 	handle(s, route{ID: "extend", Pattern: "POST " + instancePath + "/extend", Rule: authz.Deployers, Summary: "Set when an instance expires"}, s.extend)
-	handle(s, route{ID: "adopt", Pattern: "POST " + instancePath + "/adopt", Rule: authz.Owners, Status: http.StatusCreated, Summary: "Take over a Helm release that is already in a binding"}, s.adopt)
+	handle(s, route{ID: "adopt", Pattern: "POST " + instancePath + "/adopt", Rule: authz.Owners, Status: http.StatusCreated, Summary: "Make an instance of a Helm release that is already in a binding"}, s.adopt)
+	handle(s, route{ID: "take-over", Pattern: "POST " + instancePath + "/take-over", Rule: authz.Owners, Summary: "Mark as failed a revision that a killed Helm program has left unfinished"}, s.takeOver)
 	handle(s, route{ID: "forget", Pattern: "POST " + instancePath + "/forget", Rule: authz.Owners, Summary: "Remove an instance from Berth and leave the cluster as it is"}, s.forget)
 }
 
@@ -121,6 +122,13 @@ func (s *Server) adopt(ctx context.Context, in *struct {
 	Body *instance.AdoptRequest
 }) (*instanceAnswer, error) {
 	return reply(s.Instances.Helm.Adopt(ctx, in.Ref, orZero(in.Body)))
+}
+
+func (s *Server) takeOver(ctx context.Context, in *struct {
+	instance.Ref
+	Body *instance.TakeOverRequest
+}) (*instanceAnswer, error) {
+	return reply(s.Instances.Helm.TakeOver(ctx, in.Ref, orZero(in.Body)))
 }
 
 func (s *Server) forget(ctx context.Context, ref *instance.Ref) (*struct{}, error) {

@@ -2,12 +2,17 @@ package lifecycle
 
 import (
 	"encoding/json"
+	"fmt"
 	"net/http"
 	"net/http/httptest"
 	"slices"
+	"strings"
 	"sync/atomic"
 	"testing"
 	"time"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/berth-sh/berth/internal/instance"
 	"github.com/berth-sh/berth/internal/server/servertest"
@@ -76,4 +81,65 @@ func listen(t *testing.T, w world) func() string {
 			return ""
 		}
 	}
+}
+
+func (w world) expire(name string) {
+	w.t.Helper()
+	w.Do("POST /instances/"+name+"/extend", object{"lifetime": "1ms"}).Want(http.StatusOK)
+}
+
+func (w world) wantNoPods() {
+	w.t.Helper()
+	pods, err := w.platform.Cluster.Client.CoreV1().Pods(w.Name).List(w.t.Context(), metav1.ListOptions{})
+	if err != nil || len(pods.Items) > 0 {
+		w.t.Errorf("%d pods are left (%v)", len(pods.Items), err)
+	}
+}
+
+func TestExpiryEndsARunningOperationAndHoldsAgainstAScaleUp(t *testing.T) {
+	onBoth(t, func(t *testing.T, w world) {
+		w.Install("model", object{"state": "loading"}).Want(http.StatusAccepted)
+		w.Until("model", func(i instance.Instance) bool { return strings.Contains(i.Operation.Progress, "model") })
+		w.expire("model")
+		first := w.reaches("model", instance.Stopped, 1).Operation.ID
+		w.wantNoPods()
+		w.Do("GET /instances/model/history", nil).Want(http.StatusOK, "the instance expired at")
+		w.Do("POST /instances/model/extend", object{"lifetime": "1h"}).Want(http.StatusConflict, "too late", "Resume it")
+
+		w.scaleBeside("model", 1)
+		w.Until("model", func(i instance.Instance) bool { return i.Status == instance.Stopped && i.Operation.ID != first })
+		w.wantNoPods()
+	})
+}
+
+func TestExpiryFreesWhatAKilledHelmHolds(t *testing.T) {
+	w := onSQLite(t)
+	w.deployed("model", nil)
+	w.killHelm("model", 2)
+	w.reaches("model", instance.PendingUpgrade, 1)
+	w.expire("model")
+	w.reaches("model", instance.Stopped, 1)
+	w.wantNoPods()
+	w.Do("POST /instances/model/take-over", nil).Want(http.StatusOK, `"status":"stopped"`)
+	w.Uninstall("model")
+}
+
+func (w world) scaleBeside(name string, replicas int) {
+	w.t.Helper()
+	patch := fmt.Appendf(nil, `{"spec":{"replicas":%d}}`, replicas)
+	if _, err := w.platform.Cluster.Client.AppsV1().Deployments(w.Name).Patch(w.t.Context(), name, types.MergePatchType, patch, metav1.PatchOptions{FieldManager: "kubectl"}); err != nil {
+		w.t.Fatal(err)
+	}
+}
+
+func TestAStoppedInstanceThatIsScaledUpIsDeployedAndCanBeStopped(t *testing.T) {
+	w := onSQLite(t)
+	w.deployed("model", nil)
+	w.Do("POST /instances/model/stop", nil).Want(http.StatusAccepted, `"action":"stop"`)
+	w.Await("model", instance.Stopped)
+	w.scaleBeside("model", 2)
+	w.reaches("model", instance.Deployed, 1)
+	w.Do("POST /instances/model/stop", nil).Want(http.StatusAccepted)
+	w.Await("model", instance.Stopped)
+	w.wantNoPods()
 }

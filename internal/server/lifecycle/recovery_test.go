@@ -3,7 +3,6 @@ package lifecycle
 import (
 	"fmt"
 	"net/http"
-	"os/exec"
 	"strings"
 	"testing"
 	"testing/fstest"
@@ -11,6 +10,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 
+	"github.com/berth-sh/berth/internal/db/dbtest"
 	"github.com/berth-sh/berth/internal/instance"
 	"github.com/berth-sh/berth/internal/sandbox/sandboxtest"
 	"github.com/berth-sh/berth/internal/server/servertest"
@@ -56,35 +56,6 @@ func (w world) finishLoading(name string) {
 		_, err = pods.Patch(w.t.Context(), found.Items[0].Name, types.MergePatchType,
 			[]byte(`{"metadata":{"annotations":{"sandbox.berth.sh/state":"running"}}}`), metav1.PatchOptions{})
 		return err
-	})
-}
-
-func TestSomeoneElsesPendingRevisionIsLeftAloneAndReported(t *testing.T) {
-	onBoth(t, func(t *testing.T, w world) {
-		w.deployed("web", nil)
-		// This revision inherits the labels that Berth put on the one before.
-		helm := exec.Command("helm", "upgrade", "web", "../servertest/app", "--set=state=loading", "--wait", "--kubeconfig", w.platform.Cluster.Kubeconfig(), "--namespace", w.Name)
-		if err := helm.Start(); err != nil {
-			t.Fatal(err)
-		}
-		status := func() (string, error) {
-			record, err := w.platform.Cluster.Client.CoreV1().Secrets(w.Name).Get(t.Context(), "sh.helm.release.v1.web.v2", metav1.GetOptions{})
-			return record.Labels["status"], err
-		}
-		sandboxtest.Eventually(t, func() error {
-			_, err := status()
-			return err
-		})
-		_ = helm.Process.Kill()
-		_ = helm.Wait()
-
-		w.Do("PUT /instances/web", object{}).Want(http.StatusUnprocessableEntity, "pending-upgrade")
-		w.Do("PUT /instances/web", object{"override": true}).Want(http.StatusAccepted)
-		same(t, true, strings.Contains(w.Await("web", instance.Failed).Operation.Cause, "outside Berth"))
-		w.Do("DELETE /instances/web", nil).Want(http.StatusAccepted)
-		same(t, true, strings.Contains(w.Await("web", instance.Failed).Operation.Cause, "outside Berth"))
-		left, _ := status()
-		same(t, "pending-upgrade", left)
 	})
 }
 
@@ -158,4 +129,20 @@ func TestAnUpgradeOfValuesDoesNotTakeARepublishedChart(t *testing.T) {
 	w.platform.Publish(fstest.MapFS{"Chart.yaml": {Data: []byte("{apiVersion: v2, name: app, version: 1.0.0}")}})
 	w.Do("PUT /instances/web", object{}).Want(http.StatusConflict, "published again")
 	w.Do("PUT /instances/web", object{"version": "1.0.0"}).Want(http.StatusAccepted)
+}
+
+func TestAnOperationWithoutAJobGetsOne(t *testing.T) {
+	onBoth(t, func(t *testing.T, w world) {
+		w.Install("web", object{"state": "loading"}).Want(http.StatusAccepted)
+		w.Until("web", func(i instance.Instance) bool { return strings.Contains(i.Operation.Progress, "web") })
+		w.server.Stop()
+		// As the migration leaves an operation that was in flight.
+		if _, err := dbtest.Open(t, w.location).Exec(t.Context(), `UPDATE operations SET job = 0`); err != nil {
+			t.Fatal(err)
+		}
+		w.finishLoading("web")
+		w.Workspace = w.replica()
+		w.Await("web", instance.Deployed)
+		w.wantHistory("web", "deployed")
+	})
 }

@@ -13,16 +13,21 @@ export const statuses: Record<Summary["status"], { label: string; tone: Tone }> 
   "pending-upgrade": { label: "Upgrading", tone: "accent" },
   "pending-rollback": { label: "Rolling back", tone: "accent" },
   uninstalling: { label: "Uninstalling", tone: "accent" },
+  uninstalled: { label: "Uninstalled", tone: "bad" },
 };
 
+/** Helm has no words for these two. */
+const actions: Partial<Record<NonNullable<Summary["action"]>, string>> = { stop: "Stopping", resume: "Resuming" };
+
+/** Whether Berth or the Helm program is changing it. Only Berth's operations have an action. */
 export const isPending = ({ status }: Pick<Summary, "status">) => statuses[status].tone === "accent";
 
 /** Helm's "deployed" only says that it once came up, so trouble since then takes its place. */
-export function Status({ status, trouble }: Pick<Summary, "status"> & { trouble?: string | false }) {
+export function Status({ status, action, trouble }: Pick<Summary, "status" | "action"> & { trouble?: string | false }) {
   const { label, tone } = status === "deployed" && trouble ? ({ label: trouble, tone: "warn" } as const) : statuses[status];
   return (
     <Badge dot pulse={isPending({ status })} tone={tone}>
-      {label}
+      {(action && actions[action]) ?? label}
     </Badge>
   );
 }

@@ -834,7 +834,7 @@ export interface paths {
         };
         get?: never;
         put?: never;
-        /** Take over a Helm release that is already in a binding */
+        /** Make an instance of a Helm release that is already in a binding */
         post: operations["adopt"];
         delete?: never;
         options?: never;
@@ -1012,6 +1012,23 @@ export interface paths {
         patch?: never;
         trace?: never;
     };
+    "/workspaces/{workspace}/instances/{name}/take-over": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /** Mark as failed a revision that a killed Helm program has left unfinished */
+        post: operations["take-over"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
     "/workspaces/{workspace}/instances/{name}/values": {
         parameters: {
             query?: never;
@@ -1084,6 +1101,8 @@ export interface components {
             chart?: string;
             /** @description May be left out if the workspace has one binding */
             cluster?: string;
+            /** @description First mark as failed a revision that a killed Helm program has left unfinished */
+            takeOver?: boolean;
         };
         Binding: {
             /** @description The namespace was there before, and Berth never deletes it */
@@ -1258,6 +1277,8 @@ export interface components {
             override?: boolean;
             /** @description Left out: the instance's, or the workspace's default. Empty: none */
             preset?: string;
+            /** @description The basis of the report that the user has confirmed. Refuse if the instance, the chart or the preset has changed since */
+            reviewed?: string;
             /**
              * @description How long the workloads may take to become ready. Default: 30m; at most 6h
              * @example 30m
@@ -1395,6 +1416,8 @@ export interface components {
             override?: boolean;
             /** @description Left out: the instance's, or the workspace's default. Empty: none */
             preset?: string;
+            /** @description The basis of the report that the user has confirmed. Refuse if the instance, the chart or the preset has changed since */
+            reviewed?: string;
             /**
              * @description How long the workloads may take to become ready. Default: 30m; at most 6h
              * @example 30m
@@ -1584,6 +1607,11 @@ export interface components {
             username: string;
         };
         Instance: {
+            /**
+             * @description The kind of the operation that Berth is running. A pending status without it is that of the Helm program
+             * @enum {string}
+             */
+            action?: "install" | "upgrade" | "rollback" | "uninstall" | "stop" | "resume";
             chart: string;
             cluster: string;
             /** Format: date-time */
@@ -1610,7 +1638,7 @@ export interface components {
              */
             revision: number;
             /** @enum {string} */
-            status: "pending-install" | "pending-upgrade" | "pending-rollback" | "uninstalling" | "deployed" | "failed" | "stopped";
+            status: "pending-install" | "pending-upgrade" | "pending-rollback" | "uninstalling" | "uninstalled" | "deployed" | "failed" | "stopped";
             /** Format: date-time */
             updatedAt: string;
             /** @description valuesYaml and values, merged. Chart defaults and presets are not in it */
@@ -1625,6 +1653,11 @@ export interface components {
             workspace: string;
         };
         InstanceSummary: {
+            /**
+             * @description The kind of the operation that Berth is running. A pending status without it is that of the Helm program
+             * @enum {string}
+             */
+            action?: "install" | "upgrade" | "rollback" | "uninstall" | "stop" | "resume";
             chart: string;
             cluster: string;
             /** Format: date-time */
@@ -1644,7 +1677,7 @@ export interface components {
              */
             revision: number;
             /** @enum {string} */
-            status: "pending-install" | "pending-upgrade" | "pending-rollback" | "uninstalling" | "deployed" | "failed" | "stopped";
+            status: "pending-install" | "pending-upgrade" | "pending-rollback" | "uninstalling" | "uninstalled" | "deployed" | "failed" | "stopped";
             /** Format: date-time */
             updatedAt: string;
             version: string;
@@ -1879,7 +1912,7 @@ export interface components {
             patch?: string;
         };
         Operation: {
-            /** @description Empty if Berth acted by itself */
+            /** @description Empty if Berth acted by itself, and Helm for a revision that was made beside it */
             actor: string;
             /** @description Why it failed */
             cause?: string;
@@ -1911,6 +1944,8 @@ export interface components {
             baseRevision?: number;
             /** @description Deploy although the check fails. For owners only, and audited */
             override?: boolean;
+            /** @description The basis of the report that the user has confirmed. Refuse if the instance, the chart or the preset has changed since */
+            reviewed?: string;
             /**
              * @description How long the workloads may take to become ready. Default: 30m; at most 6h
              * @example 30m
@@ -2015,6 +2050,8 @@ export interface components {
             username?: string;
         };
         Report: {
+            /** @description From a server: what the check stood on. A request that sends it as reviewed applies just what this report shows */
+            basis?: string;
             diff?: components["schemas"]["Diff"];
             findings: components["schemas"]["Finding"][];
             fix?: components["schemas"]["Fix"];
@@ -2075,7 +2112,7 @@ export interface components {
              */
             rollbackTo?: number;
             /** @enum {string} */
-            status: "pending-install" | "pending-upgrade" | "pending-rollback" | "deployed" | "superseded" | "failed" | "stopped";
+            status: "pending-install" | "pending-upgrade" | "pending-rollback" | "deployed" | "superseded" | "uninstalled" | "failed" | "stopped";
             values: {
                 [key: string]: unknown;
             };
@@ -2093,6 +2130,8 @@ export interface components {
             baseRevision?: number;
             /** @description Deploy although the check fails. For owners only, and audited */
             override?: boolean;
+            /** @description The basis of the report that the user has confirmed. Refuse if the instance, the chart or the preset has changed since */
+            reviewed?: string;
             /**
              * Format: int64
              * @description Left out: the last one before the latest that ran
@@ -2166,6 +2205,13 @@ export interface components {
             keys: string[];
             name: string;
             type: string;
+        };
+        TakeOverRequest: {
+            /**
+             * Format: int64
+             * @description Refuse if the unfinished revision is another. Left out: whichever it is
+             */
+            revision?: number;
         };
         Template: {
             file: string;
@@ -5101,6 +5147,42 @@ export interface operations {
         responses: {
             /** @description Accepted */
             202: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Instance"];
+                };
+            };
+            /** @description Error */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    "take-over": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                workspace: string;
+                name: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: {
+            content: {
+                "application/json": components["schemas"]["TakeOverRequest"];
+            };
+        };
+        responses: {
+            /** @description OK */
+            200: {
                 headers: {
                     [name: string]: unknown;
                 };

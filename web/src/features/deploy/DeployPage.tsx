@@ -62,7 +62,7 @@ export function DeployPage({ chart, presets, fresh, instance }: DeployPageProps)
     change({ valuesYaml });
   }
 
-  async function deploy(options: Pick<Schemas["DeployRequest"], "override" | "accept">) {
+  async function deploy(options: Pick<Schemas["DeployRequest"], "override" | "accept" | "reviewed">) {
     // The version on screen, even if a newer one has been published since.
     const shown = { ...draft, version: draft.version || (details.data?.version ?? "") };
     const request = { ...requestOf(chart, shown), baseRevision: draft.baseRevision, ...options };
@@ -71,7 +71,7 @@ export function DeployPage({ chart, presets, fresh, instance }: DeployPageProps)
       ? client.PUT("/workspaces/{workspace}/instances/{name}", { params, body: request })
       : client.POST("/workspaces/{workspace}/instances", { params, body: request });
     const accepted = await body(sent).catch((error: unknown) => {
-      if (problemOf(error)?.report) check.again();
+      if (problemOf(error)?.report ?? problemOf(error)?.status === 409) check.again();
       throw error;
     });
     drafts.forget();

@@ -1,3 +1,4 @@
+import { useState } from "react";
 import { Button } from "@/components/Button";
 import { Changes } from "@/components/Changes";
 import { accepted, Consent, lossesOf } from "@/components/Consent";
@@ -12,7 +13,7 @@ import type { Check } from "./check";
 
 interface SubmitProps {
   check: Check;
-  deploy: (options: Pick<Schemas["DeployRequest"], "override" | "accept">) => Promise<void>;
+  deploy: (options: Pick<Schemas["DeployRequest"], "override" | "accept" | "reviewed">) => Promise<void>;
   instance?: Schemas["Instance"];
   version: string;
   blocked: boolean;
@@ -20,7 +21,7 @@ interface SubmitProps {
 
 /** An install goes at once, unless it loses data; an upgrade shows its diff first; an owner may overrule a failing check. */
 export function Submit({ check, deploy, instance, version, blocked }: SubmitProps) {
-  const install = useChange(() => deploy({}));
+  const install = useChange(() => deploy({ reviewed: check.checking ? undefined : check.report?.basis }));
   const fails = check.report?.verdict === "fails";
   const mayOverride = useCan("owner") && fails && !blocked;
   const disabled = blocked || (fails && !check.checking);
@@ -39,7 +40,7 @@ export function Submit({ check, deploy, instance, version, blocked }: SubmitProp
             title="Deploy although the check fails?"
             description="It is expected not to run, and may hold quota until it is removed. The audit log records that you overruled the check."
             action="Deploy anyway"
-            onSubmit={(field) => deploy({ override: true, accept: accepted(field) })}
+            onSubmit={(field) => deploy({ override: true, accept: accepted(field), reviewed: field("reviewed") })}
           >
             <Notice tone="bad">{sentence(check.report?.findings[0]?.message ?? "")}</Notice>
             {review}
@@ -57,7 +58,7 @@ export function Submit({ check, deploy, instance, version, blocked }: SubmitProp
             title={instance ? `Upgrade ${instance.name}?` : "Deploy onto kept volumes?"}
             description={instance ? changesFrom(check.report?.diff, version) : "It finds data that was there before."}
             action={instance ? "Upgrade" : "Deploy"}
-            onSubmit={(field) => deploy({ accept: accepted(field) })}
+            onSubmit={(field) => deploy({ accept: accepted(field), reviewed: field("reviewed") })}
           >
             {review}
           </FormDialog>
@@ -73,8 +74,24 @@ export function Submit({ check, deploy, instance, version, blocked }: SubmitProp
 
 function Review({ report }: { report?: Schemas["Report"] }) {
   const dropped = report?.findings.find(({ code }) => code === "values/dropped");
+  // The check is repeated while the dialog is open. What it then shows counts only once the user has looked again.
+  const [reviewed, setReviewed] = useState(report?.basis);
   return (
     <>
+      <input type="hidden" name="reviewed" value={reviewed ?? ""} />
+      {report && report.basis !== reviewed && (
+        <Notice
+          tone="warn"
+          title="This has changed while you were reviewing it"
+          actions={
+            <Button small onClick={() => setReviewed(report.basis)}>
+              I have looked again
+            </Button>
+          }
+        >
+          Someone has changed the preset, the chart or the instance. The changes below are the present ones.
+        </Notice>
+      )}
       {dropped && <Notice tone="warn">{sentence(dropped.message)}</Notice>}
       {report?.diff && <Changes diff={report.diff} />}
       <Consent report={report} />

@@ -10,12 +10,15 @@ import { refusal } from "./refusal";
 import { Uninstall } from "./Uninstall";
 
 export function Actions({ instance }: { instance: Instance }) {
-  const { name, status, revision } = instance;
+  const { name, status, action, revision, operation } = instance;
+  // A stop that failed, or that someone has undone in part, can be resumed too.
+  const resumable = status === "stopped" || (operation.kind === "stop" && !action && status !== "uninstalled");
+  const stoppable = !action && revision > 0 && status !== "stopped" && status !== "uninstalled";
   const params = () => ({ path: pathOf(instance), header: once() });
   return (
     <>
-      {status !== "uninstalling" && <Uninstall instance={instance} />}
-      {status === "stopped" && (
+      {action !== "uninstall" && <Uninstall instance={instance} />}
+      {resumable && (
         <FormDialog
           trigger={
             <Button>
@@ -34,7 +37,7 @@ export function Actions({ instance }: { instance: Instance }) {
           }
         />
       )}
-      {!isPending(instance) && status !== "stopped" && revision > 0 && (
+      {stoppable && (
         <FormDialog
           trigger={
             <Button>
@@ -49,7 +52,7 @@ export function Actions({ instance }: { instance: Instance }) {
       )}
       {!isPending(instance) && (
         <LinkButton look="primary" to={`${instanceAddress(instance)}/upgrade`}>
-          Upgrade
+          {status === "uninstalled" ? "Install again" : "Upgrade"}
         </LinkButton>
       )}
     </>

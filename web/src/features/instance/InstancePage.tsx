@@ -61,7 +61,7 @@ function InstanceView({ instance, tab }: { instance: Instance; tab: string }) {
   return (
     <Page
       title={name}
-      badge={<Status status={status} trouble={broken && "Needs attention"} />}
+      badge={<Status status={status} action={instance.action} trouble={broken && "Needs attention"} />}
       lead={`${chart} ${version}`}
       back={{ to: workspaceAddress(workspace), label: workspace }}
       actions={deployer && <Actions instance={instance} />}

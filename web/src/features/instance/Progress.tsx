@@ -1,12 +1,12 @@
 import { Button, LinkButton, Spinner } from "@/components/Button";
 import { FormDialog, TypeToConfirm } from "@/components/Dialog";
-import { isPending } from "@/components/Status";
 import { Time } from "@/components/Time";
 import { Notice } from "@/components/Tone";
 import { instanceAddress } from "@/lib/address";
 import { client } from "@/lib/api";
 import { sentence } from "@/lib/words";
 import { useCan } from "@/lib/workspace";
+import { BesideBerth, changedBesideBerth } from "./BesideBerth";
 import { operationNames, pathOf, type Instance } from "./instance";
 
 /** The running operation, or why the last one failed. */
@@ -15,6 +15,7 @@ export function Progress({ instance }: { instance: Instance }) {
   const { noun, doing } = operationNames[kind];
   const deployer = useCan("deployer");
   const forget = useCan("owner") && kind === "uninstall" && <Forget instance={instance} />;
+  if (changedBesideBerth(instance)) return <BesideBerth instance={instance} />;
   if (state === "failed") {
     return (
       <Notice tone="bad" title={`${noun} failed`} actions={kind === "uninstall" ? forget : deployer && <WaysOn instance={instance} />}>
@@ -36,7 +37,7 @@ export function Progress({ instance }: { instance: Instance }) {
       </Notice>
     );
   }
-  if (!isPending(instance)) return null;
+  if (!instance.action) return null;
   const giveUp = deployer && kind !== "uninstall" && (
     <FormDialog
       danger

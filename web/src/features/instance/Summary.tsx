@@ -22,16 +22,17 @@ interface Live {
 
 export function Summary({ instance }: { instance: Instance }) {
   const query = useDiagnostics(instance);
-  const begun = instance.revision > 0 && (query.data !== undefined || !isPending(instance));
+  const gone = instance.status === "uninstalled";
+  const begun = instance.revision > 0 && !gone && (query.data !== undefined || !isPending(instance));
   return (
     <div className="grid items-start gap-5 xl:grid-cols-[minmax(0,1fr)_20rem]">
       <div className="min-w-0 space-y-5">
-        <Diagnosis instance={instance} diagnostics={query.data} />
+        <Diagnosis instance={instance} diagnostics={gone ? undefined : query.data} />
         <Card flush title="Pods">
           {begun ? (
             <Loaded query={query}>{(diagnostics) => <Pods {...{ instance, diagnostics }} />}</Loaded>
           ) : (
-            <Empty icon={Box} title="No pods yet" />
+            <Empty icon={Box} title={gone ? "No pods" : "No pods yet"} />
           )}
         </Card>
         {instance.notes && (
@@ -41,7 +42,7 @@ export function Summary({ instance }: { instance: Instance }) {
         )}
       </div>
       <div className="min-w-0 space-y-5">
-        {query.data && <Addresses instance={instance} diagnostics={query.data} />}
+        {query.data && !gone && <Addresses instance={instance} diagnostics={query.data} />}
         <About instance={instance} claims={query.data?.claims ?? []} />
       </div>
     </div>
@@ -119,7 +120,7 @@ function Addresses({ instance, diagnostics: { addresses } }: Live) {
 
 function About({ instance, claims }: { instance: Instance; claims: Schemas["ClaimState"][] }) {
   const { name, workspace, chart, version, revision, preset, cluster, namespace, createdAt, expiresAt, status } = instance;
-  const runs = status !== "stopped" && status !== "uninstalling";
+  const runs = status !== "stopped" && status !== "uninstalling" && status !== "uninstalled";
   const extend = useCan("deployer") && runs && <Extend name={name} verb={expiresAt ? "Extend" : "Set an end"} />;
   return (
     <Card title="Details" actions={extend}>

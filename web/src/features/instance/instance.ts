@@ -11,7 +11,7 @@ export function useDiagnostics(instance: Instance) {
     "get",
     "/workspaces/{workspace}/instances/{name}/diagnostics",
     { params: { path: pathOf(instance) } },
-    { enabled: instance.revision > 0, refetchInterval: busy ? 2000 : 5000, gcTime: 0 },
+    { enabled: instance.revision > 0 && instance.status !== "uninstalled", refetchInterval: busy ? 2000 : 5000, gcTime: 0 },
   );
 }
 
@@ -22,5 +22,5 @@ export const operationNames: Record<Schemas["Operation"]["kind"], { noun: string
   uninstall: { noun: "Uninstall", doing: "Uninstalling" },
   stop: { noun: "Stop", doing: "Stopping" },
   resume: { noun: "Resume", doing: "Resuming" },
-  adopt: { noun: "Adoption", doing: "Adopting" },
+  adopt: { noun: "Change outside Berth", doing: "Adopting" },
 };

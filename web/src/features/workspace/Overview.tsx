@@ -111,14 +111,14 @@ function Instances() {
               </Link>
             ),
           },
-          { title: "Status", cell: ({ name, status }) => <Status status={status} trouble={unready(shares.get(name))} /> },
+          { title: "Status", cell: ({ name, status, action }) => <Status {...{ status, action }} trouble={unready(shares.get(name))} /> },
           { title: "Chart", muted: true, cell: ({ chart, version }) => `${chart} ${version}` },
           { title: "Holds", muted: true, cell: ({ name }) => brief(shares.get(name)?.used ?? {}) },
           bindings.length > 1 && { title: "Cluster", muted: true, cell: ({ cluster }) => cluster },
           Boolean(list.data?.items.some(({ expiresAt }) => expiresAt)) && {
             title: "Stops",
             muted: true,
-            cell: ({ expiresAt, status }) => expiresAt && status !== "stopped" && <Expiry at={expiresAt} />,
+            cell: ({ expiresAt, status }) => expiresAt && status !== "stopped" && status !== "uninstalled" && <Expiry at={expiresAt} />,
           },
           { title: "Changed", muted: true, cell: ({ updatedAt }) => <Time at={updatedAt} /> },
         ]}
