@@ -23,6 +23,9 @@ const (
 	statusLabel       = "status"
 )
 
+// Selector selects the records of every release.
+const Selector = ownerLabel + "=" + owner
+
 // OutlineAnnotation holds, as JSON, what a snapshot without Secret data keeps of a record.
 const OutlineAnnotation = "berth.sh/release-outline"
 

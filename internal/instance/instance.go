@@ -44,6 +44,7 @@ type InstanceSummary struct {
 	CreatedAt time.Time  `json:"createdAt"`
 	UpdatedAt time.Time  `json:"updatedAt"`
 	ExpiresAt *time.Time `json:"expiresAt,omitempty" doc:"When Berth stops it"`
+	Health    Health     `json:"health"`
 }
 
 // Busy reports whether one of Berth's operations has not finished.

@@ -81,8 +81,9 @@ func (r Ref) String() string { return "instance " + r.Name + " in workspace " + 
 
 // Filter narrows a list of instances. An empty field matches everything.
 type Filter struct {
-	Search        string    `query:"search" maxLength:"100" doc:"Part of the name"`
-	Cluster       string    `query:"cluster"`
-	Status        string    `query:"status"`
-	ExpiresBefore time.Time `query:"expiresBefore" doc:"Only those that run, and will be stopped before this time"`
+	Search        string      `query:"search" maxLength:"100" doc:"Part of the name"`
+	Cluster       string      `query:"cluster"`
+	Status        string      `query:"status"`
+	Health        HealthState `query:"health" enum:"healthy,progressing,queued,degraded,completed,stopped,missing,unknown"`
+	ExpiresBefore time.Time   `query:"expiresBefore" doc:"Only those that run, and will be stopped before this time"`
 }

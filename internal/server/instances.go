@@ -24,7 +24,7 @@ func (s *Server) listInstances(ctx context.Context, in *struct {
 	instance.Filter
 	db.Page
 }) (*answer[db.List[instance.InstanceSummary]], error) {
-	return reply(s.Instances.Views.List(ctx, in.Workspace, in.Filter, in.Page))
+	return reply(s.Instances.Health.List(ctx, in.Workspace, in.Filter, in.Page))
 }
 
 func (s *Server) getInstance(ctx context.Context, ref *instance.Ref) (*answer[instance.Instance], error) {

@@ -8,6 +8,7 @@ import (
 	"github.com/berth-sh/berth/internal/admit"
 	"github.com/berth-sh/berth/internal/clustercache"
 	"github.com/berth-sh/berth/internal/expiry"
+	"github.com/berth-sh/berth/internal/health"
 	"github.com/berth-sh/berth/internal/helmsync"
 	"github.com/berth-sh/berth/internal/hold"
 	"github.com/berth-sh/berth/internal/inspect"
@@ -27,6 +28,7 @@ type Instances struct {
 	Views      instance.Views
 	Caches     *clustercache.Caches
 	Expiry     *expiry.Expiry
+	Health     *health.Tracker
 	Helm       *helmsync.Follower
 	Inspector  *inspect.Inspector
 	Notifier   *notify.Notifier
@@ -50,6 +52,7 @@ func wireInstances(s Services, keys *secret.Keyring, config Config) (_ *Instance
 		return nil, err
 	}
 	i.Notifier = notify.New(s.DB, keys, i.jobs, s.Log)
+	i.Health = health.New(health.Config{Store: store, Log: s.Log, Access: locator, Caches: i.Caches, Notifier: i.Notifier})
 	i.Helm = &helmsync.Follower{Store: store, Views: i.Views, Access: locator, Catalog: s.Catalog, Releases: i.releases}
 	i.operations = operation.New(operation.Config{
 		Store: store, Log: s.Log, Audit: s.Audit, Access: locator, Caches: i.Caches, Holds: holds, Inspector: i.Inspector, Jobs: i.jobs,
@@ -74,6 +77,7 @@ func (i *Instances) run(ctx context.Context) error {
 	defer running.Wait()
 	defer cancel()
 	running.Go(func() { i.Caches.Run(ctx) })
+	running.Go(func() { i.Health.Run(ctx) })
 	running.Go(func() { i.operations.Run(ctx) })
 	return i.jobs.Run(ctx)
 }

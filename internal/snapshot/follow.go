@@ -100,10 +100,10 @@ func (f *follower) objects(mapping *meta.RESTMapping) (objects []*unstructured.U
 	f.mu.Lock()
 	watch := f.kinds[mapping.Resource]
 	f.mu.Unlock()
-	if watch == nil || !watch.informer.HasSynced() || watch.failure() != nil || f.ctx.Err() != nil {
+	if watch == nil || !watch.Synced() || watch.Failure() != nil || f.ctx.Err() != nil {
 		return nil, false
 	}
-	for _, object := range watch.store.List() {
+	for _, object := range watch.List() {
 		objects = append(objects, object.(*unstructured.Unstructured))
 	}
 	return objects, true

@@ -37,7 +37,11 @@ func Connect(config *rest.Config) (*Live, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Live{core: clients.CoreV1(), dynamic: clients.Dynamic, apis: &apiCache{client: clients.DiscoveryClient}}, nil
+	return liveOf(clients), nil
+}
+
+func liveOf(clients *kube.Clients) *Live {
+	return &Live{core: clients.CoreV1(), dynamic: clients.Dynamic, apis: &apiCache{client: clients.DiscoveryClient}}
 }
 
 // Read implements Source.

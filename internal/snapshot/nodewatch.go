@@ -2,71 +2,51 @@ package snapshot
 
 import (
 	"context"
-	"reflect"
 	"slices"
 	"sync"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/util/sets"
 	typedcore "k8s.io/client-go/kubernetes/typed/core/v1"
-	"k8s.io/client-go/tools/cache"
 	"k8s.io/kubernetes/pkg/scheduler/framework"
-	"k8s.io/utils/lru"
-)
 
-const nodeIndex = "node"
+	"github.com/berth-sh/berth/internal/kube/informer"
+)
 
 // nodeWatch keeps the nodes' state between checks, and rebuilds only the nodes that events touched.
 type nodeWatch struct {
-	nodes, pods *trackedInformer
-	// siblings holds one pod per controller, whose contents its replicas share.
-	siblings *lru.Cache
+	nodes, pods *informer.Informer
 
 	mu    sync.Mutex
 	dirty sets.Set[string]
 	infos []*framework.NodeInfo
 }
 
-func watchNodes(ctx context.Context, core typedcore.CoreV1Interface) *nodeWatch {
-	n := &nodeWatch{dirty: sets.New[string](), siblings: lru.New(20_000)}
-	n.nodes = startInformer(ctx, Node, core.Nodes(), "", cache.Indexers{}, trimNode, func(node *corev1.Node) { n.markChanged(node.Name) })
-	indexers := cache.Indexers{
-		nodeIndex:            func(pod any) ([]string, error) { return []string{pod.(*corev1.Pod).Spec.NodeName}, nil },
-		cache.NamespaceIndex: cache.MetaNamespaceIndexFunc,
-	}
-	n.pods = startInformer(ctx, Pod, core.Pods(""), unfinished, indexers, n.compact, func(pod *corev1.Pod) { n.markChanged(pod.Spec.NodeName) })
+// watchNodes misses nothing of a pod watch that already runs, since the first list of nodes touches them all.
+func watchNodes(ctx context.Context, core typedcore.CoreV1Interface, pods *informer.Informer) *nodeWatch {
+	n := &nodeWatch{dirty: sets.New[string](), pods: pods, nodes: informer.New(core.Nodes(), informer.Options{
+		Example: &corev1.Node{}, Trim: func(node runtime.Object) metav1.Object { return trimNode(node.(*corev1.Node)) },
+	})}
+	n.nodes.OnChange(n.markChanged)
+	n.pods.OnChange(n.markChanged)
+	go n.nodes.Run(ctx)
 	return n
 }
 
-func (n *nodeWatch) markChanged(node string) {
+func (n *nodeWatch) markChanged(change informer.Change) {
 	n.mu.Lock()
 	defer n.mu.Unlock()
-	n.dirty.Insert(node)
-}
-
-// compact trims a pod and lets it share what it has in common with its controller's other pods.
-func (n *nodeWatch) compact(whole *corev1.Pod) *corev1.Pod {
-	pod := trimPod(whole)
-	owner := metav1.GetControllerOfNoCopy(pod)
-	if owner == nil {
-		return pod
-	}
-	if held, ok := n.siblings.Get(owner.UID); ok {
-		sibling := held.(*corev1.Pod)
-		share(&pod.Labels, sibling.Labels)
-		share(&pod.OwnerReferences, sibling.OwnerReferences)
-		share(&pod.Spec.Containers, sibling.Spec.Containers)
-		share(&pod.Spec.InitContainers, sibling.Spec.InitContainers)
-		share(&pod.Spec.Affinity, sibling.Spec.Affinity)
-	}
-	n.siblings.Add(owner.UID, pod)
-	return pod
-}
-
-func share[T any](own *T, other T) {
-	if reflect.DeepEqual(*own, other) {
-		*own = other
+	for _, object := range []metav1.Object{change.Before, change.After} {
+		switch object := object.(type) {
+		case *corev1.Node:
+			n.dirty.Insert(object.Name)
+		case *corev1.Pod:
+			if object.Spec.NodeName != "" {
+				n.dirty.Insert(object.Spec.NodeName)
+			}
+		}
 	}
 }
 
@@ -83,7 +63,7 @@ func (n *nodeWatch) current() []*framework.NodeInfo {
 		if listed {
 			infos = slices.Delete(infos, at, at+1)
 		}
-		if node, exists, _ := n.nodes.store.GetByKey(name); exists {
+		if node := n.nodes.Get("", name); node != nil {
 			infos = slices.Insert(infos, at, known.nodeInfo(node.(*corev1.Node), n.podsBy(nodeIndex, name)))
 		}
 	}
@@ -92,8 +72,7 @@ func (n *nodeWatch) current() []*framework.NodeInfo {
 }
 
 func (n *nodeWatch) podsBy(index, key string) []*corev1.Pod {
-	// ByIndex fails only for an index that does not exist.
-	held, _ := n.pods.store.ByIndex(index, key)
+	held := n.pods.ByIndex(index, key)
 	pods := make([]*corev1.Pod, len(held))
 	for i, pod := range held {
 		pods[i] = pod.(*corev1.Pod)

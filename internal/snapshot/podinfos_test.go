@@ -28,7 +28,7 @@ func TestReplicasThatDifferAreCountedApart(t *testing.T) {
 		"affinity":        func(s *corev1.PodSpec) { s.Affinity = apart },
 	} {
 		t.Run(name, func(t *testing.T) {
-			watch := &nodeWatch{siblings: lru.New(1)}
+			watch := podCompactor{siblings: lru.New(1)}
 			var pods []*corev1.Pod
 			for i := range 5 {
 				pod := &corev1.Pod{

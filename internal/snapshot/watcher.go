@@ -8,23 +8,32 @@ import (
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/client-go/rest"
-	"k8s.io/client-go/tools/cache"
+
+	"github.com/berth-sh/berth/internal/kube"
+	"github.com/berth-sh/berth/internal/kube/informer"
 )
 
 // Watcher keeps the cluster-wide part of snapshots current, for a server that checks often.
 // It never reads Secrets: a namespace's own objects come from For, with the tenant's credentials.
 type Watcher struct {
+	// Clients share the watches' connection. They have the cluster's credential, and no timeout.
+	Clients *kube.Clients
+	// Pods starts the one watch of all the cluster's pods, with OwnerIndexers and an index by namespace.
+	Pods func() *informer.Informer
+
 	live *Live
 	ctx  context.Context
 	stop context.CancelFunc
 
 	mu         sync.Mutex
 	nodes      *nodeWatch
-	autoscaler *trackedInformer
+	autoscaler *informer.Informer
 	kinds      map[schema.GroupKind]*kindWatch
 	// followers are by namespace.
 	followers map[string]*follower
@@ -34,12 +43,17 @@ type Watcher struct {
 func Watch(config *rest.Config) (*Watcher, error) {
 	config = rest.CopyConfig(config)
 	config.Timeout = 0
-	live, err := Connect(config)
+	clients, err := kube.NewClients(kube.Unthrottled(config))
 	if err != nil {
 		return nil, err
 	}
-	w := &Watcher{live: live, kinds: map[schema.GroupKind]*kindWatch{}, followers: map[string]*follower{}}
+	w := &Watcher{Clients: clients, live: liveOf(clients), kinds: map[schema.GroupKind]*kindWatch{}, followers: map[string]*follower{}}
 	w.ctx, w.stop = context.WithCancel(context.Background())
+	w.Pods = sync.OnceValue(func() *informer.Informer {
+		pods := newPodInformer(w.live.core)
+		go pods.Run(w.ctx)
+		return pods
+	})
 	return w, nil
 }
 
@@ -60,7 +74,7 @@ func (w *Watcher) Cluster(ctx context.Context) (*Snapshot, error) {
 	feeds := w.start(served)
 	err := wait.PollUntilContextCancel(ctx, 5*time.Millisecond, true, func(context.Context) (bool, error) {
 		for _, f := range feeds {
-			if !f.informer.HasSynced() && f.failure() == nil {
+			if !f.Synced() && f.Failure() == nil {
 				return false, nil
 			}
 		}
@@ -76,14 +90,20 @@ func (w *Watcher) Cluster(ctx context.Context) (*Snapshot, error) {
 	return s, nil
 }
 
+// feed is the watch of one kind.
+type feed struct {
+	kind schema.GroupKind
+	*informer.Informer
+}
+
 // start begins the watches that do not run yet, and returns all of them.
-func (w *Watcher) start(served *apis) []*trackedInformer {
+func (w *Watcher) start(served *apis) []feed {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	if w.nodes == nil {
-		w.nodes, w.autoscaler = watchNodes(w.ctx, w.live.core), w.live.watchAutoscaler(w.ctx)
+		w.nodes, w.autoscaler = watchNodes(w.ctx, w.live.core, w.Pods()), w.live.watchAutoscaler(w.ctx)
 	}
-	feeds := []*trackedInformer{w.nodes.nodes, w.nodes.pods, w.autoscaler}
+	feeds := []feed{{Node, w.nodes.nodes}, {Pod, w.nodes.pods}, {ConfigMap, w.autoscaler}}
 	for _, kind := range slices.Concat(clusterKinds, deviceKinds) {
 		mapping, err := served.mapper.RESTMapping(kind)
 		if err != nil {
@@ -92,25 +112,25 @@ func (w *Watcher) start(served *apis) []*trackedInformer {
 		if w.kinds[kind] == nil {
 			w.kinds[kind] = watchKind(w.ctx, scope{kind: kind}, w.live.resource(mapping, ""))
 		}
-		feeds = append(feeds, w.kinds[kind].trackedInformer)
+		feeds = append(feeds, feed{kind, w.kinds[kind].Informer})
 	}
 	return feeds
 }
 
-func (w *Watcher) assemble(served *apis, feeds []*trackedInformer) *Snapshot {
+func (w *Watcher) assemble(served *apis, feeds []feed) *Snapshot {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	s := Empty()
 	s.Version, s.APIVersions, s.nodes = served.version, served.versions, w.nodes.current()
 	s.coverage.fallback = "they were not read"
 	for _, f := range feeds {
-		if f == w.autoscaler {
-			if len(f.store.List()) > 0 {
+		if f.Informer == w.autoscaler {
+			if len(f.List()) > 0 {
 				s.markAutoscaled()
 			}
 			continue
 		}
-		failure := f.failure()
+		failure := f.Failure()
 		if apierrors.IsForbidden(failure) {
 			s.coverage.markRefused(f.kind, "Berth's credentials may not watch them")
 			continue
@@ -119,7 +139,7 @@ func (w *Watcher) assemble(served *apis, feeds []*trackedInformer) *Snapshot {
 			s.coverage.stale = fmt.Sprintf("the watch of %s objects is broken: %v", f.kind.Kind, failure)
 		}
 		switch {
-		case !f.informer.HasSynced():
+		case !f.Synced():
 		case f.kind == Pod:
 			s.coverage.occupancy = true
 		case f.kind == Node:
@@ -134,7 +154,7 @@ func (w *Watcher) assemble(served *apis, feeds []*trackedInformer) *Snapshot {
 
 // kindWatch indexes one kind's objects again only after they have changed.
 type kindWatch struct {
-	*trackedInformer
+	*informer.Informer
 	mu   sync.Mutex
 	held byNamespace
 }
@@ -144,19 +164,29 @@ func (k *kindWatch) current() byNamespace {
 	defer k.mu.Unlock()
 	if k.held == nil {
 		k.held = byNamespace{}
-		for _, object := range k.store.List() {
+		for _, object := range k.List() {
 			k.held.put(object.(*unstructured.Unstructured))
 		}
 	}
 	return k.held
 }
 
-func watchKind(ctx context.Context, where scope, client listWatcher[*unstructured.UnstructuredList]) *kindWatch {
-	k := &kindWatch{}
-	k.trackedInformer = startInformer(ctx, where.kind, client, "", cache.Indexers{}, trimmer(where), func(*unstructured.Unstructured) {
+func watchKind(ctx context.Context, where scope, client informer.Client[*unstructured.UnstructuredList]) *kindWatch {
+	k := &kindWatch{Informer: unstructuredInformer(client, "", trimmer(where))}
+	k.OnChange(func(informer.Change) {
 		k.mu.Lock()
 		defer k.mu.Unlock()
 		k.held = nil
 	})
+	go k.Run(ctx)
 	return k
+}
+
+func unstructuredInformer(client informer.Client[*unstructured.UnstructuredList], fields string, trim func(*unstructured.Unstructured) *unstructured.Unstructured) *informer.Informer {
+	return informer.New(client, informer.Options{Example: &unstructured.Unstructured{}, Fields: fields, Trim: func(object runtime.Object) metav1.Object {
+		version := object.(metav1.Object).GetResourceVersion()
+		kept := trim(object.(*unstructured.Unstructured))
+		kept.SetResourceVersion(version)
+		return kept
+	}})
 }

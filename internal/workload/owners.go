@@ -1,6 +1,7 @@
 package workload
 
 import (
+	"cmp"
 	"slices"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -8,8 +9,9 @@ import (
 )
 
 const (
-	releaseAnnotation = "meta.helm.sh/release-name"
-	instanceLabel     = "app.kubernetes.io/instance"
+	// ReleaseAnnotation is Helm's mark on what it applies, and InstanceLabel the label in which charts usually name their release.
+	ReleaseAnnotation = "meta.helm.sh/release-name"
+	InstanceLabel     = "app.kubernetes.io/instance"
 	// maxChain is far beyond any operator's chain, and bounds the work that a namespace's users can cause.
 	maxChain = 32
 )
@@ -50,7 +52,7 @@ func (o Owners) Release(object metav1.Object) (labelled string) {
 		if name := AppliedBy(link); name != "" {
 			return name
 		}
-		if name := link.GetLabels()[instanceLabel]; name != "" {
+		if name := link.GetLabels()[InstanceLabel]; name != "" {
 			labelled = name
 		}
 	}
@@ -58,4 +60,9 @@ func (o Owners) Release(object metav1.Object) (labelled string) {
 }
 
 // AppliedBy is the Helm release that has marked an object as its own, or "". Some operators copy the mark to what they make.
-func AppliedBy(object metav1.Object) string { return object.GetAnnotations()[releaseAnnotation] }
+func AppliedBy(object metav1.Object) string { return object.GetAnnotations()[ReleaseAnnotation] }
+
+// NamedRelease is the release that an object names itself, by Helm's mark or else by the usual label, or "".
+func NamedRelease(object metav1.Object) string {
+	return cmp.Or(AppliedBy(object), object.GetLabels()[InstanceLabel])
+}

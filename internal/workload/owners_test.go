@@ -12,7 +12,7 @@ func TestOwners(t *testing.T) {
 	add := func(uid, owner types.UID, applied, labelled string) {
 		owners[uid] = &metav1.ObjectMeta{
 			UID: uid, OwnerReferences: []metav1.OwnerReference{{UID: owner}},
-			Annotations: map[string]string{releaseAnnotation: applied}, Labels: map[string]string{instanceLabel: labelled},
+			Annotations: map[string]string{ReleaseAnnotation: applied}, Labels: map[string]string{InstanceLabel: labelled},
 		}
 	}
 	add("set", "none", "llm", "")

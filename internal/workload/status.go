@@ -18,6 +18,8 @@ type Status struct {
 	Done                   bool
 	// Suspended says that its spec has switched it off, which a queue may have done. It is Done too.
 	Suspended bool
+	// Completed says that it has run to its end, and succeeded. It is Done too.
+	Completed bool
 	// Running says that a workload that has yet to finish has all the pods that it runs at once, and that they are ready.
 	Running bool
 	// Pods are to be judged. OldPods are on their way out.

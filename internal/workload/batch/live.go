@@ -16,7 +16,7 @@ func jobStatus(job *batchv1.Job, live workload.Live) workload.Status {
 		case condition.Status != corev1.ConditionTrue:
 		case condition.Type == batchv1.JobComplete:
 			// Attempts that failed on the way no longer matter.
-			s.Done, s.Pods, s.OldPods = true, nil, pods
+			s.Done, s.Completed, s.Pods, s.OldPods = true, true, nil, pods
 			return s
 		case condition.Type == batchv1.JobFailed:
 			s.Failure, s.FailedAt = condition.Message, condition.LastTransitionTime.Time

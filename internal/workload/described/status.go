@@ -24,7 +24,7 @@ func (d *Description) status(live metav1.Object, namespace workload.Live) worklo
 	case failed && d.isObserved(object):
 		s.Pods, s.Failure, s.FailedAt = pods, messageOf(failure), timeOf(failure)
 	case d.Succeeded.hold(object):
-		s.Done, s.Ready, s.Updated, s.OldPods = true, s.Wanted, s.Wanted, pods
+		s.Done, s.Completed, s.Ready, s.Updated, s.OldPods = true, true, s.Wanted, s.Wanted, pods
 	case d.isSuspended(object):
 		return workload.SuspendedWith(pods)
 	default:

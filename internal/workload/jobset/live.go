@@ -55,7 +55,7 @@ func liveStatus(set *liveSet, live workload.Live) workload.Status {
 	s := set.started(live)
 	switch {
 	case meta.IsStatusConditionTrue(set.Status.Conditions, "Completed"):
-		s.Done, s.Ready, s.Updated, s.OldPods = true, s.Wanted, s.Wanted, pods
+		s.Done, s.Completed, s.Ready, s.Updated, s.OldPods = true, true, s.Wanted, s.Wanted, pods
 	case set.Spec.Suspend:
 		return workload.SuspendedWith(pods)
 	default:

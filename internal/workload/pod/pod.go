@@ -41,8 +41,8 @@ func (bare) Sync() {}
 func (b bare) Done() bool { return b.Count(workload.Pending) == 0 && b.Refusal == nil }
 
 func status(pod *corev1.Pod, live workload.Live) workload.Status {
-	s := workload.Status{Pods: []*corev1.Pod{pod}, Wanted: 1, Updated: 1}
-	if s.Done = pod.Status.Phase == corev1.PodSucceeded || !live.Hook && podutil.IsPodReady(pod); s.Done {
+	s := workload.Status{Pods: []*corev1.Pod{pod}, Wanted: 1, Updated: 1, Completed: pod.Status.Phase == corev1.PodSucceeded}
+	if s.Done = s.Completed || !live.Hook && podutil.IsPodReady(pod); s.Done {
 		s.Ready = 1
 	}
 	if pod.Status.Phase == corev1.PodFailed {

@@ -60,7 +60,7 @@ func rayJobStatus(job *runningJob, live workload.Live) (s workload.Status) {
 	pods := live.Descendants(job)
 	switch state := job.Status.State; {
 	case state == "Complete":
-		return workload.Status{Done: true, OldPods: pods}
+		return workload.Status{Done: true, Completed: true, OldPods: pods}
 	case job.Spec.Suspend && state != "ValidationFailed":
 		return workload.SuspendedWith(pods)
 	case state == "Failed", state == "ValidationFailed":

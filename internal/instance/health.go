@@ -1,0 +1,32 @@
+package instance
+
+import "time"
+
+// HealthState is how an instance is doing on its cluster, whatever Berth or Helm last did.
+type HealthState string
+
+const (
+	Healthy       HealthState = "healthy"
+	Progressing   HealthState = "progressing"
+	HealthQueued  HealthState = "queued"
+	Degraded      HealthState = "degraded"
+	Completed     HealthState = "completed"
+	HealthStopped HealthState = "stopped"
+	Missing       HealthState = "missing"
+	Unknown       HealthState = "unknown"
+)
+
+// HealthStates lists them all.
+var HealthStates = []HealthState{Healthy, Progressing, HealthQueued, Degraded, Completed, HealthStopped, Missing, Unknown}
+
+// Health is derived for each answer, and is no part of an instance's row.
+type Health struct {
+	State          HealthState `json:"state" enum:"healthy,progressing,queued,degraded,completed,stopped,missing,unknown"`
+	Pods           int         `json:"pods" doc:"Those that have not finished and are not being deleted"`
+	Ready          int         `json:"ready" doc:"How many of those are ready"`
+	CheckedAt      time.Time   `json:"checkedAt" doc:"When the cluster was last known to be like this: at most ten seconds ago, unless stale is set"`
+	Reason         string      `json:"reason,omitempty" doc:"Why it is in this state, by kinds, names and counts"`
+	UnfinishedJobs int         `json:"unfinishedJobs,omitempty" doc:"How many of its Jobs, or their like, have yet to end"`
+	Stale          bool        `json:"stale,omitempty" doc:"Berth cannot see the cluster, so the state is unknown and the counts are old"`
+	LastState      HealthState `json:"lastState,omitempty" enum:"healthy,progressing,queued,degraded,completed,stopped,missing,unknown" doc:"The state at checkedAt, if stale is set and Berth knows of one"`
+}
