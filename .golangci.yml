@@ -35,11 +35,12 @@ linters:
             - {pkg: github.com/berth-sh/berth/internal/, desc: a check needs no server and no database}
         foundation:
           list-mode: lax
-          files: ["**/internal/{audit,authz,backup,client,console,db,identity,secret}/**", "!$test", "!**/*test/**"]
+          files: ["**/internal/{audit,authz,backup,client,console,db,etag,identity,secret}/**", "!$test", "!**/*test/**"]
           allow:
             - github.com/berth-sh/berth/internal/audit
             - github.com/berth-sh/berth/internal/authz
             - github.com/berth-sh/berth/internal/db
+            - github.com/berth-sh/berth/internal/etag
             - github.com/berth-sh/berth/internal/fault
             - github.com/berth-sh/berth/internal/identity
             - github.com/berth-sh/berth/internal/report

@@ -9,6 +9,7 @@ import (
 
 	"github.com/berth-sh/berth/internal/authz"
 	"github.com/berth-sh/berth/internal/db"
+	"github.com/berth-sh/berth/internal/etag"
 )
 
 // isContinuedBy reports whether a database has the backup's moment in its past, and so knows what was revoked since.
@@ -60,8 +61,10 @@ func (b *Backup) followUsers(ctx context.Context, present *db.DB) error {
 		if i := slices.IndexFunc(now, restored.same); i >= 0 {
 			current = now[i]
 		}
-		_, errUser := b.Exec(ctx, `UPDATE users SET password_hash = $2, admin = admin AND $3, disabled = disabled OR $4, signed_on_at = $5 WHERE name = $1`,
-			restored.name, current.passwordHash, current.admin, current.disabled, cmp.Or(current.signedOnAt, restored.signedOnAt))
+		changes := current.passwordHash != restored.passwordHash || restored.admin && !current.admin || current.disabled && !restored.disabled
+		_, errUser := b.Exec(ctx, `UPDATE users SET password_hash = $2, admin = admin AND $3, disabled = disabled OR $4, signed_on_at = $5,
+			etag = CASE WHEN $6 THEN $7 ELSE etag END WHERE name = $1`,
+			restored.name, current.passwordHash, current.admin, current.disabled, cmp.Or(current.signedOnAt, restored.signedOnAt), changes, etag.New())
 		err = errors.Join(err, errUser)
 	}
 	return errors.Join(errThen, err)
@@ -89,7 +92,7 @@ func (b *Backup) followMembers(ctx context.Context, present *db.DB) error {
 		case now == "":
 			_, err = b.Exec(ctx, `DELETE FROM members WHERE workspace = $1 AND username = $2`, m.workspace, m.name)
 		default:
-			_, err = b.Exec(ctx, `UPDATE members SET role = $3 WHERE workspace = $1 AND username = $2`, m.workspace, m.name, now)
+			_, err = b.Exec(ctx, `UPDATE members SET role = $3, etag = $4 WHERE workspace = $1 AND username = $2`, m.workspace, m.name, now, etag.New())
 		}
 	}
 	return err

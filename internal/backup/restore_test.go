@@ -39,6 +39,10 @@ func TestWhatWasRevokedSinceTheBackupStaysRevoked(t *testing.T) {
 			s.Admin.Do("PUT /workspaces/"+path, object{"role": "deployer"}).Want(http.StatusOK)
 		}
 		file := write(t, s.DB)
+		page := func(path string) *servertest.Client {
+			return s.Admin.With("If-Match", s.Admin.Do("GET "+path, nil).Header.Get("ETag"))
+		}
+		userPage, memberPage := page("/users/bob"), page("/workspaces/lab/members/ada")
 
 		ada.Do("DELETE /tokens/leaked", nil).Want(http.StatusNoContent)
 		s.Admin.Do("PATCH /users/ada", object{"admin": false}).Want(http.StatusOK)
@@ -62,6 +66,8 @@ func TestWhatWasRevokedSinceTheBackupStaysRevoked(t *testing.T) {
 			for _, name := range []string{"bob", "eve", "gone"} {
 				login(s, name, servertest.Password).Want(http.StatusUnauthorized)
 			}
+			userPage.Do("PATCH /users/bob", object{"disabled": false}).Want(http.StatusPreconditionFailed)
+			memberPage.Do("PUT /workspaces/lab/members/ada", object{"role": "deployer"}).Want(http.StatusPreconditionFailed)
 			login(s, "eve", "a new password").Want(http.StatusOK)
 			s.Admin.Do("GET /workspaces/lab/members/eve", nil).Want(http.StatusNotFound)
 			s.Admin.Do("GET /audit?actor=ada&action=delete-token", nil).Want(http.StatusOK, "/tokens/leaked")

@@ -14,6 +14,7 @@ import (
 
 	"github.com/berth-sh/berth/internal/db"
 	"github.com/berth-sh/berth/internal/db/dbtest"
+	"github.com/berth-sh/berth/internal/etag"
 	"github.com/berth-sh/berth/internal/fault"
 )
 
@@ -52,7 +53,7 @@ func TestClassicRepository(t *testing.T) {
 		if page := must(c.Versions(ctx, "r/app", db.Page{After: "2.0.0-rc.1", Limit: 1})); page.Items[0].Version != "1.10.0" || page.Next != "1.10.0" {
 			t.Errorf("second page of versions: %+v", page)
 		}
-		must(c.UpdateRegistry(ctx, "r", RegistryChange{RegistrySettings: request.RegistrySettings, Credentials: Credentials{Token: "t0ken"}}))
+		must(c.UpdateRegistry(ctx, "r", RegistryChange{RegistrySettings: request.RegistrySettings, Credentials: Credentials{Token: "t0ken"}}, etag.Condition{}))
 		for asked, want := range map[string]string{"": "1.10.0", "~1.2": "1.2.0", "v1.2.0": "1.2.0", "2.0.0-rc.1": "2.0.0-rc.1"} {
 			if got := must(c.Pull(ctx, "r/app", asked)); got.Version != want || got.Digest != digest.FromBytes(got.Data).String() {
 				t.Errorf("asked for %q, got %s %s", asked, got.Version, got.Digest)
@@ -96,7 +97,7 @@ func TestAnIndexCannotSteerTheServerOrItsCredentials(t *testing.T) {
 			t.Errorf("%s: want %q and no secret, got: %v", version, want, err)
 		}
 	}
-	_, err := c.UpdateRegistry(ctx, "r", RegistryChange{RegistrySettings: RegistrySettings{URL: other.URL, CACert: ca}})
+	_, err := c.UpdateRegistry(ctx, "r", RegistryChange{RegistrySettings: RegistrySettings{URL: other.URL, CACert: ca}}, etag.Condition{})
 	wantError(t, err, fault.Invalid, "not sent to another host")
 	if calls.Load() > 0 {
 		t.Fatal("the server called a private address that the admin did not name")
@@ -104,7 +105,7 @@ func TestAnIndexCannotSteerTheServerOrItsCredentials(t *testing.T) {
 
 	settings.AllowedHosts = []string{other.Listener.Addr().String()}
 	for _, version := range []string{"1.0.0", "2.0.0"} {
-		must(c.UpdateRegistry(ctx, "r", RegistryChange{RegistrySettings: settings})) // It also empties the cache.
+		must(c.UpdateRegistry(ctx, "r", RegistryChange{RegistrySettings: settings}, etag.Condition{})) // It also empties the cache.
 		must(c.Pull(ctx, "r/app", version))
 	}
 	if calls.Load() != 2 || signed.Load() > 0 {

@@ -7,6 +7,7 @@ import (
 
 	"github.com/berth-sh/berth/internal/db"
 	"github.com/berth-sh/berth/internal/db/dbtest"
+	"github.com/berth-sh/berth/internal/etag"
 	"github.com/berth-sh/berth/internal/fault"
 )
 
@@ -16,10 +17,10 @@ func TestPresets(t *testing.T) {
 	})
 	dbtest.Each(t, func(t *testing.T, d *db.DB) {
 		ctx, c := t.Context(), catalogIn(d)
-		must(d.Exec(ctx, `INSERT INTO workspaces VALUES ('team', '', 0, 0, $1)`, db.Now()))
+		must(d.Exec(ctx, `INSERT INTO workspaces (name, description, lifetime_seconds, max_lifetime_seconds, created_at) VALUES ('team', '', 0, 0, $1)`, db.Now()))
 		must(c.AddRegistry(ctx, NewRegistry{Name: "r", RegistrySettings: RegistrySettings{URL: server.URL, CACert: ca}}))
 		for _, name := range []string{"small", "large"} {
-			must(c.PutPreset(ctx, "r/app", Preset{name, PresetContent{ValuesYAML: "size: " + name, DefaultIn: []string{"team"}}}))
+			must(c.PutPreset(ctx, "r/app", Preset{Name: name, PresetContent: PresetContent{ValuesYAML: "size: " + name, DefaultIn: []string{"team"}}}, etag.Condition{}))
 		}
 		if got := must(c.Preset(ctx, "team", "r/app", "")); got.ValuesYAML != "size: large" {
 			t.Errorf("the default is %+v, not the last one made so", got)
@@ -28,14 +29,14 @@ func TestPresets(t *testing.T) {
 			t.Errorf("another workspace got %+v", got)
 		}
 
-		_, err := c.PutPreset(ctx, "r/app", Preset{"small", PresetContent{ValuesYAML: "size: 2", DefaultIn: []string{"absent"}}})
+		_, err := c.PutPreset(ctx, "r/app", Preset{Name: "small", PresetContent: PresetContent{ValuesYAML: "size: 2", DefaultIn: []string{"absent"}}}, etag.Condition{})
 		wantError(t, err, fault.Invalid, `no workspace "absent"`)
-		_, err = c.PutPreset(ctx, "r/app", Preset{"small", PresetContent{ValuesYAML: "size: ["}})
+		_, err = c.PutPreset(ctx, "r/app", Preset{Name: "small", PresetContent: PresetContent{ValuesYAML: "size: ["}}, etag.Condition{})
 		wantError(t, err, fault.Invalid, "valuesYaml")
-		_, err = c.PutPreset(ctx, "r/typo", Preset{Name: "small"})
+		_, err = c.PutPreset(ctx, "r/typo", Preset{Name: "small"}, etag.Condition{})
 		wantError(t, err, fault.NotFound, `no chart "typo"`)
 
-		if err := c.DeletePreset(ctx, "r/app", "large"); err != nil {
+		if err := c.DeletePreset(ctx, "r/app", "large", etag.Condition{}); err != nil {
 			t.Fatal(err)
 		}
 		left := must(c.Presets(ctx, "r/app", db.Page{})).Items

@@ -1,11 +1,13 @@
 package catalog
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"strings"
 
 	"github.com/berth-sh/berth/internal/db"
+	"github.com/berth-sh/berth/internal/etag"
 	"github.com/berth-sh/berth/internal/fault"
 	"github.com/berth-sh/berth/internal/kube"
 )
@@ -25,24 +27,33 @@ type RegistryChange struct {
 }
 
 // AddRegistry stores a registry that answers and takes the credentials.
-func (c *Catalog) AddRegistry(ctx context.Context, request NewRegistry) (Registry, error) {
+func (c *Catalog) AddRegistry(ctx context.Context, request NewRegistry) (added Registry, err error) {
 	if err := kube.CheckName("name", request.Name); err != nil {
 		return Registry{}, err
 	}
-	err := c.save(ctx, request, `INSERT INTO registries (name, settings, credentials_sealed, created_at, updated_at) VALUES ($1, $2, $3, $4, $4)`)
-	if db.IsDuplicate(err) {
-		return Registry{}, fault.Conflict.Fieldf("name", "registry %s already exists", request.Name)
-	}
+	opened, sealed, err := c.admit(ctx, request)
 	if err != nil {
 		return Registry{}, err
 	}
-	return c.Registry(ctx, request.Name)
+	err = c.db.Tx(ctx, func(ctx context.Context) error {
+		if _, err := c.db.Exec(ctx, `INSERT INTO registries (name, settings, credentials_sealed, created_at, updated_at, etag) VALUES ($1, $2, $3, $4, $4, $5)`,
+			request.Name, db.JSON{V: request.RegistrySettings}, sealed, opened.updatedAt, etag.New()); err != nil {
+			return err
+		}
+		c.connections.Store(request.Name, opened)
+		added, err = c.Registry(ctx, request.Name)
+		return err
+	})
+	if db.IsDuplicate(err) {
+		return Registry{}, fault.Conflict.Fieldf("name", "registry %s already exists", request.Name)
+	}
+	return added, err
 }
 
 // UpdateRegistry tests the new settings as AddRegistry does.
-func (c *Catalog) UpdateRegistry(ctx context.Context, name string, change RegistryChange) (Registry, error) {
+func (c *Catalog) UpdateRegistry(ctx context.Context, name string, change RegistryChange, when etag.Condition) (updated Registry, err error) {
 	stored, err := c.load(ctx, name)
-	if err != nil {
+	if err := cmp.Or(err, stored.Meets(when)); err != nil {
 		return Registry{}, err
 	}
 	if change.Credentials == (Credentials{}) && !change.Anonymous && stored.HasCredentials {
@@ -52,34 +63,41 @@ func (c *Catalog) UpdateRegistry(ctx context.Context, name string, change Regist
 		}
 		change.Credentials = stored.credentials
 	}
-	if err := c.save(ctx, NewRegistry{name, change.RegistrySettings, change.Credentials},
-		`UPDATE registries SET settings = $2, credentials_sealed = $3, updated_at = $4 WHERE name = $1`); err != nil {
+	opened, sealed, err := c.admit(ctx, NewRegistry{name, change.RegistrySettings, change.Credentials})
+	if err != nil {
 		return Registry{}, err
 	}
-	return c.Registry(ctx, name)
+	err = c.changing(ctx, name, func(ctx context.Context, stored storedRegistry) error {
+		// The test took time, in which someone else may have saved.
+		if err := stored.Meets(when); err != nil {
+			return err
+		}
+		if _, err := c.db.Exec(ctx, `UPDATE registries SET settings = $2, credentials_sealed = $3, updated_at = $4, etag = $5 WHERE name = $1`,
+			name, db.JSON{V: change.RegistrySettings}, sealed, opened.updatedAt, etag.New()); err != nil {
+			return err
+		}
+		c.connections.Store(name, opened)
+		updated, err = c.Registry(ctx, name)
+		return err
+	})
+	return updated, err
 }
 
-func (c *Catalog) save(ctx context.Context, request NewRegistry, statement string) error {
+// admit tests a registry, and returns the connection and the sealed credentials.
+func (c *Catalog) admit(ctx context.Context, request NewRegistry) (*connection, []byte, error) {
 	if err := request.validate(); err != nil {
-		return err
+		return nil, nil, err
 	}
 	stored := storedRegistry{Registry{Name: request.Name, RegistrySettings: request.RegistrySettings}, request.Credentials, db.Now()}
 	opened, err := stored.open()
 	if err != nil {
-		return err
+		return nil, nil, err
 	}
 	if err := opened.ping(ctx); err != nil {
-		return fault.Invalid.Fieldf("url", "%s: %s", request.URL, describe(err))
+		return nil, nil, fault.Invalid.Fieldf("url", "%s: %s", request.URL, describe(err))
 	}
 	sealed, err := c.keys.SealJSON(registryLabel(request.Name), request.Credentials)
-	if err != nil {
-		return err
-	}
-	if _, err := c.db.Exec(ctx, statement, request.Name, db.JSON{V: request.RegistrySettings}, sealed, stored.updatedAt); err != nil {
-		return err
-	}
-	c.connections.Store(request.Name, opened)
-	return nil
+	return opened, sealed, err
 }
 
 func (r NewRegistry) validate() error {

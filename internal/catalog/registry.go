@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/berth-sh/berth/internal/db"
+	"github.com/berth-sh/berth/internal/etag"
 	"github.com/berth-sh/berth/internal/fault"
 )
 
@@ -31,6 +32,7 @@ type Registry struct {
 	RegistrySettings
 	HasCredentials bool      `json:"hasCredentials"`
 	CreatedAt      time.Time `json:"createdAt"`
+	etag.Version
 }
 
 type storedRegistry struct {
@@ -56,13 +58,29 @@ func (c *Catalog) Registries(ctx context.Context, page db.Page) (db.List[Registr
 }
 
 // DeleteRegistry forgets a registry and its presets. What was deployed from it runs on.
-func (c *Catalog) DeleteRegistry(ctx context.Context, name string) error {
-	deleted, err := c.db.Exec(ctx, `DELETE FROM registries WHERE name = $1`, name)
-	if err == nil && deleted == 0 {
-		return noSuchRegistry(name)
-	}
-	c.connections.Delete(name)
-	return err
+func (c *Catalog) DeleteRegistry(ctx context.Context, name string, when etag.Condition) error {
+	return c.changing(ctx, name, func(ctx context.Context, stored storedRegistry) error {
+		if err := stored.Meets(when); err != nil {
+			return err
+		}
+		c.connections.Delete(name)
+		_, err := c.db.Exec(ctx, `DELETE FROM registries WHERE name = $1`, name)
+		return err
+	})
+}
+
+// Meets is an error unless the condition holds for the registry.
+func (r Registry) Meets(when etag.Condition) error { return when.Check("registry "+r.Name, r.ETag) }
+
+// changing runs change while nobody else can change the registry or its presets.
+func (c *Catalog) changing(ctx context.Context, name string, change func(context.Context, storedRegistry) error) error {
+	return c.db.Locked(ctx, registryLabel(name), func(ctx context.Context) error {
+		stored, err := c.load(ctx, name)
+		if err != nil {
+			return err
+		}
+		return change(ctx, stored)
+	})
 }
 
 func (c *Catalog) load(ctx context.Context, name string) (storedRegistry, error) {
@@ -73,11 +91,11 @@ func (c *Catalog) load(ctx context.Context, name string) (storedRegistry, error)
 	return stored, err
 }
 
-const selectRegistries = `SELECT name, settings, credentials_sealed, created_at, updated_at FROM registries`
+const selectRegistries = `SELECT name, settings, credentials_sealed, created_at, updated_at, etag FROM registries`
 
 func (c *Catalog) scan(row db.Row) (r storedRegistry, err error) {
 	var sealed []byte
-	if err := row.Scan(&r.Name, db.JSON{V: &r.RegistrySettings}, &sealed, &r.CreatedAt, &r.updatedAt); err != nil {
+	if err := row.Scan(&r.Name, db.JSON{V: &r.RegistrySettings}, &sealed, &r.CreatedAt, &r.updatedAt, &r.ETag); err != nil {
 		return r, err
 	}
 	err = c.keys.OpenJSON(registryLabel(r.Name), sealed, &r.credentials)

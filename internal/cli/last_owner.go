@@ -38,3 +38,12 @@ func withOwnerConsent(r *remote, path string, call func(path string) error) erro
 	}
 	return call(allowing)
 }
+
+// removeAccess deletes a user or a member.
+func removeAccess(r *remote, path, done string) error {
+	r, err := r.asRead(path)
+	if err != nil {
+		return err
+	}
+	return withOwnerConsent(r, path, func(path string) error { return r.remove(path, "%s.", done) })
+}

@@ -2,9 +2,7 @@ package cli
 
 import (
 	"errors"
-	"fmt"
 	"net/http"
-	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -21,43 +19,37 @@ func presetCommand() *cobra.Command {
 			})
 		}),
 		remoteCommand("get CHART NAME", "Print a preset's values", showPreset),
-		setPresetCommand(),
-		remoteCommand("delete CHART NAME", "Delete a preset; no running instance changes", func(r *remote) error {
-			return r.remove(presetPath(r), "Deleted preset %s.", r.args[1])
-		}))
+		savePresetCommand("add CHART NAME", "Create a preset, unless one has the name", false),
+		savePresetCommand("set CHART NAME", "Create a preset, or change what is given of it; no running instance changes", true),
+		mayBeInUse(remoteCommand("delete CHART NAME", "Delete a preset; no running instance changes", func(r *remote) error {
+			return removeInUse(r, presetPath(r), "preset "+r.args[1], "Deleted")
+		})))
 }
 
 func presetPath(r *remote) string {
 	return client.Query(client.Path("presets", r.args[1]), "chart", r.args[0])
 }
 
-func findPreset(r *remote) (preset catalog.Preset, found bool, err error) {
-	presets, err := client.All[catalog.Preset](r.ctx, r.Client, client.Query("/presets", "chart", r.args[0]))
-	if i := slices.IndexFunc(presets, func(p catalog.Preset) bool { return p.Name == r.args[1] }); i >= 0 {
-		return presets[i], true, err
-	}
-	return preset, false, err
-}
-
 func showPreset(r *remote) error {
-	preset, found, err := findPreset(r)
+	preset, err := client.Get[catalog.Preset](r.ctx, r.Client, presetPath(r))
 	if err != nil {
 		return err
-	}
-	if !found {
-		return fmt.Errorf("%s has no preset %q", r.args[0], r.args[1])
 	}
 	return r.show(preset, func() { r.say("%s", strings.TrimSuffix(preset.ValuesYAML, "\n")) })
 }
 
-func setPresetCommand() *cobra.Command {
+func savePresetCommand(use, short string, mayReplace bool) *cobra.Command {
 	var given catalog.PresetContent
 	var file string
-	cmd := remoteCommand("set CHART NAME", "Create a preset, or change what is given of it; no running instance changes", func(r *remote) error {
-		preset, found, err := findPreset(r)
-		if err == nil && file != "" {
+	cmd := remoteCommand(use, short, func(r *remote) error {
+		preset, err := lookUp[catalog.Preset](r, presetPath(r))
+		switch {
+		case err != nil:
+		case preset.ETag != "" && !mayReplace:
+			err = existsAlready("preset "+preset.Name, "berth preset set")
+		case file != "":
 			preset.ValuesYAML, err = readText(r.cmd, file)
-		} else if err == nil && !found {
+		case preset.ETag == "":
 			err = errors.New("a new preset needs its values: give --values")
 		}
 		if err != nil {
@@ -65,7 +57,9 @@ func setPresetCommand() *cobra.Command {
 		}
 		setIfGiven(r, "description", &preset.Description, given.Description)
 		setIfGiven(r, "default-in", &preset.DefaultIn, given.DefaultIn)
-		return showChange(r, http.MethodPut, presetPath(r), preset.PresetContent, func(p catalog.Preset) string { return "Saved preset " + p.Name + "." })
+		return showChange(r.ifUnchanged(preset.ETag), http.MethodPut, presetPath(r), preset.PresetContent, func(p catalog.Preset) string {
+			return "Saved preset " + p.Name + wordIf(preset.ETag == "", ".", ", in place of the earlier one.")
+		})
 	})
 	cmd.Flags().StringVarP(&file, "values", "f", "", "the values, from a YAML file or - for standard input")
 	cmd.Flags().StringVar(&given.Description, "description", "", "what it is for")

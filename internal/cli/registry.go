@@ -19,9 +19,9 @@ func registryCommand() *cobra.Command {
 			})
 		}),
 		addRegistryCommand(), updateRegistryCommand(),
-		remoteCommand("remove REGISTRY", "Forget a registry and its presets; what was deployed runs on", func(r *remote) error {
-			return r.remove(client.Path("registries", r.args[0]), "Removed registry %s.", r.args[0])
-		}))
+		mayBeInUse(remoteCommand("remove REGISTRY", "Forget a registry and its presets; what was deployed runs on", func(r *remote) error {
+			return removeInUse(r, client.Path("registries", r.args[0]), "registry "+r.args[0], "Removed")
+		})))
 }
 
 type registryOptions struct {
@@ -71,7 +71,8 @@ func updateRegistryCommand() *cobra.Command {
 			return err
 		}
 		change.Anonymous = anonymous
-		return showChange(r, http.MethodPut, path, change, func(updated catalog.Registry) string { return "Updated registry " + updated.Name + "." })
+		return showChange(r.ifUnchanged(stored.ETag), http.MethodPut, path, change,
+			func(updated catalog.Registry) string { return "Updated registry " + updated.Name + "." })
 	}))
 	cmd.Flags().BoolVar(&anonymous, "anonymous", false, "forget the stored credentials")
 	return cmd

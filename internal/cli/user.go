@@ -20,9 +20,7 @@ func userCommand() *cobra.Command {
 		changeUserCommand("promote", "Make a user an admin", identity.UserChange{Admin: new(true)}),
 		changeUserCommand("demote", "Make an admin an ordinary user", identity.UserChange{Admin: new(false)}),
 		mayTakeLastOwner(remoteCommand("delete USER", "Delete a user; what they deployed stays", func(r *remote) error {
-			return withOwnerConsent(r, client.Path("users", r.args[0]), func(path string) error {
-				return r.remove(path, "Deleted user %s.", r.args[0])
-			})
+			return removeAccess(r, client.Path("users", r.args[0]), "Deleted user "+r.args[0])
 		})),
 		remoteCommand("me", "Show who is signed in", func(r *remote) error {
 			return showChange(r, http.MethodGet, "/me", nil, func(me server.Me) string {
@@ -77,7 +75,7 @@ func changePassword(r *remote) (err error) {
 	if r.args[0] != "" {
 		return showChange(r, http.MethodPatch, client.Path("users", r.args[0]), identity.UserChange{Password: &change.Password},
 			func(u identity.User) string {
-				return "Reset the password of " + u.Username + ", and ended their sessions and tokens."
+				return "Reset the password of " + u.Username + ", and ended their sessions and tokens." + wordIf(u.Disabled, " The user is still disabled.", "")
 			})
 	}
 	if err = r.Do(r.ctx, http.MethodPut, "/me/password", change); err == nil {

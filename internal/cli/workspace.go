@@ -28,7 +28,11 @@ func (r *remote) workspacePath(below ...string) string {
 
 func listWorkspaces(r *remote) error {
 	return showList(r, "/workspaces", "NAME,ROLE,CLUSTERS,DESCRIPTION", func(w workspace.Workspace) []string {
-		return []string{w.Name, string(w.Role), strings.Join(boundClusters(w), ","), w.Description}
+		var clusters []string
+		for _, b := range w.Bindings {
+			clusters = append(clusters, b.Cluster+wordIf(b.UnreachableSince == nil, "", " (unreachable)"))
+		}
+		return []string{w.Name, string(w.Role), strings.Join(clusters, ","), w.Description}
 	})
 }
 
@@ -45,7 +49,13 @@ func showWorkspace(r *remote) error {
 		{"Lifetime:", length(found.LifetimeSeconds)}, {"Maximum lifetime:", length(found.MaxLifetimeSeconds)},
 	}
 	for _, b := range found.Bindings {
-		rows = append(rows, []string{"Binding:", fmt.Sprintf("namespace %s on cluster %s %s", b.Namespace, b.Cluster, b.Problem)})
+		rows = append(rows, []string{"Binding:", fmt.Sprintf("namespace %s on cluster %s", b.Namespace, b.Cluster)})
+		if b.Problem != "" {
+			rows = append(rows, []string{"", b.Problem})
+		}
+		if b.UnreachableSince != nil {
+			rows = append(rows, []string{"", fmt.Sprintf("if it is gone for good, an admin can run `berth workspace unbind %s --cluster %s --abandon`", found.Name, b.Cluster)})
+		}
 	}
 	return r.show(found, func() { r.table(rows) })
 }

@@ -59,7 +59,7 @@ func createWorkspaceCommand() *cobra.Command {
 
 func furnishWorkspace(r *remote, owner string, binding *bindingOptions) (workspace.BindingState, error) {
 	if owner != "" {
-		if err := r.Do(r.ctx, http.MethodPut, r.workspacePath("members", owner), server.Membership{Role: authz.Owner}); err != nil {
+		if err := r.ifUnchanged("").Do(r.ctx, http.MethodPut, r.workspacePath("members", owner), server.Membership{Role: authz.Owner}); err != nil {
 			return workspace.BindingState{}, err
 		}
 	}
@@ -69,11 +69,16 @@ func furnishWorkspace(r *remote, owner string, binding *bindingOptions) (workspa
 func updateWorkspaceCommand() *cobra.Command {
 	var o workspaceOptions
 	return o.bind(remoteCommand("update WORKSPACE", "Change a workspace's description or lifetimes", func(r *remote) error {
-		stored, err := client.Get[workspace.Workspace](r.ctx, r.Client, r.workspacePath())
+		updated, err := untilCurrent(func() (workspace.Workspace, error) {
+			stored, err := client.Get[workspace.Workspace](r.ctx, r.Client, r.workspacePath())
+			if err != nil {
+				return stored, err
+			}
+			return client.Call[workspace.Workspace](r.ctx, r.ifUnchanged(stored.ETag).Client, http.MethodPut, r.workspacePath(), o.over(r, stored.WorkspaceSettings))
+		})
 		if err != nil {
 			return err
 		}
-		return showChange(r, http.MethodPut, r.workspacePath(), o.over(r, stored.WorkspaceSettings),
-			func(w workspace.Workspace) string { return "Updated workspace " + w.Name + "." })
+		return r.show(updated, func() { r.say("Updated workspace %s.", updated.Name) })
 	}))
 }

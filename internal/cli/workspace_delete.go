@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -8,16 +9,19 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/berth-sh/berth/internal/client"
+	"github.com/berth-sh/berth/internal/cluster"
 	"github.com/berth-sh/berth/internal/instance"
 	"github.com/berth-sh/berth/internal/report"
+	"github.com/berth-sh/berth/internal/server"
 	"github.com/berth-sh/berth/internal/workspace"
 )
 
 // removalOptions are the flags of a command that removes bindings.
-type removalOptions struct{ instances, dryRun bool }
+type removalOptions struct{ instances, abandon, dryRun bool }
 
 func (o *removalOptions) bind(cmd *cobra.Command) *cobra.Command {
-	cmd.Flags().BoolVar(&o.instances, "remove-instances", false, "uninstall its instances first")
+	cmd.Flags().BoolVar(&o.instances, "remove-instances", false, "uninstall its instances first; with --abandon, forget them if the cluster does not answer")
+	cmd.Flags().BoolVar(&o.abandon, "abandon", false, "leave everything on the cluster, which need not answer")
 	cmd.Flags().BoolVar(&o.dryRun, "dry-run", false, "list the instances, namespaces and volumes that would go, and change nothing")
 	return cmd
 }
@@ -25,51 +29,71 @@ func (o *removalOptions) bind(cmd *cobra.Command) *cobra.Command {
 func deleteWorkspaceCommand() *cobra.Command {
 	var o removalOptions
 	return o.bind(remoteCommand("delete WORKSPACE", "Delete a workspace, and the namespaces that Berth made for it with their volumes", func(r *remote) error {
-		if goOn, err := o.confirm(r, "", false); !goOn {
+		stored, err := client.Get[workspace.Workspace](r.ctx, r.Client, r.workspacePath())
+		if err != nil {
 			return err
 		}
-		return r.remove(client.Query(r.workspacePath(), "removeInstances", wordIf(o.instances, "true", "")), "Deleted workspace %s.", r.args[0])
+		return o.remove(r.ifUnchanged(stored.ETag), r.workspacePath(), stored.Bindings, "Deleted workspace "+stored.Name)
 	}))
 }
 
 func unbindCommand() *cobra.Command {
 	var o removalOptions
 	var cluster string
-	var abandon bool
 	cmd := o.bind(remoteCommand("unbind WORKSPACE", "Remove a binding, and its namespace with its volumes unless that was adopted", func(r *remote) error {
 		path, err := r.bindingPath(cluster)
 		if err != nil {
 			return err
 		}
-		if goOn, err := o.confirm(r, cluster, abandon); !goOn {
+		stored, err := client.Get[workspace.Binding](r.ctx, r.Client, path)
+		if err != nil {
 			return err
 		}
-		return r.remove(client.Query(path, "removeInstances", wordIf(o.instances, "true", ""), "abandon", wordIf(abandon, "true", "")), "Removed the binding.")
+		return o.remove(r.ifUnchanged(stored.ETag), path, []workspace.Binding{stored}, "Removed the binding")
 	}))
 	clusterFlag(cmd, &cluster, "the cluster (default: the only one)")
-	cmd.Flags().BoolVar(&abandon, "abandon", false, "leave everything on the cluster, which need not answer")
 	return cmd
+}
+
+// remove deletes what is at path, with these bindings, and says what is left of them.
+func (o *removalOptions) remove(r *remote, path string, bindings []workspace.Binding, done string) (err error) {
+	var losses []bindingLoss
+	if o.dryRun || o.abandon || atTerminal(r.cmd) {
+		if losses, err = o.lossesOf(r, bindings); err != nil {
+			return err
+		}
+		if goOn, err := o.confirm(r, losses); !goOn {
+			return err
+		}
+	}
+	err = r.remove(client.Query(path, "removeInstances", wordIf(o.instances, "true", ""), "abandon", wordIf(o.abandon, "true", "")), "%s.", done)
+	if refusal, ok := errors.AsType[*client.Problem](err); ok && len(refusal.Errors) > 0 && refusal.Errors[0].Location == server.AbandonField {
+		return fmt.Errorf("%w: add --abandon, and --remove-instances to forget any instances", err)
+	}
+	if err != nil || !o.abandon {
+		return err
+	}
+	for _, loss := range losses {
+		r.say("Left on cluster %s: namespace %s with its volumes and Secrets%s.", loss.Cluster, loss.Namespace,
+			wordIf(loss.Unreachable && len(loss.Instances) > 0, ", and the releases of "+strings.Join(loss.Instances, ", "), ""))
+	}
+	return nil
 }
 
 // bindingLoss is what goes with one binding.
 type bindingLoss struct {
 	Cluster          string            `json:"cluster"`
+	Unreachable      bool              `json:"unreachable,omitempty"`
 	Namespace        string            `json:"namespace"`
 	NamespaceDeleted bool              `json:"namespaceDeleted"`
 	Instances        []string          `json:"instances"`
 	Volumes          []instance.Volume `json:"volumes"`
 }
 
-// confirm shows a dry run, or a person at a terminal, what goes with the bindings on one cluster or on all.
-func (o *removalOptions) confirm(r *remote, cluster string, abandon bool) (goOn bool, _ error) {
-	if !o.dryRun && (abandon || !atTerminal(r.cmd)) {
-		return true, nil
-	}
-	losses, err := lossesOf(r, cluster, abandon)
-	if err != nil {
-		return false, err
-	}
+// confirm shows a dry run, or a person at a terminal, what goes with the bindings.
+func (o *removalOptions) confirm(r *remote, losses []bindingLoss) (goOn bool, _ error) {
 	blocked := !o.instances && slices.ContainsFunc(losses, func(loss bindingLoss) bool { return len(loss.Instances) > 0 })
+	stuck := !o.abandon && slices.ContainsFunc(losses, func(loss bindingLoss) bool { return loss.Unreachable })
 	var text strings.Builder
 	for _, loss := range losses {
 		text.WriteString(loss.String())
@@ -77,31 +101,35 @@ func (o *removalOptions) confirm(r *remote, cluster string, abandon bool) (goOn 
 	switch {
 	case o.dryRun:
 		return false, r.show(losses, func() {
-			r.say("%sNothing was changed.%s", &text, wordIf(blocked, " While there are instances, this needs --remove-instances.", ""))
+			r.say("%sNothing was changed.%s%s", &text, wordIf(blocked, " While there are instances, this needs --remove-instances.", ""),
+				wordIf(stuck, " While a cluster does not answer, this needs --abandon.", ""))
 		})
-	case blocked || len(losses) == 0:
-		return true, nil // The server refuses the one, and the other loses nothing.
+	case blocked || stuck || len(losses) == 0:
+		return true, nil // The server refuses the first two, and the last loses nothing.
 	}
-	err = askBeforeLoss(r.cmd, text.String()+"This cannot be undone.")
+	err := askBeforeLoss(r.cmd, text.String()+"This cannot be undone.")
 	return err == nil, err
 }
 
-func lossesOf(r *remote, cluster string, abandon bool) ([]bindingLoss, error) {
-	stored, err := client.Get[workspace.Workspace](r.ctx, r.Client, r.workspacePath())
-	if err != nil {
-		return nil, err
-	}
+func (o *removalOptions) lossesOf(r *remote, bindings []workspace.Binding) (_ []bindingLoss, err error) {
 	losses := []bindingLoss{}
-	for _, binding := range stored.Bindings {
-		if cluster != "" && binding.Cluster != cluster {
-			continue
+	for _, binding := range bindings {
+		loss := bindingLoss{Cluster: binding.Cluster, Namespace: binding.Namespace, Volumes: []instance.Volume{}}
+		if o.abandon {
+			// What the binding says is some seconds old, and this decides whether the instances are uninstalled or only forgotten.
+			seen, err := client.Get[cluster.Cluster](r.ctx, r.Client, client.Path("clusters", binding.Cluster))
+			if err != nil {
+				return nil, err
+			}
+			binding.UnreachableSince = seen.UnreachableSince
 		}
-		loss := bindingLoss{Cluster: binding.Cluster, Namespace: binding.Namespace, NamespaceDeleted: !binding.Adopted && !abandon, Volumes: []instance.Volume{}}
+		loss.Unreachable = binding.UnreachableSince != nil
+		loss.NamespaceDeleted = !binding.Adopted && !o.abandon && !loss.Unreachable
 		if loss.Instances, err = r.Names(r.ctx, client.Query(r.workspacePath("instances"), "cluster", binding.Cluster), "name"); err != nil {
 			return nil, err
 		}
 		if loss.NamespaceDeleted {
-			if loss.Volumes, err = volumesOf(r, stored.Name, binding.Cluster, ""); err != nil {
+			if loss.Volumes, err = volumesOf(r, binding.Workspace, binding.Cluster, ""); err != nil {
 				return nil, err
 			}
 		}
@@ -111,9 +139,10 @@ func lossesOf(r *remote, cluster string, abandon bool) ([]bindingLoss, error) {
 }
 
 func (l bindingLoss) String() string {
-	text := fmt.Sprintf("On cluster %s:\n", l.Cluster)
+	text := fmt.Sprintf("On cluster %s%s:\n", l.Cluster, wordIf(l.Unreachable, ", which does not answer", ""))
 	if len(l.Instances) > 0 {
-		text += fmt.Sprintf("  %s would be uninstalled: %s\n", report.Count(len(l.Instances), "instance"), strings.Join(l.Instances, ", "))
+		text += fmt.Sprintf("  %s would be %s: %s\n", report.Count(len(l.Instances), "instance"),
+			wordIf(l.Unreachable, "forgotten, but not uninstalled", "uninstalled"), strings.Join(l.Instances, ", "))
 	}
 	if !l.NamespaceDeleted {
 		return text + fmt.Sprintf("  namespace %s would stay, with its volumes\n", l.Namespace)

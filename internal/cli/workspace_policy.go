@@ -51,7 +51,11 @@ func (o *bindingOptions) bindAll(cmd *cobra.Command) *cobra.Command {
 	return o.bindQuota(cmd)
 }
 
-func (o *bindingOptions) apply(r *remote) (state workspace.BindingState, err error) {
+func (o *bindingOptions) apply(r *remote) (workspace.BindingState, error) {
+	return untilCurrent(func() (workspace.BindingState, error) { return o.applyOnce(r) })
+}
+
+func (o *bindingOptions) applyOnce(r *remote) (state workspace.BindingState, err error) {
 	stored, err := client.Get[workspace.Workspace](r.ctx, r.Client, r.workspacePath())
 	if err != nil {
 		return state, err
@@ -64,9 +68,10 @@ func (o *bindingOptions) apply(r *remote) (state workspace.BindingState, err err
 		return state, fmt.Errorf("workspace %s is not bound to cluster %s: run `berth workspace bind` first", stored.Name, cluster)
 	}
 	request := workspace.BindingRequest{Namespace: o.given.Namespace, Adopt: o.given.Adopt, Policy: workspace.Policy{Quota: workspace.DefaultQuota()}}
+	var tag string
 	for _, binding := range stored.Bindings {
 		if binding.Cluster == cluster {
-			request.Policy = binding.Policy
+			request.Policy, tag = binding.Policy, binding.ETag
 		}
 	}
 	if err := o.change(r, &request.Policy); err != nil {
@@ -75,7 +80,7 @@ func (o *bindingOptions) apply(r *remote) (state workspace.BindingState, err err
 	if o.dryRun {
 		return client.Call[workspace.BindingState](r.ctx, r.Client, http.MethodPost, r.workspacePath("bindings", cluster, "preview"), request)
 	}
-	return client.Call[workspace.BindingState](r.ctx, r.Client, http.MethodPut, r.workspacePath("bindings", cluster), request)
+	return client.Call[workspace.BindingState](r.ctx, r.ifUnchanged(tag).Client, http.MethodPut, r.workspacePath("bindings", cluster), request)
 }
 
 func (o *bindingOptions) chooseCluster(r *remote, stored workspace.Workspace) (_ string, err error) {

@@ -2,6 +2,7 @@ package cli
 
 import (
 	"errors"
+	"fmt"
 	"net/http"
 	"path/filepath"
 	"strings"
@@ -23,10 +24,14 @@ func secretCommand() *cobra.Command {
 				return []string{s.Name, s.Type, strings.Join(s.Keys, ","), relative(s.CreatedAt)}
 			})
 		}),
-		setSecretCommand(&cluster),
+		saveSecretCommand("add", "Create a Secret, unless one has the name", false, &cluster),
+		saveSecretCommand("set", "Create or replace a Secret", true, &cluster),
 		remoteCommand("delete WORKSPACE NAME", "Delete a stored Secret", func(r *remote) error {
 			path, err := r.bindingPath(cluster, "secrets", r.args[1])
 			if err != nil {
+				return err
+			}
+			if r, err = r.asRead(path); err != nil {
 				return err
 			}
 			return r.remove(path, "Deleted Secret %s.", r.args[1])
@@ -43,22 +48,30 @@ type secretOptions struct {
 	pull        workspace.ImagePullLogin
 }
 
-func setSecretCommand(cluster *string) *cobra.Command {
+func saveSecretCommand(verb, short string, mayReplace bool, cluster *string) *cobra.Command {
 	var o secretOptions
-	cmd := remoteCommand("set WORKSPACE NAME", "Create or replace a Secret", func(r *remote) error {
+	cmd := remoteCommand(verb+" WORKSPACE NAME", short, func(r *remote) error {
 		path, err := r.bindingPath(*cluster, "secrets", r.args[1])
 		if err != nil {
 			return err
+		}
+		stored, err := lookUp[workspace.StoredSecret](r, path)
+		if err != nil {
+			return err
+		}
+		if stored.ETag != "" && !mayReplace {
+			return existsAlready("Secret "+stored.Name, "berth workspace secret set")
 		}
 		content, err := o.read(r.cmd)
 		if err != nil {
 			return err
 		}
-		return showChange(r, http.MethodPut, path, content, func(s workspace.StoredSecret) string {
-			return "Stored Secret " + s.Name + " with " + strings.Join(s.Keys, ", ") + "."
+		return showChange(r.ifUnchanged(stored.ETag), http.MethodPut, path, content, func(s workspace.StoredSecret) string {
+			return "Stored Secret " + s.Name + " with " + strings.Join(s.Keys, ", ") +
+				wordIf(stored.ETag == "", ".", ", in place of the one with "+strings.Join(stored.Keys, ", ")+".")
 		})
 	})
-	cmd.Example = "  berth workspace secret set research hub --key token\n  berth workspace secret set research pull --image-registry harbor.example.com -u alice"
+	cmd.Example = fmt.Sprintf("  berth workspace secret %s research hub --key token\n  berth workspace secret %[1]s research pull --image-registry harbor.example.com -u alice", verb)
 	cmd.Flags().StringArrayVar(&o.keys, "key", nil, "a key whose value is asked for, or read from a pipe, one line each (repeatable)")
 	cmd.Flags().StringArrayVar(&o.files, "from-file", nil, "a key from a file: KEY=FILE, or FILE to name it after the file (repeatable)")
 	cmd.Flags().StringVar(&o.pull.Server, "image-registry", "", "make an image pull secret for this host; the password is asked for")

@@ -12,6 +12,7 @@ import (
 	"net/url"
 	"strings"
 
+	"github.com/berth-sh/berth/internal/etag"
 	"github.com/berth-sh/berth/internal/report"
 )
 
@@ -20,6 +21,15 @@ type Client struct {
 	// Server is the address without /api/v1.
 	Server string
 	Token  string
+
+	when etag.Condition
+}
+
+// When is a client whose changes are made only if the condition holds. Any other is refused with status 412.
+func (c *Client) When(condition etag.Condition) *Client {
+	conditional := *c
+	conditional.when = condition
+	return &conditional
 }
 
 // Problem is the server's refusal.
@@ -30,6 +40,8 @@ type Problem struct {
 	Errors []struct{ Location, Message string } `json:"errors"`
 	// Report is the check that refused a deployment, if that is what happened.
 	Report *report.Report `json:"report"`
+	// Instances use the registry or the preset that was not removed.
+	Instances []string `json:"instances"`
 }
 
 func (p *Problem) Error() string { return report.Plain(p.Detail) }
@@ -158,6 +170,11 @@ func (c *Client) request(ctx context.Context, method, path string, body any) (*h
 	request.Header.Set("Content-Type", "application/json")
 	if c.Token != "" {
 		request.Header.Set("Authorization", "Bearer "+c.Token)
+	}
+	for header, value := range map[string]string{"If-Match": c.when.IfMatch, "If-None-Match": c.when.IfNoneMatch} {
+		if value != "" && method != http.MethodGet {
+			request.Header.Set(header, value)
+		}
 	}
 	return request, nil
 }

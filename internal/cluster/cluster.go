@@ -26,6 +26,8 @@ type Cluster struct {
 	Problem   string    `json:"problem,omitempty" doc:"Why it is not healthy"`
 	CheckedAt time.Time `json:"checkedAt"`
 	CreatedAt time.Time `json:"createdAt"`
+
+	UnreachableSince *time.Time `json:"unreachableSince,omitempty" doc:"When it stopped answering, or taking the credential"`
 }
 
 // Clusters holds the clusters.
@@ -92,20 +94,24 @@ func Failure(name string, err error) error {
 	if err == nil || fault.KindOf(err) != "" {
 		return err
 	}
-	if apierrors.IsTooManyRequests(err) || errors.Is(err, syscall.EMFILE) || errors.Is(err, syscall.ENFILE) {
+	if isBusy(err) {
 		return fault.Busy.Errorf("Berth has too many requests for cluster %s under way: try again shortly", name)
 	}
 	return fault.Unavailable.Errorf("cluster %s: %s", name, kube.Explain(err))
+}
+
+func isBusy(err error) bool {
+	return apierrors.IsTooManyRequests(err) || errors.Is(err, syscall.EMFILE) || errors.Is(err, syscall.ENFILE)
 }
 
 func missing(name string) error { return fault.NotFound.Errorf("there is no cluster %q", name) }
 
 func label(name string) string { return "cluster/" + name }
 
-const selectClusters = `SELECT name, server, public_url, version, problem, checked_at, created_at FROM clusters`
+const selectClusters = `SELECT name, server, public_url, version, problem, checked_at, created_at, unreachable_since FROM clusters`
 
 func scan(row db.Row) (c Cluster, err error) {
-	err = row.Scan(&c.Name, &c.Server, &c.PublicURL, &c.Version, &c.Problem, &c.CheckedAt, &c.CreatedAt)
+	err = row.Scan(&c.Name, &c.Server, &c.PublicURL, &c.Version, &c.Problem, &c.CheckedAt, &c.CreatedAt, &c.UnreachableSince)
 	c.Healthy = c.Problem == ""
 	return c, err
 }

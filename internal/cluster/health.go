@@ -68,8 +68,10 @@ func (c *Clusters) Probe(ctx context.Context, name string) (Cluster, error) {
 	if err != nil {
 		problem = kube.Explain(err)
 	}
-	if _, err := c.db.Exec(ctx, `UPDATE clusters SET version = coalesce(nullif($2, ''), version), problem = $3, checked_at = $4 WHERE name = $1`,
-		name, version, problem, db.Now()); err != nil {
+	silent := version == "" && err != nil && !isBusy(err)
+	if _, err := c.db.Exec(ctx, `UPDATE clusters SET version = coalesce(nullif($2, ''), version), problem = $3, checked_at = $4,
+		unreachable_since = CASE WHEN $5 THEN coalesce(unreachable_since, $4) END WHERE name = $1`,
+		name, version, problem, db.Now(), silent); err != nil {
 		return Cluster{}, err
 	}
 	return c.Get(ctx, name)

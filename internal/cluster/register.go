@@ -78,7 +78,8 @@ func (c *Clusters) replaceAccess(ctx context.Context, name string, access Cluste
 	if err != nil {
 		return err
 	}
-	_, err = c.db.Exec(ctx, `UPDATE clusters SET server = $2, credential_sealed = $3, version = $4, problem = '', checked_at = $5 WHERE name = $1`,
+	_, err = c.db.Exec(ctx, `UPDATE clusters SET server = $2, credential_sealed = $3, version = $4, problem = '', checked_at = $5,
+		unreachable_since = NULL WHERE name = $1`,
 		name, seen.Server, sealed, seen.Version, db.Now())
 	return err
 }

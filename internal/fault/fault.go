@@ -18,6 +18,8 @@ const (
 	Conflict        Kind = "conflict"
 	TooLarge        Kind = "too-large"
 	TooMany         Kind = "too-many"
+	// Stale means that the request was for another version of the thing than the one that is stored.
+	Stale Kind = "stale"
 	// Unavailable means that a cluster, a registry or another service did not answer as it should.
 	Unavailable Kind = "unavailable"
 	// Busy means that load kept Berth from an answer. It says nothing about the request, which can be sent again.

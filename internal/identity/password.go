@@ -11,6 +11,7 @@ import (
 
 	"golang.org/x/crypto/argon2"
 
+	"github.com/berth-sh/berth/internal/etag"
 	"github.com/berth-sh/berth/internal/fault"
 )
 
@@ -44,7 +45,7 @@ func (d *Directory) setPassword(ctx context.Context, username, password string) 
 	if err := checkPassword(password); err != nil {
 		return err
 	}
-	_, err := d.db.Exec(ctx, `UPDATE users SET password_hash = $2 WHERE name = $1`, username, hashPassword(password))
+	_, err := d.db.Exec(ctx, `UPDATE users SET password_hash = $2, etag = $3 WHERE name = $1`, username, hashPassword(password), etag.New())
 	return err
 }
 

@@ -2,12 +2,14 @@
 package identity
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"regexp"
 	"time"
 
 	"github.com/berth-sh/berth/internal/db"
+	"github.com/berth-sh/berth/internal/etag"
 	"github.com/berth-sh/berth/internal/fault"
 )
 
@@ -20,13 +22,14 @@ type User struct {
 	Admin     bool      `json:"admin"`
 	Disabled  bool      `json:"disabled"`
 	CreatedAt time.Time `json:"createdAt"`
+	etag.Version
 }
 
 // UserChange is what an admin changes of a user. What is nil stays.
 type UserChange struct {
 	Admin    *bool   `json:"admin,omitempty"`
 	Disabled *bool   `json:"disabled,omitempty" doc:"Disabling ends the user's sessions, API tokens and kubeconfigs for good"`
-	Password *string `json:"password,omitempty" doc:"Resets the password, and ends the user's sessions and API tokens"`
+	Password *string `json:"password,omitempty" doc:"Resets the password, and ends the user's sessions and API tokens. A disabled user stays disabled"`
 }
 
 // Directory holds the users.
@@ -75,9 +78,9 @@ func (d *Directory) insert(ctx context.Context, username, passwordHash string, a
 	if !usernames.MatchString(username) {
 		return User{}, fault.Invalid.Fieldf("username", "a username has up to 128 lower-case letters, digits and . _ @ + -, and begins with a letter or digit")
 	}
-	user := User{Username: username, Admin: admin, CreatedAt: db.Now()}
-	_, err := d.db.Exec(ctx, `INSERT INTO users (name, password_hash, admin, disabled, created_at) VALUES ($1, $2, $3, FALSE, $4)`,
-		username, passwordHash, admin, user.CreatedAt)
+	user := User{Username: username, Admin: admin, CreatedAt: db.Now(), Version: etag.Version{ETag: etag.New()}}
+	_, err := d.db.Exec(ctx, `INSERT INTO users (name, password_hash, admin, disabled, created_at, etag) VALUES ($1, $2, $3, FALSE, $4, $5)`,
+		username, passwordHash, admin, user.CreatedAt, user.ETag)
 	if db.IsDuplicate(err) {
 		return User{}, fault.Conflict.Fieldf("username", "user %s already exists", username)
 	}
@@ -100,10 +103,10 @@ func (d *Directory) List(ctx context.Context, page db.Page) (db.List[User], erro
 }
 
 // Update changes a user, unless that would leave no admin.
-func (d *Directory) Update(ctx context.Context, username string, change UserChange) (user User, err error) {
-	err = d.keepingAnAdmin(ctx, username, func(ctx context.Context) error {
-		if _, err := d.db.Exec(ctx, `UPDATE users SET admin = coalesce($2, admin), disabled = coalesce($3, disabled) WHERE name = $1`,
-			username, change.Admin, change.Disabled); err != nil {
+func (d *Directory) Update(ctx context.Context, username string, change UserChange, when etag.Condition) (user User, err error) {
+	err = d.keepingAnAdmin(ctx, username, when, func(ctx context.Context) error {
+		if _, err := d.db.Exec(ctx, `UPDATE users SET admin = coalesce($2, admin), disabled = coalesce($3, disabled), etag = $4 WHERE name = $1`,
+			username, change.Admin, change.Disabled, etag.New()); err != nil {
 			return err
 		}
 		if change.Disabled != nil && *change.Disabled {
@@ -123,18 +126,19 @@ func (d *Directory) Update(ctx context.Context, username string, change UserChan
 }
 
 // Delete removes a user with their tokens and memberships, unless that would leave no admin.
-func (d *Directory) Delete(ctx context.Context, username string) error {
-	return d.keepingAnAdmin(ctx, username, func(ctx context.Context) error {
-		if _, err := d.Get(ctx, username); err != nil {
-			return err
-		}
+func (d *Directory) Delete(ctx context.Context, username string, when etag.Condition) error {
+	return d.keepingAnAdmin(ctx, username, when, func(ctx context.Context) error {
 		_, err := d.db.Exec(ctx, `DELETE FROM users WHERE name = $1`, username)
 		return err
 	})
 }
 
-func (d *Directory) keepingAnAdmin(ctx context.Context, username string, change func(context.Context) error) error {
+func (d *Directory) keepingAnAdmin(ctx context.Context, username string, when etag.Condition, change func(context.Context) error) error {
 	return d.db.Locked(ctx, usersLock, func(ctx context.Context) error {
+		stored, err := d.Get(ctx, username)
+		if err := cmp.Or(err, when.Check("user "+username, stored.ETag)); err != nil {
+			return err
+		}
 		if err := change(ctx); err != nil {
 			return err
 		}
@@ -149,9 +153,9 @@ func (d *Directory) keepingAnAdmin(ctx context.Context, username string, change 
 	})
 }
 
-const selectUsers = `SELECT name, admin, disabled, created_at FROM users`
+const selectUsers = `SELECT name, admin, disabled, created_at, etag FROM users`
 
 func scanUser(row db.Row) (u User, err error) {
-	err = row.Scan(&u.Username, &u.Admin, &u.Disabled, &u.CreatedAt)
+	err = row.Scan(&u.Username, &u.Admin, &u.Disabled, &u.CreatedAt, &u.ETag)
 	return u, err
 }

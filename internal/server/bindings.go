@@ -10,6 +10,7 @@ import (
 	"github.com/berth-sh/berth/internal/audit"
 	"github.com/berth-sh/berth/internal/authz"
 	"github.com/berth-sh/berth/internal/db"
+	"github.com/berth-sh/berth/internal/etag"
 	"github.com/berth-sh/berth/internal/workspace"
 )
 
@@ -30,11 +31,6 @@ type BindingPath struct {
 	ClusterPath
 }
 
-type bindingInput struct {
-	BindingPath
-	Body *workspace.BindingRequest
-}
-
 func (s *Server) listBindings(ctx context.Context, in *struct {
 	WorkspacePath
 	db.Page
@@ -42,12 +38,16 @@ func (s *Server) listBindings(ctx context.Context, in *struct {
 	return reply(s.Workspaces.States(ctx, in.Workspace, in.Page))
 }
 
-func (s *Server) getBinding(ctx context.Context, in *BindingPath) (*answer[workspace.BindingState], error) {
-	return reply(s.Workspaces.State(ctx, in.Workspace, in.Cluster))
+func (s *Server) getBinding(ctx context.Context, in *BindingPath) (*versioned[workspace.BindingState], error) {
+	return replyVersioned(s.Workspaces.State(ctx, in.Workspace, in.Cluster))
 }
 
-func (s *Server) putBinding(ctx context.Context, in *bindingInput) (*answer[workspace.BindingState], error) {
-	state, err := s.Workspaces.Bind(ctx, in.Workspace, in.Cluster, orZero(in.Body))
+func (s *Server) putBinding(ctx context.Context, in *struct {
+	BindingPath
+	etag.Condition
+	Body *workspace.BindingRequest
+}) (*versioned[workspace.BindingState], error) {
+	state, err := s.Workspaces.Bind(ctx, in.Workspace, in.Cluster, orZero(in.Body), in.Condition)
 	if err == nil {
 		audit.Note(ctx, "namespace", state.Namespace)
 		audit.Note(ctx, "adopted", strconv.FormatBool(state.Adopted))
@@ -57,29 +57,14 @@ func (s *Server) putBinding(ctx context.Context, in *bindingInput) (*answer[work
 		grants, _ := json.Marshal(state.Grants) // Strings and a flag always have a JSON form.
 		audit.Note(ctx, "grants", string(grants))
 	}
-	return reply(state, err)
+	return replyVersioned(state, err)
 }
 
-func (s *Server) previewBinding(ctx context.Context, in *bindingInput) (*answer[workspace.BindingState], error) {
-	return reply(s.Workspaces.Preview(ctx, in.Workspace, in.Cluster, orZero(in.Body)))
-}
-
-func (s *Server) deleteBinding(ctx context.Context, in *struct {
+func (s *Server) previewBinding(ctx context.Context, in *struct {
 	BindingPath
-	Removal
-	Abandon bool `query:"abandon" doc:"Leave the namespace and the rest on the cluster, which need not answer"`
-}) (*struct{}, error) {
-	if _, err := s.Workspaces.Binding(ctx, in.Workspace, in.Cluster); err != nil {
-		return nil, err
-	}
-	if err := s.vacate(ctx, in.Workspace, in.Cluster, in.Removal); err != nil {
-		return nil, err
-	}
-	if in.Abandon {
-		audit.Note(ctx, "abandon", "true")
-		return nil, s.Workspaces.Abandon(ctx, in.Workspace, in.Cluster)
-	}
-	return nil, s.Workspaces.Unbind(ctx, in.Workspace, in.Cluster)
+	Body *workspace.BindingRequest
+}) (*answer[workspace.BindingState], error) {
+	return reply(s.Workspaces.Preview(ctx, in.Workspace, in.Cluster, orZero(in.Body)))
 }
 
 func (s *Server) createKubeconfig(ctx context.Context, in *struct {

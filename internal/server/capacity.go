@@ -5,6 +5,7 @@ import (
 
 	"github.com/berth-sh/berth/internal/authz"
 	"github.com/berth-sh/berth/internal/capacity"
+	"github.com/berth-sh/berth/internal/cluster"
 )
 
 func (s *Server) capacityRoutes() {
@@ -28,6 +29,12 @@ func (s *Server) capacityOf(ctx context.Context, clusterName, namespace string) 
 	bindings, err := s.Workspaces.BindingsOn(ctx, clusterName)
 	if err != nil {
 		return nil, err
+	}
+	if len(bindings) > 0 && bindings[0].UnreachableSince != nil {
+		// What the watches last saw is all that there will be.
+		var cancel context.CancelFunc
+		ctx, cancel = context.WithTimeout(ctx, cluster.RetryTimeout)
+		defer cancel()
 	}
 	state, err := s.Instances.Caches.State(ctx, clusterName)
 	if err != nil {

@@ -1,6 +1,7 @@
 package server
 
 import (
+	"cmp"
 	"context"
 	"slices"
 
@@ -8,6 +9,7 @@ import (
 	"github.com/berth-sh/berth/internal/authz"
 	"github.com/berth-sh/berth/internal/catalog"
 	"github.com/berth-sh/berth/internal/db"
+	"github.com/berth-sh/berth/internal/etag"
 )
 
 func (s *Server) chartRoutes() {
@@ -15,6 +17,7 @@ func (s *Server) chartRoutes() {
 	handle(s, route{ID: "list-chart-versions", Pattern: "GET /charts/versions", Rule: authz.SignedIn, Summary: "List a chart's versions, newest first"}, s.listChartVersions)
 	handle(s, route{ID: "get-chart", Pattern: "GET /charts/details", Rule: authz.SignedIn, Pulls: true, Summary: "Show a chart's README, defaults and schema"}, s.getChart)
 	handle(s, route{ID: "list-presets", Pattern: "GET /presets", Rule: authz.SignedIn, Summary: "List a chart's presets"}, s.listPresets)
+	handle(s, route{ID: "get-preset", Pattern: "GET /presets/{preset}", Rule: authz.SignedIn, Summary: "Show a preset"}, s.getPreset)
 	handle(s, route{ID: "put-preset", Pattern: "PUT /presets/{preset}", Rule: authz.Admins, Summary: "Create or replace a preset"}, s.putPreset)
 	handle(s, route{ID: "delete-preset", Pattern: "DELETE /presets/{preset}", Rule: authz.Admins, Summary: "Delete a preset"}, s.deletePreset)
 }
@@ -56,24 +59,49 @@ func (s *Server) listPresets(ctx context.Context, in *struct {
 	db.Page
 }) (*answer[db.List[catalog.Preset]], error) {
 	presets, err := s.Catalog.Presets(ctx, in.Chart, in.Page)
-	for i, preset := range presets.Items {
-		presets.Items[i].DefaultIn = slices.DeleteFunc(preset.DefaultIn, func(workspace string) bool {
-			_, denied := authz.Authorize(ctx, s.Members, authz.CallerOf(ctx), authz.Viewers, workspace)
-			return denied != nil
-		})
+	for i := range presets.Items {
+		s.hideOtherWorkspaces(ctx, &presets.Items[i])
 	}
 	return reply(presets, err)
 }
 
-func (s *Server) putPreset(ctx context.Context, in *struct {
-	PresetPath
-	Body catalog.PresetContent
-}) (*answer[*catalog.Preset], error) {
-	audit.Note(ctx, "chart", in.Chart)
-	return reply(s.Catalog.PutPreset(ctx, in.Chart, catalog.Preset{Name: in.Preset, PresetContent: in.Body}))
+func (s *Server) getPreset(ctx context.Context, in *PresetPath) (*versioned[*catalog.Preset], error) {
+	preset, err := s.Catalog.Preset(ctx, "", in.Chart, in.Preset)
+	if err == nil {
+		s.hideOtherWorkspaces(ctx, preset)
+	}
+	return replyVersioned(preset, err)
 }
 
-func (s *Server) deletePreset(ctx context.Context, in *PresetPath) (*struct{}, error) {
+func (s *Server) hideOtherWorkspaces(ctx context.Context, preset *catalog.Preset) {
+	preset.DefaultIn = slices.DeleteFunc(preset.DefaultIn, func(workspace string) bool {
+		_, denied := authz.Authorize(ctx, s.Members, authz.CallerOf(ctx), authz.Viewers, workspace)
+		return denied != nil
+	})
+}
+
+func (s *Server) putPreset(ctx context.Context, in *struct {
+	PresetPath
+	etag.Condition
+	Body catalog.PresetContent
+}) (*versioned[*catalog.Preset], error) {
 	audit.Note(ctx, "chart", in.Chart)
-	return nil, s.Catalog.DeletePreset(ctx, in.Chart, in.Preset)
+	return replyVersioned(s.Catalog.PutPreset(ctx, in.Chart, catalog.Preset{Name: in.Preset, PresetContent: in.Body}, in.Condition))
+}
+
+func (s *Server) deletePreset(ctx context.Context, in *struct {
+	PresetPath
+	etag.Condition
+	InUseConsent
+}) (*struct{}, error) {
+	audit.Note(ctx, "chart", in.Chart)
+	preset, err := s.Catalog.Preset(ctx, "", in.Chart, in.Preset)
+	if err != nil {
+		return nil, err
+	}
+	instances, err := s.Instances.Records.UsingPreset(ctx, in.Chart, in.Preset)
+	if err := cmp.Or(err, preset.Meets(in.Condition), in.check(ctx, "preset "+in.Preset, instances, "another preset or none")); err != nil {
+		return nil, err
+	}
+	return nil, s.Catalog.DeletePreset(ctx, in.Chart, in.Preset, in.Condition)
 }

@@ -21,6 +21,10 @@ func (s *Server) chores() []chore {
 			_, err := s.Clusters.Probe(ctx, cluster)
 			return err
 		}},
+		{"see whether the cluster answers", 10 * time.Second, func(ctx context.Context, cluster string) error {
+			_, err := s.Clusters.Ping(ctx, cluster)
+			return err
+		}},
 		{"repair the bindings", time.Minute, s.Workspaces.Repair},
 		{"follow Services and routes", time.Second, s.Workspaces.Follow},
 		{"sample the use of CPUs and GPUs", time.Minute, s.Usage.Sample},

@@ -10,6 +10,7 @@ import (
 
 	"github.com/berth-sh/berth/internal/db"
 	"github.com/berth-sh/berth/internal/db/dbtest"
+	"github.com/berth-sh/berth/internal/etag"
 	"github.com/berth-sh/berth/internal/identity"
 	"github.com/berth-sh/berth/internal/server/servertest"
 )
@@ -114,7 +115,7 @@ func TestTheLastAdminStays(t *testing.T) {
 		s.Admin.Do("POST /users", object{"username": "ada", "password": servertest.Password, "admin": true}).Want(http.StatusCreated)
 		var both sync.WaitGroup
 		for _, name := range []string{"admin", "ada"} {
-			both.Go(func() { _ = s.Users.Delete(t.Context(), name) })
+			both.Go(func() { _ = s.Users.Delete(t.Context(), name, etag.Condition{}) })
 		}
 		both.Wait()
 		if left, err := s.Users.List(t.Context(), db.Page{}); err != nil || len(left.Items) != 1 {

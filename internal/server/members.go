@@ -6,6 +6,7 @@ import (
 	"github.com/berth-sh/berth/internal/audit"
 	"github.com/berth-sh/berth/internal/authz"
 	"github.com/berth-sh/berth/internal/db"
+	"github.com/berth-sh/berth/internal/etag"
 	"github.com/berth-sh/berth/internal/workspace"
 )
 
@@ -35,29 +36,31 @@ func (s *Server) listMembers(ctx context.Context, in *struct {
 	return reply(s.Workspaces.Members(ctx, in.Workspace, in.Page))
 }
 
-func (s *Server) getMember(ctx context.Context, in *MemberPath) (*answer[workspace.Member], error) {
-	return reply(s.Workspaces.Member(ctx, in.Workspace, in.User))
+func (s *Server) getMember(ctx context.Context, in *MemberPath) (*versioned[workspace.Member], error) {
+	return replyVersioned(s.Workspaces.Member(ctx, in.Workspace, in.User))
 }
 
 func (s *Server) putMember(ctx context.Context, in *struct {
 	MemberPath
+	etag.Condition
 	OwnerConsent
 	Body Membership
-}) (*answer[workspace.Member], error) {
+}) (*versioned[workspace.Member], error) {
 	audit.Note(ctx, "role", string(in.Body.Role))
 	var member workspace.Member
 	err := s.changeAccess(ctx, in.User, in.OwnerConsent, func(ctx context.Context) (err error) {
-		member, err = s.Workspaces.PutMember(ctx, in.Workspace, in.User, in.Body.Role)
+		member, err = s.Workspaces.PutMember(ctx, in.Workspace, in.User, in.Body.Role, in.Condition)
 		return err
 	})
-	return reply(member, err)
+	return replyVersioned(member, err)
 }
 
 func (s *Server) deleteMember(ctx context.Context, in *struct {
 	MemberPath
+	etag.Condition
 	OwnerConsent
 }) (*struct{}, error) {
 	return nil, s.changeAccess(ctx, in.User, in.OwnerConsent, func(ctx context.Context) error {
-		return s.Workspaces.RemoveMember(ctx, in.Workspace, in.User)
+		return s.Workspaces.RemoveMember(ctx, in.Workspace, in.User, in.Condition)
 	})
 }

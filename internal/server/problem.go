@@ -27,6 +27,8 @@ type Problem struct {
 	Detail string         `json:"detail" doc:"The cause, as a sentence that stands alone"`
 	Errors []FieldError   `json:"errors,omitempty"`
 	Report *report.Report `json:"report,omitempty" doc:"The check that refused a deployment"`
+
+	Instances []string `json:"instances,omitempty" doc:"The instances that use what was to be removed, as WORKSPACE/NAME"`
 }
 
 // FieldError is a cause that belongs to one part of the request. It never repeats that part, which may be a password.
@@ -49,6 +51,7 @@ var statuses = map[fault.Kind]int{
 	fault.Forbidden:       http.StatusForbidden,
 	fault.NotFound:        http.StatusNotFound,
 	fault.Conflict:        http.StatusConflict,
+	fault.Stale:           http.StatusPreconditionFailed,
 	fault.TooLarge:        http.StatusRequestEntityTooLarge,
 	fault.TooMany:         http.StatusTooManyRequests,
 	fault.Unavailable:     http.StatusBadGateway,

@@ -1,6 +1,7 @@
 package server
 
 import (
+	"cmp"
 	"context"
 	"net/http"
 
@@ -8,6 +9,7 @@ import (
 	"github.com/berth-sh/berth/internal/authz"
 	"github.com/berth-sh/berth/internal/catalog"
 	"github.com/berth-sh/berth/internal/db"
+	"github.com/berth-sh/berth/internal/etag"
 )
 
 func (s *Server) registryRoutes() {
@@ -27,22 +29,35 @@ func (s *Server) listRegistries(ctx context.Context, page *db.Page) (*answer[db.
 	return reply(s.Catalog.Registries(ctx, *page))
 }
 
-func (s *Server) createRegistry(ctx context.Context, in *struct{ Body catalog.NewRegistry }) (*answer[catalog.Registry], error) {
+func (s *Server) createRegistry(ctx context.Context, in *struct{ Body catalog.NewRegistry }) (*versioned[catalog.Registry], error) {
 	audit.Note(ctx, "name", in.Body.Name)
-	return reply(s.Catalog.AddRegistry(ctx, in.Body))
+	return replyVersioned(s.Catalog.AddRegistry(ctx, in.Body))
 }
 
-func (s *Server) getRegistry(ctx context.Context, in *RegistryPath) (*answer[catalog.Registry], error) {
-	return reply(s.Catalog.Registry(ctx, in.Registry))
+func (s *Server) getRegistry(ctx context.Context, in *RegistryPath) (*versioned[catalog.Registry], error) {
+	return replyVersioned(s.Catalog.Registry(ctx, in.Registry))
 }
 
 func (s *Server) updateRegistry(ctx context.Context, in *struct {
 	RegistryPath
+	etag.Condition
 	Body catalog.RegistryChange
-}) (*answer[catalog.Registry], error) {
-	return reply(s.Catalog.UpdateRegistry(ctx, in.Registry, in.Body))
+}) (*versioned[catalog.Registry], error) {
+	return replyVersioned(s.Catalog.UpdateRegistry(ctx, in.Registry, in.Body, in.Condition))
 }
 
-func (s *Server) deleteRegistry(ctx context.Context, in *RegistryPath) (*struct{}, error) {
-	return nil, s.Catalog.DeleteRegistry(ctx, in.Registry)
+func (s *Server) deleteRegistry(ctx context.Context, in *struct {
+	RegistryPath
+	etag.Condition
+	InUseConsent
+}) (*struct{}, error) {
+	registry, err := s.Catalog.Registry(ctx, in.Registry)
+	if err := cmp.Or(err, registry.Meets(in.Condition)); err != nil {
+		return nil, err
+	}
+	instances, err := s.Instances.Records.UsingRegistry(ctx, in.Registry)
+	if err := cmp.Or(err, in.check(ctx, "registry "+in.Registry, instances, "a chart of another registry")); err != nil {
+		return nil, err
+	}
+	return nil, s.Catalog.DeleteRegistry(ctx, in.Registry, in.Condition)
 }

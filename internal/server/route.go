@@ -49,6 +49,20 @@ func reply[T any](body T, err error) (*answer[T], error) {
 	return &answer[T]{Body: body}, nil
 }
 
+// versioned is an answer whose body has a version.
+type versioned[T any] struct {
+	ETag string `header:"ETag"`
+	Body T
+}
+
+// replyVersioned is reply, with the version as the ETag header too.
+func replyVersioned[T interface{ Tag() string }](body T, err error) (*versioned[T], error) {
+	if err != nil {
+		return nil, err
+	}
+	return &versioned[T]{ETag: body.Tag(), Body: body}, nil
+}
+
 // WorkspacePath is embedded in the input of each route below a workspace. huma needs it exported.
 type WorkspacePath struct {
 	Workspace string `path:"workspace"`

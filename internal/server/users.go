@@ -9,6 +9,7 @@ import (
 	"github.com/berth-sh/berth/internal/audit"
 	"github.com/berth-sh/berth/internal/authz"
 	"github.com/berth-sh/berth/internal/db"
+	"github.com/berth-sh/berth/internal/etag"
 	"github.com/berth-sh/berth/internal/identity"
 )
 
@@ -44,7 +45,7 @@ func (s *Server) listUsers(ctx context.Context, page *db.Page) (*answer[db.List[
 	return reply(s.Users.List(ctx, *page))
 }
 
-func (s *Server) createUser(ctx context.Context, in *struct{ Body NewUser }) (*answer[CreatedUser], error) {
+func (s *Server) createUser(ctx context.Context, in *struct{ Body NewUser }) (*versioned[CreatedUser], error) {
 	audit.Note(ctx, "name", in.Body.Username)
 	audit.Note(ctx, "admin", strconv.FormatBool(in.Body.Admin))
 	if in.Body.PersonalWorkspace {
@@ -52,25 +53,26 @@ func (s *Server) createUser(ctx context.Context, in *struct{ Body NewUser }) (*a
 	}
 	user, err := s.Users.Create(ctx, in.Body.Username, in.Body.Password, in.Body.Admin)
 	if err != nil || !in.Body.PersonalWorkspace {
-		return reply(CreatedUser{User: user}, err)
+		return replyVersioned(CreatedUser{User: user}, err)
 	}
 	workspace, err := s.Workspaces.CreatePersonal(ctx, user.Username, in.Body.Cluster)
 	if err != nil {
-		return nil, errors.Join(err, s.Users.Delete(context.WithoutCancel(ctx), user.Username))
+		return nil, errors.Join(err, s.Users.Delete(context.WithoutCancel(ctx), user.Username, etag.Condition{}))
 	}
 	audit.Note(ctx, "workspace", workspace)
-	return reply(CreatedUser{User: user, Workspace: workspace}, nil)
+	return replyVersioned(CreatedUser{User: user, Workspace: workspace}, nil)
 }
 
-func (s *Server) getUser(ctx context.Context, in *UserPath) (*answer[identity.User], error) {
-	return reply(s.Users.Get(ctx, in.User))
+func (s *Server) getUser(ctx context.Context, in *UserPath) (*versioned[identity.User], error) {
+	return replyVersioned(s.Users.Get(ctx, in.User))
 }
 
 func (s *Server) updateUser(ctx context.Context, in *struct {
 	UserPath
+	etag.Condition
 	OwnerConsent
 	Body identity.UserChange
-}) (*answer[identity.User], error) {
+}) (*versioned[identity.User], error) {
 	if in.Body.Admin != nil {
 		audit.Note(ctx, "admin", strconv.FormatBool(*in.Body.Admin))
 	}
@@ -82,15 +84,16 @@ func (s *Server) updateUser(ctx context.Context, in *struct {
 	}
 	var user identity.User
 	err := s.changeAccess(ctx, in.User, in.OwnerConsent, func(ctx context.Context) (err error) {
-		user, err = s.Users.Update(ctx, in.User, in.Body)
+		user, err = s.Users.Update(ctx, in.User, in.Body, in.Condition)
 		return err
 	})
-	return reply(user, err)
+	return replyVersioned(user, err)
 }
 
 func (s *Server) deleteUser(ctx context.Context, in *struct {
 	UserPath
+	etag.Condition
 	OwnerConsent
 }) (*struct{}, error) {
-	return nil, s.changeAccess(ctx, in.User, in.OwnerConsent, func(ctx context.Context) error { return s.Users.Delete(ctx, in.User) })
+	return nil, s.changeAccess(ctx, in.User, in.OwnerConsent, func(ctx context.Context) error { return s.Users.Delete(ctx, in.User, in.Condition) })
 }

@@ -9,6 +9,7 @@ import (
 
 	"github.com/berth-sh/berth/internal/audit"
 	"github.com/berth-sh/berth/internal/db"
+	"github.com/berth-sh/berth/internal/etag"
 	"github.com/berth-sh/berth/internal/fault"
 	"github.com/berth-sh/berth/internal/identity"
 )
@@ -92,7 +93,7 @@ func (p *Provider) follow(ctx context.Context, known account, given standing) (i
 		return user, err
 	}
 	if gains, loses := given.admin && !user.Admin, !given.admin && known.adminFromGroup; gains || loses {
-		if user, err = p.users.Update(ctx, user.Username, identity.UserChange{Admin: &gains}); err != nil {
+		if user, err = p.users.Update(ctx, user.Username, identity.UserChange{Admin: &gains}, etag.Condition{}); err != nil {
 			return user, err
 		}
 		if _, err := p.db.Exec(ctx, `UPDATE provider_accounts SET admin_from_group = $2 WHERE username = $1`, user.Username, gains); err != nil {

@@ -74,6 +74,28 @@ func TestRolesFollowGroups(t *testing.T) {
 	s.admin.Do("GET /audit?action=sign-on", nil).Want(http.StatusOK, `"outcome":"succeeded"`, `"outcome":"denied"`)
 }
 
+func TestASignOnGivesANewVersionOnlyToWhatItChanges(t *testing.T) {
+	t.Parallel()
+	s := newSite(t)
+	after := func(group string) (user, member string) {
+		s.atKeyboard("1", "ada@example.com", "students", group)
+		s.signOn(t, "/")
+		tag := func(path string) string { return s.admin.Do("GET "+path, nil).Want(http.StatusOK).Header.Get("ETag") }
+		return tag("/users/ada@example.com"), tag("/workspaces/lab/members/ada@example.com")
+	}
+	user, member := after("staff")
+	for _, step := range []struct {
+		group              string
+		newUser, newMember bool
+	}{{"staff", false, false}, {"platform", true, false}, {"cn=ml,ou=groups", true, true}, {"cn=ml,ou=groups", false, false}} {
+		nextUser, nextMember := after(step.group)
+		if (nextUser != user) != step.newUser || (nextMember != member) != step.newMember {
+			t.Errorf("%+v: the user went from %s to %s, and the member from %s to %s", step, user, nextUser, member, nextMember)
+		}
+		user, member = nextUser, nextMember
+	}
+}
+
 func TestWhoeverStopsSigningOnLosesTheirTokens(t *testing.T) {
 	t.Parallel()
 	s := newSite(t)

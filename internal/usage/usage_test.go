@@ -17,6 +17,7 @@ import (
 	"github.com/berth-sh/berth/internal/cluster"
 	"github.com/berth-sh/berth/internal/db"
 	"github.com/berth-sh/berth/internal/db/dbtest"
+	"github.com/berth-sh/berth/internal/etag"
 	"github.com/berth-sh/berth/internal/identity"
 	"github.com/berth-sh/berth/internal/kube"
 	"github.com/berth-sh/berth/internal/sandbox/sandboxtest"
@@ -44,8 +45,8 @@ func TestPodsOnNodesAreChargedOnce(t *testing.T) {
 		if err := m.workspaces.Create(ctx, workspace.NewWorkspace{Name: name}); err != nil {
 			t.Fatal(err)
 		}
-		must(m.workspaces.PutMember(ctx, name, "ann", authz.Viewer))
-		must(m.workspaces.Bind(ctx, name, "c", workspace.BindingRequest{Policy: workspace.Policy{Quota: workspace.Amounts{"nvidia.com/gpu": "1"}}}))
+		must(m.workspaces.PutMember(ctx, name, "ann", authz.Viewer, etag.Condition{}))
+		must(m.workspaces.Bind(ctx, name, "c", workspace.BindingRequest{Policy: workspace.Policy{Quota: workspace.Amounts{"nvidia.com/gpu": "1"}}}, etag.Condition{}))
 		defer func() { _ = m.workspaces.Delete(ctx, name) }()
 		sandbox.Apply(t, name, `
 {apiVersion: v1, kind: Pod, metadata: {name: placed}, spec: {containers: [{name: a, image: a, resources: {limits: {cpu: 600m, nvidia.com/gpu: 1}}}]}}

@@ -13,6 +13,7 @@ import (
 
 	"github.com/berth-sh/berth/internal/cluster"
 	"github.com/berth-sh/berth/internal/db"
+	"github.com/berth-sh/berth/internal/etag"
 	"github.com/berth-sh/berth/internal/fault"
 	"github.com/berth-sh/berth/internal/kube"
 )
@@ -25,12 +26,13 @@ type BindingRequest struct {
 }
 
 // Bind creates or replaces a binding, and makes the cluster match it. A first attempt that fails leaves nothing behind.
-func (w *Workspaces) Bind(ctx context.Context, workspace, clusterName string, request BindingRequest) (BindingState, error) {
-	b, err := w.plan(ctx, workspace, clusterName, request)
+func (w *Workspaces) Bind(ctx context.Context, workspace, clusterName string, request BindingRequest, when etag.Condition) (BindingState, error) {
+	b, err := w.plan(ctx, workspace, clusterName, request, when)
 	if err != nil {
 		return BindingState{}, err
 	}
-	if err := w.save(ctx, b); err != nil {
+	b.ETag = etag.New()
+	if err := w.save(ctx, b, when); err != nil {
 		return BindingState{}, err
 	}
 	// From here on the caller's hanging up must not stop the work half way.
@@ -39,31 +41,33 @@ func (w *Workspaces) Bind(ctx context.Context, workspace, clusterName string, re
 		if first := b.updatedAt.IsZero(); !first {
 			return BindingState{}, fmt.Errorf("the change is saved, and Berth will keep trying to apply it: %w", err)
 		}
-		if kept := w.Abandon(ctx, workspace, clusterName); kept != nil {
+		if kept := w.Abandon(ctx, b, etag.Condition{}); kept != nil {
 			return BindingState{}, errors.Join(err, kept)
 		}
 		return BindingState{}, errors.Join(err, w.dismantle(ctx, b))
 	}
 	w.awaitControllers(ctx, b)
-	return w.State(ctx, workspace, clusterName)
+	// The answer is this request's own version. With the tag of a later one, the caller could overwrite that unseen.
+	b.Problem, b.UnreachableSince = "", nil
+	return w.reviewed(ctx, b), nil
 }
 
 // Preview returns what Bind would, and changes nothing.
 func (w *Workspaces) Preview(ctx context.Context, workspace, clusterName string, request BindingRequest) (BindingState, error) {
-	b, err := w.plan(ctx, workspace, clusterName, request)
+	b, err := w.plan(ctx, workspace, clusterName, request, etag.Condition{})
 	if err != nil {
 		return BindingState{}, err
 	}
 	return w.reviewed(ctx, b), nil
 }
 
-func (w *Workspaces) plan(ctx context.Context, workspace, clusterName string, request BindingRequest) (Binding, error) {
+func (w *Workspaces) plan(ctx context.Context, workspace, clusterName string, request BindingRequest, when etag.Condition) (Binding, error) {
 	b, err := w.Binding(ctx, workspace, clusterName)
 	if fault.KindOf(err) == fault.NotFound {
 		b = Binding{Workspace: workspace, Cluster: clusterName, Namespace: cmp.Or(request.Namespace, workspace), id: db.NewID()}
 		err = checkNamespace(b.Namespace)
 	}
-	if err != nil {
+	if err := cmp.Or(err, b.Meets(when)); err != nil {
 		return Binding{}, err
 	}
 	if request.Namespace != "" && request.Namespace != b.Namespace {

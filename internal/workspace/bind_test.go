@@ -14,6 +14,7 @@ import (
 
 	"github.com/berth-sh/berth/internal/db"
 	"github.com/berth-sh/berth/internal/db/dbtest"
+	"github.com/berth-sh/berth/internal/etag"
 	"github.com/berth-sh/berth/internal/fault"
 	"github.com/berth-sh/berth/internal/kube"
 	"github.com/berth-sh/berth/internal/sandbox/sandboxtest"
@@ -45,7 +46,7 @@ func TestBindRepeatsAndRepairs(t *testing.T) {
 		if level := specs[0].(map[string]string)[podSecurityLabel]; level != "baseline" {
 			t.Errorf("Pod Security is %q", level)
 		}
-		must(f.Bind(ctx, b.Workspace, "c", BindingRequest{}))
+		must(f.Bind(ctx, b.Workspace, "c", BindingRequest{}, etag.Condition{}))
 		if _, again := f.objectsOf(t, b); !cmp.Equal(versions, again) {
 			t.Errorf("repeating the binding wrote objects: %v, then %v", versions, again)
 		}
@@ -80,7 +81,7 @@ func TestConcurrentChangesEndAsStored(t *testing.T) {
 	for pods := range 4 {
 		group.Go(func() { _ = f.Repair(ctx, "c") })
 		group.Go(func() {
-			_, _ = f.Bind(ctx, b.Workspace, "c", BindingRequest{Policy: Policy{Quota: Amounts{"pods": fmt.Sprint(pods)}}})
+			_, _ = f.Bind(ctx, b.Workspace, "c", BindingRequest{Policy: Policy{Quota: Amounts{"pods": fmt.Sprint(pods)}}}, etag.Condition{})
 		})
 	}
 	group.Wait()
@@ -94,7 +95,7 @@ func TestARepairThatOverlapsAnAbandonKeepsTheNamespace(t *testing.T) {
 	ctx, f := t.Context(), newFixture(t)
 	b := f.bound(t, Policy{})
 	b = must(f.Binding(ctx, b.Workspace, "c"))
-	check(f.Abandon(ctx, b.Workspace, "c"))
+	check(f.Abandon(ctx, b, etag.Condition{}))
 	check(b.retract(ctx, f.sandbox.Client))
 	if must(f.sandbox.Client.CoreV1().Namespaces().Get(ctx, b.Namespace, get)).DeletionTimestamp != nil {
 		t.Error("the namespace is being deleted")
@@ -106,19 +107,19 @@ func TestAnExistingNamespaceIsOnlyAdopted(t *testing.T) {
 	ctx, f := t.Context(), newFixture(t)
 	mine, theirs, namespace := f.workspace(t), f.workspace(t), f.sandbox.Namespace(t)
 	f.register(t, "alias")
-	_, err := f.Bind(ctx, mine, "c", BindingRequest{Namespace: namespace})
+	_, err := f.Bind(ctx, mine, "c", BindingRequest{Namespace: namespace}, etag.Condition{})
 	wantError(t, err, fault.Conflict, "already exists")
 	for _, reserved := range []string{"kube-system", kube.SystemNamespace} {
-		_, err = f.Bind(ctx, mine, "c", BindingRequest{Namespace: reserved, Adopt: true})
+		_, err = f.Bind(ctx, mine, "c", BindingRequest{Namespace: reserved, Adopt: true}, etag.Condition{})
 		wantError(t, err, fault.Invalid, "reserved")
 	}
 
-	must(f.Bind(ctx, mine, "c", BindingRequest{Namespace: namespace, Adopt: true}))
-	if !must(f.Bind(ctx, mine, "c", BindingRequest{})).Adopted {
+	must(f.Bind(ctx, mine, "c", BindingRequest{Namespace: namespace, Adopt: true}, etag.Condition{}))
+	if !must(f.Bind(ctx, mine, "c", BindingRequest{}, etag.Condition{})).Adopted {
 		t.Error("repeating the binding forgot that the namespace is adopted")
 	}
 	for _, cluster := range []string{"c", "alias"} {
-		_, err = f.Bind(ctx, theirs, cluster, BindingRequest{Namespace: namespace, Adopt: true})
+		_, err = f.Bind(ctx, theirs, cluster, BindingRequest{Namespace: namespace, Adopt: true}, etag.Condition{})
 		wantError(t, err, fault.Conflict, "belongs to another binding")
 	}
 
@@ -150,7 +151,7 @@ func TestLoweringTheQuotaBelowUseWarns(t *testing.T) {
 	if stored := must(f.Binding(ctx, b.Workspace, "c")); stored.Quota["requests.cpu"] != "1" {
 		t.Errorf("a preview saved %v", stored.Quota)
 	}
-	saved := must(f.Bind(ctx, b.Workspace, "c", lower)).Warnings
+	saved := must(f.Bind(ctx, b.Workspace, "c", lower, etag.Condition{})).Warnings
 	if text := fmt.Sprint(saved); !cmp.Equal(previewed, saved) || len(saved) != 3 ||
 		!strings.Contains(text, "50m for requests.cpu is below the 100m in use") || !strings.Contains(text, "4Gi is above the pod's maximum of 2Gi") {
 		t.Errorf("previewed %v\nsaved %v", previewed, saved)

@@ -7,7 +7,9 @@ import (
 
 	"k8s.io/client-go/kubernetes"
 
+	"github.com/berth-sh/berth/internal/cluster"
 	"github.com/berth-sh/berth/internal/db"
+	"github.com/berth-sh/berth/internal/etag"
 	"github.com/berth-sh/berth/internal/fault"
 	"github.com/berth-sh/berth/internal/kube"
 )
@@ -20,6 +22,9 @@ type Binding struct {
 	Adopted   bool   `json:"adopted" doc:"The namespace was there before, and Berth never deletes it"`
 	Policy
 	Problem string `json:"problem,omitempty" doc:"Why the cluster could not be read, or made to match"`
+	etag.Version
+
+	UnreachableSince *time.Time `json:"unreachableSince,omitempty" doc:"When the cluster stopped answering. If it is gone for good, the binding can be removed with abandon"`
 
 	// Lifetime and MaxLifetime are the workspace's. Zero means none.
 	Lifetime    time.Duration `json:"-"`
@@ -57,34 +62,62 @@ func (w *Workspaces) BindingsOn(ctx context.Context, cluster string) ([]Binding,
 func (w *Workspaces) bindings(ctx context.Context, condition string, args ...any) ([]Binding, error) {
 	scan := func(row db.Row) (b Binding, err error) {
 		var lifetime, maxLifetime int64
-		err = row.Scan(&b.Workspace, &b.Cluster, &b.id, &b.Namespace, &b.namespaceUID, &b.Adopted, db.JSON{V: &b.Policy}, &b.Problem, &b.updatedAt, &lifetime, &maxLifetime)
+		var outage string
+		err = row.Scan(&b.Workspace, &b.Cluster, &b.id, &b.Namespace, &b.namespaceUID, &b.Adopted, db.JSON{V: &b.Policy}, &b.Problem, &b.updatedAt, &b.ETag,
+			&lifetime, &maxLifetime, &b.UnreachableSince, &outage)
 		b.Lifetime, b.MaxLifetime, b.Isolated = seconds(lifetime), seconds(maxLifetime), new(b.IsIsolated())
+		if b.UnreachableSince != nil {
+			b.Problem = cluster.Outage(b.Cluster, *b.UnreachableSince, outage)
+		}
 		return b, err
 	}
-	return db.All(ctx, w.db, scan, `SELECT b.workspace, b.cluster, b.id, b.namespace, b.namespace_uid, b.adopted, b.policy, b.problem, b.updated_at,
-		w.lifetime_seconds, w.max_lifetime_seconds FROM bindings b JOIN workspaces w ON w.name = b.workspace
+	return db.All(ctx, w.db, scan, `SELECT b.workspace, b.cluster, b.id, b.namespace, b.namespace_uid, b.adopted, b.policy, b.problem, b.updated_at, b.etag,
+		w.lifetime_seconds, w.max_lifetime_seconds, c.unreachable_since, c.problem
+		FROM bindings b JOIN workspaces w ON w.name = b.workspace JOIN clusters c ON c.name = b.cluster
 		WHERE `+condition+` ORDER BY b.cluster, b.workspace`, args...)
 }
 
+// Meets is an error unless the condition holds for the binding.
+func (b Binding) Meets(when etag.Condition) error {
+	return when.Check("the binding of workspace "+b.Workspace+" to cluster "+b.Cluster, b.ETag)
+}
+
+// ifBinding runs write if the condition holds for what is stored in b's place, which nobody else can change meanwhile.
+func (w *Workspaces) ifBinding(ctx context.Context, b Binding, when etag.Condition, write func(context.Context) error) error {
+	return w.db.Locked(ctx, "binding "+b.Workspace+"/"+b.Cluster, func(ctx context.Context) error {
+		b.ETag = ""
+		err := w.db.Row(ctx, `SELECT etag FROM bindings WHERE workspace = $1 AND cluster = $2`, b.Workspace, b.Cluster).Scan(&b.ETag)
+		if err != nil && !db.IsMissing(err) {
+			return err
+		}
+		if err := b.Meets(when); err != nil {
+			return err
+		}
+		return write(ctx)
+	})
+}
+
 // save writes a binding, unless another request has meanwhile made a different one in its place.
-func (w *Workspaces) save(ctx context.Context, b Binding) error {
-	saved, err := w.db.Exec(ctx, `INSERT INTO bindings (workspace, cluster, id, namespace, namespace_uid, adopted, policy, problem, updated_at)
-		VALUES ($1, $2, $3, $4, $5, $6, $7, '', $8) ON CONFLICT (workspace, cluster) DO UPDATE
-		SET namespace_uid = excluded.namespace_uid, adopted = excluded.adopted, policy = excluded.policy, updated_at = excluded.updated_at
-		WHERE bindings.id = excluded.id`,
-		b.Workspace, b.Cluster, b.id, b.Namespace, b.namespaceUID, b.Adopted, db.JSON{V: b.Policy}, db.Now())
-	switch {
-	case db.IsDuplicate(err):
-		return namespaceTaken(b.Namespace)
-	case err == nil && saved == 0:
-		return fault.Conflict.Errorf("another request is binding workspace %s to cluster %s: try again", b.Workspace, b.Cluster)
-	}
-	return err
+func (w *Workspaces) save(ctx context.Context, b Binding, when etag.Condition) error {
+	return w.ifBinding(ctx, b, when, func(ctx context.Context) error {
+		saved, err := w.db.Exec(ctx, `INSERT INTO bindings (workspace, cluster, id, namespace, namespace_uid, adopted, policy, problem, updated_at, etag)
+			VALUES ($1, $2, $3, $4, $5, $6, $7, '', $8, $9) ON CONFLICT (workspace, cluster) DO UPDATE
+			SET namespace_uid = excluded.namespace_uid, adopted = excluded.adopted, policy = excluded.policy, updated_at = excluded.updated_at, etag = excluded.etag
+			WHERE bindings.id = excluded.id`,
+			b.Workspace, b.Cluster, b.id, b.Namespace, b.namespaceUID, b.Adopted, db.JSON{V: b.Policy}, db.Now(), b.ETag)
+		switch {
+		case db.IsDuplicate(err):
+			return namespaceTaken(b.Namespace)
+		case err == nil && saved == 0:
+			return fault.Conflict.Errorf("another request is binding workspace %s to cluster %s: try again", b.Workspace, b.Cluster)
+		}
+		return err
+	})
 }
 
 // admin is a client with Berth's own credential.
 func (w *Workspaces) admin(ctx context.Context, cluster string) (kubernetes.Interface, error) {
-	config, err := w.clusters.Config(ctx, cluster)
+	config, err := w.clusters.Reachable(ctx, cluster)
 	if err != nil {
 		return nil, err
 	}

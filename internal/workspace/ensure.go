@@ -24,7 +24,6 @@ type objects[T any] interface {
 // ensure runs mend on the stored object, or on blank if there is none, and writes it if that changed it.
 // Server-side apply would not do: it leaves in place what somebody else has added.
 func ensure[T object[T]](ctx context.Context, api objects[T], blank T, mend func(T)) (result T, err error) {
-	raced := func(err error) bool { return apierrors.IsConflict(err) || apierrors.IsAlreadyExists(err) }
 	err = retry.OnError(retry.DefaultRetry, raced, func() error {
 		stored, err := api.Get(ctx, blank.GetName(), metav1.GetOptions{})
 		if apierrors.IsNotFound(err) {
@@ -43,6 +42,8 @@ func ensure[T object[T]](ctx context.Context, api objects[T], blank T, mend func
 	})
 	return result, err
 }
+
+func raced(err error) bool { return apierrors.IsConflict(err) || apierrors.IsAlreadyExists(err) }
 
 // amend is ensure for an object that must exist.
 func amend[T object[T]](ctx context.Context, api objects[T], name string, mend func(T)) error {

@@ -16,6 +16,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/intstr"
 	"k8s.io/client-go/kubernetes"
 
+	"github.com/berth-sh/berth/internal/etag"
 	"github.com/berth-sh/berth/internal/sandbox/sandboxtest"
 )
 
@@ -111,12 +112,12 @@ func TestANewBindingKeepsOthersOutWhateverItsChartsBring(t *testing.T) {
 	must(services.Patch(ctx, "web", types.MergePatchType, []byte(`{"spec": {"type": "ClusterIP"}}`), metav1.PatchOptions{}))
 	f.awaitReach(t, false, outside, b.Namespace, "web", 8080)
 
-	must(f.Bind(ctx, b.Workspace, "c", BindingRequest{Policy: Policy{Grants: Grants{AllowFrom: []string{other.Workspace, "203.0.113.0/24"}}}}))
+	must(f.Bind(ctx, b.Workspace, "c", BindingRequest{Policy: Policy{Grants: Grants{AllowFrom: []string{other.Workspace, "203.0.113.0/24"}}}}, etag.Condition{}))
 	if !f.reaches(t, other.Namespace, b.Namespace, "db", 5432) || !f.reaches(t, outside, b.Namespace, "web", 1) || f.reaches(t, "198.51.100.1", b.Namespace, "web", 1) {
 		t.Error("allowFrom should admit its sources, and no others")
 	}
-	must(f.Bind(ctx, b.Workspace, "c", BindingRequest{Policy: Policy{Isolated: new(false)}}))
-	if must(f.Bind(ctx, b.Workspace, "c", BindingRequest{})).IsIsolated() || !f.reaches(t, other.Namespace, b.Namespace, "web", 1) {
+	must(f.Bind(ctx, b.Workspace, "c", BindingRequest{Policy: Policy{Isolated: new(false)}}, etag.Condition{}))
+	if must(f.Bind(ctx, b.Workspace, "c", BindingRequest{}, etag.Condition{})).IsIsolated() || !f.reaches(t, other.Namespace, b.Namespace, "web", 1) {
 		t.Error("an open binding should stay open until an admin says otherwise")
 	}
 }
@@ -130,7 +131,7 @@ func TestIsolatingNarrowsWhatIsThereAndLeavesItHelms(t *testing.T) {
 	if !f.reaches(t, other.Namespace, b.Namespace, "db", 5432) {
 		t.Error("a policy was narrowed in an open binding")
 	}
-	if state := must(f.Bind(ctx, b.Workspace, "c", BindingRequest{Policy: Policy{Isolated: new(true)}})); len(state.Warnings) > 0 || f.reaches(t, other.Namespace, b.Namespace, "db", 5432) {
+	if state := must(f.Bind(ctx, b.Workspace, "c", BindingRequest{Policy: Policy{Isolated: new(true)}}, etag.Condition{})); len(state.Warnings) > 0 || f.reaches(t, other.Namespace, b.Namespace, "db", 5432) {
 		t.Errorf("the chart's policy defeats the isolation: %v", state.Warnings)
 	}
 	check(applyPolicy(t, helm, b.Namespace, strings.Replace(admitsEveryone, "5432", "5433", 1)))

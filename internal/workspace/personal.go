@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/berth-sh/berth/internal/authz"
+	"github.com/berth-sh/berth/internal/etag"
 	"github.com/berth-sh/berth/internal/fault"
 )
 
@@ -29,8 +30,8 @@ func (w *Workspaces) CreatePersonal(ctx context.Context, username, cluster strin
 	if err := w.Create(ctx, NewWorkspace{name, WorkspaceSettings{Description: "Personal workspace of " + username}}); err != nil {
 		return "", err
 	}
-	if _, err = w.PutMember(ctx, name, username, authz.Owner); err == nil {
-		_, err = w.Bind(ctx, name, cluster, BindingRequest{})
+	if _, err = w.PutMember(ctx, name, username, authz.Owner, etag.Condition{}); err == nil {
+		_, err = w.Bind(ctx, name, cluster, BindingRequest{}, etag.Condition{})
 	}
 	if err != nil {
 		return "", errors.Join(err, w.Delete(context.WithoutCancel(ctx), name))

@@ -23,7 +23,7 @@ import (
 // reviewed is stateOf, with warnings about what the namespace holds that the binding's grants do not cover.
 func (w *Workspaces) reviewed(ctx context.Context, b Binding) BindingState {
 	state := w.stateOf(ctx, b)
-	if state.Problem != b.Problem {
+	if b.UnreachableSince != nil || state.Problem != b.Problem {
 		return state
 	}
 	warnings, err := w.review(ctx, b)

@@ -10,6 +10,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/berth-sh/berth/internal/authz"
+	"github.com/berth-sh/berth/internal/etag"
 	"github.com/berth-sh/berth/internal/fault"
 	"github.com/berth-sh/berth/internal/identity"
 	"github.com/berth-sh/berth/internal/kube"
@@ -36,10 +37,10 @@ func TestARoleThatIsGivenBackRevivesNoKubeconfig(t *testing.T) {
 	b := f.bound(t, Policy{})
 	f.deployer(t, b, "ann")
 	f.deployer(t, b, "bob")
-	must(f.PutMember(ctx, b.Workspace, "ann", authz.Viewer))
+	must(f.PutMember(ctx, b.Workspace, "ann", authz.Viewer, etag.Condition{}))
 	// This is all that a revocation achieves while the cluster is away.
 	must(f.forgetInvalidKubeconfigs(ctx))
-	must(f.PutMember(ctx, b.Workspace, "ann", authz.Deployer))
+	must(f.PutMember(ctx, b.Workspace, "ann", authz.Deployer, etag.Condition{}))
 	f.wantAnchors(t, b, "[ann bob]")
 	check(f.Repair(ctx, "c"))
 	f.wantAnchors(t, b, "[bob]")
@@ -63,7 +64,7 @@ func TestRepairRevokesWhatNoCredentialVouchesFor(t *testing.T) {
 func TestAKubeconfigEndsWhenItsMakerExpires(t *testing.T) {
 	ctx, f := t.Context(), newFixture(t)
 	b := f.bound(t, Policy{})
-	must(f.PutMember(ctx, b.Workspace, "ann", authz.Deployer))
+	must(f.PutMember(ctx, b.Workspace, "ann", authz.Deployer, etag.Condition{}))
 	ann := f.signedIn(t, "ann")
 	ann.Until = time.Now().Add(time.Minute)
 	for range 2 {

@@ -11,11 +11,11 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/util/validation"
 	corev1client "k8s.io/client-go/kubernetes/typed/core/v1"
 
 	"github.com/berth-sh/berth/internal/cluster"
 	"github.com/berth-sh/berth/internal/db"
+	"github.com/berth-sh/berth/internal/etag"
 	"github.com/berth-sh/berth/internal/fault"
 )
 
@@ -39,6 +39,8 @@ type StoredSecret struct {
 	Type      string    `json:"type"`
 	Keys      []string  `json:"keys"`
 	CreatedAt time.Time `json:"createdAt"`
+	// Version is the cluster's resourceVersion, so it also follows changes that were made beside Berth.
+	etag.Version
 }
 
 // Secrets lists those that members stored through Berth, by name. Charts' and Helm's own are left out.
@@ -60,49 +62,25 @@ func (w *Workspaces) Secrets(ctx context.Context, b Binding, page db.Page) (db.L
 	return db.Cut(page, stored, func(s StoredSecret) string { return s.Name }), nil
 }
 
-// PutSecret creates or replaces a Secret in the binding's namespace. Berth keeps no copy.
-func (w *Workspaces) PutSecret(ctx context.Context, b Binding, name string, content SecretContent) (StoredSecret, error) {
-	if len(validation.IsDNS1123Subdomain(name)) > 0 {
-		return StoredSecret{}, fault.Invalid.Errorf("a Secret's name has lower-case letters, digits, dashes and dots")
-	}
-	kind, data, err := content.encode()
-	if err != nil {
-		return StoredSecret{}, err
-	}
+// Secret returns the name, keys and version of one that was stored through Berth.
+func (w *Workspaces) Secret(ctx context.Context, b Binding, name string) (StoredSecret, error) {
 	secrets, err := w.secretsOf(ctx, b)
 	if err != nil {
 		return StoredSecret{}, err
 	}
-	secret, err := ensure(ctx, secrets, &corev1.Secret{ObjectMeta: b.meta(b.Namespace, name)}, func(s *corev1.Secret) {
-		if s.Labels[Label] != "" {
-			s.Type, s.Data = kind, data
-		}
-	})
-	switch {
-	case apierrors.IsInvalid(err), apierrors.IsForbidden(err):
-		return StoredSecret{}, fault.Invalid.Errorf("the cluster refuses it: %w", err)
-	case err != nil:
+	secret, err := b.storedSecret(ctx, secrets, name)
+	if err != nil {
 		return StoredSecret{}, cluster.Failure(b.Cluster, err)
-	case secret.Labels[Label] == "":
-		return StoredSecret{}, fault.Conflict.Errorf("Secret %s exists and was not stored through Berth: choose another name", name)
 	}
 	return describeSecret(secret), nil
 }
 
-// DeleteSecret removes a Secret that was stored through Berth.
-func (w *Workspaces) DeleteSecret(ctx context.Context, b Binding, name string) error {
-	secrets, err := w.secretsOf(ctx, b)
-	if err != nil {
-		return err
-	}
+func (b Binding) storedSecret(ctx context.Context, secrets corev1client.SecretInterface, name string) (*corev1.Secret, error) {
 	secret, err := secrets.Get(ctx, name, metav1.GetOptions{})
 	if apierrors.IsNotFound(err) || err == nil && secret.Labels[Label] == "" {
-		return fault.NotFound.Errorf("workspace %s has no stored Secret %q", b.Workspace, name)
+		return nil, fault.NotFound.Errorf("workspace %s has no stored Secret %q", b.Workspace, name)
 	}
-	if err == nil {
-		err = remove(ctx, secrets, name)
-	}
-	return cluster.Failure(b.Cluster, err)
+	return secret, err
 }
 
 // secretsOf acts with the tenant's token, as everything that touches a tenant's Secrets must.
@@ -136,5 +114,6 @@ func (c SecretContent) encode() (corev1.SecretType, map[string][]byte, error) {
 func describeSecret(secret *corev1.Secret) StoredSecret {
 	keys := slices.AppendSeq([]string{}, maps.Keys(secret.Data))
 	slices.Sort(keys)
-	return StoredSecret{Name: secret.Name, Type: string(secret.Type), Keys: keys, CreatedAt: secret.CreationTimestamp.Time}
+	return StoredSecret{Name: secret.Name, Type: string(secret.Type), Keys: keys, CreatedAt: secret.CreationTimestamp.Time,
+		Version: etag.Version{ETag: etag.Quote(secret.ResourceVersion)}}
 }

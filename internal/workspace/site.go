@@ -42,7 +42,7 @@ type servedKind struct {
 }
 
 func (w *Workspaces) site(ctx context.Context, name string) (*site, error) {
-	config, err := w.clusters.Config(ctx, name)
+	config, err := w.clusters.Reachable(ctx, name)
 	if err != nil {
 		return nil, err
 	}

@@ -33,7 +33,7 @@ type BindingWarning struct {
 	Message string `json:"message"`
 }
 
-// State returns a binding with its use. A cluster that does not answer is its problem, not an error.
+// State returns a binding with its use. A cluster that does not answer is its problem, not an error, and is not waited for again.
 func (w *Workspaces) State(ctx context.Context, workspace, clusterName string) (BindingState, error) {
 	b, err := w.Binding(ctx, workspace, clusterName)
 	if err != nil {
@@ -55,7 +55,12 @@ func (w *Workspaces) States(ctx context.Context, workspace string, page db.Page)
 }
 
 func (w *Workspaces) stateOf(ctx context.Context, b Binding) BindingState {
-	used, offered, err := w.used(ctx, b)
+	var used corev1.ResourceList
+	var offered offer
+	var err error
+	if b.UnreachableSince == nil {
+		used, offered, err = w.used(ctx, b)
+	}
 	if err != nil {
 		b.Problem = err.Error()
 	}

@@ -25,7 +25,7 @@ const (
 // TenantConfig returns access to the binding's namespace and nothing else, for at least lifetime.
 // Its credentials are only data, so it can be handed to a worker (see kube.Kubeconfig), which must add grant.Narrowing again.
 func (w *Workspaces) TenantConfig(ctx context.Context, b Binding, lifetime time.Duration) (*rest.Config, error) {
-	config, err := w.clusters.Config(ctx, b.Cluster)
+	config, err := w.clusters.Reachable(ctx, b.Cluster)
 	if err != nil {
 		return nil, err
 	}

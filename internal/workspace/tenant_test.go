@@ -12,12 +12,13 @@ import (
 
 	"github.com/berth-sh/berth/internal/authz"
 	"github.com/berth-sh/berth/internal/db"
+	"github.com/berth-sh/berth/internal/etag"
 	"github.com/berth-sh/berth/internal/fault"
 	"github.com/berth-sh/berth/internal/kube"
 )
 
 func (f fixture) deployer(t *testing.T, b Binding, username string) kubernetes.Interface {
-	must(f.PutMember(t.Context(), b.Workspace, username, authz.Deployer))
+	must(f.PutMember(t.Context(), b.Workspace, username, authz.Deployer, etag.Condition{}))
 	issued := must(f.Kubeconfig(t.Context(), b, f.signedIn(t, username), time.Hour))
 	if left := time.Until(issued.ExpiresAt); left > time.Hour || left < 50*time.Minute {
 		t.Errorf("a kubeconfig for an hour lasts %s", left)
@@ -70,9 +71,9 @@ func TestStoredSecrets(t *testing.T) {
 	ctx, f := t.Context(), newFixture(t)
 	b := f.bound(t, Policy{})
 	f.sandbox.Apply(t, b.Namespace, `{apiVersion: v1, kind: Secret, metadata: {name: of-a-chart}}`)
-	must(f.PutSecret(ctx, b, "hub", SecretContent{Data: map[string]string{"old": "1"}}))
-	must(f.PutSecret(ctx, b, "hub", SecretContent{Data: map[string]string{"token": "s3cret"}}))
-	must(f.PutSecret(ctx, b, "pull", SecretContent{ImagePull: &ImagePullLogin{"registry.example.com", "me", "s3cret"}}))
+	must(f.PutSecret(ctx, b, "hub", SecretContent{Data: map[string]string{"old": "1"}}, etag.Condition{}))
+	must(f.PutSecret(ctx, b, "hub", SecretContent{Data: map[string]string{"token": "s3cret"}}, etag.Condition{}))
+	must(f.PutSecret(ctx, b, "pull", SecretContent{ImagePull: &ImagePullLogin{"registry.example.com", "me", "s3cret"}}, etag.Condition{}))
 	if data := must(f.sandbox.Client.CoreV1().Secrets(b.Namespace).Get(ctx, "hub", get)).Data; len(data) != 1 || string(data["token"]) != "s3cret" {
 		t.Errorf("the cluster has %q", data)
 	}
@@ -81,14 +82,14 @@ func TestStoredSecrets(t *testing.T) {
 		t.Errorf("listed %+v", listed)
 	}
 
-	_, err := f.PutSecret(ctx, b, "of-a-chart", SecretContent{Data: map[string]string{"a": "b"}})
+	_, err := f.PutSecret(ctx, b, "of-a-chart", SecretContent{Data: map[string]string{"a": "b"}}, etag.Condition{})
 	wantError(t, err, fault.Conflict, "not stored through Berth")
-	wantError(t, f.DeleteSecret(ctx, b, "of-a-chart"), fault.NotFound, "no stored Secret")
-	_, err = f.PutSecret(ctx, b, "bad", SecretContent{Data: map[string]string{"no spaces": "s3cret"}})
+	wantError(t, f.DeleteSecret(ctx, b, "of-a-chart", etag.Condition{}), fault.NotFound, "no stored Secret")
+	_, err = f.PutSecret(ctx, b, "bad", SecretContent{Data: map[string]string{"no spaces": "s3cret"}}, etag.Condition{})
 	if wantError(t, err, fault.Invalid, "no spaces"); strings.Contains(err.Error(), "s3cret") {
 		t.Errorf("the error holds the value: %v", err)
 	}
-	check(f.DeleteSecret(ctx, b, "hub"))
+	check(f.DeleteSecret(ctx, b, "hub", etag.Condition{}))
 	if _, err := f.sandbox.Client.CoreV1().Secrets(b.Namespace).Get(ctx, "hub", get); !apierrors.IsNotFound(err) {
 		t.Errorf("after deleting: %v", err)
 	}

@@ -11,35 +11,41 @@ import (
 
 	"github.com/berth-sh/berth/internal/cluster"
 	"github.com/berth-sh/berth/internal/db"
+	"github.com/berth-sh/berth/internal/etag"
 	"github.com/berth-sh/berth/internal/fault"
 	"github.com/berth-sh/berth/internal/grant"
 	"github.com/berth-sh/berth/internal/kube"
 )
 
 // Unbind removes a binding that holds no instances, and its namespace unless that was adopted.
-func (w *Workspaces) Unbind(ctx context.Context, workspace, clusterName string) error {
-	b, err := w.Binding(ctx, workspace, clusterName)
-	if err != nil {
-		return err
-	}
+func (w *Workspaces) Unbind(ctx context.Context, b Binding, when etag.Condition) error {
 	// The row goes first: its foreign key is what keeps a new instance from landing in a doomed namespace.
-	if err := w.Abandon(ctx, workspace, b.Cluster); err != nil {
+	err := w.ifBinding(ctx, b, when, func(ctx context.Context) (err error) {
+		// It is read again, so that what is dismantled, or put back, is what was deleted.
+		if b, err = w.Binding(ctx, b.Workspace, b.Cluster); err != nil {
+			return err
+		}
+		return w.Abandon(ctx, b, etag.Condition{})
+	})
+	if err != nil {
 		return err
 	}
 	ctx = context.WithoutCancel(ctx)
 	if err := w.dismantle(ctx, b); err != nil {
-		return errors.Join(err, w.save(ctx, b))
+		return errors.Join(err, w.save(ctx, b, etag.Condition{}))
 	}
 	return nil
 }
 
 // Abandon forgets a binding that holds no instances, and leaves its objects on the cluster, which may be gone for good.
-func (w *Workspaces) Abandon(ctx context.Context, workspace, clusterName string) error {
-	_, err := w.db.Exec(ctx, `DELETE FROM bindings WHERE workspace = $1 AND cluster = $2`, workspace, clusterName)
-	if db.IsForeignKey(err) {
-		return fault.Conflict.Errorf("workspace %s still has instances on cluster %s", workspace, clusterName)
-	}
-	return err
+func (w *Workspaces) Abandon(ctx context.Context, b Binding, when etag.Condition) error {
+	return w.ifBinding(ctx, b, when, func(ctx context.Context) error {
+		_, err := w.db.Exec(ctx, `DELETE FROM bindings WHERE workspace = $1 AND cluster = $2`, b.Workspace, b.Cluster)
+		if db.IsForeignKey(err) {
+			return fault.Conflict.Errorf("workspace %s still has instances on cluster %s", b.Workspace, b.Cluster)
+		}
+		return err
+	})
 }
 
 func (w *Workspaces) dismantle(ctx context.Context, b Binding) error {

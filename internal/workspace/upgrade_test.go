@@ -15,6 +15,7 @@ import (
 	"github.com/berth-sh/berth/internal/cluster"
 	"github.com/berth-sh/berth/internal/db"
 	"github.com/berth-sh/berth/internal/db/dbtest"
+	"github.com/berth-sh/berth/internal/etag"
 	"github.com/berth-sh/berth/internal/fault"
 	"github.com/berth-sh/berth/internal/grant"
 	"github.com/berth-sh/berth/internal/kube"
@@ -94,7 +95,7 @@ func TestAClusterOfTheFirstRelease(t *testing.T) {
 	if problem := must(f.clusters.Probe(ctx, "c")).Problem; !strings.Contains(problem, "create validatingadmissionpolicies") || !strings.Contains(must(f.Binding(ctx, "lab", "c")).Problem, "berth cluster get c") {
 		t.Errorf("the cluster's problem is %q", problem)
 	}
-	_, err := f.Bind(ctx, f.workspace(t), "c", BindingRequest{})
+	_, err := f.Bind(ctx, f.workspace(t), "c", BindingRequest{}, etag.Condition{})
 	wantError(t, err, fault.Unavailable, "does not enforce grants")
 
 	t.Log("the account that Berth made renews its own role")
@@ -161,7 +162,7 @@ func TestAClusterOfTheFirstRelease(t *testing.T) {
 
 	t.Log("grants widen one workspace")
 	b.Quota["example.com/npu"], b.Grants = "1", Grants{Kinds: []string{"HelmRelease.helm.toolkit.fluxcd.io"}, Unlimited: []string{"amd.com/gpu"}, NodeName: true}
-	state = must(f.Bind(ctx, "lab", "c", BindingRequest{Policy: b.Policy}))
+	state = must(f.Bind(ctx, "lab", "c", BindingRequest{Policy: b.Policy}, etag.Condition{}))
 	sandboxtest.Eventually(t, func() error {
 		if !may(t, tenant, "lab", "create helm.toolkit.fluxcd.io helmreleases") {
 			return fmt.Errorf("the kind is not granted")
@@ -178,7 +179,7 @@ func TestAClusterOfTheFirstRelease(t *testing.T) {
 
 	t.Log("a cluster that cannot narrow NetworkPolicies refuses a member's, and takes Berth's")
 	b.Isolated = new(true)
-	must(f.Bind(ctx, "lab", "c", BindingRequest{Policy: b.Policy}))
+	must(f.Bind(ctx, "lab", "c", BindingRequest{Policy: b.Policy}, etag.Condition{}))
 	_, narrowing := grant.NarrowingPolicy()
 	check(admin.AdmissionregistrationV1().MutatingAdmissionPolicyBindings().Delete(ctx, narrowing.Name, metav1.DeleteOptions{}))
 	direct := must(f.TenantConfig(ctx, b, minTokenLifetime))
@@ -195,7 +196,7 @@ func TestAClusterOfTheFirstRelease(t *testing.T) {
 func TestKindsThatCannotBeGranted(t *testing.T) {
 	f := newFixture(t)
 	for kind, want := range map[string]string{"clusterroles.rbac.authorization.k8s.io": "the whole cluster", "ResourceQuota": "their own bounds"} {
-		_, err := f.Bind(t.Context(), f.workspace(t), "c", BindingRequest{Policy: Policy{Grants: Grants{Kinds: []string{kind}}}})
+		_, err := f.Bind(t.Context(), f.workspace(t), "c", BindingRequest{Policy: Policy{Grants: Grants{Kinds: []string{kind}}}}, etag.Condition{})
 		wantError(t, err, fault.Invalid, want)
 	}
 }

@@ -2,6 +2,7 @@
 package workspace
 
 import (
+	"cmp"
 	"context"
 	"strings"
 	"time"
@@ -11,6 +12,7 @@ import (
 	"github.com/berth-sh/berth/internal/authz"
 	"github.com/berth-sh/berth/internal/cluster"
 	"github.com/berth-sh/berth/internal/db"
+	"github.com/berth-sh/berth/internal/etag"
 	"github.com/berth-sh/berth/internal/fault"
 	"github.com/berth-sh/berth/internal/kube"
 )
@@ -35,6 +37,8 @@ type Workspace struct {
 	Role      authz.Role `json:"role" enum:"viewer,deployer,owner" doc:"The caller's role"`
 	Bindings  []Binding  `json:"bindings"`
 	CreatedAt time.Time  `json:"createdAt"`
+	// Version is that of the settings. Each binding has its own.
+	etag.Version
 }
 
 // Workspaces holds the workspaces.
@@ -57,8 +61,8 @@ func (w *Workspaces) Create(ctx context.Context, request NewWorkspace) error {
 	if err := request.validate(); err != nil {
 		return err
 	}
-	_, err := w.db.Exec(ctx, `INSERT INTO workspaces (name, description, lifetime_seconds, max_lifetime_seconds, created_at) VALUES ($1, $2, $3, $4, $5)`,
-		request.Name, request.Description, request.LifetimeSeconds, request.MaxLifetimeSeconds, db.Now())
+	_, err := w.db.Exec(ctx, `INSERT INTO workspaces (name, description, lifetime_seconds, max_lifetime_seconds, created_at, etag) VALUES ($1, $2, $3, $4, $5, $6)`,
+		request.Name, request.Description, request.LifetimeSeconds, request.MaxLifetimeSeconds, db.Now(), etag.New())
 	if db.IsDuplicate(err) {
 		return fault.Conflict.Fieldf("name", "workspace %s already exists", request.Name)
 	}
@@ -66,14 +70,23 @@ func (w *Workspaces) Create(ctx context.Context, request NewWorkspace) error {
 }
 
 // Update replaces a workspace's settings.
-func (w *Workspaces) Update(ctx context.Context, name string, settings WorkspaceSettings) error {
+func (w *Workspaces) Update(ctx context.Context, name string, settings WorkspaceSettings, when etag.Condition) error {
 	if err := settings.validate(); err != nil {
 		return err
 	}
-	_, err := w.db.Exec(ctx, `UPDATE workspaces SET description = $2, lifetime_seconds = $3, max_lifetime_seconds = $4 WHERE name = $1`,
-		name, settings.Description, settings.LifetimeSeconds, settings.MaxLifetimeSeconds)
-	return err
+	return w.db.Locked(ctx, usersLock, func(ctx context.Context) error {
+		stored, err := w.Get(ctx, authz.Caller{Admin: true}, name)
+		if err := cmp.Or(err, stored.Meets(when)); err != nil {
+			return err
+		}
+		_, err = w.db.Exec(ctx, `UPDATE workspaces SET description = $2, lifetime_seconds = $3, max_lifetime_seconds = $4, etag = $5 WHERE name = $1`,
+			name, settings.Description, settings.LifetimeSeconds, settings.MaxLifetimeSeconds, etag.New())
+		return err
+	})
 }
+
+// Meets is an error unless the condition holds for the workspace's settings.
+func (w Workspace) Meets(when etag.Condition) error { return when.Check("workspace "+w.Name, w.ETag) }
 
 func (s WorkspaceSettings) validate() error {
 	if s.MaxLifetimeSeconds > 0 && s.LifetimeSeconds > s.MaxLifetimeSeconds {
@@ -103,10 +116,10 @@ func (w *Workspaces) List(ctx context.Context, caller authz.Caller, search strin
 
 func (w *Workspaces) visible(ctx context.Context, caller authz.Caller, condition string, args ...any) ([]Workspace, error) {
 	scan := func(row db.Row) (found Workspace, err error) {
-		err = row.Scan(&found.Name, &found.Description, &found.LifetimeSeconds, &found.MaxLifetimeSeconds, &found.CreatedAt, &found.Role)
+		err = row.Scan(&found.Name, &found.Description, &found.LifetimeSeconds, &found.MaxLifetimeSeconds, &found.CreatedAt, &found.ETag, &found.Role)
 		return found, err
 	}
-	found, err := db.All(ctx, w.db, scan, `SELECT w.name, w.description, w.lifetime_seconds, w.max_lifetime_seconds, w.created_at,
+	found, err := db.All(ctx, w.db, scan, `SELECT w.name, w.description, w.lifetime_seconds, w.max_lifetime_seconds, w.created_at, w.etag,
 			CASE WHEN $2 THEN 'owner' ELSE m.role END
 		FROM workspaces w LEFT JOIN members m ON m.workspace = w.name AND m.username = $1
 		WHERE ($2 OR m.role IS NOT NULL) AND $3 IN ('', w.name) AND `+condition, append([]any{caller.Name, caller.Admin, caller.Only}, args...)...)
@@ -123,11 +136,14 @@ func (w *Workspaces) Delete(ctx context.Context, name string) error {
 		return err
 	}
 	for _, b := range bindings {
-		if err := w.Unbind(ctx, name, b.Cluster); err != nil {
+		if err := w.Unbind(ctx, b, etag.Condition{}); err != nil {
 			return err
 		}
 	}
-	_, err = w.db.Exec(ctx, `DELETE FROM workspaces WHERE name = $1`, name)
+	err = w.db.Locked(ctx, usersLock, func(ctx context.Context) error {
+		_, err := w.db.Exec(ctx, `DELETE FROM workspaces WHERE name = $1`, name)
+		return err
+	})
 	if db.IsForeignKey(err) {
 		return fault.Conflict.Errorf("workspace %s was bound to a cluster meanwhile: try again", name)
 	}

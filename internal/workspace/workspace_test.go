@@ -12,6 +12,7 @@ import (
 	"github.com/berth-sh/berth/internal/cluster"
 	"github.com/berth-sh/berth/internal/db"
 	"github.com/berth-sh/berth/internal/db/dbtest"
+	"github.com/berth-sh/berth/internal/etag"
 	"github.com/berth-sh/berth/internal/fault"
 	"github.com/berth-sh/berth/internal/kube"
 	"github.com/berth-sh/berth/internal/sandbox/sandboxtest"
@@ -70,7 +71,7 @@ func (f fixture) workspace(t *testing.T) string {
 }
 
 func (f fixture) bound(t *testing.T, policy Policy) Binding {
-	return must(f.Bind(t.Context(), f.workspace(t), "c", BindingRequest{Policy: policy})).Binding
+	return must(f.Bind(t.Context(), f.workspace(t), "c", BindingRequest{Policy: policy}, etag.Condition{})).Binding
 }
 
 func TestWhoSeesWhichWorkspace(t *testing.T) {
@@ -79,7 +80,7 @@ func TestWhoSeesWhichWorkspace(t *testing.T) {
 		for _, name := range []string{"one", "two", "three"} {
 			check(f.Create(ctx, NewWorkspace{Name: name}))
 		}
-		must(f.PutMember(ctx, "one", "ann", authz.Viewer))
+		must(f.PutMember(ctx, "one", "ann", authz.Viewer, etag.Condition{}))
 		check(f.SetGroupRoles(ctx, "ann", map[string]authz.Role{"three": authz.Owner}))
 		check(f.SetGroupRoles(ctx, "ann", map[string]authz.Role{"one": authz.Owner, "two": authz.Deployer, "absent": authz.Owner}))
 
@@ -102,11 +103,11 @@ func TestWhoSeesWhichWorkspace(t *testing.T) {
 				t.Errorf("%+v: %s", test.caller, diff)
 			}
 		}
-		check(f.RemoveMember(ctx, "one", "ann"))
+		check(f.RemoveMember(ctx, "one", "ann", etag.Condition{}))
 		if role := must(f.Role(ctx, "one", "ann")); role != "" {
 			t.Errorf("a removed member is still %s", role)
 		}
-		_, err := f.PutMember(ctx, "one", "nobody", authz.Owner)
+		_, err := f.PutMember(ctx, "one", "nobody", authz.Owner, etag.Condition{})
 		wantError(t, err, fault.NotFound, `no user "nobody"`)
 		wantError(t, f.Create(ctx, NewWorkspace{Name: "one"}), fault.Conflict, "already exists")
 		wantError(t, f.Create(ctx, NewWorkspace{Name: "No Good"}), fault.Invalid, "not a valid name")

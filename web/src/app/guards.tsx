@@ -2,6 +2,7 @@ import { useQuery } from "@tanstack/react-query";
 import { Compass } from "lucide-react";
 import { Navigate, Outlet, useLocation, useParams } from "react-router";
 import { AccessDenied } from "@/components/AccessDenied";
+import { Outages } from "@/components/Binding";
 import { LinkButton } from "@/components/Button";
 import { Empty, Loaded } from "@/components/States";
 import { withQuery } from "@/lib/address";
@@ -45,7 +46,7 @@ export function SignedIn() {
 
 export function InWorkspace() {
   const { workspace = "" } = useParams();
-  const query = api.useQuery("get", "/workspaces/{workspace}", { params: { path: { workspace } } });
+  const query = api.useQuery("get", "/workspaces/{workspace}", { params: { path: { workspace } } }, { refetchInterval: 10_000 });
   if (problemOf(query.error)?.status === 404) {
     return (
       <Empty page icon={Compass} title="No such workspace" action={<LinkButton to="/">Back to your workspace</LinkButton>}>
@@ -62,6 +63,7 @@ export function InWorkspace() {
   }
   return (
     <WorkspaceContext key={workspace} value={query.data}>
+      <Outages />
       <Outlet />
     </WorkspaceContext>
   );

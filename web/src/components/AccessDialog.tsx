@@ -1,6 +1,6 @@
 import type { ComponentProps } from "react";
 import { Button } from "./Button";
-import { FormDialog } from "./Dialog";
+import { FormDialog, type RemovalProps } from "./Dialog";
 import { fieldErrors, type Fields } from "./Form";
 import { Checkbox } from "./Inputs";
 import { Failure } from "./States";
@@ -37,11 +37,11 @@ function LastOwner({ error }: { error: unknown }) {
 }
 
 /** A table's Removal, for a user or a member. */
-export function AccessRemoval({ verb, name, loss, remove }: { verb: string; name: string; loss: string; remove: Change }) {
+export function AccessRemoval({ verb, name, loss, etag, remove }: Omit<RemovalProps, "remove" | "failure"> & { remove: Change }) {
   const trigger = (
     <Button small look="quiet" aria-label={`${verb} ${name}`}>
       {verb}
     </Button>
   );
-  return <AccessDialog danger trigger={trigger} title={`${verb} ${name}?`} description={loss} action={verb} change={remove} />;
+  return <AccessDialog danger trigger={trigger} title={`${verb} ${name}?`} description={loss} action={verb} etag={etag} change={remove} />;
 }

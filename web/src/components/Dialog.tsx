@@ -2,8 +2,10 @@ import clsx from "clsx";
 import { X } from "lucide-react";
 import { Dialog as Radix } from "radix-ui";
 import { useState, type ReactElement, type ReactNode } from "react";
+import { isStale, useReload } from "@/lib/version";
 import { Button } from "./Button";
-import { Form, TextField, type FormProps } from "./Form";
+import { Form, plainFailure, TextField, type Fields, type FormProps } from "./Form";
+import { Stale } from "./Stale";
 
 interface DialogProps {
   trigger: ReactElement;
@@ -60,11 +62,20 @@ export function DialogButtons({ action, busy, danger, disabled }: { action: stri
 type FormDialogProps<Result> = DialogProps & Omit<FormProps<Result>, "footer"> & { action: string; danger?: boolean };
 
 export function FormDialog<Result>({ trigger, title, description, wide, action, danger, onDone, ...form }: FormDialogProps<Result>) {
+  const [round, reload] = useReload();
+  const { etag, failure = plainFailure } = form;
+  function load(close: () => void) {
+    // What exists already is in the list behind the dialog, and is changed from there.
+    if (!etag) close();
+    reload();
+  }
   return (
     <Dialog {...{ trigger, title, description, wide }}>
       {(close) => (
         <Form
+          key={round}
           {...form}
+          failure={(error) => (isStale(error) ? <Stale adding={!etag} onLoad={() => load(close)} /> : failure(error))}
           footer={(busy) => <DialogButtons {...{ action, busy, danger }} />}
           onDone={(result) => {
             close();
@@ -87,20 +98,20 @@ export function TypeToConfirm({ name }: { name: string }) {
   );
 }
 
-interface RemovalProps {
+export interface RemovalProps extends Pick<FormProps<unknown>, "etag" | "failure"> {
   verb: string;
   name: string;
   /** What will be lost. */
   loss: ReactNode;
-  remove: () => Promise<unknown>;
+  remove: (field: Fields) => Promise<unknown>;
 }
 
 /** The button in a table's row that removes the row's thing, after asking. */
-export function Removal({ verb, name, loss, remove }: RemovalProps) {
+export function Removal({ verb, name, loss, remove, ...form }: RemovalProps) {
   const trigger = (
     <Button small look="quiet" aria-label={`${verb} ${name}`}>
       {verb}
     </Button>
   );
-  return <FormDialog danger trigger={trigger} title={`${verb} ${name}?`} description={loss} action={verb} onSubmit={remove} />;
+  return <FormDialog danger trigger={trigger} title={`${verb} ${name}?`} description={loss} action={verb} onSubmit={remove} {...form} />;
 }

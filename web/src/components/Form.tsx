@@ -24,11 +24,16 @@ export interface FormProps<Result> {
   footer: (busy: boolean) => ReactNode;
   /** Shows an error that belongs to no field. */
   failure?: (error: unknown) => ReactNode;
+  /** The version of what the form changes. The field "etag" has the one that the form began with, whatever has been read since. */
+  etag?: string;
   children?: ReactNode;
 }
 
+export const plainFailure = (error: unknown) => <Failure error={error} />;
+
 /** A form whose fields are named as in the request, so that each of the server's errors finds its field. */
-export function Form<Result>({ onSubmit, onDone, footer, failure = (error) => <Failure error={error} />, children }: FormProps<Result>) {
+export function Form<Result>({ onSubmit, onDone, footer, failure = plainFailure, etag, children }: FormProps<Result>) {
+  const [firstEtag] = useState(etag);
   const change = useChange(onSubmit);
   const [placed, setPlaced] = useState(false);
 
@@ -53,6 +58,7 @@ export function Form<Result>({ onSubmit, onDone, footer, failure = (error) => <F
 
   return (
     <form onSubmit={submit} className="space-y-4">
+      {firstEtag && <input type="hidden" name="etag" value={firstEtag} />}
       <FormErrors value={fieldErrors(change.error)}>{children}</FormErrors>
       {change.error && !placed && failure(change.error)}
       {footer(change.isPending)}

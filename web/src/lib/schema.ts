@@ -371,7 +371,8 @@ export interface paths {
             path?: never;
             cookie?: never;
         };
-        get?: never;
+        /** Show a preset */
+        get: operations["get-preset"];
         /** Create or replace a preset */
         put: operations["put-preset"];
         post?: never;
@@ -709,8 +710,9 @@ export interface paths {
             path?: never;
             cookie?: never;
         };
-        get?: never;
-        /** Store a Secret, which no route reads back */
+        /** Show a stored Secret's keys and version, without its values */
+        get: operations["get-secret"];
+        /** Store a Secret, whose values no route reads back */
         put: operations["put-secret"];
         post?: never;
         /** Delete a stored Secret */
@@ -1108,6 +1110,8 @@ export interface components {
             /** @description The namespace was there before, and Berth never deletes it */
             adopted: boolean;
             cluster: string;
+            /** @description The version, as in the ETag header. Send it as If-Match to change only what you have seen */
+            etag: string;
             grants?: components["schemas"]["Grants"];
             /** @description Refuse traffic from other workspaces. Left out, a new binding does, and one that exists stays as it is */
             isolated?: boolean;
@@ -1124,6 +1128,11 @@ export interface components {
             quota?: {
                 [key: string]: string;
             };
+            /**
+             * Format: date-time
+             * @description When the cluster stopped answering. If it is gone for good, the binding can be removed with abandon
+             */
+            unreachableSince?: string;
             workspace: string;
         };
         BindingRequest: {
@@ -1151,6 +1160,8 @@ export interface components {
             cluster: string;
             /** @description What a container without resources is given: the limits' defaults, and Berth's where the quota needs some */
             defaults: components["schemas"]["Bounds"];
+            /** @description The version, as in the ETag header. Send it as If-Match to change only what you have seen */
+            etag: string;
             grants?: components["schemas"]["Grants"];
             /** @description Refuse traffic from other workspaces. Left out, a new binding does, and one that exists stays as it is */
             isolated?: boolean;
@@ -1167,6 +1178,11 @@ export interface components {
             quota?: {
                 [key: string]: string;
             };
+            /**
+             * Format: date-time
+             * @description When the cluster stopped answering. If it is gone for good, the binding can be removed with abandon
+             */
+            unreachableSince?: string;
             /** @description By quota key. It lacks a key that Kubernetes does not count, and all if the cluster does not answer */
             used: {
                 [key: string]: string;
@@ -1310,6 +1326,11 @@ export interface components {
             /** @description The address in members' kubeconfigs, if it is not server */
             publicUrl?: string;
             server: string;
+            /**
+             * Format: date-time
+             * @description When it stopped answering, or taking the credential
+             */
+            unreachableSince?: string;
             /** @description The Kubernetes version that was last seen */
             version: string;
         };
@@ -1372,6 +1393,8 @@ export interface components {
             /** Format: date-time */
             createdAt: string;
             disabled: boolean;
+            /** @description The version, as in the ETag header. Send it as If-Match to change only what you have seen */
+            etag: string;
             username: string;
             /** @description Their personal workspace */
             workspace?: string;
@@ -1813,6 +1836,8 @@ export interface components {
             workspace?: string;
         };
         Member: {
+            /** @description The version, as in the ETag header. Send it as If-Match to change only what you have seen */
+            etag: string;
             /** @description The role follows a group of the identity provider */
             fromGroup?: boolean;
             /** @enum {string} */
@@ -1979,6 +2004,8 @@ export interface components {
             /** @description The workspaces that get this preset when a deployment names none */
             defaultIn?: string[];
             description?: string;
+            /** @description The version, as in the ETag header. Send it as If-Match to change only what you have seen */
+            etag: string;
             name: string;
             /** @description Everyone who can sign in can read these */
             valuesYaml: string;
@@ -1994,6 +2021,8 @@ export interface components {
             /** @description The cause, as a sentence that stands alone */
             detail: string;
             errors?: components["schemas"]["FieldError"][];
+            /** @description The instances that use what was to be removed, as WORKSPACE/NAME */
+            instances?: string[];
             /** @description The check that refused a deployment */
             report?: components["schemas"]["Report"];
             /** Format: int64 */
@@ -2023,6 +2052,8 @@ export interface components {
             charts?: string[];
             /** Format: date-time */
             createdAt: string;
+            /** @description The version, as in the ETag header. Send it as If-Match to change only what you have seen */
+            etag: string;
             hasCredentials: boolean;
             /** @enum {string} */
             kind: "oci" | "classic";
@@ -2202,6 +2233,8 @@ export interface components {
         StoredSecret: {
             /** Format: date-time */
             createdAt: string;
+            /** @description The version, as in the ETag header. Send it as If-Match to change only what you have seen */
+            etag: string;
             keys: string[];
             name: string;
             type: string;
@@ -2258,13 +2291,15 @@ export interface components {
             /** Format: date-time */
             createdAt: string;
             disabled: boolean;
+            /** @description The version, as in the ETag header. Send it as If-Match to change only what you have seen */
+            etag: string;
             username: string;
         };
         UserChange: {
             admin?: boolean;
             /** @description Disabling ends the user's sessions, API tokens and kubeconfigs for good */
             disabled?: boolean;
-            /** @description Resets the password, and ends the user's sessions and API tokens */
+            /** @description Resets the password, and ends the user's sessions and API tokens. A disabled user stays disabled */
             password?: string;
         };
         Value: {
@@ -2332,6 +2367,8 @@ export interface components {
             /** Format: date-time */
             createdAt: string;
             description?: string;
+            /** @description The version, as in the ETag header. Send it as If-Match to change only what you have seen */
+            etag: string;
             /**
              * Format: int64
              * @description How long a new instance runs before it is stopped, unless it says otherwise; 0 is for ever
@@ -3252,12 +3289,51 @@ export interface operations {
             };
         };
     };
-    "put-preset": {
+    "get-preset": {
         parameters: {
             query: {
                 chart: string;
             };
             header?: never;
+            path: {
+                preset: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description OK */
+            200: {
+                headers: {
+                    ETag?: string;
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Preset"];
+                };
+            };
+            /** @description Error */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    "put-preset": {
+        parameters: {
+            query: {
+                chart: string;
+            };
+            header?: {
+                /** @description The etag that you read. If the thing has changed since, the answer is 412 and nothing changes */
+                "If-Match"?: string;
+                /** @description With *, only create: if the thing exists, the answer is 412 and nothing changes */
+                "If-None-Match"?: string;
+            };
             path: {
                 preset: string;
             };
@@ -3272,6 +3348,7 @@ export interface operations {
             /** @description OK */
             200: {
                 headers: {
+                    ETag?: string;
                     [name: string]: unknown;
                 };
                 content: {
@@ -3293,8 +3370,15 @@ export interface operations {
         parameters: {
             query: {
                 chart: string;
+                /** @description Go on although instances use it. Without it, that is a conflict which names them */
+                allowInUse?: boolean;
             };
-            header?: never;
+            header?: {
+                /** @description The etag that you read. If the thing has changed since, the answer is 412 and nothing changes */
+                "If-Match"?: string;
+                /** @description With *, only create: if the thing exists, the answer is 412 and nothing changes */
+                "If-None-Match"?: string;
+            };
             path: {
                 preset: string;
             };
@@ -3369,6 +3453,7 @@ export interface operations {
             /** @description Created */
             201: {
                 headers: {
+                    ETag?: string;
                     [name: string]: unknown;
                 };
                 content: {
@@ -3400,6 +3485,7 @@ export interface operations {
             /** @description OK */
             200: {
                 headers: {
+                    ETag?: string;
                     [name: string]: unknown;
                 };
                 content: {
@@ -3420,7 +3506,12 @@ export interface operations {
     "update-registry": {
         parameters: {
             query?: never;
-            header?: never;
+            header?: {
+                /** @description The etag that you read. If the thing has changed since, the answer is 412 and nothing changes */
+                "If-Match"?: string;
+                /** @description With *, only create: if the thing exists, the answer is 412 and nothing changes */
+                "If-None-Match"?: string;
+            };
             path: {
                 registry: string;
             };
@@ -3435,6 +3526,7 @@ export interface operations {
             /** @description OK */
             200: {
                 headers: {
+                    ETag?: string;
                     [name: string]: unknown;
                 };
                 content: {
@@ -3454,8 +3546,16 @@ export interface operations {
     };
     "delete-registry": {
         parameters: {
-            query?: never;
-            header?: never;
+            query?: {
+                /** @description Go on although instances use it. Without it, that is a conflict which names them */
+                allowInUse?: boolean;
+            };
+            header?: {
+                /** @description The etag that you read. If the thing has changed since, the answer is 412 and nothing changes */
+                "If-Match"?: string;
+                /** @description With *, only create: if the thing exists, the answer is 412 and nothing changes */
+                "If-None-Match"?: string;
+            };
             path: {
                 registry: string;
             };
@@ -3726,6 +3826,7 @@ export interface operations {
             /** @description Created */
             201: {
                 headers: {
+                    ETag?: string;
                     [name: string]: unknown;
                 };
                 content: {
@@ -3757,6 +3858,7 @@ export interface operations {
             /** @description OK */
             200: {
                 headers: {
+                    ETag?: string;
                     [name: string]: unknown;
                 };
                 content: {
@@ -3780,7 +3882,12 @@ export interface operations {
                 /** @description Go on although a workspace loses its last owner. Without it, that is a conflict */
                 allowNoOwner?: boolean;
             };
-            header?: never;
+            header?: {
+                /** @description The etag that you read. If the thing has changed since, the answer is 412 and nothing changes */
+                "If-Match"?: string;
+                /** @description With *, only create: if the thing exists, the answer is 412 and nothing changes */
+                "If-None-Match"?: string;
+            };
             path: {
                 user: string;
             };
@@ -3812,7 +3919,12 @@ export interface operations {
                 /** @description Go on although a workspace loses its last owner. Without it, that is a conflict */
                 allowNoOwner?: boolean;
             };
-            header?: never;
+            header?: {
+                /** @description The etag that you read. If the thing has changed since, the answer is 412 and nothing changes */
+                "If-Match"?: string;
+                /** @description With *, only create: if the thing exists, the answer is 412 and nothing changes */
+                "If-None-Match"?: string;
+            };
             path: {
                 user: string;
             };
@@ -3827,6 +3939,7 @@ export interface operations {
             /** @description OK */
             200: {
                 headers: {
+                    ETag?: string;
                     [name: string]: unknown;
                 };
                 content: {
@@ -3984,6 +4097,7 @@ export interface operations {
             /** @description Created */
             201: {
                 headers: {
+                    ETag?: string;
                     [name: string]: unknown;
                 };
                 content: {
@@ -4015,6 +4129,7 @@ export interface operations {
             /** @description OK */
             200: {
                 headers: {
+                    ETag?: string;
                     [name: string]: unknown;
                 };
                 content: {
@@ -4035,7 +4150,12 @@ export interface operations {
     "update-workspace": {
         parameters: {
             query?: never;
-            header?: never;
+            header?: {
+                /** @description The etag that you read. If the thing has changed since, the answer is 412 and nothing changes */
+                "If-Match"?: string;
+                /** @description With *, only create: if the thing exists, the answer is 412 and nothing changes */
+                "If-None-Match"?: string;
+            };
             path: {
                 workspace: string;
             };
@@ -4050,6 +4170,7 @@ export interface operations {
             /** @description OK */
             200: {
                 headers: {
+                    ETag?: string;
                     [name: string]: unknown;
                 };
                 content: {
@@ -4072,8 +4193,15 @@ export interface operations {
             query?: {
                 /** @description Uninstall the instances first, and wait for that. Without it, any instance is a conflict */
                 removeInstances?: boolean;
+                /** @description Leave the namespace and all in it on the cluster, which need not answer. If it does not, removeInstances only forgets the instances */
+                abandon?: boolean;
             };
-            header?: never;
+            header?: {
+                /** @description The etag that you read. If the thing has changed since, the answer is 412 and nothing changes */
+                "If-Match"?: string;
+                /** @description With *, only create: if the thing exists, the answer is 412 and nothing changes */
+                "If-None-Match"?: string;
+            };
             path: {
                 workspace: string;
             };
@@ -4149,6 +4277,7 @@ export interface operations {
             /** @description OK */
             200: {
                 headers: {
+                    ETag?: string;
                     [name: string]: unknown;
                 };
                 content: {
@@ -4169,7 +4298,12 @@ export interface operations {
     "put-binding": {
         parameters: {
             query?: never;
-            header?: never;
+            header?: {
+                /** @description The etag that you read. If the thing has changed since, the answer is 412 and nothing changes */
+                "If-Match"?: string;
+                /** @description With *, only create: if the thing exists, the answer is 412 and nothing changes */
+                "If-None-Match"?: string;
+            };
             path: {
                 workspace: string;
                 cluster: string;
@@ -4185,6 +4319,7 @@ export interface operations {
             /** @description OK */
             200: {
                 headers: {
+                    ETag?: string;
                     [name: string]: unknown;
                 };
                 content: {
@@ -4207,10 +4342,15 @@ export interface operations {
             query?: {
                 /** @description Uninstall the instances first, and wait for that. Without it, any instance is a conflict */
                 removeInstances?: boolean;
-                /** @description Leave the namespace and the rest on the cluster, which need not answer */
+                /** @description Leave the namespace and all in it on the cluster, which need not answer. If it does not, removeInstances only forgets the instances */
                 abandon?: boolean;
             };
-            header?: never;
+            header?: {
+                /** @description The etag that you read. If the thing has changed since, the answer is 412 and nothing changes */
+                "If-Match"?: string;
+                /** @description With *, only create: if the thing exists, the answer is 412 and nothing changes */
+                "If-None-Match"?: string;
+            };
             path: {
                 workspace: string;
                 cluster: string;
@@ -4375,10 +4515,49 @@ export interface operations {
             };
         };
     };
-    "put-secret": {
+    "get-secret": {
         parameters: {
             query?: never;
             header?: never;
+            path: {
+                workspace: string;
+                cluster: string;
+                secret: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description OK */
+            200: {
+                headers: {
+                    ETag?: string;
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["StoredSecret"];
+                };
+            };
+            /** @description Error */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    "put-secret": {
+        parameters: {
+            query?: never;
+            header?: {
+                /** @description The etag that you read. If the thing has changed since, the answer is 412 and nothing changes */
+                "If-Match"?: string;
+                /** @description With *, only create: if the thing exists, the answer is 412 and nothing changes */
+                "If-None-Match"?: string;
+            };
             path: {
                 workspace: string;
                 cluster: string;
@@ -4395,6 +4574,7 @@ export interface operations {
             /** @description OK */
             200: {
                 headers: {
+                    ETag?: string;
                     [name: string]: unknown;
                 };
                 content: {
@@ -4415,7 +4595,12 @@ export interface operations {
     "delete-secret": {
         parameters: {
             query?: never;
-            header?: never;
+            header?: {
+                /** @description The etag that you read. If the thing has changed since, the answer is 412 and nothing changes */
+                "If-Match"?: string;
+                /** @description With *, only create: if the thing exists, the answer is 412 and nothing changes */
+                "If-None-Match"?: string;
+            };
             path: {
                 workspace: string;
                 cluster: string;
@@ -5283,6 +5468,7 @@ export interface operations {
             /** @description OK */
             200: {
                 headers: {
+                    ETag?: string;
                     [name: string]: unknown;
                 };
                 content: {
@@ -5306,7 +5492,12 @@ export interface operations {
                 /** @description Go on although a workspace loses its last owner. Without it, that is a conflict */
                 allowNoOwner?: boolean;
             };
-            header?: never;
+            header?: {
+                /** @description The etag that you read. If the thing has changed since, the answer is 412 and nothing changes */
+                "If-Match"?: string;
+                /** @description With *, only create: if the thing exists, the answer is 412 and nothing changes */
+                "If-None-Match"?: string;
+            };
             path: {
                 workspace: string;
                 user: string;
@@ -5322,6 +5513,7 @@ export interface operations {
             /** @description OK */
             200: {
                 headers: {
+                    ETag?: string;
                     [name: string]: unknown;
                 };
                 content: {
@@ -5345,7 +5537,12 @@ export interface operations {
                 /** @description Go on although a workspace loses its last owner. Without it, that is a conflict */
                 allowNoOwner?: boolean;
             };
-            header?: never;
+            header?: {
+                /** @description The etag that you read. If the thing has changed since, the answer is 412 and nothing changes */
+                "If-Match"?: string;
+                /** @description With *, only create: if the thing exists, the answer is 412 and nothing changes */
+                "If-None-Match"?: string;
+            };
             path: {
                 workspace: string;
                 user: string;

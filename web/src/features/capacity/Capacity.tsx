@@ -1,7 +1,7 @@
 import { Server } from "lucide-react";
 import { useParams } from "react-router";
 import { Legend } from "@/components/Bar";
-import { ClusterChoice, Unbound } from "@/components/Binding";
+import { ClusterChoice, Unbound, Unreachable } from "@/components/Binding";
 import { SearchParam } from "@/components/Inputs";
 import { Card, Page } from "@/components/Layout";
 import { Empty, Loaded } from "@/components/States";
@@ -28,7 +28,13 @@ export function WorkspaceCapacity() {
   );
   return (
     <Page title="Capacity" lead={lead} actions={<ClusterChoice />}>
-      {binding ? <Loaded query={query}>{(capacity) => <Picture capacity={capacity} workspace={binding.workspace} />}</Loaded> : <Unbound />}
+      {!binding ? (
+        <Unbound />
+      ) : binding.unreachableSince && !query.data ? (
+        <Unreachable binding={binding} />
+      ) : (
+        <Loaded query={query}>{(capacity) => <Picture capacity={capacity} workspace={binding.workspace} />}</Loaded>
+      )}
     </Page>
   );
 }

@@ -3,9 +3,10 @@ import { Plus, SlidersHorizontal } from "lucide-react";
 import { useState, type ReactElement } from "react";
 import { Link } from "react-router";
 import { Button } from "@/components/Button";
-import { FormDialog, Removal } from "@/components/Dialog";
+import { FormDialog } from "@/components/Dialog";
 import { Field, TextField, type Fields } from "@/components/Form";
 import { SearchParam } from "@/components/Inputs";
+import { InUseRemoval } from "@/components/InUseRemoval";
 import { Card, Page } from "@/components/Layout";
 import { Empty, Loaded } from "@/components/States";
 import { Table } from "@/components/Table";
@@ -14,6 +15,7 @@ import { useParam, withQuery } from "@/lib/address";
 import { api, client, type Schemas } from "@/lib/api";
 import { usePresets } from "@/lib/charts";
 import { useDebounced } from "@/lib/debounce";
+import { ifUnchanged } from "@/lib/version";
 import { listOf } from "@/lib/words";
 
 export function Presets() {
@@ -58,7 +60,7 @@ function ChartPresets({ chart }: { chart: string }) {
     </Button>
   );
   return (
-    <Card flush title={chart} actions={<PresetDialog chart={chart} trigger={create} taken={presets.data?.items.map(({ name }) => name)} />}>
+    <Card flush title={chart} actions={<PresetDialog chart={chart} trigger={create} />}>
       <Loaded query={presets}>
         {({ items }) => (
           <Table
@@ -83,11 +85,16 @@ function ChartPresets({ chart }: { chart: string }) {
                         </Button>
                       }
                     />
-                    <Removal
+                    <InUseRemoval
                       verb="Delete"
                       name={preset.name}
                       loss="Its values are lost. Instances that use it keep running, and need another preset, or none, at their next upgrade."
-                      remove={() => client.DELETE("/presets/{preset}", { params: { path: { preset: preset.name }, query: { chart } } })}
+                      etag={preset.etag}
+                      remove={(query, etag) =>
+                        client.DELETE("/presets/{preset}", {
+                          params: { path: { preset: preset.name }, query: { chart, ...query }, header: ifUnchanged(etag) },
+                        })
+                      }
                     />
                   </>
                 ),
@@ -100,20 +107,10 @@ function ChartPresets({ chart }: { chart: string }) {
   );
 }
 
-function PresetDialog({
-  chart,
-  preset,
-  trigger,
-  taken,
-}: {
-  chart: string;
-  preset?: Schemas["Preset"];
-  trigger: ReactElement;
-  taken?: string[];
-}) {
+function PresetDialog({ chart, preset, trigger }: { chart: string; preset?: Schemas["Preset"]; trigger: ReactElement }) {
   const save = (field: Fields) =>
     client.PUT("/presets/{preset}", {
-      params: { path: { preset: preset?.name ?? field("preset") }, query: { chart } },
+      params: { path: { preset: preset?.name ?? field("preset") }, query: { chart }, header: ifUnchanged(field("etag")) },
       body: { description: field("description"), valuesYaml: field("valuesYaml"), defaultIn: listOf(field("defaultIn")) },
     });
   return (
@@ -123,17 +120,10 @@ function PresetDialog({
       title={preset ? `Edit ${preset.name}` : "New preset"}
       description={`For ${chart}.`}
       action="Save"
+      etag={preset?.etag}
       onSubmit={save}
     >
-      {!preset && (
-        <TextField
-          name="preset"
-          label="Name"
-          placeholder="small"
-          required
-          onChange={({ target }) => target.setCustomValidity(taken?.includes(target.value) ? "A preset has this name already" : "")}
-        />
-      )}
+      {!preset && <TextField name="preset" label="Name" placeholder="small" required />}
       <TextField name="description" label="Purpose" defaultValue={preset?.description} />
       <ValuesField initial={preset?.valuesYaml ?? ""} />
       <TextField name="defaultIn" label="Default in" hint="Workspaces, separated by commas." defaultValue={preset?.defaultIn?.join(", ")} />

@@ -1,35 +1,39 @@
+import { Fragment } from "react";
 import { Loaded } from "@/components/States";
 import { Notice } from "@/components/Tone";
 import { api, type Schemas } from "@/lib/api";
 import { listVolumes, useVolumes } from "@/lib/volumes";
 
-/** The instances and volumes that go with a workspace, or with its binding on one cluster. */
-export function InstancesAtStake({ workspace, cluster }: { workspace: string; cluster?: string }) {
-  const params = { path: { workspace } };
-  const instances = api.useQuery("get", "/workspaces/{workspace}/instances", { params: { ...params, query: { cluster, limit: 20 } } });
-  const bindings = api.useQuery("get", "/workspaces/{workspace}", { params }).data?.bindings ?? [];
+type Binding = Schemas["Binding"];
+
+/** The instances and volumes that go with these bindings. */
+export function InstancesAtStake({ bindings }: { bindings: Binding[] }) {
+  return bindings.map((binding) => (
+    <Fragment key={binding.cluster}>
+      <Instances binding={binding} />
+      {!binding.adopted && !binding.unreachableSince && <Volumes binding={binding} />}
+    </Fragment>
+  ));
+}
+
+function Instances({ binding: { workspace, cluster, unreachableSince } }: { binding: Binding }) {
+  const params = { path: { workspace }, query: { cluster, limit: 20 } };
+  const fate = unreachableSince ? "forgotten, but not uninstalled" : "lost";
   return (
-    <>
-      <Loaded query={instances}>
-        {({ items, next }) =>
-          items.length > 0 && (
-            <Notice tone="warn" title="These instances are lost">
-              {items.map(({ name }) => name).join(", ")}
-              {next && ", and more"}
-            </Notice>
-          )
-        }
-      </Loaded>
-      {bindings
-        .filter((binding) => !binding.adopted && binding.cluster === (cluster ?? binding.cluster))
-        .map((binding) => (
-          <VolumesAtStake key={binding.cluster} binding={binding} />
-        ))}
-    </>
+    <Loaded query={api.useQuery("get", "/workspaces/{workspace}/instances", { params })}>
+      {({ items, next }) =>
+        items.length > 0 && (
+          <Notice tone="warn" title={`These instances on ${cluster} are ${fate}`}>
+            {items.map(({ name }) => name).join(", ")}
+            {next && ", and more"}
+          </Notice>
+        )
+      }
+    </Loaded>
   );
 }
 
-function VolumesAtStake({ binding: { workspace, cluster } }: { binding: Schemas["Binding"] }) {
+function Volumes({ binding: { workspace, cluster } }: { binding: Binding }) {
   return (
     <Loaded query={useVolumes({ workspace, cluster })}>
       {(volumes) =>

@@ -2,19 +2,20 @@ import { keepPreviousData, useQuery } from "@tanstack/react-query";
 import { Check } from "lucide-react";
 import { useState } from "react";
 import { Button } from "@/components/Button";
-import { FormDialog, TypeToConfirm } from "@/components/Dialog";
 import { fieldErrors, SelectField, TextField } from "@/components/Form";
 import { Checkbox } from "@/components/Inputs";
 import { Card, cardClass } from "@/components/Layout";
+import { Stale } from "@/components/Stale";
 import { Loaded, messageOf } from "@/components/States";
 import { Notice } from "@/components/Tone";
 import { body, client, useChange, type Schemas } from "@/lib/api";
 import { useDebounced } from "@/lib/debounce";
+import { ifUnchanged, isStale, useReload } from "@/lib/version";
 import { count, sentence } from "@/lib/words";
 import { Elsewhere, LimitFields, QuotaFields, type Remarks } from "./AmountFields";
 import { GrantFields } from "./GrantFields";
-import { InstancesAtStake } from "./InstancesAtStake";
 import { amountsOf, grantTextsOf, policyOf } from "./policy";
+import { Unbind } from "./Removal";
 
 const route = "/workspaces/{workspace}/bindings/{cluster}";
 
@@ -35,11 +36,20 @@ function usePreview(path: Props["path"], request: Schemas["BindingRequest"], ena
 
 export function PolicyEditor({ path, binding }: Props) {
   const proposal = usePreview(path, { adopt: true }, !binding);
+  const [round, reload] = useReload();
   const start = binding ?? proposal.data ?? (proposal.isError ? {} : undefined);
-  return start ? <Editor {...{ path, binding, start }} /> : <Loaded query={proposal}>{() => null}</Loaded>;
+  if (binding?.unreachableSince) {
+    return (
+      <Card title={`Cluster ${path.cluster} does not answer`} actions={<Unbind binding={binding} onDone={reload} />}>
+        <p>{sentence(binding.problem ?? "")}.</p>
+        <p className="mt-2 text-muted">The quota can be changed once it answers. If it is gone for good, remove the workspace from it.</p>
+      </Card>
+    );
+  }
+  return start ? <Editor key={round} {...{ path, binding, start, reload }} /> : <Loaded query={proposal}>{() => null}</Loaded>;
 }
 
-function Editor({ path, binding, start }: Props & { start: Schemas["BindingRequest"] }) {
+function Editor({ path, binding, start, reload }: Props & { start: Schemas["BindingRequest"]; reload: () => void }) {
   const { namespace = path.workspace, podSecurity = "baseline", isolated = true } = start;
   const [state, setState] = useState({
     amounts: amountsOf(start),
@@ -51,11 +61,16 @@ function Editor({ path, binding, start }: Props & { start: Schemas["BindingReque
   });
   const requestOf = ({ amounts, grants, ...rest }: typeof state) => ({ ...rest, ...policyOf(amounts, grants) });
   const preview = usePreview(path, requestOf(useDebounced(state)));
-  const save = useChange((saved: typeof state) => client.PUT(route, { params: { path }, body: requestOf(saved) }));
+  // The version that the fields came from. The binding's own follows every refresh, while the fields do not.
+  const [etag, setEtag] = useState(binding?.etag);
+  const save = useChange(async (typed: typeof state) => {
+    const saved = await body(client.PUT(route, { params: { path, header: ifUnchanged(etag) }, body: requestOf(typed) }));
+    setEtag(saved.etag);
+  });
   const untouched = save.variables === state;
   const change = (part: Partial<typeof state>) => setState({ ...state, ...part });
 
-  const error = (untouched && save.error) || preview.error;
+  const error = (untouched && !isStale(save.error) && save.error) || preview.error;
   const errors = fieldErrors(error);
   const warnings = preview.isError ? [] : (preview.data?.warnings ?? []);
   const injected = amountsOf({ limits: { container: preview.data?.defaults ?? {} } });
@@ -89,7 +104,7 @@ function Editor({ path, binding, start }: Props & { start: Schemas["BindingReque
       <Card title="Grants" lead="What the cluster refuses unless it is listed here. Separate entries with commas.">
         <GrantFields grants={state.grants} remarks={remarks} onChange={(grants) => change({ grants })} />
       </Card>
-      <Card title="Namespace and security" actions={binding && <Unbind binding={binding} />}>
+      <Card title="Namespace and security" actions={binding && <Unbind binding={binding} onDone={reload} />}>
         <div className="grid gap-4 sm:grid-cols-2">
           <TextField
             label="Namespace"
@@ -127,6 +142,11 @@ function Editor({ path, binding, start }: Props & { start: Schemas["BindingReque
       <div
         className={`${cardClass} sticky bottom-3 flex flex-wrap items-center justify-end gap-x-3 gap-y-2 px-4 py-3 shadow-float sm:px-5`}
       >
+        {isStale(save.error) && (
+          <div className="w-full">
+            <Stale adding={!etag} onLoad={reload} />
+          </div>
+        )}
         <p role="status" className="flex min-w-0 flex-[1_1_8rem] items-center gap-1.5 font-medium">
           {error ? (
             <span className="text-bad">{messageOf(error)}</span>
@@ -145,34 +165,5 @@ function Editor({ path, binding, start }: Props & { start: Schemas["BindingReque
         </Button>
       </div>
     </form>
-  );
-}
-
-function Unbind({ binding: { workspace, cluster, namespace, adopted, problem } }: { binding: Schemas["Binding"] }) {
-  return (
-    <FormDialog
-      danger
-      trigger={
-        <Button small look="quiet">
-          Remove from cluster
-        </Button>
-      }
-      title={`Remove ${workspace} from ${cluster}?`}
-      description={
-        adopted
-          ? `Namespace ${namespace} was adopted, and stays.`
-          : `Namespace ${namespace} is deleted, with every volume and Secret in it.`
-      }
-      action="Remove"
-      onSubmit={(field) =>
-        client.DELETE(route, {
-          params: { path: { workspace, cluster }, query: { removeInstances: true, abandon: Boolean(field("abandon")) } },
-        })
-      }
-    >
-      <InstancesAtStake workspace={workspace} cluster={cluster} />
-      {problem && <Checkbox name="abandon" label="Leave the namespace on the cluster" hint="For a cluster that no longer answers." />}
-      <TypeToConfirm name={workspace} />
-    </FormDialog>
   );
 }

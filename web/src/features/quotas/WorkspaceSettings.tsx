@@ -1,7 +1,7 @@
-import { Server, Trash2, Users } from "lucide-react";
-import { useNavigate, useParams } from "react-router";
+import { Server, Users } from "lucide-react";
+import { useParams } from "react-router";
 import { Button, LinkButton } from "@/components/Button";
-import { FormDialog, TypeToConfirm } from "@/components/Dialog";
+import { FormDialog } from "@/components/Dialog";
 import { lifetimeOptions } from "@/components/Extend";
 import { SelectField, TextField, type Fields } from "@/components/Form";
 import { Select } from "@/components/Inputs";
@@ -10,8 +10,9 @@ import { Empty, Loaded } from "@/components/States";
 import { useParam, workspaceAddress } from "@/lib/address";
 import { api, client, type Schemas } from "@/lib/api";
 import { lifetimeChoices, lifetimeLabel } from "@/lib/lifetime";
-import { InstancesAtStake } from "./InstancesAtStake";
+import { ifUnchanged } from "@/lib/version";
 import { PolicyEditor } from "./PolicyEditor";
+import { DeleteWorkspace } from "./Removal";
 
 type Workspace = Schemas["Workspace"];
 
@@ -80,10 +81,10 @@ function Bindings({ workspace: { name, bindings } }: { workspace: Workspace }) {
   );
 }
 
-function EditWorkspace({ workspace: { name, description, lifetimeSeconds = 0, maxLifetimeSeconds = 0 } }: { workspace: Workspace }) {
+function EditWorkspace({ workspace: { name, description, lifetimeSeconds = 0, maxLifetimeSeconds = 0, etag } }: { workspace: Workspace }) {
   const save = (field: Fields) =>
     client.PUT("/workspaces/{workspace}", {
-      params: { path: { workspace: name } },
+      params: { path: { workspace: name }, header: ifUnchanged(field("etag")) },
       body: {
         description: field("description"),
         lifetimeSeconds: Number(field("lifetimeSeconds")),
@@ -97,6 +98,7 @@ function EditWorkspace({ workspace: { name, description, lifetimeSeconds = 0, ma
       title={`Settings of ${name}`}
       description="A lifetime brings forgotten GPUs back: when it ends, the instance is stopped and its data is kept."
       action="Save"
+      etag={etag}
       onSubmit={save}
     >
       <SelectField name="lifetimeSeconds" label="New instances stop after" defaultValue={lifetimeSeconds}>
@@ -111,32 +113,6 @@ function EditWorkspace({ workspace: { name, description, lifetimeSeconds = 0, ma
         {choices}
       </SelectField>
       <TextField name="description" label="Description" defaultValue={description} />
-    </FormDialog>
-  );
-}
-
-function DeleteWorkspace({ workspace: { name, bindings } }: { workspace: Workspace }) {
-  const navigate = useNavigate();
-  const made = bindings.filter(({ adopted }) => !adopted).map(({ namespace, cluster }) => `namespace ${namespace} on ${cluster}`);
-  async function remove() {
-    await client.DELETE("/workspaces/{workspace}", { params: { path: { workspace: name }, query: { removeInstances: true } } });
-    await navigate("/admin/workspaces");
-  }
-  return (
-    <FormDialog
-      danger
-      trigger={
-        <Button look="quiet">
-          <Trash2 /> Delete
-        </Button>
-      }
-      title={`Delete ${name}?`}
-      description={`Its members lose their roles.${made.length > 0 ? ` Every volume and Secret in ${made.join(" and ")} is lost for good.` : ""}`}
-      action="Delete"
-      onSubmit={remove}
-    >
-      <InstancesAtStake workspace={name} />
-      <TypeToConfirm name={name} />
     </FormDialog>
   );
 }

@@ -1,11 +1,12 @@
 import { Library } from "lucide-react";
-import { Removal } from "@/components/Dialog";
+import { InUseRemoval } from "@/components/InUseRemoval";
 import { Card, Page } from "@/components/Layout";
 import { Empty } from "@/components/States";
 import { PagedTable } from "@/components/Table";
 import { Badge } from "@/components/Tone";
 import { usePage } from "@/lib/address";
 import { api, client } from "@/lib/api";
+import { ifUnchanged } from "@/lib/version";
 import { AddRegistry, EditRegistry } from "./RegistryDialog";
 
 export function Registries() {
@@ -33,11 +34,16 @@ export function Registries() {
               cell: (registry) => (
                 <>
                   <EditRegistry registry={registry} />
-                  <Removal
+                  <InUseRemoval
                     verb="Remove"
                     name={registry.name}
                     loss={`Its login and its charts’ presets are lost. Instances of its charts keep running, but cannot be upgraded from ${registry.name}.`}
-                    remove={() => client.DELETE("/registries/{registry}", { params: { path: { registry: registry.name } } })}
+                    etag={registry.etag}
+                    remove={(query, etag) =>
+                      client.DELETE("/registries/{registry}", {
+                        params: { path: { registry: registry.name }, query, header: ifUnchanged(etag) },
+                      })
+                    }
                   />
                 </>
               ),

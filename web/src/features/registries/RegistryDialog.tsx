@@ -4,6 +4,7 @@ import { FormDialog } from "@/components/Dialog";
 import { Field, TextField, type Fields } from "@/components/Form";
 import { Checkbox, TextArea } from "@/components/Inputs";
 import { client, type Schemas } from "@/lib/api";
+import { ifUnchanged } from "@/lib/version";
 import { listOf } from "@/lib/words";
 
 const settingsOf = (field: Fields) => ({
@@ -37,7 +38,11 @@ export function AddRegistry() {
 }
 
 export function EditRegistry({ registry }: { registry: Schemas["Registry"] }) {
-  const params = { path: { registry: registry.name } };
+  const save = (field: Fields) =>
+    client.PUT("/registries/{registry}", {
+      params: { path: { registry: registry.name }, header: ifUnchanged(field("etag")) },
+      body: { ...settingsOf(field), anonymous: Boolean(field("anonymous")) },
+    });
   return (
     <FormDialog
       trigger={
@@ -48,9 +53,8 @@ export function EditRegistry({ registry }: { registry: Schemas["Registry"] }) {
       title={`Edit ${registry.name}`}
       description={registry.hasCredentials ? "Leave the login empty to keep the stored one." : "Berth tests it before saving."}
       action="Save"
-      onSubmit={(field) =>
-        client.PUT("/registries/{registry}", { params, body: { ...settingsOf(field), anonymous: Boolean(field("anonymous")) } })
-      }
+      etag={registry.etag}
+      onSubmit={save}
     >
       <Settings registry={registry} />
     </FormDialog>

@@ -12,6 +12,7 @@ import { Badge } from "@/components/Tone";
 import { usePage } from "@/lib/address";
 import { api, client, type Schemas } from "@/lib/api";
 import { useMe } from "@/lib/session";
+import { ifUnchanged } from "@/lib/version";
 
 const adminHint = "Manages users, clusters and quotas, and acts as an owner in every workspace.";
 
@@ -41,11 +42,17 @@ export function Users() {
                 user.username !== me.username && (
                   <>
                     <EditUser user={user} />
+                    <ResetPassword user={user} />
                     <AccessRemoval
                       verb="Delete"
                       name={user.username}
                       loss={`${user.username} loses their account, roles, API tokens and kubeconfigs. Their workspaces and instances stay.`}
-                      remove={(query) => client.DELETE("/users/{user}", { params: { path: { user: user.username }, query } })}
+                      etag={user.etag}
+                      remove={(query, field) =>
+                        client.DELETE("/users/{user}", {
+                          params: { path: { user: user.username }, query, header: ifUnchanged(field("etag")) },
+                        })
+                      }
                     />
                   </>
                 ),
@@ -110,11 +117,11 @@ function PersonalWorkspace() {
   );
 }
 
-function EditUser({ user: { username: user, admin, disabled } }: { user: Schemas["User"] }) {
+function EditUser({ user: { username: user, admin, disabled, etag } }: { user: Schemas["User"] }) {
   const save = (query: OwnerConsent, field: Fields) =>
     client.PATCH("/users/{user}", {
-      params: { path: { user }, query },
-      body: { admin: Boolean(field("admin")), disabled: Boolean(field("disabled")), password: field("password") || undefined },
+      params: { path: { user }, query, header: ifUnchanged(field("etag")) },
+      body: { admin: Boolean(field("admin")), disabled: Boolean(field("disabled")) },
     });
   const trigger = (
     <Button small look="quiet" aria-label={`Edit ${user}`}>
@@ -122,7 +129,14 @@ function EditUser({ user: { username: user, admin, disabled } }: { user: Schemas
     </Button>
   );
   return (
-    <AccessDialog trigger={trigger} title={`Edit ${user}`} description="Changes take effect at once." action="Save" change={save}>
+    <AccessDialog
+      trigger={trigger}
+      title={`Edit ${user}`}
+      description="Changes take effect at once."
+      action="Save"
+      etag={etag}
+      change={save}
+    >
       <Checkbox name="admin" label="Admin" hint={adminHint} defaultChecked={admin} />
       <Checkbox
         name="disabled"
@@ -130,13 +144,31 @@ function EditUser({ user: { username: user, admin, disabled } }: { user: Schemas
         hint="They cannot sign in, and their sessions, tokens and kubeconfigs end for good."
         defaultChecked={disabled}
       />
-      <TextField
-        name="password"
-        label="New password"
-        type="password"
-        autoComplete="new-password"
-        hint="Leave it empty to keep theirs. A new one ends their sessions and API tokens."
-      />
     </AccessDialog>
+  );
+}
+
+function ResetPassword({ user: { username: user, disabled, etag } }: { user: Schemas["User"] }) {
+  const reset = (field: Fields) =>
+    client.PATCH("/users/{user}", {
+      params: { path: { user }, header: ifUnchanged(field("etag")) },
+      body: { password: field("password") },
+    });
+  const trigger = (
+    <Button small look="quiet" aria-label={`Reset password of ${user}`}>
+      Reset password
+    </Button>
+  );
+  return (
+    <FormDialog
+      trigger={trigger}
+      title={`Reset the password of ${user}`}
+      description={disabled ? `${user} is disabled, and stays so.` : "This ends their sessions and API tokens."}
+      action="Reset"
+      etag={etag}
+      onSubmit={reset}
+    >
+      <TextField name="password" label="New password" type="password" autoComplete="new-password" hint="At least 8 characters." required />
+    </FormDialog>
   );
 }

@@ -1,13 +1,14 @@
 import { Plus, Users } from "lucide-react";
 import { AccessDialog, AccessRemoval, type OwnerConsent } from "@/components/AccessDialog";
 import { Button } from "@/components/Button";
-import { TextField } from "@/components/Form";
+import { TextField, type Fields } from "@/components/Form";
 import { Card, Page } from "@/components/Layout";
 import { Empty } from "@/components/States";
 import { PagedTable } from "@/components/Table";
 import { Badge } from "@/components/Tone";
 import { usePage } from "@/lib/address";
 import { api, client } from "@/lib/api";
+import { ifUnchanged } from "@/lib/version";
 import { sentence } from "@/lib/words";
 import { roles, useCan, useWorkspace, type Role } from "@/lib/workspace";
 
@@ -23,8 +24,11 @@ export function Members() {
   const { name: workspace } = useWorkspace();
   const owner = useCan("owner");
   const members = api.useQuery("get", "/workspaces/{workspace}/members", { params: { path: { workspace }, query: usePage() } });
-  const give = (user: string, role: string, query: OwnerConsent) =>
-    client.PUT(route, { params: { path: { workspace, user }, query }, body: { role: role as Role } });
+  const give = (user: string, query: OwnerConsent, field: Fields) =>
+    client.PUT(route, {
+      params: { path: { workspace, user }, query, header: ifUnchanged(field("etag")) },
+      body: { role: field("role") as Role },
+    });
   const add = owner && (
     <AccessDialog
       trigger={
@@ -35,7 +39,7 @@ export function Members() {
       title="Add a member"
       description="They need an account first."
       action="Add"
-      change={(query, field) => give(field("user").trim(), field("role"), query)}
+      change={(query, field) => give(field("user").trim(), query, field)}
     >
       <TextField name="user" label="Username" required />
       <RoleChoice role="deployer" />
@@ -56,7 +60,7 @@ export function Members() {
             owner && {
               title: "Actions",
               actions: true,
-              cell: ({ username: user, role }) => (
+              cell: ({ username: user, role, etag }) => (
                 <>
                   <AccessDialog
                     trigger={
@@ -67,7 +71,8 @@ export function Members() {
                     title={`Role of ${user}`}
                     description="The change takes effect at once."
                     action="Save"
-                    change={(query, field) => give(user, field("role"), query)}
+                    etag={etag}
+                    change={(query, field) => give(user, query, field)}
                   >
                     <RoleChoice role={role} />
                   </AccessDialog>
@@ -75,7 +80,10 @@ export function Members() {
                     verb="Remove"
                     name={user}
                     loss={`${user} loses access to ${workspace}, and their kubeconfigs for it stop working. Their instances keep running.`}
-                    remove={(query) => client.DELETE(route, { params: { path: { workspace, user }, query } })}
+                    etag={etag}
+                    remove={(query, field) =>
+                      client.DELETE(route, { params: { path: { workspace, user }, query, header: ifUnchanged(field("etag")) } })
+                    }
                   />
                 </>
               ),

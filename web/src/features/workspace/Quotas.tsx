@@ -18,8 +18,8 @@ export function Quotas() {
 }
 
 function Quota({ binding }: { binding: Schemas["BindingState"] }) {
-  const { workspace, cluster, quota = {}, used, problem, grants } = binding;
-  const shares = useQuery({ ...sharesOf(workspace, cluster), refetchInterval }).data?.items ?? [];
+  const { workspace, cluster, quota = {}, used, problem, grants, unreachableSince } = binding;
+  const shares = useQuery({ ...sharesOf(workspace, cluster), refetchInterval, enabled: !unreachableSince }).data?.items ?? [];
   const keys = Object.keys(quota)
     .filter(
       (key) => resource(key).main || (resource(key).accelerator && amount(quota[key]) > 0) || amount(used[key]) > 0.8 * amount(quota[key]),
@@ -41,7 +41,7 @@ function Quota({ binding }: { binding: Schemas["BindingState"] }) {
 
   return (
     <Card title={`Quota on ${cluster}`} actions={<Legend entries={legend} />}>
-      {problem && (
+      {problem && !unreachableSince && (
         <div className="mb-4">
           <Notice tone="warn" title="These figures may be out of date">
             {sentence(problem)}

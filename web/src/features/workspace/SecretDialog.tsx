@@ -5,6 +5,7 @@ import { FormDialog } from "@/components/Dialog";
 import { Field, SelectField, TextField, type Fields } from "@/components/Form";
 import { TextArea } from "@/components/Inputs";
 import { client, type Schemas } from "@/lib/api";
+import { ifUnchanged } from "@/lib/version";
 
 type Stored = Schemas["StoredSecret"];
 
@@ -28,11 +29,9 @@ interface SecretDialogProps {
   trigger: ReactElement;
   path: { workspace: string; cluster: string };
   secret?: Stored;
-  /** Names that a new Secret must not silently replace. */
-  taken?: string[];
 }
 
-export function SecretDialog({ trigger, path, secret, taken }: SecretDialogProps) {
+export function SecretDialog({ trigger, path, secret }: SecretDialogProps) {
   return (
     <FormDialog
       trigger={trigger}
@@ -43,21 +42,15 @@ export function SecretDialog({ trigger, path, secret, taken }: SecretDialogProps
           : "Charts refer to it by its name and a key."
       }
       action="Save"
+      etag={secret?.etag}
       onSubmit={async (field) =>
         client.PUT("/workspaces/{workspace}/bindings/{cluster}/secrets/{secret}", {
-          params: { path: { ...path, secret: secret?.name ?? field("secret") } },
+          params: { path: { ...path, secret: secret?.name ?? field("secret") }, header: ifUnchanged(field("etag")) },
           body: contentOf(field),
         })
       }
     >
-      {!secret && (
-        <TextField
-          name="secret"
-          label="Name"
-          required
-          onChange={({ target }) => target.setCustomValidity(taken?.includes(target.value) ? "A Secret has this name already" : "")}
-        />
-      )}
+      {!secret && <TextField name="secret" label="Name" required />}
       <Content secret={secret} />
     </FormDialog>
   );

@@ -1,5 +1,5 @@
 import { LockKeyhole, Plus } from "lucide-react";
-import { ClusterChoice, Unbound } from "@/components/Binding";
+import { ClusterChoice, Unbound, Unreachable } from "@/components/Binding";
 import { Button } from "@/components/Button";
 import { Removal } from "@/components/Dialog";
 import { Card, Page } from "@/components/Layout";
@@ -8,15 +8,16 @@ import { PagedTable } from "@/components/Table";
 import { Time } from "@/components/Time";
 import { usePage } from "@/lib/address";
 import { api, client, type Schemas } from "@/lib/api";
+import { ifUnchanged } from "@/lib/version";
 import { useBinding } from "@/lib/workspace";
 import { isImagePull, SecretDialog } from "./SecretDialog";
 
 export function Secrets() {
   const binding = useBinding();
-  if (binding) return <StoredSecrets binding={binding} />;
+  if (binding && !binding.unreachableSince) return <StoredSecrets binding={binding} />;
   return (
-    <Page title="Secrets">
-      <Unbound />
+    <Page title="Secrets" actions={<ClusterChoice />}>
+      {binding ? <Unreachable binding={binding} /> : <Unbound />}
     </Page>
   );
 }
@@ -36,7 +37,7 @@ function StoredSecrets({ binding: { workspace, cluster } }: { binding: Schemas["
       actions={
         <>
           <ClusterChoice />
-          <SecretDialog trigger={add} path={path} taken={secrets.data?.items.map(({ name }) => name)} />
+          <SecretDialog trigger={add} path={path} />
         </>
       }
     >
@@ -76,9 +77,10 @@ function StoredSecrets({ binding: { workspace, cluster } }: { binding: Schemas["
                     verb="Delete"
                     name={secret.name}
                     loss={`The values of ${secret.keys.join(", ")} are lost for good. Pods that refer to ${secret.name} will not start again.`}
-                    remove={() =>
+                    etag={secret.etag}
+                    remove={(field) =>
                       client.DELETE("/workspaces/{workspace}/bindings/{cluster}/secrets/{secret}", {
-                        params: { path: { ...path, secret: secret.name } },
+                        params: { path: { ...path, secret: secret.name }, header: ifUnchanged(field("etag")) },
                       })
                     }
                   />

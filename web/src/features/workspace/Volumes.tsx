@@ -1,5 +1,5 @@
 import { HardDrive } from "lucide-react";
-import { ClusterChoice, Unbound } from "@/components/Binding";
+import { ClusterChoice, Unbound, Unreachable } from "@/components/Binding";
 import { Button } from "@/components/Button";
 import { FormDialog, TypeToConfirm } from "@/components/Dialog";
 import { Card, Page } from "@/components/Layout";
@@ -21,7 +21,7 @@ export function Volumes() {
       lead="An uninstall keeps an instance’s volumes, and an instance of the same name finds them again. They count against the quota until they are deleted."
       actions={<ClusterChoice />}
     >
-      {binding ? <VolumeTable binding={binding} /> : <Unbound />}
+      {!binding ? <Unbound /> : binding.unreachableSince ? <Unreachable binding={binding} /> : <VolumeTable binding={binding} />}
     </Page>
   );
 }

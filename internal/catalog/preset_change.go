@@ -1,0 +1,99 @@
+package catalog
+
+import (
+	"context"
+	"errors"
+
+	"github.com/berth-sh/berth/internal/db"
+	"github.com/berth-sh/berth/internal/etag"
+	"github.com/berth-sh/berth/internal/fault"
+	"github.com/berth-sh/berth/internal/kube"
+	"github.com/berth-sh/berth/internal/report"
+	"github.com/berth-sh/berth/internal/values"
+)
+
+// PutPreset creates or replaces a preset. No running instance changes.
+func (c *Catalog) PutPreset(ctx context.Context, chart string, preset Preset, when etag.Condition) (saved *Preset, err error) {
+	if err := preset.validate(); err != nil {
+		return nil, err
+	}
+	from, path, err := c.find(ctx, chart)
+	if err != nil {
+		return nil, err
+	}
+	if _, err := from.versionsOf(ctx, path); err != nil {
+		return nil, err
+	}
+	err = c.changing(ctx, from.name, func(ctx context.Context, _ storedRegistry) error {
+		stored, err := c.Preset(ctx, "", chart, preset.Name)
+		if errors.Is(err, fault.NotFound) {
+			stored, err = &Preset{Name: preset.Name}, nil
+		}
+		if err != nil {
+			return err
+		}
+		if err := stored.Meets(when); err != nil {
+			return err
+		}
+		if _, err := c.db.Exec(ctx, `INSERT INTO presets (registry, chart, name, description, values_sealed, etag) VALUES ($1, $2, $3, $4, $5, $6)
+			ON CONFLICT (registry, chart, name) DO UPDATE SET description = excluded.description, values_sealed = excluded.values_sealed, etag = excluded.etag`,
+			from.name, path, preset.Name, preset.Description, c.keys.Seal(presetLabel(chart, preset.Name), []byte(preset.ValuesYAML)), etag.New()); err != nil {
+			return err
+		}
+		if err := c.makeDefault(ctx, from.name, path, preset); err != nil {
+			return err
+		}
+		saved, err = c.Preset(ctx, "", chart, preset.Name)
+		return err
+	})
+	return saved, err
+}
+
+func (c *Catalog) makeDefault(ctx context.Context, registry, path string, preset Preset) error {
+	if _, err := c.db.Exec(ctx, `DELETE FROM default_presets WHERE registry = $1 AND chart = $2 AND preset = $3`, registry, path, preset.Name); err != nil {
+		return err
+	}
+	for _, workspace := range preset.DefaultIn {
+		_, err := c.db.Exec(ctx, `INSERT INTO default_presets (workspace, registry, chart, preset) VALUES ($1, $2, $3, $4)
+			ON CONFLICT (workspace, registry, chart) DO UPDATE SET preset = excluded.preset`, workspace, registry, path, preset.Name)
+		if db.IsForeignKey(err) {
+			return fault.Invalid.Fieldf("defaultIn", "there is no workspace %q", workspace)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// DeletePreset removes a preset. No running instance changes.
+func (c *Catalog) DeletePreset(ctx context.Context, chart, name string, when etag.Condition) error {
+	registry, path, err := split(chart)
+	if err != nil {
+		return err
+	}
+	return c.changing(ctx, registry, func(ctx context.Context, _ storedRegistry) error {
+		stored, err := c.Preset(ctx, "", chart, name)
+		if err != nil {
+			return err
+		}
+		if err := stored.Meets(when); err != nil {
+			return err
+		}
+		_, err = c.db.Exec(ctx, `DELETE FROM presets WHERE registry = $1 AND chart = $2 AND name = $3`, registry, path, name)
+		return err
+	})
+}
+
+// Meets is an error unless the condition holds for the preset.
+func (p Preset) Meets(when etag.Condition) error { return when.Check("preset "+p.Name, p.ETag) }
+
+func (p Preset) validate() error {
+	_, findings := values.Parse("valuesYaml", []byte(p.ValuesYAML))
+	for _, finding := range findings {
+		if finding.Severity == report.Error {
+			return fault.Invalid.Fieldf("valuesYaml", "%s", finding.Message)
+		}
+	}
+	return kube.CheckName("name", p.Name)
+}
