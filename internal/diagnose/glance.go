@@ -134,7 +134,7 @@ func (d declared) selector() string {
 func (g *glance) readCircumstances(r *reading, ns string, objects []declared) {
 	core := g.release.client.CoreV1()
 	claims := slices.ContainsFunc(objects, func(d declared) bool { return d.is("PersistentVolumeClaim") })
-	explains := !g.Brief && (claims || !g.workloadsDone())
+	explains := !g.Brief && (claims || !g.workloadsDone()) && (g.Overdue || !g.podsTellAll())
 	events := recent
 	if slices.ContainsFunc(objects, g.mayHaveExpired) {
 		events = fresh
@@ -143,6 +143,13 @@ func (g *glance) readCircumstances(r *reading, ns string, objects []declared) {
 	list(r, "PersistentVolumeClaim", claims, shared(g, ns, "PersistentVolumeClaim", fresh, core.PersistentVolumeClaims(ns).List), into(&r.claims))
 	list(r, "ResourceQuota", explains, shared(g, ns, "ResourceQuota", fresh, core.ResourceQuotas(ns).List), into(&r.quotas))
 	list(r, "Event", explains || events == fresh, shared(g, ns, "Event", events, core.Events(ns).List), into(&r.events))
+}
+
+// podsTellAll is true while the pods only load or work, which is how most of a long wait is spent.
+func (g *glance) podsTellAll() bool {
+	return g.onlyPodsAreAwaited() && all(g.pods(), func(pod *corev1.Pod) bool {
+		return all(pod.Status.ContainerStatuses, func(c corev1.ContainerStatus) bool { return c.State.Waiting == nil && c.RestartCount == 0 })
+	})
 }
 
 // isOthers picks the events that cannot be about the release, which would be costly to sort.

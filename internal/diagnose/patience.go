@@ -104,10 +104,10 @@ func Backoff(unchanged time.Duration) time.Duration {
 }
 
 // onlyPodsAreAwaited is true if every workload that is not ready has all its pods, and those run.
-func (a *assessment) onlyPodsAreAwaited() bool {
+func (o *observation) onlyPodsAreAwaited() bool {
 	runs := func(pod *corev1.Pod) bool { return pod.Status.Phase == corev1.PodRunning }
-	return !a.workloadsDone() && !a.operated &&
-		!slices.ContainsFunc(a.workloads, func(w *workload) bool {
+	return !o.workloadsDone() && !o.operated &&
+		!slices.ContainsFunc(o.workloads, func(w *workload) bool {
 			complete := w.Running || len(w.Pods) >= int(w.Wanted) && len(w.Pods) > 0
 			return w.awaited() && !w.Done && (!complete || !all(w.Pods, runs))
 		})

@@ -18,7 +18,7 @@ import (
 
 // excuseWorkloads counts as done those that an operation does not wait for to the end.
 func (g *glance) excuseWorkloads() {
-	jobsAlone := all(g.workloads, func(w *workload) bool { return w.hook != nil || w.kind.Finishes })
+	jobsAlone := g.jobsAlone()
 	for _, w := range g.workloads {
 		deployment, _ := g.owners[w.uid].(*appsv1.Deployment)
 		switch {
@@ -34,6 +34,11 @@ func (g *glance) excuseWorkloads() {
 	}
 }
 
+// jobsAlone is true of a release whose workloads all run to completion. That may take days, so it is ready once they run.
+func (o *observation) jobsAlone() bool {
+	return all(o.workloads, func(w *workload) bool { return w.hook != nil || w.kind.Finishes })
+}
+
 // readiness fills in Ready, and what goes with either answer.
 func (g *glance) readiness(a *assessment) Progress {
 	if len(g.removed) > 0 {
@@ -47,7 +52,7 @@ func (g *glance) readiness(a *assessment) Progress {
 	var queued, unfinished []string
 	for _, w := range a.workloads {
 		switch queue := a.waitsIn(w); {
-		case w.Done:
+		case w.Done, w.Ready > 0 && a.jobsAlone() && a.runsWell(w):
 		case queue != "":
 			queued = append(queued, fmt.Sprintf("%s in LocalQueue %s", w.object, queue))
 		case g.Overdue && a.runsWell(w):

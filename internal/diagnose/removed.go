@@ -69,20 +69,30 @@ func (g *glance) explainAbsentJob(d declared) {
 	if d.hook != nil {
 		began = d.hook.LastRun.StartedAt
 	} else if !g.Since.IsZero() {
-		return // It ended before the stop, or else the resume would have failed to start it.
+		return // It may have ended long before the resume.
 	}
-	i := slices.IndexFunc(g.events, func(event *corev1.Event) bool {
-		about := event.InvolvedObject
-		return about.Kind == d.GetKind() && about.Name == d.GetName() && !lastSeen(event).Before(began.Truncate(time.Second)) &&
-			(event.Reason == "Completed" || slices.Contains(jobFailures, event.Reason))
-	})
-	switch {
-	case i >= 0 && g.events[i].Reason != "Completed":
-		g.removed = append(g.removed, d.failure(g.events[i].Message))
-	case i < 0 && !d.expiresWithin(g.began.Sub(began)):
-		g.removed = append(g.removed, d.removal())
-	case i < 0:
+	latest := func(reasons ...string) *corev1.Event {
+		for _, event := range g.events {
+			about := event.InvolvedObject
+			if about.Kind == d.GetKind() && about.Name == d.GetName() && slices.Contains(reasons, event.Reason) && !lastSeen(event).Before(began.Truncate(time.Second)) {
+				return event
+			}
+		}
+		return nil
+	}
+	age := g.began.Sub(began)
+	if d.hook == nil && latest("SuccessfulCreate") == nil {
+		// An earlier revision may have run it.
+		age = g.began.Sub(g.Info.FirstDeployed)
+	}
+	switch failure := latest(jobFailures...); {
+	case failure != nil:
+		g.removed = append(g.removed, d.failure(failure.Message))
+	case latest("Completed") != nil:
+	case d.expiresWithin(age):
 		g.expired = true
+	default:
+		g.removed = append(g.removed, d.removal())
 	}
 }
 

@@ -110,6 +110,10 @@ func (l *look) decide(ctx context.Context, progress diagnose.Progress) error {
 		why.Cause = l.overdue(why.Cause)
 	}
 	l.Inspector.Cite(ctx, l.record.Tenant(), l.running, l.op, why.Findings)
+	// A replica that was frozen during its look must not abort what has gone on since.
+	if err := l.update(ctx, `progress = $3`, instance.Storable(progress.Text)); err != nil {
+		return err
+	}
 	return l.abort(ctx, l.id, why)
 }
 

@@ -29,15 +29,16 @@ type parking struct {
 	Away bool `json:"away,omitempty"`
 	// Rejoined says that the Workloads that a stop took out of Kueue's queues are back.
 	Rejoined bool `json:"rejoined,omitempty"`
+	// stored is the JSON that it was read from.
+	stored string
 }
 
 // parking also gives the number of the operation's latest attempt.
 func (w *worker) parking(ctx context.Context, id string) (attempt int, p parking, err error) {
-	var stored string
-	if err := w.DB.Row(ctx, `SELECT attempt, parking FROM operations WHERE id = $1`, id).Scan(&attempt, &stored); err != nil {
+	if err := w.DB.Row(ctx, `SELECT attempt, parking FROM operations WHERE id = $1`, id).Scan(&attempt, &p.stored); err != nil {
 		return 0, p, err
 	}
-	err = json.Unmarshal([]byte(cmp.Or(stored, "{}")), &p)
+	err = json.Unmarshal([]byte(cmp.Or(p.stored, "{}")), &p)
 	return attempt, p, err
 }
 
@@ -58,7 +59,7 @@ func (r *run) park(ctx context.Context, wait release.Wait) error {
 // remember stores what a look has learnt, unless an attempt has begun since.
 func (r *run) remember(ctx context.Context, progress string) error {
 	stored, err := json.Marshal(r.parking)
-	if err != nil {
+	if err != nil || string(stored) == r.parking.stored && progress == r.op.Progress {
 		return err
 	}
 	return r.update(ctx, `parking = $3, progress = $4`, string(stored), instance.Storable(progress))

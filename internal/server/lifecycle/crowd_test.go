@@ -1,0 +1,91 @@
+package lifecycle
+
+import (
+	"flag"
+	"fmt"
+	"net/http"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+	"time"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/berth-sh/berth/internal/db"
+	"github.com/berth-sh/berth/internal/db/dbtest"
+	"github.com/berth-sh/berth/internal/sandbox"
+	"github.com/berth-sh/berth/internal/sandbox/sandboxtest"
+	"github.com/berth-sh/berth/internal/server/servertest"
+)
+
+var crowd = flag.Int("waiting", 12, "how many operations wait at once in TestOperationsWaitWithoutAProcess")
+
+// It is not parallel, since it counts the test program's child processes.
+func TestOperationsWaitWithoutAProcess(t *testing.T) {
+	config := servertest.ConfigFor(dbtest.SQLiteFile(t))
+	config.Workers = min(*crowd/4, 32)
+	w := worldOn(t, config, sandboxtest.Shared(t))
+	w.Do("PUT /bindings/sandbox", object{"quota": object{}}).Want(http.StatusOK)
+	start := time.Now()
+	for i := range *crowd {
+		w.Install(fmt.Sprint("model-", i), object{"state": "loading", "cpu": "1m"}).Want(http.StatusAccepted)
+		if i%100 == 99 {
+			w.awaitOperations(`parked`, i+1)
+		}
+	}
+	w.awaitOperations(`parked AND progress LIKE '%not ready yet'`, *crowd)
+	same(t, 0, releaseWorkers(t))
+	t.Logf("%d operations are parked after %s, and there is no worker", *crowd, time.Since(start).Round(time.Second))
+
+	pods := w.platform.Cluster.Client.CoreV1().Pods(w.Name)
+	loading, err := pods.List(t.Context(), metav1.ListOptions{})
+	if err != nil {
+		t.Fatal(err)
+	}
+	start = time.Now()
+	for _, pod := range loading.Items {
+		patch := fmt.Appendf(nil, `{"metadata": {"annotations": {%q: %q}}}`, sandbox.StateAnnotation, sandbox.Running)
+		if _, err := pods.Patch(t.Context(), pod.Name, types.MergePatchType, patch, metav1.PatchOptions{}); err != nil {
+			t.Fatal(err)
+		}
+	}
+	w.awaitOperations(`state = 'succeeded'`, *crowd)
+	t.Logf("all have succeeded %s after their pods began to turn ready", time.Since(start).Round(time.Second))
+	// The workers that have finished rest for a while, which shows that the count can see them.
+	same(t, true, releaseWorkers(t) > 0)
+}
+
+// awaitOperations waits until so many operations meet a condition, for as long as their number grows.
+func (w world) awaitOperations(condition string, want int) {
+	w.t.Helper()
+	for reached := 0; reached < want; {
+		sandboxtest.Eventually(w.t, func() error {
+			count, err := db.Column[int](w.server.DB.Row(w.t.Context(), `SELECT count(*) FROM operations WHERE `+condition))
+			if err == nil && count <= reached {
+				return fmt.Errorf("%d of %d operations have %s", count, want, condition)
+			}
+			reached = count
+			return err
+		})
+	}
+}
+
+// releaseWorkers counts the children of this process that run Helm.
+func releaseWorkers(t *testing.T) (count int) {
+	statuses, err := filepath.Glob("/proc/[0-9]*/status")
+	if err != nil {
+		t.Fatal(err)
+	}
+	for _, path := range statuses {
+		status, _ := os.ReadFile(path) // Any process may end meanwhile.
+		if !strings.Contains(string(status), fmt.Sprintf("\nPPid:\t%d\n", os.Getpid())) {
+			continue
+		}
+		if command, _ := os.ReadFile(filepath.Join(filepath.Dir(path), "cmdline")); strings.Contains(string(command), "release") {
+			count++
+		}
+	}
+	return count
+}

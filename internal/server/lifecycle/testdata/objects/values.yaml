@@ -1,0 +1,2 @@
+# The manifests to deploy.
+objects: []
