@@ -83,7 +83,7 @@ func releaseWorkers(t *testing.T) (count int) {
 		if !strings.Contains(string(status), fmt.Sprintf("\nPPid:\t%d\n", os.Getpid())) {
 			continue
 		}
-		if command, _ := os.ReadFile(filepath.Join(filepath.Dir(path), "cmdline")); strings.Contains(string(command), "release") {
+		if variables, _ := os.ReadFile(filepath.Join(filepath.Dir(path), "environ")); strings.Contains(string(variables), "=release\x00") {
 			count++
 		}
 	}

@@ -119,7 +119,7 @@ func TestADeployInstallsAgainAfterHelmUninstall(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			w := onSQLite(t)
 			w.deployed("web", nil)
-			w.helm("uninstall", "web", "--wait", "--cascade=foreground", c.flag)
+			w.helm("uninstall", "web", c.flag)
 			w.Do("PUT /instances/web", object{"values": object{"state": "loading"}}).Want(http.StatusAccepted)
 			w.awaitParked("web", "not ready yet")
 			w.finishLoading("web")
@@ -128,7 +128,7 @@ func TestADeployInstallsAgainAfterHelmUninstall(t *testing.T) {
 			same(t, true, strings.Contains(history, "deployed") && strings.Contains(history, "Install complete"))
 			same(t, false, strings.Contains(string(w.helm("history", "web")), "uninstalled"))
 
-			w.helm("uninstall", "web", "--wait", "--cascade=foreground", c.flag)
+			w.helm("uninstall", "web", c.flag)
 			w.Uninstall("web")
 			same(t, "[]\n", string(w.helm("list", "--uninstalled", "--output=json")))
 		})
