@@ -28,7 +28,7 @@ var (
 
 const (
 	users = 3
-	// maxBlows fall during one operation, which must then be left to end, however slow the machine is.
+	// maxBlows fall during one step, which must then be left to end, however slow the machine is.
 	maxBlows = 8
 )
 
@@ -45,6 +45,8 @@ type arena struct {
 	team      []*user
 	// struck are the workers that have been killed, or whose server has.
 	struck []int
+	// apiServer is locked while it is down.
+	apiServer sync.RWMutex
 }
 
 func TestOperationsSurviveChaos(t *testing.T) {
@@ -153,6 +155,8 @@ func (a *arena) deal(blow string, r *replica, worker int) {
 		a.database.Crash()
 		a.database.Start()
 	case "crash the API server":
+		a.apiServer.Lock()
+		defer a.apiServer.Unlock()
 		a.cluster.RestartAPIServer(a.t)
 	}
 }
@@ -178,7 +182,7 @@ func (a *arena) report() {
 		}
 	}
 	if slices.Sort(times); len(times) > 0 {
-		a.t.Logf("seed %d; blows: %v; %d operations succeeded: %v; median %.1fs, longest %.1fs",
+		a.t.Logf("seed %d; blows: %v; %d steps succeeded: %v; median %.1fs, longest %.1fs",
 			*seed, a.blows, len(times), kinds, times[len(times)/2].Seconds(), times[len(times)-1].Seconds())
 	}
 }

@@ -41,15 +41,31 @@ func revision(number int, status string, size any) string {
 }
 
 func (u *user) expected() (want state) {
-	for i, size := range u.sizes {
-		status := "superseded"
-		if i == len(u.sizes)-1 {
-			status = "deployed"
-			want.Cluster = []string{fmt.Sprintf("ConfigMap %s-%d", u.name, size), fmt.Sprintf("Deployment size=%d ready=1", size), "Secret"}
-		}
-		want.Berth = append(want.Berth, revision(i+1, status, size))
+	applied := len(u.revisions) - 1
+	for applied > 0 && u.revisions[applied].failed {
+		applied--
 	}
-	want.Helm = want.Berth
+	for i, r := range u.revisions {
+		status := "superseded"
+		switch {
+		case i == len(u.revisions)-1 && !u.installed():
+			status = "uninstalled"
+		case r.failed:
+			status = "failed"
+		case i == applied:
+			status = "deployed"
+		}
+		want.Berth = append(want.Berth, revision(i+1, status, r.size))
+	}
+	if len(u.revisions) == 0 || !u.installed() {
+		return want
+	}
+	size := u.revisions[applied].size
+	want.Helm, want.Cluster = want.Berth, []string{fmt.Sprintf("ConfigMap %s-%d", u.name, size)}
+	if u.count != gone {
+		want.Cluster = append(want.Cluster, fmt.Sprintf("Deployment size=%d replicas=%d", size, u.count))
+	}
+	want.Cluster = append(want.Cluster, "Secret")
 	return want
 }
 
@@ -91,7 +107,7 @@ func (u *user) readCluster(into *state) error {
 		}
 	}
 	if deployment, err := client.AppsV1().Deployments(namespace).Get(ctx, u.name, metav1.GetOptions{}); err == nil {
-		into.Cluster = append(into.Cluster, fmt.Sprintf("Deployment size=%s ready=%d", deployment.Spec.Template.Spec.Containers[0].Env[0].Value, deployment.Status.ReadyReplicas))
+		into.Cluster = append(into.Cluster, fmt.Sprintf("Deployment size=%s replicas=%d", deployment.Spec.Template.Spec.Containers[0].Env[0].Value, *deployment.Spec.Replicas))
 	} else if !apierrors.IsNotFound(err) {
 		return err
 	}
