@@ -1,11 +1,13 @@
 package admit
 
 import (
+	"cmp"
 	"context"
 	"slices"
 
 	"github.com/berth-sh/berth/internal/authz"
 	"github.com/berth-sh/berth/internal/fault"
+	"github.com/berth-sh/berth/internal/helmsync"
 	"github.com/berth-sh/berth/internal/instance"
 	"github.com/berth-sh/berth/internal/release"
 	"github.com/berth-sh/berth/internal/report"
@@ -45,7 +47,7 @@ func (s *Deployments) PreviewRollback(ctx context.Context, ref instance.Ref, req
 
 func (s *Deployments) rollbackOf(ctx context.Context, ref instance.Ref, asked int) (r instance.Record, target *instance.OperationRecord, _ error) {
 	r, _, stored, err := s.Helm.Current(ctx, ref)
-	if err != nil {
+	if err := cmp.Or(err, helmsync.Blocked(r, stored)); err != nil {
 		return r, nil, err
 	}
 	if r.Revision > 0 && len(stored.History) == 0 {

@@ -76,7 +76,6 @@ func (r *run) extend(ctx context.Context, left time.Duration) error {
 
 // snooze has River work the job again after a pause, and not later than at its deadline. A change of the release wakes it sooner.
 func (r *run) snooze(pause time.Duration) error {
-	pause = min(pause, 2*time.Second) // UNTIL WATCHES
 	if left := time.Until(*r.op.Deadline); left > 0 {
 		pause = min(pause, max(left-leaderLag, min(left, retryTime)))
 	}

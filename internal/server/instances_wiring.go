@@ -32,6 +32,7 @@ type Instances struct {
 	Helm       *helmsync.Follower
 	Inspector  *inspect.Inspector
 	Notifier   *notify.Notifier
+	beside     *helmsync.Watcher
 	operations *operation.Queue
 	jobs       *jobs.Queue
 	renders    *render.Sessions
@@ -54,6 +55,7 @@ func wireInstances(s Services, keys *secret.Keyring, config Config) (_ *Instance
 	i.Notifier = notify.New(s.DB, keys, i.jobs, s.Log)
 	i.Health = health.New(health.Config{Store: store, Log: s.Log, Access: locator, Caches: i.Caches, Notifier: i.Notifier})
 	i.Helm = &helmsync.Follower{Store: store, Views: i.Views, Access: locator, Catalog: s.Catalog, Releases: i.releases}
+	i.beside = helmsync.NewWatcher(i.Helm, i.Health, i.jobs, s.Log)
 	i.operations = operation.New(operation.Config{
 		Store: store, Log: s.Log, Audit: s.Audit, Access: locator, Caches: i.Caches, Holds: holds, Inspector: i.Inspector, Jobs: i.jobs,
 		Memory: s.Memory, Metrics: s.Metrics, Notifier: i.Notifier, Releases: i.releases, Lease: config.Lease, Workers: config.Workers,
@@ -79,5 +81,11 @@ func (i *Instances) run(ctx context.Context) error {
 	running.Go(func() { i.Caches.Run(ctx) })
 	running.Go(func() { i.Health.Run(ctx) })
 	running.Go(func() { i.operations.Run(ctx) })
+	running.Go(func() { i.beside.Run(ctx) })
+	running.Go(func() {
+		i.Health.Subscribe(ctx, health.Everything, func(change health.Change) {
+			i.operations.Changed(operation.Release{Cluster: change.Cluster, Namespace: change.Namespace, Name: change.Release})
+		})
+	})
 	return i.jobs.Run(ctx)
 }

@@ -114,7 +114,7 @@ func TestAnOwnerTakesOverWhatAKilledHelmHasLeft(t *testing.T) {
 
 		const advice = "berth take-over web"
 		w.Do("PUT /instances/web", object{}).Want(http.StatusUnprocessableEntity, advice)
-		w.Do("POST /instances/web/rollback", object{"revision": 1}).Want(http.StatusUnprocessableEntity, advice)
+		w.Do("POST /instances/web/rollback", object{"revision": 1}).Want(http.StatusConflict, advice)
 		w.Do("DELETE /instances/web", nil).Want(http.StatusConflict, advice)
 		w.Client.Do("DELETE /workspaces/"+w.Name+"?removeInstances=true", nil).Want(http.StatusConflict, advice)
 		w.Do("PUT /instances/web", object{"override": true}).Want(http.StatusAccepted)
