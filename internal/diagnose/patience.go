@@ -86,9 +86,9 @@ func (p *Patience) noteMovement(shape uint32, moving bool, now time.Time) {
 	}
 }
 
-// again is the time until the next look.
+// again is the time until the next look. Nothing marks a hook as its release's, so the watches do not tell of one.
 func (p *Patience) again(a *assessment, due time.Duration, now time.Time) time.Duration {
-	if len(p.Problems) == 0 && a.onlyPodsAreAwaited() {
+	if len(p.Problems) == 0 && a.onlyPodsAreAwaited() && all(a.workloads, func(w *workload) bool { return w.hook == nil }) {
 		return watchedPause
 	}
 	pause := Backoff(now.Sub(p.ShapeSince))
