@@ -12,8 +12,8 @@ import (
 const (
 	operationLabel = "berth.sh/operation"
 	revisionLabel  = "berth.sh/revision"
-	// appliedLabel says that the pre-hooks are done and the objects applied.
-	appliedLabel = "berth.sh/applied"
+	// appliedLabel says that the pre-hooks are done, that the objects are applied, and that any run of a post-hook came after that.
+	appliedLabel = "berth.sh/manifest-applied"
 	// uninstallLabel names the operation whose runs the delete hooks show, and the revision.
 	uninstallLabel = "berth.sh/uninstall"
 )
