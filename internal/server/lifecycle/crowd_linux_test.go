@@ -6,7 +6,9 @@ import (
 	"net/http"
 	"os"
 	"path/filepath"
+	"runtime"
 	"strings"
+	"syscall"
 	"testing"
 	"time"
 
@@ -20,7 +22,10 @@ import (
 	"github.com/berth-sh/berth/internal/server/servertest"
 )
 
-var crowd = flag.Int("waiting", 12, "how many operations wait at once in TestOperationsWaitWithoutAProcess")
+var (
+	crowd    = flag.Int("waiting", 12, "how many operations wait at once in TestOperationsWaitWithoutAProcess")
+	restTime = flag.Duration("rest", 0, "how long to leave them waiting, to measure what that costs")
+)
 
 // It is not parallel, since it counts the test program's child processes.
 func TestOperationsWaitWithoutAProcess(t *testing.T) {
@@ -38,6 +43,11 @@ func TestOperationsWaitWithoutAProcess(t *testing.T) {
 	w.awaitOperations(`parked AND progress LIKE '%not ready yet'`, *crowd)
 	same(t, 0, releaseWorkers(t))
 	t.Logf("%d operations are parked after %s, and there is no worker", *crowd, time.Since(start).Round(time.Second))
+	if *restTime > 0 {
+		before := processorTime(t)
+		time.Sleep(*restTime)
+		t.Logf("in %s the server used %s of a processor, and has %d goroutines", *restTime, (processorTime(t) - before).Round(time.Millisecond), runtime.NumGoroutine())
+	}
 
 	pods := w.platform.Cluster.Client.CoreV1().Pods(w.Name)
 	loading, err := pods.List(t.Context(), metav1.ListOptions{})
@@ -55,6 +65,14 @@ func TestOperationsWaitWithoutAProcess(t *testing.T) {
 	t.Logf("all have succeeded %s after their pods began to turn ready", time.Since(start).Round(time.Second))
 	// The workers that have finished rest for a while, which shows that the count can see them.
 	same(t, true, releaseWorkers(t) > 0)
+}
+
+func processorTime(t *testing.T) time.Duration {
+	var usage syscall.Rusage
+	if err := syscall.Getrusage(syscall.RUSAGE_SELF, &usage); err != nil {
+		t.Fatal(err)
+	}
+	return time.Duration(usage.Utime.Nano() + usage.Stime.Nano())
 }
 
 // awaitOperations waits until so many operations meet a condition, for as long as their number grows.
