@@ -157,5 +157,8 @@ test("a chart's text stays text, and one with 5,000 lines of values and no schem
 
   await page.goto("/admin/registries");
   await button(page, `Remove ${registry}`).click();
+  await button(page, "Remove").click();
+  await expect(page.getByRole("dialog")).toContainText(`${workspace}/odd`);
+  await page.getByLabel("Go on although it is in use").check();
   await confirm(page, "Remove");
 });

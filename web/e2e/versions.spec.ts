@@ -130,7 +130,7 @@ test("a workspace whose cluster is gone says so, and can be deleted", async ({ p
   await expect(page.getByText(`Cluster ${cluster} does not answer`)).toBeVisible();
   await expect(link(page, "site")).toBeVisible();
   await inspect(page, "cluster-gone");
-  for (const name of ["Secrets", "Volumes"]) {
+  for (const name of ["site", "Secrets", "Volumes"]) {
     await link(page, name).click();
     await expect(heading(page, name)).toBeVisible();
     await expect(page.getByText("It shows again once the cluster answers")).toBeVisible();

@@ -88,6 +88,7 @@ func TestAWorkspaceWhoseClusterIsGoneSaysSoAndCanBeRemoved(t *testing.T) {
 		admin.Do("GET /clusters", nil).Want(http.StatusOK, `"healthy":false`, "unreachableSince")
 		lost.Do("GET /bindings", nil).Want(http.StatusOK, outage)
 		lost.Do("GET /instances", nil).Want(http.StatusOK, `"web"`)
+		lost.Do("GET /instances/web/history", nil).Want(http.StatusOK)
 		lost.Do("GET /bindings/far/volumes", nil).Want(http.StatusBadGateway, outage)
 		same(t, before, tagOf(t, w.Do("GET /bindings/far", nil)))
 

@@ -25,3 +25,7 @@ export function useBinding() {
   const [cluster] = useParam("cluster");
   return bindings.find((binding) => binding.cluster === cluster) ?? bindings[0];
 }
+
+/** The workspace's binding on a cluster, if that cluster does not answer. */
+export const useUnreachable = (cluster: string) =>
+  useWorkspace().bindings.find((binding) => binding.cluster === cluster && binding.unreachableSince);

@@ -2,12 +2,13 @@ import { useQueryClient } from "@tanstack/react-query";
 import { useEffect } from "react";
 import { Navigate, useParams } from "react-router";
 import { AccessDenied } from "@/components/AccessDenied";
+import { Unreachable } from "@/components/Binding";
 import { Page, Tabs } from "@/components/Layout";
 import { Loaded } from "@/components/States";
 import { isPending, Status } from "@/components/Status";
 import { instanceAddress, workspaceAddress } from "@/lib/address";
 import { api, problemOf } from "@/lib/api";
-import { useCan, useWorkspace } from "@/lib/workspace";
+import { useCan, useUnreachable, useWorkspace } from "@/lib/workspace";
 import { Actions } from "./Actions";
 import { Events } from "./Events";
 import { History } from "./History";
@@ -49,6 +50,7 @@ function InstanceView({ instance, tab }: { instance: Instance; tab: string }) {
   const deployer = useCan("deployer");
   const broken = useDiagnostics(instance).data?.report.verdict === "fails";
   const queries = useQueryClient();
+  const away = useUnreachable(instance.cluster);
   // History, values and pods all follow from the instance's state.
   useEffect(() => void queries.invalidateQueries(undefined, { cancelRefetch: false }), [queries, status, revision]);
 
@@ -68,7 +70,7 @@ function InstanceView({ instance, tab }: { instance: Instance; tab: string }) {
     >
       <Progress instance={instance} />
       <Tabs label="Instance" tabs={tabs} />
-      <View instance={instance} />
+      {away && ["logs", "events"].includes(tab) ? <Unreachable binding={away} /> : <View instance={instance} />}
     </Page>
   );
 }

@@ -1,5 +1,6 @@
 import { Box } from "lucide-react";
 import { Link } from "react-router";
+import { Unreachable } from "@/components/Binding";
 import { LinkButton } from "@/components/Button";
 import { CodeBlock } from "@/components/Code";
 import { Extend } from "@/components/Extend";
@@ -11,7 +12,7 @@ import { Time } from "@/components/Time";
 import { Badge } from "@/components/Tone";
 import { instanceAddress, withQuery, workspaceAddress } from "@/lib/address";
 import type { Schemas } from "@/lib/api";
-import { useCan } from "@/lib/workspace";
+import { useCan, useUnreachable } from "@/lib/workspace";
 import { Diagnosis } from "./Diagnosis";
 import { useDiagnostics, type Instance } from "./instance";
 
@@ -22,19 +23,24 @@ interface Live {
 
 export function Summary({ instance }: { instance: Instance }) {
   const query = useDiagnostics(instance);
+  const away = useUnreachable(instance.cluster);
   const gone = instance.status === "uninstalled";
   const begun = instance.revision > 0 && !gone && (query.data !== undefined || !isPending(instance));
   return (
     <div className="grid items-start gap-5 xl:grid-cols-[minmax(0,1fr)_20rem]">
       <div className="min-w-0 space-y-5">
-        <Diagnosis instance={instance} diagnostics={gone ? undefined : query.data} />
-        <Card flush title="Pods">
-          {begun ? (
-            <Loaded query={query}>{(diagnostics) => <Pods {...{ instance, diagnostics }} />}</Loaded>
-          ) : (
-            <Empty icon={Box} title={gone ? "No pods" : "No pods yet"} />
-          )}
-        </Card>
+        <Diagnosis instance={instance} diagnostics={gone || away ? undefined : query.data} />
+        {away ? (
+          <Unreachable binding={away} />
+        ) : (
+          <Card flush title="Pods">
+            {begun ? (
+              <Loaded query={query}>{(diagnostics) => <Pods {...{ instance, diagnostics }} />}</Loaded>
+            ) : (
+              <Empty icon={Box} title={gone ? "No pods" : "No pods yet"} />
+            )}
+          </Card>
+        )}
         {instance.notes && (
           <Card title="Notes from the chart">
             <CodeBlock label="the notes" text={instance.notes.trim()} />
