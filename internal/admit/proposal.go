@@ -10,7 +10,6 @@ import (
 	"github.com/berth-sh/berth/internal/db"
 	"github.com/berth-sh/berth/internal/fault"
 	"github.com/berth-sh/berth/internal/instance"
-	"github.com/berth-sh/berth/internal/operation"
 	"github.com/berth-sh/berth/internal/rehearse"
 )
 
@@ -74,34 +73,11 @@ func (p *proposal) note(ctx context.Context) {
 	}
 }
 
-func (s *acceptor) goBack(ctx context.Context, r instance.Record, kind instance.Kind, key requestKey, options instance.Options, target *instance.OperationRecord) (instance.Instance, error) {
-	p, err := propose(ctx, r, kind, key, options)
-	if err != nil {
-		return instance.Instance{}, err
-	}
-	if p.expiry, err = s.nextExpiry(ctx, r, ""); err != nil {
-		return instance.Instance{}, err
-	}
-	if err := s.startFrom(ctx, p, target); err != nil {
-		return instance.Instance{}, err
-	}
-	return s.checkAndAccept(ctx, p, subject{verb: operation.Verbs[kind], rollbackTo: target.Revision}, func(checked) {})
-}
-
 // startFrom gives the proposal an earlier operation's chart and values.
 func (s *acceptor) startFrom(ctx context.Context, p *proposal, earlier *instance.OperationRecord) error {
 	p.op.From, p.op.Content = earlier.Revision, earlier.Content
 	p.op.Content.Report = nil
 	return s.Operations.Read(ctx, earlier.ID, "origins", &p.origins)
-}
-
-func (s *acceptor) idleWithHistory(ctx context.Context, ref instance.Ref) (instance.Record, []*instance.OperationRecord, error) {
-	r, _, err := s.Helm.Idle(ctx, ref)
-	if err != nil {
-		return r, nil, err
-	}
-	made, err := s.Operations.Revisions(ctx, r.ID)
-	return r, made, err
 }
 
 func (s *acceptor) nextExpiry(ctx context.Context, r instance.Record, asked string) (*instance.Expiry, error) {

@@ -21,7 +21,17 @@ func (s *Deployments) Rollback(ctx context.Context, ref instance.Ref, key string
 		if err != nil {
 			return instance.Instance{}, err
 		}
-		return s.goBack(ctx, r, instance.Rollback, repeat, request.Options, target)
+		p, err := propose(ctx, r, instance.Rollback, repeat, request.Options)
+		if err != nil {
+			return instance.Instance{}, err
+		}
+		if p.expiry, err = s.nextExpiry(ctx, r, ""); err != nil {
+			return instance.Instance{}, err
+		}
+		if err := s.startFrom(ctx, p, target); err != nil {
+			return instance.Instance{}, err
+		}
+		return s.checkAndAccept(ctx, p, subject{verb: release.Rollback, rollbackTo: target.Revision}, func(checked) {})
 	})
 }
 

@@ -1,11 +1,16 @@
 package admit
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"slices"
 
+	"github.com/berth-sh/berth/internal/access"
 	"github.com/berth-sh/berth/internal/fault"
+	"github.com/berth-sh/berth/internal/helmsync"
 	"github.com/berth-sh/berth/internal/instance"
+	"github.com/berth-sh/berth/internal/release"
 )
 
 // Stops accepts stops and resumes.
@@ -33,37 +38,84 @@ func (s *Stops) Prepare(ctx context.Context, ref instance.Ref) (accept func(cont
 }
 
 func (s *Stops) proposeStop(ctx context.Context, ref instance.Ref, key requestKey) (*proposal, error) {
-	r, made, err := s.idleWithHistory(ctx, ref)
+	found, err := s.find(ctx, ref, instance.Stop)
 	if err != nil {
 		return nil, err
 	}
-	if r.Status == instance.Stopped {
-		return nil, fault.Conflict.Errorf("%s is already stopped", r.Name)
+	if found.Status == instance.Stopped {
+		if state, err := s.Access.RunningState(ctx, found.place, ref.Name); err != nil || !state.Runs {
+			return nil, cmp.Or(err, fault.Conflict.Errorf("%s is already stopped", ref.Name))
+		}
 	}
-	// What a failed revision holds may be what the cluster refuses, so the last one that ran is preferred.
-	made = slices.DeleteFunc(made, func(op *instance.OperationRecord) bool { return op.Kind == instance.Stop })
-	if len(made) == 0 {
-		return nil, fault.Conflict.Errorf("%s has nothing on the cluster to stop", r.Name)
-	}
-	p, err := propose(ctx, r, instance.Stop, key, instance.Options{})
+	p, err := s.propose(ctx, found, instance.Stop, key, instance.Options{})
 	if err != nil {
 		return nil, err
 	}
-	return p, s.startFrom(ctx, p, made[max(slices.IndexFunc(made, (*instance.OperationRecord).Succeeded), 0)])
+	p.op.From = cmp.Or(p.op.From, found.Revision)
+	return p, nil
 }
 
-// Resume checks the revision that a stop started from and, if it would run, accepts the operation that brings it back.
-func (s *Stops) Resume(ctx context.Context, ref instance.Ref, key string, options instance.Options) (instance.Instance, error) {
-	repeat := keyOf(ctx, key, instance.Resume, ref, options)
+// Resume checks what a stop has taken away and, if that would run, accepts the operation that brings it back.
+func (s *Stops) Resume(ctx context.Context, ref instance.Ref, key string, request instance.ResumeRequest) (instance.Instance, error) {
+	repeat := keyOf(ctx, key, instance.Resume, ref, request)
 	return s.keys.once(ctx, repeat, func() (instance.Instance, error) {
-		r, made, err := s.idleWithHistory(ctx, ref)
+		found, err := s.find(ctx, ref, instance.Resume)
 		if err != nil {
 			return instance.Instance{}, err
 		}
-		i := slices.IndexFunc(made, func(op *instance.OperationRecord) bool { return op.Revision == r.ResumeTo })
-		if i < 0 {
-			return instance.Instance{}, fault.Conflict.Errorf("%s is not stopped", r.Name)
+		// The Helm program's upgrade ends a stop, but cannot undo all of it.
+		if found.ResumeTo == 0 {
+			if state, err := s.Access.RunningState(ctx, found.place, ref.Name); err != nil || !state.Stopped {
+				return instance.Instance{}, cmp.Or(err, fault.Conflict.Errorf("%s is not stopped", ref.Name))
+			}
 		}
-		return s.goBack(ctx, r, instance.Resume, repeat, options, made[i])
+		p, err := s.propose(ctx, found, instance.Resume, repeat, request.Options)
+		if err != nil {
+			return instance.Instance{}, err
+		}
+		if p.expiry, err = s.nextExpiry(ctx, found.Record, request.Lifetime); err != nil {
+			return instance.Instance{}, err
+		}
+		return s.checkAndAccept(ctx, p, subject{verb: release.Resume, rollbackTo: p.op.From}, func(checked) {})
 	})
+}
+
+// installed is an instance that has a release on its cluster, and on which no operation runs.
+type installed struct {
+	instance.Record
+	place access.Place
+	// made are the operations that made its revisions, newest first.
+	made []*instance.OperationRecord
+}
+
+// find does not give up at a revision that Berth cannot take into its history: the GPUs must come back regardless.
+func (s *Stops) find(ctx context.Context, ref instance.Ref, verb instance.Kind) (found installed, err error) {
+	var stored access.HelmRecords
+	if found.Record, _, stored, err = s.Helm.Current(ctx, ref); err != nil && !errors.Is(err, helmsync.ErrUnreadable) {
+		return found, err
+	}
+	if found.Revision > 0 && !stored.Installed() {
+		return found, fault.Conflict.Errorf("%s was uninstalled beside Berth, so there is nothing to %s: deploy it again, or uninstall it here too", ref.Name, verb)
+	}
+	found.place = stored.Place
+	if found.made, err = s.Operations.Revisions(ctx, found.ID); err == nil && (found.Revision == 0 || len(found.made) == 0) {
+		err = fault.Conflict.Errorf("%s has nothing on the cluster to %s", ref.Name, verb)
+	}
+	return found, err
+}
+
+// propose keeps the instance's chart and values. From is 0, unless an earlier version of Berth has stopped the instance
+// with a revision: only a rollback to the one before takes that out of Helm's manifest again.
+func (s *Stops) propose(ctx context.Context, found installed, kind instance.Kind, key requestKey, options instance.Options) (*proposal, error) {
+	p, err := propose(ctx, found.Record, kind, key, options)
+	if err != nil {
+		return nil, err
+	}
+	source := slices.IndexFunc(found.made, func(op *instance.OperationRecord) bool { return op.Revision == found.ResumeTo })
+	if source > 0 && slices.ContainsFunc(found.made[:source], func(op *instance.OperationRecord) bool { return op.Kind == instance.Stop }) {
+		return p, s.startFrom(ctx, p, found.made[source])
+	}
+	err = s.startFrom(ctx, p, found.made[0])
+	p.op.From = 0
+	return p, err
 }

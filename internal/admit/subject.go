@@ -95,7 +95,8 @@ func (s *Checker) presetOf(ctx context.Context, workspace, chart string, asked *
 
 // base is what an upgrade keeps where it says nothing: as in Helm, the last revision that ran, if any did.
 func (s *Checker) base(ctx context.Context, r instance.Record, last *instance.OperationRecord) (*instance.OperationRecord, error) {
-	if last.State != instance.Unsuccessful {
+	// A stop or a resume is no revision.
+	if last.State != instance.Unsuccessful && (last.Revision > 0 || last.FinishedAt == nil) {
 		return last, nil
 	}
 	made, err := s.Operations.Revisions(ctx, r.ID)

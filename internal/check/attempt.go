@@ -52,6 +52,8 @@ func (c *checker) renderRequested(ctx context.Context) (*attempt, error) {
 	a := c.newAttempt()
 	a.addFindings(c.Findings...)
 	switch {
+	case c.Resume:
+		return a, c.resume(ctx, a)
 	case c.RollbackTo > 0:
 		return a, c.rollback(a)
 	case c.Chart == nil:

@@ -22,7 +22,7 @@ import (
 	"github.com/berth-sh/berth/internal/workload/kinds"
 )
 
-// Request is one deployment. It has a Chart, or RollbackTo, or Manifests.
+// Request is one deployment. It has a Chart, or RollbackTo, or Resume, or Manifests.
 type Request struct {
 	Release, Namespace string
 
@@ -30,6 +30,10 @@ type Request struct {
 	Chart *render.Session
 	// RollbackTo is a stored revision to return to.
 	RollbackTo int
+	// Resume asks about the resume of a release that Berth has stopped. With RollbackTo, that stop made a revision.
+	Resume bool
+	// Stopped says that Berth has stopped the release, which its objects may not show.
+	Stopped bool
 	// Manifests are applied as kubectl applies them.
 	Manifests []rehearse.Object
 
@@ -110,6 +114,7 @@ func Run(ctx context.Context, request Request) (*Result, error) {
 	if err := c.play(ctx, first, c.live != nil); err != nil {
 		return nil, err
 	}
+	c.warnOfStart(first)
 	first.Add(parallel.Mismatches(c.Kinds, first.release.Rendered(), c.Namespace)...)
 	if err := c.explain(ctx, first, deadline); err != nil {
 		return nil, err
@@ -142,6 +147,9 @@ func newChecker(ctx context.Context, request Request) (*checker, error) {
 		if c.live, err = dryrun.Connect(c.Identity); err != nil {
 			return nil, err
 		}
+	}
+	if c.Resume && c.RollbackTo == 0 {
+		return c, nil
 	}
 	return c, c.readHistory()
 }

@@ -69,6 +69,11 @@ func (o *deployOptions) run(r *remote) error {
 	if err := o.tellOfDroppedValues(r, &request, running); err != nil {
 		return err
 	}
+	if running != nil {
+		if err := o.tellOfStart(r, &request.Options, !o.yes, func() (*report.Report, error) { return checkDeployment(r, request) }); err != nil {
+			return err
+		}
+	}
 	send := func() (instance.Instance, error) { return sendDeployment(r, request, running) }
 	accepted, err := o.submit(r, &request.Options, send)
 	if refusal := refusalOf(err); refusal != nil && refusal.Fix != nil && o.fix {
@@ -142,7 +147,7 @@ func (o *deployOptions) offerFix(r *remote, refusal *report.Report) error {
 
 // lastThatRan is the instance with the values that an upgrade may keep. As in Helm, a failed upgrade's are not kept.
 func lastThatRan(r *remote, running *instance.Instance) (*instance.Instance, error) {
-	if running == nil || running.Operation.State != instance.Unsuccessful {
+	if running == nil || running.Operation.State != instance.Unsuccessful && running.Operation.Kind != instance.Stop && running.Operation.Kind != instance.Resume {
 		return running, nil
 	}
 	history, err := client.All[instance.Revision](r.ctx, r.Client, r.instancePath("history"))

@@ -22,10 +22,16 @@ func rollbackCommand() *cobra.Command {
 			return fmt.Errorf("%q is not a revision: `berth history %s` lists them", r.args[1], r.args[0])
 		}
 		request := &instance.RollbackRequest{Revision: revision, Options: o.options(r)}
+		preview := func() (*report.Report, error) {
+			return client.Call[*report.Report](r.ctx, r.Client, http.MethodPost, r.instancePath("rollback", "preview"), request)
+		}
 		if !dryRun {
+			if err := o.tellOfStart(r, &request.Options, true, preview); err != nil {
+				return err
+			}
 			return o.startChecked(r, r.instancePath("rollback"), request, &request.Options)
 		}
-		checked, err := client.Call[*report.Report](r.ctx, r.Client, http.MethodPost, r.instancePath("rollback", "preview"), request)
+		checked, err := preview()
 		if err != nil {
 			return err
 		}
@@ -39,14 +45,6 @@ func stopCommand() *cobra.Command {
 	var o operationOptions
 	return o.bindWait(tenantCommand("stop INSTANCE", "Free an instance's CPUs and GPUs, and keep its data", func(r *remote) error {
 		return o.start(r, http.MethodPost, r.instancePath("stop"), nil)
-	}))
-}
-
-func resumeCommand() *cobra.Command {
-	var o operationOptions
-	return o.bindChecked(tenantCommand("resume INSTANCE", "Check a stopped instance, and start it again", func(r *remote) error {
-		request := o.options(r)
-		return o.startChecked(r, r.instancePath("resume"), &request, &request)
 	}))
 }
 

@@ -133,12 +133,18 @@ func printOutcome(r *remote, current instance.Instance) {
 		printFailure(r, current)
 	case operation.FinishedAt == nil:
 		r.say("The %s of %s is under way. Follow it with: berth status %[2]s --wait", operation.Kind, current.Name)
+		if operation.Kind == instance.Resume {
+			r.say("%s", nextExpiry(current))
+		}
 	case operation.Kind == instance.Stop && operation.Warning != "":
 		r.say("%s is stopped only in part.", current.Name)
 	case operation.Kind == instance.Uninstall || operation.Kind == instance.Stop:
 		r.say("%s is %s.", current.Name, current.Status)
 	default:
 		r.say("%s is %s: revision %d, %s %s.", current.Name, current.Status, current.Revision, current.Chart, current.Version)
+		if operation.Kind == instance.Resume {
+			r.say("%s", nextExpiry(current))
+		}
 		if current.Notes != "" && operation.Kind == instance.Install {
 			r.say("\n%s", current.Notes)
 		}

@@ -31,6 +31,8 @@ const maxDriftFields = 10
 type drift struct {
 	missing bool
 	fields  []string
+	// setByStop are the fields that a stop has set.
+	setByStop []string
 	// err is why it could not be compared.
 	err error
 }
@@ -49,7 +51,10 @@ func (r *Release) assessDrift(ctx context.Context, a *assessment) {
 		if kind := d.workloadKind(); d.hook == nil && (kind == nil || !kind.Finishes) {
 			group.Go(func() error {
 				drifts[i] = r.compare(ctx, mapper, d, a.autoscaled(d))
-				drifts[i].fields = slices.DeleteFunc(drifts[i].fields, func(path string) bool { return a.controllersField(d, path) })
+				drifts[i].missing = drifts[i].missing && !a.deletedByStop(d)
+				drifts[i].fields = slices.DeleteFunc(drifts[i].fields, func(path string) bool {
+					return a.controllersField(d, path) || a.stopped && isWithin(path, drifts[i].setByStop)
+				})
 				return nil
 			})
 		}
@@ -107,7 +112,7 @@ func (r *Release) compare(ctx context.Context, mapper meta.RESTMapperWithContext
 	if err != nil {
 		return drift{err: err}
 	}
-	return drift{fields: differences("", settings(live), settings(applied))}
+	return drift{fields: differences("", settings(live), settings(applied)), setByStop: setByStop(live)}
 }
 
 func wanted(d declared, live *unstructured.Unstructured, autoscaled bool) *unstructured.Unstructured {

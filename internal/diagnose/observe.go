@@ -47,6 +47,8 @@ type observation struct {
 	hasKueue     bool
 	deviceClaims []*resourcev1.ResourceClaim
 
+	// stopped says that the release is meant to have no pods.
+	stopped bool
 	// refused are the kinds that the identity may not list.
 	refused   sets.Set[string]
 	workloads []*workload
@@ -85,6 +87,7 @@ func (r *Release) observe(ctx context.Context) (*observation, error) {
 		}
 	}
 	o.indexEvents()
+	o.stopped = r.isStopped(o)
 	o.findWorkloads(r.kinds)
 	return o, nil
 }

@@ -46,7 +46,7 @@ func (o *observation) findRequests(w *workload) {
 	}
 	switch {
 	case !w.queued() && (w.queue == "" || !o.hasKueue || finished):
-	case o.stopped():
+	case o.stopped && !slices.ContainsFunc(w.requests, (*kueue.Workload).Active), o.stopped && o.recordOf(w.declared).Stopped():
 		w.Done, w.requests = true, nil
 	case w.Suspended || slices.ContainsFunc(w.requests, isHeld):
 		w.Done = false
@@ -87,7 +87,7 @@ func heldBack(w *workload, request *kueue.Workload) problem {
 	p.Fields = slices.Compact(slices.Sorted(slices.Values(p.Fields)))
 	switch {
 	case request.StoppedBy() != "":
-		p.Message, p.Help = fmt.Sprintf("a stop has taken %s out of %s", w.object, queue), "resume or deploy the instance through Berth, which puts it back"
+		p.Message, p.Help = fmt.Sprintf("a stop or a failed operation has taken %s out of %s", w.object, queue), "resume or deploy the instance through Berth, which puts it back"
 	case !request.Active():
 		p.Message, p.Help = fmt.Sprintf("%s was deactivated in %s", w.object, queue), "uninstall it and deploy it again, or ask an admin to set spec.active of its Workload"
 	case neverAdmitted(why):

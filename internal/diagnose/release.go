@@ -33,11 +33,9 @@ type Release struct {
 	metadata metadata.Interface
 	owners   *kube.OwnerReader
 
-	cached *revision
+	cached  *revision
+	stopped *bool
 }
-
-// StoppedDescription is Helm's description of a revision that a stop has made.
-const StoppedDescription = "Stopped"
 
 // Open sends no request yet. If config may not read some kind in a pod's chain of owners, its metadata is read as forOwners.
 func Open(config *rest.Config, kinds model.Registry, namespace, name string, forOwners ...*kube.Clients) (*Release, error) {
@@ -66,8 +64,6 @@ type revision struct {
 	// secrets are hidden in all that is quoted: a container or a probe may well print them.
 	secrets *conceal.Secrets
 }
-
-func (r *revision) stopped() bool { return r.Info.Description == StoppedDescription }
 
 // latest finds the newest record by its labels, and fetches it only if it has changed.
 func (r *Release) latest(ctx context.Context) (*revision, error) {

@@ -39,6 +39,9 @@ func firstLine(text string) string {
 func (p problem) isError() bool { return p.Severity == report.Error }
 
 func (a *assessment) summary() string {
+	if a.idle() && !slices.ContainsFunc(a.problems, problem.isError) {
+		return "it is stopped"
+	}
 	if a.ready() && !slices.ContainsFunc(a.problems, problem.isError) {
 		return "every workload is ready"
 	}

@@ -82,7 +82,7 @@ func (o *observation) modelled(d declared) *workload {
 		w.Creator, w.queue = cmp.Or(w.Creator, w.uid), live.GetLabels()[kueue.QueueLabel]
 	}
 	// A hook, or a Job with a time to live, is removed once it is through.
-	if w.uid == "" && (d.hook != nil || w.kind.Finishes) {
+	if w.uid == "" && (d.hook != nil || w.kind.Finishes || o.deletedByStop(d)) {
 		return nil
 	}
 	return w

@@ -54,7 +54,11 @@ func (s *Inspector) running(ctx context.Context, r instance.Record) (*diagnose.R
 	if err != nil {
 		return nil, err
 	}
-	return s.Access.OpenRelease(ctx, place, r.Name)
+	running, err := s.Access.OpenRelease(ctx, place, r.Name)
+	if err == nil {
+		running.SetStopped(r.Action == instance.Stop || r.ResumeTo > 0 && !r.Busy())
+	}
+	return running, err
 }
 
 // Cite points findings at the values of op, and at where each was set. A diagnosis stands without that, so nothing here fails it.

@@ -43,6 +43,12 @@ type RollbackRequest struct {
 	Options
 }
 
+// ResumeRequest starts a stopped instance again.
+type ResumeRequest struct {
+	Lifetime string `json:"lifetime,omitempty" example:"72h" doc:"Stop the instance this long from now. Left out: unchanged, or a new lifetime if it has expired"`
+	Options
+}
+
 // UninstallOptions say what an uninstall leaves out, or does besides.
 type UninstallOptions struct {
 	NoHooks       bool `query:"noHooks" doc:"Skip the chart's delete hooks, as when one of them keeps failing"`

@@ -54,7 +54,8 @@ func (r *run) settle(ctx context.Context) error {
 	case op.Kind == instance.Uninstall && op.Succeeded():
 		_, err := r.DB.Exec(ctx, `DELETE FROM instances WHERE id = $1`, op.Instance)
 		return err
-	case op.Kind == instance.Stop && op.Revision > 0:
+	case op.Kind == instance.Stop && r.attempt > 0:
+		// Even one that has failed may have switched something off.
 		record.ResumeTo = op.From
 	case op.Succeeded():
 		record.ResumeTo = 0

@@ -10,6 +10,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/berth-sh/berth/internal/fault"
 	"github.com/berth-sh/berth/internal/kube"
@@ -20,8 +21,8 @@ import (
 // Kueue undoes anyone else's suspension of a job that it has admitted, so a stop deactivates the job's Workload. Whoever may
 // change a Workload can also raise its priority. So tenants may not, and the server does it with the cluster's credential.
 
-// leaveQueues comes before a stop's worker. Workloads that stand for pods go with those pods.
-func (r *run) leaveQueues(ctx context.Context) error {
+// leaveQueues takes some of the instance's jobs out, or all if only is nil. Workloads that stand for pods go with those pods.
+func (r *run) leaveQueues(ctx context.Context, only []types.UID) error {
 	tenant, requests, err := r.requestsToKueue(ctx)
 	if err != nil || len(requests) == 0 {
 		return err
@@ -36,7 +37,7 @@ func (r *run) leaveQueues(ctx context.Context) error {
 	requests = slices.DeleteFunc(requests, func(request *kueue.Workload) bool {
 		ref := metav1.GetControllerOf(request)
 		return ref == nil || ref.Kind == workload.PodKind.Kind || owners[ref.UID] == nil || workload.AppliedBy(owners[ref.UID]) != r.record.Name ||
-			!request.Active() || request.Is("Finished") || r.keepsItsPods(ref, owners[ref.UID])
+			!request.Active() || request.Is("Finished") || r.keepsItsPods(ref, owners[ref.UID]) || only != nil && !slices.Contains(only, ref.UID)
 	})
 	return r.changeRequests(ctx, requests, func(request *kueue.Workload, admin *kube.Clients) error {
 		return request.Deactivate(ctx, admin.Dynamic, r.record.Name)
@@ -50,7 +51,7 @@ func (r *run) keepsItsPods(ref *metav1.OwnerReference, job metav1.Object) bool {
 	return job.GetAnnotations()[helmkube.ResourcePolicyAnno] == helmkube.KeepPolicy && kind != nil && kind.IgnoresStop != nil && kind.IgnoresStop(outline)
 }
 
-// rejoinQueues comes once a revision that starts the instance is applied, or a stop has come to nothing. What an admin has deactivated stays so.
+// rejoinQueues comes once a revision that starts the instance is applied, and before a resume. What an admin has deactivated stays so.
 func (r *run) rejoinQueues(ctx context.Context) error {
 	_, requests, err := r.requestsToKueue(ctx)
 	if err != nil {

@@ -15,6 +15,8 @@ var phases = map[release.Phase]string{
 	release.RunningHook: "running a hook",
 	release.Waiting:     "waiting for the workloads",
 	release.Removing:    "removing the objects",
+	release.Stopping:    "switching the workloads off",
+	release.Resuming:    "switching the workloads on",
 }
 
 func describe(progress release.Report) string {

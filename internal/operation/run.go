@@ -92,18 +92,17 @@ func (r *run) underLease(ctx context.Context) (release.Report, error) {
 		r.Log.Error("could not prepare an operation", "operation", r.id, "error", err)
 		return release.Report{}, errors.New("the server could not prepare it; its log has the cause, under operation " + r.id)
 	}
-	if r.op.Kind == instance.Stop && first.Abort == "" {
-		if err := r.prepareStop(ctx, &request); err != nil {
-			return release.Report{Outcome: release.Interrupted, Cause: kube.Explain(err)}, ctx.Err()
-		}
+	queues := &switching{run: r}
+	if err := queues.before(ctx, &request); err != nil {
+		return release.Report{Outcome: release.Interrupted, Cause: kube.Explain(err)}, ctx.Err()
 	}
 	helpers.Go(func() { r.limit(ctx) })
 	result, err := r.Releases.Run(ctx, r.record.Tenant(), request, orders, func(progress release.Report) { r.note(ctx, progress) })
 	if result.Outcome == release.Failed {
-		if err := r.undoStop(ctx, result); err != nil {
-			return release.Report{Outcome: release.Interrupted, Cause: kube.Explain(err)}, ctx.Err()
-		}
 		result.Cause = r.explain(ctx, result)
+	}
+	if err := queues.after(ctx, &result); err != nil {
+		return release.Report{Outcome: release.Interrupted, Cause: kube.Explain(err)}, ctx.Err()
 	}
 	return result, err
 }
@@ -120,7 +119,7 @@ func (r *run) request(ctx context.Context, order release.Order) (request release
 	}
 	request, err = r.place.Request(Verbs[r.op.Kind], r.record.Name, order)
 	request.Operation, request.Exists, request.From, request.SkipHooks = r.id, r.record.Revision > 0, r.op.From, r.op.SkipHooks
-	request.Revision, request.Wait = r.op.Revision, r.parking.Wait
+	request.Revision, request.Wait, request.Stopped = r.op.Revision, r.parking.Wait, r.record.ResumeTo > 0
 	request.Chart, request.Values, request.DeleteClaims, request.DeleteVolumes = in.Archive, in.Values, in.DeleteClaims, in.DeleteVolumes
 	return request, err
 }

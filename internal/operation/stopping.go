@@ -3,6 +3,8 @@ package operation
 import (
 	"context"
 	"errors"
+	"fmt"
+	"strings"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
@@ -13,27 +15,57 @@ import (
 	"github.com/berth-sh/berth/internal/workload"
 )
 
-// prepareStop does the part of a stop that takes the cluster's credential, which no worker has.
-func (r *run) prepareStop(ctx context.Context, request *release.Request) (err error) {
-	if request.Tops, err = r.topsOfPods(ctx); err != nil {
-		return err
-	}
-	if err = r.leaveQueues(ctx); errors.Is(err, errNoRightToQueues) {
-		request.Abort = err.Error()
-		return nil
+// switching is the part of a stop, a resume or a withdrawal that takes the cluster's credential, which no worker has.
+type switching struct {
+	*run
+	// refusal is why a stop could not take its jobs out of their queues. All else is stopped regardless.
+	refusal error
+}
+
+// before comes before each worker.
+func (s *switching) before(ctx context.Context, request *release.Request) (err error) {
+	switch {
+	case request.Abort != "":
+	case s.op.Kind == instance.Stop:
+		if request.Tops, err = s.topsOfPods(ctx); err != nil {
+			return err
+		}
+		if err = s.leaveQueues(ctx, nil); errors.Is(err, errNoRightToQueues) {
+			s.refusal, err = err, nil
+		}
+	case s.op.Kind == instance.Resume && s.op.From == 0 && request.Wait.Phase == "":
+		if err = s.rejoinQueues(ctx); errors.Is(err, errNoRightToQueues) {
+			return s.abortWith(ctx, request, err)
+		}
 	}
 	return err
 }
 
-// undoStop follows a failure. A stop that made no revision cannot be resumed, so nothing else would put its jobs back into their queues.
-func (r *run) undoStop(ctx context.Context, failed release.Report) error {
-	if r.op.Kind != instance.Stop || failed.Revision > 0 || r.record.ResumeTo > 0 {
+func (s *switching) abortWith(ctx context.Context, request *release.Request, why error) error {
+	request.Abort = why.Error()
+	return s.abort(ctx, s.id, instance.Outcome{Cause: request.Abort})
+}
+
+// after comes once a failure has its cause and its diagnosis.
+func (s *switching) after(ctx context.Context, result *release.Report) error {
+	if s.refusal != nil && result.Outcome == release.Succeeded {
+		result.Outcome, result.Cause = release.Failed, "its jobs are still in their queues: "+s.refusal.Error()
+	}
+	done := result.Withdrawn
+	if done == nil || done.Text == "" {
 		return nil
 	}
-	if err := r.rejoinQueues(ctx); !errors.Is(err, errNoRightToQueues) {
-		return err
+	// The cause is cut first, to leave room.
+	result.Cause = fmt.Sprintf("%.1200s. %s", strings.TrimSuffix(result.Cause, "."), done.Text)
+	if len(done.Queued) == 0 {
+		return nil
 	}
-	return nil
+	err := s.leaveQueues(ctx, done.Queued)
+	if errors.Is(err, errNoRightToQueues) {
+		result.Cause += ". But " + err.Error() + ", so those jobs are still in their queues"
+		return nil
+	}
+	return err
 }
 
 // topsOfPods gives for each of the instance's pods the furthest owner that Helm has marked. Operators copy the mark downwards.

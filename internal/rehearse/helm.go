@@ -17,6 +17,9 @@ type Helm struct{}
 func (Helm) KeepsHistory() bool { return true }
 
 func (Helm) prepare(snap *snapshot.Snapshot, r Release) func(*play) {
+	if r.Options.Resume {
+		return resume
+	}
 	stored := readHistory(snap, r)
 	return func(p *play) { helm{p, stored}.apply(stored.installs() && !r.Options.SkipCRDs) }
 }
@@ -102,7 +105,7 @@ func (h helm) applyObjects(objects []*unstructured.Unstructured, previous map[ca
 	for _, object := range objects {
 		h.write(object, false, func(object *unstructured.Unstructured) apiserver.Result {
 			if updates {
-				return h.update(h.Stamped(object), previous[cause.RefTo(object)])
+				return h.conclude(object, h.update(h.Stamped(object), previous[cause.RefTo(object)]))
 			}
 			return h.create(h.Stamped(object), h.serverSide(), false)
 		})

@@ -67,6 +67,8 @@ type Options struct {
 	// KeepClaims deploys as Berth's server does. It deletes a claim only once the release has come up, and never
 	// one that came with a failed revision. It removes the other objects that failed revisions left.
 	KeepClaims bool
+	// Resume plays a resume by Berth's server, which puts the objects in the place of the live ones and makes no revision.
+	Resume bool
 	// SkipValidation is --disable-openapi-validation.
 	SkipValidation bool
 	// MaxHistory is --history-max: 0 keeps every revision. Helm's command line passes 10.

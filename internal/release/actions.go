@@ -2,15 +2,12 @@ package release
 
 import (
 	"bytes"
-	"fmt"
 	"slices"
 
 	"helm.sh/helm/v4/pkg/chart/common"
 	chart "helm.sh/helm/v4/pkg/chart/v2"
 	"helm.sh/helm/v4/pkg/chart/v2/loader"
 	v1 "helm.sh/helm/v4/pkg/release/v1"
-
-	"github.com/berth-sh/berth/internal/diagnose"
 )
 
 func (a *attempt) act() error {
@@ -21,8 +18,6 @@ func (a *attempt) act() error {
 		return a.rollback()
 	case a.records.resumed != nil:
 		return a.replay(a.records.resumed)
-	case a.Verb == Stop:
-		return a.stop()
 	}
 	a.limitRendering()
 	loaded, err := loader.LoadArchive(bytes.NewReader(a.Chart))
@@ -44,10 +39,6 @@ func (a *attempt) deploy(c *chart.Chart, values map[string]any) error {
 	}
 	upgrade := newUpgrade(a.helm, options)
 	upgrade.Namespace = a.Namespace
-	if a.Verb == Stop {
-		upgrade.Description = diagnose.StoppedDescription
-	}
-	upgrade.ForceConflicts = upgrade.ForceConflicts && serverSide(a.before[len(a.before)-1])
 	_, err := upgrade.Run(a.Name, c, values)
 	return err
 }
@@ -66,18 +57,6 @@ func (a *attempt) replay(from *v1.Release) error {
 		Files:     []*common.File{{Name: "manifest", Data: []byte(from.Manifest)}},
 		Templates: []*common.File{{Name: "templates/manifest.yaml", Data: []byte(`{{ .Files.Get "manifest" }}`)}},
 	}, nil)
-}
-
-func (a *attempt) stop() (err error) {
-	i := slices.IndexFunc(a.before, func(r *v1.Release) bool { return r.Version == a.From })
-	if i < 0 {
-		return fmt.Errorf("the cluster has no record of revision %d", a.From)
-	}
-	stopped := *a.before[i]
-	if stopped.Manifest, err = a.stoppedManifest(stopped.Manifest); err != nil {
-		return err
-	}
-	return a.replay(&stopped)
 }
 
 func (a *attempt) rollback() error {

@@ -5,14 +5,11 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strings"
 	"time"
 
 	"helm.sh/helm/v4/pkg/action"
 	"helm.sh/helm/v4/pkg/release/common"
 	v1 "helm.sh/helm/v4/pkg/release/v1"
-	"k8s.io/apimachinery/pkg/types"
-	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/client-go/rest"
 
 	"github.com/berth-sh/berth/internal/diagnose"
@@ -45,9 +42,6 @@ type attempt struct {
 
 	config  *rest.Config
 	clients *kube.Clients
-	owners  *kube.OwnerReader
-	// doomed are the pods that a stop has set out to end.
-	doomed sets.Set[types.UID]
 }
 
 func (a *attempt) run() Report {
@@ -60,6 +54,10 @@ func (a *attempt) run() Report {
 	switch {
 	case a.Verb == TakeOver:
 		return a.takeOver(history)
+	case a.Verb == Stop:
+		return switcher{a}.stop(own)
+	case a.Verb == Resume && a.From == 0:
+		return switcher{a}.resume()
 	case own != nil && !own.Info.Status.IsPending():
 		return a.outcomeOf(own)
 	case own == nil && a.Revision > 0:
@@ -150,22 +148,15 @@ func (a *attempt) conclude(failure error) Report {
 func (a *attempt) outcomeOf(own *v1.Release) Report {
 	switch own.Info.Status {
 	case common.StatusFailed:
-		return Report{Outcome: Failed, Revision: own.Version, Cause: own.Info.Description}
+		return switcher{a}.withdraw(own, Report{Outcome: Failed, Revision: own.Version, Cause: own.Info.Description})
 	case common.StatusUninstalling, common.StatusUninstalled:
 		return Report{Outcome: Failed, Revision: own.Version, Cause: errUninstalled.Error()}
 	}
-	var warnings []string
+	result := Report{Revision: own.Version, Notes: own.Info.Notes}
 	if err := a.claims.settle(own); err != nil {
-		warnings = append(warnings, "not every volume could be marked as kept, or deleted as accepted: "+err.Error())
+		result.Warning = "not every volume could be marked as kept, or deleted as accepted: " + err.Error()
 	}
-	if a.Verb == Stop {
-		left, err := a.unstopped(own)
-		if err != nil {
-			left = "Berth could not look whether pods are left: " + err.Error()
-		}
-		warnings = append(warnings, left)
-	}
-	return a.succeeded(Report{Revision: own.Version, Notes: own.Info.Notes, Warning: strings.TrimSuffix(strings.Join(warnings, "; "), "; ")})
+	return a.succeeded(result)
 }
 
 // limitRendering ends the process if the chart is still rendering after renderTime: Helm cannot be interrupted there.

@@ -73,6 +73,15 @@ func annotate(object *unstructured.Unstructured, key, value string) {
 	_ = set(object, value, "metadata", "annotations", key) // The API server stores annotations as a map.
 }
 
+// set also copes with the null that a template leaves for an empty map.
+func set(object *unstructured.Unstructured, value any, path ...string) error {
+	parent := path[:len(path)-1]
+	if found, _, _ := unstructured.NestedFieldNoCopy(object.Object, parent...); found == nil {
+		unstructured.RemoveNestedField(object.Object, parent...)
+	}
+	return unstructured.SetNestedField(object.Object, value, path...)
+}
+
 // edited starts from the object as it was read, and reads it again if someone else has changed it.
 func edited(ctx context.Context, api dynamic.ResourceInterface, object *unstructured.Unstructured, edit func(*unstructured.Unstructured)) error {
 	return unlessGone(retry.RetryOnConflict(retry.DefaultBackoff, func() error {

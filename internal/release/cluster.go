@@ -1,17 +1,12 @@
 package release
 
 import (
-	"errors"
 	"io"
-	"slices"
 	"time"
 
 	"helm.sh/helm/v4/pkg/kube"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/cli-runtime/pkg/resource"
-	"k8s.io/client-go/kubernetes/scheme"
 )
 
 // cluster is Helm's client. It applies a revision only once, and waits in Berth's way.
@@ -38,37 +33,22 @@ func (c cluster) Update(original, target kube.ResourceList, options ...kube.Clie
 		return &kube.Result{}, nil
 	}
 	original = original.Filter(func(info *resource.Info) bool { return !c.attempt.claims.mustKeep(info) || target.Contains(info) })
-	hidden, err := c.prepare(original, target)
+	hidden, err := c.leftAlone(target)
 	if err != nil {
 		return &kube.Result{}, err
 	}
 	return c.Interface.Update(original.Difference(hidden), target.Difference(hidden), options...)
 }
 
-// prepare does the part of a stop that Helm cannot, and returns the objects that Helm must leave alone.
-func (c cluster) prepare(original, target kube.ResourceList) (kube.ResourceList, error) {
-	a := c.attempt
-	if a.Verb != Stop && a.Verb != Resume {
-		if a.records.resumed == nil {
-			return nil, nil
-		}
+// leftAlone are the objects that Helm must not apply.
+func (c cluster) leftAlone(target kube.ResourceList) (kube.ResourceList, error) {
+	switch a := c.attempt; {
+	case a.Verb == Resume:
+		return switcher{a}.untouchedByStop(target)
+	case a.records.resumed != nil:
 		return a.createdEarlier(target)
 	}
-	held, err := a.deactivatedAmong(target)
-	if err != nil || a.Verb == Resume {
-		return held, err
-	}
-	dropped := original.Difference(target).Filter(a.mayRemove)
-	return slices.Concat(held, dropped, target.Filter(hasRevokedKind)), errors.Join(a.pauseOtherScalers(target), a.remove(dropped))
-}
-
-// hasRevokedKind is true of a custom resource whose kind the workspace has lost. It can be deleted but not changed, so a stop leaves it alone.
-func hasRevokedKind(info *resource.Info) bool {
-	if scheme.Scheme.IsGroupRegistered(kindOf(info).Group) {
-		return false
-	}
-	_, err := resource.NewHelper(info.Client, info.Mapping).DryRun(true).Patch(info.Namespace, info.Name, types.MergePatchType, []byte("{}"), nil)
-	return apierrors.IsForbidden(err)
+	return nil, nil
 }
 
 func (c cluster) Delete(objects kube.ResourceList, policy metav1.DeletionPropagation) (*kube.Result, []error) {
@@ -100,10 +80,10 @@ func (w waiter) WaitWithJobs(objects kube.ResourceList, _ time.Duration) error {
 		if err := a.removeLeftovers(objects); err != nil {
 			return err
 		}
-		if a.Verb == Stop {
-			return a.awaitStopped(objects)
+		if err := (switcher{a}).start(objects, revision); err != nil {
+			return err
 		}
-		if err := errors.Join(a.resumeOtherScalers(), a.records.markApplied()); err != nil {
+		if err := a.records.markApplied(); err != nil {
 			return err
 		}
 	}

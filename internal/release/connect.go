@@ -11,8 +11,6 @@ import (
 	"helm.sh/helm/v4/pkg/action"
 	helmkube "helm.sh/helm/v4/pkg/kube"
 	"k8s.io/apimachinery/pkg/api/meta"
-	"k8s.io/apimachinery/pkg/types"
-	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/client-go/discovery"
 	"k8s.io/client-go/discovery/cached/memory"
 	"k8s.io/client-go/rest"
@@ -49,7 +47,7 @@ func (a *attempt) connect(lease *fence) error {
 	if err != nil {
 		return err
 	}
-	a.config, a.clients, a.owners, a.doomed = access.config, clients, kube.NewOwnerReader(clients), sets.New[types.UID]()
+	a.config, a.clients = access.config, clients
 	a.claims = &claims{attempt: a, ctx: context.WithoutCancel(a.ctx), Reader: volume.Reader{Client: clients.Dynamic, Mapper: access.mapper, Namespace: a.Namespace}}
 	a.records = &records{Driver: a.helm.Releases.Driver, attempt: a}
 	a.helm.Releases.Driver = a.records

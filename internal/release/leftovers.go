@@ -73,11 +73,6 @@ func (a *attempt) remove(objects kube.ResourceList) error {
 	if len(objects) == 0 {
 		return nil
 	}
-	policy := metav1.DeletePropagationBackground
-	if a.Verb == Stop {
-		// The owners then outlast their pods, and show whose those are.
-		policy = metav1.DeletePropagationForeground
-	}
-	_, errs := a.helm.KubeClient.Delete(objects, policy)
+	_, errs := a.helm.KubeClient.Delete(objects, metav1.DeletePropagationBackground)
 	return errors.Join(errs...)
 }

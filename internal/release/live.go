@@ -7,6 +7,7 @@ import (
 	v1 "helm.sh/helm/v4/pkg/release/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/cli-runtime/pkg/resource"
 
 	"github.com/berth-sh/berth/internal/workload"
@@ -50,3 +51,9 @@ func (a *attempt) createdEarlier(objects kube.ResourceList) (kube.ResourceList, 
 		return workload.AppliedBy(live) == a.Name && live.GetAnnotations()[kube.ResourcePolicyAnno] != kube.KeepPolicy
 	})
 }
+
+func objectOf(info *resource.Info) *unstructured.Unstructured {
+	return info.Object.(*unstructured.Unstructured)
+}
+
+func kindOf(info *resource.Info) schema.GroupKind { return info.Mapping.GroupVersionKind.GroupKind() }

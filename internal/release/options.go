@@ -16,8 +16,8 @@ const MaxHistory = 10
 // Options are what Helm's actions are given for the verb, and so also what a check must rehearse.
 func (v Verb) Options() rehearse.Options {
 	// An autoscaler, an operator or Kueue may own the very fields that switch a workload off and on.
-	switches := v == Stop || v == Resume
-	return rehearse.Options{ServerSide: "auto", SkipCRDs: true, NoHooks: switches, ForceConflicts: switches, MaxHistory: MaxHistory, KeepClaims: true}
+	resumes := v == Resume
+	return rehearse.Options{ServerSide: "auto", SkipCRDs: true, NoHooks: resumes, ForceConflicts: resumes, MaxHistory: MaxHistory, KeepClaims: true}
 }
 
 // ValuesPolicy says that an upgrade's values replace all earlier ones.

@@ -10,6 +10,8 @@ import (
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/berth-sh/berth/internal/release/running"
 )
 
 // Verb is what to do to a release.
@@ -20,7 +22,8 @@ const (
 	Deploy    Verb = "deploy"
 	Rollback  Verb = "rollback"
 	Uninstall Verb = "uninstall"
-	// Stop makes a revision from the manifest of From, with no pods. Resume is a rollback without hooks.
+	// Stop and Resume change the live workloads, and make no revision. But a Resume with From is a rollback
+	// without hooks, for a release that an earlier version of Berth has stopped with a revision.
 	Stop   Verb = "stop"
 	Resume Verb = "resume"
 	// TakeOver marks revision From failed, for the reason in Order.Abort, if it is the last and is pending or uninstalling.
@@ -45,13 +48,15 @@ type Request struct {
 	// Chart is an archive, and Values replace all earlier ones. Both are for Deploy.
 	Chart  []byte
 	Values map[string]any
-	// From is the revision that Rollback, Stop and Resume start from.
+	// From is the revision that Rollback and Resume go back to.
 	From      int
 	SkipHooks bool
 	// DeleteClaims names the claims whose loss the user has accepted, and DeleteVolumes has an uninstall delete all of
 	// the release's. No other claim that holds data is ever deleted.
 	DeleteClaims  []string
 	DeleteVolumes bool
+	// Stopped says that the release was meant to have no pods when the operation began.
+	Stopped bool
 	// Tops gives, for a Stop, the release's object that each of its pods descends from. The tenant may not read every owner in between.
 	Tops map[types.UID]metav1.OwnerReference
 	Order
@@ -85,6 +90,8 @@ const (
 	RunningHook Phase = "running a hook"
 	Waiting     Phase = "waiting"
 	Removing    Phase = "removing"
+	Stopping    Phase = "stopping"
+	Resuming    Phase = "resuming"
 )
 
 // Report is a message from a worker: a Phase while it runs, and an Outcome last.
@@ -102,4 +109,6 @@ type Report struct {
 	Queued, Unfinished string
 	Notes              string
 	Wait               *Wait
+	// Withdrawn is what a failure has done about the pods that it left waiting.
+	Withdrawn *running.Withdrawn
 }

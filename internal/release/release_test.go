@@ -11,13 +11,9 @@ import (
 	"testing"
 	"time"
 
-	"github.com/google/go-cmp/cmp"
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/client-go/rest"
-	"sigs.k8s.io/yaml"
 
 	"github.com/berth-sh/berth/internal/kube"
-	"github.com/berth-sh/berth/internal/workload/kinds"
 )
 
 func TestMain(m *testing.M) {
@@ -140,31 +136,5 @@ func TestAWorkerServesOneTenantAndOnlyUntilItFails(t *testing.T) {
 	left := idleAfter("b", Interrupted)
 	if len(first) != 1 || !slices.Equal(first, again) || len(both) != 2 || !slices.Equal(first, left) {
 		t.Errorf("the idle workers were %v, %v, %v and %v", first, again, both, left)
-	}
-}
-
-func TestSwitchOff(t *testing.T) {
-	for _, c := range []struct{ kind, before, after string }{
-		{"apps/v1, kind: Deployment", `{}`, `{replicas: 0}`},
-		{"apps/v1, kind: StatefulSet", `{replicas: 3, persistentVolumeClaimRetentionPolicy: {whenScaled: Delete}}`, `{replicas: 0, persistentVolumeClaimRetentionPolicy: {whenScaled: Retain}}`},
-		{"apps/v1, kind: DaemonSet", `{template: {spec: {nodeSelector: null}}}`, `{template: {spec: {nodeSelector: {berth.sh/stopped: "true"}}}}`},
-		{"batch/v1, kind: CronJob", `{suspend: false}`, `{suspend: true}`},
-		{"ray.io/v1, kind: RayJob", `{deletionStrategy: {}, ttlSecondsAfterFinished: 60}`, `{suspend: true, shutdownAfterJobFinishes: true, ttlSecondsAfterFinished: 0}`},
-		{"autoscaling/v2, kind: HorizontalPodAutoscaler", `{minReplicas: 0}`, `{minReplicas: 1}`},
-		{"autoscaling/v2, kind: HorizontalPodAutoscaler", `{minReplicas: 2}`, `{minReplicas: 2}`},
-		{"example.com/v1, kind: Deployment", `{replicas: 3}`, `{replicas: 3}`},
-	} {
-		parse := func(spec string) *unstructured.Unstructured {
-			object := &unstructured.Unstructured{}
-			if err := yaml.Unmarshal([]byte("{apiVersion: "+c.kind+", spec: "+spec+"}"), object); err != nil {
-				t.Fatal(err)
-			}
-			return object
-		}
-		object := parse(c.before)
-		err := apply(object, (&attempt{kinds: kinds.Shipped()}).stopSettings(object))
-		if diff := cmp.Diff(parse(c.after), object); diff != "" || err != nil {
-			t.Errorf("%s: %v\n%s", c.kind, err, diff)
-		}
 	}
 }

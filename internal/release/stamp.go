@@ -5,6 +5,8 @@ import (
 	"strconv"
 
 	v1 "helm.sh/helm/v4/pkg/release/v1"
+
+	"github.com/berth-sh/berth/internal/helmhistory"
 )
 
 // Labels on Helm's record. Later revisions inherit labels, whoever makes them,
@@ -13,7 +15,7 @@ const (
 	operationLabel = "berth.sh/operation"
 	revisionLabel  = "berth.sh/revision"
 	// appliedLabel says that the pre-hooks are done, that the objects are applied, and that any run of a post-hook came after that.
-	appliedLabel = "berth.sh/manifest-applied"
+	appliedLabel = helmhistory.AppliedLabel
 	// uninstallLabel names the operation whose runs the delete hooks show, and the revision.
 	uninstallLabel = "berth.sh/uninstall"
 )

@@ -1,142 +1,155 @@
 package release
 
 import (
-	"encoding/json"
+	"cmp"
+	"context"
 	"errors"
-	"reflect"
+	"fmt"
 	"slices"
 	"strings"
 
+	helmkube "helm.sh/helm/v4/pkg/kube"
+	v1 "helm.sh/helm/v4/pkg/release/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"k8s.io/apimachinery/pkg/runtime/schema"
-	"k8s.io/apimachinery/pkg/types"
-	"k8s.io/cli-runtime/pkg/resource"
-	"sigs.k8s.io/yaml"
 
-	"github.com/berth-sh/berth/internal/workload"
+	"github.com/berth-sh/berth/internal/diagnose"
+	"github.com/berth-sh/berth/internal/kube"
+	"github.com/berth-sh/berth/internal/rehearse"
+	"github.com/berth-sh/berth/internal/release/running"
+	"github.com/berth-sh/berth/internal/volume"
 )
 
-// deviceClaim counts against the quota for as long as it exists, and holds no data.
-var deviceClaim = schema.GroupKind{Group: "resource.k8s.io", Kind: "ResourceClaim"}
+// switcher is the part of an attempt that changes what makes pods, and that makes no revision.
+type switcher struct{ *attempt }
 
-// stoppedManifest switches a manifest's workloads and autoscalers off. It leaves out what holds accelerators and has
-// no switch, and objects that do not exist, which may be the very ones that the cluster refused.
-func (a *attempt) stoppedManifest(manifest string) (string, error) {
-	objects, err := a.helm.KubeClient.Build(strings.NewReader(manifest), false)
-	if err != nil {
-		return "", err
+func (s switcher) release() *running.Release {
+	return &running.Release{
+		Name: s.Name, Namespace: s.Namespace, Clients: s.clients, Mapper: s.claims.Mapper, Owners: kube.NewOwnerReader(s.clients),
+		Kinds: s.kinds, Revisions: s.before, Tops: s.Tops,
 	}
-	found, err := a.takeCensus()
-	if err != nil {
-		return "", err
-	}
-	for _, o := range found.occupants {
-		if o.stoppable {
-			a.doomed.Insert(o.UID)
+}
+
+// stop leaves Helm's records alone, whatever state they are in. own is nil, unless an earlier version of Berth began this stop as a revision.
+func (s switcher) stop(own *v1.Release) Report {
+	result := Report{Outcome: Succeeded}
+	if own != nil {
+		if result.Revision = own.Version; own.Info.Status.IsPending() {
+			if err := s.records.markFailed(own, "The stop was finished without this revision"); err != nil {
+				return Report{Outcome: Interrupted, Cause: err.Error()}
+			}
 		}
 	}
-	var stopped strings.Builder
+	var err error
+	if result.Warning, err = s.takePodsAway(); err != nil {
+		result.Outcome, result.Cause = Failed, cmp.Or(s.abortReason(), strings.ReplaceAll(err.Error(), "\n", "; "))
+	}
+	if len(s.before) > 0 {
+		result.Notes = s.before[len(s.before)-1].Info.Notes
+	}
+	return result
+}
+
+func (s switcher) takePodsAway() (warning string, _ error) {
+	if err := context.Cause(s.ctx); err != nil {
+		return "", err
+	}
+	s.report(Report{Phase: Stopping})
+	live := s.release()
+	// What a claim that could not be protected belongs to keeps running, and all else stops.
+	unprotected := s.claims.pin()
+	if unprotected != nil {
+		live.Spare = s.claims.endangers
+	}
+	stopping, err := live.Stop(s.ctx)
+	if err != nil {
+		return "", err
+	}
+	if err := s.awaitGone(func() ([]diagnose.Leaving, error) { return stopping.Leaving(s.ctx) }); err != nil {
+		return "", err
+	}
+	if err := errors.Join(unprotected, stopping.Refusals); err != nil {
+		return "", err
+	}
+	return joinWarnings(s.claims.unpinWarning(), stopping.Remains(s.ctx)), nil
+}
+
+// resume waits for the revision that is applied, which may be older than the latest.
+func (s switcher) resume() Report {
+	plan := rehearse.NewResumption(s.kinds, s.before, s.exists)
+	err := context.Cause(s.ctx)
+	if err == nil && s.Wait.Phase == "" {
+		s.report(Report{Phase: Resuming})
+		err = s.release().Resume(s.ctx, plan)
+	}
+	if err == nil && plan.Revision != nil {
+		err = s.awaitReady(plan.Revision.Version)
+	}
+	switch {
+	case err != nil:
+		return s.withdraw(nil, Report{Outcome: Failed, Cause: cmp.Or(s.abortReason(), strings.ReplaceAll(err.Error(), "\n", "; "))})
+	case plan.Revision == nil:
+		return Report{Outcome: Succeeded, Warning: "Helm's records of the release cannot be read, so Berth has not waited for its workloads, nor made its bare pods again"}
+	}
+	return s.succeeded(Report{Notes: plan.Revision.Info.Notes, Warning: s.claims.unpinWarning()})
+}
+
+func (s switcher) exists(manifest *unstructured.Unstructured) bool {
+	kind := manifest.GroupVersionKind()
+	mapping, err := s.claims.Mapper.RESTMapping(kind.GroupKind(), kind.Version)
+	if err == nil {
+		_, err = s.clients.Metadata.Resource(mapping.Resource).Namespace(s.Namespace).Get(s.claims.ctx, manifest.GetName(), metav1.GetOptions{})
+	}
+	return err == nil
+}
+
+// start follows Helm's apply of a revision, and ends what that has left of a stop or of a withdrawal.
+// Helm has replaced each object that it sent with the cluster's answer.
+func (s switcher) start(objects helmkube.ResourceList, revision *v1.Release) error {
+	var applied []*unstructured.Unstructured
 	for _, info := range objects {
-		live, err := liveObject(info)
-		if err != nil {
-			return "", err
-		}
-		if live == nil {
-			continue
-		}
-		object := objectOf(info)
-		settings := a.stopSettings(object)
-		if a.spent(live) {
-			settings = nil
-		}
-		switches := a.takes(info, settings)
-		if a.mustGo(live, switches, found) {
-			continue
-		}
-		if switches && !found.deactivated.Has(live.GetUID()) {
-			err = apply(object, settings)
-		}
-		document, marshalErr := yaml.Marshal(object.Object)
-		if err := errors.Join(err, marshalErr); err != nil {
-			return "", err
-		}
-		stopped.WriteString("---\n" + string(document))
+		applied = append(applied, objectOf(info))
 	}
-	return stopped.String(), nil
-}
-
-func (a *attempt) mustGo(live *unstructured.Unstructured, switches bool, found *census) bool {
-	switch live.GroupVersionKind().GroupKind() {
-	case workload.PodKind:
-		return true
-	case deviceClaim:
-		return !found.needsClaim(live.GetName())
-	}
-	kind := a.kinds.Of(live)
-	return kind != nil && kind.IgnoresStop != nil && (!switches || kind.IgnoresStop(live))
-}
-
-func (a *attempt) spent(live *unstructured.Unstructured) bool {
-	kind := a.kinds.Of(live)
-	return kind != nil && kind.Spent != nil && kind.Spent(live)
-}
-
-func (a *attempt) stopSettings(object *unstructured.Unstructured) []workload.Setting {
-	if kind := a.kinds.Of(object); kind != nil {
-		return kind.Stop
-	}
-	return autoscalerStop(object)
-}
-
-// takes is false where the cluster would drop a setting, as it does for an operator's version that lacks the field.
-func (a *attempt) takes(info *resource.Info, settings []workload.Setting) bool {
-	if kind := a.kinds.Get(kindOf(info)); len(settings) == 0 || kind == nil || !kind.Custom() {
-		return true
-	}
-	changes := &unstructured.Unstructured{Object: map[string]any{}}
-	err := apply(changes, settings)
-	patch, marshalErr := json.Marshal(changes.Object)
-	patched, patchErr := resource.NewHelper(info.Client, info.Mapping).DryRun(true).Patch(info.Namespace, info.Name, types.MergePatchType, patch, nil)
-	// Applying the manifest tells more of a failure.
-	return errors.Join(err, marshalErr, patchErr) != nil || holds(patched.(*unstructured.Unstructured), settings)
-}
-
-func apply(object *unstructured.Unstructured, settings []workload.Setting) (err error) {
-	for _, setting := range settings {
-		if setting.Value == nil {
-			unstructured.RemoveNestedField(object.Object, setting.Fields()...)
-		} else {
-			err = errors.Join(err, set(object, setting.Value, setting.Fields()...))
-		}
+	live := s.release()
+	err := errors.Join(live.Conclude(s.claims.ctx, applied, revision.Manifest), live.ResumeOtherScalers(s.claims.ctx))
+	if s.Stopped {
+		err = errors.Join(err, live.ResumeHooks(s.claims.ctx))
 	}
 	return err
 }
 
-// holds reports whether an object has every value that the settings give.
-func holds(object *unstructured.Unstructured, settings []workload.Setting) bool {
-	return !slices.ContainsFunc(settings, func(setting workload.Setting) bool {
-		value, _, _ := unstructured.NestedFieldNoCopy(object.Object, setting.Fields()...)
-		return setting.Value != nil && !reflect.DeepEqual(value, setting.Value)
+// untouchedByStop are the objects that a resume by rollback must not apply: claims, which may have grown, and the jobs
+// that Kueue keeps suspended. It has changed those, and would undo any other change of their suspension.
+func (s switcher) untouchedByStop(objects helmkube.ResourceList) (helmkube.ResourceList, error) {
+	dequeued, err := s.release().Dequeued(s.claims.ctx)
+	if err != nil {
+		return nil, err
+	}
+	return whereLive(objects, func(live *unstructured.Unstructured) bool {
+		return volume.Is(live, volume.Claim) || dequeued.Has(live.GetUID())
 	})
 }
 
-// set also copes with the null that a template leaves for an empty map.
-func set(object *unstructured.Unstructured, value any, path ...string) error {
-	parent := path[:len(path)-1]
-	if found, _, _ := unstructured.NestedFieldNoCopy(object.Object, parent...); found == nil {
-		unstructured.RemoveNestedField(object.Object, parent...)
+// withdraw adds to the report of a failure what was done about the pods that it left waiting. failed is nil for a resume.
+func (s switcher) withdraw(failed *v1.Release, result Report) Report {
+	live := s.release()
+	if failed != nil {
+		if slices.ContainsFunc(s.before, func(other *v1.Release) bool { return other.Version > failed.Version }) {
+			return result // The workloads are someone else's by now.
+		}
+		live.Revisions = append(slices.Clip(live.Revisions), failed)
 	}
-	return unstructured.SetNestedField(object.Object, value, path...)
+	if s.claims.pin() != nil {
+		live.Spare = s.claims.endangers
+	}
+	done, err := live.Withdraw(s.claims.ctx, running.Failure{Revision: failed, WasStopped: s.Stopped})
+	if err != nil {
+		done.Text = fmt.Sprintf("Berth could not look whether pods of it still wait for a node: %s", err)
+	}
+	result.Withdrawn = &done
+	return result
 }
 
-// scalesDown picks what Helm waits for in a stop. A suspended Job never counts as ready, nor may an operator's resource.
-func (a *attempt) scalesDown(info *resource.Info) bool {
-	kind := a.kinds.Get(kindOf(info))
-	return kind != nil && len(kind.Stop) > 0 && !kind.RunsOnce && !kind.Deferred && !kind.Custom()
+func joinWarnings(warnings ...string) string {
+	return strings.Join(slices.DeleteFunc(warnings, func(warning string) bool { return warning == "" }), "; ")
 }
-
-func objectOf(info *resource.Info) *unstructured.Unstructured {
-	return info.Object.(*unstructured.Unstructured)
-}
-
-func kindOf(info *resource.Info) schema.GroupKind { return info.Mapping.GroupVersionKind.GroupKind() }

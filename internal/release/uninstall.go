@@ -56,7 +56,7 @@ func (a *attempt) beginUninstall(last *v1.Release) error {
 	if err := a.records.save(last); err != nil {
 		return err
 	}
-	return errors.Join(a.resumeOtherScalers(), a.removeLeftovers(a.build(last.Manifest)), a.removeHookPods())
+	return errors.Join(switcher{a}.release().ResumeOtherScalers(a.claims.ctx), a.removeLeftovers(a.build(last.Manifest)), a.removeHookPods())
 }
 
 // finishUninstall waits for the objects to go, and runs the post-delete hooks. Helm purges the records whatever it returns.

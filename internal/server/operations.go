@@ -96,7 +96,7 @@ func (s *Server) stop(ctx context.Context, in *struct {
 func (s *Server) resume(ctx context.Context, in *struct {
 	instance.Ref
 	Repeatable
-	Body *instance.Options
+	Body *instance.ResumeRequest
 }) (*instanceAnswer, error) {
 	return reply(s.Instances.Stops.Resume(ctx, in.Ref, in.Key, orZero(in.Body)))
 }

@@ -14,7 +14,10 @@ var dry = []string{metav1.DryRunAll}
 // Objects sends each object of the deployment. It needs no rehearsal, and can run beside one.
 func (c *Cluster) Objects(ctx context.Context, plan Plan) (Result, error) {
 	r := &run{Plan: plan, client: c.client}
-	requests := []func(context.Context) (Result, error){r.record}
+	var requests []func(context.Context) (Result, error)
+	if !r.Options.Resume {
+		requests = append(requests, r.record)
+	}
 	for _, t := range r.targets() {
 		requests = append(requests, func(ctx context.Context) (Result, error) { return r.object(ctx, t) })
 	}

@@ -158,7 +158,7 @@ func TestStopFreesTheQuotaAndResumeIsChecked(t *testing.T) {
 		same(t, int32(1), w.deployment("model").Status.ReadyReplicas)
 		after, _ := core.Secrets(w.Name).Get(t.Context(), "model", metav1.GetOptions{})
 		same(t, before.Data, after.Data)
-		w.wantHistory("model", "superseded", "superseded", "deployed")
+		w.wantHistory("model", "deployed")
 	})
 }
 

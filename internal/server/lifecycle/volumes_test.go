@@ -62,8 +62,9 @@ func TestNoOperationDeletesTheClaimOfAFailedUpgrade(t *testing.T) {
 			s.Await("a", instance.Deployed)
 		},
 		"stop": func(s store) {
-			s.Do("POST /instances/a/stop", nil).Want(http.StatusAccepted)
-			s.Await("a", instance.Stopped)
+			s.stop("a")
+			s.wantVolumes("a-data in-use", "data-a-db-0 in-use")
+			s.upgradeTo(instance.Deployed, nil, unmounted)
 		},
 		"uninstall": func(s store) { s.Uninstall("a") },
 	} {

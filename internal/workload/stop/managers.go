@@ -28,14 +28,15 @@ func HandOver(object *unstructured.Unstructured, restored Record) error {
 	if own < 0 {
 		return nil
 	}
-	// A value that someone else had set already has not changed hands.
-	recorded, handed := setOf(Of(object).InForce(object)), fieldsOf(entries[own])
+	// A count that someone else had set to zero already has not changed hands.
+	recorded := setOf(slices.DeleteFunc(Of(object).InForce(object), func(f Field) bool { return f.Set != int64(0) }))
+	handed := fieldsOf(entries[own]).Union(recorded)
 	for i, entry := range entries {
 		if entry.Manager == HelmManager && entry.Operation == metav1.ManagedFieldsOperationApply {
 			// Fields of another API version would be dropped.
 			entries[own].APIVersion = entry.APIVersion
-		} else if shared := fieldsOf(entry).Intersection(recorded); i != own && !shared.Empty() {
-			handed, entries[i].FieldsV1 = handed.Union(shared), encode(fieldsOf(entry).Difference(shared))
+		} else if i != own && !fieldsOf(entry).Intersection(recorded).Empty() {
+			entries[i].FieldsV1 = encode(fieldsOf(entry).Difference(recorded))
 		}
 	}
 	notHelms := slices.DeleteFunc(slices.Clone(restored.Fields), func(f Field) bool { return f.Helm })

@@ -42,6 +42,9 @@ func Of(object metav1.Object) (r Record) {
 	return r
 }
 
+// Empty is true of an object that is as Helm applied it.
+func (r Record) Empty() bool { return len(r.Fields) == 0 && !r.Undone }
+
 // Stopped is true of an object that a stop has switched off.
 func (r Record) Stopped() bool { return !r.Failed && len(r.Fields) > 0 }
 
@@ -55,7 +58,7 @@ func (r Record) InForce(object *unstructured.Unstructured) []Field {
 
 // Store writes the record on an object, or removes the annotation if there is nothing to remember.
 func (r Record) Store(object *unstructured.Unstructured) {
-	if len(r.Fields) == 0 && !r.Undone {
+	if r.Empty() {
 		put(object, nil, "metadata", "annotations", Annotation)
 		return
 	}

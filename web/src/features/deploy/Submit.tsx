@@ -3,6 +3,7 @@ import { Button } from "@/components/Button";
 import { Changes } from "@/components/Changes";
 import { accepted, Consent, lossesOf } from "@/components/Consent";
 import { FormDialog } from "@/components/Dialog";
+import { StartsStopped } from "@/components/StartsStopped";
 import { Failure, Loading } from "@/components/States";
 import { Notice } from "@/components/Tone";
 import { problemOf, useChange, type Schemas } from "@/lib/api";
@@ -93,6 +94,7 @@ function Review({ report }: { report?: Schemas["Report"] }) {
         </Notice>
       )}
       {dropped && <Notice tone="warn">{sentence(dropped.message)}</Notice>}
+      <StartsStopped report={report} />
       {report?.diff && <Changes diff={report.diff} />}
       <Consent report={report} />
     </>

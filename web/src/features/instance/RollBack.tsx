@@ -4,6 +4,7 @@ import { Button } from "@/components/Button";
 import { Changes } from "@/components/Changes";
 import { accepted, Consent } from "@/components/Consent";
 import { FormDialog } from "@/components/Dialog";
+import { StartsStopped } from "@/components/StartsStopped";
 import { Loaded } from "@/components/States";
 import { body, client, once, problemOf, queries, type Schemas } from "@/lib/api";
 import { changesFrom } from "@/lib/baseline";
@@ -53,6 +54,7 @@ function Preview({ instance, revision, version }: { instance: Instance; revision
       {(report) => (
         <>
           {report.verdict === "fails" && <Errors title="It would not run" report={report} />}
+          <StartsStopped report={report} />
           <p className="text-muted">{changesFrom(report.diff, version)}</p>
           {report.diff && <Changes diff={report.diff} />}
           <Consent report={report} />

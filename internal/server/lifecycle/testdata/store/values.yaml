@@ -3,6 +3,7 @@ state: running
 # Adds the claim RELEASE-CLAIM and mounts it. existingClaim only mounts one.
 claim: ""
 existingClaim: ""
+storageClass: null
 # Adds the StatefulSet RELEASE-SET, with a claim template and a retention policy.
 set: ""
 replicas: 1

@@ -4,7 +4,7 @@ image: example.com/app:1
 resources: {requests: {cpu: 10m, memory: 16Mi}}
 {{- end }}
 {{- define "claim" -}}
-{accessModes: [ReadWriteOnce], resources: {requests: {storage: 1Gi}}}
+{accessModes: [ReadWriteOnce], {{ with .Values.storageClass }}storageClassName: {{ . }}, {{ end }}resources: {requests: {storage: 1Gi}}}
 {{- end }}
 {{- $name := .Release.Name }}
 {{- $mounted := .Values.claim | empty | ternary .Values.existingClaim (printf "%s-%s" $name .Values.claim) }}
@@ -31,7 +31,7 @@ spec:
 apiVersion: v1
 kind: PersistentVolumeClaim
 metadata: {name: {{ $mounted }}}
-spec: {{ include "claim" . }}
+spec: {{ include "claim" $ }}
 {{- end }}
 {{- with .Values.set }}
 ---
@@ -51,7 +51,7 @@ spec:
         - {{- include "container" . | nindent 10 }}
           volumeMounts: [{name: data, mountPath: /data}]
   volumeClaimTemplates:
-    - {metadata: {name: data}, spec: {{ include "claim" . }}}
+    - {metadata: {name: data}, spec: {{ include "claim" $ }}}
 {{- end }}
 {{- with .Values.password }}
 {{- $stored := eq . "stable" | ternary (lookup "v1" "Secret" $.Release.Namespace $name) dict }}

@@ -1,4 +1,4 @@
-package release
+package running
 
 import (
 	"testing"
@@ -12,7 +12,7 @@ import (
 )
 
 func TestAPodThatOutlastsItsOwnerIsKnownByThatOwnersName(t *testing.T) {
-	a := &attempt{Request: Request{Name: "release"}, kinds: kinds.Shipped()}
+	r := &Release{Name: "release", Kinds: kinds.Shipped()}
 	const job, service, groups = "RayJob.ray.io", "RayService.ray.io", "LeaderWorkerSet.leaderworkerset.x-k8s.io"
 	for _, c := range []struct {
 		object, version, kind, name string
@@ -35,7 +35,7 @@ func TestAPodThatOutlastsItsOwnerIsKnownByThatOwnersName(t *testing.T) {
 		if c.owned {
 			owners["owner"] = &metav1.ObjectMeta{}
 		}
-		if a.occupantOf(pod, owners, nil).leftBy(a.kinds.Get(schema.ParseGroupKind(c.object)), "chat") != c.want {
+		if r.occupantOf(pod, owners).leftBy(r.Kinds.Get(schema.ParseGroupKind(c.object)), "chat") != c.want {
 			t.Errorf("%+v does not hold", c)
 		}
 	}

@@ -1,0 +1,215 @@
+package running
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"helm.sh/helm/v4/pkg/release/common"
+	helm "helm.sh/helm/v4/pkg/release/v1"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/sets"
+
+	"github.com/berth-sh/berth/internal/helmhistory"
+	"github.com/berth-sh/berth/internal/report"
+	"github.com/berth-sh/berth/internal/workload"
+	"github.com/berth-sh/berth/internal/workload/stop"
+)
+
+// settleTime is how long a withdrawal follows the controllers, which need a moment to act on it and on the last apply.
+const settleTime = 4 * time.Second
+
+// Failure is an operation that has failed.
+type Failure struct {
+	// Revision is the one that it made, or nil for a resume.
+	Revision *helm.Release
+	// WasStopped says that nothing was meant to run before it.
+	WasStopped bool
+}
+
+// Withdrawn is what was done after a failure.
+type Withdrawn struct {
+	// Text says it in a sentence, and is empty if nothing was waiting.
+	Text string
+	// Queued are the jobs whose Workloads the caller must deactivate.
+	Queued []types.UID
+}
+
+// withdrawal is one Withdraw.
+type withdrawal struct {
+	survey
+	Failure
+	// applied is false if only hooks have been made.
+	applied bool
+	// tried are the failed revision's objects. earlier are those of the last revision that ran, if ran is set, and else of the one before.
+	tried, earlier objects
+	ran            bool
+
+	done     map[string]string
+	refusals map[string]error
+	queued   sets.Set[types.UID]
+}
+
+// Withdraw leaves a release with no pod that waits for a node, and with no workload that would make one as soon as its quota
+// or its queue allows. Pods that have a node stay wherever the kind allows it: they serve, or their logs tell why they do not.
+// The caller has protected the claims.
+func (r *Release) Withdraw(ctx context.Context, failure Failure) (Withdrawn, error) {
+	w := &withdrawal{Failure: failure, applied: true, done: map[string]string{}, refusals: map[string]error{}, queued: sets.New[types.UID]()}
+	if failure.Revision != nil {
+		w.applied, w.tried = helmhistory.Applied(failure.Revision), parse(failure.Revision.Manifest)
+		w.readEarlier(r.Revisions)
+	}
+	for start := time.Now(); ; time.Sleep(200 * time.Millisecond) {
+		var err error
+		if w.survey, err = r.survey(ctx); err != nil {
+			return Withdrawn{}, err
+		}
+		if settled := w.pass(ctx); settled || time.Since(start) > settleTime {
+			return Withdrawn{Text: w.text(), Queued: w.queued.UnsortedList()}, nil
+		}
+	}
+}
+
+func (w *withdrawal) readEarlier(revisions []*helm.Release) {
+	for _, revision := range slices.Backward(revisions) {
+		if revision.Version >= w.Revision.Version || !helmhistory.Applied(revision) {
+			continue
+		}
+		// A rollback that fails takes the deployed revision for superseded.
+		ran := revision.Info.Status == common.StatusDeployed || revision.Info.Status == common.StatusSuperseded
+		if w.earlier == nil || ran {
+			w.earlier, w.ran = parse(revision.Manifest), ran && !w.WasStopped
+		}
+		if ran {
+			return
+		}
+	}
+}
+
+// pass reports whether it found nothing to change or to wait for.
+func (w *withdrawal) pass(ctx context.Context) (settled bool) {
+	settled = true
+	for _, object := range w.own {
+		kind, name := w.Kinds.Of(object), nameOf(object)
+		if kind == nil || !w.applied && !isHook(object) || w.refusals[name] != nil || w.queued.Has(object.GetUID()) || object.GetDeletionTimestamp() != nil {
+			continue
+		}
+		version := object.GetResourceVersion()
+		switch {
+		case !observed(object):
+			settled = false
+		case w.Revision != nil && stop.Of(object).Undone:
+			w.refusals[name] = w.deleteStalePods(ctx, object)
+		case w.lacksPods(kind, object):
+			w.refusals[name] = refused("withdraw", object, w.withdraw(ctx, kind, object))
+		}
+		w.describe(object)
+		settled = settled && version == object.GetResourceVersion()
+	}
+	return settled && len(w.waiting()) == 0
+}
+
+// withdraw makes the least change that leaves a workload asking for no more pods than it has.
+func (w *withdrawal) withdraw(ctx context.Context, kind *workload.Kind, object *unstructured.Unstructured) error {
+	pods := w.podsOf(object)
+	if w.isQueuedWhole(object) && !isHook(object) && (kind.IgnoresStop == nil || !kind.IgnoresStop(object)) {
+		if !w.serves(pods) {
+			w.queued.Insert(object.GetUID())
+			w.done[nameOf(object)] = "taken out of its queue"
+		}
+		return nil
+	}
+	if undone, err := w.undo(ctx, kind, object); undone || err != nil {
+		return err
+	}
+	count, lowers := w.placedCount(kind, object)
+	if !lowers && w.serves(pods) {
+		return nil
+	}
+	if err := w.holdScalers(ctx, object, count); err != nil {
+		return err
+	}
+	if count > 0 {
+		return w.switchTo(ctx, object, countSettings(kind, object, count))
+	}
+	if kind.Deferred {
+		return errors.Join(w.switchTo(ctx, object, kind.Stop), w.deleteWaitingJobs(ctx, object))
+	}
+	off, err := w.switchOff(ctx, object, w.Revision != nil)
+	if off && err == nil && len(stop.Of(object).Fields) == 0 {
+		w.done[nameOf(object)] = "deleted"
+	}
+	return err
+}
+
+// serves is true if one of the pods is ready, and was there before the operation.
+func (w *withdrawal) serves(pods []*corev1.Pod) bool {
+	return w.Revision != nil && slices.ContainsFunc(pods, func(pod *corev1.Pod) bool {
+		return workload.ReadyPods([]*corev1.Pod{pod}) == 1 && pod.CreationTimestamp.Time.Before(w.Revision.Info.LastDeployed.Truncate(time.Second))
+	})
+}
+
+// switchTo marks the changes after a resume as a stop's, so that the next resume takes them all back.
+func (w *withdrawal) switchTo(ctx context.Context, object *unstructured.Unstructured, settings []workload.Setting) error {
+	return w.change(ctx, object, always(func(object *unstructured.Unstructured) { stop.Switch(object, settings, w.Revision != nil) }))
+}
+
+func (w *withdrawal) holdScalers(ctx context.Context, target *unstructured.Unstructured, count int) (err error) {
+	for _, scaler := range w.otherScalers(target) {
+		err = errors.Join(err, w.pauseOther(ctx, scaler, count))
+	}
+	for _, scaler := range w.own {
+		if stop.Scales(scaler, target) {
+			err = errors.Join(err, w.switchTo(ctx, scaler, stop.ScalerSettings(scaler, count)))
+		}
+	}
+	return err
+}
+
+// describe goes by the object's record, so that it also tells what an interrupted attempt did.
+func (w *withdrawal) describe(object *unstructured.Unstructured) {
+	switch record := stop.Of(object); {
+	case w.Revision != nil && record.Undone:
+		w.done[nameOf(object)] = "put back as it was before"
+	case len(record.Fields) == 0 || record.Failed != (w.Revision != nil):
+	case stop.Holds(object, stop.Settings(w.Kinds, object)):
+		w.done[nameOf(object)] = "switched off"
+	default:
+		w.done[nameOf(object)] = "scaled down to " + report.Count(w.Kinds.PodSets(object)[0].Count, "pod")
+	}
+}
+
+// waiting names the pods that still have no node. Kueue is about to delete those of the jobs that leave their queues.
+func (w *withdrawal) waiting() (names []string) {
+	for _, o := range w.occupants {
+		ofHook := !o.orphaned && isHook(w.owners[o.top])
+		if o.own && !o.leaving && o.Spec.NodeName == "" && (w.applied || ofHook) && !w.queued.Has(o.top) {
+			names = append(names, o.Name)
+		}
+	}
+	return names
+}
+
+func (w *withdrawal) text() string {
+	var changes, sentences []string
+	for name, what := range w.done {
+		changes = append(changes, name+" was "+what)
+	}
+	if slices.Sort(changes); len(changes) > 0 {
+		sentences = append(sentences, "So that no pod of it starts later, "+strings.Join(changes, ", and "))
+	}
+	for _, name := range sets.List(sets.KeySet(w.refusals)) {
+		if err := w.refusals[name]; err != nil {
+			sentences = append(sentences, "Berth "+err.Error())
+		}
+	}
+	if waiting := w.waiting(); len(waiting) > 0 {
+		sentences = append(sentences, fmt.Sprintf("Still without a node: %s, such as %s. `berth stop` takes all pods away", report.Count(len(waiting), "pod"), waiting[0]))
+	}
+	return strings.Join(sentences, ". ")
+}
