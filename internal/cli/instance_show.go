@@ -16,13 +16,16 @@ import (
 func listCommand() *cobra.Command {
 	var filter instance.Filter
 	cmd := tenantCommand("list [SEARCH]", "List a workspace's instances", func(r *remote) error {
-		path := client.Query(client.Path("workspaces", r.workspace, "instances"), "search", r.args[0], "cluster", filter.Cluster, "status", filter.Status)
-		return showList(r, path, "NAME,STATUS,REVISION,CHART,VERSION,CLUSTER,UPDATED,EXPIRES", func(i instance.InstanceSummary) []string {
-			return []string{i.Name, statusWord(i), strconv.Itoa(i.Revision), i.Chart, i.Version, i.Cluster, relative(i.UpdatedAt), expiryOf(i)}
+		path := client.Query(client.Path("workspaces", r.workspace, "instances"), "search", r.args[0], "cluster", filter.Cluster, "status", filter.Status, "health", string(filter.Health))
+		return showList(r, path, "NAME,STATUS,HEALTH,READY,REVISION,CHART,VERSION,CLUSTER,UPDATED,EXPIRES", func(i instance.InstanceSummary) []string {
+			health, ready := healthCells(i.Health)
+			return []string{i.Name, statusWord(i), health, ready, strconv.Itoa(i.Revision), i.Chart, i.Version, i.Cluster, relative(i.UpdatedAt), expiryOf(i)}
 		})
 	})
 	cmd.Aliases = []string{"ls"}
 	cmd.Flags().StringVar(&filter.Status, "status", "", "only those that are deployed, failed, stopped, …")
+	cmd.Flags().Var((*healthFlag)(&filter.Health), "health", "only those that are "+strings.Join(healthStates(), ", "))
+	_ = cmd.RegisterFlagCompletionFunc("health", cobra.FixedCompletions(healthStates(), cobra.ShellCompDirectiveNoFileComp))
 	clusterFlag(cmd, &filter.Cluster, "only those on this cluster")
 	return cmd
 }
@@ -41,20 +44,24 @@ func expiryOf(i instance.InstanceSummary) string {
 
 func statusCommand() *cobra.Command {
 	var wait bool
-	cmd := tenantCommand("status INSTANCE", "Show an instance, its values and its latest operation; exit 1 if it has failed", func(r *remote) error {
+	cmd := tenantCommand("status INSTANCE", "Show an instance, its health, its values and its latest operation; exit 1 if it has failed", func(r *remote) error {
 		current, err := client.Get[instance.Instance](r.ctx, r.Client, r.instancePath())
 		if err == nil && wait {
 			current, err = awaitOperation(r, current)
 		}
+		removed := current.Operation.Kind == instance.Uninstall && current.Operation.State == instance.Succeeded
+		if err == nil && wait && !removed && current.Operation.State != instance.Unsuccessful {
+			current, err = awaitRest(r, current)
+		}
 		if err == nil {
 			err = r.show(current, func() { printStatus(r, current) })
 		}
-		if err == nil && current.Status == instance.Failed {
+		if err == nil && (current.Status == instance.Failed || wait && !removed && isBroken(current.Health)) {
 			return errFailed
 		}
 		return err
 	})
-	cmd.Flags().BoolVar(&wait, "wait", false, "first wait for the running operation to end")
+	cmd.Flags().BoolVar(&wait, "wait", false, "first wait for the running operation, the workloads and the end of the Jobs; exit 1 also if it is degraded or missing")
 	return cmd
 }
 
@@ -63,6 +70,7 @@ func printStatus(r *remote, i instance.Instance) {
 	r.table([][]string{
 		{"Name:", i.Name},
 		{"Status:", statusWord(i.InstanceSummary)},
+		{"Health:", describeHealth(i.Health)},
 		{"Revision:", strconv.Itoa(i.Revision)},
 		{"Chart:", i.Chart + " " + i.Version + " " + i.Digest},
 		{"Preset:", cmp.Or(i.Preset, "none")},

@@ -108,6 +108,7 @@ func awaitOperation(r *remote, current instance.Instance) (instance.Instance, er
 		case status == http.StatusNotFound && started.Kind == instance.Uninstall:
 			current.Action = ""
 			current.Status, current.Operation.State, current.Operation.FinishedAt = instance.Uninstalled, instance.Succeeded, new(time.Now())
+			current.Health = instance.Health{State: instance.Missing, CheckedAt: time.Now()}
 		case status > 0 && status < http.StatusInternalServerError, time.Since(heard) > maxOutage:
 			return current, err
 		}

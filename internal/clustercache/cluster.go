@@ -23,26 +23,21 @@ const (
 
 // Cluster is what health is derived from on one cluster, but for Helm's records.
 type Cluster struct {
-	Workloads *Workloads
+	Workloads   *Workloads
+	Autoscalers *Autoscalers
 
 	namespaces *informer.Informer
-	// autoscalers each hold something only on a cluster that adds nodes on demand.
-	autoscalers []*informer.Informer
-	soon        chan struct{}
-	failing     atomic.Bool
+	soon       chan struct{}
+	failing    atomic.Bool
 }
 
 // NewCluster prepares the watches, which share the watcher's connection and its pods. They run from Run until ctx ends.
 func NewCluster(ctx context.Context, watcher *snapshot.Watcher, registry workload.Registry, listener Listener) *Cluster {
-	core := corev1.SchemeGroupVersion.WithResource
 	return &Cluster{
-		Workloads:  newWorkloads(ctx, watcher, registry, listener),
-		namespaces: metadataInformer(watcher.Clients, core("namespaces"), "", informer.Options{}),
-		autoscalers: []*informer.Informer{
-			metadataInformer(watcher.Clients, core("configmaps"), metav1.NamespaceSystem, informer.Options{Fields: "metadata.name=" + snapshot.AutoscalerStatus}),
-			metadataInformer(watcher.Clients, core("nodes"), "", informer.Options{Labels: snapshot.KarpenterLabel}),
-		},
-		soon: make(chan struct{}, 1),
+		Workloads:   newWorkloads(ctx, watcher, registry, listener),
+		namespaces:  metadataInformer(watcher.Clients, corev1.SchemeGroupVersion.WithResource("namespaces"), "", informer.Options{}),
+		Autoscalers: newAutoscalers(ctx, watcher.Clients),
+		soon:        make(chan struct{}, 1),
 	}
 }
 
@@ -57,9 +52,7 @@ func (c *Cluster) Run(namespaceChanged func(name string), answered func(sent tim
 			namespaceChanged(change.After.GetName())
 		}
 	})
-	for _, watch := range append([]*informer.Informer{c.namespaces}, c.autoscalers...) {
-		go watch.Run(ctx)
-	}
+	go c.namespaces.Run(ctx)
 	c.Workloads.start()
 	go c.Workloads.discover()
 	for ctx.Err() == nil {
@@ -117,14 +110,4 @@ func (c *Cluster) Confirmed() time.Time {
 func (c *Cluster) HasNamespace(name string) bool {
 	namespace := c.namespaces.Get("", name)
 	return namespace != nil && namespace.GetDeletionTimestamp() == nil
-}
-
-// Autoscaled reports whether the cluster shows signs of adding nodes on demand.
-func (c *Cluster) Autoscaled() bool {
-	for _, signs := range c.autoscalers {
-		if len(signs.List()) > 0 {
-			return true
-		}
-	}
-	return false
 }

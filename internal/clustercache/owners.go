@@ -96,7 +96,7 @@ func (o Owners) indexed(index, key string) (found []Object) {
 // Listing reports whether some kind's watch has neither listed nor failed yet, so that a chain may still be broken.
 func (o Owners) Listing() bool {
 	for _, watch := range o.all() {
-		if !watch.Synced() && watch.Failure() == nil {
+		if isListing(watch.Informer) {
 			return true
 		}
 	}
@@ -108,7 +108,7 @@ func (o Owners) MayScaleToZero(object Object) (may, known bool) {
 	known = true
 	for _, kind := range []schema.GroupKind{snapshot.HorizontalPodAutoscaler, snapshot.ScaledObject} {
 		watch, answered := o.Watch(kind)
-		if known = known && answered && (watch == nil || watch.Synced() || watch.Failure() != nil); watch == nil {
+		if known = known && answered && (watch == nil || !isListing(watch.Informer)); watch == nil {
 			continue
 		}
 		for _, scaler := range watch.ByIndex(targetIndex, targetKey(object.GetNamespace(), object.From.Kind.Kind, object.GetName())) {

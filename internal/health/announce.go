@@ -9,6 +9,8 @@ import (
 const (
 	// lastingTime is how long an instance must be degraded before the webhook hears of it, unless a Job has failed.
 	lastingTime = 15 * time.Second
+	// autoscalerTime replaces it for want of a node, since a cluster's autoscaler may show itself only after 30 seconds.
+	autoscalerTime = time.Minute
 	// calmTime is how long it must then be well, before the webhook hears of it again under the same operation.
 	calmTime = 10 * time.Minute
 	// hearsayTime lets another replica store how a Job ended that this one did not see end.
@@ -76,7 +78,7 @@ func (a announced) next(v verdict, s spell, now time.Time) (_ announced, news, w
 		}
 		return a, news, !news
 	case s.outcome == "" && v.state == instance.Degraded && a.DegradedUnder != s.operation:
-		if news = lasted >= lastingTime; news {
+		if news = lasted >= lastingTime && (!v.lacksNodes || lasted >= autoscalerTime); news {
 			a.DegradedUnder = s.operation
 		}
 		return a, news, !news

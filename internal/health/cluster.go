@@ -10,12 +10,14 @@ import (
 
 	"golang.org/x/sync/semaphore"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/berth-sh/berth/internal/access"
 	"github.com/berth-sh/berth/internal/clustercache"
 	"github.com/berth-sh/berth/internal/kube/informer"
 	"github.com/berth-sh/berth/internal/snapshot"
 	"github.com/berth-sh/berth/internal/workload"
+	"github.com/berth-sh/berth/internal/workload/apps"
 )
 
 // cluster passes the events of one cluster's watches on to its bindings.
@@ -112,6 +114,16 @@ func (c *cluster) changed(watch *clustercache.Watch, change informer.Change) {
 			b.objectChanged(c.owners.Chain(object), change.After == nil && !change.Missed && !isScaler)
 		}
 	}
+}
+
+// nodesFor leaves out a DaemonSet's pods, each of which needs one node that exists.
+func (c *cluster) nodesFor(f *facts) (mayCome map[types.UID]bool) {
+	for _, w := range f.workloads {
+		if w.phase == unplaced && w.groupKind() != apps.DaemonSet.GroupKind() {
+			mayCome = with(mayCome, w.pod, c.watches.Autoscalers.NodeMayCome(w.pod))
+		}
+	}
+	return mayCome
 }
 
 func (c *cluster) reset() {

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"helm.sh/helm/v4/pkg/release/common"
+	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/berth-sh/berth/internal/clustercache"
 	"github.com/berth-sh/berth/internal/instance"
@@ -25,8 +26,9 @@ type situation struct {
 	// action is the operation that Berth is running, or "".
 	action instance.Kind
 	// stopped says that a stop has come, and no start has succeeded since.
-	stopped    bool
-	autoscaled bool
+	stopped bool
+	// nodeMayCome has the unplaced pods for which an autoscaler may add a node.
+	nodeMayCome map[types.UID]bool
 	// now is the time up to which the facts are known to hold.
 	now time.Time
 }
@@ -40,6 +42,8 @@ type verdict struct {
 	ended []workloadFacts
 	// timed says that the state may change although nothing happens.
 	timed bool
+	// lacksNodes says that it is degraded only by pods that no node takes.
+	lacksNodes bool
 	// restarted says that something has switched on what a stop switched off.
 	restarted bool
 }
@@ -87,7 +91,7 @@ func judgeRelease(f *facts, s situation) verdict {
 	switch {
 	case v.restarted && v.state == instance.Healthy:
 		v.reason = "it was stopped, and has been switched on again beside Berth"
-	case s.status == instance.Stopped && !v.restarted && f.pods == 0:
+	case s.status == instance.Stopped && !v.restarted:
 		return judgeStopped(f)
 	}
 	return v
@@ -108,7 +112,7 @@ func judgeWorkloads(f *facts, s situation) (v verdict) {
 	for _, w := range f.workloads {
 		state := stateOf(w, f, s)
 		byState[state] = append(byState[state], w)
-		v.timed = v.timed || state == instance.Progressing && (w.phase == unplaced || w.phase == stalled)
+		v.timed = v.timed || w.phase == unplaced || w.phase == stalled && state == instance.Progressing
 		if w.phase == failed && w.finishes && state == instance.Degraded {
 			v.ended = append(v.ended, w)
 		}
@@ -116,6 +120,7 @@ func judgeWorkloads(f *facts, s situation) (v verdict) {
 	for _, state := range []instance.HealthState{instance.Degraded, instance.Progressing, instance.HealthQueued} {
 		if len(byState[state]) > 0 {
 			v.state, v.reason = state, reasonOf(byState[state])
+			v.lacksNodes = state == instance.Degraded && every(byState[state], func(w workloadFacts) bool { return w.phase == unplaced })
 			if len(v.ended) > 0 {
 				v.reason = reasonOf(v.ended)
 			}
@@ -141,7 +146,7 @@ func stateOf(w workloadFacts, f *facts, s situation) instance.HealthState {
 	case starting:
 		patient = true
 	case unplaced:
-		patient = patient || f.leaving > 0 || waited < placeTime || s.autoscaled && waited < nodeTime
+		patient = patient || f.leaving > 0 || waited < placeTime || s.nodeMayCome[w.pod] && waited < nodeTime
 	case stalled:
 		patient = patient || waited < w.patience
 	case gone:

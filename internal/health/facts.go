@@ -52,6 +52,8 @@ type workloadFacts struct {
 	// since is when it became unplaced or stalled, or when it ended. patience is how long it may be stalled.
 	since    time.Time
 	patience time.Duration
+	// pod is the one that has been unplaced for longest.
+	pod types.UID
 	// finishes is true of a Job and its like.
 	finishes bool
 	// assumed says that nobody saw its end: it is gone, and has a time to live.

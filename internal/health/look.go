@@ -50,7 +50,7 @@ func (b *binding) look(t *tracked, row instance.InstanceSummary, confirmed time.
 	resumable := t.row.ResumeTo > 0 && (row.Status != instance.Deployed || row.UpdatedAt.Equal(t.row.UpdatedAt))
 	l.verdict = decide(t.facts, situation{
 		status: row.Status, action: row.Action, stopped: row.Status == instance.Stopped || resumable,
-		autoscaled: b.cluster.watches.Autoscaled(), now: l.checkedAt,
+		nodeMayCome: b.cluster.nodesFor(t.facts), now: l.checkedAt,
 	})
 	switch caughtUp := row.UpdatedAt.Add(lagTime); {
 	case l.checkedAt.Before(caughtUp) && !agrees(l.verdict, t.facts, row):

@@ -35,7 +35,7 @@ func (w workloadFacts) troubledBy(pods []*corev1.Pod) (_ workloadFacts, found bo
 			faults = append(faults, fault)
 		}
 		if _, scheduled := podutil.GetPodCondition(&pod.Status, corev1.PodScheduled); isUnplaced(pod, scheduled) && (!found || scheduled.LastTransitionTime.Time.Before(w.since)) {
-			w.since, found = scheduled.LastTransitionTime.Time, true
+			w.pod, w.since, found = pod.UID, scheduled.LastTransitionTime.Time, true
 		}
 	}
 	if len(faults) > 0 {

@@ -124,13 +124,36 @@ test("an instance that breaks after it came up shows so in the list, and leads t
   await admin.deploy(workspace, { name: "chat", chart: "charts/vllm-serve", valuesYaml: "resources:\n  memoryLimit: 2Gi\n" });
   await signIn(page, await admin.member(workspace, "deployer"));
   const row = page.getByRole("row", { name: "chat" });
-  await expect(row).toContainText(/Deployed.*8 CPUs · 2 GiB · 1 GPU/);
+  await expect(row).toContainText(/Deployed.*Healthy.*1 of 1 pod ready.*8 CPUs · 2 GiB · 1 GPU/);
 
   const { namespace } = await admin.instance(workspace, "chat");
   kubectl(["annotate", "pods", "--all", "--namespace", namespace, "sandbox.berth.sh/state=out-of-memory"]);
-  await expect(row).toContainText("0 of 1 pod ready");
+  await expect(row).toContainText(/Degraded.*0 of 1 pod ready/);
+  await page.getByLabel("Health").selectOption("healthy");
+  await expect(page.getByText("No instance matches")).toBeVisible();
+  await page.getByLabel("Health").selectOption("degraded");
   await link(page, "chat").click();
-  await expect(page.getByText("Needs attention")).toBeVisible();
+  await expect(page.getByText("Deployment chat has a container that keeps ending")).toBeVisible();
   await button(page, "resources.memoryLimit: 2Gi").click();
   await expect(page.getByRole("textbox", { name: "Memory", exact: true })).toBeFocused();
+});
+
+test("health that the server or the page cannot refresh is shown as stale, and never as healthy", async ({ page, admin }) => {
+  const workspace = await admin.workspace(unique("stale"));
+  await admin.deploy(workspace, { name: "shop", chart: "charts/web-app" });
+  await signIn(page, await admin.member(workspace, "viewer"));
+  const row = page.getByRole("row", { name: "shop" });
+  await expect(row).toContainText("Healthy");
+  await page.route("**/instances?*", (route) => route.fulfill({ status: 503 }));
+  await expect(row).toContainText("Stale, was healthy", { timeout: 30_000 });
+  await expect(row).not.toContainText("ready");
+
+  await page.route("**/api/v1/workspaces/*/instances/shop", async (route) => {
+    const instance = (await (await route.fetch()).json()) as { health: object };
+    const stale = { state: "unknown", stale: true, lastState: "degraded", reason: "Berth cannot see its cluster at present" };
+    await route.fulfill({ json: { ...instance, health: { ...instance.health, ...stale } } });
+  });
+  await link(page, "shop").click();
+  await expect(page.getByRole("status").filter({ hasText: "Its health is stale" })).toContainText("It was degraded");
+  await inspect(page, "instance-stale");
 });

@@ -93,20 +93,22 @@ func (w world) mergeBeside(resource, name, patch string) {
 	}
 }
 
-// putPodsIn gives a workload's pods one of the sandbox's states. With none, a Job's complete.
+// putPodsIn gives a workload's pods one of the sandbox's states. With none, they succeed.
 func (w world) putPodsIn(app, state string) {
 	w.t.Helper()
-	value := `"` + state + `"`
+	client, patch, subresource := w.platform.Cluster.Client.CoreV1().Pods(w.Name), `{"metadata": {"annotations": {"sandbox.berth.sh/state": "`+state+`"}}}`, []string{}
 	if state == "" {
-		value = "null"
+		patch, subresource = `{"status": {"phase": "Succeeded"}}`, []string{"status"}
 	}
 	sandboxtest.Eventually(w.t, func() error {
-		pods, err := w.platform.Cluster.Client.CoreV1().Pods(w.Name).List(w.t.Context(), metav1.ListOptions{LabelSelector: "app=" + app})
+		pods, err := client.List(w.t.Context(), metav1.ListOptions{LabelSelector: "app=" + app})
 		if err != nil || len(pods.Items) == 0 {
 			return fmt.Errorf("%s has no pod: %w", app, err)
 		}
 		for _, pod := range pods.Items {
-			w.mergeBeside("pods", pod.Name, `{"metadata": {"annotations": {"sandbox.berth.sh/state": `+value+`}}}`)
+			if _, err := client.Patch(w.t.Context(), pod.Name, types.MergePatchType, []byte(patch), metav1.PatchOptions{}, subresource...); err != nil {
+				return err
+			}
 		}
 		return nil
 	})

@@ -6,7 +6,7 @@ import { Badge, type Tone } from "./Tone";
 type Summary = Schemas["InstanceSummary"];
 
 export const statuses: Record<Summary["status"], { label: string; tone: Tone }> = {
-  deployed: { label: "Deployed", tone: "good" },
+  deployed: { label: "Deployed", tone: "neutral" },
   failed: { label: "Failed", tone: "bad" },
   stopped: { label: "Stopped", tone: "neutral" },
   "pending-install": { label: "Installing", tone: "accent" },
@@ -22,9 +22,9 @@ const actions: Partial<Record<NonNullable<Summary["action"]>, string>> = { stop:
 /** Whether Berth or the Helm program is changing it. Only Berth's operations have an action. */
 export const isPending = ({ status }: Pick<Summary, "status">) => statuses[status].tone === "accent";
 
-/** Helm's "deployed" only says that it once came up, so trouble since then takes its place. */
-export function Status({ status, action, trouble }: Pick<Summary, "status" | "action"> & { trouble?: string | false }) {
-  const { label, tone } = status === "deployed" && trouble ? ({ label: trouble, tone: "warn" } as const) : statuses[status];
+/** Helm's "deployed" only says that it once came up, so it is never green: that is for its health. */
+export function Status({ status, action }: Pick<Summary, "status" | "action">) {
+  const { label, tone } = statuses[status];
   return (
     <Badge dot pulse={isPending({ status })} tone={tone}>
       {(action && actions[action]) ?? label}

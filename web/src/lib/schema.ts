@@ -1624,6 +1624,39 @@ export interface components {
             /** @description Accelerators that have no quota, by quota key */
             unlimited?: string[];
         };
+        Health: {
+            /**
+             * Format: date-time
+             * @description When the cluster was last known to be like this: at most ten seconds ago, unless stale is set
+             */
+            checkedAt: string;
+            /**
+             * @description The state at checkedAt, if stale is set and Berth knows of one
+             * @enum {string}
+             */
+            lastState?: "healthy" | "progressing" | "queued" | "degraded" | "completed" | "stopped" | "missing" | "unknown";
+            /**
+             * Format: int64
+             * @description Those that have not finished and are not being deleted
+             */
+            pods: number;
+            /**
+             * Format: int64
+             * @description How many of those are ready
+             */
+            ready: number;
+            /** @description Why it is in this state, by kinds, names and counts */
+            reason?: string;
+            /** @description Berth cannot see the cluster, so the state is unknown and the counts are old */
+            stale?: boolean;
+            /** @enum {string} */
+            state: "healthy" | "progressing" | "queued" | "degraded" | "completed" | "stopped" | "missing" | "unknown";
+            /**
+             * Format: int64
+             * @description How many of its Jobs, or their like, have yet to end
+             */
+            unfinishedJobs?: number;
+        };
         ImagePullLogin: {
             password: string;
             server: string;
@@ -1646,6 +1679,7 @@ export interface components {
              * @description When Berth stops it
              */
             expiresAt?: string;
+            health: components["schemas"]["Health"];
             name: string;
             namespace: string;
             /** @description The chart's NOTES.txt. Hidden from viewers */
@@ -1692,6 +1726,7 @@ export interface components {
              * @description When Berth stops it
              */
             expiresAt?: string;
+            health: components["schemas"]["Health"];
             name: string;
             namespace: string;
             /**
@@ -4772,6 +4807,7 @@ export interface operations {
                 search?: string;
                 cluster?: string;
                 status?: string;
+                health?: "healthy" | "progressing" | "queued" | "degraded" | "completed" | "stopped" | "missing" | "unknown";
                 /** @description Only those that run, and will be stopped before this time */
                 expiresBefore?: string;
                 /** @description The previous page's next */

@@ -3,6 +3,7 @@ import { useEffect } from "react";
 import { Navigate, useParams } from "react-router";
 import { AccessDenied } from "@/components/AccessDenied";
 import { Unreachable } from "@/components/Binding";
+import { HealthBadge, HealthNotice, unlessOutdated } from "@/components/Health";
 import { Page, Tabs } from "@/components/Layout";
 import { Loaded } from "@/components/States";
 import { isPending, Status } from "@/components/Status";
@@ -12,7 +13,7 @@ import { useCan, useUnreachable, useWorkspace } from "@/lib/workspace";
 import { Actions } from "./Actions";
 import { Events } from "./Events";
 import { History } from "./History";
-import { useDiagnostics, type Instance } from "./instance";
+import type { Instance } from "./instance";
 import { Logs } from "./Logs";
 import { Origins } from "./Origins";
 import { Progress } from "./Progress";
@@ -40,19 +41,19 @@ export function InstancePage() {
   if (tab === "logs" && !deployer) return <AccessDenied needs="deployer" workspace={workspace} />;
   return (
     <Loaded page query={query}>
-      {(instance) => <InstanceView key={instance.name} instance={instance} tab={tab} />}
+      {(instance) => <InstanceView key={instance.name} instance={instance} tab={tab} outdated={query.isError} />}
     </Loaded>
   );
 }
 
-function InstanceView({ instance, tab }: { instance: Instance; tab: string }) {
+function InstanceView({ instance, tab, outdated }: { instance: Instance; tab: string; outdated: boolean }) {
   const { workspace, name, status, revision, chart, version } = instance;
   const deployer = useCan("deployer");
-  const broken = useDiagnostics(instance).data?.report.verdict === "fails";
+  const health = unlessOutdated(instance.health, outdated);
   const queries = useQueryClient();
   const away = useUnreachable(instance.cluster);
   // History, values and pods all follow from the instance's state.
-  useEffect(() => void queries.invalidateQueries(undefined, { cancelRefetch: false }), [queries, status, revision]);
+  useEffect(() => void queries.invalidateQueries(undefined, { cancelRefetch: false }), [queries, status, revision, instance.health.state]);
 
   const address = instanceAddress(instance);
   const View = views.find((view) => view.tab === tab)?.View;
@@ -63,12 +64,18 @@ function InstanceView({ instance, tab }: { instance: Instance; tab: string }) {
   return (
     <Page
       title={name}
-      badge={<Status status={status} action={instance.action} trouble={broken && "Needs attention"} />}
+      badge={
+        <>
+          <Status status={status} action={instance.action} />
+          {health.state !== status && <HealthBadge health={health} />}
+        </>
+      }
       lead={`${chart} ${version}`}
       back={{ to: workspaceAddress(workspace), label: workspace }}
       actions={deployer && <Actions instance={instance} />}
     >
       <Progress instance={instance} />
+      {(!instance.action || health.stale) && <HealthNotice health={health} />}
       <Tabs label="Instance" tabs={tabs} />
       {away && ["logs", "events"].includes(tab) ? <Unreachable binding={away} /> : <View instance={instance} />}
     </Page>

@@ -4,6 +4,7 @@ import { Link } from "react-router";
 import { Unbound } from "@/components/Binding";
 import { LinkButton } from "@/components/Button";
 import { Extend } from "@/components/Extend";
+import { HealthBadge, healthStates, isHealthState, readiness, unlessOutdated } from "@/components/Health";
 import { SearchParam, Select } from "@/components/Inputs";
 import { Card, Page } from "@/components/Layout";
 import { Empty } from "@/components/States";
@@ -12,10 +13,9 @@ import { PagedTable } from "@/components/Table";
 import { Time } from "@/components/Time";
 import { Badge, Notice } from "@/components/Tone";
 import { instanceAddress, usePage, useParam } from "@/lib/address";
-import { api, type Schemas } from "@/lib/api";
+import { api } from "@/lib/api";
 import { useDebounced } from "@/lib/debounce";
 import { brief } from "@/lib/quantity";
-import { count } from "@/lib/words";
 import { useCan, useWorkspace } from "@/lib/workspace";
 import { Adopt } from "./Adopt";
 import { Quotas } from "./Quotas";
@@ -68,16 +68,15 @@ function Expiring() {
   );
 }
 
-const unready = (share?: Schemas["Share"]) => share && share.ready < share.pods && `${share.ready} of ${count(share.pods, "pod")} ready`;
-
 function Instances() {
   const { name: workspace, bindings } = useWorkspace();
   const [[status, setStatus], search, soon] = [useParam("status"), useDebounced(useParam("search")[0], 200), useSoon()];
+  const [health, setHealth] = useParam("health");
   const filter = status === "expiring" ? { expiresBefore: soon.toISOString() } : { status };
   const list = api.useQuery(
     "get",
     "/workspaces/{workspace}/instances",
-    { params: { path: { workspace }, query: { search, ...filter, ...usePage() } } },
+    { params: { path: { workspace }, query: { search, ...filter, health: isHealthState(health) ? health : undefined, ...usePage() } } },
     { placeholderData: keepPreviousData, refetchInterval: ({ state }) => (state.data?.items.some(isPending) ? 1500 : 5000) },
   );
   const shares = useShares();
@@ -93,6 +92,14 @@ function Instances() {
         ))}
         <option value="expiring">Expiring soon</option>
       </Select>
+      <Select aria-label="Health" className="w-32" value={health} onChange={({ target }) => setHealth(target.value)}>
+        <option value="">Any health</option>
+        {Object.entries(healthStates).map(([value, { label }]) => (
+          <option key={value} value={value}>
+            {label}
+          </option>
+        ))}
+      </Select>
     </>
   );
   return (
@@ -101,7 +108,7 @@ function Instances() {
         label="Instances"
         query={list}
         rowKey={({ name }) => name}
-        empty={search || status ? <Empty icon={SearchX} title="No instance matches" /> : <NoInstances />}
+        empty={search || status || health ? <Empty icon={SearchX} title="No instance matches" /> : <NoInstances />}
         columns={[
           {
             title: "Name",
@@ -111,7 +118,16 @@ function Instances() {
               </Link>
             ),
           },
-          { title: "Status", cell: ({ name, status, action }) => <Status {...{ status, action }} trouble={unready(shares.get(name))} /> },
+          { title: "Status", cell: ({ status, action }) => <Status {...{ status, action }} /> },
+          {
+            title: "Health",
+            cell: ({ health }) => (
+              <span title={health.reason}>
+                <HealthBadge health={unlessOutdated(health, list.isError)} />
+              </span>
+            ),
+          },
+          { title: "Pods", muted: true, cell: ({ health }) => readiness(unlessOutdated(health, list.isError)) },
           { title: "Chart", muted: true, cell: ({ chart, version }) => `${chart} ${version}` },
           { title: "Holds", muted: true, cell: ({ name }) => brief(shares.get(name)?.used ?? {}) },
           bindings.length > 1 && { title: "Cluster", muted: true, cell: ({ cluster }) => cluster },

@@ -5,7 +5,7 @@ import { useWorkspace } from "@/lib/workspace";
 export const sharesOf = (workspace: string, cluster: string) =>
   api.queryOptions("get", "/workspaces/{workspace}/bindings/{cluster}/shares", { params: { path: { workspace, cluster } } });
 
-/** Each instance's pods and what they hold, by its name. A cluster that does not answer says nothing of its instances. */
+/** What each instance holds, by its name. A cluster that does not answer says nothing of its instances. */
 export function useShares() {
   const { name, bindings } = useWorkspace();
   const answers = useQueries({ queries: bindings.map(({ cluster }) => sharesOf(name, cluster)) });
