@@ -47,9 +47,9 @@ web/node_modules: web/package-lock.json
 docs: ## Write docs/reference from the code
 	go test -vet=off ./internal/cli -run=TestReferenceIsCurrent -write-reference
 
-bench: build ## Measure berth beside helm and kubectl. CHARTS=folder adds charts; ROWS=pattern chooses rows
+bench: build ## Measure berth beside helm and kubectl. CHARTS=folder adds charts; ROWS=pattern chooses rows; BEFORE=program compares
 	@scripts/install-tools helm kubectl
-	bin/berth-sandbox exec -- go test -vet=off -timeout=0 -run='^$$' -bench='$(or $(ROWS),.)' -benchtime=1x ./internal/bench -charts='$(abspath $(CHARTS))'
+	bin/berth-sandbox exec -- go test -vet=off -timeout=0 -run='^$$' -bench='$(or $(ROWS),.)' -benchtime=1x ./internal/bench -charts='$(abspath $(CHARTS))' -before='$(abspath $(BEFORE))'
 
 dist: ## Build release archives into dist/. PLATFORMS=linux/amd64 chooses; each is a full compile
 	scripts/dist $(PLATFORMS)

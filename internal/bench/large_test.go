@@ -27,6 +27,21 @@ import (
 // inflated stands before the sandbox's API server. It answers the cluster-wide watches of nodes and
 // pods with generated ones, thirty pods to a node, and passes every other request on as it is.
 func inflated(b *testing.B, cluster *sandboxtest.Cluster, nodes int) *httptest.Server {
+	return frontOf(b, cluster, func(w http.ResponseWriter, r *http.Request) (answered bool) {
+		switch watch := r.URL.Query().Has("watch"); {
+		case watch && r.URL.Path == "/api/v1/nodes":
+			stream(w, r, "v1", "Node", nodes, func(i int) any { return generatedNode(i) })
+		case watch && r.URL.Path == "/api/v1/pods":
+			stream(w, r, "v1", "Pod", nodes*30, func(i int) any { return generatedPod(i, nodes) })
+		default:
+			return false
+		}
+		return true
+	})
+}
+
+// frontOf passes on to the sandbox's API server the requests that answer leaves alone.
+func frontOf(b *testing.B, cluster *sandboxtest.Cluster, answer func(http.ResponseWriter, *http.Request) bool) *httptest.Server {
 	target, err := url.Parse(cluster.Config.Host)
 	must(b, err)
 	proxy := httputil.NewSingleHostReverseProxy(target)
@@ -34,12 +49,7 @@ func inflated(b *testing.B, cluster *sandboxtest.Cluster, nodes int) *httptest.S
 	proxy.Transport, err = rest.TransportFor(rest.AnonymousClientConfig(cluster.Config))
 	must(b, err)
 	front := httptest.NewUnstartedServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		switch watch := r.URL.Query().Has("watch"); {
-		case watch && r.URL.Path == "/api/v1/nodes":
-			stream(w, r, "Node", nodes, func(i int) any { return generatedNode(i) })
-		case watch && r.URL.Path == "/api/v1/pods":
-			stream(w, r, "Pod", nodes*30, func(i int) any { return generatedPod(i, nodes) })
-		default:
+		if !answer(w, r) {
 			proxy.ServeHTTP(w, r)
 		}
 	}))
@@ -49,14 +59,14 @@ func inflated(b *testing.B, cluster *sandboxtest.Cluster, nodes int) *httptest.S
 }
 
 // stream serves a watch that begins with every object, and then stays quiet.
-func stream(w http.ResponseWriter, r *http.Request, kind string, count int, generate func(int) any) {
+func stream(w http.ResponseWriter, r *http.Request, version, kind string, count int, generate func(int) any) {
 	w.Header().Set("Content-Type", "application/json")
 	if events := json.NewEncoder(w); r.URL.Query().Has("sendInitialEvents") {
 		// A client that leaves ends the request, which is all that an error could mean.
 		for i := range count {
 			_ = events.Encode(object{"type": "ADDED", "object": generate(i)})
 		}
-		_ = events.Encode(object{"type": "BOOKMARK", "object": object{"apiVersion": "v1", "kind": kind, "metadata": object{
+		_ = events.Encode(object{"type": "BOOKMARK", "object": object{"apiVersion": version, "kind": kind, "metadata": object{
 			"resourceVersion": "1", "annotations": object{metav1.InitialEventsAnnotationKey: "true"},
 		}}})
 	}
@@ -113,22 +123,31 @@ spec:
 
 // watching is a server, and a workspace of its, on a cluster of that many nodes.
 func watching(b *testing.B, nodes int) (*server, servertest.Workspace) {
-	cluster := sandboxtest.Shared(b)
-	front := inflated(b, cluster, nodes)
+	s := startBehind(b, *berth, inflated(b, sandboxtest.Shared(b), nodes))
+	w := s.Workspace(object{})
+	checkOnce(w)
+	return s, w
+}
+
+// startBehind starts a server that reaches the sandbox through front.
+func startBehind(b *testing.B, program string, front *httptest.Server) *server {
 	b.Cleanup(front.Close)
-	kubeconfig := kubeconfigFor(b, cluster, front)
-	s := startServer(b)
+	kubeconfig := kubeconfigFor(b, sandboxtest.Shared(b), front)
+	s := startProgram(b, program)
 	s.Admin.Do("DELETE /clusters/sandbox", nil).Want(http.StatusNoContent)
 	s.Admin.Do("POST /clusters", object{"name": "sandbox", "kubeconfig": kubeconfig}).Want(http.StatusCreated)
 	s.Publish(spread)
-	w := s.Workspace(object{})
+	return s
+}
+
+// checkOnce leaves the server with the watches that checks need.
+func checkOnce(w servertest.Workspace) {
 	for loaded := false; !loaded; {
 		answer := w.Do("POST /checks", object{"name": "app", "chart": "charts/spread"})
 		if loaded = !strings.Contains(answer.Body, "still loading"); loaded {
 			answer.Want(http.StatusOK, `"node":"node-0`)
 		}
 	}
-	return s, w
 }
 
 func BenchmarkLargeCluster(b *testing.B) {

@@ -20,6 +20,7 @@ import (
 
 var (
 	berth      = flag.String("berth", "../../bin/berth", "the program to measure")
+	before     = flag.String("before", "", "another build of the program, for the rows that compare two")
 	moreCharts = flag.String("charts", "", "a folder of charts to measure beside the examples")
 	rounds     = flag.Int("rounds", 9, "runs of each side of a comparison")
 )

@@ -35,9 +35,11 @@ type server struct {
 	pid  int
 }
 
-func startServer(b *testing.B) *server {
+func startServer(b *testing.B) *server { return startProgram(b, *berth) }
+
+func startProgram(b *testing.B, program string) *server {
 	s := &server{data: b.TempDir()}
-	serve := command(b, *berth, "serve", "--listen", "127.0.0.1:0", "--data", s.data, "--log-level", "error")
+	serve := command(b, program, "serve", "--listen", "127.0.0.1:0", "--data", s.data, "--log-level", "error")
 	serve.Env, serve.Stderr = append(serve.Env, "BERTH_ADMIN_PASSWORD="+servertest.Password), os.Stderr
 	out, err := serve.StdoutPipe()
 	must(b, err)
