@@ -65,8 +65,10 @@ func (w *Watcher) notice(ctx context.Context, change health.Change) error {
 			return err
 		}
 	}
-	history, current := w.health.History(i.Cluster, i.Namespace, i.Name)
-	if change.Parts&health.Records == 0 || !current || !mayDiffer(i, history) {
+	if change.Parts&health.Records == 0 {
+		return nil
+	}
+	if history, current := w.health.History(i.Cluster, i.Namespace, i.Name); !current || !mayDiffer(i, history) {
 		return nil
 	}
 	_, err := w.jobs.Enqueue(ctx, syncJob{Workspace: i.Workspace, Instance: i.Name}, &river.InsertOpts{MaxAttempts: 5})

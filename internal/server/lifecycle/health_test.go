@@ -124,7 +124,9 @@ func TestAStoppedInstanceWithPodsIsNotStopped(t *testing.T) {
 
 	w.mergeBeside("deployments.apps", "web", `{"spec": {"replicas": 2}}`)
 	awaitHealth(w.Workspace, "web", "healthy 2/2: it was stopped, and has been switched on again")
-	same(t, true, tracker.Restarted(stopped))
+	w.Until("web", func(i instance.Instance) bool {
+		return i.Status == instance.Deployed && tracker.Restarted(i.InstanceSummary)
+	})
 }
 
 func TestSubscribersHearOfChangesAndFindTheHistory(t *testing.T) {
