@@ -5,6 +5,7 @@ import (
 
 	helm "helm.sh/helm/v4/pkg/release/v1"
 	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/berth-sh/berth/internal/cluster"
@@ -34,22 +35,12 @@ func (l Locator) HelmRecords(ctx context.Context, workspace, cluster, name strin
 	if records.Place, err = l.Locate(ctx, workspace, cluster, TokenLifetime); err != nil {
 		return records, err
 	}
-	releases, err := records.Place.Releases(ctx, name)
+	releases, err := records.Place.list(ctx, name)
+	if apierrors.IsForbidden(err) && l.NamespaceIsGone(ctx, records.Place.Cluster, records.Place.Namespace) {
+		return records, nil
+	}
 	records.History = releases[name]
-	return records, err
-}
-
-// Releases lists the history of one release, or of all if name is empty.
-func (p Place) Releases(ctx context.Context, name string) (map[string]helmhistory.History, error) {
-	clients, err := p.Clients()
-	if err != nil {
-		return nil, err
-	}
-	releases, err := helmhistory.List(ctx, clients.Metadata.Resource(secrets).Namespace(p.Namespace), name)
-	if err != nil {
-		return nil, cluster.Failure(p.Cluster, err)
-	}
-	return releases, nil
+	return records, records.Place.failure(err)
 }
 
 // Open fetches and decodes one of the revisions.
@@ -67,4 +58,30 @@ func (h HelmRecords) Open(ctx context.Context, revision helmhistory.Revision) (*
 		return nil, fault.Conflict.Errorf("Secret %s holds no readable Helm release", revision.Record.GetName())
 	}
 	return stored, nil
+}
+
+// Releases lists the history of one release, or of all if name is empty.
+func (p Place) Releases(ctx context.Context, name string) (map[string]helmhistory.History, error) {
+	releases, err := p.list(ctx, name)
+	return releases, p.failure(err)
+}
+
+func (p Place) list(ctx context.Context, name string) (map[string]helmhistory.History, error) {
+	clients, err := p.Clients()
+	if err != nil {
+		return nil, err
+	}
+	return helmhistory.List(ctx, clients.Metadata.Resource(secrets).Namespace(p.Namespace), name)
+}
+
+func (p Place) failure(err error) error { return cluster.Failure(p.Cluster, err) }
+
+// NamespaceIsGone asks with the cluster's credential, since the tenant's rights go with the namespace.
+func (l Locator) NamespaceIsGone(ctx context.Context, cluster, namespace string) bool {
+	admin, err := l.Admin(ctx, cluster)
+	if err != nil {
+		return false
+	}
+	found, err := admin.CoreV1().Namespaces().Get(ctx, namespace, metav1.GetOptions{})
+	return apierrors.IsNotFound(err) || err == nil && found.DeletionTimestamp != nil
 }

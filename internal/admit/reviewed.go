@@ -9,7 +9,7 @@ import (
 	"github.com/berth-sh/berth/internal/instance"
 )
 
-// basis is what a check stood on besides its request: the instance's revision, the chart and the preset.
+// basis is what a check stood on besides its request: the instance, the chart and the preset.
 // A request that returns it is refused once one of them has changed.
 type basis [3]string
 
@@ -19,7 +19,7 @@ func basisOf(r instance.Record, sub subject) basis {
 		chart = sub.archive.Chart + " " + sub.archive.Digest
 	}
 	short := func(parts ...any) string { return digest(fmt.Appendln(nil, parts...))[:16] }
-	return basis{short(r.ID, r.Revision, r.ResumeTo > 0, sub.rollbackTo), short(chart), short(sub.preset, sub.presetYAML)}
+	return basis{short(r.OperationID, r.Revision, r.Status == instance.Uninstalled, r.ResumeTo > 0, sub.rollbackTo), short(chart), short(sub.preset, sub.presetYAML)}
 }
 
 func (b basis) String() string { return strings.Join(b[:], ".") }

@@ -40,6 +40,9 @@ func (s *Removals) Uninstall(ctx context.Context, ref instance.Ref, key string, 
 			return instance.Instance{}, err
 		}
 		r, last, stored, err := s.Helm.Current(ctx, ref)
+		if errors.Is(err, helmsync.ErrUnreadable) {
+			err = nil
+		}
 		if err := cmp.Or(err, helmsync.Blocked(r, stored)); err != nil {
 			return instance.Instance{}, err
 		}

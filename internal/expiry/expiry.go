@@ -43,6 +43,9 @@ const (
 	retryTime = time.Minute
 )
 
+// expiredAt begins the cause of an operation that an expiry has cancelled.
+const expiredAt = "the instance expired at "
+
 // New registers the jobs of expiry.
 func New(config Config) *Expiry {
 	e := &Expiry{config}
@@ -103,7 +106,7 @@ func (e *Expiry) expire(ctx context.Context, job stopJob) error {
 		return e.stop(ctx, r)
 	case !op.Aborted:
 		err = e.ifExpired(ctx, r, func(ctx context.Context) error {
-			return e.Queue.Cancel(ctx, r, op, "the instance expired at "+r.ExpiresAt.Format(instance.ExpiryLayout))
+			return e.Queue.Cancel(ctx, r, op, expiredAt+r.ExpiresAt.Format(instance.ExpiryLayout))
 		})
 	}
 	return cmp.Or(err, river.JobSnooze(time.Second))

@@ -3,6 +3,7 @@ package expiry
 import (
 	"cmp"
 	"context"
+	"strings"
 
 	"github.com/berth-sh/berth/internal/audit"
 	"github.com/berth-sh/berth/internal/fault"
@@ -38,12 +39,14 @@ func (e *Expiry) tooLate(ctx context.Context, ref instance.Ref) error {
 	if err != nil {
 		return err
 	}
-	state := "is being stopped"
+	state := "is being stopped. Resume it"
 	switch {
 	case r.Status == instance.Stopped:
-		state = "is stopped"
-	case r.Action != instance.Stop && (!r.Busy() || !op.Aborted):
+		state = "is stopped. Resume it"
+	case r.Action != instance.Stop && !strings.HasPrefix(op.Cause, expiredAt):
 		return nil
+	case r.Revision == 0 && op.Revision == 0:
+		state = "was never installed. Deploy it again"
 	}
-	return fault.Conflict.Errorf("it is too late to extend %s: it expired at %s and %s. Resume it, which starts a new lifetime", r.Name, r.ExpiresAt.Format(instance.ExpiryLayout), state)
+	return fault.Conflict.Errorf("it is too late to extend %s: it expired at %s and %s, which starts a new lifetime", r.Name, r.ExpiresAt.Format(instance.ExpiryLayout), state)
 }

@@ -42,7 +42,7 @@ func Differences(ctx context.Context, d *db.DB, workspaces *workspace.Workspaces
 
 func (s *Follower) difference(ctx context.Context, r instance.Record, stored access.HelmRecords) (string, error) {
 	last := stored.Last()
-	restarted, err := s.restarted(ctx, r, stored)
+	shared, err := s.shared(ctx, r, stored)
 	switch {
 	case err != nil:
 		return "", err
@@ -50,10 +50,10 @@ func (s *Follower) difference(ctx context.Context, r instance.Record, stored acc
 		return "has no release on the cluster: deploy it again, or `berth forget` it", nil
 	case r.Revision == 0 && access.MadeBy(last) != r.OperationID:
 		return fmt.Sprintf("was never installed, but the cluster has revision %d of it: `berth forget` it, and then `berth adopt` it", last.Number), nil
-	case restarted:
+	case shared == 0 && r.Revision > 0:
 		return fmt.Sprintf("was installed anew, and is at revision %d (%s) on the cluster: its history starts again once the server runs", last.Number, last.Status), nil
-	case last.Number != r.Revision:
-		return fmt.Sprintf("is at revision %d here and at %d (%s) on the cluster: the server takes up the newer ones", r.Revision, last.Number, last.Status), nil
+	case last.Number != r.Revision || shared != r.Revision:
+		return fmt.Sprintf("is at revision %d here and at %d (%s) on the cluster: the server takes up the cluster's", r.Revision, last.Number, last.Status), nil
 	}
 	return "", nil
 }

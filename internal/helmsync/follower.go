@@ -48,7 +48,7 @@ func (s *Follower) Current(ctx context.Context, ref instance.Ref) (r instance.Re
 		return r, op, stored, nil
 	}
 	news, err := s.newsOf(ctx, r, stored)
-	if err != nil || !news.restarted && len(news.revisions) == 0 && statusOf(r.Status, op.Status(), stored.History) == r.Status {
+	if err != nil || news.shared == r.Revision && len(news.revisions) == 0 && statusOf(r.Status, op.Status(), stored.History) == r.Status {
 		return r, op, stored, err
 	}
 	// The watches may have had another replica store the same a moment ago.

@@ -85,6 +85,7 @@ type unfinished struct {
 	job             int64
 	parked, aborted bool
 	leaseUntil      time.Time
+	deadline        *time.Time
 }
 
 func (d *dispatcher) dispatch(ctx context.Context) error {
@@ -93,18 +94,27 @@ func (d *dispatcher) dispatch(ctx context.Context) error {
 	d.changed = sets.New[Release]()
 	d.mu.Unlock()
 	all, err := db.All(ctx, d.DB, func(row db.Row) (op unfinished, err error) {
-		err = row.Scan(&op.Cluster, &op.Namespace, &op.Name, &op.id, &op.job, &op.parked, &op.aborted, &op.leaseUntil)
+		err = row.Scan(&op.Cluster, &op.Namespace, &op.Name, &op.id, &op.job, &op.parked, &op.aborted, &op.leaseUntil, &op.deadline)
 		return op, err
-	}, `SELECT i.cluster, i.namespace, i.name, o.id, o.job, o.parked, o.aborted, o.lease_until
+	}, `SELECT i.cluster, i.namespace, i.name, o.id, o.job, o.parked, o.aborted, o.lease_until, o.deadline
 		FROM operations o JOIN instances i ON i.id = o.instance WHERE o.finished_at IS NULL`)
-	var unleased []int64
+	if err != nil {
+		for release := range changed {
+			d.Changed(release)
+		}
+		return err
+	}
+	if len(d.needed) == 0 && len(all) == 0 {
+		return nil
+	}
+	var leased []int64
 	for _, op := range all {
-		if op.leaseUntil.Before(db.Now()) {
-			unleased = append(unleased, op.job)
+		if op.leaseUntil.After(db.Now()) {
+			leased = append(leased, op.job)
 		}
 		err = errors.Join(err, d.serve(op.Cluster), d.wake(ctx, op, changed.Has(op.Release)))
 	}
-	return errors.Join(err, d.Jobs.Rescue(ctx, unleased, d.Lease), d.retire(ctx))
+	return errors.Join(err, d.Jobs.Rescue(ctx, operationJob{}.Kind(), d.Lease, leased), d.retire(ctx))
 }
 
 // wake keeps a change that the operation may have missed for the next round.
@@ -113,7 +123,8 @@ func (d *dispatcher) wake(ctx context.Context, op unfinished, changed bool) (err
 	switch {
 	case op.job == 0:
 		return d.replaceJob(ctx, op)
-	case op.parked && (changed || op.aborted):
+	// River may have discarded the job of one that is long overdue.
+	case op.parked && (changed || op.aborted), op.deadline != nil && time.Since(*op.deadline) > time.Hour:
 		woken, err = d.Jobs.Wake(ctx, op.job)
 	}
 	if changed && !woken {

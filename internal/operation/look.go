@@ -8,8 +8,6 @@ import (
 	"time"
 
 	"github.com/riverqueue/river"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/berth-sh/berth/internal/access"
 	"github.com/berth-sh/berth/internal/diagnose"
@@ -138,17 +136,11 @@ func (l *look) autoscaled(ctx context.Context) bool {
 	return err != nil || state.Autoscaled()
 }
 
-// namespaceIsGone asks with the cluster's credential, since the tenant's rights go with the namespace.
+// namespaceIsGone is quick: the cluster may hang, and the caller has yet to store what it has found.
 func (r *run) namespaceIsGone(ctx context.Context) bool {
-	admin, err := r.Access.Admin(ctx, r.record.Cluster)
-	if err != nil {
-		return false
-	}
-	// The cluster may hang, and the caller has yet to store what it has found.
 	ctx, cancel := context.WithTimeout(ctx, r.Lease/3)
 	defer cancel()
-	namespace, err := admin.CoreV1().Namespaces().Get(ctx, r.record.Namespace, metav1.GetOptions{})
-	return apierrors.IsNotFound(err) || err == nil && namespace.DeletionTimestamp != nil
+	return r.Access.NamespaceIsGone(ctx, r.record.Cluster, r.record.Namespace)
 }
 
 // finishWithoutNamespace needs no worker: there is no revision left to mark, and nothing left to uninstall.

@@ -62,7 +62,7 @@ func (r *run) carryOut(ctx context.Context) error {
 
 // awaitCluster follows an attempt or a look that the cluster has not answered.
 func (r *run) awaitCluster(ctx context.Context, why string) error {
-	switch begun := r.revision() > 0 || r.parking.Phase != ""; {
+	switch begun := r.revision() > 0 || r.parking.Phase != "" || frees(r.op.Kind); {
 	case begun && r.namespaceIsGone(ctx):
 		return r.finishWithoutNamespace(ctx)
 	case time.Since(*r.op.Deadline) > patience:

@@ -11,6 +11,7 @@ import (
 	"github.com/berth-sh/berth/internal/db"
 	"github.com/berth-sh/berth/internal/diagnose"
 	"github.com/berth-sh/berth/internal/instance"
+	"github.com/berth-sh/berth/internal/jobs"
 	"github.com/berth-sh/berth/internal/memory"
 )
 
@@ -64,7 +65,7 @@ func (w *worker) Work(ctx context.Context, job *river.Job[operationJob]) error {
 		err = w.look(ctx, record, op.ID)
 	}
 	if err == nil {
-		err = w.attempt(ctx, record, op, job.Attempt-1)
+		err = w.attempt(ctx, record, op, jobs.Failures(job.JobRow))
 	}
 	if errors.Is(err, errParked) {
 		// The worker did not ask why it waits.
@@ -76,17 +77,24 @@ func (w *worker) Work(ctx context.Context, job *river.Job[operationJob]) error {
 	return err
 }
 
-// attempt runs a worker, once there is memory for one. crashes counts the attempts that ended in an error, or with their replica.
+// attempt runs a worker, once there is memory for one. crashes counts the attempts that ended in an error.
 func (w *worker) attempt(ctx context.Context, record instance.Record, op *instance.OperationRecord, crashes int) error {
 	kind := memory.Operations
 	if frees(op.Kind) {
 		kind = memory.Freeing
 	}
+	// A job that went without a lease for longer would be taken for a dead replica's.
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	impatient := time.AfterFunc(w.Lease/2, cancel)
 	ctx, giveBack, err := w.Memory.Take(ctx, kind, record.Workspace, operationCost)
 	if err != nil {
 		return river.JobSnooze(time.Second)
 	}
 	defer giveBack()
+	if !impatient.Stop() {
+		return river.JobSnooze(0)
+	}
 	r := &run{record: record, crashes: crashes}
 	if r.lease, err = w.claim(ctx, op.ID); err != nil {
 		return err

@@ -10,6 +10,7 @@ import (
 	"strings"
 	"testing"
 
+	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/berth-sh/berth/internal/db"
@@ -133,5 +134,34 @@ func TestAnAdoptionCanTakeOverAKilledInstall(t *testing.T) {
 	w.killHelm("web", 1)
 	w.Do("POST /instances/web/adopt", nil).Want(http.StatusConflict, "--take-over")
 	w.Do("POST /instances/web/adopt", object{"takeOver": true}).Want(http.StatusCreated, `"status":"failed"`)
+	w.Uninstall("web")
+}
+
+func TestDeletingHelmsNewestRecordTakesOnlyThatRevisionFromTheHistory(t *testing.T) {
+	w := onSQLite(t)
+	w.deployed("web", object{"size": 1})
+	w.upgraded("web", object{"size": 2}, instance.Deployed)
+	w.upgraded("web", object{"size": 3}, instance.Deployed)
+	if err := w.platform.Cluster.Client.CoreV1().Secrets(w.Name).Delete(t.Context(), helmhistory.RecordName("web", 3), metav1.DeleteOptions{}); err != nil {
+		t.Fatal(err)
+	}
+	same(t, json.Number("2"), w.reaches("web", instance.Deployed, 2).Values["size"].(json.Number))
+	same(t, []string{"1 superseded by admin", "2 deployed by admin"}, w.history("web"))
+	same(t, 3, w.upgraded("web", object{"size": 4}, instance.Deployed).Revision)
+}
+
+func TestAnInstanceInANamespaceThatIsBeingDeletedIsUninstalled(t *testing.T) {
+	w := onSQLite(t)
+	w.deployed("web", nil)
+	core := w.platform.Cluster.Client.CoreV1()
+	// It keeps the namespace from going, and so from being made again.
+	held := &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Name: "held", Finalizers: []string{"example.com/hold"}}}
+	if _, err := core.ConfigMaps(w.Name).Create(t.Context(), held, metav1.CreateOptions{}); err != nil {
+		t.Fatal(err)
+	}
+	if err := core.Namespaces().Delete(t.Context(), w.Name, metav1.DeleteOptions{}); err != nil {
+		t.Fatal(err)
+	}
+	w.reaches("web", instance.Uninstalled, 1)
 	w.Uninstall("web")
 }

@@ -39,6 +39,10 @@ func TestAConfirmedUpgradeAppliesWhatWasReviewed(t *testing.T) {
 	w.Await("web", instance.Deployed)
 	same(t, "2 unseen true", w.running("web"))
 
+	review()
+	w.helm("uninstall", "web", "--wait", "--cascade=foreground")
+	w.Do("PUT /instances/web", request).Want(http.StatusConflict, "instance web has changed")
+
 	request["chart"] = servertest.App
 	review()
 	w.platform.Publish(fstest.MapFS{"Chart.yaml": {Data: []byte("{apiVersion: v2, name: app, version: 1.0.0}")}})
