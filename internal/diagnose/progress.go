@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"helm.sh/helm/v4/pkg/release/common"
+	"k8s.io/utils/ptr"
 
 	"github.com/berth-sh/berth/internal/fault"
 	"github.com/berth-sh/berth/internal/report"
@@ -20,6 +21,11 @@ type Goal struct {
 	// Applied says that the revision's objects are on the cluster. They are awaited, unless Hook is.
 	Applied bool           `json:"applied,omitempty"`
 	Hook    *report.Object `json:"hook,omitempty"`
+}
+
+// Same is true of two goals that wait for the same thing.
+func (g Goal) Same(other Goal) bool {
+	return g.Revision == other.Revision && g.Since.Equal(other.Since) && g.Applied == other.Applied && ptr.Equal(g.Hook, other.Hook)
 }
 
 // Look says how to look at a Goal.

@@ -2,6 +2,7 @@ package diagnose
 
 import (
 	"context"
+	"encoding/json"
 	"fmt"
 	"strings"
 	"sync"
@@ -12,6 +13,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/rest"
 
+	"github.com/berth-sh/berth/internal/report"
 	"github.com/berth-sh/berth/internal/sandbox"
 	"github.com/berth-sh/berth/internal/sandbox/sandboxtest"
 )
@@ -101,5 +103,16 @@ func TestLooksShareOnlyListsThatAreNewerThanThey(t *testing.T) {
 	looks.Wait()
 	if together, other, later := calls.Load(), get(began, "b"), get(time.Now(), "a"); together != 1 || other != 2 || later != 3 {
 		t.Errorf("got the lists %d, %d and %d", together, other, later)
+	}
+}
+
+func TestAGoalIsTheSameOnceStored(t *testing.T) {
+	goal := Goal{Revision: 2, Since: time.Now(), Hook: &report.Object{Kind: "Job", Name: "migrate"}}
+	var stored Goal
+	must(t, json.Unmarshal([]byte(asJSON(goal)), &stored))
+	after := goal
+	after.Applied = true
+	if !stored.Same(goal) || stored.Same(after) || stored.Same(Goal{Revision: 2, Since: goal.Since}) {
+		t.Errorf("%+v was stored as %+v", goal, stored)
 	}
 }

@@ -107,6 +107,11 @@ func (l *look) decide(ctx context.Context, progress diagnose.Progress) error {
 	if !progress.Hopeless {
 		why.Cause = l.overdue(why.Cause)
 	}
+	if l.parking.Phase == release.RunningHook && l.parking.MayFail {
+		// An abort would keep the worker from doing what is left.
+		l.parking.Failure = why.Cause
+		return l.goOn(ctx, progress)
+	}
 	l.Inspector.Cite(ctx, l.record.Tenant(), l.running, l.op, why.Findings)
 	// A replica that was frozen during its look must not abort what has gone on since.
 	if err := l.update(ctx, `progress = $3`, instance.Storable(progress.Text)); err != nil {
@@ -117,13 +122,19 @@ func (l *look) decide(ctx context.Context, progress diagnose.Progress) error {
 
 // goOn gives what follows a late wait some time of its own. That is a whole timeout for the hooks after a Job that has used it all.
 func (l *look) goOn(ctx context.Context, progress diagnose.Progress) (err error) {
-	if l.parking.Phase == release.Waiting {
-		l.parking.Reach(progress)
+	p := &l.parking
+	if p.Phase == release.Waiting {
+		p.Reach(progress)
 	}
-	if l.late && progress.Unfinished != "" {
-		err = l.extend(ctx, max(l.op.Timeout, patience))
-	} else if l.late {
-		err = l.extend(ctx, patience)
+	switch again := p.Extended != nil && p.Extended.Phase == p.Phase && p.Extended.Goal.Same(p.Goal); {
+	case !l.late:
+	case again && p.Extended.Attempt < l.attempt:
+		// The worker has come back with the same wait.
+		return l.abort(ctx, l.id, instance.Outcome{Cause: l.overdue(cmp.Or(l.op.Progress, string(p.Phase)))})
+	case progress.Unfinished != "":
+		p.Extended, err = &extension{p.Phase, p.Goal, l.attempt}, l.extend(ctx, max(l.op.Timeout, patience))
+	default:
+		p.Extended, err = &extension{p.Phase, p.Goal, l.attempt}, l.extend(ctx, patience)
 	}
 	return cmp.Or(err, l.remember(ctx, l.op.Progress))
 }

@@ -10,6 +10,7 @@ import (
 	"github.com/riverqueue/river"
 
 	"github.com/berth-sh/berth/internal/db"
+	"github.com/berth-sh/berth/internal/diagnose"
 	"github.com/berth-sh/berth/internal/instance"
 	"github.com/berth-sh/berth/internal/release"
 )
@@ -28,9 +29,17 @@ type parking struct {
 	// Away says that the cluster did not answer the last look.
 	Away bool `json:"away,omitempty"`
 	// Rejoined says that the Workloads that a stop took out of Kueue's queues are back.
-	Rejoined bool `json:"rejoined,omitempty"`
+	Rejoined bool       `json:"rejoined,omitempty"`
+	Extended *extension `json:"extended,omitempty"`
 	// stored is the JSON that it was read from.
 	stored string
+}
+
+// extension is the last wait for which the deadline was moved, and the attempt that had parked in it.
+type extension struct {
+	Phase   release.Phase `json:"phase"`
+	Goal    diagnose.Goal `json:"goal"`
+	Attempt int           `json:"attempt"`
 }
 
 // parking also gives the number of the operation's latest attempt.

@@ -120,6 +120,7 @@ func (r *run) request(ctx context.Context, order release.Order) (request release
 	request, err = r.place.Request(Verbs[r.op.Kind], r.record.Name, order)
 	request.Operation, request.Exists, request.From, request.SkipHooks = r.id, r.record.Revision > 0, r.op.From, r.op.SkipHooks
 	request.Revision, request.Wait, request.Stopped = r.op.Revision, r.parking.Wait, r.record.ResumeTo > 0
+	request.Checked = r.record.Revision
 	request.Chart, request.Values, request.DeleteClaims, request.DeleteVolumes = in.Archive, in.Values, in.DeleteClaims, in.DeleteVolumes
 	return request, err
 }

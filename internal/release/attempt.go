@@ -111,6 +111,8 @@ func (a *attempt) checkPreconditions(history []*v1.Release, own *v1.Release) err
 		return fmt.Errorf("revision %d was made outside Berth while this operation ran", last.Version)
 	case !a.Exists && last.Info.Status != common.StatusUninstalled:
 		return fmt.Errorf("namespace %s already has a Helm release named %s, made outside Berth", a.Namespace, a.Name)
+	case a.Verb != Uninstall && a.Checked > 0 && last.Version != a.Checked && last.Info.Status != common.StatusUninstalled:
+		return fmt.Errorf("revision %d was made outside Berth after this request was checked against revision %d: look at it and try again", last.Version, a.Checked)
 	}
 	return nil
 }
@@ -123,7 +125,10 @@ func (a *attempt) conclude(failure error) Report {
 	history, err := a.records.history(a.Name)
 	own := a.own(history)
 	if err == nil && own != nil && own.Info.Status.IsPending() && failure != nil {
-		a.nextHooks(own).giveUp()
+		// An attempt that begins aborted has yet to learn what the delete policies must spare.
+		if hooks := a.nextHooks(own); hooks.started() && (a.claims.withData != nil || a.claims.guard(own) == nil) {
+			hooks.giveUp()
+		}
 		err = a.records.markFailed(own, failure.Error())
 	}
 	switch {

@@ -25,7 +25,8 @@ type claims struct {
 	volume.Reader
 	// ctx outlasts an abort, so that what has succeeded is settled all the same. The lease still ends it.
 	ctx context.Context
-	// withData names the namespace's claims that held data when the attempt began.
+	// withData names the namespace's claims that held data when the attempt began, but for those that the operation's hooks have made.
+	// While it is nil, any may.
 	withData sets.Set[string]
 	// passwords names the Secrets that stay although no revision holds them any more, since kept data may need them.
 	passwords sets.Set[string]
@@ -37,7 +38,9 @@ func (c *claims) guard(next *v1.Release) error {
 	if err != nil {
 		return fmt.Errorf("list the namespace's volumes: %w", err)
 	}
-	c.withData = sets.New(volume.Names(slices.DeleteFunc(slices.Clone(found.Claims), func(claim *unstructured.Unstructured) bool { return !volume.HoldsData(claim) }))...)
+	c.withData = sets.New(volume.Names(slices.DeleteFunc(slices.Clone(found.Claims), func(claim *unstructured.Unstructured) bool {
+		return !volume.HoldsData(claim) || slices.Contains(c.Wait.HookClaims, claim.GetUID())
+	}))...)
 	if len(found.Claims) == 0 {
 		return nil
 	}
@@ -92,7 +95,7 @@ func (c *claims) mustKeep(info *resource.Info) bool {
 		return c.passwords.Has(info.Name)
 	case volume.Claim:
 		isHook := info.Object.(*unstructured.Unstructured).GetAnnotations()[v1.HookAnnotation] != ""
-		return !isHook || c.withData.Has(info.Name) && !c.mayDelete(info.Name)
+		return !isHook || c.withData == nil || c.withData.Has(info.Name) && !c.mayDelete(info.Name)
 	}
 	return false
 }

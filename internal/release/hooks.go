@@ -2,21 +2,15 @@ package release
 
 import (
 	"cmp"
-	"context"
 	"errors"
 	"fmt"
 	"slices"
-	"strings"
 	"time"
 
 	"helm.sh/helm/v4/pkg/kube"
 	"helm.sh/helm/v4/pkg/release/common"
 	v1 "helm.sh/helm/v4/pkg/release/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-
-	"github.com/berth-sh/berth/internal/diagnose"
-	"github.com/berth-sh/berth/internal/report"
 )
 
 // hooks runs a revision's hooks for one event, by Helm's rules. Helm itself would start again from the first in every attempt.
@@ -57,6 +51,10 @@ func (a *attempt) nextHooks(pending *v1.Release) hooks {
 
 func (h hooks) started() bool { return len(h.due) > 0 && h.due[0].LastRun.Phase != "" }
 
+func (h hooks) allSucceeded() bool {
+	return !slices.ContainsFunc(h.due, func(hook *v1.Hook) bool { return hook.LastRun.Phase != v1.HookPhaseSucceeded })
+}
+
 // forget clears the runs of other operations and events. The caller stores the revision.
 func (h hooks) forget() {
 	for _, hook := range h.due {
@@ -83,91 +81,6 @@ func (h hooks) run() error {
 		deleted = append(deleted, objects...)
 	}
 	return h.awaitDeleted(deleted)
-}
-
-func (h hooks) runOne(hook *v1.Hook) error {
-	switch hook.LastRun.Phase {
-	case v1.HookPhaseSucceeded:
-		return nil
-	case v1.HookPhaseFailed:
-		return errors.New("an earlier attempt saw it fail")
-	}
-	objects, err := h.helm.KubeClient.Build(strings.NewReader(hook.Manifest), false)
-	if err == nil && hook.LastRun.Phase != v1.HookPhaseRunning {
-		err = h.start(hook, objects)
-	}
-	if err == nil {
-		err = h.awaitEnd(hook, objects)
-	}
-	if err != nil {
-		return err
-	}
-	hook.LastRun.CompletedAt = time.Now()
-	return h.enter(hook, v1.HookPhaseSucceeded)
-}
-
-func (h hooks) start(hook *v1.Hook, objects kube.ResourceList) (err error) {
-	if h.ctx.Err() != nil {
-		return context.Cause(h.ctx)
-	}
-	var made kube.ResourceList
-	if hook.LastRun.Phase == "" {
-		err = h.makeWay(hook)
-	} else {
-		made, err = whereLive(objects, func(live *unstructured.Unstructured) bool {
-			return !live.GetCreationTimestamp().Time.Before(hook.LastRun.StartedAt.Truncate(time.Second))
-		})
-	}
-	if objects = objects.Difference(made); err != nil || len(objects) == 0 {
-		return err
-	}
-	_, err = h.cluster.Interface.Create(objects, kube.ClientCreateOptionServerSideApply(h.Verb == Uninstall || serverSide(h.revision), false))
-	return err
-}
-
-// makeWay removes what an earlier run has left, and notes that this one begins.
-func (h hooks) makeWay(hook *v1.Hook) error {
-	old, err := h.deleteOn(v1.HookBeforeHookCreation, hook)
-	if err == nil {
-		err = h.awaitDeleted(old)
-	}
-	if err != nil {
-		return err
-	}
-	// A run counts as this revision's only if it is the later, whatever the replicas' clocks say.
-	hook.LastRun.StartedAt = slices.MaxFunc([]time.Time{time.Now(), h.revision.Info.LastDeployed}, time.Time.Compare)
-	return h.enter(hook, v1.HookPhaseUnknown)
-}
-
-// awaitEnd waits for a Job or a pod. Any other hook has succeeded once it exists.
-func (h hooks) awaitEnd(hook *v1.Hook, objects kube.ResourceList) error {
-	for _, info := range objects {
-		if kind := h.kinds.Get(kindOf(info)); kind == nil || !kind.RunsOnce {
-			continue
-		}
-		goal := diagnose.Goal{Revision: h.revision.Version, Applied: isApplied(h.revision), Hook: &report.Object{Kind: kindOf(info).Kind, Name: info.Name}}
-		if info.Namespace != h.Namespace {
-			goal.Hook.Namespace = info.Namespace
-		}
-		if h.Verb == Uninstall {
-			goal.Applied, goal.Since = false, hook.LastRun.StartedAt
-		}
-		if err := h.enter(hook, v1.HookPhaseRunning); err != nil {
-			return err
-		}
-		if err := h.awaitGoal(RunningHook, goal); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-func (h hooks) enter(hook *v1.Hook, phase v1.HookPhase) error {
-	if hook.LastRun.Phase == phase {
-		return nil
-	}
-	hook.LastRun.Phase = phase
-	return h.records.save(h.revision)
 }
 
 // giveUp fails the hook that is under way, and honours the delete policies. The operation has a cause already, so errors add nothing.

@@ -42,6 +42,8 @@ type Request struct {
 	Descriptions []string
 	// Exists says that Berth has made or adopted a revision. If not, a release of this name is someone else's.
 	Exists bool
+	// Checked, if set, is the last revision when the request was checked. No revision is made on top of another.
+	Checked int
 	// Revision is the one that an earlier attempt has made, and Wait what the last one that parked has left.
 	Revision int
 	Wait     Wait

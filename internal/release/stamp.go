@@ -18,6 +18,8 @@ const (
 	appliedLabel = helmhistory.AppliedLabel
 	// uninstallLabel names the operation whose runs the delete hooks show, and the revision.
 	uninstallLabel = "berth.sh/uninstall"
+	// deletingLabel says that the pre-delete hooks are behind, and that objects may be gone.
+	deletingLabel = "berth.sh/deleting"
 )
 
 // MadeBy returns the operation that made a revision with these labels, or "" if Berth did not make it.

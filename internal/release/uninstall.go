@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"strconv"
 
 	"helm.sh/helm/v4/pkg/action"
 	"helm.sh/helm/v4/pkg/kube"
@@ -33,26 +34,28 @@ func (a *attempt) uninstall() error {
 
 func (a *attempt) beginUninstall(last *v1.Release) error {
 	pre, post := a.hooksFor(last, v1.HookPreDelete), a.hooksFor(last, v1.HookPostDelete)
-	begun := last.Info.Status == common.StatusUninstalling
+	// Helm stores that status before its pre-delete hooks, so it does not tell by itself that they have run.
+	uninstalling := last.Info.Status == common.StatusUninstalling
+	deleting, prepared := uninstalling && last.Labels[deletingLabel] == strconv.Itoa(last.Version), uninstalling && pre.allSucceeded()
 	if stamp := fmt.Sprintf("%s.%d", a.Operation, last.Version); last.Labels[uninstallLabel] != stamp {
 		last.Labels[uninstallLabel] = stamp
 		pre.forget()
 		post.forget()
 	}
 	switch {
-	case begun && post.started():
+	case deleting && post.started():
 		return nil // The objects are gone, and nothing keeps the records any more: not even an abort.
 	case a.ctx.Err() != nil:
 		pre.giveUp()
 		return context.Cause(a.ctx)
-	case !begun:
-		// Once objects may be gone, a pre-delete hook would fail.
+	case !deleting && !prepared:
 		if err := pre.run(); err != nil {
 			return err
 		}
-		post.forget()
-		last.SetStatus(common.StatusUninstalling, "Deletion in progress")
 	}
+	post.forget()
+	last.Labels[deletingLabel] = strconv.Itoa(last.Version)
+	last.SetStatus(common.StatusUninstalling, "Deletion in progress")
 	if err := a.records.save(last); err != nil {
 		return err
 	}

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"helm.sh/helm/v4/pkg/kube"
+	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/berth-sh/berth/internal/diagnose"
 )
@@ -31,6 +32,11 @@ type Wait struct {
 	Ready      bool   `json:"ready,omitempty"`
 	Queued     string `json:"queued,omitempty"`
 	Unfinished string `json:"unfinished,omitempty"`
+	// MayFail says that the operation goes on even if the awaited hook fails. Failure is then why it has.
+	MayFail bool   `json:"mayFail,omitempty"`
+	Failure string `json:"failure,omitempty"`
+	// HookClaims are the claims that the operation's hooks have made.
+	HookClaims []types.UID `json:"hookClaims,omitempty"`
 	// Warning is what the operation has left undone so far.
 	Warning string `json:"warning,omitempty"`
 }
@@ -111,7 +117,12 @@ func (a *attempt) awaitReady(revision int) error {
 
 // awaitGoal only ever decides that the goal is reached. It leaves a failure to the server, which finds its cause.
 func (a *attempt) awaitGoal(phase Phase, goal diagnose.Goal) error {
-	a.Wait.Leaving, a.Wait.Goal, a.Wait.Patience = nil, goal, diagnose.Patience{}
+	if !goal.Same(a.Wait.Goal) {
+		a.Wait.Patience, a.Wait.Failure = diagnose.Patience{}, ""
+	}
+	if a.Wait.Leaving, a.Wait.Goal = nil, goal; a.Wait.Failure != "" {
+		return errors.New(a.Wait.Failure)
+	}
 	return a.await(phase, func() (bool, error) {
 		progress, err := a.running.Progress(a.claims.ctx, diagnose.Look{Goal: goal, Patience: &a.Wait.Patience, Brief: true})
 		switch {

@@ -1,7 +1,9 @@
 package lifecycle
 
 import (
+	"fmt"
 	"net/http"
+	"os/exec"
 	"testing"
 
 	corev1 "k8s.io/api/core/v1"
@@ -9,6 +11,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/berth-sh/berth/internal/instance"
+	"github.com/berth-sh/berth/internal/sandbox/sandboxtest"
 )
 
 func TestHooksKeepTheirOrderAndRunOnceHoweverOftenTheOperationParks(t *testing.T) {
@@ -91,12 +94,16 @@ func TestAHookThatFailsWhileParkedHonoursTheDeletePolicies(t *testing.T) {
 
 func TestAFailedPreDeleteHookKeepsTheReleaseAndAFailedPostDeleteHookDoesNot(t *testing.T) {
 	p := newPlain(t)
-	p.install("app", "", plainDeployment("app", "running", ""),
+	p.install("app", "", plainDeployment("app", "running", ""), plainClaim("data", ""),
 		plainJob("before", hookOf("pre-delete", 0, "before-hook-creation"), ""), plainJob("after", hookOf("post-delete", 0, "hook-failed"), ""))
 	p.Await("app", instance.Deployed)
+	// Helm leaves the release as uninstalling when its hook does not end.
+	if exec.Command("helm", "uninstall", "app", "--timeout=1s", "--kubeconfig", p.platform.Cluster.Kubeconfig(), "--namespace", p.Name).Run() == nil {
+		t.Fatal("Helm did not wait for the hook")
+	}
 	for _, phase := range []corev1.PodPhase{corev1.PodFailed, corev1.PodSucceeded} {
 		same(t, nil, p.deployment("app").DeletionTimestamp)
-		p.Do("DELETE /instances/app", nil).Want(http.StatusAccepted)
+		p.Do("DELETE /instances/app?deleteVolumes=true", nil).Want(http.StatusAccepted)
 		p.awaitParked("app", "Job before")
 		if p.endJob("before", phase); phase == corev1.PodFailed {
 			p.wantFailure("app", "the hook Job before failed")
@@ -106,5 +113,36 @@ func TestAFailedPreDeleteHookKeepsTheReleaseAndAFailedPostDeleteHookDoesNot(t *t
 	p.endJob("after", corev1.PodFailed)
 	p.awaitUninstalled("app")
 	p.jobs()
+	store(p).wantVolumes()
 	p.Client.Do("GET /audit?action=finish-uninstall", nil).Want(http.StatusOK, "a post-delete hook did not succeed")
+}
+
+func plainClaim(name, annotations string) string {
+	return "apiVersion: v1\nkind: PersistentVolumeClaim\nmetadata: {name: " + name + ", annotations: {" + annotations + "}}\nspec: {accessModes: [ReadWriteOnce], resources: {requests: {storage: 1Gi}}}"
+}
+
+func TestAParkedHookDeletesItsOwnClaimButNotOneThatWasKept(t *testing.T) {
+	p := newPlain(t)
+	p.platform.Cluster.Apply(t, p.Name, plainClaim("kept", hookOf("pre-install", 0, "hook-succeeded")))
+	kept := store(p).boundClaim("kept").UID
+	for _, name := range []string{"cancelled", "finished"} {
+		p.install(name, "", plainClaim("kept", hookOf("pre-install", 0, "hook-succeeded")), plainClaim("scratch", hookOf("pre-install", 0, "hook-succeeded")),
+			plainJob(name, hookOf("pre-install", 1, "hook-succeeded"), ""))
+		p.awaitParked(name, "Job "+name)
+		store(p).boundClaim("scratch")
+		if name == "cancelled" {
+			p.Do("POST /instances/cancelled/cancel", nil).Want(http.StatusAccepted)
+			p.wantFailure(name, "cancelled")
+		} else {
+			p.endJob(name, corev1.PodSucceeded)
+			p.Await(name, instance.Deployed)
+		}
+		sandboxtest.Eventually(t, func() error {
+			claims, err := p.platform.Cluster.Client.CoreV1().PersistentVolumeClaims(p.Name).List(t.Context(), metav1.ListOptions{})
+			if err == nil && (len(claims.Items) != 1 || claims.Items[0].UID != kept || claims.Items[0].DeletionTimestamp != nil) {
+				err = fmt.Errorf("once %s, the claims are %v", name, claims.Items)
+			}
+			return err
+		})
+	}
 }

@@ -147,3 +147,27 @@ func TestHelmsOwnErrorsAdviseNoFlag(t *testing.T) {
 		same(t, false, strings.Contains(w.wantFailure("web", cause).Cause, "--"))
 	}
 }
+
+func TestAnUpgradeIsNotMadeOnTopOfARevisionThatWasNotChecked(t *testing.T) {
+	w := onSQLite(t)
+	w.deployed("web", nil)
+	exec := func(statement string) {
+		if _, err := w.server.DB.Exec(t.Context(), statement); err != nil {
+			t.Fatal(err)
+		}
+	}
+	// No worker takes up an operation whose lease has not run out.
+	exec(`CREATE TRIGGER hold_back AFTER INSERT ON operations WHEN NEW.kind = 'upgrade' BEGIN UPDATE operations SET lease_until = (SELECT max(deadline) FROM operations) WHERE id = NEW.id; END`)
+	w.Do("PUT /instances/web", object{"values": object{"size": 2}}).Want(http.StatusAccepted)
+	w.helm("upgrade", "web", "../servertest/app", "--set=size=7")
+	exec(`UPDATE operations SET lease_until = created_at`)
+	sandboxtest.Eventually(t, func() error {
+		if !strings.Contains(w.server.Logged(), "operation failed") {
+			return errors.New("the upgrade has not failed")
+		}
+		return nil
+	})
+	w.Until("web", func(i instance.Instance) bool { return i.Revision == 2 })
+	w.wantHistory("web", "superseded", "deployed")
+	same(t, true, strings.HasPrefix(w.running("web"), "7 "))
+}
