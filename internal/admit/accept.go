@@ -1,14 +1,12 @@
 package admit
 
 import (
-	"cmp"
 	"context"
 	"errors"
 
 	"github.com/berth-sh/berth/internal/audit"
 	"github.com/berth-sh/berth/internal/hold"
 	"github.com/berth-sh/berth/internal/instance"
-	"github.com/berth-sh/berth/internal/rehearse"
 	"github.com/berth-sh/berth/internal/report"
 )
 
@@ -33,11 +31,11 @@ func (s *acceptor) checkAndAccept(ctx context.Context, p *proposal, sub subject,
 	if refusals.Tokens() < 1 {
 		return instance.Instance{}, errTooMany
 	}
-	flight, err := s.Holds.Others(ctx, p.record)
-	if err != nil {
-		return instance.Instance{}, err
-	}
 	for {
+		flight, err := s.Holds.Others(ctx, p.record)
+		if err != nil {
+			return instance.Instance{}, err
+		}
 		result, err := s.checker.checkOnCluster(ctx, p.record, sub, flight)
 		if err != nil {
 			return instance.Instance{}, err
@@ -52,7 +50,7 @@ func (s *acceptor) checkAndAccept(ctx context.Context, p *proposal, sub subject,
 		}
 		fill(result)
 		p.op.Overridden, p.input.DeleteClaims = result.Report.Verdict == report.Fails, claimsToDelete(result.Report)
-		p.op.Content.Report, p.hold = result.Report, &result.Release
+		p.op.Content.Report, p.hold = result.Report, &hold.Hold{Hold: result.Hold(), Hosts: hostsOf(result.Release)}
 		if accepted, err := s.admit(ctx, p, result, flight); !errors.Is(err, errCrowded) {
 			return accepted, err
 		}
@@ -67,41 +65,30 @@ func (s *acceptor) admit(ctx context.Context, p *proposal, result checked, fligh
 		return accepted, err
 	}
 	defer leave()
-	for {
-		if err := s.fitsBesideNewcomers(ctx, p, result, flight); err != nil {
-			return accepted, err
-		}
-		// The gate orders this replica's requests. The lock, and the second look, order those of all.
-		err = s.DB.Locked(ctx, "holds/"+flight.Cluster, func(ctx context.Context) error {
-			if newer, err := s.Holds.Unknown(ctx, flight); err != nil || len(newer) > 0 {
-				return cmp.Or(err, errCrowded)
-			}
-			accepted, err = s.accept(ctx, p)
+	// The gate orders this replica's requests, which then wait without a connection. The lock orders those of all.
+	err = s.Holds.Locked(ctx, flight.Cluster, func(ctx context.Context) error {
+		if fits, err := fitsBesideNewcomers(ctx, p, result, flight); err != nil {
 			return err
-		})
-		if !errors.Is(err, errCrowded) {
-			return accepted, err
+		} else if !fits {
+			return errCrowded
 		}
-	}
+		accepted, err = s.accept(ctx, p)
+		return err
+	})
+	return accepted, err
 }
 
-func (s *acceptor) fitsBesideNewcomers(ctx context.Context, p *proposal, result checked, flight *hold.InFlight) error {
-	more, err := s.Holds.Learn(ctx, flight)
-	if more && contestsHost(result.Release, flight.Deployments) {
-		return errCrowded
+func fitsBesideNewcomers(ctx context.Context, p *proposal, result checked, flight *hold.InFlight) (bool, error) {
+	if came, err := flight.HasNewcomers(ctx); !came || err != nil {
+		return true, err
 	}
-	if err != nil || !more || p.op.Overridden {
-		return err
+	if contested, err := contestsHost(ctx, result.Release, flight); contested || err != nil {
+		return false, err
 	}
-	world, err := rehearse.NewWorld(result.Snapshot).WithKinds(result.Kinds).WithInFlight(ctx, result.Release.Namespace, flight.Deployments...)
-	if err != nil {
-		return err
+	if p.op.Overridden {
+		return true, nil
 	}
-	_, played, err := world.Apply(ctx, result.Release)
-	if err == nil && played.Verdict() == report.Fails {
-		return errCrowded
-	}
-	return err
+	return result.FitsBeside(ctx, flight)
 }
 
 // accept stores the operation, its hold and its job, or none of them.
@@ -130,7 +117,7 @@ func (s *acceptor) accept(ctx context.Context, p *proposal) (accepted instance.I
 // storeClaims records what the instance takes of the cluster, and for how long.
 func (s *acceptor) storeClaims(ctx context.Context, r *instance.Record, p *proposal) error {
 	if p.hold != nil {
-		if err := s.Holds.Insert(ctx, p.op.ID, r.Cluster, p.hold); err != nil {
+		if err := s.Holds.Insert(ctx, p.op.ID, r.Cluster, *p.hold); err != nil {
 			return err
 		}
 	}

@@ -125,7 +125,7 @@ func (s *Checker) connect(ctx context.Context, r instance.Record) (_ *snapshot.W
 }
 
 func requestOn(f *hold.InFlight, source snapshot.Source, tenant *rest.Config) check.Request {
-	return check.Request{Cluster: namedSource{Source: source, name: f.Cluster}, Identity: tenant, InFlight: f.Deployments}
+	return check.Request{Cluster: namedSource{Source: source, name: f.Cluster}, Identity: tenant, InFlight: f}
 }
 
 // checkWithoutCluster still tells what is wrong with the chart and the values.
@@ -169,8 +169,8 @@ func (s *Checker) runCheck(ctx context.Context, r instance.Record, sub subject, 
 	if err != nil {
 		return checked{}, fmt.Errorf("check %s: %w", r.Name, cmp.Or(context.Cause(ctx), err))
 	}
-	if request.Identity != nil {
-		if err := s.checkHosts(ctx, r, result, request.InFlight); err != nil {
+	if flight, onCluster := request.InFlight.(*hold.InFlight); onCluster {
+		if err := s.checkHosts(ctx, r, result, flight); err != nil {
 			return checked{}, cmp.Or(context.Cause(ctx), err)
 		}
 	}

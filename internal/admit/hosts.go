@@ -6,6 +6,7 @@ import (
 
 	"github.com/berth-sh/berth/internal/check"
 	"github.com/berth-sh/berth/internal/grant"
+	"github.com/berth-sh/berth/internal/hold"
 	"github.com/berth-sh/berth/internal/instance"
 	"github.com/berth-sh/berth/internal/rehearse"
 	"github.com/berth-sh/berth/internal/report"
@@ -18,7 +19,7 @@ func takesHost(r *report.Report) bool {
 
 // checkHosts adds to a check the hosts that are held elsewhere and that the cluster's record does not show yet:
 // those of a moment ago, and those of operations in flight.
-func (s *Checker) checkHosts(ctx context.Context, r instance.Record, result *check.Result, inFlight []rehearse.Release) error {
+func (s *Checker) checkHosts(ctx context.Context, r instance.Record, result *check.Result, flight *hold.InFlight) error {
 	routes := routesOf(result.Release)
 	if len(routes) == 0 {
 		return nil
@@ -31,14 +32,20 @@ func (s *Checker) checkHosts(ctx context.Context, r instance.Record, result *che
 	if err != nil {
 		return err
 	}
-	others = append(others, hostsOutside(r.Namespace, inFlight)...)
+	inFlight, _, err := flight.Hosts(ctx)
+	if err != nil {
+		return err
+	}
 	for _, route := range routes {
 		object := report.Object{Kind: route.GetKind(), Name: route.GetName()}
 		if slices.ContainsFunc(result.Report.Findings, func(f report.Finding) bool { return f.Code == grant.HostCode && *f.Object == object }) {
 			continue
 		}
-		for _, refusal := range terms.JudgeHosts(route.Unstructured, nil, own, others) {
+		for _, refusal := range terms.JudgeHosts(route.Unstructured, nil, own, slices.Concat(others, inFlight)) {
 			finding := refusal.Finding(object)
+			if len(terms.JudgeHosts(route.Unstructured, nil, own, others)) == 0 {
+				finding.Notes = append(finding.Notes, "an operation in flight is about to create that route")
+			}
 			if route.File != "" {
 				finding.Template = &report.Template{File: route.File}
 			}
@@ -50,22 +57,21 @@ func (s *Checker) checkHosts(ctx context.Context, r instance.Record, result *che
 	return nil
 }
 
-// contestsHost is true if an operation in flight wants one of a deployment's hosts. Whether that may be is for checkHosts to say.
-func contestsHost(d rehearse.Release, inFlight []rehearse.Release) bool {
-	others := hostsOutside(d.Namespace, inFlight)
-	return slices.ContainsFunc(routesOf(d), func(route rehearse.Object) bool {
-		return len(grant.Terms{}.JudgeHosts(route.Unstructured, nil, nil, others)) > 0
-	})
+// contestsHost is true if an operation that came during the check wants one of a release's hosts. Whether that may be is for checkHosts to say.
+func contestsHost(ctx context.Context, d rehearse.Release, flight *hold.InFlight) (bool, error) {
+	routes := routesOf(d)
+	if len(routes) == 0 {
+		return false, nil
+	}
+	_, newcomers, err := flight.Hosts(ctx)
+	return slices.ContainsFunc(routes, func(route rehearse.Object) bool {
+		return len(grant.Terms{}.JudgeHosts(route.Unstructured, nil, nil, newcomers)) > 0
+	}), err
 }
 
-func hostsOutside(namespace string, deployments []rehearse.Release) (hosts []string) {
-	for _, d := range deployments {
-		if d.Namespace == namespace {
-			continue
-		}
-		for _, route := range routesOf(d) {
-			hosts = append(hosts, grant.Hosts(route.Unstructured)...)
-		}
+func hostsOf(d rehearse.Release) (hosts []string) {
+	for _, route := range routesOf(d) {
+		hosts = append(hosts, grant.Hosts(route.Unstructured)...)
 	}
 	return hosts
 }

@@ -9,8 +9,8 @@ import (
 	"github.com/berth-sh/berth/internal/authz"
 	"github.com/berth-sh/berth/internal/db"
 	"github.com/berth-sh/berth/internal/fault"
+	"github.com/berth-sh/berth/internal/hold"
 	"github.com/berth-sh/berth/internal/instance"
-	"github.com/berth-sh/berth/internal/rehearse"
 )
 
 const (
@@ -26,7 +26,7 @@ type proposal struct {
 	origins []instance.EffectiveValue
 	input   instance.Input
 	// hold is nil for an operation that needs nothing new of the cluster.
-	hold *rehearse.Release
+	hold *hold.Hold
 	// expiry is nil where the instance's stays as it is.
 	expiry  *instance.Expiry
 	options instance.Options

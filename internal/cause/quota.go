@@ -43,6 +43,10 @@ const (
 	// ContainerLacks lists in Detail the keys that one container does not state.
 	ContainerLacks Topic = "container-lacks"
 
+	// QuotaHeldInFlight has what operations in flight have yet to take of the key in Detail. NodesHeldInFlight says that they take the nodes.
+	QuotaHeldInFlight Topic = "quota-held-in-flight"
+	NodesHeldInFlight Topic = "nodes-held-in-flight"
+
 	UseOfQuota    Part   = "use-of-quota"
 	NoQuotaStatus Reason = "no-quota-status"
 )

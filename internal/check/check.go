@@ -54,8 +54,8 @@ type Request struct {
 	Identity *rest.Config
 	// KubeVersion takes the place of the cluster's own.
 	KubeVersion string
-	// InFlight are accepted but unfinished deployments, which hold their share of quotas and nodes.
-	InFlight []rehearse.Release
+	// InFlight, if set, is what accepted operations hold of the quotas and the nodes.
+	InFlight InFlight
 	// Kinds are the workloads that the check knows. Nil means those that Berth ships.
 	Kinds workload.Registry
 
@@ -75,10 +75,11 @@ type Result struct {
 	// Release is what was rehearsed, and Snapshot on what. It has no objects if rendering failed.
 	Release  rehearse.Release
 	Snapshot *snapshot.Snapshot
-	Kinds    workload.Registry
 	Values   values.Effective
 	// Sources holds the text of each layer that a finding points into, for report.TextOptions.
 	Sources map[string][]byte
+
+	rehearsed *rehearse.Result
 }
 
 // checker is one check. Its methods run on one goroutine.
@@ -86,8 +87,9 @@ type checker struct {
 	Request
 	snapshot *snapshot.Snapshot
 	history  history
-	// world is the snapshot with the releases in flight, once there has been a rehearsal.
+	// world is the snapshot, once there has been a rehearsal.
 	world *rehearse.World
+	holds holds
 	// unreadValues are the request's Unread, and the values of the running revision if they matter and are unknown.
 	unreadValues []cause.Gap
 	// apiVersions is worked out once, for all renders.
@@ -124,7 +126,9 @@ func Run(ctx context.Context, request Request) (*Result, error) {
 	if err := ctx.Err(); err != nil {
 		return nil, err
 	}
-	return &Result{Report: worded, Release: first.release, Snapshot: first.snapshot, Kinds: c.Kinds, Values: first.rendered.Values, Sources: c.sources(first, worded)}, nil
+	return &Result{
+		Report: worded, Release: first.release, Snapshot: first.snapshot, Values: first.rendered.Values, Sources: c.sources(first, worded), rehearsed: first.rehearsed,
+	}, nil
 }
 
 func newChecker(ctx context.Context, request Request) (*checker, error) {

@@ -42,13 +42,6 @@ func (c *checker) extend(ctx context.Context, a *attempt) error {
 	for _, object := range slices.Concat(a.release.CRDs, a.release.Rendered(), c.history.storedObjects()) {
 		objects = append(objects, object.Unstructured)
 	}
-	for _, other := range c.InFlight {
-		for _, object := range other.Objects {
-			if other.Namespace == c.Namespace {
-				objects = append(objects, object.Unstructured)
-			}
-		}
-	}
 	extended, err := c.Cluster.Extend(ctx, c.snapshot, c.Namespace, objects)
 	if err != nil {
 		return err
@@ -58,19 +51,14 @@ func (c *checker) extend(ctx context.Context, a *attempt) error {
 	return err
 }
 
-// rehearse plays the releases in flight only once. Each attempt is applied to a fork of the world that they leave.
+// rehearse applies each attempt to a fork of one world, whose caches they share.
 func (c *checker) rehearse(ctx context.Context, a *attempt, mutate func(rehearse.Origin, *corev1.Pod)) (*rehearse.Result, error) {
 	if c.world == nil {
-		world, err := rehearse.NewWorld(a.snapshot).WithKinds(c.Kinds).WithInFlight(ctx, c.Namespace, c.InFlight...)
-		if err != nil {
-			return nil, err
-		}
-		c.world = &world
+		c.world = new(rehearse.NewWorld(a.snapshot).WithKinds(c.Kinds))
 	}
 	release := a.release
 	release.Mutate = mutate
-	_, played, err := c.world.WithSnapshot(a.snapshot).Apply(ctx, release)
-	return played, err
+	return c.rehearseBeside(ctx, a, release)
 }
 
 func (c *checker) record(a *attempt, played *rehearse.Result) {

@@ -46,6 +46,9 @@ func RecordLabels(name string, number int, status common.Status) map[string]stri
 // IsRecord reports whether a Secret or ConfigMap is one of Helm's records.
 func IsRecord(object metav1.Object) bool { return object.GetLabels()[ownerLabel] == owner }
 
+// ReleaseName is the name of the release whose record an object is.
+func ReleaseName(record metav1.Object) string { return record.GetLabels()[nameLabel] }
+
 // Outlined reports whether Open gives only an outline: a manifest that names
 // the objects, a chart with a name and versions, and no values.
 func (r Revision) Outlined() bool {

@@ -3,132 +3,117 @@ package hold
 
 import (
 	"context"
+	"fmt"
+	"slices"
+	"strings"
 	"time"
 
-	helm "helm.sh/helm/v4/pkg/release/v1"
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-
 	"github.com/berth-sh/berth/internal/db"
-	"github.com/berth-sh/berth/internal/instance"
-	"github.com/berth-sh/berth/internal/rehearse"
-	"github.com/berth-sh/berth/internal/release"
-	"github.com/berth-sh/berth/internal/secret"
+	"github.com/berth-sh/berth/internal/rehearse/held"
 )
 
-// releasedHoldLifetime outlasts any check that began while the hold was in force.
-const releasedHoldLifetime = 10 * time.Minute
+const (
+	// releasedHoldLifetime outlasts any check that began while the hold was in force.
+	releasedHoldLifetime = 10 * time.Minute
+	// rowsAtOnce keeps a statement within the databases' limits on parameters.
+	rowsAtOnce = 500
+	// kept is the number, among a hold's pods, of those that the release leaves where they are.
+	kept = -1
+)
 
-// Holds is the table of holds.
-type Holds struct {
-	DB   *db.DB
-	Keys *secret.Keyring
+// Holds is the tables of holds.
+type Holds struct{ DB *db.DB }
+
+// Hold is what one operation holds.
+type Hold struct {
+	held.Hold
+	Hosts []string
 }
 
-// InFlight is what other operations hold of a cluster, as far as one request has learnt.
-// It includes those that end meanwhile, because the request's snapshot may be from before they began.
-type InFlight struct {
-	Cluster, except string
-	since           time.Time
-	known           map[string]bool
-	Deployments     []rehearse.Release
+// Locked is a transaction in which no other hold is added to a cluster, on any replica.
+func (s Holds) Locked(ctx context.Context, cluster string, fn func(context.Context) error) error {
+	return s.DB.Locked(ctx, "holds/"+cluster, fn)
 }
 
-// Others must be called before the cluster is read.
-func (s Holds) Others(ctx context.Context, r instance.Record) (*InFlight, error) {
-	flight := &InFlight{Cluster: r.Cluster, except: r.ID, since: db.Now(), known: map[string]bool{}}
-	_, err := s.Learn(ctx, flight)
-	return flight, err
-}
-
-// Unknown lists the holds that have come since flight last learnt.
-func (s Holds) Unknown(ctx context.Context, flight *InFlight) (ids []string, err error) {
-	all, err := db.All(ctx, s.DB, db.Column[string], `SELECT o.id FROM holds h JOIN operations o ON o.id = h.operation
-		WHERE h.cluster = $1 AND o.instance <> $2 AND (h.released_at IS NULL OR h.released_at > $3) ORDER BY o.id`, flight.Cluster, flight.except, flight.since)
-	for _, id := range all {
-		if !flight.known[id] {
-			ids = append(ids, id)
-		}
-	}
-	return ids, err
-}
-
-// Learn adds the holds that have come since.
-func (s Holds) Learn(ctx context.Context, flight *InFlight) (more bool, err error) {
-	ids, err := s.Unknown(ctx, flight)
-	if err != nil {
-		return false, err
-	}
-	for _, id := range ids {
-		flight.known[id] = true
-		deployment, err := s.readHold(ctx, id)
-		if db.IsMissing(err) {
-			continue
-		}
-		if err != nil {
-			return false, err
-		}
-		flight.Deployments = append(flight.Deployments, deployment)
-	}
-	return len(ids) > 0, nil
-}
-
-// hold is the stored form of a rehearse.Release.
-type hold struct {
-	Release    string       `json:"release"`
-	Namespace  string       `json:"namespace"`
-	RollbackTo int          `json:"rollbackTo,omitempty"`
-	Objects    []heldObject `json:"objects"`
-}
-
-type heldObject struct {
-	Object *unstructured.Unstructured `json:"object"`
-	// Only a hook has these.
-	Events         []helm.HookEvent        `json:"events,omitempty"`
-	Weight         int                     `json:"weight,omitempty"`
-	DeletePolicies []helm.HookDeletePolicy `json:"deletePolicies,omitempty"`
-}
-
-// Insert belongs in the transaction that accepts the operation.
-func (s Holds) Insert(ctx context.Context, operation, cluster string, d *rehearse.Release) error {
-	stored := hold{Release: d.Name, Namespace: d.Namespace, RollbackTo: d.RollbackTo}
-	for _, object := range d.Objects {
-		stored.Objects = append(stored.Objects, heldObject{Object: object.Unstructured})
-	}
-	for _, hook := range d.Hooks {
-		if !d.Options.NoHooks && len(hook.Events) > 0 {
-			stored.Objects = append(stored.Objects, heldObject{hook.Unstructured, hook.Events, hook.Weight, hook.DeletePolicies})
-		}
-	}
-	sealed, err := s.Keys.SealJSON(instance.Label(operation, "hold"), stored)
+// Insert belongs in the transaction that accepts the operation, which must be Locked.
+func (s Holds) Insert(ctx context.Context, operation, cluster string, h Hold) error {
+	turn, err := db.Column[int64](s.DB.Row(ctx, `INSERT INTO hold_turns (cluster, turn) VALUES ($1, 1)
+		ON CONFLICT (cluster) DO UPDATE SET turn = hold_turns.turn + 1 RETURNING turn`, cluster))
 	if err != nil {
 		return err
 	}
-	_, err = s.DB.Exec(ctx, `INSERT INTO holds (operation, cluster, deployment_sealed) VALUES ($1, $2, $3)`, operation, cluster, sealed)
-	return err
-}
-
-func (s Holds) readHold(ctx context.Context, operation string) (d rehearse.Release, err error) {
-	var sealed []byte
-	if err := s.DB.Row(ctx, `SELECT deployment_sealed FROM holds WHERE operation = $1`, operation).Scan(&sealed); err != nil {
-		return d, err
-	}
-	var stored hold
-	if err := s.Keys.OpenJSON(instance.Label(operation, "hold"), sealed, &stored); err != nil {
-		return d, err
-	}
-	d = rehearse.Release{Name: stored.Release, Namespace: stored.Namespace, RollbackTo: stored.RollbackTo, Options: release.Deploy.Options()}
-	for _, held := range stored.Objects {
-		object := rehearse.Object{Unstructured: held.Object}
-		if len(held.Events) == 0 {
-			d.Objects = append(d.Objects, object)
-		} else {
-			d.Hooks = append(d.Hooks, rehearse.Hook{Object: object, Events: held.Events, Weight: held.Weight, DeletePolicies: held.DeletePolicies})
+	pods, nodes := h.podRows()
+	for _, table := range []struct {
+		columns string
+		rows    [][]any
+	}{
+		{"holds (operation, cluster, namespace, release_name, turn)", [][]any{{cluster, h.Namespace, h.Release, turn}}},
+		{"held_quotas (operation, quota, resource, early, amount)", append(quotaRows(h.Quota, false), quotaRows(h.EarlyQuota, true)...)},
+		{"held_pods (operation, number, pods, priority, placement, early)", pods},
+		{"held_nodes (operation, number, node, resource, amount)", nodes},
+		{"held_owners (operation, kind, name, fresh)", h.ownerRows()},
+		{"held_hosts (operation, host)", h.hostRows()},
+	} {
+		if err := s.insertRows(ctx, table.columns, operation, table.rows); err != nil {
+			return err
 		}
 	}
-	return d, nil
+	return nil
 }
 
-// Release belongs in the transaction that ends the operation.
+func quotaRows(quota held.Quota, early bool) (rows [][]any) {
+	for key, amount := range quota {
+		rows = append(rows, []any{key.Quota, string(key.Resource), early, amount})
+	}
+	return rows
+}
+
+func (h Hold) podRows() (pods, nodes [][]any) {
+	for number, group := range h.Pods {
+		pods = append(pods, []any{number, group.Count, group.Priority, group.Placement, group.Early})
+		for name, each := range group.Each {
+			nodes = append(nodes, []any{number, group.Node, string(name), each * int64(group.Count)})
+		}
+	}
+	for name, amount := range h.Kept {
+		nodes = append(nodes, []any{kept, "", string(name), amount})
+	}
+	return pods, nodes
+}
+
+func (h Hold) ownerRows() (rows [][]any) {
+	for _, owner := range h.Owners {
+		rows = append(rows, []any{owner.Kind, owner.Name, owner.Fresh})
+	}
+	return rows
+}
+
+func (h Hold) hostRows() (rows [][]any) {
+	for _, host := range slices.Compact(slices.Sorted(slices.Values(h.Hosts))) {
+		rows = append(rows, []any{host})
+	}
+	return rows
+}
+
+// insertRows gives each row the operation as its first column.
+func (s Holds) insertRows(ctx context.Context, columns, operation string, rows [][]any) error {
+	for chunk := range slices.Chunk(rows, rowsAtOnce) {
+		args, tuples := []any{operation}, make([]string, len(chunk))
+		for i, row := range chunk {
+			for _, cell := range row {
+				args = append(args, cell)
+				tuples[i] += fmt.Sprint(", $", len(args))
+			}
+			tuples[i] = "($1" + tuples[i] + ")"
+		}
+		if _, err := s.DB.Exec(ctx, "INSERT INTO "+columns+" VALUES "+strings.Join(tuples, ", "), args...); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// Release belongs in the transaction that ends the operation. No request that begins later counts the hold.
 func (s Holds) Release(ctx context.Context, operation string) error {
 	_, err := s.DB.Exec(ctx, `UPDATE holds SET released_at = $2 WHERE operation = $1`, operation, db.Now())
 	return err

@@ -53,8 +53,8 @@ func TestQuotaUseIsConserved(t *testing.T) {
 		}
 		snap, d := cluster(r, objects...), manifests(r, upgrade...)
 		result := run(t, snap, d)
-		if again := run(t, snap, d); !reflect.DeepEqual(result, again) {
-			r.Fatalf("a second run differs:\n%+v\n%+v", result, again)
+		if again := run(t, snap, d); !reflect.DeepEqual(seenOf(result), seenOf(again)) {
+			r.Fatalf("a second run differs:\n%+v\n%+v", seenOf(result), seenOf(again))
 		}
 		use := result.Quota[0]
 		before, peak, after := use.Before.MilliValue(), use.Peak.MilliValue(), use.After.MilliValue()
@@ -79,4 +79,8 @@ func checkShortfalls(r *rapid.T, result *rehearse.Result) {
 			r.Fatalf("a shortfall is none: %+v", f)
 		}
 	}
+}
+
+func seenOf(result *rehearse.Result) []any {
+	return []any{result.Outcome, result.Summary, result.Quota, result.Removed, result.Claims, result.Hold()}
 }

@@ -40,9 +40,3 @@ func TestMayMakePods(t *testing.T) {
 		}
 	}
 }
-
-func TestWhatIsUncheckedOfADeploymentInFlightStaysOutOfTheReport(t *testing.T) {
-	other := manifests(t, app{kind: "Deployment", name: "theirs", replicas: 1, pod: "schedulerName: volcano,"}.manifest())
-	own := manifests(t, app{kind: "Deployment", name: "web", replicas: 1}.manifest())
-	expect(t, run(t, cluster(t, node("a", 4)), own, other), "")
-}

@@ -6,13 +6,16 @@ import (
 
 	"github.com/berth-sh/berth/internal/cause"
 	"github.com/berth-sh/berth/internal/rehearse"
+	"github.com/berth-sh/berth/internal/snapshot"
 )
 
-func twoDevices(t *testing.T) rehearse.World {
-	return rehearse.NewWorld(cluster(t, node("a", 8),
+func twoDevices(t *testing.T) rehearse.World { return rehearse.NewWorld(twoDevicesCluster(t)) }
+
+func twoDevicesCluster(t *testing.T, more ...string) *snapshot.Snapshot {
+	return cluster(t, append(more, node("a", 8),
 		`{apiVersion: resource.k8s.io/v1, kind: DeviceClass, metadata: {name: gpu}, spec: {}}`,
 		`{apiVersion: resource.k8s.io/v1, kind: ResourceSlice, metadata: {name: a},
-		  spec: {driver: example.com, nodeName: a, pool: {name: a, resourceSliceCount: 1}, devices: [{name: one}, {name: two}]}}`))
+		  spec: {driver: example.com, nodeName: a, pool: {name: a, resourceSliceCount: 1}, devices: [{name: one}, {name: two}]}}`)...)
 }
 
 // withDevices has pods that claim one device each.
@@ -33,15 +36,11 @@ func TestEarlierReleasesHoldTheirDevices(t *testing.T) {
 	for _, namespace := range []string{"team", "other"} {
 		start, earlier := twoDevices(t), withDevices(t, "earlier", namespace, 1)
 		applied, _ := apply(t, start, earlier)
-		inFlight, err := start.WithInFlight(t.Context(), "team", earlier)
-		if err != nil {
-			t.Fatal(err)
-		}
-		for _, world := range []rehearse.World{applied, inFlight} {
-			_, result := apply(t, world, withDevices(t, "later", "team", 2))
-			expect(t, result, "error schedule/resources")
-			_, result = apply(t, world, withDevices(t, "later", "team", 1))
-			expect(t, result, "")
+		for replicas, want := range map[int]string{1: "", 2: "error schedule/resources"} {
+			later := withDevices(t, "later", "team", replicas)
+			_, result := apply(t, applied, later)
+			expect(t, result, want)
+			expectBeside(t, twoDevicesCluster(t), later, want, holdOf(t, twoDevicesCluster(t), earlier))
 		}
 		_, result := apply(t, start, withDevices(t, "later", "team", 2))
 		expect(t, result, "")
@@ -55,13 +54,9 @@ func TestAReleaseLeavesItsAutoscalersMinimumAndNotItsReach(t *testing.T) {
 		if reach, _ := result.Causes[len(result.Causes)-1].Rule.(cause.Reach); reach.Replicas != 2 || result.Placements[0].Pods != least {
 			t.Errorf("got %+v and %+v", result.Causes, result.Placements)
 		}
-		inFlight, err := start.WithInFlight(t.Context(), "team", earlier)
-		if err != nil {
-			t.Fatal(err)
-		}
-		for _, world := range []rehearse.World{applied, inFlight} {
-			_, result = apply(t, world, withDevices(t, "later", "team", 1))
-			expect(t, result, want)
-		}
+		later := withDevices(t, "later", "team", 1)
+		expectBeside(t, twoDevicesCluster(t), later, want, result.Hold())
+		_, result = apply(t, applied, later)
+		expect(t, result, want)
 	}
 }

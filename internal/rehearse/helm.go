@@ -73,6 +73,7 @@ func (h helm) apply(withCRDs bool) {
 	h.warnOfInstallHooks()
 	createHook := func(hook *unstructured.Unstructured) apiserver.Result { return h.create(hook, h.serverSide(), false) }
 	h.runHooks(h.preEvents, createHook)
+	h.endEarlyHooks()
 	h.applyObjects(objects, previous, adopts)
 	h.removeDropped()
 	h.wait()

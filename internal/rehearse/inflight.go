@@ -3,63 +3,125 @@ package rehearse
 import (
 	"context"
 	"slices"
-	"strings"
-
-	appsv1 "k8s.io/api/apps/v1"
-	corev1 "k8s.io/api/core/v1"
 
 	"github.com/berth-sh/berth/internal/cause"
-	"github.com/berth-sh/berth/internal/rehearse/controllers"
+	"github.com/berth-sh/berth/internal/rehearse/held"
 	"github.com/berth-sh/berth/internal/rehearse/scheduler"
 	"github.com/berth-sh/berth/internal/snapshot"
-	"github.com/berth-sh/berth/internal/workload/apps"
 )
 
-// WithInFlight applies releases that have been accepted, and that the snapshot may show in part or in whole, so that they hold
-// their share of quotas and nodes. They have no result. Those outside a namespace are other tenants', and leave nothing
-// but their pods on the nodes, so that no chart can probe for their objects.
-func (w World) WithInFlight(ctx context.Context, namespace string, inFlight ...Release) (World, error) {
-	if len(inFlight) == 0 {
-		return w, nil
-	}
-	hold := func(ctx context.Context, w World, scoring scheduler.ScoringStrategy) (World, error) {
-		return w.hold(ctx, namespace, inFlight, scoring)
-	}
-	after, err := hold(ctx, w, scheduler.LeastAllocated)
-	return after.from(w, hold), err
+// InFlight is a world with the holds of operations that have been accepted. Its snapshot may show them in part or in whole, and
+// only the rest of each counts. They leave nothing but amounts, so no chart can probe for another's objects.
+type InFlight struct {
+	world     World
+	namespace string
+	// quota is what they have yet to take of the namespace's quotas, and used the use of those with that.
+	quota, used held.Quota
+	pods        []held.Pods
+	// seated is made when it is first needed.
+	seated *scheduler.Seating
 }
 
-func (w World) hold(ctx context.Context, namespace string, inFlight []Release, scoring scheduler.ScoringStrategy) (World, error) {
-	for _, r := range inFlight {
-		r.Options.TakeOwnership, r.Options.ForceConflicts = true, !r.Options.ForceReplace
-		rehearsal := w.prepare(ctx, r)
-		p := rehearsal.begin(controllers.Order{Scoring: scoring})
-		if p.inFlight = true; !w.snapshot.Knows(snapshot.Pod, r.Namespace) {
-			// Its pods cannot be adopted, so they make way for their stand-ins.
-			for _, pod := range p.world.nodes.PodsOf(r.Namespace) {
-				if slices.ContainsFunc(manifests(r.Objects...), workloadOf(pod).Names) {
-					p.world.nodes.Vacate(pod)
-				}
+// WithInFlight is for a release in a namespace, in a world to which nothing has been applied.
+func (w World) WithInFlight(namespace string, holds []held.Hold) *InFlight {
+	f := &InFlight{world: w, namespace: namespace, quota: held.Quota{}}
+	shown := w.podsShown(holds)
+	var used []held.Quota
+	if slices.ContainsFunc(holds, func(hold held.Hold) bool {
+		return hold.Namespace == namespace && len(hold.Quota)+len(hold.EarlyQuota) > 0
+	}) {
+		used, f.used = quotaShown(w.api, namespace, holds)
+	}
+	for i, hold := range holds {
+		if f.pods = append(f.pods, hold.Remaining(shown[i])...); used != nil && hold.Namespace == namespace {
+			held.Add(f.quota, hold.RemainingQuota(used[i], shown[i].Applied), 1)
+		}
+	}
+	held.Add(f.used, f.quota, 1)
+	return f
+}
+
+// Apply rehearses a release beside the holds. A snapshot of the same moment that knows more kinds takes the place of the world's.
+func (f *InFlight) Apply(ctx context.Context, snap *snapshot.Snapshot, r Release) (*Result, error) {
+	_, result, err := f.holding(f.likeliest(ctx)).WithSnapshot(snap).Apply(ctx, r)
+	if err != nil || !slices.ContainsFunc(result.Causes, lacksRoom) {
+		return result, err
+	}
+	f.noteQuota(result.Causes)
+	if len(f.pods) == 0 || !slices.ContainsFunc(result.Causes, lacksNodes) {
+		return result, nil
+	}
+	_, alone, err := f.holding(nil).WithSnapshot(snap).Apply(ctx, r)
+	if err != nil {
+		return nil, err
+	}
+	return result, f.blameHeldPods(ctx, snap, r, result, alone)
+}
+
+func lacksRoom(c cause.Cause) bool { return c.InStage("quota") || lacksNodes(c) }
+
+// lacksNodes includes HAMi's quota, which its scheduler enforces.
+func lacksNodes(c cause.Cause) bool {
+	_, unschedulable := c.Rule.(cause.Unschedulable)
+	return c.Effect == cause.Blocks && (unschedulable || c.InStage("schedule"))
+}
+
+func (f *InFlight) noteQuota(causes []cause.Cause) {
+	for i, c := range causes {
+		for _, short := range c.Shortfalls {
+			amount := f.quota[held.QuotaKey{Quota: short.Holder.Name, Resource: short.Resource}]
+			if amount > 0 && short.Holder.Kind == snapshot.ResourceQuota {
+				causes[i] = causes[i].With(cause.Note{Topic: cause.QuotaHeldInFlight, Detail: string(short.Resource), Amount: held.Quantity(short.Resource, amount)})
 			}
 		}
-		if rehearsal.apply(p); p.controllers.Err() != nil {
-			return w, p.controllers.Err()
-		}
-		if w.nodes = p.world.nodes; r.Namespace == namespace {
-			w.api = p.api
-		}
 	}
-	return w, nil
 }
 
-// workloadOf goes by the pod alone, for a namespace of which nothing else is known.
-func workloadOf(pod *corev1.Pod) cause.Ref {
-	ref := cause.ControllerOf(pod)
-	if ref.Name == "" {
-		ref.Kind, ref.Name = snapshot.Pod, pod.Name
+// blameHeldPods marks the shortages that the release would not have alone. If the scheduler could also put the
+// held pods where they leave it room, those are not certain, and the release is to hold what it gets then.
+func (f *InFlight) blameHeldPods(ctx context.Context, snap *snapshot.Snapshot, r Release, result, alone *Result) error {
+	certain := cause.Failures(alone.Causes)
+	var blamed []int
+	for i, c := range result.Causes {
+		if lacksNodes(c) && !among(certain, c) && (c.Fails() || !among(alone.Causes, c)) {
+			result.Causes[i] = c.With(cause.Note{Topic: cause.NodesHeldInFlight})
+			if result.Causes[i].Transient = true; c.Fails() {
+				blamed = append(blamed, i)
+			}
+		}
 	}
-	if hash := pod.Labels[appsv1.DefaultDeploymentUniqueLabelKey]; hash != "" {
-		ref.Kind, ref.Name = apps.Deployment.GroupKind(), strings.TrimSuffix(ref.Name, "-"+hash)
+	if len(blamed) == 0 {
+		return nil
 	}
-	return ref
+	for nodes := range f.makingWay(ctx, alone.footprint.newPods()) {
+		_, other, err := f.holding(nodes).WithSnapshot(snap).Apply(ctx, r)
+		if err != nil {
+			return err
+		}
+		if len(without(cause.Failures(other.Causes), certain)) == 0 {
+			for _, i := range blamed {
+				result.Causes[i] = raced(result.Causes[i])
+			}
+			result.footprint = other.footprint
+			return nil
+		}
+	}
+	return nil
+}
+
+// holding is the world with the held quota, and with nodes in place of its own, if there are any.
+func (f *InFlight) holding(nodes *scheduler.Seating) World {
+	w := f.world
+	w.api, w.origin, w.unheld = w.api.WithQuotaUsed(f.namespace, f.used), nil, &f.world
+	if nodes != nil {
+		w.nodes = nodes.Scheduler
+	}
+	return w
+}
+
+func (w World) withoutHolds() World {
+	if w.unheld == nil {
+		return w
+	}
+	return w.unheld.WithSnapshot(w.snapshot)
 }

@@ -22,17 +22,16 @@ type play struct {
 	controllers *controllers.Manager
 	// preEvents and postEvents are those whose hooks the applier runs, before and after the objects.
 	preEvents, postEvents []release.HookEvent
-	// inFlight says that the release is played only for the room that it takes, and that a pending record is its own.
-	inFlight bool
 
-	outcome controllers.Outcome
-	claims  claims
-	removed []cause.Ref
+	outcome   controllers.Outcome
+	claims    claims
+	removed   []cause.Ref
+	footprint *footprint
 }
 
 func (r rehearsal) begin(order controllers.Order) *play {
 	world := r.world.fork(r.ctx, r.release.Namespace, order.Scoring)
-	p := &play{Release: r.release, world: world, api: world.api}
+	p := &play{Release: r.release, world: world, api: world.api, footprint: &footprint{release: r.release, before: r.world.withoutHolds()}}
 	p.controllers = controllers.New(r.ctx, controllers.Config{
 		API: world.api, Before: r.world.api, Scheduler: world.nodes, Kinds: world.kinds,
 		Order: order, Mutate: p.Mutate, Provider: providers{p}.of,
@@ -106,10 +105,10 @@ func (p *play) wait() {
 // finish is what follows the last hook.
 func (p *play) finish() {
 	p.outcome.Add(p.controllers.Judge())
-	if p.controllers.Autoscale(&p.outcome); !p.inFlight {
-		p.claims.conclude()
-		p.report(p.controllers.TryLater()...)
-	}
+	p.controllers.Autoscale(&p.outcome)
+	p.takeFootprint()
+	p.claims.conclude()
+	p.report(p.controllers.TryLater()...)
 }
 
 func (p *play) result() *Result {
@@ -117,7 +116,7 @@ func (p *play) result() *Result {
 	apiserver.NoteUnits(causes)
 	return &Result{
 		Outcome: cause.Outcome{Causes: causes, Gaps: p.api.Gaps()}, Summary: p.controllers.Summary(),
-		Quota: p.quota(), Removed: p.removed, Claims: p.claims.carried(),
+		Quota: p.quota(), Removed: p.removed, Claims: p.claims.carried(), footprint: p.footprint,
 	}
 }
 

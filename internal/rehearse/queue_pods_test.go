@@ -5,6 +5,8 @@ import (
 	"slices"
 	"strings"
 	"testing"
+
+	"github.com/berth-sh/berth/internal/rehearse"
 )
 
 // served is a workload named a, whose pods take 1 CPU each.
@@ -121,10 +123,11 @@ func TestKueueCountsAJobOnce(t *testing.T) {
 	}
 }
 
-func TestAReleaseInFlightHoldsItsQueue(t *testing.T) {
+func TestAnEarlierReleaseHoldsItsQueue(t *testing.T) {
 	snap := queueCase{objects: []string{clusterQueue("own", "4", 0)}}.cluster(t)
-	first := manifests(t, served("Deployment", 3).queued())
-	expect(t, run(t, snap, manifests(t, queuedJob(inQueue, 1, "")), first), "")
-	expect(t, run(t, snap, manifests(t, queuedJob(inQueue, 2, "")), first), waits)
-	expect(t, run(t, snap, manifests(t, served("Deployment", 4).queued()), first), "")
+	world, _ := apply(t, rehearse.NewWorld(snap), manifests(t, served("Deployment", 3).queued()))
+	for manifest, want := range map[string]string{queuedJob(inQueue, 1, ""): "", queuedJob(inQueue, 2, ""): waits, served("Deployment", 4).queued(): ""} {
+		_, result := apply(t, world, manifests(t, manifest))
+		expect(t, result, want)
+	}
 }

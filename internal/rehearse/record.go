@@ -22,9 +22,6 @@ func (h helm) storeRecord() {
 		h.api.AddGap(cause.Gap{Part: cause.ReleaseHistory, Reason: cause.HistoryOutsideCluster})
 		return
 	}
-	if h.inFlight && h.revisions.Last().Status.IsPending() {
-		return
-	}
 	if h.RecordSize > corev1.MaxSecretSize {
 		h.report(cause.Cause{Rule: cause.ReleaseTooLarge, Shortfalls: []cause.Shortfall{{
 			Holder: cause.Ref{Kind: snapshot.Secret}, Resource: cause.ReleaseSize,

@@ -91,6 +91,8 @@ type Result struct {
 	Removed []cause.Ref
 	// Claims are those that hold data already, and that the release goes on to state or to mount.
 	Claims []*unstructured.Unstructured
+
+	footprint *footprint
 }
 
 // Pod is a pod that a workload would make.

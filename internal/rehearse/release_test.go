@@ -7,7 +7,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"strings"
 	"testing"
 
 	"helm.sh/helm/v4/pkg/release/common"
@@ -86,40 +85,6 @@ func TestARollbackRunsItsOwnHooksOnAPendingRelease(t *testing.T) {
 	expect(t, run(t, snap, d), "")
 	d.Hooks = []rehearse.Hook{hook(t, "a", 0, release.HookPostRollback)}
 	expect(t, run(t, snap, d), "error quota/exceeded")
-}
-
-func TestDeploymentsInFlightHoldTheirShare(t *testing.T) {
-	theirs := app{kind: "Deployment", name: "secret-project", replicas: 2, milliCPU: 1000}
-	ours := named("app", manifests(t, app{kind: "Deployment", name: "web", replicas: 1, milliCPU: 2000}.manifest()))
-	other := named("theirs", manifests(t, theirs.manifest()))
-	elsewhere := other
-	elsewhere.Namespace = "other"
-	applied := append(theirs.running("a"), record(t, "theirs", 1, common.StatusPendingInstall))
-	for name, c := range map[string]struct {
-		cluster  []string
-		inFlight rehearse.Release
-		want     string
-	}{
-		"of the quota":             {[]string{node("a", 8), quota("requests.cpu: 3")}, other, "error quota/exceeded"},
-		"of the nodes":             {[]string{node("a", 3), quota("requests.cpu: 3")}, elsewhere, "error schedule/resources"},
-		"not of another's quota":   {[]string{node("a", 8), quota("requests.cpu: 3")}, elsewhere, ""},
-		"once, if already applied": {append(applied, node("a", 4), quota("requests.cpu: 4, secrets: 2")), other, ""},
-	} {
-		t.Run(name, func(t *testing.T) {
-			result := run(t, cluster(t, c.cluster...), ours, c.inFlight)
-			expect(t, result, c.want)
-			if text, _ := json.Marshal(result); strings.Contains(string(text), theirs.name) {
-				t.Errorf("the result names the other deployment: %s", text)
-			}
-		})
-	}
-}
-
-func TestAChartCannotProbeWhatIsInFlightElsewhere(t *testing.T) {
-	const secret = `{apiVersion: v1, kind: Secret, metadata: {name: theirs, namespace: other}}`
-	theirs := named("theirs", manifests(t, secret))
-	theirs.Namespace = "other"
-	expect(t, run(t, cluster(t), named("app", manifests(t, secret)), theirs), "")
 }
 
 func TestTheRecordGoesWhereTheDriverSays(t *testing.T) {

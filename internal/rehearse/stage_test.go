@@ -103,13 +103,9 @@ func (a app) running(nodes ...string) []string {
 	return objects
 }
 
-func run(t *testing.T, snap *snapshot.Snapshot, d rehearse.Release, inFlight ...rehearse.Release) *rehearse.Result {
+func run(t *testing.T, snap *snapshot.Snapshot, d rehearse.Release) *rehearse.Result {
 	t.Helper()
-	world, err := rehearse.NewWorld(snap).WithInFlight(t.Context(), d.Namespace, inFlight...)
-	if err != nil {
-		t.Fatal(err)
-	}
-	_, result := apply(t, world, d)
+	_, result := apply(t, rehearse.NewWorld(snap), d)
 	return result
 }
 

@@ -26,6 +26,8 @@ type World struct {
 	applied  [][2]string
 	// origin is nil for a world that is only its snapshot.
 	origin *origin
+	// unheld, if set, is the world before holds were laid on it.
+	unheld *World
 }
 
 // NewWorld is the cluster as a snapshot shows it.

@@ -52,13 +52,9 @@ func TestWhereEarlierReleasesLandIsLeftToChanceToo(t *testing.T) {
 		return named("later", manifests(t,
 			app{kind: "Deployment", name: "a", replicas: 2, milliCPU: 2000}.manifest(), app{kind: "Deployment", name: "b", replicas: 1, milliCPU: milliCPU}.manifest()))
 	}
-	inFlight, err := start.WithInFlight(t.Context(), "team", earlier)
-	if err != nil {
-		t.Fatal(err)
-	}
 	applied, _ := apply(t, start, earlier)
 	unchanged, _ := applied.WithoutNode("c")
-	for name, world := range map[string]rehearse.World{"in flight": inFlight, "applied": applied, "a step further back": unchanged} {
+	for name, world := range map[string]rehearse.World{"applied": applied, "a step further back": unchanged} {
 		t.Run(name, func(t *testing.T) {
 			for range 2 {
 				_, result := apply(t, world, later(2000))

@@ -42,7 +42,7 @@ type Instances struct {
 const warmRenderers = 32
 
 func wireInstances(s Services, keys *secret.Keyring, config Config) (_ *Instances, err error) {
-	store, holds, turns := instance.NewStore(s.DB, keys), hold.Holds{DB: s.DB, Keys: keys}, admit.NewTurns(s.Memory)
+	store, holds, turns := instance.NewStore(s.DB, keys), hold.Holds{DB: s.DB}, admit.NewTurns(s.Memory)
 	locator := access.Locator{Clusters: s.Clusters, Descriptions: s.Descriptions, Workspaces: s.Workspaces}
 	i := &Instances{
 		Records: store.Instances, Views: instance.Views{Store: store}, Caches: clustercache.New(s.Clusters),

@@ -40,6 +40,7 @@ var admissionTopics = map[cause.Topic]string{
 	cause.DefaultLimit:           "container {container} states no {detail} limit, so {object} injected its default of {amount}",
 	cause.RuntimeOverhead:        "{object} adds {amount} of {detail} to each pod",
 	cause.QuotaScopes:            "{object} applies because of its scope: {detail}",
+	cause.QuotaHeldInFlight:      "of what is used, operations in flight hold {amount} of {detail}, which the cluster does not show yet",
 	cause.ContainerLacks:         "container {container} lacks {detail}",
 	cause.BoundBy:                "the policy applies here through binding {name}",
 	cause.TolerationAdded:        "{object} adds the toleration",

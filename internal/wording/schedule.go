@@ -30,6 +30,7 @@ var scheduleRules = map[cause.Simple]text{
 }
 
 var scheduleTopics = map[cause.Topic]string{
+	cause.NodesHeldInFlight: "operations in flight hold the room that it lacks, for pods that the cluster does not show yet",
 	cause.ClaimNeedsVolume:  "claim {name} needs a volume of class {detail}",
 	cause.ClaimPinnedToNode: "claim {name} is bound to volume {detail}, which only some nodes reach",
 }

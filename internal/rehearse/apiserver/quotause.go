@@ -24,8 +24,8 @@ type quotaTracker struct{ quotas []*trackedQuota }
 
 type trackedQuota struct {
 	// quota is a private copy, whose status holds the current use.
-	quota        *corev1.ResourceQuota
-	before, peak corev1.ResourceList
+	quota                   *corev1.ResourceQuota
+	before, peak, stagePeak corev1.ResourceList
 	// estimated are the keys whose starting use is only what the snapshot happens to show.
 	estimated sets.Set[corev1.ResourceName]
 }
@@ -36,7 +36,9 @@ func (s *Server) quotasOf(namespace string) *quotaTracker {
 		tracker = &quotaTracker{}
 		if namespace != "" {
 			for _, q := range List[corev1.ResourceQuota](s, namespace) {
-				tracker.quotas = append(tracker.quotas, s.trackQuota(q, q.Status.Used))
+				tracked := s.trackQuota(q, q.Status.Used)
+				tracked.raise(s.leastUsed[namespace])
+				tracker.quotas = append(tracker.quotas, tracked)
 			}
 		}
 		s.trackers[namespace] = tracker
@@ -144,7 +146,7 @@ func (t *quotaTracker) record(s *Server, old, next *entry) {
 	for _, tracked := range t.quotas {
 		status := &tracked.quota.Status
 		status.Used = quota.Add(quota.SubtractWithNonNegativeResult(status.Used, tracked.usage(s, old)), tracked.usage(s, next))
-		tracked.peak = quota.Max(tracked.peak, status.Used)
+		tracked.peak, tracked.stagePeak = quota.Max(tracked.peak, status.Used), quota.Max(tracked.stagePeak, status.Used)
 	}
 	if changed := cmp.Or(next, old); changed.gvk.GroupKind() == snapshot.ResourceQuota {
 		t.retrack(s, changed.key.name, next)

@@ -16,6 +16,7 @@ import (
 	"k8s.io/apiserver/pkg/admission"
 
 	"github.com/berth-sh/berth/internal/cause"
+	"github.com/berth-sh/berth/internal/rehearse/held"
 	"github.com/berth-sh/berth/internal/snapshot"
 )
 
@@ -28,9 +29,11 @@ type Server struct {
 
 	written map[schema.GroupKind]map[key]*entry
 	// changes are the writes in their order, from which a fork can lay them over another snapshot.
-	changes       []change
-	revision      int
-	trackers      map[string]*quotaTracker
+	changes  []change
+	revision int
+	trackers map[string]*quotaTracker
+	// leastUsed is, by namespace, what the quotas count at least when tracking starts.
+	leastUsed     map[string]held.Quota
 	inventedPorts sets.Set[int32]
 	found         cause.Outcome
 
@@ -63,7 +66,7 @@ func New(snap *snapshot.Snapshot) *Server {
 func (s *Server) Fork(snap *snapshot.Snapshot, namespace string) *Server {
 	fork := New(snap)
 	fork.namespace, fork.revision, fork.inventedPorts, fork.read = namespace, s.revision, s.inventedPorts.Clone(), s.read
-	if snap == s.snap {
+	if fork.leastUsed = s.leastUsed; snap == s.snap {
 		fork.changes, fork.trackers = slices.Clip(s.changes), maps.Clone(s.trackers)
 		for kind, entries := range s.written {
 			fork.written[kind] = maps.Clone(entries)

@@ -68,6 +68,7 @@ type Manager struct {
 	awaited []*volumes.Claim
 	later   []*unstructured.Unstructured
 	refused sets.Set[cause.Ref]
+	journal []Move
 	// moves counts every change; retryEpoch, those after which what was refused is worth another try.
 	moves, retryEpoch int
 	err               error

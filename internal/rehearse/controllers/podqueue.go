@@ -87,7 +87,9 @@ func (q *podQueue) place(p *workload.Pod) bool {
 		q.bindClaims(request, nil)
 		return true
 	case p.Spec.NodeName != "":
-		p.Placed = m.Scheduler.Occupy(p.Pod)
+		if p.Placed = m.Scheduler.Occupy(p.Pod); p.Placed {
+			m.noteMove(p, Move{})
+		}
 		return p.Placed
 	}
 	var placement *scheduler.Placement
@@ -101,6 +103,7 @@ func (q *podQueue) place(p *workload.Pod) bool {
 	q.placed, q.tight = q.placed+1, q.tight || placement.Tight
 	q.bindClaims(request, placement.Volumes)
 	q.evict(p.Revision.Set, placement.Victims)
+	m.noteMove(p, Move{Bound: scheduler.Bound{Claims: request.Claims, ResourceClaims: placement.Allocated}})
 	q.warnOfSharedDisks(p)
 	return true
 }

@@ -104,6 +104,7 @@ func (r *run) complete(p *workload.Pod) {
 // release takes a pod off its node and out of its revision.
 func (r *run) release(p *workload.Pod) {
 	r.m.pods.remove(p)
+	r.m.noteMove(p, Move{Leaves: true})
 	r.m.Scheduler.Vacate(p.Pod)
 	r.m.devices.release(p.Pod)
 	p.Revision.Pods = slices.DeleteFunc(p.Revision.Pods, func(other *workload.Pod) bool { return other == p })

@@ -61,7 +61,7 @@ func (d demand) mostMemory(cards []Card) int64 {
 func (h *HAMi) explainQuota(placed *corev1.Pod, rule *cause.Unschedulable) (cause.Cause, corev1.ResourceName) {
 	left := h.quotaLeft(placed.Namespace)
 	key := left.exceededBy(placed)
-	each := Total(placed).under(key)
+	each := Total(placed).Under(key)
 	short := cause.Shortfall{
 		Holder: cause.Ref{Kind: schema.GroupKind{Kind: Name}}, Resource: key,
 		Needed: quantity(each * int64(rule.Placed+rule.Missing)), Free: quantity(left[key] + each*int64(rule.Placed)),

@@ -17,12 +17,7 @@ func fit(pod *corev1.Pod, cards []Card, pack bool) (*corev1.Pod, *demand) {
 	cards = slices.DeleteFunc(slices.Clone(cards), func(c Card) bool { return !c.Healthy || !wanted(pod, c) })
 	records := map[string]string{}
 	for _, d := range demandsOf(pod) {
-		slices.SortStableFunc(cards, func(a, b Card) int {
-			if pack {
-				a, b = b, a
-			}
-			return cmp.Compare(b.Free().Memory, a.Free().Memory)
-		})
+		prefer(cards, pack)
 		pool := cards
 		if d.isInit() {
 			pool = slices.Clone(cards)
@@ -32,6 +27,25 @@ func fit(pod *corev1.Pod, cards []Card, pack bool) (*corev1.Pod, *demand) {
 		}
 	}
 	return recorded(pod, records), nil
+}
+
+func prefer(cards []Card, pack bool) {
+	slices.SortStableFunc(cards, func(a, b Card) int {
+		if pack {
+			a, b = b, a
+		}
+		return cmp.Compare(b.Free().Memory, a.Free().Memory)
+	})
+}
+
+// Take returns the annotations of a pod that holds a share of each of a number of cards, or nil if too few have room. It changes the cards.
+func Take(cards []Card, count int64, each Share, pack bool) map[string]string {
+	prefer(cards, pack)
+	record := take(demand{cards: count, memory: each.Memory, cores: each.Cores}, cards)
+	if record == "" {
+		return nil
+	}
+	return map[string]string{allocatedAnnotation: record + ";"}
 }
 
 // take charges the first cards that fit, and returns them in HAMi's notation, or "" if they are too few.

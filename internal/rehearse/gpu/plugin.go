@@ -2,6 +2,7 @@ package gpu
 
 import (
 	"context"
+	"slices"
 
 	corev1 "k8s.io/api/core/v1"
 	fwk "k8s.io/kube-scheduler/framework"
@@ -51,6 +52,9 @@ func (h *HAMi) Handles(pod *corev1.Pod) bool {
 func (h *HAMi) Schedules(name string) bool { return name == SchedulerName && h.cluster.HasNode(Shared) }
 
 var managed = []string{string(Count), string(Memory), string(Percentage), string(Cores)}
+
+// Manages is true of the resources through which a container asks for cards.
+func Manages(name corev1.ResourceName) bool { return slices.Contains(managed, string(name)) }
 
 // ManagedResources are those that HAMi counts on a node, and that its scheduler is told to ignore.
 func (*HAMi) ManagedResources(node *corev1.Node) []string {

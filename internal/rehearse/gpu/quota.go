@@ -15,17 +15,15 @@ const (
 
 type quotaAmounts map[corev1.ResourceName]int64
 
-func (s Share) under(key corev1.ResourceName) int64 {
-	if key == memoryQuota {
-		return s.Memory
-	}
-	return s.Cores
+// Under is what a share counts against a key of a ResourceQuota, which is nothing unless HAMi enforces the key.
+func (s Share) Under(key corev1.ResourceName) int64 {
+	return map[corev1.ResourceName]int64{memoryQuota: s.Memory, coresQuota: s.Cores}[key]
 }
 
 // exceededBy returns the first key under which a pod holds more, or "".
 func (left quotaAmounts) exceededBy(placed *corev1.Pod) corev1.ResourceName {
 	for _, key := range []corev1.ResourceName{memoryQuota, coresQuota} {
-		if free, limited := left[key]; limited && Total(placed).under(key) > free {
+		if free, limited := left[key]; limited && Total(placed).Under(key) > free {
 			return key
 		}
 	}
@@ -38,7 +36,7 @@ func (h *HAMi) quotaLeft(namespace string) quotaAmounts {
 		for _, key := range []corev1.ResourceName{memoryQuota, coresQuota} {
 			// Which of several quotas HAMi obeys is a matter of timing, so take the most generous.
 			if hard, ok := quota.Spec.Hard[key]; ok {
-				left[key] = max(left[key], hard.Value()-Total(h.cluster.PodsOf(namespace)...).under(key))
+				left[key] = max(left[key], hard.Value()-Total(h.cluster.PodsOf(namespace)...).Under(key))
 			}
 		}
 	}
@@ -60,7 +58,7 @@ func (h *HAMi) Quota(namespace string) (uses []cause.QuotaUse) {
 				before, after := Total(h.cluster.PodsAtFork(namespace)...), Total(h.cluster.PodsOf(namespace)...)
 				uses = append(uses, cause.QuotaUse{
 					Quota: quota.Name, Resource: key, Hard: quantity(hard.Value()),
-					Before: quantity(before.under(key)), Peak: quantity(h.peak[namespace].atLeast(after).under(key)), After: quantity(after.under(key)),
+					Before: quantity(before.Under(key)), Peak: quantity(h.peak[namespace].atLeast(after).Under(key)), After: quantity(after.Under(key)),
 				})
 			}
 		}

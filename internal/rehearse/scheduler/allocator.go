@@ -140,11 +140,12 @@ func (t claimTracker) Get(_, name string) (*resourceapi.ResourceClaim, error) {
 func (t claimTracker) SignalClaimPendingAllocation(_ types.UID, claim *resourceapi.ResourceClaim) error {
 	placement := &t.cycle.placement
 	if i := slices.IndexFunc(placement.ResourceClaims, func(own *resourceapi.ResourceClaim) bool { return own.Name == claim.Name }); i >= 0 {
-		placement.ResourceClaims[i] = claim
+		placement.ResourceClaims[i], placement.Allocated = claim, append(placement.Allocated, claim)
 	} else if len(claim.Spec.Devices.Requests) > 0 {
 		claim.Name, claim.GenerateName = claim.GenerateName+"00000", ""
 		claim.UID = types.UID(claim.Namespace + "/" + claim.Name)
 		placement.ResourceClaims, placement.ExtendedClaim = append(placement.ResourceClaims, claim), claim
+		placement.Allocated = append(placement.Allocated, claim)
 	}
 	return nil
 }

@@ -63,17 +63,23 @@ func (h holdings) with(claims []*resourceapi.ResourceClaim) holdings {
 	if state.AllocatedDevices == nil {
 		state.AllocatedDevices = sets.New[deviceID]()
 	}
+	more := holdings{slices.Concat(h.claims, claims), state}
 	for _, claim := range claims {
-		for device, result := range dra.Held(claim) {
-			if result.ShareID == nil {
-				state.AllocatedDevices.Insert(device)
-			} else if share := structured.MakeSharedDeviceID(device, result.ShareID); !state.AllocatedSharedDeviceIDs.Has(share) {
-				state.AllocatedSharedDeviceIDs.Insert(share)
-				state.AggregatedCapacity.Insert(structured.NewDeviceConsumedCapacity(device, result.ConsumedCapacity))
-			}
+		more.add(claim)
+	}
+	return more
+}
+
+// add marks a claim's devices as taken.
+func (h holdings) add(claim *resourceapi.ResourceClaim) {
+	for device, result := range dra.Held(claim) {
+		if result.ShareID == nil {
+			h.state.AllocatedDevices.Insert(device)
+		} else if share := structured.MakeSharedDeviceID(device, result.ShareID); !h.state.AllocatedSharedDeviceIDs.Has(share) {
+			h.state.AllocatedSharedDeviceIDs.Insert(share)
+			h.state.AggregatedCapacity.Insert(structured.NewDeviceConsumedCapacity(device, result.ConsumedCapacity))
 		}
 	}
-	return holdings{slices.Concat(h.claims, claims), state}
 }
 
 // asHeld gives a claim the allocation that it has now, which may be none any longer.

@@ -75,6 +75,11 @@ func (n *nodes) writable(i int) *framework.NodeInfo {
 func (n *nodes) add(pod *corev1.Pod, i int, claims []*resourceapi.ResourceClaim) {
 	// The API server has validated the pod's affinity terms.
 	info, _ := framework.NewPodInfo(pod)
+	n.addInfo(info, i, claims)
+}
+
+func (n *nodes) addInfo(info *framework.PodInfo, i int, claims []*resourceapi.ResourceClaim) {
+	pod := info.Pod
 	n.writable(i).AddPodInfo(info)
 	n.nodesOfNamespace(pod.Namespace).Insert(i)
 	if len(info.RequiredAntiAffinityTerms) > 0 {

@@ -84,6 +84,8 @@ type Placement struct {
 	Volumes map[string]*corev1.PersistentVolume
 	// ResourceClaims are the pod's, allocated. Their devices are taken until the last of their pods leaves.
 	ResourceClaims []*resourceapi.ResourceClaim
+	// Allocated are those of them that got their devices for this pod, and not for an earlier one.
+	Allocated []*resourceapi.ResourceClaim
 	// ExtendedClaim is the one of them that the scheduler made for extended resources, if any. It is yet to be stored.
 	ExtendedClaim *resourceapi.ResourceClaim
 	// Victims are the pods of lower priority that were evicted for it.

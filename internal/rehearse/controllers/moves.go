@@ -1,0 +1,42 @@
+package controllers
+
+import (
+	"slices"
+
+	"github.com/berth-sh/berth/internal/rehearse/held"
+	"github.com/berth-sh/berth/internal/rehearse/scheduler"
+	"github.com/berth-sh/berth/internal/workload"
+)
+
+// Move is one of the release's pods coming to a node, or leaving it.
+type Move struct {
+	scheduler.Bound
+	Leaves bool
+}
+
+// noteMove passes over a pod that runs only once others have left its queue. It has no node until then.
+func (m *Manager) noteMove(p *workload.Pod, move Move) {
+	if t := m.kueue.of(p); p.Spec.NodeName == "" || t != nil && t.late && !move.Leaves {
+		return
+	}
+	move.Pod, move.Named = p.Pod, p.Revision.Set.PerNode || p.Revision.Template != nil && p.Revision.Template.Spec.NodeName != ""
+	m.journal = append(m.journal, move)
+}
+
+// Moves are those so far, in their order.
+func (m *Manager) Moves() []Move { return slices.Clip(m.journal) }
+
+// Owners are the workloads that the release has stated so far. All but its hooks are marked as fresh.
+func (m *Manager) Owners() (owners []held.Owner) {
+	for _, r := range m.runs {
+		if r.parent != nil {
+			continue
+		}
+		owner := held.Owner{Kind: r.w.Ref.Kind.Kind, Name: r.w.Name, Fresh: !r.w.Hook}
+		if r.kind.Custom() {
+			owner.Kind = held.Operated
+		}
+		owners = append(owners, owner)
+	}
+	return owners
+}
