@@ -26,15 +26,15 @@ func (o *observation) autoscalersWord(pod *corev1.Pod) (event *corev1.Event, add
 	return nil, false
 }
 
-// weighAutoscaler sets the outlook of a pod that no node takes, by whether one may come. refusal may be nil.
-func (a *assessment) weighAutoscaler(p *problem, w *workload, refusal *corev1.Event) {
-	if refusal != nil {
-		p.Notes = append(p.Notes, "the autoscaler says: "+refusal.Message)
+// weighAutoscaler sets the outlook of a pod that no node takes, by whether one may come. refusalEvent may be nil.
+func (a *assessment) weighAutoscaler(p *problem, w *workload, refusalEvent *corev1.Event) {
+	if refusalEvent != nil {
+		p.Notes = append(p.Notes, "the autoscaler says: "+refusalEvent.Message)
 	}
 	switch {
-	case w.is("DaemonSet"), refusal != nil && !passingRefusal.MatchString(refusal.Message):
+	case w.is("DaemonSet"), refusalEvent != nil && !passingRefusal.MatchString(refusalEvent.Message):
 		p.outlook = needsNode
-	case refusal != nil || a.addsNodes:
+	case refusalEvent != nil || a.addsNodes:
 		p.outlook, p.Message = mayPass, fmt.Sprintf("%s yet, but the autoscaler may add a node", p.Message)
 		a.doing("%s is waiting for a node", w.object)
 	default:
