@@ -46,7 +46,9 @@ func (u *user) helmUninstall() error {
 	if err := u.beside("helm", "uninstall", u.name, "--wait", "--cascade=foreground"); err != nil {
 		return err
 	}
-	return u.notice()
+	// Helm's wait may end before the objects are gone.
+	return cmp.Or(u.beside("kubectl", "delete", "deployment/"+u.name, "secret/"+u.name, fmt.Sprintf("configmap/%s-%d", u.name, u.revisions[len(u.revisions)-1].size),
+		"--ignore-not-found", "--cascade=foreground"), u.notice())
 }
 
 // killHelm kills an upgrade while its hook runs, before it has applied anything, and takes its revision over.

@@ -39,7 +39,8 @@ var steps = []step{
 	}},
 	{"expire", 2, model.runs, (*user).expire},
 	{"helm upgrade", 2, model.helmMayStart, (*user).helmUpgrade},
-	{"helm uninstall", 1, model.installed, (*user).helmUninstall},
+	// After a failed revision, Helm would leave the objects of the one before.
+	{"helm uninstall", 1, func(m model) bool { return m.installed() && m.status != instance.Failed }, (*user).helmUninstall},
 	{"killed helm", 1, model.runs, (*user).killHelm},
 	{"kubectl scale down", 1, model.runs, (*user).scaleDownAndUp},
 	{"kubectl scale up", 4, model.stopped, (*user).scaleUp},

@@ -52,6 +52,8 @@ type finished struct {
 	took time.Duration
 }
 
+func (f finished) String() string { return f.kind }
+
 func (u *user) work(enough *atomic.Bool) {
 	for len(u.revisions) > 0 || !enough.Load() {
 		next, start := u.choose(enough.Load()), time.Now()
