@@ -108,6 +108,7 @@ func (s *acceptor) accept(ctx context.Context, p *proposal) (accepted instance.I
 			return err
 		}
 		accepted = s.Views.Of(r, p.op)
+		s.Health.Fill(ctx, &accepted.InstanceSummary)
 		p.note(ctx)
 		return s.keys.remember(ctx, p.key, accepted)
 	})

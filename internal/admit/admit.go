@@ -14,6 +14,7 @@ import (
 	"github.com/berth-sh/berth/internal/access"
 	"github.com/berth-sh/berth/internal/catalog"
 	"github.com/berth-sh/berth/internal/clustercache"
+	"github.com/berth-sh/berth/internal/health"
 	"github.com/berth-sh/berth/internal/helmsync"
 	"github.com/berth-sh/berth/internal/hold"
 	"github.com/berth-sh/berth/internal/instance"
@@ -30,6 +31,7 @@ type Config struct {
 	Access  access.Locator
 	Caches  *clustercache.Caches
 	Catalog *catalog.Catalog
+	Health  *health.Tracker
 	Helm    *helmsync.Follower
 	Holds   hold.Holds
 	Keys    *secret.Keyring

@@ -34,6 +34,7 @@ func (s *Removals) Uninstall(ctx context.Context, ref instance.Ref, key string, 
 			return current, err
 		}
 		if current.Action == instance.Uninstall && options == (instance.UninstallOptions{}) {
+			s.Health.Fill(ctx, &current.InstanceSummary)
 			return current, s.keys.remember(ctx, repeat, current)
 		}
 		if err := s.cancelAndWait(audit.Step(ctx), ref); err != nil {

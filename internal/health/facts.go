@@ -60,6 +60,8 @@ type workloadFacts struct {
 	assumed bool
 	// switchable says that a stop switches it off, and marked that a stop has. A stop may delete one that is deletable.
 	switchable, marked, deletable bool
+	// lowered says that an operation that failed has taken pods from it.
+	lowered bool
 }
 
 func (w workloadFacts) in(phase phase, what string) workloadFacts {

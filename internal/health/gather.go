@@ -135,7 +135,7 @@ func (g *gathering) workload(d declared, object clustercache.Object, family fami
 	case stalled:
 		w.since = t.stalledSince(d.ref)
 	case off:
-		if w.marked || t.row.ResumeTo > 0 || modelOf(object) == nil || w.finishes {
+		if w.marked || w.lowered || t.row.ResumeTo > 0 || modelOf(object) == nil || w.finishes {
 			break
 		}
 		may, known := g.owners.MayScaleToZero(object)

@@ -72,6 +72,7 @@ func (f family) observe(d declared, object clustercache.Object) workloadFacts {
 		w.finishes, w.switchable, w.marked = kind.Finishes || status.Completed, len(kind.Stop) > 0, w.marked || record.Stopped()
 	}
 	queue := queueOf(below)
+	w.lowered = record.Lowered() && len(record.InForce(contentOf(object))) > 0
 	switch {
 	case kind != nil && kind.Deferred && switchedOff(kind, contentOf(object)):
 		return w.switchedOff(d, "is suspended")
@@ -86,9 +87,9 @@ func (f family) observe(d declared, object clustercache.Object) workloadFacts {
 	case queue.inactive:
 		w.marked = w.marked || queue.stopped
 		return w.in(off, "was taken out of its queue")
-	case status.Suspended && !queue.asked && (w.marked || record.Lowered() || !f.hasKueue || object.GetLabels()[kueue.QueueLabel] == ""):
+	case status.Suspended && !queue.asked && (w.marked || w.lowered || !f.hasKueue || object.GetLabels()[kueue.QueueLabel] == ""):
 		return w.switchedOff(d, "is suspended")
-	case record.Lowered() && len(record.InForce(contentOf(object))) > 0:
+	case w.lowered:
 		return w.in(faulty, "was left with fewer pods by an operation that failed")
 	case status.Suspended && (queue.held || !queue.asked):
 		return w.in(queued, "waits in its queue")
@@ -97,7 +98,10 @@ func (f family) observe(d declared, object clustercache.Object) workloadFacts {
 }
 
 func (w workloadFacts) switchedOff(d declared, what string) workloadFacts {
-	if d.Off {
+	switch {
+	case w.lowered:
+		return w.in(off, "was switched off by an operation that failed")
+	case d.Off:
 		return w.in(idle, what)
 	}
 	return w.in(off, what)

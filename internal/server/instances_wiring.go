@@ -61,7 +61,7 @@ func wireInstances(s Services, keys *secret.Keyring, config Config) (_ *Instance
 		Memory: s.Memory, Metrics: s.Metrics, Notifier: i.Notifier, Releases: i.releases, Lease: config.Lease, Workers: config.Workers,
 	})
 	i.Admission = admit.New(admit.Config{
-		Store: store, Views: i.Views, Access: locator, Caches: i.Caches, Catalog: s.Catalog, Helm: i.Helm, Holds: holds, Keys: keys,
+		Store: store, Views: i.Views, Access: locator, Caches: i.Caches, Catalog: s.Catalog, Health: i.Health, Helm: i.Helm, Holds: holds, Keys: keys,
 		Jobs: i.jobs, Metrics: s.Metrics, Queue: i.operations, Renders: i.renders, Turns: turns, CheckTime: config.CheckTime,
 	})
 	i.Expiry = expiry.New(expiry.Config{

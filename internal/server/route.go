@@ -69,14 +69,14 @@ type WorkspacePath struct {
 }
 
 // handle registers a route. The handler runs once the guard has applied the rule, and its errors become problem documents.
-// An instance gets its health here, so that no answer lacks it, and none that is repeated has an old one.
+// An instance gets its health here, so that no answer lacks it. One that may be repeated was stored with its own.
 func handle[In, Out any](s *Server, r route, handler func(context.Context, *In) (*Out, error)) {
 	huma.Register(s.api, r.operation(), func(ctx context.Context, in *In) (*Out, error) {
 		out, err := handler(ctx, in)
 		if err != nil {
 			return nil, s.problemOf(ctx, err)
 		}
-		if shown, is := any(out).(*instanceAnswer); is {
+		if shown, is := any(out).(*instanceAnswer); is && shown.Body.Health.State == "" {
 			s.Instances.Health.Fill(ctx, &shown.Body.InstanceSummary)
 		}
 		return out, nil
