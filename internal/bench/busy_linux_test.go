@@ -74,7 +74,7 @@ func (c *busyCluster) answer(w http.ResponseWriter, r *http.Request) (answered b
 			return object{"apiVersion": "meta.k8s.io/v1", "kind": "PartialObjectMetadata", "metadata": c.record(own[i]).ObjectMeta}
 		})
 	case path != nil && path[2] == "pods" && !watches && query.Has("fieldSelector"):
-		c.listPods(w, path[1]) // The server samples the use of each namespace once a minute.
+		c.listPods(w, path[1]) // An older server samples the use of each namespace once a minute.
 	default:
 		return false
 	}

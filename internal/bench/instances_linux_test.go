@@ -23,7 +23,7 @@ import (
 
 var (
 	changes  = flag.Int("changes", 20, "pods that change each second on the busy cluster")
-	idleTime = flag.Duration("idle", 2*time.Minute, "how long an idle server is measured")
+	idleTime = flag.Duration("idle", time.Minute, "how long an idle server is measured")
 )
 
 // crowded is a server with 5,000 instances in ten workspaces, on a busy cluster.
@@ -43,9 +43,7 @@ func startCrowded(b *testing.B, program string) crowded {
 	}
 	c.cluster.namespaces.Store(&namespaces)
 
-	// db.Open would migrate the database of an older program.
-	database, err := sql.Open("sqlite", "file:"+filepath.Join(c.data, "berth.db")+"?_pragma=busy_timeout(10000)&_txlock=immediate")
-	must(b, err)
+	database := c.database(b)
 	tx, err := database.Begin()
 	must(b, err)
 	home, name := fmt.Sprintf("json_extract(json_array('%s'), '$[' || (i %% %d) || ']')", strings.Join(namespaces, "', '"), len(namespaces)), "'app-' || i"
@@ -55,6 +53,13 @@ func startCrowded(b *testing.B, program string) crowded {
 	insertRows(b, tx, "operations", map[string]string{"id": name, "instance": name, "kind": "'install'", "state": "'succeeded'", "revision": "1", "finished_at": blanks["TIMESTAMP"]})
 	must(b, errors.Join(tx.Commit(), database.Close()))
 	return c
+}
+
+// database does without db.Open, which would migrate that of an older program.
+func (c crowded) database(b *testing.B) *sql.DB {
+	database, err := sql.Open("sqlite", "file:"+filepath.Join(c.data, "berth.db")+"?_pragma=busy_timeout(10000)&_txlock=immediate")
+	must(b, err)
+	return database
 }
 
 var blanks = map[string]string{"TEXT": "''", "BYTEA": "x''", "TIMESTAMP": "'2026-01-01 00:00:00.000000'"}
@@ -86,11 +91,13 @@ func (c crowded) awaitHealth(b *testing.B) {
 			settled = len(unknown.Items) == 0 || unknown.Items[0].Health.State == "" // An older program has none.
 		}
 	}
-	for busy := true; busy; {
-		began := c.cpuTime(b)
-		time.Sleep(4 * time.Second)
-		busy = c.cpuTime(b)-began > 200*time.Millisecond
+	database := c.database(b)
+	for stored := 0; stored < instanceCount; time.Sleep(time.Second) {
+		if database.QueryRow(`SELECT count(*) FROM instance_health WHERE notes LIKE '%healthy%'`).Scan(&stored) != nil {
+			break // An older program has no such table.
+		}
 	}
+	must(b, database.Close())
 }
 
 // cpuTime is that of the server's own process.

@@ -14,12 +14,13 @@ import (
 	"github.com/berth-sh/berth/internal/workload/stop"
 )
 
-var (
-	keptLabels      = []string{workload.InstanceLabel, kueue.QueueLabel}
-	keptAnnotations = []string{workload.ReleaseAnnotation, stop.Annotation, deploymentutil.RevisionAnnotation, appsv1.DeprecatedTemplateGeneration}
-)
+var keptAnnotations = []string{workload.ReleaseAnnotation, stop.Annotation, deploymentutil.RevisionAnnotation, appsv1.DeprecatedTemplateGeneration}
 
 func trimMeta(object metav1.Object) metav1.ObjectMeta {
+	keptLabels := []string{kueue.QueueLabel}
+	if workload.AppliedBy(object) == "" {
+		keptLabels = append(keptLabels, workload.InstanceLabel)
+	}
 	return metav1.ObjectMeta{
 		Name: object.GetName(), Namespace: object.GetNamespace(), UID: object.GetUID(), ResourceVersion: object.GetResourceVersion(),
 		Generation: object.GetGeneration(), CreationTimestamp: object.GetCreationTimestamp(), DeletionTimestamp: object.GetDeletionTimestamp(),

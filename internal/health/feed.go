@@ -33,7 +33,7 @@ func changeOf(row instance.Record, parts Part) Change {
 }
 
 // burstTime lets the changes of one rollout merge.
-const burstTime = 50 * time.Millisecond
+const burstTime = 250 * time.Millisecond
 
 // feed hands changes to subscribers, and never waits for one.
 type feed struct {

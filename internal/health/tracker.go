@@ -10,11 +10,15 @@ import (
 	"sync"
 	"time"
 
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/client-go/tools/cache"
+
 	"github.com/berth-sh/berth/internal/access"
 	"github.com/berth-sh/berth/internal/clustercache"
 	"github.com/berth-sh/berth/internal/helmhistory"
 	"github.com/berth-sh/berth/internal/instance"
 	"github.com/berth-sh/berth/internal/notify"
+	"github.com/berth-sh/berth/internal/workload"
 )
 
 const (
@@ -82,7 +86,7 @@ func (t *Tracker) Of(ctx context.Context, i instance.InstanceSummary) instance.H
 }
 
 // Fill sets the health of instances. It sends no request. Just after a start, or after a change that the watches
-// do not show yet, it waits for them for at most a second and a half. So do not call it inside a transaction.
+// do not show yet, it waits for them for at most a second and a half. It never waits for an instance that is busy.
 func (t *Tracker) Fill(ctx context.Context, instances ...*instance.InstanceSummary) {
 	instances, deadline := slices.Clone(instances), time.Now().Add(waitTime)
 	for {
@@ -142,6 +146,18 @@ func (t *Tracker) History(cluster, namespace, release string) (history helmhisto
 		}
 	}
 	return history, time.Since(confirmed) <= maxAge
+}
+
+// Pods are all of a namespace's, trimmed and shared, if its cluster has instances and its watches are current.
+func (t *Tracker) Pods(cluster, namespace string) (pods []*corev1.Pod, current bool) {
+	c := t.roster.cluster(cluster)
+	if c == nil || time.Since(c.watches.Confirmed()) > maxAge {
+		return nil, false
+	}
+	for _, pod := range c.owners.Running(workload.PodKind).ByIndex(cache.NamespaceIndex, namespace) {
+		pods = append(pods, pod.(*corev1.Pod))
+	}
+	return pods, true
 }
 
 // Subscribe calls handle for each instance of which one of the parts changes, until ctx ends. handle may be slow: changes that

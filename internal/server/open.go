@@ -111,6 +111,9 @@ func wire(ctx context.Context, d *db.DB, config Config, log *slog.Logger) (Servi
 	if s.SignOn, err = signon.New(config.OIDC, d, keys, s.Users, s.Workspaces); err != nil {
 		return Services{}, err
 	}
-	s.Instances, err = wireInstances(s, keys, config)
-	return s, err
+	if s.Instances, err = wireInstances(s, keys, config); err != nil {
+		return Services{}, err
+	}
+	s.Usage.Watched = s.Instances.Health.Pods
+	return s, nil
 }

@@ -93,6 +93,13 @@ func share[T any](own *T, other T) {
 // readyConditions are shared by all pods that are ready, which most are.
 var readyConditions = []corev1.PodCondition{{Type: corev1.PodReady, Status: corev1.ConditionTrue}}
 
+// IsResizing is true of a pod that may hold other amounts than its spec asks for. A watched pod does not tell which.
+func IsResizing(pod *corev1.Pod) bool {
+	return slices.ContainsFunc(pod.Status.Conditions, func(c corev1.PodCondition) bool {
+		return c.Type == corev1.PodResizePending || c.Type == corev1.PodResizeInProgress
+	})
+}
+
 // keepReadiness keeps whose a pod is, whether it is ready, and what holds it up. It keeps none of the cluster's messages.
 func keepReadiness(whole, pod *corev1.Pod) {
 	pod.CreationTimestamp = whole.CreationTimestamp
@@ -101,6 +108,11 @@ func keepReadiness(whole, pod *corev1.Pod) {
 	}
 	if podutil.IsPodReady(whole) {
 		pod.Status.Conditions = readyConditions
+	}
+	if IsResizing(whole) {
+		pod.Status.Conditions = append(slices.Clone(pod.Status.Conditions), corev1.PodCondition{Type: corev1.PodResizePending})
+	}
+	if podutil.IsPodReady(whole) {
 		return
 	}
 	for _, c := range whole.Status.Conditions {

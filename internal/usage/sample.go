@@ -2,6 +2,7 @@ package usage
 
 import (
 	"context"
+	"slices"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -11,12 +12,15 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/component-helpers/resource"
+	podutil "k8s.io/kubernetes/pkg/api/v1/pod"
 	"k8s.io/utils/ptr"
 
 	"github.com/berth-sh/berth/internal/cluster"
 	"github.com/berth-sh/berth/internal/db"
 	"github.com/berth-sh/berth/internal/grant"
 	"github.com/berth-sh/berth/internal/kube"
+	"github.com/berth-sh/berth/internal/snapshot"
+	"github.com/berth-sh/berth/internal/workspace"
 )
 
 // maxGap bounds what one sample stands for. Of a longer outage the rest goes uncounted, rather than guessed.
@@ -55,17 +59,34 @@ func (m *Meter) holdings(ctx context.Context, name string) (map[string]holding, 
 	}
 	held := map[string]holding{}
 	for _, binding := range bindings {
-		pods, err := client.CoreV1().Pods(binding.Namespace).List(ctx, metav1.ListOptions{
-			ResourceVersion: "0", FieldSelector: "spec.nodeName!=,status.phase!=Succeeded,status.phase!=Failed",
-		})
+		pods, err := m.podsOnNodes(ctx, client, binding, len(claims[binding.Namespace]) > 0)
 		if err != nil {
 			return nil, cluster.Failure(name, err)
 		}
-		if len(pods.Items)+len(claims[binding.Namespace]) > 0 {
-			held[binding.Workspace] = heldBy(pods.Items, claims[binding.Namespace])
+		if len(pods)+len(claims[binding.Namespace]) > 0 {
+			held[binding.Workspace] = heldBy(pods, claims[binding.Namespace])
 		}
 	}
 	return held, nil
+}
+
+// podsOnNodes lists them where the watch keeps too little: it has neither a pod's claims for devices, nor what a pod holds during a resize.
+func (m *Meter) podsOnNodes(ctx context.Context, client kubernetes.Interface, binding workspace.Binding, hasClaims bool) (pods []*corev1.Pod, _ error) {
+	if m.Watched != nil && !hasClaims {
+		if watched, current := m.Watched(binding.Cluster, binding.Namespace); current && !slices.ContainsFunc(watched, snapshot.IsResizing) {
+			return slices.DeleteFunc(watched, func(pod *corev1.Pod) bool { return pod.Spec.NodeName == "" || podutil.IsPodTerminal(pod) }), nil
+		}
+	}
+	listed, err := client.CoreV1().Pods(binding.Namespace).List(ctx, metav1.ListOptions{
+		ResourceVersion: "0", FieldSelector: "spec.nodeName!=,status.phase!=Succeeded,status.phase!=Failed",
+	})
+	if err != nil {
+		return nil, err
+	}
+	for i := range listed.Items {
+		pods = append(pods, &listed.Items[i])
+	}
+	return pods, nil
 }
 
 // allocatedClaims are by namespace.
@@ -83,14 +104,14 @@ func allocatedClaims(ctx context.Context, client kubernetes.Interface) (map[stri
 	return claims, nil
 }
 
-func heldBy(pods []corev1.Pod, claims []resourcev1.ResourceClaim) (h holding) {
+func heldBy(pods []*corev1.Pod, claims []resourcev1.ResourceClaim) (h holding) {
 	// The scheduler makes these for extended resources, which their pods are charged for.
 	counted := sets.New[string]()
-	for i := range pods {
-		requests := resource.PodRequests(&pods[i], resource.PodResourcesOptions{UseStatusResources: true})
+	for _, pod := range pods {
+		requests := resource.PodRequests(pod, resource.PodResourcesOptions{UseStatusResources: true})
 		h.cpus += requests.Cpu().AsApproximateFloat64()
 		h.gpus += cardsIn(requests)
-		if status := pods[i].Status.ExtendedResourceClaimStatus; status != nil {
+		if status := pod.Status.ExtendedResourceClaimStatus; status != nil {
 			counted.Insert(status.ResourceClaimName)
 		}
 	}

@@ -9,6 +9,8 @@ import (
 	"strings"
 	"time"
 
+	corev1 "k8s.io/api/core/v1"
+
 	"github.com/berth-sh/berth/internal/authz"
 	"github.com/berth-sh/berth/internal/cluster"
 	"github.com/berth-sh/berth/internal/db"
@@ -32,6 +34,9 @@ type Period struct {
 
 // Meter samples use and reports it.
 type Meter struct {
+	// Watched, if set, gives a namespace's pods from a watch that is current. That spares a sample the listing of every pod.
+	Watched func(cluster, namespace string) (pods []*corev1.Pod, current bool)
+
 	db         *db.DB
 	clusters   *cluster.Clusters
 	workspaces *workspace.Workspaces
