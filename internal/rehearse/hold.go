@@ -6,6 +6,7 @@ import (
 	resourceapi "k8s.io/api/resource/v1"
 	"k8s.io/apimachinery/pkg/types"
 
+	"github.com/berth-sh/berth/internal/cause"
 	"github.com/berth-sh/berth/internal/rehearse/controllers"
 	"github.com/berth-sh/berth/internal/rehearse/held"
 	"github.com/berth-sh/berth/internal/rehearse/scheduler"
@@ -21,7 +22,7 @@ type footprint struct {
 	moves  []controllers.Move
 	early  int
 	owners []held.Owner
-	// growth and laterGrowth are those of the quotas' use: with the early hooks, and after them.
+	// growth and laterGrowth are those of the quotas' use: with the early pods, and after them.
 	growth, laterGrowth held.Quota
 
 	// pods is the hold without its quota, and beyond what of that the snapshot does not show.
@@ -38,6 +39,9 @@ func (p *play) endEarlyHooks() {
 func (p *play) takeFootprint() {
 	f := p.footprint
 	f.moves, f.owners = p.controllers.Moves(), p.controllers.Owners()
+	if slices.ContainsFunc(f.moves, func(move controllers.Move) bool { return move.OfJob }) {
+		p.api.BeginStage(p.Namespace)
+	}
 	f.growth, f.laterGrowth = p.api.QuotaGrowth(p.Namespace)
 	if len(f.growth) == 0 {
 		return
@@ -84,18 +88,19 @@ func (f *footprint) onNodes() *held.Hold {
 	course := held.NewCourse(had)
 	for i, move := range f.moves {
 		pod := f.before.nodes.AsHeld(move.Bound)
-		if pod.Early = i < f.early; move.Leaves {
+		if pod.Early = i < f.early || move.OfJob; move.Leaves {
 			course.Leave(move.Pod.Name, pod)
 		} else {
 			course.Place(move.Pod.Name, pod)
 		}
 	}
 	hold.Pods, hold.Kept = course.Hold()
-	f.pods, f.beyond = hold, hold.Remaining(shown)
+	f.pods = hold
+	f.beyond, _ = hold.Remaining(shown)
 	return hold
 }
 
-// podsBefore finds the pods that the release has already. Their workloads are not fresh.
+// podsBefore finds the pods that the release has already. Their workloads are not fresh, but for a Deployment, whose new pods have another ReplicaSet.
 func (f *footprint) podsBefore(hold *held.Hold) (had map[string]held.Amounts, shown held.Shown) {
 	had = map[string]held.Amounts{}
 	index, claims := held.NewIndex(*hold), map[types.NamespacedName][]*resourceapi.ResourceClaim{}
@@ -109,7 +114,11 @@ func (f *footprint) podsBefore(hold *held.Hold) (had map[string]held.Amounts, sh
 		}
 		had[pod.Name] = f.before.nodes.AmountsOf(pod, claims[types.NamespacedName{Namespace: pod.Namespace, Name: pod.Name}])
 		shown.Pods = append(shown.Pods, held.Pods{Node: pod.Spec.NodeName, Count: 1, Each: had[pod.Name]})
-		if i := slices.Index(hold.Owners, match.Owner); i >= 0 {
+		if match.Owner.Kind == "Deployment" {
+			if old := (held.Owner{Kind: "ReplicaSet", Name: cause.ControllerOf(pod).Name}); !slices.Contains(hold.Owners, old) {
+				hold.Owners = append(hold.Owners, old)
+			}
+		} else if i := slices.Index(hold.Owners, match.Owner); i >= 0 {
 			hold.Owners[i].Fresh = false
 		}
 	}

@@ -33,8 +33,9 @@ func (w World) WithInFlight(namespace string, holds []held.Hold) *InFlight {
 		used, f.used = quotaShown(w.api, namespace, holds)
 	}
 	for i, hold := range holds {
-		if f.pods = append(f.pods, hold.Remaining(shown[i])...); used != nil && hold.Namespace == namespace {
-			held.Add(f.quota, hold.RemainingQuota(used[i], shown[i].Applied), 1)
+		pods, earlyEnded := hold.Remaining(shown[i])
+		if f.pods = append(f.pods, pods...); used != nil && hold.Namespace == namespace {
+			held.Add(f.quota, hold.RemainingQuota(used[i], earlyEnded), 1)
 		}
 	}
 	held.Add(f.used, f.quota, 1)

@@ -168,7 +168,31 @@ func TestAnEarlyHookHoldsItsRoomUntilTheObjectsAreApplied(t *testing.T) {
 		hold := holdOf(t, cluster(t, room...), theirs)
 		expectBeside(t, cluster(t, room...), cpus(2, 1).ours(t), "", hold)
 		expectBeside(t, cluster(t, room...), cpus(3, 1).ours(t), want, hold)
-		expectBeside(t, cluster(t, slices.Concat(room, cpus(1, 1).installed(t, "team", "a"))...), cpus(7, 1).ours(t), "", hold)
+		running := slices.Concat(room, cpus(1, 1).installed(t, "team", "a"))
+		expectBeside(t, cluster(t, running...), cpus(7, 1).ours(t), "", hold)
+
+		// In an upgrade, the sign is a pod of another ReplicaSet.
+		upgrade := app{kind: "Deployment", name: "secret-project", replicas: 1, milliCPU: 1000, image: 1}.theirs(t)
+		upgrade.Hooks = []rehearse.Hook{{Object: job, Events: []release.HookEvent{release.HookPreUpgrade}}}
+		hold = holdOf(t, cluster(t, running...), upgrade)
+		expectBeside(t, cluster(t, running...), cpus(2, 1).ours(t), want, hold)
+		for i := range running {
+			running[i] = strings.ReplaceAll(running[i], "-old", "-new")
+		}
+		expectBeside(t, cluster(t, running...), cpus(6, 1).ours(t), "", hold)
+	}
+}
+
+func TestAJobHoldsItsRoomUntilItHasEnded(t *testing.T) {
+	theirs := named("theirs", manifests(t, cpus(1, 1).manifest(), queuedJob("", 4, "")))
+	first := controlledBy(with(runningPod("a-1", "job: a", 1), "nodeName: big", "nodeName: a"), "batch/v1", "Job", "a")
+	for want, room := range map[string][]string{exceeded: {node("a", 32), quota("requests.cpu: 8")}, noNode: {node("a", 8)}} {
+		hold, applied := holdOf(t, cluster(t, room...), theirs), slices.Concat(room, cpus(1, 1).installed(t, "team", "a"))
+		for _, snap := range []*snapshot.Snapshot{cluster(t, room...), cluster(t, append(slices.Clone(applied), first)...)} {
+			expectBeside(t, snap, cpus(3, 1).ours(t), "", hold)
+			expectBeside(t, snap, cpus(4, 1).ours(t), want, hold)
+		}
+		expectBeside(t, cluster(t, applied...), cpus(7, 1).ours(t), "", hold)
 	}
 }
 

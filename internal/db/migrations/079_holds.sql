@@ -20,7 +20,7 @@ CREATE TABLE holds (
 );
 CREATE INDEX holds_by_namespace ON holds (cluster, namespace);
 
--- Amounts of CPU are in thousandths, and all others in whole units. Early ones are needed only by the hooks before the release's objects.
+-- Amounts of CPU are in thousandths, and all others in whole units. Early ones are needed only by Jobs, and by the hooks before the release's objects.
 CREATE TABLE held_quotas (
     operation TEXT NOT NULL REFERENCES holds (operation) ON DELETE CASCADE,
     quota     TEXT NOT NULL,

@@ -12,6 +12,8 @@ import (
 type Move struct {
 	scheduler.Bound
 	Leaves bool
+	// OfJob says that it runs to completion, and is no hook's.
+	OfJob bool
 }
 
 // noteMove passes over a pod that runs only once others have left its queue. It has no node until then.
@@ -20,19 +22,21 @@ func (m *Manager) noteMove(p *workload.Pod, move Move) {
 		return
 	}
 	move.Pod, move.Named = p.Pod, p.Revision.Set.PerNode || p.Revision.Template != nil && p.Revision.Template.Spec.NodeName != ""
+	move.OfJob = p.Revision.Set.Finishes && !p.Revision.Set.Hook
 	m.journal = append(m.journal, move)
 }
 
 // Moves are those so far, in their order.
 func (m *Manager) Moves() []Move { return slices.Clip(m.journal) }
 
-// Owners are the workloads that the release has stated so far. All but its hooks are marked as fresh.
+// Owners are the workloads that the release has stated so far. All that keep running are marked as fresh.
 func (m *Manager) Owners() (owners []held.Owner) {
 	for _, r := range m.runs {
 		if r.parent != nil {
 			continue
 		}
-		owner := held.Owner{Kind: r.w.Ref.Kind.Kind, Name: r.w.Name, Fresh: !r.w.Hook}
+		finishes := slices.ContainsFunc(setsOf(r.family()), func(set *workload.Replicas) bool { return set.Finishes })
+		owner := held.Owner{Kind: r.w.Ref.Kind.Kind, Name: r.w.Name, Fresh: !r.w.Hook && !finishes}
 		if r.kind.Custom() {
 			owner.Kind = held.Operated
 		}

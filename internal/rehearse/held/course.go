@@ -8,9 +8,9 @@ import (
 
 // Course follows a release's pods through a rehearsal, to find the most that they take at once.
 type Course struct {
-	// present are the pods on the nodes, by name, and sum their total.
-	present map[string]*step
-	sum     Amounts
+	// present are the pods on the nodes, by name. sum is their total, and earlySum that of the early ones.
+	present       map[string]*step
+	sum, earlySum Amounts
 	// steps are the pods that were placed, and left are those that the release had and lost.
 	steps, left     []*step
 	peak, earlyPeak Amounts
@@ -23,7 +23,7 @@ type step struct {
 
 // NewCourse begins with the pods that the release has, by name.
 func NewCourse(had map[string]Amounts) *Course {
-	c := &Course{present: map[string]*step{}, sum: Amounts{}, peak: Amounts{}, earlyPeak: Amounts{}}
+	c := &Course{present: map[string]*step{}, sum: Amounts{}, earlySum: Amounts{}, peak: Amounts{}, earlyPeak: Amounts{}}
 	for name, each := range had {
 		c.present[name] = &step{Pods: Pods{Each: each}, had: true}
 		Add(c.sum, each, 1)
@@ -36,10 +36,11 @@ func (c *Course) Place(name string, pod Pods) {
 	c.present[name] = &step{Pods: pod}
 	c.steps = append(c.steps, c.present[name])
 	if Add(c.sum, pod.Each, 1); pod.Early {
-		c.earlyPeak.Raise(c.sum)
+		Add(c.earlySum, pod.Each, 1)
 	} else {
-		c.peak.Raise(c.sum)
+		c.peak.Raise(Beyond(c.sum, c.earlySum))
 	}
+	c.earlyPeak.Raise(c.sum)
 }
 
 // Leave records that one pod left its node. It passes over a pod that it does not know.
@@ -49,7 +50,9 @@ func (c *Course) Leave(name string, pod Pods) {
 		return
 	}
 	delete(c.present, name)
-	Add(c.sum, s.Each, -1)
+	if Add(c.sum, s.Each, -1); s.Early {
+		Add(c.earlySum, s.Each, -1)
+	}
 	if s.gone = true; s.had {
 		pod.Each = s.Each
 		s.Pods = pod
@@ -65,14 +68,14 @@ func (c *Course) Hold() (pods []Pods, kept Amounts) {
 			Add(kept, s.Each, 1)
 		}
 	}
-	c.peak.Raise(c.sum)
+	c.peak.Raise(Beyond(c.sum, c.earlySum))
 	var staying, passing, early []*step
 	for _, s := range c.steps {
 		switch {
-		case !s.gone:
-			staying = append(staying, s)
 		case s.Early:
 			early = append(early, s)
+		case !s.gone:
+			staying = append(staying, s)
 		default:
 			passing = append(passing, s)
 		}

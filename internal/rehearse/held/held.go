@@ -12,7 +12,7 @@ import (
 // off what a snapshot shows of it before counting it.
 type Hold struct {
 	Namespace, Release string
-	// Quota is its use of the namespace's ResourceQuotas. EarlyQuota is how much more its hooks need before its objects are applied.
+	// Quota is its use of the namespace's ResourceQuotas. EarlyQuota is how much more it needs while it has Early pods.
 	Quota, EarlyQuota Quota
 	// Pods are those that it has yet to place, and Kept is the sum of those that it leaves where they are.
 	Pods []Pods
@@ -28,7 +28,7 @@ type Pods struct {
 	Priority        int32
 	Count           int
 	Each            Amounts
-	// Early says that only the hooks before the release's objects need them.
+	// Early says that they are those of a Job, or of a hook before the release's objects. They may have ended long before the operation does.
 	Early bool
 	// Namespace is set by Hold.Remaining.
 	Namespace string

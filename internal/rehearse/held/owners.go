@@ -13,7 +13,7 @@ const Operated = "*"
 // Owner is an object of a release.
 type Owner struct {
 	Kind, Name string
-	// Fresh marks a workload that is no hook and has no pod yet. Once it has one, the hooks before it are over.
+	// Fresh marks a workload that keeps running, and none of whose present pods is found through it. Once one is, the release's objects have been applied.
 	Fresh bool
 }
 
@@ -51,6 +51,9 @@ func (x Index) FindPod(pod *corev1.Pod) (Match, bool) {
 	controller := metav1.GetControllerOfNoCopy(pod)
 	if controller == nil {
 		return x.Find(pod.Namespace, "Pod", pod.Name)
+	}
+	if match, found := x[[3]string{pod.Namespace, controller.Kind, controller.Name}]; found {
+		return match, true
 	}
 	if match, found := x[[3]string{pod.Namespace, "Deployment", withoutSuffix(controller.Name)}]; found && controller.Kind == "ReplicaSet" {
 		return match, true
