@@ -107,7 +107,7 @@ func (s *Follower) markFailed(ctx context.Context, r instance.Record, stored acc
 	if err != nil {
 		return stored, err
 	}
-	request.From = stored.Last().Number
+	request.From, request.Stopped = stored.Last().Number, r.ResumeTo > 0
 	switch result, err := s.Releases.Run(ctx, r.Tenant(), request, nil, func(release.Report) {}); {
 	case err != nil:
 		return stored, err

@@ -28,6 +28,9 @@ func describe(progress release.Report) string {
 
 // note keeps the worker's progress. A write that fails loses only a line of text: the outcome names the revision too.
 func (r *run) note(ctx context.Context, progress release.Report) {
+	if r.op.Kind == instance.Stop && progress.Phase == release.Removing {
+		progress.Awaited = cmp.Or(progress.Awaited, "the pods")
+	}
 	r.mu.Lock()
 	progress.Revision = cmp.Or(progress.Revision, r.progress.Revision, r.op.Revision)
 	changed := r.progress != progress

@@ -44,8 +44,8 @@ func (s switcher) stop(own *v1.Release) Report {
 	if result.Warning, err = s.takePodsAway(); err != nil {
 		result.Outcome, result.Cause = Failed, cmp.Or(s.abortReason(), strings.ReplaceAll(err.Error(), "\n", "; "))
 	}
-	if len(s.before) > 0 {
-		result.Notes = s.before[len(s.before)-1].Info.Notes
+	if n := len(s.before); n > 0 && s.before[n-1].Info != nil {
+		result.Notes = s.before[n-1].Info.Notes
 	}
 	return result
 }
@@ -54,7 +54,9 @@ func (s switcher) takePodsAway() (warning string, _ error) {
 	if err := context.Cause(s.ctx); err != nil {
 		return "", err
 	}
-	s.report(Report{Phase: Stopping})
+	if s.Wait.Phase == "" {
+		s.report(Report{Phase: Stopping})
+	}
 	live := s.release()
 	// What a claim that could not be protected belongs to keeps running, and all else stops.
 	unprotected := s.claims.pin()

@@ -30,8 +30,14 @@ func (a *attempt) takeOver(history []*v1.Release) Report {
 	case last.Version != a.From:
 		return Report{Outcome: Failed, Cause: fmt.Sprintf("the last revision is now %d, and not %d", last.Version, a.From)}
 	case unfinished(last):
+		// Berth gave its own operation up while the cluster was away. What another's has applied stays.
+		abandoned := last.Info.Status.IsPending() && MadeBy(last.Labels, last.Version) != ""
 		if err := a.records.markFailed(last, a.Abort); err != nil {
 			return Report{Outcome: Interrupted, Cause: err.Error()}
+		}
+		if abandoned {
+			a.before = history[:len(history)-1]
+			return switcher{a}.withdraw(last, Report{Outcome: Succeeded, Revision: a.From})
 		}
 	case last.Info.Status != common.StatusFailed:
 		return Report{Outcome: Failed, Cause: fmt.Sprintf("revision %d has ended meanwhile, and is %s", last.Version, last.Info.Status)}

@@ -3,9 +3,7 @@ package running
 import (
 	"context"
 	"errors"
-	"fmt"
 	"slices"
-	"strings"
 	"time"
 
 	"helm.sh/helm/v4/pkg/release/common"
@@ -32,14 +30,6 @@ type Failure struct {
 	WasStopped bool
 }
 
-// Withdrawn is what was done after a failure.
-type Withdrawn struct {
-	// Text says it in a sentence, and is empty if nothing was waiting.
-	Text string
-	// Queued are the jobs whose Workloads the caller must deactivate.
-	Queued []types.UID
-}
-
 // withdrawal is one Withdraw.
 type withdrawal struct {
 	survey
@@ -53,6 +43,8 @@ type withdrawal struct {
 	done     map[string]string
 	refusals map[string]error
 	queued   sets.Set[types.UID]
+	// unobserved names the workloads whose controllers have yet to act on the last change.
+	unobserved []string
 }
 
 // Withdraw leaves a release with no pod that waits for a node, and with no workload that would make one as soon as its quota
@@ -93,7 +85,7 @@ func (w *withdrawal) readEarlier(revisions []*helm.Release) {
 
 // pass reports whether it found nothing to change or to wait for.
 func (w *withdrawal) pass(ctx context.Context) (settled bool) {
-	settled = true
+	settled, w.unobserved = true, nil
 	for _, object := range w.own {
 		kind, name := w.Kinds.Of(object), nameOf(object)
 		if kind == nil || !w.applied && !isHook(object) || w.refusals[name] != nil || w.queued.Has(object.GetUID()) || object.GetDeletionTimestamp() != nil {
@@ -102,7 +94,7 @@ func (w *withdrawal) pass(ctx context.Context) (settled bool) {
 		version := object.GetResourceVersion()
 		switch {
 		case !observed(object):
-			settled = false
+			w.unobserved = append(w.unobserved, name)
 		case w.Revision != nil && stop.Of(object).Undone:
 			w.refusals[name] = w.deleteStalePods(ctx, object)
 		case w.lacksPods(kind, object):
@@ -111,7 +103,7 @@ func (w *withdrawal) pass(ctx context.Context) (settled bool) {
 		w.describe(object)
 		settled = settled && version == object.GetResourceVersion()
 	}
-	return settled && len(w.waiting()) == 0
+	return settled && len(w.unobserved)+len(w.waiting()) == 0
 }
 
 // withdraw makes the least change that leaves a workload asking for no more pods than it has.
@@ -159,57 +151,19 @@ func (w *withdrawal) switchTo(ctx context.Context, object *unstructured.Unstruct
 	return w.change(ctx, object, always(func(object *unstructured.Unstructured) { stop.Switch(object, settings, w.Revision != nil) }))
 }
 
+// holdScalers comes before the change of the target, which the autoscaler may then make by itself.
 func (w *withdrawal) holdScalers(ctx context.Context, target *unstructured.Unstructured, count int) (err error) {
-	for _, scaler := range w.otherScalers(target) {
-		err = errors.Join(err, w.pauseOther(ctx, scaler, count))
-	}
-	for _, scaler := range w.own {
-		if stop.Scales(scaler, target) {
+	others := w.otherScalers(target)
+	for _, scaler := range slices.Concat(others, w.own) {
+		version := scaler.GetResourceVersion()
+		if slices.Contains(others, scaler) {
+			err = errors.Join(err, w.pauseOther(ctx, scaler, count))
+		} else if stop.Scales(scaler, target) {
 			err = errors.Join(err, w.switchTo(ctx, scaler, stop.ScalerSettings(scaler, count)))
+		}
+		if version != scaler.GetResourceVersion() {
+			w.done[nameOf(scaler)] = "held at " + report.Count(count, "pod")
 		}
 	}
 	return err
-}
-
-// describe goes by the object's record, so that it also tells what an interrupted attempt did.
-func (w *withdrawal) describe(object *unstructured.Unstructured) {
-	switch record := stop.Of(object); {
-	case w.Revision != nil && record.Undone:
-		w.done[nameOf(object)] = "put back as it was before"
-	case len(record.Fields) == 0 || record.Failed != (w.Revision != nil):
-	case stop.Holds(object, stop.Settings(w.Kinds, object)):
-		w.done[nameOf(object)] = "switched off"
-	default:
-		w.done[nameOf(object)] = "scaled down to " + report.Count(w.Kinds.PodSets(object)[0].Count, "pod")
-	}
-}
-
-// waiting names the pods that still have no node. Kueue is about to delete those of the jobs that leave their queues.
-func (w *withdrawal) waiting() (names []string) {
-	for _, o := range w.occupants {
-		ofHook := !o.orphaned && isHook(w.owners[o.top])
-		if o.own && !o.leaving && o.Spec.NodeName == "" && (w.applied || ofHook) && !w.queued.Has(o.top) {
-			names = append(names, o.Name)
-		}
-	}
-	return names
-}
-
-func (w *withdrawal) text() string {
-	var changes, sentences []string
-	for name, what := range w.done {
-		changes = append(changes, name+" was "+what)
-	}
-	if slices.Sort(changes); len(changes) > 0 {
-		sentences = append(sentences, "So that no pod of it starts later, "+strings.Join(changes, ", and "))
-	}
-	for _, name := range sets.List(sets.KeySet(w.refusals)) {
-		if err := w.refusals[name]; err != nil {
-			sentences = append(sentences, "Berth "+err.Error())
-		}
-	}
-	if waiting := w.waiting(); len(waiting) > 0 {
-		sentences = append(sentences, fmt.Sprintf("Still without a node: %s, such as %s. `berth stop` takes all pods away", report.Count(len(waiting), "pod"), waiting[0]))
-	}
-	return strings.Join(sentences, ". ")
 }

@@ -159,8 +159,7 @@ func TestAStopWorksWhateverWasDoneBesideBerth(t *testing.T) {
 	s.Do("POST /instances/a/extend", object{"lifetime": "1s"}).Want(http.StatusOK)
 	s.Until("a", func(i instance.Instance) bool { return i.Status == instance.Stopped })
 	same(t, "", s.podsNow())
-	s.Do("POST /instances/a/resume", nil).Want(http.StatusAccepted)
-	s.Do("POST /instances/a/extend", object{"lifetime": "1h"})
+	s.Do("POST /instances/a/resume", object{"lifetime": "1h"}).Want(http.StatusAccepted)
 	s.Until("a", func(i instance.Instance) bool {
 		return i.Operation.Kind == instance.Resume && i.Operation.State == instance.Succeeded
 	})
@@ -193,6 +192,7 @@ func TestAStopWorksOnWhatHasFailed(t *testing.T) {
 		return nil
 	})
 	s.stop("a")
+	s.Do("GET /instances/a/diagnostics", nil).Want(http.StatusOK, `"summary":"it is stopped"`).Without(`"severity":"error"`)
 	s.Do("POST /instances/a/resume", nil).Want(http.StatusAccepted)
 	s.cancelAt("a", "a db db late! train")
 	s.wantHistory("a", "deployed", "failed")

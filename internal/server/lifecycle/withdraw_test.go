@@ -5,6 +5,7 @@ import (
 	"net/http"
 	"os"
 	"slices"
+	"strings"
 	"testing"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -12,6 +13,7 @@ import (
 
 	"github.com/berth-sh/berth/internal/instance"
 	"github.com/berth-sh/berth/internal/report"
+	"github.com/berth-sh/berth/internal/server/servertest"
 )
 
 func (s store) force(request string, values object) {
@@ -81,6 +83,44 @@ func TestWhatServedBeforeAFailedUpgradeGoesOnServing(t *testing.T) {
 
 	s.upgradeTo(instance.Deployed, values("priorityClassName: ''", "1"))
 	s.awaitPods(serving)
+}
+
+func TestAJobADaemonSetAndAnAutoscalerAreHeldAtThePodsThatHaveANode(t *testing.T) {
+	agent := made{kind: "DaemonSet", name: "agent", pod: "nodeSelector: {kubernetes.io/hostname: node-1}"}
+	scaled := made{kind: "Deployment", name: "scaled", pod: twoAtMost("scaled")}
+	s := newStore(t, extras(t, agent, scaled))
+
+	agent.cpu = "3"
+	values := extras(t, agent, scaled, made{kind: "Job", name: "train", spec: "parallelism: 3", pod: twoAtMost("train")})
+	values["extra"] = append(values["extra"].([]object), object{
+		"apiVersion": "autoscaling/v2", "kind": "HorizontalPodAutoscaler", "metadata": object{"name": "scaled"},
+		"spec": object{"minReplicas": 3, "maxReplicas": 5, "scaleTargetRef": object{"apiVersion": "apps/v1", "kind": "Deployment", "name": "scaled"}},
+	})
+	s.force("PUT /instances/a", values)
+	cause := s.cancelAt("a", "a scaled scaled scaled? train train train?").Operation.Cause
+	contains(t, cause, "DaemonSet agent was put back", "HorizontalPodAutoscaler scaled was held at 2 pods", "Job train was scaled down to 2 pods")
+	s.awaitPods("a agent scaled scaled train train")
+	scaler, err := s.platform.Cluster.Client.AutoscalingV2().HorizontalPodAutoscalers(s.Name).Get(t.Context(), "scaled", metav1.GetOptions{})
+	if err != nil {
+		t.Fatal(err)
+	}
+	same(t, [2]int32{2, 2}, [2]int32{*scaler.Spec.MinReplicas, scaler.Spec.MaxReplicas})
+	s.Do("GET /instances/a/diagnostics", nil).Want(http.StatusOK, "run/revision-failed", "DaemonSet agent was put back")
+}
+
+func TestAnOperationThatBerthGaveUpLeavesNoPodThatStartsLater(t *testing.T) {
+	w := onSQLite(t)
+	w.Do("POST /instances", object{"name": "web", "chart": servertest.App, "values": object{"nodeSelector": object{"pool": "none"}}, "override": true}).Want(http.StatusAccepted)
+	w.Until("web", func(i instance.Instance) bool { return strings.Contains(i.Operation.Progress, "web") })
+	// The state in which an outage that outlasts the deadline leaves the database.
+	for _, statement := range []string{`UPDATE operations SET state = 'failed', finished_at = created_at`, `UPDATE instances SET status = 'failed', action = '', revision = 1`} {
+		if _, err := w.server.DB.Exec(t.Context(), statement); err != nil {
+			t.Fatal(err)
+		}
+	}
+	w.Do("POST /instances/web/rollback/preview", nil)
+	w.awaitPods("")
+	same(t, int32(0), *w.deployment("web").Spec.Replicas)
 }
 
 func TestARolloutThatTheQuotaHoldsUpIsPutBack(t *testing.T) {

@@ -11,8 +11,9 @@ import { Uninstall } from "./Uninstall";
 
 export function Actions({ instance }: { instance: Instance }) {
   const { name, status, action, revision, operation } = instance;
-  // A stop that failed, or that someone has undone in part, can be resumed too.
-  const resumable = status === "stopped" || (operation.kind === "stop" && !action && status !== "uninstalled");
+  // A stop that failed, or that someone has undone in part, can be resumed too, and so can a resume that failed.
+  const unfinished = operation.kind === "stop" || (operation.kind === "resume" && operation.state === "failed");
+  const resumable = status === "stopped" || (unfinished && !action && status !== "uninstalled");
   const stoppable = !action && revision > 0 && status !== "stopped" && status !== "uninstalled";
   const params = () => ({ path: pathOf(instance), header: once() });
   return (
