@@ -1994,24 +1994,6 @@ export interface components {
             /** @description What it left undone although it succeeded, such as pods that a stop could not free or a workload that waits in its queue */
             warning?: string;
         };
-        Options: {
-            /** @description The codes of findings that the user has seen. A deployment that would lose data is refused without them */
-            accept?: string[];
-            /**
-             * Format: int64
-             * @description Refuse unless this is still the latest revision
-             */
-            baseRevision?: number;
-            /** @description Deploy although the check fails. For owners only, and audited */
-            override?: boolean;
-            /** @description The basis of the report that the user has confirmed. Refuse if the instance, the chart or the preset has changed since */
-            reviewed?: string;
-            /**
-             * @description How long the workloads may take to become ready. Default: 30m; at most 6h
-             * @example 30m
-             */
-            timeout?: string;
-        };
         PasswordChange: {
             currentPassword: string;
             password: string;
@@ -2161,6 +2143,29 @@ export interface components {
              * @description Held by other workspaces
              */
             workspaces: number;
+        };
+        ResumeRequest: {
+            /** @description The codes of findings that the user has seen. A deployment that would lose data is refused without them */
+            accept?: string[];
+            /**
+             * Format: int64
+             * @description Refuse unless this is still the latest revision
+             */
+            baseRevision?: number;
+            /**
+             * @description Stop the instance this long from now. Left out: unchanged, or a new lifetime if it has expired
+             * @example 72h
+             */
+            lifetime?: string;
+            /** @description Deploy although the check fails. For owners only, and audited */
+            override?: boolean;
+            /** @description The basis of the report that the user has confirmed. Refuse if the instance, the chart or the preset has changed since */
+            reviewed?: string;
+            /**
+             * @description How long the workloads may take to become ready. Default: 30m; at most 6h
+             * @example 30m
+             */
+            timeout?: string;
         };
         Revision: {
             /** @description How values differs from the revision before */
@@ -5252,7 +5257,7 @@ export interface operations {
         };
         requestBody?: {
             content: {
-                "application/json": components["schemas"]["Options"];
+                "application/json": components["schemas"]["ResumeRequest"];
             };
         };
         responses: {
