@@ -2,14 +2,17 @@ package clustercache
 
 import (
 	"context"
+	"errors"
 	"reflect"
 	"slices"
 	"strings"
 	"time"
 
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/util/sets"
+	kubeversion "k8s.io/apimachinery/pkg/version"
+	"k8s.io/client-go/discovery"
 	"k8s.io/client-go/kubernetes/scheme"
-	"k8s.io/client-go/restmapper"
 
 	"github.com/berth-sh/berth/internal/kube/informer"
 	"github.com/berth-sh/berth/internal/snapshot"
@@ -21,9 +24,11 @@ const (
 	answerTime = 20 * time.Second
 	// discoveryLag is how long after its CustomResourceDefinition has changed a kind may be absent from the cluster's list.
 	discoveryLag = 2 * time.Second
+	// discoveryRetry is for a group that does not answer, which an aggregated API may do for weeks.
+	discoveryRetry = 30 * time.Second
 )
 
-// servedKinds are the custom kinds that a cluster serves in namespaces, each with its preferred version first.
+// servedKinds are the custom kinds that a cluster serves in namespaces, each with its newest stable version first.
 // Of Kubernetes' own kinds it has only the HorizontalPodAutoscaler, so no reference to an owner can start a watch of Secrets.
 type servedKinds map[schema.GroupKind][]schema.GroupVersionResource
 
@@ -43,19 +48,37 @@ func (s servedKinds) choose(kind schema.GroupKind, registry workload.Registry) (
 	return resource, nil
 }
 
-func servedIn(groups []*restmapper.APIGroupResources) servedKinds {
-	served := servedKinds{}
-	for _, group := range groups {
-		for _, version := range group.Group.Versions {
-			for _, resource := range group.VersionedResources[version.Version] {
-				kind := schema.GroupKind{Group: group.Group.Name, Kind: resource.Kind}
-				if resource.Namespaced && slices.Contains(resource.Verbs, "watch") && !strings.Contains(resource.Name, "/") && (IsCustom(kind) || kind == snapshot.HorizontalPodAutoscaler) {
-					served[kind] = append(served[kind], kind.WithVersion(version.Version).GroupVersion().WithResource(resource.Name))
-				}
+// readServed keeps what earlier has of the groups whose discovery fails, and names those groups.
+func readServed(ctx context.Context, client *discovery.DiscoveryClient, earlier servedKinds) (_ servedKinds, failed sets.Set[string], _ error) {
+	_, lists, err := client.ServerGroupsAndResourcesWithContext(ctx)
+	served, failed := servedKinds{}, sets.New[string]()
+	if partial, is := errors.AsType[*discovery.ErrGroupDiscoveryFailed](err); is {
+		for version := range partial.Groups {
+			failed.Insert(version.Group)
+		}
+	} else if err != nil {
+		return nil, nil, err
+	}
+	for _, list := range lists {
+		version, _ := schema.ParseGroupVersion(list.GroupVersion)
+		for _, resource := range list.APIResources {
+			kind := version.WithKind(resource.Kind).GroupKind()
+			if resource.Namespaced && slices.Contains(resource.Verbs, "watch") && !strings.Contains(resource.Name, "/") && (IsCustom(kind) || kind == snapshot.HorizontalPodAutoscaler) {
+				served[kind] = append(served[kind], version.WithResource(resource.Name))
 			}
 		}
 	}
-	return served
+	for _, versions := range served {
+		slices.SortFunc(versions, func(a, b schema.GroupVersionResource) int {
+			return kubeversion.CompareKubeAwareVersionStrings(b.Version, a.Version)
+		})
+	}
+	for kind, versions := range earlier {
+		if failed.Has(kind.Group) {
+			served[kind] = versions
+		}
+	}
+	return served, failed, nil
 }
 
 // discover asks the cluster for its kinds at the start, and after each change of a CustomResourceDefinition.
@@ -72,8 +95,8 @@ func (w *Workloads) discover() {
 	go definitions.Run(w.ctx)
 	for w.ctx.Err() == nil {
 		var again <-chan time.Time
-		if !w.readKinds() {
-			again = time.After(discoveryLag)
+		if after := w.readKinds(); after > 0 {
+			again = time.After(after)
 		}
 		select {
 		case <-w.ctx.Done():
@@ -84,22 +107,26 @@ func (w *Workloads) discover() {
 	}
 }
 
-// readKinds reports whether its answer can be trusted to last.
-func (w *Workloads) readKinds() (settled bool) {
+// readKinds says after how long to ask again, or 0 if its answer lasts.
+func (w *Workloads) readKinds() (again time.Duration) {
 	ctx, cancel := context.WithTimeout(w.ctx, answerTime)
 	defer cancel()
 	asked := time.Now()
-	groups, err := restmapper.GetAPIGroupResourcesWithContext(ctx, w.clients.DiscoveryClient)
+	// Only this goroutine writes w.served.
+	served, failed, err := readServed(ctx, w.clients.DiscoveryClient, w.served)
 	if err != nil {
-		return false
+		return discoveryLag
 	}
-	served := servedIn(groups)
 	w.revise(func() bool {
 		changed := !reflect.DeepEqual(served, w.served)
-		w.served, w.discoveredAt, settled = served, asked, asked.Sub(w.definedAt) > discoveryLag
+		if w.served, w.failedGroups, w.discoveredAt = served, failed, asked; asked.Sub(w.definedAt) <= discoveryLag {
+			again = discoveryLag
+		} else if len(failed) > 0 {
+			again = discoveryRetry
+		}
 		return changed
 	})
-	return settled
+	return again
 }
 
 func pause(ctx context.Context, length time.Duration) {

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/berth-sh/berth/internal/kube"
 	"github.com/berth-sh/berth/internal/kube/informer"
@@ -46,6 +47,8 @@ type Workloads struct {
 	mu       sync.Mutex
 	registry workload.Registry
 	served   servedKinds
+	// failedGroups may have kinds that served lacks.
+	failedGroups sets.Set[string]
 	// discoveredAt is when served was asked for, and definedAt when a CustomResourceDefinition last changed.
 	discoveredAt, definedAt time.Time
 }
@@ -102,7 +105,7 @@ func (w *Workloads) Watch(kind schema.GroupKind) (_ *Watch, known bool) {
 	}
 	resource, model := w.served.choose(kind, w.registry)
 	if resource.Empty() {
-		return nil, w.discoveredAt.After(w.definedAt)
+		return nil, w.discoveredAt.After(w.definedAt) && !w.failedGroups.Has(kind.Group)
 	}
 	watch := &Watch{Informer: customInformer(w.clients, kind, resource, model), Kind: kind, Model: model, resource: resource}
 	watches := maps.Clone(w.all())

@@ -152,6 +152,8 @@ func (a announcer) conclude(ctx context.Context, row instance.Record, n *notes, 
 	switch {
 	case known.covers(v.verdict, v.spell, now):
 		return nil
+	case v.verdict.assumed():
+		return a.Notifier.Announce(ctx, row, "instance.ended", "has ended: "+v.verdict.reason)
 	case v.verdict.state == instance.Completed:
 		return a.Notifier.Announce(ctx, row, "instance.completed", "has completed")
 	}

@@ -81,7 +81,7 @@ func judgeRelease(f *facts, s situation) verdict {
 		}
 		return verdict{state: instance.Missing, reason: reasonOf(f.workloads)}
 	case s.stopped && !slices.ContainsFunc(f.workloads, workloadFacts.switchedOn):
-		return judgeStopped(f)
+		return judgeStopped(f, s.now)
 	}
 	v := judgeWorkloads(f, s)
 	// A stop leaves no mark on a custom resource whose switch the cluster ignores, and one that failed has not come to every object.
@@ -92,17 +92,17 @@ func judgeRelease(f *facts, s situation) verdict {
 	case v.restarted && v.state == instance.Healthy:
 		v.reason = "it was stopped, and has been switched on again beside Berth"
 	case s.status == instance.Stopped && !v.restarted:
-		return judgeStopped(f)
+		return judgeStopped(f, s.now)
 	}
 	return v
 }
 
-func judgeStopped(f *facts) verdict {
+func judgeStopped(f *facts, now time.Time) verdict {
 	switch {
-	case f.pods > 0:
-		return verdict{state: instance.Degraded, reason: "it was stopped, but still has " + report.Count(f.pods, "pod")}
-	case f.leaving > 0:
-		return verdict{state: instance.Progressing, reason: "it was stopped, and waits for " + report.Count(f.leaving, "pod") + " to end"}
+	case f.pods == 0 && f.makingRoom(now):
+		return verdict{state: instance.Progressing, reason: "it was stopped, and waits for " + report.Count(f.leaving, "pod") + " to end", timed: true}
+	case f.pods+f.leaving > 0:
+		return verdict{state: instance.Degraded, reason: "it was stopped, but still has " + report.Count(f.pods+f.leaving, "pod")}
 	}
 	return verdict{state: instance.HealthStopped}
 }
@@ -112,7 +112,7 @@ func judgeWorkloads(f *facts, s situation) (v verdict) {
 	for _, w := range f.workloads {
 		state := stateOf(w, f, s)
 		byState[state] = append(byState[state], w)
-		v.timed = v.timed || w.phase == unplaced || w.phase == stalled && state == instance.Progressing
+		v.timed = v.timed || w.phase == unplaced || w.patience > 0 && state == instance.Progressing
 		if w.phase == failed && w.finishes && state == instance.Degraded {
 			v.ended = append(v.ended, w)
 		}
@@ -129,6 +129,9 @@ func judgeWorkloads(f *facts, s situation) (v verdict) {
 	}
 	if v.state = instance.Healthy; len(f.workloads) > 0 && len(byState[instance.Completed]) == len(f.workloads) {
 		v.state, v.ended = instance.Completed, f.workloads
+		if unseen := slices.DeleteFunc(slices.Clone(v.ended), func(w workloadFacts) bool { return !w.assumed }); len(unseen) > 0 {
+			v.reason = reasonOf(unseen)
+		}
 	}
 	return v
 }
@@ -144,9 +147,9 @@ func stateOf(w workloadFacts, f *facts, s situation) instance.HealthState {
 	case queued:
 		return instance.HealthQueued
 	case starting:
-		patient = true
+		patient = patient || w.patience == 0 || waited < w.patience
 	case unplaced:
-		patient = patient || f.leaving > 0 || waited < placeTime || s.nodeMayCome[w.pod] && waited < nodeTime
+		patient = patient || f.makingRoom(s.now) || waited < placeTime || s.nodeMayCome[w.pod] && waited < nodeTime
 	case stalled:
 		patient = patient || waited < w.patience
 	case gone:

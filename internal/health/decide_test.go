@@ -39,6 +39,8 @@ func (f facts) having(change func(*facts)) facts {
 	return f
 }
 
+func leaving(by time.Time) func(*facts) { return func(f *facts) { f.leaving, f.leftBy = 1, by } }
+
 func TestDecide(t *testing.T) {
 	var (
 		deployed   = situation{status: instance.Deployed}
@@ -59,6 +61,7 @@ func TestDecide(t *testing.T) {
 		"a Job that is through beside more": {release(job(completed), deployment(ready)), deployed, "healthy"},
 		"one of two Jobs is through":        {release(job(completed), job(starting)), deployed, "progressing, 1 to go"},
 		"all Jobs are through":              {release(job(completed), job(completed)), deployed, "completed"},
+		"a Job ended unseen":                {release(job(completed).having(func(w *workloadFacts) { w.assumed = true })), deployed, "completed"},
 		"a failed Job":                      {release(deployment(ready), job(failed)), deployed, "degraded"},
 		"a deleted Job":                     {release(job(completed), job(gone)), deployed, "degraded"},
 		"queued":                            {release(deployment(ready), job(queued)), deployed, "queued, 1 to go"},
@@ -77,7 +80,11 @@ func TestDecide(t *testing.T) {
 		"a pod is overdue":                  {release(waiting(stalled, 5*time.Second)), deployed, "degraded"},
 		"just without a node":               {release(waiting(unplaced, time.Second)), deployed, "progressing"},
 		"without a node":                    {release(waiting(unplaced, 6*time.Second)), deployed, "degraded"},
-		"without a node until a pod leaves": {release(waiting(unplaced, time.Minute)).having(func(f *facts) { f.leaving = 1 }), deployed, "progressing"},
+		"without a node until a pod leaves": {release(waiting(unplaced, time.Minute)).having(leaving(noon)), deployed, "progressing"},
+		"beside a pod on a dead node":       {release(waiting(unplaced, time.Minute)).having(leaving(noon.Add(-time.Hour))), deployed, "degraded"},
+		"a pod has time to start":           {release(waiting(starting, time.Second)), deployed, "progressing"},
+		"a pod has had its time":            {release(waiting(starting, time.Minute)), deployed, "degraded"},
+		"an install has its own timeout":    {release(waiting(starting, time.Hour)), installing, "progressing"},
 		"a node may come":                   {release(waiting(unplaced, 10*time.Minute)), growing, "progressing"},
 		"no node has come":                  {release(waiting(unplaced, 16*time.Minute)), growing, "degraded"},
 
@@ -95,7 +102,8 @@ func TestDecide(t *testing.T) {
 		"stopped by deleting":               {release(barePod), stopped, "stopped"},
 		"stopped, and then deleted":         {release(deployment(gone)), stopped, "missing"},
 		"stopped, and then uninstalled":     {facts{}, stopped, "missing"},
-		"stopped, with a pod that leaves":   {release(deployment(off)).having(func(f *facts) { f.leaving = 1 }), stopped, "progressing"},
+		"stopped, with a pod that leaves":   {release(deployment(off)).having(leaving(noon)), stopped, "progressing"},
+		"stopped, with a pod that is stuck": {release(deployment(off)).having(leaving(noon.Add(-time.Hour))), stopped, "degraded"},
 		"stopped, with a pod that stays":    {release(deployment(off)).having(func(f *facts) { f.pods = 1 }), stopped, "degraded"},
 		"stopped, and scaled up":            {release(deployment(ready)).having(func(f *facts) { f.pods = 1 }), stopped, "healthy, restarted"},
 		"stopped, and scaled up in part":    {release(deployment(starting), deployment(off)), stopped, "degraded, restarted"},
@@ -113,7 +121,7 @@ func TestDecide(t *testing.T) {
 		if v.restarted {
 			got = append(got, "restarted")
 		}
-		if strings.Join(got, ", ") != c.want || v.unfinishedJobs > 1 || v.reason == "" && !isWell(v.state) {
+		if strings.Join(got, ", ") != c.want || v.unfinishedJobs > 1 || v.reason == "" && (!isWell(v.state) || v.assumed()) {
 			t.Errorf("%s: got %+v, want %s", name, v, c.want)
 		}
 	}

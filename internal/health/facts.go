@@ -18,6 +18,13 @@ type facts struct {
 	workloads          []workloadFacts
 	// pods have not finished and are not being deleted, and leaving ones are being deleted.
 	pods, ready, leaving int
+	// leftBy is when the last grace period of the leaving pods ends.
+	leftBy time.Time
+}
+
+// makingRoom is false of pods that stay for ever, as on a node that has died.
+func (f *facts) makingRoom(now time.Time) bool {
+	return f.leaving > 0 && now.Before(f.leftBy.Add(lapseTime))
 }
 
 // phase is how one workload is doing.
@@ -29,6 +36,7 @@ const (
 	idle
 	completed
 	queued
+	// starting is a fault once a pod has outlasted its patience.
 	starting
 	// unplaced has a pod that no node takes. That is a fault once it has lasted, where no node may come.
 	unplaced
@@ -49,7 +57,7 @@ type workloadFacts struct {
 	phase phase
 	// what ends a sentence that begins with the object. It holds only counts, so viewers may see it.
 	what string
-	// since is when it became unplaced or stalled, or when it ended. patience is how long it may be stalled.
+	// since is when it began to wait for a pod, or when it ended. patience is how long it may be starting or stalled.
 	since    time.Time
 	patience time.Duration
 	// pod is the one that has been unplaced for longest.

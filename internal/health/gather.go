@@ -113,11 +113,12 @@ func (g *gathering) find(d declared, live map[ref]clustercache.Object) (followed
 
 func (g *gathering) workload(d declared, object clustercache.Object, family family, deployed bool) (_ workloadFacts, counts bool) {
 	t := g.tracked
-	if object.Object != nil && d.Unlikely && len(family.below(object)) == 0 {
+	bare := object.Object != nil && modelOf(object) == nil && len(family.below(object)) == 0
+	if bare && d.Unlikely && !t.notes.Sightings[d.key()].lacksPods(object) {
 		return workloadFacts{}, false
 	}
 	if object.Object != nil && (mayEnd(object) || modelOf(object) == nil) {
-		t.saw(d.ref, sight(object, false))
+		t.saw(d.ref, family.sight(object))
 	}
 	seen := t.notes.Sightings[d.key()]
 	if object.Object == nil || object.GetDeletionTimestamp() != nil {
@@ -129,6 +130,9 @@ func (g *gathering) workload(d declared, object clustercache.Object, family fami
 		return w, counts
 	}
 	w := family.observe(d, object)
+	if bare && seen.lacksPods(object) {
+		w = w.lacking("its pods", operatorTime)
+	}
 	switch w.phase {
 	case completed, failed:
 		w.since = seen.Ended

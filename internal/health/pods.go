@@ -3,6 +3,7 @@ package health
 import (
 	"slices"
 	"strings"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	podutil "k8s.io/kubernetes/pkg/api/v1/pod"
@@ -12,8 +13,17 @@ import (
 	"github.com/berth-sh/berth/internal/rehearse/gpu"
 )
 
-// loopRestarts tells a loop from a program that stumbled on its way up.
-const loopRestarts = 3
+const (
+	// loopRestarts tells a loop from a program that stumbled on its way up. After a run of goodRun, the kubelet too forgets earlier ends.
+	loopRestarts = 3
+	goodRun      = 10 * time.Minute
+	// loadTime is how long a pod may take to become ready on its node: an operation's default timeout.
+	loadTime = 30 * time.Minute
+	// lapseTime is how long a pod that was ready may be not, and how long one may outstay its grace period.
+	lapseTime = time.Minute
+	// firstReport is how soon after a pod's start the kubelet says that it is not ready yet.
+	firstReport = 10 * time.Second
+)
 
 // containerFaults word the reasons for which a container waits in vain.
 var containerFaults = map[string]string{
@@ -50,11 +60,49 @@ func faultOf(pod *corev1.Pod) string {
 		case c.Ready:
 		case c.State.Waiting != nil && containerFaults[c.State.Waiting.Reason] != "":
 			return containerFaults[c.State.Waiting.Reason]
-		case c.RestartCount >= loopRestarts:
+		case c.RestartCount >= loopRestarts && endedEarly(pod, c.LastTerminationState.Terminated):
 			return containerFaults["CrashLoopBackOff"]
 		}
 	}
 	return ""
+}
+
+// endedEarly is true of a short run that ended while the pod has been not ready. The count of restarts alone may be weeks old.
+func endedEarly(pod *corev1.Pod, end *corev1.ContainerStateTerminated) bool {
+	return end != nil && end.FinishedAt.Sub(end.StartedAt.Time) < goodRun && !end.FinishedAt.Time.Before(unreadySince(pod).Add(-firstReport))
+}
+
+// unreadySince is zero for a pod that is ready, or that no kubelet has reported on.
+func unreadySince(pod *corev1.Pod) time.Time {
+	if condition := podutil.GetPodReadyCondition(pod.Status); condition != nil && condition.Status == corev1.ConditionFalse {
+		return condition.LastTransitionTime.Time
+	}
+	return time.Time{}
+}
+
+// awaiting gives a workload that is starting the patience that ends first among its pods'. A Job's
+// pod may work without being ready, as in an init container, so it is overdue only while nothing runs in it.
+func (w workloadFacts) awaiting(pods []*corev1.Pod) workloadFacts {
+	creating := func(c corev1.ContainerStatus) bool {
+		return c.State.Waiting != nil && c.State.Waiting.Reason == "ContainerCreating"
+	}
+	for _, pod := range pods {
+		since, patience := unreadySince(pod), loadTime
+		switch {
+		case podutil.IsPodTerminal(pod):
+			continue
+		case pod.DeletionTimestamp != nil:
+			since, patience = pod.DeletionTimestamp.Time, lapseTime
+		case since.IsZero(), w.finishes && !slices.ContainsFunc(pod.Status.ContainerStatuses, creating):
+			continue
+		case pod.Status.StartTime != nil && pod.Status.Phase == corev1.PodRunning && since.Sub(pod.Status.StartTime.Time) > firstReport:
+			patience = lapseTime
+		}
+		if w.since.IsZero() || since.Add(patience).Before(w.since.Add(w.patience)) {
+			w.since, w.patience = since, patience
+		}
+	}
+	return w
 }
 
 // isUnplaced is false of a pod for which room is being made, and of one of a batch scheduler, which queues pods on purpose.
@@ -97,7 +145,9 @@ func (f *facts) count(pod *corev1.Pod) {
 	switch {
 	case podutil.IsPodTerminal(pod):
 	case pod.DeletionTimestamp != nil:
-		f.leaving++
+		if f.leaving++; pod.DeletionTimestamp.After(f.leftBy) {
+			f.leftBy = pod.DeletionTimestamp.Time
+		}
 	case podutil.IsPodReady(pod):
 		f.pods, f.ready = f.pods+1, f.ready+1
 	default:

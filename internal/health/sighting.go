@@ -33,6 +33,14 @@ type sighting struct {
 	Ending ending `json:"ending,omitempty"`
 	// Ended is zero where the object does not tell.
 	Ended time.Time `json:"ended,omitzero"`
+	// PodsAt is the latest generation at which a custom resource without a model had pods, and DoneAt that at which they had all ended.
+	PodsAt int64 `json:"podsAt,omitempty"`
+	DoneAt int64 `json:"doneAt,omitempty"`
+}
+
+// lacksPods is true of a custom resource that has had pods under its present spec, and did not see them through.
+func (s sighting) lacksPods(object clustercache.Object) bool {
+	return s.UID == object.GetUID() && s.PodsAt == object.GetGeneration() && s.PodsAt > s.DoneAt
 }
 
 func mayEnd(object clustercache.Object) bool {
@@ -97,7 +105,7 @@ func (s sighting) supersedes(known sighting) bool {
 	if s.Run != known.Run {
 		return s.Run > known.Run
 	}
-	return known.Ending == "" && s.Ending != "" || known.Ending == endDeleted && (s.Ending == endSucceeded || s.Ending == endFailed)
+	return s.PodsAt > known.PodsAt || s.DoneAt > known.DoneAt || known.Ending == "" && s.Ending != "" || known.Ending == endDeleted && (s.Ending == endSucceeded || s.Ending == endFailed)
 }
 
 // absent says what has become of a declared object that does not exist. seen is zero if nobody saw it.
@@ -114,7 +122,7 @@ func absent(d declared, kind *workload.Kind, seen sighting, deployed bool, now t
 		return w, false
 	case seen.Ending == "" && outlived:
 		w.assumed = true
-		return w.in(completed, "has completed"), true
+		return w.in(completed, "was removed by its time to live before Berth saw how it ended"), true
 	}
 	w.deletable = kind != nil && (kind.GroupKind() == workload.PodKind || kind.IgnoresStop != nil)
 	return w.in(gone, "is gone"), !d.Unlikely || seen.UID != ""

@@ -56,6 +56,7 @@ func (t *tracked) stalledSince(object ref) time.Time {
 func (t *tracked) saw(object ref, s sighting) {
 	known := t.notes.Sightings[object.key()]
 	if s.UID == known.UID {
+		s.PodsAt, s.DoneAt = max(s.PodsAt, known.PodsAt), max(s.DoneAt, known.DoneAt)
 		if s.Run = known.Run; s.Ending == "" && known.Ending != "" {
 			s.Run++
 		}

@@ -5,7 +5,6 @@ import (
 	"slices"
 	"time"
 
-	appsv1 "k8s.io/api/apps/v1"
 	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -19,13 +18,6 @@ import (
 	"github.com/berth-sh/berth/internal/report"
 	"github.com/berth-sh/berth/internal/workload"
 	"github.com/berth-sh/berth/internal/workload/stop"
-)
-
-// These are how long a controller may take to make a pod that is due. A Job waits up to six minutes after a failure.
-const (
-	controllerTime = 4 * time.Second
-	operatorTime   = time.Minute
-	jobBackoffTime = 7 * time.Minute
 )
 
 // family is the live objects of one release. Its methods do no I/O.
@@ -69,7 +61,7 @@ func (f family) observe(d declared, object clustercache.Object) workloadFacts {
 	var record stop.Record
 	if kind != nil {
 		record = stop.Of(object)
-		w.finishes, w.switchable, w.marked = kind.Finishes || status.Completed, len(kind.Stop) > 0, w.marked || record.Stopped()
+		w.finishes, w.switchable, w.marked = kind.Finishes || status.Completed && !kind.Deferred, len(kind.Stop) > 0, w.marked || record.Stopped()
 	}
 	queue := queueOf(below)
 	w.lowered = record.Lowered() && len(record.InForce(contentOf(object))) > 0
@@ -115,7 +107,10 @@ func (f family) status(object clustercache.Object) workload.Status {
 	all := f.live.Descendants(object)
 	s := workload.Status{Pods: active(all)}
 	s.Wanted, s.Ready = int32(len(s.Pods)), workload.ReadyPods(s.Pods)
-	if s.Done = s.Ready == s.Wanted; object.From.Model == nil && len(all) > 0 && every(all, hasFailed) {
+	if controller, is := object.Object.(*corev1.ReplicationController); is {
+		s.Wanted = ptr.Deref(controller.Spec.Replicas, 1)
+	}
+	if s.Done = s.Ready >= s.Wanted; object.From.Model == nil && len(all) > 0 && every(all, hasFailed) {
 		s.Failure = "all its pods have failed"
 	}
 	return s
@@ -171,63 +166,29 @@ func (f family) observePods(w workloadFacts, object clustercache.Object, status 
 	}
 	for _, m := range makers {
 		if lacking, patience := f.lacks(m); lacking > 0 && !moving && !status.Suspended {
-			w.patience = patience
-			return w.in(stalled, "lacks "+report.Count(lacking, "pod")+", which the quota or another rule may refuse")
+			return w.lacking(report.Count(lacking, "pod"), patience)
 		}
 	}
-	if w.finishes || readyPods >= status.Wanted {
+	if w = w.awaiting(pods); w.finishes || readyPods >= status.Wanted {
 		return w.in(starting, "is starting pods or replacing them")
 	}
 	return w.in(starting, fmt.Sprintf("has %d of %s ready", readyPods, report.Count(int(status.Wanted), "pod")))
 }
 
-// maker is an object whose controller makes pods.
-type maker struct {
-	clustercache.Object
-	workload.Status
+func (w workloadFacts) lacking(pods string, patience time.Duration) workloadFacts {
+	w.patience = patience
+	return w.in(stalled, "lacks "+pods+", which the quota or another rule may refuse")
 }
 
-// makers are the workloads that an operator has made of an object, and then the object. A ReplicaSet is judged through its Deployment.
-func (f family) makers(object clustercache.Object, status workload.Status, below []clustercache.Object) (makers []maker) {
-	for _, part := range below {
-		kind := modelOf(part)
-		if kind == nil || kind.Status == nil || part.GetDeletionTimestamp() != nil || !clustercache.IsCustom(object.From.Kind) {
-			continue
-		}
-		switch part.Object.(type) {
-		case *corev1.Pod, *appsv1.ReplicaSet:
-		default:
-			if status := kind.Status(part.Object, f.live); status.Failure == "" {
-				makers = append(makers, maker{part, status})
-			}
-		}
+// sight adds what the pods tell of a custom resource without a model.
+func (f family) sight(object clustercache.Object) sighting {
+	s := sight(object, false)
+	if pods := f.live.Descendants(object); modelOf(object) == nil && len(active(pods)) > 0 {
+		s.PodsAt = object.GetGeneration()
+	} else if modelOf(object) == nil && slices.ContainsFunc(pods, func(pod *corev1.Pod) bool {
+		return pod.Status.Phase == corev1.PodSucceeded && pod.DeletionTimestamp == nil
+	}) {
+		s.DoneAt = object.GetGeneration()
 	}
-	return append(makers, maker{object, status})
-}
-
-// lacks is how many pods a maker has yet to create, and how long that may take.
-func (f family) lacks(m maker) (pods int, patience time.Duration) {
-	wanted, patience := int(m.Wanted), operatorTime
-	present := slices.DeleteFunc(f.live.Descendants(m.Object), hasFailed)
-	switch object := m.Object.Object.(type) {
-	case *corev1.Pod, *appsv1.Deployment, *appsv1.ReplicaSet, *batchv1.CronJob:
-		return 0, 0 // These tell of a refusal, or make no pods themselves.
-	case *appsv1.StatefulSet:
-		patience = controllerTime + time.Duration(object.Spec.MinReadySeconds)*time.Second
-	case *appsv1.DaemonSet:
-		patience = controllerTime
-	case *batchv1.Job:
-		if ptr.Deref(object.Spec.ManagedBy, batchv1.JobControllerName) != batchv1.JobControllerName {
-			return 0, 0
-		}
-		parallelism, succeeded := int(ptr.Deref(object.Spec.Parallelism, 1)), max(int(object.Status.Succeeded), len(present)-len(active(present)))
-		wanted, present = min(parallelism, int(ptr.Deref(object.Spec.Completions, int32(parallelism)))-succeeded), active(present)
-		if patience = controllerTime; object.Status.Failed > 0 || slices.ContainsFunc(m.Pods, hasFailed) {
-			patience = jobBackoffTime
-		}
-	}
-	if m.Suspended || m.Completed || m.Running {
-		return 0, 0
-	}
-	return wanted - len(present), patience
+	return s
 }

@@ -56,6 +56,13 @@ func TestObserve(t *testing.T) {
 	job := func(rest string) string { return top("batch/v1", "Job", "", rest) }
 	pod := func(rest string) string { return below("v1", "Pod", "pod", rest) }
 	request := func(rest string) string { return below("kueue.x-k8s.io/v1beta2", "Workload", "request", rest) }
+	// This pod started at noon, and has been not ready since a time of that day.
+	unready := func(since, containers string) string {
+		return pod(`status: {phase: Running, startTime: "2026-03-02T12:00:00Z", conditions: [{type: Ready, status: "False", lastTransitionTime: "2026-03-02T` + since + `:00Z"}], containerStatuses: [` + containers + `]}`)
+	}
+	ran := func(from, to string) string {
+		return `{restartCount: 3, lastState: {terminated: {startedAt: "2026-03-02T` + from + `:00Z", finishedAt: "2026-03-02T` + to + `:00Z"}}}`
+	}
 	const noNode = `status: {conditions: [{type: PodScheduled, status: "False", reason: Unschedulable}]`
 	var (
 		readyPod  = pod(`status: {conditions: [{type: Ready, status: "True"}]}`)
@@ -70,21 +77,28 @@ func TestObserve(t *testing.T) {
 		want     phase
 		patience time.Duration
 	}{
-		"ready":                       {objects: []string{upSet, readyPod}, want: ready},
-		"a status that lags":          {objects: []string{upSet, pod(`status: {}`)}, want: starting},
-		"a pod that was restarted":    {objects: []string{upSet, pod(`status: {containerStatuses: [{restartCount: 1}]}`)}, want: starting},
-		"a loop between two crashes":  {objects: []string{upSet, pod(`status: {containerStatuses: [{restartCount: 3}]}`)}, want: faulty},
-		"a missing Secret":            {objects: []string{upSet, pod(`status: {containerStatuses: [{state: {waiting: {reason: CreateContainerConfigError}}}]}`)}, want: faulty},
-		"no node":                     {objects: []string{upSet, pod(`spec: {schedulerName: default-scheduler}, ` + noNode + `}`)}, want: unplaced},
-		"a nominated node":            {objects: []string{upSet, pod(`spec: {schedulerName: default-scheduler}, ` + noNode + `, nominatedNodeName: gpu}`)}, want: starting},
-		"a batch scheduler":           {objects: []string{upSet, pod(`spec: {schedulerName: volcano}, ` + noNode + `}`)}, want: starting},
-		"pods in turn":                {objects: []string{set(`spec: {replicas: 2}`), pod(`status: {}`)}, want: starting},
-		"a pod is lacking":            {objects: []string{set(`spec: {replicas: 2, minReadySeconds: 30}`), readyPod}, want: stalled, patience: controllerTime + 30*time.Second},
-		"scaled to zero":              {objects: []string{set(`spec: {replicas: 0}`)}, want: off},
-		"lowered by a failure":        {objects: []string{top("apps/v1", "StatefulSet", fmt.Sprintf(lowered, 1), `spec: {replicas: 1}`), readyPod}, want: faulty},
-		"raised again since":          {objects: []string{top("apps/v1", "StatefulSet", fmt.Sprintf(lowered, 0), `spec: {replicas: 1}, status: {readyReplicas: 1, updatedReplicas: 1}`), readyPod}, want: ready},
-		"a DaemonSet without nodes":   {objects: []string{top("apps/v1", "DaemonSet", "", "spec: {}")}, want: ready},
-		"a DaemonSet that is stopped": {objects: []string{top("apps/v1", "DaemonSet", "", `spec: {template: {spec: {nodeSelector: {berth.sh/stopped: "true"}}}}`)}, want: off},
+		"ready":                                   {objects: []string{upSet, readyPod}, want: ready},
+		"a status that lags":                      {objects: []string{upSet, pod(`status: {}`)}, want: starting},
+		"a pod that was restarted":                {objects: []string{upSet, pod(`status: {containerStatuses: [{restartCount: 1}]}`)}, want: starting},
+		"a loop between two crashes":              {objects: []string{upSet, unready("12:00", ran("12:04", "12:05"))}, want: faulty},
+		"a restart after a long run":              {objects: []string{upSet, unready("18:00", ran("12:05", "18:00"))}, want: starting, patience: lapseTime},
+		"a loop that is long past":                {objects: []string{upSet, unready("18:00", ran("12:04", "12:05"))}, want: starting, patience: lapseTime},
+		"a model loads":                           {objects: []string{upSet, unready("12:00", "")}, want: starting, patience: loadTime},
+		"a pod that does not go":                  {objects: []string{upSet, strings.Replace(readyPod, "uid: pod", `uid: pod, deletionTimestamp: "2026-03-02T12:00:00Z"`, 1)}, want: starting, patience: lapseTime},
+		"a ReplicationController without its pod": {objects: []string{top("v1", "ReplicationController", "", "spec: {}")}, want: stalled, patience: controllerTime},
+		"a Job works without being ready":         {objects: []string{job(`spec: {}`), unready("13:00", "")}, want: starting},
+		"a Job's pod cannot mount":                {objects: []string{job(`spec: {}`), unready("12:00", "{state: {waiting: {reason: ContainerCreating}}}")}, want: starting, patience: loadTime},
+		"a missing Secret":                        {objects: []string{upSet, pod(`status: {containerStatuses: [{state: {waiting: {reason: CreateContainerConfigError}}}]}`)}, want: faulty},
+		"no node":                                 {objects: []string{upSet, pod(`spec: {schedulerName: default-scheduler}, ` + noNode + `}`)}, want: unplaced},
+		"a nominated node":                        {objects: []string{upSet, pod(`spec: {schedulerName: default-scheduler}, ` + noNode + `, nominatedNodeName: gpu}`)}, want: starting},
+		"a batch scheduler":                       {objects: []string{upSet, pod(`spec: {schedulerName: volcano}, ` + noNode + `}`)}, want: starting},
+		"pods in turn":                            {objects: []string{set(`spec: {replicas: 2}`), pod(`status: {}`)}, want: starting},
+		"a pod is lacking":                        {objects: []string{set(`spec: {replicas: 2, minReadySeconds: 30}`), readyPod}, want: stalled, patience: controllerTime + 30*time.Second},
+		"scaled to zero":                          {objects: []string{set(`spec: {replicas: 0}`)}, want: off},
+		"lowered by a failure":                    {objects: []string{top("apps/v1", "StatefulSet", fmt.Sprintf(lowered, 1), `spec: {replicas: 1}`), readyPod}, want: faulty},
+		"raised again since":                      {objects: []string{top("apps/v1", "StatefulSet", fmt.Sprintf(lowered, 0), `spec: {replicas: 1}, status: {readyReplicas: 1, updatedReplicas: 1}`), readyPod}, want: ready},
+		"a DaemonSet without nodes":               {objects: []string{top("apps/v1", "DaemonSet", "", "spec: {}")}, want: ready},
+		"a DaemonSet that is stopped":             {objects: []string{top("apps/v1", "DaemonSet", "", `spec: {template: {spec: {nodeSelector: {berth.sh/stopped: "true"}}}}`)}, want: off},
 
 		"a Job runs":              {objects: []string{job(`spec: {}`), readyPod}, want: ready},
 		"a Job is refused a pod":  {objects: []string{job(`spec: {parallelism: 2}`), readyPod}, want: stalled, patience: controllerTime},
@@ -101,6 +115,7 @@ func TestObserve(t *testing.T) {
 
 		"a CronJob between runs":   {objects: []string{cron}, want: ready},
 		"a CronJob in a run":       {objects: []string{cron, below("batch/v1", "Job", "run", `spec: {}`)}, want: ready},
+		"a CronJob after a run":    {objects: []string{cron, below("batch/v1", "Job", "run", `status: {conditions: [{type: Complete, status: "True"}]}`)}, want: ready},
 		"a CronJob's run failed":   {objects: []string{cron, below("batch/v1", "Job", "run", `status: {conditions: [{type: Failed, status: "True", message: a}]}`)}, want: faulty},
 		"a CronJob is suspended":   {objects: []string{top("batch/v1", "CronJob", "", "spec: {suspend: true}")}, want: off},
 		"a bare pod has succeeded": {objects: []string{top("v1", "Pod", "", "status: {phase: Succeeded}")}, want: completed},
@@ -114,8 +129,27 @@ func TestObserve(t *testing.T) {
 		},
 	} {
 		objects := watched(t, c.objects)
-		if got := familyOf(objects, true).observe(declared{Pods: 1}, objects[0]); got.phase != c.want || got.patience != c.patience {
+		if got := familyOf(objects, true).observe(declared{Pods: 1}, objects[0]); got.phase != c.want || got.patience != c.patience || got.finishes && c.objects[0] == cron {
 			t.Errorf("%s: got phase %d with a patience of %s: it %s", name, got.phase, got.patience, got.what)
+		}
+	}
+}
+
+func TestACustomResourceLacksThePodsThatItHadAndDidNotSeeThrough(t *testing.T) {
+	var seen tracked
+	for _, step := range []struct {
+		generation int
+		pod        string
+		want       bool
+	}{{1, "", false}, {1, "Running", true}, {1, "", true}, {2, "", false}, {2, "Running", true}, {2, "Succeeded", false}, {2, "", false}} {
+		documents := []string{fmt.Sprintf(`{apiVersion: example.com/v1, kind: Trainer, metadata: {name: a, uid: a, generation: %d}}`, step.generation)}
+		if step.pod != "" {
+			documents = append(documents, `{apiVersion: v1, kind: Pod, metadata: {uid: pod, ownerReferences: [{uid: a}]}, status: {phase: `+step.pod+`}}`)
+		}
+		objects := watched(t, documents)
+		seen.saw(refTo(objects[0]), familyOf(objects, false).sight(objects[0]))
+		if got := seen.notes.Sightings[refTo(objects[0]).key()].lacksPods(objects[0]); got != step.want {
+			t.Errorf("%+v: without pods, it lacks some: %v", step, got)
 		}
 	}
 }

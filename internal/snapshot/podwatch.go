@@ -1,6 +1,7 @@
 package snapshot
 
 import (
+	"cmp"
 	"reflect"
 	"slices"
 
@@ -124,6 +125,7 @@ func keepReadiness(whole, pod *corev1.Pod) {
 		return
 	}
 	pod.Spec.SchedulingGates, pod.Status.NominatedNodeName = whole.Spec.SchedulingGates, whole.Status.NominatedNodeName
+	pod.Status.StartTime = whole.Status.StartTime
 	for _, c := range slices.Concat(whole.Status.InitContainerStatuses, whole.Status.ContainerStatuses) {
 		if c.Ready {
 			continue
@@ -131,6 +133,9 @@ func keepReadiness(whole, pod *corev1.Pod) {
 		kept := corev1.ContainerStatus{Name: c.Name, RestartCount: c.RestartCount}
 		if c.State.Waiting != nil {
 			kept.State.Waiting = &corev1.ContainerStateWaiting{Reason: c.State.Waiting.Reason}
+		}
+		if end := cmp.Or(c.State.Terminated, c.LastTerminationState.Terminated); end != nil {
+			kept.LastTerminationState.Terminated = &corev1.ContainerStateTerminated{StartedAt: end.StartedAt, FinishedAt: end.FinishedAt}
 		}
 		pod.Status.ContainerStatuses = append(pod.Status.ContainerStatuses, kept)
 	}

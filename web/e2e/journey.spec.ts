@@ -144,7 +144,8 @@ test("health that the server or the page cannot refresh is shown as stale, and n
   await signIn(page, await admin.member(workspace, "viewer"));
   const row = page.getByRole("row", { name: "shop" });
   await expect(row).toContainText("Healthy");
-  await page.route("**/instances?*", (route) => route.fulfill({ status: 503 }));
+  // The server hangs.
+  await page.route("**/instances?*", () => undefined);
   await expect(row).toContainText("Stale, was healthy", { timeout: 30_000 });
   await expect(row).not.toContainText("ready");
 

@@ -63,10 +63,10 @@ func (w world) awaitNoJob(name string) {
 func TestTheEndOfJobsIsShownAndAnnouncedOnce(t *testing.T) {
 	onBoth(t, func(t *testing.T, w world) {
 		second, heard := servertest.Start(t, servertest.ConfigFor(w.location)), w.recordAnnouncements()
-		for name, spec := range map[string]string{"good": "ttlSecondsAfterFinished: 0", "bad": "ttlSecondsAfterFinished: 0", "cut": "ttlSecondsAfterFinished: 0", "late": ""} {
+		for name, spec := range map[string]string{"good": "ttlSecondsAfterFinished: 0", "bad": "ttlSecondsAfterFinished: 0", "cut": "ttlSecondsAfterFinished: 0", "late": "", "unseen": "ttlSecondsAfterFinished: 0"} {
 			w.installStated(name, statedPods("Job", name, "running", "backoffLimit: 0, "+spec))
 		}
-		for _, name := range []string{"good", "bad", "cut", "late"} {
+		for _, name := range []string{"good", "bad", "cut", "late", "unseen"} {
 			w.Await(name, instance.Deployed)
 			awaitHealth(w.As(second.Admin), name, "healthy 1/1")
 			same(t, 1, listedHealth(w.As(second.Admin), name).UnfinishedJobs)
@@ -81,12 +81,15 @@ func TestTheEndOfJobsIsShownAndAnnouncedOnce(t *testing.T) {
 		w.server.Stop()
 		second.Stop()
 		w.putPodsIn("late", "")
+		w.putPodsIn("unseen", "failed")
+		w.awaitNoJob("unseen")
 		restarted := w.replica()
+		awaitHealth(restarted, "unseen", "completed 0/0: Job unseen was removed by its time to live before Berth saw how it ended")
 		awaitHealth(restarted, "good", "completed 0/0")
 		awaitHealth(restarted, "bad", "degraded 0/0: Job bad has failed")
 		awaitHealth(restarted, "cut", "missing 0/0: Job cut is gone")
 		awaitHealth(restarted, "late", "completed 0/0")
-		heard("instance.completed good", "instance.degraded bad", "instance.completed late")
+		heard("instance.completed good", "instance.degraded bad", "instance.completed late", "instance.ended unseen")
 	})
 }
 

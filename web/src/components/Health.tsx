@@ -1,6 +1,7 @@
+import type { UseQueryResult } from "@tanstack/react-query";
 import type { Schemas } from "@/lib/api";
 import { count, sentence } from "@/lib/words";
-import { Time } from "./Time";
+import { Time, useNow } from "./Time";
 import { Badge, Notice, type Tone } from "./Tone";
 
 type Health = Schemas["Health"];
@@ -18,6 +19,12 @@ export const healthStates: Record<Health["state"], { label: string; tone: Tone }
 };
 
 export const isHealthState = (text: string): text is Health["state"] => Object.hasOwn(healthStates, text);
+
+/** Whether a query that is asked every five seconds has failed, or hangs. */
+export function useOutdated({ isError, dataUpdatedAt }: Pick<UseQueryResult, "isError" | "dataUpdatedAt">) {
+  const age = useNow() - dataUpdatedAt;
+  return isError || (dataUpdatedAt > 0 && age > 10_000);
+}
 
 /** What the page can no longer refresh is as stale as what the server cannot. */
 export const unlessOutdated = (health: Health, outdated: boolean): Health =>

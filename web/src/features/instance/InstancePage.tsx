@@ -3,7 +3,7 @@ import { useEffect } from "react";
 import { Navigate, useParams } from "react-router";
 import { AccessDenied } from "@/components/AccessDenied";
 import { Unreachable } from "@/components/Binding";
-import { HealthBadge, HealthNotice, unlessOutdated } from "@/components/Health";
+import { HealthBadge, HealthNotice, unlessOutdated, useOutdated } from "@/components/Health";
 import { Page, Tabs } from "@/components/Layout";
 import { Loaded } from "@/components/States";
 import { isPending, Status } from "@/components/Status";
@@ -36,12 +36,13 @@ export function InstancePage() {
     { params: { path: { workspace: workspace.name, name } } },
     { gcTime: 0, refetchInterval: ({ state }) => (state.data && isPending(state.data) ? 1000 : 5000) },
   );
+  const outdated = useOutdated(query);
   // It was here a moment ago, so it has been uninstalled.
   if (query.data && problemOf(query.error)?.status === 404) return <Navigate replace to={workspaceAddress(workspace.name)} />;
   if (tab === "logs" && !deployer) return <AccessDenied needs="deployer" workspace={workspace} />;
   return (
     <Loaded page query={query}>
-      {(instance) => <InstanceView key={instance.name} instance={instance} tab={tab} outdated={query.isError} />}
+      {(instance) => <InstanceView key={instance.name} instance={instance} tab={tab} outdated={outdated} />}
     </Loaded>
   );
 }

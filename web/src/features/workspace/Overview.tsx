@@ -4,7 +4,7 @@ import { Link } from "react-router";
 import { Unbound } from "@/components/Binding";
 import { LinkButton } from "@/components/Button";
 import { Extend } from "@/components/Extend";
-import { HealthBadge, healthStates, isHealthState, readiness, unlessOutdated } from "@/components/Health";
+import { HealthBadge, healthStates, isHealthState, readiness, unlessOutdated, useOutdated } from "@/components/Health";
 import { SearchParam, Select } from "@/components/Inputs";
 import { Card, Page } from "@/components/Layout";
 import { Empty } from "@/components/States";
@@ -79,7 +79,7 @@ function Instances() {
     { params: { path: { workspace }, query: { search, ...filter, health: isHealthState(health) ? health : undefined, ...usePage() } } },
     { placeholderData: keepPreviousData, refetchInterval: ({ state }) => (state.data?.items.some(isPending) ? 1500 : 5000) },
   );
-  const shares = useShares();
+  const [shares, outdated] = [useShares(), useOutdated(list)];
   const filters = (
     <>
       <SearchParam label="Search instances" />
@@ -123,11 +123,11 @@ function Instances() {
             title: "Health",
             cell: ({ health }) => (
               <span title={health.reason}>
-                <HealthBadge health={unlessOutdated(health, list.isError)} />
+                <HealthBadge health={unlessOutdated(health, outdated)} />
               </span>
             ),
           },
-          { title: "Pods", muted: true, cell: ({ health }) => readiness(unlessOutdated(health, list.isError)) },
+          { title: "Pods", muted: true, cell: ({ health }) => readiness(unlessOutdated(health, outdated)) },
           { title: "Chart", muted: true, cell: ({ chart, version }) => `${chart} ${version}` },
           { title: "Holds", muted: true, cell: ({ name }) => brief(shares.get(name)?.used ?? {}) },
           bindings.length > 1 && { title: "Cluster", muted: true, cell: ({ cluster }) => cluster },
