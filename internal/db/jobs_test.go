@@ -9,7 +9,7 @@ import (
 	"github.com/berth-sh/berth/internal/db/dbtest"
 )
 
-func TestAnOperationInFlightBecomesItsInstancesAction(t *testing.T) {
+func TestOperationsKeepTheirRowsAndHelmsRevisionsGetTheirActor(t *testing.T) {
 	dbtest.EachLocation(t, func(t *testing.T, location string) {
 		ctx, now := t.Context(), db.Now()
 		check := func(_ any, err error) {
@@ -33,9 +33,9 @@ func TestAnOperationInFlightBecomesItsInstancesAction(t *testing.T) {
 		}
 		check(nil, old.Close())
 
-		rows, err := db.All(ctx, dbtest.Open(t, location), db.Column[string], `SELECT i.name || ':' || i.action || ':' || o.actor FROM instances i JOIN operations o ON o.id = i.operation ORDER BY i.name`)
+		rows, err := db.All(ctx, dbtest.Open(t, location), db.Column[string], `SELECT id || ':' || kind || ':' || actor FROM operations WHERE job = 0 AND NOT parked ORDER BY id`)
 		check(nil, err)
-		if got, want := strings.Join(rows, " "), "a:stop:ada b::Helm c::"; got != want {
+		if got, want := strings.Join(rows, " "), "a:stop:ada b:adopt:Helm c:stop:"; got != want {
 			t.Errorf("got %s\nwant %s", got, want)
 		}
 	})

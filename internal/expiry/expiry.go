@@ -67,12 +67,12 @@ type stopJob struct {
 func (stopJob) Kind() string { return "expiry" }
 
 func (e *Expiry) scan(ctx context.Context) error {
-	const runs = `status NOT IN ('stopped', 'uninstalled') AND (revision > 0 OR action <> '')`
+	const runs = `status NOT IN ('stopped', 'uninstalled') AND (revision > 0 OR status <> 'failed')`
 	soon, err := e.Instances.Where(ctx, `expires_at < $1 AND NOT warned AND `+runs, db.Now().Add(instance.WarningTime))
 	for _, r := range soon {
 		err = errors.Join(err, e.warn(ctx, r))
 	}
-	expired, expiredErr := e.Instances.Where(ctx, `expires_at < $1 AND `+runs+` AND action NOT IN ($2, $3) AND NOT EXISTS
+	expired, expiredErr := e.Instances.Where(ctx, `expires_at < $1 AND `+runs+` AND `+instance.ActionColumn+` NOT IN ($2, $3) AND NOT EXISTS
 		(SELECT 1 FROM operations o WHERE o.id = instances.operation AND o.kind = $2 AND o.state = $4 AND o.finished_at > $5)`,
 		db.Now(), instance.Stop, instance.Uninstall, instance.Unsuccessful, db.Now().Add(-retryTime))
 	for _, r := range expired {

@@ -60,7 +60,7 @@ func (s *Follower) setStatus(ctx context.Context, r instance.Record, status inst
 	if status == instance.Uninstalled {
 		r.ResumeTo = 0
 	}
-	changed, err := s.DB.Exec(ctx, `UPDATE instances SET status = $3, resume_to = $4, updated_at = $5 WHERE id = $1 AND operation = $2 AND action = ''`,
+	changed, err := s.DB.Exec(ctx, `UPDATE instances SET status = $3, resume_to = $4, updated_at = $5 WHERE id = $1 AND operation = $2`,
 		r.ID, r.OperationID, status, r.ResumeTo, db.Now())
 	if err == nil && changed == 0 {
 		return r.Changed()

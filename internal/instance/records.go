@@ -13,7 +13,11 @@ type Records struct {
 	operations OperationRecords
 }
 
-const selectRecords = `SELECT id, workspace, name, cluster, namespace, chart, version, digest, status, action, revision,
+// ActionColumn is the SQL for an instance's Action. Only a pending status can have one, so most rows need no second look.
+const ActionColumn = `CASE WHEN status IN ('deployed', 'failed', 'stopped') THEN ''
+	ELSE coalesce((SELECT kind FROM operations WHERE id = instances.operation AND finished_at IS NULL), '') END`
+
+const selectRecords = `SELECT id, workspace, name, cluster, namespace, chart, version, digest, status, ` + ActionColumn + `, revision,
 	operation, resume_to, lifetime_seconds, expires_at, created_at, updated_at FROM instances`
 
 func scanRecord(row db.Row) (r Record, err error) {
@@ -79,8 +83,8 @@ func (s Records) Follow(ctx context.Context, r *Record, op *OperationRecord) err
 	}
 	op.Instance = r.ID
 	changed, err := s.db.Exec(ctx, `UPDATE instances SET operation = $3, status = $4, updated_at = $5, chart = $6, version = $7, digest = $8,
-		revision = $9, resume_to = $10, action = $11 WHERE id = $1 AND operation = $2`,
-		r.ID, previous, r.OperationID, r.Status, r.UpdatedAt, r.Chart, r.Version, r.Digest, r.Revision, r.ResumeTo, r.Action)
+		revision = $9, resume_to = $10 WHERE id = $1 AND operation = $2`,
+		r.ID, previous, r.OperationID, r.Status, r.UpdatedAt, r.Chart, r.Version, r.Digest, r.Revision, r.ResumeTo)
 	if err == nil && changed == 0 {
 		return r.Changed()
 	}
@@ -88,9 +92,9 @@ func (s Records) Follow(ctx context.Context, r *Record, op *OperationRecord) err
 }
 
 func (s Records) insert(ctx context.Context, r *Record) error {
-	_, err := s.db.Exec(ctx, `INSERT INTO instances (id, workspace, name, cluster, namespace, chart, version, digest, status, action, revision,
-		operation, resume_to, warned, created_at, updated_at) VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, 0, FALSE, $13, $13)`,
-		r.ID, r.Workspace, r.Name, r.Cluster, r.Namespace, r.Chart, r.Version, r.Digest, r.Status, r.Action, r.Revision, r.OperationID, r.CreatedAt)
+	_, err := s.db.Exec(ctx, `INSERT INTO instances (id, workspace, name, cluster, namespace, chart, version, digest, status, revision,
+		operation, resume_to, warned, created_at, updated_at) VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, 0, FALSE, $12, $12)`,
+		r.ID, r.Workspace, r.Name, r.Cluster, r.Namespace, r.Chart, r.Version, r.Digest, r.Status, r.Revision, r.OperationID, r.CreatedAt)
 	switch {
 	case db.IsDuplicate(err):
 		return r.Ref().Taken()

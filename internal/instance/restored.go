@@ -34,7 +34,7 @@ func abandonUnfinished(ctx context.Context, s Store) (changes []string, _ error)
 		// Without a revision of its own, it gives way to whatever Helm's records say once the server runs.
 		_, errOperation := s.DB.Exec(ctx, `UPDATE operations SET state = $2, revision = 0, outcome_sealed = $3, finished_at = $4, progress = '', input_sealed = NULL
 			WHERE id = $1`, op.ID, Unsuccessful, sealed, db.Now())
-		_, errInstance := s.DB.Exec(ctx, `UPDATE instances SET status = $2, action = '', updated_at = $3 WHERE id = $1`, op.Instance, Failed, db.Now())
+		_, errInstance := s.DB.Exec(ctx, `UPDATE instances SET status = $2, updated_at = $3 WHERE id = $1`, op.Instance, Failed, db.Now())
 		if err := errors.Join(errSeal, errRecord, errOperation, errInstance); err != nil {
 			return nil, err
 		}

@@ -66,7 +66,7 @@ func (r *run) settle(ctx context.Context) error {
 			return err
 		}
 	}
-	if _, err := r.DB.Exec(ctx, `UPDATE instances SET status = $2, action = '', revision = $3, resume_to = $4, updated_at = $5 WHERE id = $1`,
+	if _, err := r.DB.Exec(ctx, `UPDATE instances SET status = $2, revision = $3, resume_to = $4, updated_at = $5 WHERE id = $1`,
 		op.Instance, op.Status(), record.Revision, record.ResumeTo, db.Now()); err != nil {
 		return err
 	}

@@ -1,8 +1,4 @@
 -- +goose Up
--- The kind of the operation that has not finished, or ''. A pending status may also be that of the Helm program.
-ALTER TABLE instances ADD COLUMN action TEXT NOT NULL DEFAULT '';
-UPDATE instances SET action = coalesce((SELECT kind FROM operations WHERE id = instances.operation AND finished_at IS NULL), '');
-
 -- The operation's one job in River. An unfinished operation with 0 gets one.
 ALTER TABLE operations ADD COLUMN job BIGINT NOT NULL DEFAULT 0;
 -- Whether it has nothing to do but wait for its cluster, and so has no worker.

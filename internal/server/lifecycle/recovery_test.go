@@ -65,7 +65,7 @@ func TestARevisionThatBerthGaveUpDoesNotBlockTheNext(t *testing.T) {
 		w.Until("web", func(i instance.Instance) bool { return strings.Contains(i.Operation.Progress, "web") })
 		// The state in which an outage that outlasts the deadline leaves the database. The worker loses its lease.
 		for _, statement := range []string{
-			`UPDATE operations SET state = 'failed', finished_at = created_at`, `UPDATE instances SET status = 'failed', action = '', revision = 1`,
+			`UPDATE operations SET state = 'failed', finished_at = created_at`, `UPDATE instances SET status = 'failed', revision = 1`,
 		} {
 			if _, err := w.server.DB.Exec(t.Context(), statement); err != nil {
 				t.Fatal(err)

@@ -113,7 +113,7 @@ func TestAnOperationThatBerthGaveUpLeavesNoPodThatStartsLater(t *testing.T) {
 	w.Do("POST /instances", object{"name": "web", "chart": servertest.App, "values": object{"nodeSelector": object{"pool": "none"}}, "override": true}).Want(http.StatusAccepted)
 	w.Until("web", func(i instance.Instance) bool { return strings.Contains(i.Operation.Progress, "web") })
 	// The state in which an outage that outlasts the deadline leaves the database.
-	for _, statement := range []string{`UPDATE operations SET state = 'failed', finished_at = created_at`, `UPDATE instances SET status = 'failed', action = '', revision = 1`} {
+	for _, statement := range []string{`UPDATE operations SET state = 'failed', finished_at = created_at`, `UPDATE instances SET status = 'failed', revision = 1`} {
 		if _, err := w.server.DB.Exec(t.Context(), statement); err != nil {
 			t.Fatal(err)
 		}
