@@ -48,7 +48,7 @@ func (f fixture) acceptMany(operations int) {
 				namespace = "team"
 			}
 			f.accept(ctx, name, hold.Hold{Hold: held.Hold{
-				Namespace: namespace, Release: name, Owners: []held.Owner{{Kind: "Deployment", Name: name, Fresh: true}},
+				Namespace: namespace, Release: name, Owners: []held.Owner{{Kind: "Deployment", Name: name, Role: held.Lasting}},
 				Quota: held.Quota{cpuQuota: 1000, {Quota: "workspace", Resource: "requests.memory"}: 1 << 30, {Quota: "workspace", Resource: "pods"}: 1},
 				Pods:  []held.Pods{{Node: fmt.Sprint("n", i%benchNodes), Placement: "{}", Count: 1, Each: held.Amounts{"cpu": 1000, "memory": 1 << 30, "pods": 1}}},
 			}})

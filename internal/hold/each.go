@@ -50,7 +50,7 @@ func (r *reading) of(operation string) *held.Hold {
 }
 
 func newHold(namespace, release string) *held.Hold {
-	return &held.Hold{Namespace: namespace, Release: release, Quota: held.Quota{}, EarlyQuota: held.Quota{}, Kept: held.Amounts{}}
+	return &held.Hold{Namespace: namespace, Release: release, Quota: held.Quota{}, PassingQuota: held.Quota{}, Kept: held.Amounts{}, Surge: held.Amounts{}}
 }
 
 func (r *reading) readHolds(ctx context.Context) error {
@@ -64,25 +64,25 @@ func (r *reading) readHolds(ctx context.Context) error {
 
 func (r *reading) readQuotas(ctx context.Context) error {
 	var operation, quota, resource string
-	var early bool
+	var passing bool
 	var amount int64
-	return r.scan(ctx, `SELECT h.operation, q.quota, q.resource, q.early, q.amount FROM holds h JOIN held_quotas q ON q.operation = h.operation`+
+	return r.scan(ctx, `SELECT h.operation, q.quota, q.resource, q.passing, q.amount FROM holds h JOIN held_quotas q ON q.operation = h.operation`+
 		counted+` AND h.namespace = $2`, func() {
 		amounts := r.of(operation).Quota
-		if early {
-			amounts = r.of(operation).EarlyQuota
+		if passing {
+			amounts = r.of(operation).PassingQuota
 		}
 		amounts[held.QuotaKey{Quota: quota, Resource: corev1.ResourceName(resource)}] = amount
-	}, &operation, &quota, &resource, &early, &amount)
+	}, &operation, &quota, &resource, &passing, &amount)
 }
 
 func (r *reading) readOwners(ctx context.Context) error {
 	var operation string
 	var owner held.Owner
-	return r.scan(ctx, `SELECT h.operation, o.kind, o.name, o.fresh FROM holds h JOIN held_owners o ON o.operation = h.operation`+counted, func() {
+	return r.scan(ctx, `SELECT h.operation, o.kind, o.name, o.role FROM holds h JOIN held_owners o ON o.operation = h.operation`+counted, func() {
 		hold := r.of(operation)
 		hold.Owners = append(hold.Owners, owner)
-	}, &operation, &owner.Kind, &owner.Name, &owner.Fresh)
+	}, &operation, &owner.Kind, &owner.Name, &owner.Role)
 }
 
 func (r *reading) readPods(ctx context.Context) error {
@@ -108,6 +108,8 @@ func (r *reading) readNodes(ctx context.Context) error {
 			pods.Node, pods.Each[corev1.ResourceName(resource)] = node, amount/int64(pods.Count)
 		} else if at.number == kept {
 			hold.Kept[corev1.ResourceName(resource)] = amount
+		} else if at.number == surge {
+			hold.Surge[corev1.ResourceName(resource)] = amount
 		}
 	}, &at.operation, &at.number, &node, &resource, &amount)
 }

@@ -17,8 +17,8 @@ const (
 	releasedHoldLifetime = 10 * time.Minute
 	// rowsAtOnce keeps a statement within the databases' limits on parameters.
 	rowsAtOnce = 500
-	// kept is the number, among a hold's pods, of those that the release leaves where they are.
-	kept = -1
+	// kept and surge are the numbers, among a hold's pods, of its Kept and its Surge.
+	kept, surge = -1, -2
 )
 
 // Holds is the tables of holds.
@@ -37,8 +37,8 @@ func (s Holds) Locked(ctx context.Context, cluster string, fn func(context.Conte
 
 // Insert belongs in the transaction that accepts the operation, which must be Locked.
 func (s Holds) Insert(ctx context.Context, operation, cluster string, h Hold) error {
-	turn, err := db.Column[int64](s.DB.Row(ctx, `INSERT INTO hold_turns (cluster, turn) VALUES ($1, 1)
-		ON CONFLICT (cluster) DO UPDATE SET turn = hold_turns.turn + 1 RETURNING turn`, cluster))
+	turn, err := db.Column[int64](s.DB.Row(ctx, `INSERT INTO hold_turns (cluster, turn, newest) VALUES ($1, 1, 1)
+		ON CONFLICT (cluster) DO UPDATE SET turn = hold_turns.turn + 1, newest = hold_turns.turn + 1 RETURNING turn`, cluster))
 	if err != nil {
 		return err
 	}
@@ -48,10 +48,10 @@ func (s Holds) Insert(ctx context.Context, operation, cluster string, h Hold) er
 		rows    [][]any
 	}{
 		{"holds (operation, cluster, namespace, release_name, turn)", [][]any{{cluster, h.Namespace, h.Release, turn}}},
-		{"held_quotas (operation, quota, resource, early, amount)", append(quotaRows(h.Quota, false), quotaRows(h.EarlyQuota, true)...)},
+		{"held_quotas (operation, quota, resource, passing, amount)", append(quotaRows(h.Quota, false), quotaRows(h.PassingQuota, true)...)},
 		{"held_pods (operation, number, pods, priority, placement, early)", pods},
 		{"held_nodes (operation, number, node, resource, amount)", nodes},
-		{"held_owners (operation, kind, name, fresh)", h.ownerRows()},
+		{"held_owners (operation, kind, name, role)", h.ownerRows()},
 		{"held_hosts (operation, host)", h.hostRows()},
 	} {
 		if err := s.insertRows(ctx, table.columns, operation, table.rows); err != nil {
@@ -61,9 +61,9 @@ func (s Holds) Insert(ctx context.Context, operation, cluster string, h Hold) er
 	return nil
 }
 
-func quotaRows(quota held.Quota, early bool) (rows [][]any) {
+func quotaRows(quota held.Quota, passing bool) (rows [][]any) {
 	for key, amount := range quota {
-		rows = append(rows, []any{key.Quota, string(key.Resource), early, amount})
+		rows = append(rows, []any{key.Quota, string(key.Resource), passing, amount})
 	}
 	return rows
 }
@@ -75,15 +75,17 @@ func (h Hold) podRows() (pods, nodes [][]any) {
 			nodes = append(nodes, []any{number, group.Node, string(name), each * int64(group.Count)})
 		}
 	}
-	for name, amount := range h.Kept {
-		nodes = append(nodes, []any{kept, "", string(name), amount})
+	for number, amounts := range map[int]held.Amounts{kept: h.Kept, surge: h.Surge} {
+		for name, amount := range amounts {
+			nodes = append(nodes, []any{number, "", string(name), amount})
+		}
 	}
 	return pods, nodes
 }
 
 func (h Hold) ownerRows() (rows [][]any) {
 	for _, owner := range h.Owners {
-		rows = append(rows, []any{owner.Kind, owner.Name, owner.Fresh})
+		rows = append(rows, []any{owner.Kind, owner.Name, string(owner.Role)})
 	}
 	return rows
 }
@@ -115,8 +117,13 @@ func (s Holds) insertRows(ctx context.Context, columns, operation string, rows [
 
 // Release belongs in the transaction that ends the operation. No request that begins later counts the hold.
 func (s Holds) Release(ctx context.Context, operation string) error {
-	_, err := s.DB.Exec(ctx, `UPDATE holds SET released_at = $2 WHERE operation = $1`, operation, db.Now())
-	return err
+	return s.DB.Tx(ctx, func(ctx context.Context) error {
+		if rows, err := s.DB.Exec(ctx, `UPDATE hold_turns SET turn = turn + 1 WHERE cluster = (SELECT cluster FROM holds WHERE operation = $1)`, operation); rows == 0 || err != nil {
+			return err
+		}
+		_, err := s.DB.Exec(ctx, `UPDATE holds SET released = (SELECT turn FROM hold_turns WHERE cluster = holds.cluster), released_at = $2 WHERE operation = $1`, operation, db.Now())
+		return err
+	})
 }
 
 // Tidy deletes the holds that no check can need any more.

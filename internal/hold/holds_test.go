@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/google/go-cmp/cmp"
 	"github.com/google/go-cmp/cmp/cmpopts"
@@ -85,12 +86,13 @@ var cpuQuota = held.QuotaKey{Quota: "workspace", Resource: "requests.cpu"}
 
 func example(namespace, release string) hold.Hold {
 	return hold.Hold{Hosts: []string{release + ".example.com", release + ".example.com"}, Hold: held.Hold{
-		Namespace: namespace, Release: release, Quota: held.Quota{cpuQuota: 3000}, EarlyQuota: held.Quota{cpuQuota: 500}, Kept: held.Amounts{"cpu": 1000},
+		Namespace: namespace, Release: release, Quota: held.Quota{cpuQuota: 3000}, PassingQuota: held.Quota{cpuQuota: 500},
+		Kept: held.Amounts{"cpu": 1000}, Surge: held.Amounts{"cpu": 250},
 		Pods: []held.Pods{
 			{Node: "a", Placement: "{}", Priority: -5, Count: 2, Each: held.Amounts{"cpu": 1000, "memory": 1 << 40}},
 			{Node: "a", Count: 1, Each: held.Amounts{"cpu": 500}, Early: true},
 		},
-		Owners: []held.Owner{{Kind: "Deployment", Name: release, Fresh: true}},
+		Owners: []held.Owner{{Kind: "Deployment", Name: release, Role: held.Lasting}},
 	}}
 }
 
@@ -115,8 +117,14 @@ func TestHoldsAreAddedUpAndEndWithTheirOperations(t *testing.T) {
 		same(t, [][]string{{"app.example.com"}, nil})([][]string{all, newcomers}, err)
 
 		// The early request's snapshot may be from before these began.
+		during := f.others()
 		must(t, f.Release(ctx, "first"))
 		must(t, f.Release(ctx, "foreign"))
+		// No clock has a say in that.
+		_, err = d.Exec(ctx, `UPDATE holds SET released_at = $1 WHERE released_at IS NOT NULL`, db.Now().Add(-time.Minute))
+		must(t, err)
+		same(t, totals(2, 3))(during.Totals(ctx))
+		same(t, false)(during.HasNewcomers(ctx))
 		same(t, totals(2, 3))(early.Totals(ctx))
 		same(t, totals(1, 1))(f.others().Totals(ctx))
 

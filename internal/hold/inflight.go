@@ -2,7 +2,6 @@ package hold
 
 import (
 	"context"
-	"time"
 
 	corev1 "k8s.io/api/core/v1"
 
@@ -17,30 +16,29 @@ type InFlight struct {
 	db                 *db.DB
 	Cluster            string
 	namespace, release string
-	// since and turn are when the request began.
-	since time.Time
-	turn  int64
+	// turn is the cluster's when the request began.
+	turn int64
 }
 
 // Others must be called before the cluster is read.
 func (s Holds) Others(ctx context.Context, r instance.Record) (_ *InFlight, err error) {
-	f := &InFlight{db: s.DB, Cluster: r.Cluster, namespace: r.Namespace, release: r.Name, since: db.Now()}
-	f.turn, err = f.latestTurn(ctx)
+	f := &InFlight{db: s.DB, Cluster: r.Cluster, namespace: r.Namespace, release: r.Name}
+	f.turn, err = f.readTurn(ctx, "turn")
 	return f, err
 }
 
-func (f *InFlight) latestTurn(ctx context.Context) (int64, error) {
-	return db.Column[int64](f.db.Row(ctx, `SELECT coalesce(max(turn), 0) FROM hold_turns WHERE cluster = $1`, f.Cluster))
+func (f *InFlight) readTurn(ctx context.Context, column string) (int64, error) {
+	return db.Column[int64](f.db.Row(ctx, `SELECT coalesce(max(`+column+`), 0) FROM hold_turns WHERE cluster = $1`, f.Cluster))
 }
 
 // HasNewcomers reports whether any hold has come since the request began.
 func (f *InFlight) HasNewcomers(ctx context.Context) (bool, error) {
-	latest, err := f.latestTurn(ctx)
-	return latest != f.turn, err
+	newest, err := f.readTurn(ctx, "newest")
+	return newest > f.turn, err
 }
 
 // counted is the condition on the holds h that a request counts.
-const counted = ` WHERE h.cluster = $1 AND NOT (h.namespace = $2 AND h.release_name = $3) AND (h.released_at IS NULL OR h.released_at > $4 OR h.turn > $5)`
+const counted = ` WHERE h.cluster = $1 AND NOT (h.namespace = $2 AND h.release_name = $3) AND (h.released IS NULL OR h.released > $4)`
 
 // scan runs a query with the parameters of counted, and calls use after it has read each row into cells.
 func (f *InFlight) scan(ctx context.Context, query string, use func(), cells ...any) error {
@@ -49,7 +47,7 @@ func (f *InFlight) scan(ctx context.Context, query string, use func(), cells ...
 			use()
 		}
 		return done, err
-	}, query, f.Cluster, f.namespace, f.release, f.since, f.turn)
+	}, query, f.Cluster, f.namespace, f.release, f.turn)
 	return err
 }
 

@@ -3,13 +3,10 @@ package rehearse
 import (
 	"slices"
 
-	resourceapi "k8s.io/api/resource/v1"
-	"k8s.io/apimachinery/pkg/types"
+	corev1 "k8s.io/api/core/v1"
 
-	"github.com/berth-sh/berth/internal/cause"
 	"github.com/berth-sh/berth/internal/rehearse/controllers"
 	"github.com/berth-sh/berth/internal/rehearse/held"
-	"github.com/berth-sh/berth/internal/rehearse/scheduler"
 	"github.com/berth-sh/berth/internal/volume"
 )
 
@@ -22,8 +19,8 @@ type footprint struct {
 	moves  []controllers.Move
 	early  int
 	owners []held.Owner
-	// growth and laterGrowth are those of the quotas' use: with the early pods, and after them.
-	growth, laterGrowth held.Quota
+	// growth and finalGrowth are those of the quotas' use: at its peak, and once the workloads have come to rest.
+	growth, finalGrowth held.Quota
 
 	// pods is the hold without its quota, and beyond what of that the snapshot does not show.
 	pods   *held.Hold
@@ -31,18 +28,12 @@ type footprint struct {
 }
 
 // endEarlyHooks marks the moment at which an applier comes to the release's objects.
-func (p *play) endEarlyHooks() {
-	p.footprint.early = len(p.controllers.Moves())
-	p.api.BeginStage(p.Namespace)
-}
+func (p *play) endEarlyHooks() { p.footprint.early = len(p.controllers.Moves()) }
 
 func (p *play) takeFootprint() {
 	f := p.footprint
 	f.moves, f.owners = p.controllers.Moves(), p.controllers.Owners()
-	if slices.ContainsFunc(f.moves, func(move controllers.Move) bool { return move.OfJob }) {
-		p.api.BeginStage(p.Namespace)
-	}
-	f.growth, f.laterGrowth = p.api.QuotaGrowth(p.Namespace)
+	f.growth, f.finalGrowth = p.api.QuotaGrowth(p.Namespace)
 	if len(f.growth) == 0 {
 		return
 	}
@@ -64,12 +55,15 @@ func (result *Result) Hold() held.Hold {
 		return held.Hold{}
 	}
 	hold := *f.onNodes()
-	used, _ := quotaShown(f.before.api, hold.Namespace, []held.Hold{hold})
-	most, later := held.Quota{}, held.Quota{}
-	for key := range f.growth {
-		most[key], later[key] = max(0, used[0][key]+f.growth[key]), max(0, used[0][key]+f.laterGrowth[key])
+	if len(f.growth) == 0 {
+		return hold
 	}
-	hold.Quota, hold.EarlyQuota = held.Beyond(later, nil), held.Beyond(most, later)
+	shown, _ := f.before.attribution(hold.Namespace, hold).quota()
+	most, final := held.Quota{}, held.Quota{}
+	for key := range f.growth {
+		most[key], final[key] = max(0, shown[0].Used[key]+f.growth[key]), max(0, shown[0].Used[key]+f.finalGrowth[key])
+	}
+	hold.Quota, hold.PassingQuota = held.Beyond(final, nil), held.Beyond(most, final)
 	return hold
 }
 
@@ -80,49 +74,66 @@ func (f *footprint) onNodes() *held.Hold {
 	}
 	hold := &held.Hold{Namespace: f.release.Namespace, Release: f.release.Name}
 	for _, owner := range f.owners {
-		if !slices.ContainsFunc(hold.Owners, func(other held.Owner) bool { return other.Kind == owner.Kind && other.Name == owner.Name }) {
-			hold.Owners = append(hold.Owners, owner)
-		}
+		addOwner(hold, owner)
 	}
-	had, shown := f.podsBefore(hold)
+	withDevices := slices.ContainsFunc(f.moves, func(move controllers.Move) bool { return len(move.ResourceClaims) > 0 })
+	found := f.before.attribution(hold.Namespace, *hold).withDevices(withDevices)
+	before, had := podsBefore(found, hold), map[string]held.Amounts{}
+	for _, pod := range before {
+		had[pod.Name] = found.shown(pod, held.Old).Each
+	}
 	course := held.NewCourse(had)
 	for i, move := range f.moves {
-		pod := f.before.nodes.AsHeld(move.Bound)
-		if pod.Early = i < f.early || move.OfJob; move.Leaves {
-			course.Leave(move.Pod.Name, pod)
-		} else {
-			course.Place(move.Pod.Name, pod)
+		if move.Leaves {
+			course.Leave(move.Pod.Name)
+			continue
 		}
+		pod := f.before.nodes.AsHeld(move.Bound)
+		pod.Early = i < f.early || move.OfJob
+		course.Place(move.Pod.Name, pod)
 	}
-	hold.Pods, hold.Kept = course.Hold()
+	course.Fill(hold)
 	f.pods = hold
-	f.beyond, _ = hold.Remaining(shown)
+	f.beyond, _ = hold.Remaining(addRevisions(hold, before, had, course), f.before.nodes.Suitability())
 	return hold
 }
 
-// podsBefore finds the pods that the release has already. Their workloads are not fresh, but for a Deployment, whose new pods have another ReplicaSet.
-func (f *footprint) podsBefore(hold *held.Hold) (had map[string]held.Amounts, shown held.Shown) {
-	had = map[string]held.Amounts{}
-	index, claims := held.NewIndex(*hold), map[types.NamespacedName][]*resourceapi.ResourceClaim{}
-	if slices.ContainsFunc(f.moves, func(move controllers.Move) bool { return len(move.ResourceClaims) > 0 }) {
-		claims = scheduler.AllocatedClaims(f.before.snapshot)
+// addOwner leaves an owner that is listed already as it is, and returns the one that is listed.
+func addOwner(hold *held.Hold, owner held.Owner) held.Owner {
+	if i := slices.IndexFunc(hold.Owners, func(other held.Owner) bool { return other.Kind == owner.Kind && other.Name == owner.Name }); i >= 0 {
+		return hold.Owners[i]
 	}
-	for _, pod := range f.before.nodes.PodsOf(hold.Namespace) {
-		match, own := index.FindPod(pod)
-		if !own {
-			continue
+	hold.Owners = append(hold.Owners, owner)
+	return owner
+}
+
+// podsBefore finds the pods that the release has already. It notes the workloads that only look like its own, since a check
+// in another namespace sees no chain of owners.
+func podsBefore(found *attribution, hold *held.Hold) (pods []*corev1.Pod) {
+	for _, pod := range found.nodes.PodsOf(hold.Namespace) {
+		switch match, matches := found.index.FindPod(pod); {
+		case matches && found.isForeign(pod, match):
+			foreign := held.WorkloadOf(pod)
+			foreign.Role = held.Foreign
+			addOwner(hold, foreign)
+		case matches:
+			pods = append(pods, pod)
 		}
-		had[pod.Name] = f.before.nodes.AmountsOf(pod, claims[types.NamespacedName{Namespace: pod.Namespace, Name: pod.Name}])
-		shown.Pods = append(shown.Pods, held.Pods{Node: pod.Spec.NodeName, Count: 1, Each: had[pod.Name]})
-		if match.Owner.Kind == "Deployment" {
-			if old := (held.Owner{Kind: "ReplicaSet", Name: cause.ControllerOf(pod).Name}); !slices.Contains(hold.Owners, old) {
-				hold.Owners = append(hold.Owners, old)
+	}
+	return pods
+}
+
+// addRevisions tells the pods that the release has from those that it will make, and returns them as a later check finds them.
+func addRevisions(hold *held.Hold, pods []*corev1.Pod, amounts map[string]held.Amounts, course *held.Course) (shown []held.Shown) {
+	for _, role := range []held.Role{held.Old, held.Leaving} {
+		for _, pod := range pods {
+			if revision := held.RevisionOf(pod); course.Keeps(pod.Name) == (role == held.Old) {
+				revision.Role = role
+				shown = append(shown, held.Shown{Node: pod.Spec.NodeName, Each: amounts[pod.Name], Role: addOwner(hold, revision).Role})
 			}
-		} else if i := slices.Index(hold.Owners, match.Owner); i >= 0 {
-			hold.Owners[i].Fresh = false
 		}
 	}
-	return had, shown
+	return shown
 }
 
 // newPods is what the release takes of the nodes at its peak, beyond what it has.

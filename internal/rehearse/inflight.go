@@ -25,15 +25,16 @@ type InFlight struct {
 // WithInFlight is for a release in a namespace, in a world to which nothing has been applied.
 func (w World) WithInFlight(namespace string, holds []held.Hold) *InFlight {
 	f := &InFlight{world: w, namespace: namespace, quota: held.Quota{}}
-	shown := w.podsShown(holds)
-	var used []held.Quota
+	found := w.attribution(namespace, holds...).withDevices(slices.ContainsFunc(holds, scheduler.HoldsDevices))
+	shown, suits := found.pods(), w.nodes.Suitability()
+	var used []held.QuotaShown
 	if slices.ContainsFunc(holds, func(hold held.Hold) bool {
-		return hold.Namespace == namespace && len(hold.Quota)+len(hold.EarlyQuota) > 0
+		return hold.Namespace == namespace && len(hold.Quota)+len(hold.PassingQuota) > 0
 	}) {
-		used, f.used = quotaShown(w.api, namespace, holds)
+		used, f.used = found.quota()
 	}
 	for i, hold := range holds {
-		pods, earlyEnded := hold.Remaining(shown[i])
+		pods, earlyEnded := hold.Remaining(shown[i], suits)
 		if f.pods = append(f.pods, pods...); used != nil && hold.Namespace == namespace {
 			held.Add(f.quota, hold.RemainingQuota(used[i], earlyEnded), 1)
 		}

@@ -31,7 +31,7 @@ func totalsOf(holds ...held.Hold) held.Totals {
 	totals := held.Totals{Quota: held.Quota{}, Nodes: map[string]held.Amounts{}}
 	for _, hold := range holds {
 		if hold.Namespace == "team" {
-			held.Add(totals.Quota, hold.RemainingQuota(nil, false), 1)
+			held.Add(totals.Quota, hold.RemainingQuota(held.QuotaShown{}, false), 1)
 		}
 		for _, pods := range hold.Pods {
 			if totals.Nodes[pods.Node] == nil {
@@ -196,6 +196,69 @@ func TestAJobHoldsItsRoomUntilItHasEnded(t *testing.T) {
 	}
 }
 
+func TestAJobThatHasSucceededHoldsNothingBesideOneThatRuns(t *testing.T) {
+	theirs := named("theirs", manifests(t, queuedJob("", 1, ""), with(queuedJob("", 1, ""), "name: a,", "name: b,")))
+	podOf := func(job string) string {
+		return controlledBy(runningPod(job+"-1", "job: "+job, 1), "batch/v1", "Job", job)
+	}
+	done := strings.TrimSuffix(podOf("a"), "}") + ", status: {phase: Succeeded}}"
+	for want, room := range map[string][]string{exceeded: {node("big", 32), quota("requests.cpu: 2")}, noNode: {node("big", 2)}} {
+		hold := holdOf(t, cluster(t, room...), theirs)
+		expectBeside(t, cluster(t, slices.Concat(room, []string{podOf("b")})...), cpus(1, 1).ours(t), want, hold)
+		expectBeside(t, cluster(t, slices.Concat(room, []string{podOf("b"), done})...), cpus(1, 1).ours(t), "", hold)
+	}
+}
+
+func TestASurgeIsHeldUntilItsOldPodsHaveGone(t *testing.T) {
+	next := cpus(2, 1)
+	next.image = 1
+	for want, room := range map[string][]string{exceeded: {node("a", 32), quota("requests.cpu: 3")}, noNode: {node("a", 3)}} {
+		objects := slices.Concat(room, cpus(2, 1).installed(t, "team", "a"))
+		hold := holdOf(t, cluster(t, objects...), next.theirs(t))
+		// The last object is the record, and before it are the pods. A pod may be listed before its ReplicaSet.
+		for replaced, want := range []string{want, ""} {
+			objects[len(objects)-2-replaced] = strings.ReplaceAll(objects[len(objects)-2-replaced], "-old", "-new")
+			expectBeside(t, cluster(t, objects...), cpus(1, 1).ours(t), want, hold)
+		}
+	}
+}
+
+func TestAnOldPodPaysOnlyForANodeThatSuitsTheNewOne(t *testing.T) {
+	before, next := cpus(1, 4), cpus(1, 4, "nodeSelector: {host: b},")
+	before.spec, next.spec = "strategy: {type: Recreate},", "strategy: {type: Recreate},"
+	snap := cluster(t, append(before.installed(t, "team", "a"), hostNamed("a", 4), hostNamed("b", 4))...)
+	expectBeside(t, snap, cpus(1, 4).ours(t), noNode, holdOf(t, snap, next.theirs(t)))
+}
+
+func TestAnOperatorsResourceDoesNotClaimAnotherReleasesPods(t *testing.T) {
+	room, ui := append(slices.Clone(operators), node("big", 12)), app{kind: "Deployment", name: "a-ui", replicas: 1, milliCPU: 4000}.installed(t, "team", "big")
+	chat := named("chat", manifests(t, ray("", "replicas: 2", 2)))
+	// The other release comes after the hold, and does not pay for it.
+	expectBeside(t, cluster(t, slices.Concat(room, ui)...), cpus(4, 1).ours(t), noNode, holdOf(t, cluster(t, room...), chat))
+
+	// It was there before, and goes while the resource's own pods come. Another namespace sees only the pods.
+	hold := holdOf(t, cluster(t, slices.Concat(room, ui)...), chat)
+	for _, c := range []struct {
+		objects []string
+		cpus    int
+		want    string
+	}{{ui, 4, noNode}, {rayPodsOf("a"), 7, ""}} {
+		snap := cluster(t, slices.Concat(room, c.objects)...)
+		result, err := rehearse.NewWorld(snap).WithInFlight("other", []held.Hold{hold}).Apply(t.Context(), snap, in("other", cpus(c.cpus, 1).ours(t)))
+		if err != nil {
+			t.Fatal(err)
+		}
+		expect(t, result, c.want)
+	}
+}
+
+func rayPodsOf(cluster string) (pods []string) {
+	for _, pod := range rayPods(cluster) {
+		pods = append(pods, controlledBy(pod, "ray.io/v1", "RayCluster", cluster))
+	}
+	return pods
+}
+
 func TestWhereHeldPodsLandIsLeftToChance(t *testing.T) {
 	const onA = "nodeSelector: {host: a},"
 	snap := cluster(t, hostNamed("a", 4), hostNamed("b", 4))
@@ -261,10 +324,7 @@ func TestAnOperatorsPodsCountOnce(t *testing.T) {
 	room := append(slices.Clone(operators), node("big", 8))
 	hold := holdOf(t, cluster(t, room...), named("theirs", manifests(t, rayService("", 2, 2))))
 	expectBeside(t, cluster(t, room...), cpus(4, 1).ours(t), noNode, hold)
-	for _, pod := range rayPods("a-x7k2p") {
-		room = append(room, controlledBy(pod, "ray.io/v1", "RayCluster", "a-x7k2p"))
-	}
-	expectBeside(t, cluster(t, room...), cpus(3, 1).ours(t), "", hold)
+	expectBeside(t, cluster(t, append(room, rayPodsOf("a-x7k2p")...)...), cpus(3, 1).ours(t), "", hold)
 }
 
 func TestAWorkloadThatWaitsInItsQueueHoldsNoNode(t *testing.T) {

@@ -100,6 +100,7 @@ func (p *play) create(object *unstructured.Unstructured, serverSide, force bool)
 func (p *play) wait() {
 	p.controllers.Settle()
 	p.outcome.Add(p.controllers.Judge())
+	p.api.BeginStage(p.Namespace)
 }
 
 // finish is what follows the last hook.

@@ -2,10 +2,13 @@
 -- The holds of operations that are in flight now are sealed manifests. They are dropped: the clusters' own quotas still hold.
 DROP TABLE holds;
 
--- How many holds a cluster has had. A request that reads it before its check can tell which came meanwhile.
+-- Each hold that comes or ends takes its cluster's next turn. A request that reads the turn before its check can tell
+-- which did so meanwhile, whatever the replicas' clocks say.
 CREATE TABLE hold_turns (
     cluster TEXT PRIMARY KEY REFERENCES clusters (name) ON DELETE CASCADE,
-    turn    BIGINT NOT NULL
+    turn    BIGINT NOT NULL,
+    -- The turn of the newest hold.
+    newest  BIGINT NOT NULL
 );
 
 -- The most that the release of an operation in flight has at once, so that checks count it before the cluster does.
@@ -15,22 +18,23 @@ CREATE TABLE holds (
     namespace    TEXT NOT NULL,
     release_name TEXT NOT NULL,
     turn         BIGINT NOT NULL,
-    -- When the operation ended. Only the checks that had begun by then still count the hold.
+    -- The turn and the time at which the operation ended. Only the checks that had begun by then still count the hold.
+    released     BIGINT,
     released_at  TIMESTAMP
 );
 CREATE INDEX holds_by_namespace ON holds (cluster, namespace);
 
--- Amounts of CPU are in thousandths, and all others in whole units. Early ones are needed only by Jobs, and by the hooks before the release's objects.
+-- Amounts of CPU are in thousandths, and all others in whole units. A passing one is needed, beyond the final one, by hooks, Jobs or a surge.
 CREATE TABLE held_quotas (
     operation TEXT NOT NULL REFERENCES holds (operation) ON DELETE CASCADE,
     quota     TEXT NOT NULL,
     resource  TEXT NOT NULL,
-    early     BOOLEAN NOT NULL,
+    passing   BOOLEAN NOT NULL,
     amount    BIGINT NOT NULL,
-    PRIMARY KEY (operation, quota, resource, early)
+    PRIMARY KEY (operation, quota, resource, passing)
 );
 
--- Like pods on one node. Placement confines them, should the scheduler choose another.
+-- Like pods on one node. Placement confines them, should the scheduler choose another. Early ones are a Job's or a first hook's.
 CREATE TABLE held_pods (
     operation TEXT NOT NULL REFERENCES holds (operation) ON DELETE CASCADE,
     number    BIGINT NOT NULL,
@@ -41,7 +45,8 @@ CREATE TABLE held_pods (
     PRIMARY KEY (operation, number)
 );
 
--- What the held_pods of a number take together. Under no node is what the pods take that the release leaves where they are.
+-- What the held_pods of a number take together. Under no node is what the release's old pods take: at -1 those that it keeps,
+-- and at -2 those that are still there at its peak.
 CREATE TABLE held_nodes (
     operation TEXT NOT NULL REFERENCES holds (operation) ON DELETE CASCADE,
     number    BIGINT NOT NULL,
@@ -56,7 +61,7 @@ CREATE TABLE held_owners (
     operation TEXT NOT NULL REFERENCES holds (operation) ON DELETE CASCADE,
     kind      TEXT NOT NULL,
     name      TEXT NOT NULL,
-    fresh     BOOLEAN NOT NULL,
+    role      TEXT NOT NULL,
     PRIMARY KEY (operation, kind, name)
 );
 

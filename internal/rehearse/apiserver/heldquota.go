@@ -1,18 +1,19 @@
 package apiserver
 
 import (
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/sets"
 	quota "k8s.io/apiserver/pkg/quota/v1"
 
+	"github.com/berth-sh/berth/internal/cause"
 	"github.com/berth-sh/berth/internal/rehearse/held"
 	"github.com/berth-sh/berth/internal/snapshot"
 )
 
 // CountQuota tells what each object of a namespace uses of its quotas. It returns their use in all. That is the sum over
 // the objects, unless the snapshot lacks their kind: a quota's status may be of a moment earlier or later than the objects.
-func (s *Server) CountQuota(namespace string, each func(*unstructured.Unstructured, held.Quota)) held.Quota {
+func (s *Server) CountQuota(namespace string, each func(cause.Ref, held.Quota)) held.Quota {
 	quotas, total := s.quotasOf(namespace).quotas, held.Quota{}
 	kinds, unseen := sets.New[schema.GroupKind](), held.Quota{}
 	for _, tracked := range quotas {
@@ -27,18 +28,30 @@ func (s *Server) CountQuota(namespace string, each func(*unstructured.Unstructur
 	}
 	for kind := range kinds {
 		for _, e := range s.findAll(kind, namespace) {
-			usage := held.Quota{}
-			for _, tracked := range quotas {
-				for name, amount := range tracked.usage(s, e) {
-					usage[held.QuotaKey{Quota: tracked.quota.Name, Resource: name}] = held.Integer(name, amount)
-				}
-			}
+			usage := s.usageOf(e)
 			held.Add(total, usage, 1)
-			each(e.unstructured(), usage)
+			each(e.key.ref(kind), usage)
 		}
 	}
 	held.Add(total, held.Beyond(unseen, total), 1)
 	return total
+}
+
+func (s *Server) usageOf(e *entry) held.Quota {
+	usage := held.Quota{}
+	for _, tracked := range s.quotasOf(e.key.namespace).quotas {
+		for name, amount := range tracked.usage(s, e) {
+			usage[held.QuotaKey{Quota: tracked.quota.Name, Resource: name}] = held.Integer(name, amount)
+		}
+	}
+	return usage
+}
+
+// QuotaWhileRunning is what a pod that has ended used of its namespace's quotas until then.
+func (s *Server) QuotaWhileRunning(pod *corev1.Pod) held.Quota {
+	running := *pod
+	running.Status = corev1.PodStatus{}
+	return s.usageOf(newEntry(&running))
 }
 
 // WithQuotaUsed is a fork in which at least so much of a namespace's quotas is used. Call it before anything is written there.

@@ -29,16 +29,22 @@ func (m *Manager) noteMove(p *workload.Pod, move Move) {
 // Moves are those so far, in their order.
 func (m *Manager) Moves() []Move { return slices.Clip(m.journal) }
 
-// Owners are the workloads that the release has stated so far. All that keep running are marked as fresh.
+// Owners are the workloads that the release has stated so far.
 func (m *Manager) Owners() (owners []held.Owner) {
 	for _, r := range m.runs {
 		if r.parent != nil {
 			continue
 		}
-		finishes := slices.ContainsFunc(setsOf(r.family()), func(set *workload.Replicas) bool { return set.Finishes })
-		owner := held.Owner{Kind: r.w.Ref.Kind.Kind, Name: r.w.Name, Fresh: !r.w.Hook && !finishes}
+		owner := held.Owner{Kind: r.w.Ref.Kind.Kind, Name: r.w.Name}
 		if r.kind.Custom() {
 			owner.Kind = held.Operated
+		}
+		switch finishes := slices.ContainsFunc(setsOf(r.family()), func(set *workload.Replicas) bool { return set.Finishes }); {
+		case r.w.Hook:
+		case !finishes:
+			owner.Role = held.Lasting
+		case r.w.Before == nil:
+			owner.Role = held.NewJob
 		}
 		owners = append(owners, owner)
 	}

@@ -3,7 +3,6 @@ package held
 import (
 	"fmt"
 	"slices"
-	"strings"
 )
 
 // Course follows a release's pods through a rehearsal, to find the most that they take at once.
@@ -11,8 +10,9 @@ type Course struct {
 	// present are the pods on the nodes, by name. sum is their total, and earlySum that of the early ones.
 	present       map[string]*step
 	sum, earlySum Amounts
-	// steps are the pods that were placed, and left are those that the release had and lost.
-	steps, left     []*step
+	// steps are the pods that were placed.
+	steps []*step
+	// peak leaves out the early pods, and earlyPeak has them.
 	peak, earlyPeak Amounts
 }
 
@@ -44,54 +44,53 @@ func (c *Course) Place(name string, pod Pods) {
 }
 
 // Leave records that one pod left its node. It passes over a pod that it does not know.
-func (c *Course) Leave(name string, pod Pods) {
+func (c *Course) Leave(name string) {
 	s := c.present[name]
 	if s == nil {
 		return
 	}
 	delete(c.present, name)
-	if Add(c.sum, s.Each, -1); s.Early {
+	Add(c.sum, s.Each, -1)
+	if s.gone = true; s.Early {
 		Add(c.earlySum, s.Each, -1)
-	}
-	if s.gone = true; s.had {
-		pod.Each = s.Each
-		s.Pods = pod
-		c.left = append(c.left, s)
 	}
 }
 
-// Hold gives the pods that make up the peak: those that stay, and as much of the others as they are there at the same time.
-func (c *Course) Hold() (pods []Pods, kept Amounts) {
-	kept = Amounts{}
+// Keeps reports whether a pod that the release had is still there.
+func (c *Course) Keeps(name string) bool { return c.present[name] != nil && c.present[name].had }
+
+// Fill gives a hold the pods that make up the peak: those that stay, and as much of the others as is there at the same time.
+func (c *Course) Fill(hold *Hold) {
+	hold.Kept = Amounts{}
 	for _, s := range c.present {
 		if s.had {
-			Add(kept, s.Each, 1)
+			Add(hold.Kept, s.Each, 1)
 		}
 	}
-	c.peak.Raise(Beyond(c.sum, c.earlySum))
 	var staying, passing, early []*step
 	for _, s := range c.steps {
 		switch {
 		case s.Early:
 			early = append(early, s)
-		case !s.gone:
-			staying = append(staying, s)
-		default:
+		case s.gone:
 			passing = append(passing, s)
+		default:
+			staying = append(staying, s)
 		}
 	}
-	// Controllers may delete pods in any order.
-	slices.SortStableFunc(c.left, func(a, b *step) int { return strings.Compare(a.Node, b.Node) })
-	later := within(Beyond(c.peak, kept), slices.Concat(staying, passing, c.left), false)
-	return append(later, within(Beyond(c.earlyPeak, c.peak), early, true)...), kept
+	c.peak.Raise(Beyond(c.sum, c.earlySum))
+	budget := Beyond(c.peak, hold.Kept)
+	hold.Pods = slices.Concat(within(budget, slices.Concat(staying, passing)), within(Beyond(c.earlyPeak, c.peak), early))
+	// What no new pod accounts for is that of the old ones.
+	hold.Surge = budget
 }
 
-// within groups as much of some pods as a budget has room for.
-func within(budget Amounts, steps []*step, early bool) (groups []Pods) {
+// within groups as much of some pods as a budget has room for, and uses that up.
+func within(budget Amounts, steps []*step) (groups []Pods) {
 	known := map[string]int{}
 	for _, s := range steps {
 		pod := s.Pods
-		if pod.Count, pod.Each, pod.Early = 0, budget.Take(pod.Each), early; len(pod.Each) == 0 {
+		if pod.Count, pod.Each = 0, budget.Take(pod.Each); len(pod.Each) == 0 {
 			continue
 		}
 		key := fmt.Sprint(pod)

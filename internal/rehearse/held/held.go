@@ -12,11 +12,12 @@ import (
 // off what a snapshot shows of it before counting it.
 type Hold struct {
 	Namespace, Release string
-	// Quota is its use of the namespace's ResourceQuotas. EarlyQuota is how much more it needs while it has Early pods.
-	Quota, EarlyQuota Quota
-	// Pods are those that it has yet to place, and Kept is the sum of those that it leaves where they are.
-	Pods []Pods
-	Kept Amounts
+	// Quota is its final use of the namespace's ResourceQuotas, with any hook that comes last. PassingQuota is how much more it needs on the way.
+	Quota, PassingQuota Quota
+	// Pods are those that it has yet to place. Kept is the sum of those that it leaves where they are,
+	// and Surge what the ones that it replaces still have at its peak.
+	Pods        []Pods
+	Kept, Surge Amounts
 	// Owners tell its pods, and its objects that lack Helm's annotations, from those of other releases.
 	Owners []Owner
 }
@@ -86,7 +87,9 @@ func (a Amounts) Take(wanted Amounts) Amounts {
 	taken := Amounts{}
 	for name, amount := range wanted {
 		if amount = min(amount, a[name]); amount > 0 {
-			a[name], taken[name] = a[name]-amount, amount
+			if a[name], taken[name] = a[name]-amount, amount; a[name] == 0 {
+				delete(a, name)
+			}
 		}
 	}
 	return taken

@@ -109,7 +109,7 @@ func placementOf(b Bound) placement {
 	return p
 }
 
-// suits returns a test for the nodes that a pod without a NodeName may go to.
+// suits returns a test for the nodes that the pod may go to.
 func (p placement) suits() func(fwk.NodeInfo) bool {
 	selected, required := nodeaffinity.NewRequiredNodeAffinity(p.NodeSelector, nil), []*nodeaffinity.LazyErrorNodeSelector{}
 	for _, selector := range p.Required {
@@ -117,6 +117,9 @@ func (p placement) suits() func(fwk.NodeInfo) bool {
 	}
 	return func(info fwk.NodeInfo) bool {
 		node := info.Node()
+		if p.NodeName != "" {
+			return p.NodeName == node.Name
+		}
 		// As for the scheduler, a selector that does not parse matches nothing.
 		matches, _ := selected.Match(node)
 		_, tainted := untolerated(node, p.Tolerations, corev1.TaintEffectNoSchedule, corev1.TaintEffectNoExecute)
@@ -124,6 +127,18 @@ func (p placement) suits() func(fwk.NodeInfo) bool {
 			matches, _ := selector.Match(node)
 			return !matches
 		})
+	}
+}
+
+// Suitability returns a test of whether a node suits a held pod's placement.
+func (s *Scheduler) Suitability() func(placement, node string) bool {
+	tests := map[string]func(fwk.NodeInfo) bool{}
+	return func(text, node string) bool {
+		if tests[text] == nil {
+			tests[text] = readPlacement(text).suits()
+		}
+		i, found := s.nodes.index(node)
+		return found && tests[text](s.nodes.all[i])
 	}
 }
 
