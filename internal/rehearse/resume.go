@@ -47,28 +47,31 @@ func NewResumption(kinds workload.Registry, revisions []*release.Release, exists
 
 func (r Resumption) outlastsStop(object *unstructured.Unstructured) bool {
 	kind := r.kinds.Of(object)
-	return kind != nil && !kind.RunsOnce && kind.IgnoresStop == nil
+	return kind != nil && !kind.RunsOnce && !kind.Finishes && kind.IgnoresStop == nil
 }
 
-// Creatable are the objects that a resume creates if they are missing. A Job may have been removed because it had finished.
+// Creatable are the objects that a resume creates if they are missing. A job may have been removed because it had finished,
+// and must not run again. So it is among them only if a stop has no other way than to delete it.
 func (r Resumption) Creatable() (creatable []Object) {
 	for _, object := range r.Objects {
 		switch kind := r.kinds.Of(object.Unstructured); {
 		case object.GroupVersionKind().GroupKind() == stop.ResourceClaim:
 			creatable = slices.Insert(creatable, 0, object)
-		case kind != nil && (!kind.RunsOnce || kind.GroupKind() == workload.PodKind):
+		case kind != nil && (!kind.Finishes || kind.IgnoresStop != nil && kind.IgnoresStop(object.Unstructured)):
 			creatable = append(creatable, object)
 		}
 	}
 	return creatable
 }
 
-// Restores is false of a hook that was cut short, and of what a failed upgrade added and Berth switched off at once.
+// Restores is false of a hook that was cut short, of what a failed upgrade added and Berth switched off at once,
+// and of what a failure has lowered to the pods that had a node.
 func (r Resumption) Restores(live *unstructured.Unstructured) bool {
 	if kind := r.kinds.Of(live); live.GetAnnotations()[release.HookAnnotation] != "" {
 		return kind != nil && !kind.RunsOnce
 	}
-	return !stop.Of(live).Failed || slices.ContainsFunc(r.base, func(o Object) bool {
+	settings := stop.Settings(r.kinds, live)
+	return !stop.Of(live).Failed || len(settings) > 0 && stop.Holds(live, settings) && slices.ContainsFunc(r.base, func(o Object) bool {
 		return o.GetName() == live.GetName() && o.GroupVersionKind().GroupKind() == live.GroupVersionKind().GroupKind()
 	})
 }

@@ -134,17 +134,17 @@ func (s switcher) untouchedByStop(objects helmkube.ResourceList) (helmkube.Resou
 
 // withdraw adds to the report of a failure what was done about the pods that it left waiting. failed is nil for a resume.
 func (s switcher) withdraw(failed *v1.Release, result Report) Report {
-	live := s.release()
+	live, began := s.release(), cmp.Or(s.Wait.Goal.Since, s.began)
 	if failed != nil {
 		if slices.ContainsFunc(s.before, func(other *v1.Release) bool { return other.Version > failed.Version }) {
 			return result // The workloads are someone else's by now.
 		}
-		live.Revisions = append(slices.Clip(live.Revisions), failed)
+		live.Revisions, began = append(slices.Clip(live.Revisions), failed), failed.Info.LastDeployed
 	}
 	if s.claims.pin() != nil {
 		live.Spare = s.claims.endangers
 	}
-	done, err := live.Withdraw(s.claims.ctx, running.Failure{Revision: failed, WasStopped: s.Stopped})
+	done, err := live.Withdraw(s.claims.ctx, running.Failure{Revision: failed, Began: began, WasStopped: s.Stopped})
 	if err != nil {
 		done.Text = fmt.Sprintf("Berth could not look whether pods of it still wait for a node: %s", err)
 	}

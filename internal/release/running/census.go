@@ -122,7 +122,7 @@ func (o occupant) descendsFrom(object *unstructured.Unstructured) bool {
 
 // topsHook finds the pods of a hook whose kind Berth does not know.
 func (o occupant) topsHook(found *inventory, owners workload.Owners, release string) bool {
-	return !o.orphaned && isHook(owners[o.top]) && found.hooks.named(o.topKind, o.topName) != nil && slices.Contains([]string{"", release}, owners.Release(owners[o.top]))
+	return !o.orphaned && isHook(owners[o.top]) && found.ranAsHook(o.topKind, owners[o.top]) && slices.Contains([]string{"", release}, owners.Release(owners[o.top]))
 }
 
 // leftBy is true of a pod on its way out whose owner was a part of the named object, and has gone before it.

@@ -3,6 +3,7 @@ package running
 import (
 	"context"
 	"slices"
+	"time"
 
 	"helm.sh/helm/v4/pkg/release/common"
 	helm "helm.sh/helm/v4/pkg/release/v1"
@@ -52,13 +53,36 @@ func parse(manifest string) (all objects) {
 type inventory struct {
 	// all are the namespace's workloads, pods, autoscalers and ResourceClaims. own are those that Helm has made for the release.
 	all, own objects
-	// stated are the objects of the revisions that may have some on the cluster, newest first, and hooks those of all revisions.
-	stated, hooks objects
+	// stated are the objects of the revisions that may have some on the cluster, newest first.
+	stated objects
+	// runs are those of all revisions' hooks.
+	runs []hookRun
+}
+
+// hookRun is the last run of a hook, with the objects that it made.
+type hookRun struct {
+	helm.HookExecution
+	made objects
+}
+
+// clockSkew is how far the clock of whoever ran a hook may be from the cluster's.
+const clockSkew = 30 * time.Second
+
+// ranAsHook tells a hook of the release from another release's of the same name, which is made anew by each run.
+func (found *inventory) ranAsHook(kind schema.GroupKind, object metav1.Object) bool {
+	created := object.GetCreationTimestamp().Time
+	return slices.ContainsFunc(found.runs, func(run hookRun) bool {
+		end := run.CompletedAt
+		if end.Before(run.StartedAt) {
+			end = run.StartedAt.Add(clockSkew)
+		}
+		return run.made.named(kind, object.GetName()) != nil && created.After(run.StartedAt.Add(-clockSkew)) && !created.After(end)
+	})
 }
 
 func (r *Release) takeInventory(ctx context.Context) (*inventory, error) {
 	found := &inventory{}
-	found.stated, found.hooks = r.manifests()
+	found.stated, found.runs = r.manifests()
 	// Autoscalers come first, so that none raises again what has been switched off.
 	kinds := []schema.GroupVersionKind{stop.ScaledObject.WithVersion(""), stop.Autoscaler.WithVersion("")}
 	for _, kind := range r.Kinds {
@@ -84,7 +108,7 @@ func (r *Release) takeInventory(ctx context.Context) (*inventory, error) {
 	return found, nil
 }
 
-func (r *Release) manifests() (stated, hooks objects) {
+func (r *Release) manifests() (stated objects, runs []hookRun) {
 	superseded := false
 	for _, revision := range slices.Backward(r.Revisions) {
 		if !superseded {
@@ -93,11 +117,11 @@ func (r *Release) manifests() (stated, hooks objects) {
 		superseded = superseded || revision.Info != nil && revision.Info.Status == common.StatusDeployed
 		for _, hook := range revision.Hooks {
 			if hook != nil {
-				hooks = append(hooks, parse(hook.Manifest)...)
+				runs = append(runs, hookRun{hook.LastRun, parse(hook.Manifest)})
 			}
 		}
 	}
-	return stated, hooks
+	return stated, runs
 }
 
 // belongs goes by Helm's mark, which controllers copy to what they make, and which Helm puts on no hook.
@@ -109,7 +133,7 @@ func (found *inventory) belongs(object *unstructured.Unstructured, release strin
 	case controlled:
 		return false
 	case isHook(object):
-		return label == release || label == "" && found.hooks.like(object) != nil
+		return label == release || label == "" && found.ranAsHook(kindOf(object), object)
 	}
 	// Someone has removed the mark, or has put an object of their own in the place of one that Helm could not make.
 	return found.stated.like(object) != nil && slices.ContainsFunc(object.GetManagedFields(), func(entry metav1.ManagedFieldsEntry) bool {

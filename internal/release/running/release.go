@@ -74,14 +74,21 @@ func (r *Release) list(ctx context.Context, kind schema.GroupVersionKind) ([]*un
 
 // change stores an edit under Helm's field manager, and leaves the result in object. It also finishes one that was interrupted.
 func (r *Release) change(ctx context.Context, object *unstructured.Unstructured, edit func(*unstructured.Unstructured) error) error {
-	before := stop.Of(object)
+	// An abort must not come between the two writes.
+	ctx, before := context.WithoutCancel(ctx), stop.Of(object)
 	if err := r.update(ctx, object, edit); err != nil {
 		return err
 	}
-	if len(stop.Of(object).Fields) > 0 {
-		before = stop.Record{}
-	}
 	return r.update(ctx, object, func(object *unstructured.Unstructured) error { return stop.HandOver(object, before) })
+}
+
+// handOver finishes the changes that an earlier attempt was killed in. An object that refuses tells of that when it is changed.
+func (r *Release) handOver(ctx context.Context, own []*unstructured.Unstructured) {
+	for _, object := range own {
+		if stop.Unhanded(object) {
+			_ = r.change(ctx, object, always(func(*unstructured.Unstructured) {}))
+		}
+	}
 }
 
 func (r *Release) update(ctx context.Context, object *unstructured.Unstructured, edit func(*unstructured.Unstructured) error) error {

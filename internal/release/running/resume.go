@@ -20,6 +20,7 @@ func (r *Release) Resume(ctx context.Context, plan rehearse.Resumption) error {
 	if err != nil {
 		return err
 	}
+	r.handOver(ctx, found.own)
 	for _, manifest := range plan.Creatable() {
 		if live := found.all.like(manifest.Unstructured); live == nil {
 			err = errors.Join(err, refused("create", manifest.Unstructured, r.create(ctx, manifest.Unstructured)))
@@ -56,6 +57,7 @@ func (r *Release) create(ctx context.Context, manifest *unstructured.Unstructure
 
 // Conclude starts what is still switched off of the objects that Helm has just applied, as the cluster answered with them.
 func (r *Release) Conclude(ctx context.Context, applied []*unstructured.Unstructured, manifest string) (err error) {
+	r.handOver(ctx, applied)
 	applied = objects(applied).where(func(object *unstructured.Unstructured) bool { return !stop.Of(object).Empty() })
 	if len(applied) == 0 {
 		return nil

@@ -31,6 +31,7 @@ func (r *Release) Stop(ctx context.Context) (*Stopping, error) {
 		return nil, err
 	}
 	s := &Stopping{survey: found, off: sets.New[types.UID](), ending: sets.New[types.UID]()}
+	r.handOver(ctx, s.own)
 	for _, scaler := range s.otherScalers(s.own...) {
 		s.note(ctx, scaler, r.pauseOther(ctx, scaler, 0))
 	}
@@ -73,11 +74,9 @@ func (s survey) switchOff(ctx context.Context, object *unstructured.Unstructured
 	kind, settings := s.Kinds.Of(object), stop.Settings(s.Kinds, object)
 	deletable := kind != nil && kind.IgnoresStop != nil
 	switch queued := s.requests[object.GetUID()] != nil; {
-	case kindOf(object) == workload.PodKind && !isHook(object):
-		return s.remove(ctx, object)
 	case isSpent(s.Kinds, object):
 		return false, nil
-	case isHook(object) && (queued || kindOf(object) == workload.PodKind), deletable && kind.IgnoresStop(object):
+	case kindOf(object) == workload.PodKind, isHook(object) && queued, deletable && kind.IgnoresStop(object):
 		return s.remove(ctx, object)
 	case queued || len(settings) == 0:
 		return s.dequeued(object), nil

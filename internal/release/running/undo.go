@@ -69,13 +69,13 @@ func (w *withdrawal) changes(object *unstructured.Unstructured, path ...string) 
 	return !reflect.DeepEqual(now, before)
 }
 
-// undoCount only ever lowers the count.
+// undoCount only ever lowers the count, and never below the pods that serve: an autoscaler may have set the earlier one.
 func (w *withdrawal) undoCount(object *unstructured.Unstructured) error {
 	if !w.changes(object, "spec", "replicas") {
 		return nil
 	}
-	count := min(keda.Number(object, 1, "replicas"), keda.Number(w.earlier.like(object), 1, "replicas"))
-	return unstructured.SetNestedField(object.Object, int64(count), "spec", "replicas")
+	earlier := max(keda.Number(w.earlier.like(object), 1, "replicas"), len(w.serving(w.podsOf(object))))
+	return unstructured.SetNestedField(object.Object, int64(min(keda.Number(object, 1, "replicas"), earlier)), "spec", "replicas")
 }
 
 // undoSpec leaves the fields alone that neither revision states, such as an operator's.

@@ -6,9 +6,7 @@ import (
 	"slices"
 	"time"
 
-	"helm.sh/helm/v4/pkg/release/common"
 	helm "helm.sh/helm/v4/pkg/release/v1"
-	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/sets"
@@ -26,6 +24,8 @@ const settleTime = 4 * time.Second
 type Failure struct {
 	// Revision is the one that it made, or nil for a resume.
 	Revision *helm.Release
+	// Began is when it began.
+	Began time.Time
 	// WasStopped says that nothing was meant to run before it.
 	WasStopped bool
 }
@@ -39,6 +39,8 @@ type withdrawal struct {
 	// tried are the failed revision's objects. earlier are those of the last revision that ran, if ran is set, and else of the one before.
 	tried, earlier objects
 	ran            bool
+	// previous are those of the revision before, whether it ran or not.
+	previous objects
 
 	done     map[string]string
 	refusals map[string]error
@@ -61,24 +63,9 @@ func (r *Release) Withdraw(ctx context.Context, failure Failure) (Withdrawn, err
 		if w.survey, err = r.survey(ctx); err != nil {
 			return Withdrawn{}, err
 		}
+		r.handOver(ctx, w.own)
 		if settled := w.pass(ctx); settled || time.Since(start) > settleTime {
 			return Withdrawn{Text: w.text(), Queued: w.queued.UnsortedList()}, nil
-		}
-	}
-}
-
-func (w *withdrawal) readEarlier(revisions []*helm.Release) {
-	for _, revision := range slices.Backward(revisions) {
-		if revision.Version >= w.Revision.Version || !helmhistory.Applied(revision) {
-			continue
-		}
-		// A rollback that fails takes the deployed revision for superseded.
-		ran := revision.Info.Status == common.StatusDeployed || revision.Info.Status == common.StatusSuperseded
-		if w.earlier == nil || ran {
-			w.earlier, w.ran = parse(revision.Manifest), ran && !w.WasStopped
-		}
-		if ran {
-			return
 		}
 	}
 }
@@ -88,7 +75,7 @@ func (w *withdrawal) pass(ctx context.Context) (settled bool) {
 	settled, w.unobserved = true, nil
 	for _, object := range w.own {
 		kind, name := w.Kinds.Of(object), nameOf(object)
-		if kind == nil || !w.applied && !isHook(object) || w.refusals[name] != nil || w.queued.Has(object.GetUID()) || object.GetDeletionTimestamp() != nil {
+		if kind == nil || !w.applied && !isHook(object) || w.untouched(object) || w.refusals[name] != nil || w.queued.Has(object.GetUID()) || object.GetDeletionTimestamp() != nil {
 			continue
 		}
 		version := object.GetResourceVersion()
@@ -137,13 +124,6 @@ func (w *withdrawal) withdraw(ctx context.Context, kind *workload.Kind, object *
 		w.done[nameOf(object)] = "deleted"
 	}
 	return err
-}
-
-// serves is true if one of the pods is ready, and was there before the operation.
-func (w *withdrawal) serves(pods []*corev1.Pod) bool {
-	return w.Revision != nil && slices.ContainsFunc(pods, func(pod *corev1.Pod) bool {
-		return workload.ReadyPods([]*corev1.Pod{pod}) == 1 && pod.CreationTimestamp.Time.Before(w.Revision.Info.LastDeployed.Truncate(time.Second))
-	})
 }
 
 // switchTo marks the changes after a resume as a stop's, so that the next resume takes them all back.

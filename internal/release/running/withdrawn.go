@@ -38,7 +38,7 @@ func (w *withdrawal) describe(object *unstructured.Unstructured) {
 func (w *withdrawal) waiting() (names []string) {
 	for _, o := range w.occupants {
 		ofHook := !o.orphaned && isHook(w.owners[o.top])
-		if o.own && !o.leaving && o.Spec.NodeName == "" && (w.applied || ofHook) && !w.queued.Has(o.top) {
+		if o.own && !o.leaving && o.Spec.NodeName == "" && (w.applied || ofHook) && !w.queued.Has(o.top) && !slices.ContainsFunc(w.own.where(o.descendsFrom), w.untouched) {
 			names = append(names, o.Name)
 		}
 	}

@@ -25,7 +25,9 @@ func liveJob(kind *workload.Kind) *workload.Kind {
 // cannotSuspend loses nothing by the deletion that follows: a RayJob starts from the beginning after a suspension too.
 func cannotSuspend(job *unstructured.Unstructured) bool {
 	state, borrows := liveState(job)
-	return state == "Waiting" || state == "ValidationFailed" || borrows && !endedOnBorrowedCluster(job)
+	mode, _, _ := unstructured.NestedString(job.Object, "spec", "submissionMode")
+	// A manifest has no state. A resume asks about one, to learn whether a stop may have deleted its object.
+	return state == "" && mode == "InteractiveMode" || state == "Waiting" || state == "ValidationFailed" || borrows && !endedOnBorrowedCluster(job)
 }
 
 // endedOnBorrowedCluster has nothing to free. KubeRay would answer a suspension with ValidationFailed, a state that it never leaves.

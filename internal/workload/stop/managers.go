@@ -20,9 +20,9 @@ const (
 // HandOver gives the fields that Manager has changed to Helm's server-side apply. Helm's next apply then meets no conflict,
 // and takes away those that its manifest does not state, the annotation among them.
 //
-// restored is the record that the change has just removed. Its fields that were not Helm's go to nobody, or else
+// before is the record before the change. Its fields that have been put back and were not Helm's go to nobody, or else
 // that apply would take an autoscaler's count away from a workload that runs.
-func HandOver(object *unstructured.Unstructured, restored Record) error {
+func HandOver(object *unstructured.Unstructured, before Record) error {
 	entries := object.GetManagedFields()
 	own := slices.IndexFunc(entries, func(entry metav1.ManagedFieldsEntry) bool { return entry.Manager == Manager })
 	if own < 0 {
@@ -39,10 +39,15 @@ func HandOver(object *unstructured.Unstructured, restored Record) error {
 			entries[i].FieldsV1 = encode(fieldsOf(entry).Difference(recorded))
 		}
 	}
-	notHelms := slices.DeleteFunc(slices.Clone(restored.Fields), func(f Field) bool { return f.Helm })
+	notHelms := slices.DeleteFunc(slices.Clone(before.Fields), func(f Field) bool { return f.Helm || Of(object).index(f.Path) >= 0 })
 	entries[own].FieldsV1 = encode(handed.Difference(setOf(notHelms)))
 	object.SetManagedFields(entries)
 	return csaupgrade.UpgradeManagedFields(object, sets.New(Manager), HelmManager)
+}
+
+// Unhanded is true of an object whose change was interrupted before HandOver.
+func Unhanded(object metav1.Object) bool {
+	return slices.ContainsFunc(object.GetManagedFields(), func(entry metav1.ManagedFieldsEntry) bool { return entry.Manager == Manager })
 }
 
 func ownedByHelm(object metav1.Object, path []string) bool {

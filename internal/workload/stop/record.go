@@ -28,6 +28,8 @@ type Field struct {
 	Path []string `json:"path"`
 	Was  any      `json:"was,omitempty"`
 	Set  any      `json:"set,omitempty"`
+	// Lowered is the value at which a failure had left the field when a stop came. A resume goes back to that.
+	Lowered any `json:"lowered,omitempty"`
 	// Helm says that the field was Helm's before, and not an autoscaler's or a default.
 	Helm bool `json:"helm,omitempty"`
 }

@@ -7,6 +7,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"sigs.k8s.io/yaml"
 
+	"github.com/berth-sh/berth/internal/workload"
 	"github.com/berth-sh/berth/internal/workload/kinds"
 	"github.com/berth-sh/berth/internal/workload/stop"
 )
@@ -79,4 +80,32 @@ func TestARecordThatMakesNoSenseChangesNothing(t *testing.T) {
 		stop.Restore(object)
 		same(t, parse(t, deployment, `{replicas: 3}`), object)
 	}
+}
+
+func TestNoSwitchRecordsWhatAnEarlierOneHasSet(t *testing.T) {
+	lower := func(object *unstructured.Unstructured, failed bool) {
+		stop.Switch(object, []workload.Setting{{Path: "spec.replicas", Value: int64(2)}}, failed)
+	}
+	// A resume fails at 2 of 4, and a stop follows.
+	object := parse(t, deployment, `{replicas: 4}`)
+	lower(object, false)
+	switchOff(object)
+	stop.Restore(object)
+	same(t, parse(t, deployment, `{replicas: 4}`), object)
+
+	// After a failed upgrade, a resume brings back what ran, and the next apply the rest.
+	lower(object, true)
+	switchOff(object)
+	stop.Restore(object)
+	same(t, parse(t, deployment, `{replicas: 2}`).Object["spec"], object.Object["spec"])
+	same(t, true, stop.Of(object).Lowered())
+	stop.Conclude(object, parse(t, deployment, `{}`))
+	same(t, parse(t, deployment, `{replicas: 4}`), object)
+
+	const scaledObject = "keda.sh/v1alpha1, kind: ScaledObject"
+	scaler := parse(t, scaledObject, `{}`)
+	stop.Switch(scaler, stop.ScalerSettings(scaler, 2), false)
+	switchOff(scaler)
+	stop.Restore(scaler)
+	same(t, parse(t, scaledObject, `{}`), scaler)
 }

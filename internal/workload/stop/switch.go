@@ -39,30 +39,42 @@ func Holds(object *unstructured.Unstructured, settings []workload.Setting) bool 
 	})
 }
 
-// Switch gives a live object the settings, and records the values that they replace. A field that has its setting
-// already keeps its record. failed is Record.Failed.
+// Switch gives a live object the settings, and records the values that they replace. It never records one
+// that Berth has set itself. failed is Record.Failed.
 func Switch(object *unstructured.Unstructured, settings []workload.Setting, failed bool) {
-	r, changed := Of(object), false
+	if !slices.ContainsFunc(settings, func(setting workload.Setting) bool {
+		return !reflect.DeepEqual(get(object, setting.Fields()), setting.Value)
+	}) {
+		return
+	}
+	r := Of(object)
+	if r.Failed && !failed {
+		for _, field := range r.InForce(object) {
+			r.Fields[r.index(field.Path)].Lowered = field.Set
+		}
+	}
 	for _, setting := range settings {
-		field := Field{Path: setting.Fields(), Set: setting.Value}
-		if field.Was = get(object, field.Path); reflect.DeepEqual(field.Was, field.Set) {
-			continue
-		}
-		if i := r.index(field.Path); i >= 0 {
-			// The field has been Helm's only since Berth set it.
-			field.Helm = r.Fields[i].Helm
-			r.Fields[i] = field
-		} else {
-			field.Helm = ownedByHelm(object, field.Path)
-			r.Fields = append(r.Fields, field)
-		}
-		put(object, field.Set, field.Path...)
-		changed = true
+		r.replace(object, setting)
 	}
-	if changed {
-		r.Failed = failed
-		r.Store(object)
+	r.Failed = failed
+	r.Store(object)
+}
+
+func (r *Record) replace(object *unstructured.Unstructured, setting workload.Setting) {
+	path := setting.Fields()
+	was := get(object, path)
+	switch i := r.index(path); {
+	case reflect.DeepEqual(was, setting.Value):
+		return
+	case i < 0:
+		r.Fields = append(r.Fields, Field{Path: path, Was: was, Set: setting.Value, Helm: ownedByHelm(object, path)})
+	case reflect.DeepEqual(was, r.Fields[i].Set):
+		r.Fields[i].Set = setting.Value
+	default:
+		// The field has been Helm's only since Berth set it.
+		r.Fields[i] = Field{Path: path, Was: was, Set: setting.Value, Helm: r.Fields[i].Helm}
 	}
+	put(object, setting.Value, path...)
 }
 
 // Assume records the manifest's values for the settings that someone else has given the object, as if Switch had replaced them.
@@ -81,13 +93,20 @@ func Assume(object, manifest *unstructured.Unstructured, settings []workload.Set
 	}
 }
 
-// Restore puts back what Switch replaced. A field that someone has changed since stays as it is.
+// Restore puts back what a stop has replaced, or a failure if no stop came after it. A field that someone has changed since stays as it is.
 func Restore(object *unstructured.Unstructured) {
 	r := Of(object)
+	rest := Record{Undone: r.Undone}
 	for _, field := range r.InForce(object) {
-		put(object, field.Was, field.Path...)
+		if field.Lowered == nil {
+			put(object, field.Was, field.Path...)
+			continue
+		}
+		put(object, field.Lowered, field.Path...)
+		field.Set, field.Lowered = field.Lowered, nil
+		rest.Fields, rest.Failed = append(rest.Fields, field), true
 	}
-	Record{Undone: r.Undone}.Store(object)
+	rest.Store(object)
 }
 
 // Conclude is Restore for an object to which Helm has just applied a manifest, whose values come first. A server-side apply
