@@ -12,18 +12,15 @@ import (
 	"testing"
 	"time"
 
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/types"
-
 	"github.com/berth-sh/berth/internal/db"
 	"github.com/berth-sh/berth/internal/db/dbtest"
-	"github.com/berth-sh/berth/internal/sandbox"
 	"github.com/berth-sh/berth/internal/sandbox/sandboxtest"
 	"github.com/berth-sh/berth/internal/server/servertest"
 )
 
 var (
 	crowd    = flag.Int("waiting", 12, "how many operations wait at once in TestOperationsWaitWithoutAProcess")
+	perSpace = flag.Int("per-workspace", 25, "how many of them share a workspace; each check lists its whole namespace")
 	restTime = flag.Duration("rest", 0, "how long to leave them waiting, to measure what that costs")
 )
 
@@ -32,12 +29,15 @@ func TestOperationsWaitWithoutAProcess(t *testing.T) {
 	config := servertest.ConfigFor(dbtest.SQLiteFile(t))
 	config.Workers = min(*crowd/4, 32)
 	w := worldOn(t, config, sandboxtest.Shared(t))
-	w.Do("PUT /bindings/sandbox", object{"quota": object{}}).Want(http.StatusOK)
+	var workspaces []servertest.Workspace
 	start := time.Now()
 	for i := range *crowd {
-		w.Install(fmt.Sprint("model-", i), object{"state": "loading", "cpu": "1m"}).Want(http.StatusAccepted)
+		if i%*perSpace == 0 {
+			workspaces = append(workspaces, w.platform.Workspace(object{}))
+		}
+		workspaces[i / *perSpace].Install(fmt.Sprint("model-", i), object{"state": "loading", "cpu": "1m"}).Want(http.StatusAccepted)
 		if i%100 == 99 {
-			w.awaitOperations(`parked`, i+1)
+			t.Logf("%d after %s", i+1, time.Since(start).Round(time.Second))
 		}
 	}
 	w.awaitOperations(`parked AND progress LIKE '%not ready yet'`, *crowd)
@@ -49,17 +49,10 @@ func TestOperationsWaitWithoutAProcess(t *testing.T) {
 		t.Logf("in %s the server used %s of a processor, and has %d goroutines", *restTime, (processorTime(t) - before).Round(time.Millisecond), runtime.NumGoroutine())
 	}
 
-	pods := w.platform.Cluster.Client.CoreV1().Pods(w.Name)
-	loading, err := pods.List(t.Context(), metav1.ListOptions{})
-	if err != nil {
-		t.Fatal(err)
-	}
 	start = time.Now()
-	for _, pod := range loading.Items {
-		patch := fmt.Appendf(nil, `{"metadata": {"annotations": {%q: %q}}}`, sandbox.StateAnnotation, sandbox.Running)
-		if _, err := pods.Patch(t.Context(), pod.Name, types.MergePatchType, patch, metav1.PatchOptions{}); err != nil {
-			t.Fatal(err)
-		}
+	for i := range *crowd {
+		w.Workspace = workspaces[i / *perSpace]
+		w.finishLoading(fmt.Sprint("model-", i))
 	}
 	w.awaitOperations(`state = 'succeeded'`, *crowd)
 	t.Logf("all have succeeded %s after their pods began to turn ready", time.Since(start).Round(time.Second))
