@@ -17,10 +17,11 @@ import (
 )
 
 // removalOptions are the flags of a command that removes bindings.
-type removalOptions struct{ instances, abandon, dryRun bool }
+type removalOptions struct{ instances, abandon, forget, dryRun bool }
 
 func (o *removalOptions) bind(cmd *cobra.Command) *cobra.Command {
-	cmd.Flags().BoolVar(&o.instances, "remove-instances", false, "uninstall its instances first; with --abandon, forget them if the cluster does not answer")
+	cmd.Flags().BoolVar(&o.instances, "remove-instances", false, "uninstall its instances first")
+	cmd.Flags().BoolVar(&o.forget, "forget-instances", false, "with --abandon, forget the instances on a cluster that does not answer, and leave their releases")
 	cmd.Flags().BoolVar(&o.abandon, "abandon", false, "leave everything on the cluster, which need not answer")
 	cmd.Flags().BoolVar(&o.dryRun, "dry-run", false, "list the instances, namespaces and volumes that would go, and change nothing")
 	return cmd
@@ -57,6 +58,9 @@ func unbindCommand() *cobra.Command {
 
 // remove deletes what is at path, with these bindings, and says what is left of them.
 func (o *removalOptions) remove(r *remote, path string, bindings []workspace.Binding, done string) (err error) {
+	if o.forget && !o.abandon {
+		return errors.New("--forget-instances needs --abandon")
+	}
 	var losses []bindingLoss
 	if o.dryRun || o.abandon || atTerminal(r.cmd) {
 		if losses, err = o.lossesOf(r, bindings); err != nil {
@@ -66,18 +70,29 @@ func (o *removalOptions) remove(r *remote, path string, bindings []workspace.Bin
 			return err
 		}
 	}
-	err = r.remove(client.Query(path, "removeInstances", wordIf(o.instances, "true", ""), "abandon", wordIf(o.abandon, "true", "")), "%s.", done)
+	err = r.remove(o.query(path, losses), "%s.", done)
 	if refusal, ok := errors.AsType[*client.Problem](err); ok && len(refusal.Errors) > 0 && refusal.Errors[0].Location == server.AbandonField {
-		return fmt.Errorf("%w: add --abandon, and --remove-instances to forget any instances", err)
+		return fmt.Errorf("%w: add --abandon, and --forget-instances if there are instances", err)
 	}
 	if err != nil || !o.abandon {
 		return err
 	}
 	for _, loss := range losses {
 		r.say("Left on cluster %s: namespace %s with its volumes and Secrets%s.", loss.Cluster, loss.Namespace,
-			wordIf(loss.Unreachable && len(loss.Instances) > 0, ", and the releases of "+strings.Join(loss.Instances, ", "), ""))
+			wordIf(loss.forgets(), ", and the releases of "+strings.Join(loss.Instances, ", "), ""))
 	}
 	return nil
+}
+
+// query names the clusters whose instances were shown as forgotten, so that the server refuses if it finds otherwise.
+func (o *removalOptions) query(path string, losses []bindingLoss) string {
+	path = client.Query(path, "removeInstances", wordIf(o.instances, "true", ""), "abandon", wordIf(o.abandon, "true", ""))
+	for _, loss := range losses {
+		if o.forget && loss.forgets() {
+			path = client.Query(path, "forget", loss.Cluster)
+		}
+	}
+	return path
 }
 
 // bindingLoss is what goes with one binding.
@@ -90,22 +105,38 @@ type bindingLoss struct {
 	Volumes          []instance.Volume `json:"volumes"`
 }
 
+func (l bindingLoss) forgets() bool { return l.Unreachable && len(l.Instances) > 0 }
+
+// needs names the flags without which the server would refuse.
+func (o *removalOptions) needs(losses []bindingLoss) (text string) {
+	if !o.instances && slices.ContainsFunc(losses, func(l bindingLoss) bool { return !l.Unreachable && len(l.Instances) > 0 }) {
+		text += " While there are instances, this needs --remove-instances."
+	}
+	if !o.abandon && slices.ContainsFunc(losses, func(l bindingLoss) bool { return l.Unreachable }) {
+		text += " While a cluster does not answer, this needs --abandon."
+	}
+	if !o.forget && slices.ContainsFunc(losses, bindingLoss.forgets) {
+		text += " While there are instances that cannot be uninstalled, this needs --forget-instances."
+	}
+	return text
+}
+
 // confirm shows a dry run, or a person at a terminal, what goes with the bindings.
 func (o *removalOptions) confirm(r *remote, losses []bindingLoss) (goOn bool, _ error) {
-	blocked := !o.instances && slices.ContainsFunc(losses, func(loss bindingLoss) bool { return len(loss.Instances) > 0 })
-	stuck := !o.abandon && slices.ContainsFunc(losses, func(loss bindingLoss) bool { return loss.Unreachable })
+	needs := o.needs(losses)
 	var text strings.Builder
 	for _, loss := range losses {
 		text.WriteString(loss.String())
 	}
 	switch {
 	case o.dryRun:
-		return false, r.show(losses, func() {
-			r.say("%sNothing was changed.%s%s", &text, wordIf(blocked, " While there are instances, this needs --remove-instances.", ""),
-				wordIf(stuck, " While a cluster does not answer, this needs --abandon.", ""))
-		})
-	case blocked || stuck || len(losses) == 0:
-		return true, nil // The server refuses the first two, and the last loses nothing.
+		return false, r.show(losses, func() { r.say("%sNothing was changed.%s", &text, needs) })
+	case !atTerminal(r.cmd) || len(losses) == 0:
+		return true, nil
+	case needs != "":
+		// The refusal is not left to the server: it may find things changed, and delete what nobody was asked about.
+		r.cmd.PrintErr(report.Plain(text.String()))
+		return false, errors.New("nothing was changed." + needs)
 	}
 	err := askBeforeLoss(r.cmd, text.String()+"This cannot be undone.")
 	return err == nil, err
@@ -115,8 +146,8 @@ func (o *removalOptions) lossesOf(r *remote, bindings []workspace.Binding) (_ []
 	losses := []bindingLoss{}
 	for _, binding := range bindings {
 		loss := bindingLoss{Cluster: binding.Cluster, Namespace: binding.Namespace, Volumes: []instance.Volume{}}
-		if o.abandon {
-			// What the binding says is some seconds old, and this decides whether the instances are uninstalled or only forgotten.
+		if o.abandon || binding.UnreachableSince != nil && !o.dryRun {
+			// What the binding says is some seconds old, and this decides what the user is asked.
 			seen, err := client.Get[cluster.Cluster](r.ctx, r.Client, client.Path("clusters", binding.Cluster))
 			if err != nil {
 				return nil, err

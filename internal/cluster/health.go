@@ -46,7 +46,7 @@ func probe(ctx context.Context, config *rest.Config, renew bool) (string, error)
 	if err != nil {
 		return "", err
 	}
-	version, err := client.ServerVersionWithContext(ctx)
+	version, err := askVersion(ctx, config, probeTimeout)
 	if err != nil {
 		return "", err
 	}
@@ -54,7 +54,7 @@ func probe(ctx context.Context, config *rest.Config, renew bool) (string, error)
 	if len(missing) > 0 && (!renew || !kube.RenewRights(ctx, client)) {
 		err = fmt.Errorf("the credential may not %s; `berth cluster add` or `update` with --create-account makes one that may", strings.Join(missing, ", "))
 	}
-	return version.GitVersion, err
+	return version, err
 }
 
 // Probe looks at a cluster now, and records what it sees. A cluster that is down is not an error.

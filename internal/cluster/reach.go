@@ -3,8 +3,10 @@ package cluster
 import (
 	"context"
 	"fmt"
+	"net/http"
 	"time"
 
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/client-go/rest"
 
 	"github.com/berth-sh/berth/internal/db"
@@ -16,14 +18,11 @@ import (
 const RetryTimeout = 2 * time.Second
 
 // Ping asks a cluster for its version, and records when it stops or starts answering. A cluster that is down is not an error.
-// One that has stopped answering gets only a short try, so if it comes back slow, the next Probe finds that.
+// It always gets the full time, so that a slow one is not taken for one that is gone.
 func (c *Clusters) Ping(ctx context.Context, name string) (Cluster, error) {
 	known, err := c.Get(ctx, name)
-	switch {
-	case err != nil:
+	if err != nil {
 		return known, err
-	case known.UnreachableSince != nil:
-		return c.ping(ctx, known, RetryTimeout)
 	}
 	return c.ping(ctx, known, probeTimeout)
 }
@@ -54,7 +53,10 @@ func (c *Clusters) ping(ctx context.Context, known Cluster, timeout time.Duratio
 	if err != nil {
 		return known, err
 	}
-	silence := askVersion(ctx, config, timeout)
+	_, silence := askVersion(ctx, config, timeout)
+	if apierrors.IsTooManyRequests(silence) {
+		silence = nil // That is an answer.
+	}
 	switch {
 	case ctx.Err() != nil:
 		return known, Failure(known.Name, ctx.Err())
@@ -74,12 +76,29 @@ func (c *Clusters) ping(ctx context.Context, known Cluster, timeout time.Duratio
 	return c.Get(ctx, known.Name)
 }
 
-func askVersion(ctx context.Context, config *rest.Config, timeout time.Duration) error {
+func askVersion(ctx context.Context, config *rest.Config, timeout time.Duration) (string, error) {
 	ctx, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
+	config = rest.CopyConfig(config)
+	config.Wrap(func(next http.RoundTripper) http.RoundTripper { return noRetryWhenBusy{next} })
 	client, err := kube.NewClients(config)
-	if err == nil {
-		_, err = client.ServerVersionWithContext(ctx)
+	if err != nil {
+		return "", err
 	}
-	return err
+	version, err := client.ServerVersionWithContext(ctx)
+	if err != nil {
+		return "", err
+	}
+	return version.GitVersion, nil
+}
+
+// noRetryWhenBusy lets a 429 through. client-go would retry until the time is up, and then report a timeout.
+type noRetryWhenBusy struct{ next http.RoundTripper }
+
+func (t noRetryWhenBusy) RoundTrip(request *http.Request) (*http.Response, error) {
+	response, err := t.next.RoundTrip(request)
+	if err == nil && response.StatusCode == http.StatusTooManyRequests {
+		response.Header.Del("Retry-After")
+	}
+	return response, err
 }

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"slices"
 	"strings"
 
 	"github.com/berth-sh/berth/internal/audit"
@@ -21,8 +22,9 @@ const AbandonField = "query.abandon"
 
 // Removal is embedded in the input of a route that deletes what instances run in.
 type Removal struct {
-	RemoveInstances bool `query:"removeInstances" doc:"Uninstall the instances first, and wait for that. Without it, any instance is a conflict"`
-	Abandon         bool `query:"abandon" doc:"Leave the namespace and all in it on the cluster, which need not answer. If it does not, removeInstances only forgets the instances"`
+	RemoveInstances bool     `query:"removeInstances" doc:"Uninstall the instances first, and wait for that. Without it, any instance is a conflict"`
+	Abandon         bool     `query:"abandon" doc:"Leave the namespace and all in it on the cluster, which need not answer"`
+	Forget          []string `query:"forget,explode" doc:"A cluster that does not answer: abandon its binding, and forget its instances without uninstalling them. If it answers, that is a conflict"`
 }
 
 func (s *Server) deleteBinding(ctx context.Context, in *struct {
@@ -49,30 +51,41 @@ func (s *Server) deleteWorkspace(ctx context.Context, in *struct {
 	if err := s.removeBindings(ctx, found.Bindings, in.Removal, etag.Condition{}); err != nil {
 		return nil, err
 	}
-	return nil, s.Workspaces.Delete(ctx, in.Workspace)
+	return nil, s.Workspaces.DeleteUnbound(ctx, in.Workspace)
 }
 
 // departure is a binding that is to be removed.
 type departure struct {
 	workspace.Binding
 	instances []string
+	// forget is whether the request names the cluster as one that does not answer.
+	forget bool
 }
 
 // removeBindings looks at all of them before it touches one, so that a refusal leaves a workspace whole.
 func (s *Server) removeBindings(ctx context.Context, bindings []workspace.Binding, removal Removal, when etag.Condition) error {
+	for _, cluster := range removal.Forget {
+		if !slices.ContainsFunc(bindings, func(b workspace.Binding) bool { return b.Cluster == cluster }) {
+			return fault.Conflict.Errorf("forget names cluster %q, but this request removes no binding to it", cluster)
+		}
+	}
 	var departures []departure
 	var instances, left []string
 	for _, binding := range bindings {
 		d, err := s.departureOf(ctx, binding)
+		d.forget = slices.Contains(removal.Forget, binding.Cluster)
 		if err := cmp.Or(err, d.refusal(removal)); err != nil {
 			return err
 		}
-		departures, instances, left = append(departures, d), append(instances, d.instances...), append(left, d.leftBehind())
+		departures, instances = append(departures, d), append(instances, d.instances...)
+		if removal.Abandon || d.forget {
+			left = append(left, d.leftBehind())
+		}
 	}
 	if len(instances) > 0 {
 		audit.Note(ctx, "instances", listed(instances))
 	}
-	if removal.Abandon {
+	if len(left) > 0 {
 		audit.Note(ctx, "abandon", "true")
 		audit.Note(ctx, "left", strings.Join(left, "; "))
 	}
@@ -96,20 +109,29 @@ func (s *Server) departureOf(ctx context.Context, binding workspace.Binding) (d 
 	return d, err
 }
 
+// refusal is an error unless what was asked for suits the cluster as it is now. The server never chooses between uninstalling and forgetting.
 func (d departure) refusal(removal Removal) error {
-	blocked := len(d.instances) > 0 && !removal.RemoveInstances
-	if d.UnreachableSince != nil && !removal.Abandon {
-		refusal := problem(http.StatusBadGateway, fmt.Sprintf("%s. If it is gone for good, abandon the binding, which leaves %s", d.Problem, d.leftBehind()))
-		if blocked {
-			refusal = problem(http.StatusConflict, fmt.Sprintf("workspace %s still has instances, and %s", d.Workspace, refusal.Detail))
-		}
-		refusal.Errors = []FieldError{{Location: AbandonField, Message: refusal.Detail}}
-		return refusal
-	}
-	if blocked {
+	gone, occupied := d.UnreachableSince != nil, len(d.instances) > 0
+	switch {
+	case d.forget && !gone:
+		return fault.Conflict.Errorf("cluster %s answers again, so nothing was changed: look at the workspace and decide anew", d.Cluster)
+	case d.forget:
+		return nil
+	case gone && (occupied || !removal.Abandon):
+		return d.outage()
+	case occupied && !removal.RemoveInstances:
 		return fault.Conflict.Errorf("workspace %s still has instances (%s): uninstall them, or ask to remove them too", d.Workspace, listed(d.instances))
 	}
 	return nil
+}
+
+func (d departure) outage() error {
+	refusal := problem(http.StatusBadGateway, fmt.Sprintf("%s. If it is gone for good, abandon the binding, which leaves %s", d.Problem, d.leftBehind()))
+	if len(d.instances) > 0 {
+		refusal = problem(http.StatusConflict, fmt.Sprintf("workspace %s still has instances, which can be forgotten but not uninstalled: %s", d.Workspace, refusal.Detail))
+	}
+	refusal.Errors = []FieldError{{Location: AbandonField, Message: refusal.Detail}}
+	return refusal
 }
 
 // leftBehind is what abandoning the binding leaves.
@@ -122,7 +144,7 @@ func (d departure) leftBehind() string {
 }
 
 func (s *Server) depart(ctx context.Context, d departure, removal Removal, when etag.Condition) error {
-	if d.UnreachableSince != nil {
+	if d.forget {
 		return s.DB.Tx(ctx, func(ctx context.Context) error {
 			for _, name := range d.instances {
 				if err := s.Instances.Records.Forget(ctx, instance.Ref{Workspace: d.Workspace, Name: name}); err != nil && !errors.Is(err, fault.NotFound) {

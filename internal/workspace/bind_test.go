@@ -67,6 +67,7 @@ func TestBindRepeatsAndRepairs(t *testing.T) {
 		}
 
 		wantError(t, f.clusters.Delete(ctx, "c"), fault.Conflict, "still bound")
+		wantError(t, f.DeleteUnbound(ctx, b.Workspace), fault.Conflict, "bound to a cluster meanwhile")
 		check(f.Delete(ctx, b.Workspace))
 		if namespace, err := core.Namespaces().Get(ctx, b.Namespace, get); !apierrors.IsNotFound(err) && namespace.DeletionTimestamp == nil {
 			t.Error("the namespace outlives its workspace")

@@ -100,6 +100,11 @@ func (w *Workspaces) ifBinding(ctx context.Context, b Binding, when etag.Conditi
 // save writes a binding, unless another request has meanwhile made a different one in its place.
 func (w *Workspaces) save(ctx context.Context, b Binding, when etag.Condition) error {
 	return w.ifBinding(ctx, b, when, func(ctx context.Context) error {
+		// Whoever agreed to delete the workspace before it had this binding did not agree to lose it.
+		if _, err := w.db.Exec(ctx, `UPDATE workspaces SET etag = $3 WHERE name = $1
+			AND NOT EXISTS (SELECT 1 FROM bindings WHERE workspace = $1 AND cluster = $2)`, b.Workspace, b.Cluster, etag.New()); err != nil {
+			return err
+		}
 		saved, err := w.db.Exec(ctx, `INSERT INTO bindings (workspace, cluster, id, namespace, namespace_uid, adopted, policy, problem, updated_at, etag)
 			VALUES ($1, $2, $3, $4, $5, $6, $7, '', $8, $9) ON CONFLICT (workspace, cluster) DO UPDATE
 			SET namespace_uid = excluded.namespace_uid, adopted = excluded.adopted, policy = excluded.policy, updated_at = excluded.updated_at, etag = excluded.etag

@@ -37,7 +37,7 @@ type Workspace struct {
 	Role      authz.Role `json:"role" enum:"viewer,deployer,owner" doc:"The caller's role"`
 	Bindings  []Binding  `json:"bindings"`
 	CreatedAt time.Time  `json:"createdAt"`
-	// Version is that of the settings. Each binding has its own.
+	// Version is that of the settings, and also changes when a binding is added. Each binding has its own.
 	etag.Version
 }
 
@@ -85,7 +85,7 @@ func (w *Workspaces) Update(ctx context.Context, name string, settings Workspace
 	})
 }
 
-// Meets is an error unless the condition holds for the workspace's settings.
+// Meets is an error unless the condition holds for the workspace.
 func (w Workspace) Meets(when etag.Condition) error { return when.Check("workspace "+w.Name, w.ETag) }
 
 func (s WorkspaceSettings) validate() error {
@@ -140,7 +140,12 @@ func (w *Workspaces) Delete(ctx context.Context, name string) error {
 			return err
 		}
 	}
-	err = w.db.Locked(ctx, usersLock, func(ctx context.Context) error {
+	return w.DeleteUnbound(ctx, name)
+}
+
+// DeleteUnbound removes a workspace whose bindings have been removed. One that was added since is a conflict.
+func (w *Workspaces) DeleteUnbound(ctx context.Context, name string) error {
+	err := w.db.Locked(ctx, usersLock, func(ctx context.Context) error {
 		_, err := w.db.Exec(ctx, `DELETE FROM workspaces WHERE name = $1`, name)
 		return err
 	})

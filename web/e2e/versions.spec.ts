@@ -146,3 +146,29 @@ test("a workspace whose cluster is gone says so, and can be deleted", async ({ p
   await expect(heading(page, "Workspaces")).toBeVisible();
   await admin.call("DELETE", `/clusters/${cluster}`);
 });
+
+test("a stale dialog deletes nothing of a workspace with one cluster gone and one that answers", async ({ page, admin }) => {
+  const [workspace, cluster, { kubeconfig, cut }] = [await admin.workspace(unique("half")), unique("far"), await farCluster()];
+  await admin.call("POST", "/clusters", { name: cluster, kubeconfig });
+  await admin.call("PUT", `/workspaces/${workspace}/bindings/${cluster}`, { namespace: `${workspace}-far` });
+  cut();
+  await admin.call("GET", `/clusters/${cluster}`);
+  await signIn(page, "admin", `/admin/workspaces/${workspace}`);
+  async function agree() {
+    await page.getByLabel(`Leave namespace ${workspace}-far on ${cluster}`).check();
+    await page.getByLabel(`Type ${workspace} to confirm`).fill(workspace);
+  }
+  await button(page, "Delete").click();
+  await agree();
+  await admin.call("PUT", `/workspaces/${workspace}`, { description: "still needed" });
+  await press(page, "Delete");
+  await expect(page.getByText("Someone else has changed this")).toBeVisible();
+  expect(await admin.call("GET", `/workspaces/${workspace}`)).toMatchObject({ bindings: [{ cluster }, { cluster: "sandbox" }] });
+
+  await press(page, "Load the current one");
+  await expect(page.getByLabel(`Type ${workspace} to confirm`)).toHaveValue("");
+  await agree();
+  await confirm(page, "Delete");
+  await expect(heading(page, "Workspaces")).toBeVisible();
+  await admin.call("DELETE", `/clusters/${cluster}`);
+});

@@ -1,14 +1,22 @@
 package lifecycle
 
 import (
-	"errors"
+	"encoding/pem"
 	"net/http"
-	"os"
+	"net/http/httptest"
+	"net/http/httputil"
+	"net/url"
 	"strings"
-	"sync"
+	"sync/atomic"
 	"testing"
 
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/client-go/rest"
+	"k8s.io/client-go/tools/clientcmd"
+
 	"github.com/berth-sh/berth/internal/instance"
+	"github.com/berth-sh/berth/internal/kube"
 	"github.com/berth-sh/berth/internal/sandbox/sandboxtest"
 	"github.com/berth-sh/berth/internal/server"
 	"github.com/berth-sh/berth/internal/server/servertest"
@@ -57,27 +65,52 @@ func TestRemovingARegistryOrAPresetNamesItsInstances(t *testing.T) {
 	})
 }
 
+// addFarCluster registers the sandbox again as "far", behind a gateway that fails every request while down is set.
+func (w world) addFarCluster() (down *atomic.Bool) {
+	config, down := w.platform.Cluster.Config, new(atomic.Bool)
+	target, err := url.Parse(config.Host)
+	same(w.t, nil, err)
+	proxy := httputil.NewSingleHostReverseProxy(target)
+	proxy.Transport, err = rest.TransportFor(rest.AnonymousClientConfig(config))
+	same(w.t, nil, err)
+	gateway := httptest.NewTLSServer(http.HandlerFunc(func(answer http.ResponseWriter, request *http.Request) {
+		if down.Load() {
+			answer.WriteHeader(http.StatusBadGateway)
+			return
+		}
+		proxy.ServeHTTP(answer, request)
+	}))
+	w.t.Cleanup(func() { _ = gateway.Config.Close() }) // gateway.Close would wait for the server's watches.
+	account, err := kube.CreateAccount(w.t.Context(), config)
+	same(w.t, nil, err)
+	far, err := clientcmd.RESTConfigFromKubeConfig(account)
+	same(w.t, nil, err)
+	far.Host, far.CAData = gateway.URL, pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: gateway.Certificate().Raw})
+	kubeconfig, err := kube.Kubeconfig(far, "far", "")
+	same(w.t, nil, err)
+	w.server.Admin.Do("POST /clusters", object{"name": "far", "kubeconfig": string(kubeconfig)}).Want(http.StatusCreated)
+	return down
+}
+
 func TestAWorkspaceWhoseClusterIsGoneSaysSoAndCanBeRemoved(t *testing.T) {
 	onBoth(t, func(t *testing.T, w world) {
 		admin, cluster := w.server.Admin, w.platform.Cluster
-		host := strings.TrimPrefix(cluster.Config.Host, "https://")
-		line := newLine(t, host)
-		kubeconfig, err := os.ReadFile(cluster.Kubeconfig())
-		same(t, nil, err)
-		admin.Do("POST /clusters", object{"name": "far", "kubeconfig": strings.ReplaceAll(string(kubeconfig), host, line.address)}).Want(http.StatusCreated)
+		down := w.addFarCluster()
 		lost := servertest.Workspace{Client: admin, Name: sandboxtest.Name("lost")}
 		admin.Do("POST /workspaces", object{"name": lost.Name}).Want(http.StatusCreated)
 		left := cluster.Namespace(t)
 		lost.Do("PUT /bindings/far", object{"namespace": left, "adopt": true}).Want(http.StatusOK)
+		stale := w.As(admin.With("If-Match", tagOf(t, w.Do("GET ", nil))))
 		w.Do("PUT /bindings/far", object{"namespace": cluster.Namespace(t), "adopt": true}).Want(http.StatusOK)
+		stale.Do("DELETE ?removeInstances=true", nil).Want(http.StatusPreconditionFailed)
+		current := w.As(admin.With("If-Match", tagOf(t, w.Do("GET ", nil))))
+		w.Do("PUT /bindings/far", object{"podSecurity": "restricted"}).Want(http.StatusOK)
 		lost.Install("web", nil).Want(http.StatusAccepted)
 		lost.Await("web", instance.Deployed)
 		before := tagOf(t, w.Do("GET /bindings/far", nil).Without("unreachableSince"))
 
-		line.Lock()
-		reconnect := sync.OnceFunc(line.Unlock)
-		defer reconnect()
-		const outage = "cluster far: the API server did not answer in time; it has been unreachable since"
+		down.Store(true)
+		const outage = "it has been unreachable since"
 		// A refusal says what would be left, and spares the binding whose cluster answers.
 		w.Do("DELETE ?removeInstances=true", nil).Want(http.StatusBadGateway, outage, server.AbandonField)
 		w.Do("GET /bindings/sandbox", nil).Want(http.StatusOK)
@@ -92,20 +125,34 @@ func TestAWorkspaceWhoseClusterIsGoneSaysSoAndCanBeRemoved(t *testing.T) {
 		lost.Do("GET /bindings/far/volumes", nil).Want(http.StatusBadGateway, outage)
 		same(t, before, tagOf(t, w.Do("GET /bindings/far", nil)))
 
-		lost.Do("DELETE ?abandon=true", nil).Want(http.StatusConflict, "still has instances (web)")
-		lost.Do("DELETE ?abandon=true&removeInstances=true", nil).Want(http.StatusNoContent)
+		// Only forget forgets, and only on a cluster that does not answer.
+		for _, query := range []string{"abandon=true", "removeInstances=true", "abandon=true&removeInstances=true"} {
+			lost.Do("DELETE ?"+query, nil).Want(http.StatusConflict, "forgotten but not uninstalled")
+			lost.Do("DELETE /bindings/far?"+query, nil).Want(http.StatusConflict, "forgotten but not uninstalled")
+		}
+		lost.Do("DELETE ?forget=far&forget=sandbox", nil).Want(http.StatusConflict, "removes no binding")
+		stale.Do("DELETE ?removeInstances=true&forget=far", nil).Want(http.StatusPreconditionFailed)
+		w.Do("GET /bindings/far", nil).Want(http.StatusOK)
+		down.Store(false)
+		lost.Do("DELETE ?abandon=true&removeInstances=true&forget=far", nil).Want(http.StatusConflict, "cluster far answers again")
+		lost.Do("GET /instances/web", nil).Want(http.StatusOK, `"status":"deployed"`)
+		down.Store(true)
+		lost.Do("DELETE ?forget=far", nil).Want(http.StatusNoContent)
 		lost.Do("GET ", nil).Want(http.StatusNotFound)
 		admin.Do("GET /audit?action=delete-workspace&outcome=succeeded", nil).Want(http.StatusOK, "namespace "+left, "releases of web")
 
 		// A cluster that comes back works from the next request.
-		reconnect()
-		sandboxtest.Eventually(t, func() error {
-			if answer := w.Do("GET /bindings/far/secrets", nil); answer.Status != http.StatusOK {
-				return errors.New(answer.Body)
-			}
-			return nil
-		})
+		down.Store(false)
+		w.Do("GET /bindings/far/secrets", nil).Want(http.StatusOK)
 		w.Do("GET ", nil).Want(http.StatusOK).Without("unreachableSince")
 		same(t, "web", world{Workspace: servertest.Workspace{Name: left}, t: t, platform: w.platform}.deployment("web").Name)
+
+		// One request abandons the binding whose cluster is gone, and deletes the other's namespace.
+		down.Store(true)
+		current.Do("DELETE ?removeInstances=true&forget=far", nil).Want(http.StatusNoContent)
+		if namespace, err := cluster.Client.CoreV1().Namespaces().Get(t.Context(), w.Name, metav1.GetOptions{}); !apierrors.IsNotFound(err) {
+			same(t, nil, err)
+			same(t, true, namespace.DeletionTimestamp != nil)
+		}
 	})
 }

@@ -4233,8 +4233,10 @@ export interface operations {
             query?: {
                 /** @description Uninstall the instances first, and wait for that. Without it, any instance is a conflict */
                 removeInstances?: boolean;
-                /** @description Leave the namespace and all in it on the cluster, which need not answer. If it does not, removeInstances only forgets the instances */
+                /** @description Leave the namespace and all in it on the cluster, which need not answer */
                 abandon?: boolean;
+                /** @description A cluster that does not answer: abandon its binding, and forget its instances without uninstalling them. If it answers, that is a conflict */
+                forget?: string[];
             };
             header?: {
                 /** @description The etag that you read. If the thing has changed since, the answer is 412 and nothing changes */
@@ -4382,8 +4384,10 @@ export interface operations {
             query?: {
                 /** @description Uninstall the instances first, and wait for that. Without it, any instance is a conflict */
                 removeInstances?: boolean;
-                /** @description Leave the namespace and all in it on the cluster, which need not answer. If it does not, removeInstances only forgets the instances */
+                /** @description Leave the namespace and all in it on the cluster, which need not answer */
                 abandon?: boolean;
+                /** @description A cluster that does not answer: abandon its binding, and forget its instances without uninstalling them. If it answers, that is a conflict */
+                forget?: string[];
             };
             header?: {
                 /** @description The etag that you read. If the thing has changed since, the answer is 412 and nothing changes */

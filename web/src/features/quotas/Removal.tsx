@@ -10,14 +10,18 @@ import { InstancesAtStake } from "./InstancesAtStake";
 
 type Binding = Schemas["Binding"];
 
-const unbind = ({ workspace, cluster }: Binding, etag: string, abandon: boolean) =>
-  client.DELETE("/workspaces/{workspace}/bindings/{cluster}", {
-    params: { path: { workspace, cluster }, query: { removeInstances: true, abandon }, header: ifUnchanged(etag) },
-  });
+/** The clusters whose instances the dialog shows as forgotten. The server refuses if it finds otherwise. */
+const goneOf = (bindings: Binding[]) => bindings.filter(({ unreachableSince }) => unreachableSince).map(({ cluster }) => cluster);
 
 export function Unbind({ binding, onDone }: { binding: Binding; onDone: () => void }) {
   const { workspace, cluster, namespace, adopted, problem, unreachableSince, etag } = binding;
   const fate = adopted ? "was adopted, and stays" : "is deleted, with every volume and Secret in it";
+  const forget = goneOf([binding]);
+  function unbind(field: Fields) {
+    const query = { removeInstances: true, abandon: Boolean(field(`abandon.${cluster}`)), forget };
+    const params = { path: { workspace, cluster }, query, header: ifUnchanged(field("etag")) };
+    return client.DELETE("/workspaces/{workspace}/bindings/{cluster}", { params });
+  }
   return (
     <FormDialog
       danger
@@ -30,12 +34,13 @@ export function Unbind({ binding, onDone }: { binding: Binding; onDone: () => vo
       description={unreachableSince ? `Cluster ${cluster} does not answer.` : `Namespace ${namespace} ${fate}.`}
       action="Remove"
       etag={etag}
-      onSubmit={(field) => unbind(binding, field("etag"), Boolean(field(`abandon.${cluster}`)))}
+      onSubmit={unbind}
       onDone={onDone}
     >
       <InstancesAtStake bindings={[binding]} />
       {problem && <Abandon binding={binding} />}
-      <TypeToConfirm name={workspace} />
+      {/* What was typed holds only for the fate that was shown then. */}
+      <TypeToConfirm key={forget.join()} name={workspace} />
     </FormDialog>
   );
 }
@@ -43,15 +48,13 @@ export function Unbind({ binding, onDone }: { binding: Binding; onDone: () => vo
 export function DeleteWorkspace({ workspace: { name, bindings, etag } }: { workspace: Schemas["Workspace"] }) {
   const navigate = useNavigate();
   const gone = bindings.filter(({ unreachableSince }) => unreachableSince);
+  const forget = goneOf(bindings);
   const made = bindings
     .filter(({ adopted, unreachableSince }) => !adopted && !unreachableSince)
     .map(({ namespace, cluster }) => `namespace ${namespace} on ${cluster}`);
   async function remove(field: Fields) {
     const params = { path: { workspace: name }, header: ifUnchanged(field("etag")) };
-    // The workspace's own abandon would also leave the namespaces on the clusters that answer.
-    const abandon = gone.length > 0 && gone.length === bindings.length;
-    for (const binding of abandon ? [] : gone) await unbind(binding, binding.etag, true);
-    await client.DELETE("/workspaces/{workspace}", { params: { ...params, query: { removeInstances: true, abandon } } });
+    await client.DELETE("/workspaces/{workspace}", { params: { ...params, query: { removeInstances: true, forget } } });
     await navigate("/admin/workspaces");
   }
   return (
@@ -72,7 +75,7 @@ export function DeleteWorkspace({ workspace: { name, bindings, etag } }: { works
       {gone.map((binding) => (
         <Abandon key={binding.cluster} binding={binding} />
       ))}
-      <TypeToConfirm name={name} />
+      <TypeToConfirm key={forget.join()} name={name} />
     </FormDialog>
   );
 }
