@@ -79,12 +79,6 @@ func (t *Tracker) repeat(ctx context.Context, what string, wake <-chan struct{},
 	}
 }
 
-// Of is the health of one instance; see Fill.
-func (t *Tracker) Of(ctx context.Context, i instance.InstanceSummary) instance.Health {
-	t.Fill(ctx, &i)
-	return i.Health
-}
-
 // Fill sets the health of instances. It sends no request. Just after a start, or after a change that the watches
 // do not show yet, it waits for them for at most a second and a half. It never waits for an instance that is busy.
 func (t *Tracker) Fill(ctx context.Context, instances ...*instance.InstanceSummary) {

@@ -30,7 +30,7 @@ export function Diagnosis({ instance, diagnostics }: { instance: Instance; diagn
       </Card>
     );
   }
-  if (!diagnostics || verdict !== "runs" || instance.status !== "deployed") return null;
+  if (!diagnostics || verdict !== "runs" || instance.status !== "deployed" || instance.health.state !== "healthy") return null;
   return (
     <p className="flex gap-2 font-medium text-good">
       <CircleCheck className="mt-0.5" /> {sentence(diagnostics.summary)}
