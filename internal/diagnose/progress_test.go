@@ -6,6 +6,9 @@ import (
 	"testing"
 	"time"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/berth-sh/berth/internal/report"
 	"github.com/berth-sh/berth/internal/sandbox"
 	"github.com/berth-sh/berth/internal/sandbox/sandboxtest"
 )
@@ -77,4 +80,16 @@ func TestRolloutBlockedByItsOwnOldPod(t *testing.T) {
 
 	r.prepare(quotaOf("200m"))
 	r.awaitHopeless(false)
+}
+
+func TestAWorkloadThatIsRemovedEndsTheWait(t *testing.T) {
+	r := newRig(t)
+	must(t, r.install(pods{state: sandbox.Loading}.deployment()))
+	r.awaitHopeless(false)
+	must(t, r.cluster.Client.AppsV1().Deployments(r.namespace).Delete(t.Context(), "web", metav1.DeleteOptions{}))
+	var found report.Report
+	found.Add(r.awaitProgress(func(p Progress) bool { return p.Hopeless }).Findings...)
+	if got := fmt.Sprint(found.Verdict, " ", found.Findings[0].Code); got != "fails run/removed" {
+		t.Errorf("got %s", got)
+	}
 }
