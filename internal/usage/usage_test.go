@@ -109,7 +109,7 @@ func TestEveryAcceleratorIsCharged(t *testing.T) {
 		{"", claim("four", strings.Repeat(device, 4)), 4},
 		{pod("example.com/gpu: 2", "extendedResourceClaimStatus: {resourceClaimName: made}"), claim("made", device+device), 2},
 	} {
-		var pods []corev1.Pod
+		var pods []*corev1.Pod
 		var claims []resourcev1.ResourceClaim
 		if err := errors.Join(yaml.Unmarshal([]byte("["+c.pods+"]"), &pods), yaml.Unmarshal([]byte("["+c.claims+"]"), &claims)); err != nil {
 			t.Fatal(err)
