@@ -104,7 +104,7 @@ func (c *busyCluster) listPods(w http.ResponseWriter, namespace string) {
 func churn(w http.ResponseWriter, r *http.Request, each int, generate func(i, replica int, ready bool) runtime.Object) {
 	w.Header().Set("Content-Type", runtime.ContentTypeProtobuf+";stream=watch")
 	frames := protobuf.StreamSerializer
-	events := restwatch.NewEncoder(streaming.NewEncoder(frames.Framer.NewFrameWriter(w), frames.Serializer), protobuf.Serializer)
+	events := restwatch.NewEncoder(streaming.NewEncoder(frames.NewFrameWriter(w), frames.Serializer), protobuf.Serializer)
 	// A client that leaves ends the request, which is all that an error could mean.
 	send := func(what watch.EventType, object runtime.Object) {
 		_ = events.Encode(&watch.Event{Type: what, Object: object})

@@ -12,10 +12,10 @@ test("an admin makes room for a user, who asks for too much, takes the fix, depl
     await signIn(page, "admin", "/admin/users");
     await button(page, "New user").click();
     await page.getByLabel("Username").fill(user);
-    await page.getByLabel("Password").fill("short");
+    await page.getByLabel("Password", { exact: true }).fill("short");
     await button(page, "Create").click();
     await expect(page.getByLabel("Password")).toHaveAccessibleDescription(/8 to 1,024 characters/);
-    await page.getByLabel("Password").fill(password);
+    await page.getByLabel("Password", { exact: true }).fill(password);
     await confirm(page, "Create");
 
     await link(page, "Workspaces").click();
@@ -109,7 +109,7 @@ test("a failing pod is explained, and its log can be read", async ({ page, admin
   await signIn(page, await admin.member(workspace, "deployer"), `/workspaces/${workspace}/deploy?chart=charts/web-app&view=yaml`);
   await page.getByRole("textbox", { name: "Your values" }).fill("replicas: 1\npodAnnotations: {sandbox.berth.sh/state: crash-loop}\n");
   await button(page, "Deploy").click();
-  await expect(page.getByRole("alert")).toContainText("Install failed");
+  await expect(page.getByRole("alert").filter({ hasText: "Install failed" })).toBeVisible();
   await expect(page.getByRole("region", { name: "Diagnosis" }).getByRole("listitem").first()).toContainText("run/crash-loop");
   await expect(page.getByRole("table", { name: "Pods" })).toContainText("CrashLoopBackOff");
   await inspect(page, "instance-failed");

@@ -35,7 +35,7 @@ func (m *Manager) Owners() (owners []held.Owner) {
 		if r.parent != nil {
 			continue
 		}
-		owner := held.Owner{Kind: r.w.Ref.Kind.Kind, Name: r.w.Name}
+		owner := held.Owner{Kind: r.w.Kind.Kind, Name: r.w.Name}
 		if r.kind.Custom() {
 			owner.Kind = held.Operated
 		}

@@ -41,7 +41,7 @@ export function Submit({ check, deploy, instance, version, blocked }: SubmitProp
             title="Deploy although the check fails?"
             description="It is expected not to run, and may hold quota until it is removed. The audit log records that you overruled the check."
             action="Deploy anyway"
-            onSubmit={(field) => deploy({ override: true, accept: accepted(field), reviewed: field("reviewed") })}
+            onSubmit={(field) => deploy({ override: true, accept: accepted(field), reviewed: field("basis") })}
           >
             <Notice tone="bad">{sentence(check.report?.findings[0]?.message ?? "")}</Notice>
             {review}
@@ -59,7 +59,7 @@ export function Submit({ check, deploy, instance, version, blocked }: SubmitProp
             title={instance ? `Upgrade ${instance.name}?` : "Deploy onto kept volumes?"}
             description={instance ? changesFrom(check.report?.diff, version) : "It finds data that was there before."}
             action={instance ? "Upgrade" : "Deploy"}
-            onSubmit={(field) => deploy({ accept: accepted(field), reviewed: field("reviewed") })}
+            onSubmit={(field) => deploy({ accept: accepted(field), reviewed: field("basis") })}
           >
             {review}
           </FormDialog>
@@ -79,7 +79,7 @@ function Review({ report }: { report?: Schemas["Report"] }) {
   const [reviewed, setReviewed] = useState(report?.basis);
   return (
     <>
-      <input type="hidden" name="reviewed" value={reviewed ?? ""} />
+      <input type="hidden" name="basis" value={reviewed ?? ""} />
       {report && report.basis !== reviewed && (
         <Notice
           tone="warn"
