@@ -14,7 +14,7 @@ test("an admin makes room for a user, who asks for too much, takes the fix, depl
     await page.getByLabel("Username").fill(user);
     await page.getByLabel("Password", { exact: true }).fill("short");
     await button(page, "Create").click();
-    await expect(page.getByLabel("Password")).toHaveAccessibleDescription(/8 to 1,024 characters/);
+    await expect(page.getByLabel("Password", { exact: true })).toHaveAccessibleDescription(/8 to 1,024 characters/);
     await page.getByLabel("Password", { exact: true }).fill(password);
     await confirm(page, "Create");
 
