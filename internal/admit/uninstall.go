@@ -14,6 +14,7 @@ import (
 	"github.com/berth-sh/berth/internal/fault"
 	"github.com/berth-sh/berth/internal/helmsync"
 	"github.com/berth-sh/berth/internal/instance"
+	"github.com/berth-sh/berth/internal/pause"
 )
 
 const (
@@ -87,7 +88,7 @@ func (s *Removals) cancelAndWait(ctx context.Context, ref instance.Ref) error {
 	if err := s.Queue.Cancel(ctx, r, op, cancelledBy(ctx)); err != nil {
 		return err
 	}
-	for start := time.Now(); err == nil && r.Busy() && time.Since(start) < cancelTime && pause(ctx, pollPeriod); {
+	for start := time.Now(); err == nil && r.Busy() && time.Since(start) < cancelTime && pause.For(ctx, pollPeriod); {
 		r, err = s.Instances.Find(ctx, ref)
 	}
 	return err
@@ -116,18 +117,8 @@ func (s *Removals) RemoveAll(ctx context.Context, actor, workspace, cluster stri
 // remove ends with fault.NotFound when all goes well.
 func (s *Removals) remove(ctx context.Context, ref instance.Ref) error {
 	current, err := s.Uninstall(ctx, ref, "", instance.UninstallOptions{})
-	for err == nil && current.Busy() && pause(ctx, pollPeriod) {
+	for err == nil && current.Busy() && pause.For(ctx, pollPeriod) {
 		current, err = s.Views.Get(ctx, ref)
 	}
 	return cmp.Or(err, ctx.Err(), fault.Conflict.Errorf("%s", current.Operation.Cause))
-}
-
-// pause reports whether the time passed before ctx ended.
-func pause(ctx context.Context, period time.Duration) bool {
-	select {
-	case <-ctx.Done():
-		return false
-	case <-time.After(period):
-		return true
-	}
 }

@@ -10,6 +10,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/berth-sh/berth/internal/kube/informer"
+	"github.com/berth-sh/berth/internal/pause"
 	"github.com/berth-sh/berth/internal/snapshot"
 	"github.com/berth-sh/berth/internal/workload"
 )
@@ -59,7 +60,7 @@ func (c *Cluster) Run(namespaceChanged func(name string), answered func(sent tim
 		select {
 		case <-ctx.Done():
 		case <-c.soon:
-			pause(ctx, probeGap)
+			pause.For(ctx, probeGap)
 		case <-time.After(probeEvery):
 		}
 		if sent := time.Now(); c.probe(ctx) {

@@ -15,6 +15,7 @@ import (
 	"k8s.io/client-go/kubernetes/scheme"
 
 	"github.com/berth-sh/berth/internal/kube/informer"
+	"github.com/berth-sh/berth/internal/pause"
 	"github.com/berth-sh/berth/internal/snapshot"
 	"github.com/berth-sh/berth/internal/workload"
 )
@@ -102,7 +103,7 @@ func (w *Workloads) discover() {
 		case <-w.ctx.Done():
 		case <-again:
 		case <-changed:
-			pause(w.ctx, 100*time.Millisecond) // Definitions come in bursts.
+			pause.For(w.ctx, 100*time.Millisecond) // Definitions come in bursts.
 		}
 	}
 }
@@ -127,11 +128,4 @@ func (w *Workloads) readKinds() (again time.Duration) {
 		return changed
 	})
 	return again
-}
-
-func pause(ctx context.Context, length time.Duration) {
-	select {
-	case <-ctx.Done():
-	case <-time.After(length):
-	}
 }

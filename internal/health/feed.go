@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/berth-sh/berth/internal/instance"
+	"github.com/berth-sh/berth/internal/pause"
 )
 
 // Part is a set of the things that a release has on its cluster.
@@ -78,7 +79,7 @@ func (f *feed) subscribe(ctx context.Context, parts Part, earlier func() []Chang
 	for _, change := range earlier() {
 		f.locked(func() { s.add(change) })
 	}
-	for pause(ctx, burstTime) {
+	for pause.For(ctx, burstTime) {
 		select {
 		case <-ctx.Done():
 		case <-s.wake:
@@ -97,15 +98,5 @@ func signal(wake chan struct{}) {
 	select {
 	case wake <- struct{}{}:
 	default:
-	}
-}
-
-// pause reports whether the time passed before ctx ended.
-func pause(ctx context.Context, length time.Duration) bool {
-	select {
-	case <-ctx.Done():
-		return false
-	case <-time.After(length):
-		return true
 	}
 }

@@ -18,6 +18,7 @@ import (
 	"github.com/berth-sh/berth/internal/helmhistory"
 	"github.com/berth-sh/berth/internal/instance"
 	"github.com/berth-sh/berth/internal/notify"
+	"github.com/berth-sh/berth/internal/pause"
 	"github.com/berth-sh/berth/internal/workload"
 )
 
@@ -73,7 +74,7 @@ func (t *Tracker) repeat(ctx context.Context, what string, wake <-chan struct{},
 		select {
 		case <-ctx.Done():
 		case <-wake:
-			pause(ctx, refreshGap)
+			pause.For(ctx, refreshGap)
 		case <-time.After(tick):
 		}
 	}
@@ -90,7 +91,7 @@ func (t *Tracker) Fill(ctx context.Context, instances ...*instance.InstanceSumma
 			i.Health = l.health()
 			return l.waitUntil.IsZero() || i.Busy() || time.Now().After(l.waitUntil)
 		})
-		if len(instances) == 0 || time.Now().After(deadline) || !pause(ctx, refreshGap) {
+		if len(instances) == 0 || time.Now().After(deadline) || !pause.For(ctx, refreshGap) {
 			return
 		}
 	}

@@ -7,7 +7,6 @@ import (
 	"time"
 
 	"github.com/riverqueue/river"
-	"k8s.io/apimachinery/pkg/util/wait"
 
 	"github.com/berth-sh/berth/internal/access"
 	"github.com/berth-sh/berth/internal/db"
@@ -16,6 +15,7 @@ import (
 	"github.com/berth-sh/berth/internal/helmhistory"
 	"github.com/berth-sh/berth/internal/instance"
 	"github.com/berth-sh/berth/internal/jobs"
+	"github.com/berth-sh/berth/internal/pause"
 )
 
 // clockSkew is how far a cluster's clock may be behind the server's before a release that was installed anew goes unnoticed until its next request.
@@ -48,7 +48,7 @@ func (w *Watcher) Run(ctx context.Context) {
 	w.health.Subscribe(ctx, health.Records|health.Workloads, func(change health.Change) {
 		for err := w.notice(ctx, change); err != nil && ctx.Err() == nil; err = w.notice(ctx, change) {
 			w.log.Warn("could not take up a change of a release, and will try again", "workspace", change.Workspace, "instance", change.Release, "error", err)
-			_ = wait.PollUntilContextCancel(ctx, 5*time.Second, false, func(context.Context) (bool, error) { return true, nil })
+			pause.For(ctx, 5*time.Second)
 		}
 	})
 }

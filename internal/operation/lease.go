@@ -8,6 +8,7 @@ import (
 
 	"github.com/berth-sh/berth/internal/db"
 	"github.com/berth-sh/berth/internal/instance"
+	"github.com/berth-sh/berth/internal/pause"
 	"github.com/berth-sh/berth/internal/release"
 )
 
@@ -65,7 +66,7 @@ func (l *lease) renew(ctx context.Context) (order release.Order, err error) {
 
 // keep renews the lease until ctx ends or the lease is lost. While the database is away the worker's time just runs out.
 func (l *lease) keep(ctx context.Context, orders chan release.Order) error {
-	for pause(ctx, min(time.Second, l.Lease/6)) {
+	for pause.For(ctx, min(time.Second, l.Lease/6)) {
 		order, err := l.renew(ctx)
 		if errors.Is(err, errLeaseLost) {
 			return err

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/berth-sh/berth/internal/instance"
+	"github.com/berth-sh/berth/internal/pause"
 	"github.com/berth-sh/berth/internal/release"
 )
 
@@ -52,7 +53,7 @@ func (r *run) revision() int { return max(r.op.Revision, r.seen().Revision) }
 
 // limit aborts an attempt that outlasts the deadline. A worker waits for nothing, so each has some time, however late it starts.
 func (r *run) limit(ctx context.Context) {
-	for wait := max(time.Until(*r.op.Deadline), patience); pause(ctx, wait); wait = time.Second {
+	for wait := max(time.Until(*r.op.Deadline), patience); pause.For(ctx, wait); wait = time.Second {
 		if r.abort(ctx, r.id, instance.Outcome{Cause: r.overdue(cmp.Or(describe(r.seen()), "rendering the chart"))}) == nil {
 			return
 		}

@@ -123,13 +123,3 @@ func (w *worker) abort(ctx context.Context, id string, why instance.Outcome) err
 		WHERE id = $1 AND finished_at IS NULL AND NOT aborted`, id, sealed, db.Now())
 	return err
 }
-
-// pause reports whether the time passed before ctx ended.
-func pause(ctx context.Context, period time.Duration) bool {
-	select {
-	case <-ctx.Done():
-		return false
-	case <-time.After(period):
-		return true
-	}
-}

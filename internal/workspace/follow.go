@@ -14,6 +14,7 @@ import (
 
 	"github.com/berth-sh/berth/internal/cluster"
 	"github.com/berth-sh/berth/internal/kube"
+	"github.com/berth-sh/berth/internal/pause"
 )
 
 const (
@@ -39,7 +40,7 @@ func (w *Workspaces) Follow(ctx context.Context, name string) error {
 	if ctx.Err() != nil || errors.Is(err, errWatchEnded) {
 		return nil
 	}
-	pause(ctx, followPause)
+	pause.For(ctx, followPause)
 	return cluster.Failure(name, err)
 }
 
@@ -99,7 +100,7 @@ func (w *Workspaces) catchUp(ctx context.Context, site *site, name, key string) 
 		// That lists every route, so on a large and busy cluster it gets at most half of the time.
 		start := time.Now()
 		err := site.recordHosts(ctx)
-		pause(ctx, time.Since(start))
+		pause.For(ctx, time.Since(start))
 		return err
 	}
 	bindings, err := w.bindings(ctx, `b.cluster = $1 AND b.namespace = $2`, name, key)
@@ -107,11 +108,4 @@ func (w *Workspaces) catchUp(ctx context.Context, site *site, name, key string) 
 		return err
 	}
 	return bindings[0].publishServices(ctx, site)
-}
-
-func pause(ctx context.Context, length time.Duration) {
-	select {
-	case <-ctx.Done():
-	case <-time.After(length):
-	}
 }
