@@ -11,21 +11,27 @@ import { changesFrom } from "@/lib/baseline";
 import { sentence } from "@/lib/words";
 import { useCan } from "@/lib/workspace";
 import type { Check } from "./check";
+import type { Deployment, DeployOptions } from "./deployment";
 
 interface SubmitProps {
   check: Check;
-  deploy: (options: Pick<Schemas["DeployRequest"], "override" | "accept" | "reviewed">) => Promise<void>;
+  deployment: Deployment;
   instance?: Schemas["Instance"];
   version: string;
   blocked: boolean;
 }
 
 /** An install goes at once, unless it loses data; an upgrade shows its diff first; an owner may overrule a failing check. */
-export function Submit({ check, deploy, instance, version, blocked }: SubmitProps) {
+export function Submit({ check, deployment, instance, version, blocked }: SubmitProps) {
+  const deploy = (options: DeployOptions) =>
+    deployment.send(options).catch((error: unknown) => {
+      if (problemOf(error)?.report ?? problemOf(error)?.status === 409) check.again();
+      throw error;
+    });
   const install = useChange(() => deploy({ reviewed: check.checking ? undefined : check.report?.basis }));
   const fails = check.report?.verdict === "fails";
   const mayOverride = useCan("owner") && fails && !blocked;
-  const disabled = blocked || (fails && !check.checking);
+  const disabled = !deployment.unanswered && (blocked || (fails && !check.checking));
   const loses = lossesOf(check.report).length > 0;
   const review = check.checking ? <Loading /> : <Review report={check.report} />;
   return (
