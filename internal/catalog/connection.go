@@ -5,6 +5,7 @@ import (
 	"net/http"
 	"net/url"
 	"strings"
+	"sync/atomic"
 	"time"
 
 	"k8s.io/utils/lru"
@@ -18,6 +19,9 @@ type connection struct {
 	name      string
 	updatedAt time.Time
 	archives  *lru.Cache
+	status    listingCache[RegistryStatus]
+	// late is set while the registry has kept the last search waiting in vain.
+	late atomic.Bool
 }
 
 // connect reads the registry's row each time, so that a change made on any replica holds on all.
@@ -46,6 +50,7 @@ func (r storedRegistry) open() (*connection, error) {
 		return nil, fault.Invalid.Fieldf("caCert", "%w", err)
 	}
 	opened := &connection{name: r.Name, updatedAt: r.updatedAt, archives: lru.New(keptArchives)}
+	opened.status.load = opened.test
 	if r.kind() == "classic" {
 		opened.source = newClassic(home, &http.Client{Transport: authTransport{home, r.credentials, transport}})
 	} else if opened.source, err = newOCI(home, r.Charts, r.credentials, transport); err != nil {

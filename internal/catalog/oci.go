@@ -67,7 +67,7 @@ func (o *oci) ping(ctx context.Context) error {
 	if len(o.named) > 0 {
 		_, err := o.versions(ctx, o.named[0])
 		if errors.Is(err, errMissing) {
-			return fmt.Errorf("it has no chart %s", o.named[0])
+			return fmt.Errorf("chart %s is %w", o.named[0], err)
 		}
 		return err
 	}
@@ -169,7 +169,7 @@ func translate(err error) error {
 	case status == http.StatusUnauthorized, status == http.StatusForbidden, errors.Is(err, auth.ErrBasicCredentialNotFound):
 		return errRefused
 	case errors.Is(err, http.ErrSchemeMismatch), err != nil && strings.Contains(err.Error(), "does not look like a TLS handshake"):
-		return errors.New("it speaks plain HTTP: set plainHttp if that is meant")
+		return errors.New("it speaks plain HTTP: if that is meant, choose to reach it without TLS")
 	}
 	return err
 }

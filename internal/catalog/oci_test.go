@@ -102,7 +102,7 @@ func TestOCIRegistryThatWillNotList(t *testing.T) {
 	defer server.Close()
 	ctx, c, host := t.Context(), newCatalog(t), "oci://"+server.Listener.Addr().String()
 	_, err := c.AddRegistry(ctx, NewRegistry{Name: "r", RegistrySettings: RegistrySettings{URL: host}})
-	wantError(t, err, fault.Invalid, "set plainHttp")
+	wantError(t, err, fault.Invalid, "without TLS")
 
 	must(c.AddRegistry(ctx, NewRegistry{Name: "harbor", RegistrySettings: RegistrySettings{URL: host + "/other", PlainHTTP: true}}))
 	must(c.AddRegistry(ctx, NewRegistry{Name: "named", RegistrySettings: RegistrySettings{URL: host + "/team", PlainHTTP: true, Charts: []string{"app"}}}))

@@ -26,7 +26,8 @@ type Archive struct {
 	Data []byte
 }
 
-// Pull fetches a chart. The version is exact, a range such as ^1.2, or empty for the newest stable one.
+// Pull fetches a chart. The version is exact, a range such as ^1.2, or empty for the newest:
+// a stable one, unless the chart has only pre-releases.
 func (c *Catalog) Pull(ctx context.Context, chart, version string) (*Archive, error) {
 	ctx, cancel := context.WithTimeout(ctx, loadTimeout)
 	defer cancel()
@@ -65,7 +66,7 @@ func (c *connection) resolve(ctx context.Context, path, wanted string) (string, 
 	}
 	version, ok := pick(versions, wanted)
 	if !ok {
-		return "", location{}, noSuchVersion(c.name+"/"+path, wanted, versions[0].Version)
+		return "", location{}, fault.NotFound.Fieldf("version", "%s/%s has no version %.80q; its newest is %s", c.name, path, wanted, versions[0].Version)
 	}
 	at, err := c.locate(ctx, path, version)
 	if errors.Is(err, errMissing) {
@@ -75,13 +76,6 @@ func (c *connection) resolve(ctx context.Context, path, wanted string) (string, 
 		return "", location{}, c.failureAt(path, err)
 	}
 	return version, at, nil
-}
-
-func noSuchVersion(chart, wanted, newest string) error {
-	if wanted == "" {
-		return fault.NotFound.Fieldf("version", "%s has only pre-releases: name one, such as %s", chart, newest)
-	}
-	return fault.NotFound.Fieldf("version", "%s has no version %.80q; its newest is %s", chart, wanted, newest)
 }
 
 func (c *connection) versionsOf(ctx context.Context, path string) ([]Version, error) {

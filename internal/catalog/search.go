@@ -3,21 +3,36 @@ package catalog
 import (
 	"cmp"
 	"context"
+	"errors"
 	"slices"
 	"strings"
 	"sync"
 	"time"
+	"unicode"
 
 	"github.com/berth-sh/berth/internal/db"
 )
 
-// searchTimeout is how long one registry can hold up the others. Its listing goes on loading for the next search.
-const searchTimeout = 5 * time.Second
+// How long one registry can hold up the others: at first, and once it has been late. Its listing goes on loading for the next search.
+const (
+	searchTimeout = 5 * time.Second
+	lateTimeout   = 200 * time.Millisecond
+)
 
 // Search narrows the list of charts. An empty field matches everything.
 type Search struct {
 	Registry string `query:"registry"`
-	Text     string `query:"search" maxLength:"100" doc:"Part of the name or the description"`
+	Text     string `query:"search" maxLength:"100" doc:"Words of the name or the description, in any order"`
+}
+
+// finds is true if the chart has every word. Case does not count, and hyphens and underscores are spaces.
+func (s Search) finds(chart Chart) bool {
+	text := strings.ToLower(chart.Chart + " " + strings.Join(words(chart.Name), "") + " " + chart.Description)
+	return !slices.ContainsFunc(words(s.Text), func(word string) bool { return !strings.Contains(text, word) })
+}
+
+func words(text string) []string {
+	return strings.FieldsFunc(strings.ToLower(text), func(r rune) bool { return r == '-' || r == '_' || unicode.IsSpace(r) })
 }
 
 // ChartList is a page of charts.
@@ -42,7 +57,7 @@ func (c *Catalog) Charts(ctx context.Context, search Search, page db.Page) (list
 		charts, list.Unreachable, err = c.everyChart(ctx)
 	}
 	charts = slices.DeleteFunc(charts, func(chart Chart) bool {
-		return chart.Chart <= page.After || !strings.Contains(strings.ToLower(chart.Chart+" "+chart.Description), strings.ToLower(search.Text))
+		return chart.Chart <= page.After || !search.finds(chart)
 	})
 	slices.SortFunc(charts, func(a, b Chart) int { return cmp.Compare(a.Chart, b.Chart) })
 	list.List = db.Cut(page, charts, func(chart Chart) string { return chart.Chart })
@@ -51,12 +66,10 @@ func (c *Catalog) Charts(ctx context.Context, search Search, page db.Page) (list
 
 func (c *Catalog) everyChart(ctx context.Context) ([]Chart, []UnreachableRegistry, error) {
 	names, err := db.All(ctx, c.db, db.Column[string], `SELECT name FROM registries ORDER BY name`)
-	ctx, cancel := context.WithTimeout(ctx, searchTimeout)
-	defer cancel()
 	charts, errs := make([][]Chart, len(names)), make([]error, len(names))
 	var group sync.WaitGroup
 	for i, name := range names {
-		group.Go(func() { charts[i], errs[i] = c.chartsOf(ctx, name) })
+		group.Go(func() { charts[i], errs[i] = c.chartsInTime(ctx, name) })
 	}
 	group.Wait()
 	unreachable := []UnreachableRegistry{}
@@ -73,12 +86,34 @@ func (c *Catalog) chartsOf(ctx context.Context, registry string) ([]Chart, error
 	if err != nil {
 		return nil, err
 	}
-	charts, err := from.charts(ctx)
+	return from.namedCharts(ctx)
+}
+
+func (c *Catalog) chartsInTime(ctx context.Context, registry string) ([]Chart, error) {
+	from, err := c.connect(ctx, registry)
 	if err != nil {
-		return nil, failure(registry, err)
+		return nil, err
+	}
+	timeout := searchTimeout
+	if from.late.Load() {
+		timeout = lateTimeout
+	}
+	ctx, cancel := context.WithTimeout(ctx, timeout)
+	defer cancel()
+	charts, err := from.namedCharts(ctx)
+	if !errors.Is(ctx.Err(), context.Canceled) {
+		from.late.Store(err != nil && ctx.Err() != nil)
+	}
+	return charts, err
+}
+
+func (c *connection) namedCharts(ctx context.Context) ([]Chart, error) {
+	charts, err := c.charts(ctx)
+	if err != nil {
+		return nil, failure(c.name, err)
 	}
 	for i := range charts {
-		charts[i].Chart = registry + "/" + charts[i].Name
+		charts[i].Chart = c.name + "/" + charts[i].Name
 	}
 	return charts, nil
 }

@@ -21,7 +21,7 @@ const (
 var (
 	errMissing  = errors.New("not in the registry")
 	errRefused  = errors.New("the registry refuses the credentials, or wants some")
-	errUnlisted = errors.New("the registry will not list its contents: an admin can name its charts")
+	errUnlisted = errors.New("it serves charts by name, but will not list them: an admin can name its charts in its settings")
 )
 
 // A source speaks one kind of registry's protocol. Charts are named by their path in it.
@@ -82,10 +82,10 @@ func newestFirst[T any](items []T, versionOf func(T) string) []T {
 	return items
 }
 
-// pick returns the first of the sorted versions within a range. As in Helm, no range means any stable version.
+// pick returns the first of the sorted versions within a range, or with no range the one that stands for the chart.
 func pick(versions []Version, wanted string) (string, bool) {
 	if wanted == "" {
-		wanted = "*"
+		return newest(versions), true
 	}
 	constraint, err := semver.NewConstraint(wanted)
 	if err != nil {
@@ -99,9 +99,9 @@ func pick(versions []Version, wanted string) (string, bool) {
 	return "", false
 }
 
-// newest is the version that stands for a chart in lists: the newest stable one if there is any.
+// newest is the version that stands for a chart: the newest stable one if there is any.
 func newest(versions []Version) string {
-	if version, ok := pick(versions, ""); ok {
+	if version, ok := pick(versions, "*"); ok {
 		return version
 	}
 	return versions[0].Version

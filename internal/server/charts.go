@@ -49,7 +49,7 @@ func (s *Server) listChartVersions(ctx context.Context, in *struct {
 
 func (s *Server) getChart(ctx context.Context, in *struct {
 	ChartQuery
-	Version string `query:"version" doc:"A version or a range; the newest stable one unless given"`
+	Version string `query:"version" doc:"A version or a range; unless given, the newest stable one, or the newest pre-release if there is none"`
 }) (*answer[catalog.ChartDetails], error) {
 	return reply(s.Catalog.Details(ctx, in.Chart, in.Version))
 }

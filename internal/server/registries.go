@@ -16,6 +16,7 @@ func (s *Server) registryRoutes() {
 	handle(s, route{ID: "list-registries", Pattern: "GET /registries", Rule: authz.SignedIn, Summary: "List registries"}, s.listRegistries)
 	handle(s, route{ID: "create-registry", Pattern: "POST /registries", Rule: authz.Admins, Status: http.StatusCreated, Summary: "Test a registry and add it"}, s.createRegistry)
 	handle(s, route{ID: "get-registry", Pattern: "GET /registries/{registry}", Rule: authz.SignedIn, Summary: "Show a registry"}, s.getRegistry)
+	handle(s, route{ID: "get-registry-status", Pattern: "GET /registries/{registry}/status", Rule: authz.SignedIn, Summary: "Test whether a registry answers and has charts"}, s.getRegistryStatus)
 	handle(s, route{ID: "update-registry", Pattern: "PUT /registries/{registry}", Rule: authz.Admins, Summary: "Replace a registry's settings, and its credentials if any are given"}, s.updateRegistry)
 	handle(s, route{ID: "delete-registry", Pattern: "DELETE /registries/{registry}", Rule: authz.Admins, Summary: "Forget a registry and its presets"}, s.deleteRegistry)
 }
@@ -36,6 +37,10 @@ func (s *Server) createRegistry(ctx context.Context, in *struct{ Body catalog.Ne
 
 func (s *Server) getRegistry(ctx context.Context, in *RegistryPath) (*versioned[catalog.Registry], error) {
 	return replyVersioned(s.Catalog.Registry(ctx, in.Registry))
+}
+
+func (s *Server) getRegistryStatus(ctx context.Context, in *RegistryPath) (*answer[catalog.RegistryStatus], error) {
+	return reply(s.Catalog.Status(ctx, in.Registry))
 }
 
 func (s *Server) updateRegistry(ctx context.Context, in *struct {

@@ -19,4 +19,13 @@ export function useVersions(chart: string, current: string) {
   return versions.includes(current) ? versions : [current, ...versions];
 }
 
+/** Whether a registry answers and has charts. Each has a request of its own, so that a slow one holds up no other. */
+export const useRegistryStatus = (registry: string) =>
+  api.useQuery(
+    "get",
+    "/registries/{registry}/status",
+    { params: { path: { registry } } },
+    { refetchInterval: ({ state }) => (state.data?.state === "checking" ? 2_000 : minute / 2) },
+  );
+
 export const usePresets = (chart: string) => api.useQuery("get", "/presets", { params: { query: { chart, limit: 500 } } });

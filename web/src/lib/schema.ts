@@ -420,6 +420,23 @@ export interface paths {
         patch?: never;
         trace?: never;
     };
+    "/registries/{registry}/status": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** Test whether a registry answers and has charts */
+        get: operations["get-registry-status"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
     "/resources": {
         parameters: {
             query?: never;
@@ -2097,6 +2114,22 @@ export interface components {
             url: string;
             username?: string;
         };
+        RegistryStatus: {
+            /**
+             * Format: int64
+             * @description How many charts it lists
+             */
+            charts: number;
+            /** Format: date-time */
+            checkedAt?: string;
+            /** @description Why it lists no charts */
+            problem?: string;
+            /**
+             * @description An unlisted registry answers, and serves charts only by name. While it is checking, ask again
+             * @enum {string}
+             */
+            state: "ready" | "empty" | "unlisted" | "down" | "checking";
+        };
         Report: {
             /** @description From a server: what the check stood on. A request that sends it as reviewed applies just what this report shows */
             basis?: string;
@@ -2686,7 +2719,7 @@ export interface operations {
         parameters: {
             query?: {
                 registry?: string;
-                /** @description Part of the name or the description */
+                /** @description Words of the name or the description, in any order */
                 search?: string;
                 /** @description The previous page's next */
                 after?: string;
@@ -2722,7 +2755,7 @@ export interface operations {
         parameters: {
             query: {
                 chart: string;
-                /** @description A version or a range; the newest stable one unless given */
+                /** @description A version or a range; unless given, the newest stable one, or the newest pre-release if there is none */
                 version?: string;
             };
             header?: never;
@@ -3609,6 +3642,37 @@ export interface operations {
                     [name: string]: unknown;
                 };
                 content?: never;
+            };
+            /** @description Error */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    "get-registry-status": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                registry: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description OK */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["RegistryStatus"];
+                };
             };
             /** @description Error */
             default: {
