@@ -35,7 +35,7 @@ linters:
             - {pkg: github.com/berth-sh/berth/internal/, desc: a check needs no server and no database}
         foundation:
           list-mode: lax
-          files: ["**/internal/{audit,authz,backup,client,console,db,etag,identity,secret}/**", "!$test", "!**/*test/**"]
+          files: ["**/internal/{audit,authz,backup,client,console,db,etag,firstrun,identity,secret}/**", "!$test", "!**/*test/**"]
           allow:
             - github.com/berth-sh/berth/internal/audit
             - github.com/berth-sh/berth/internal/authz
@@ -45,6 +45,7 @@ linters:
             - github.com/berth-sh/berth/internal/identity
             - github.com/berth-sh/berth/internal/report
             - github.com/berth-sh/berth/internal/secret
+            - github.com/berth-sh/berth/internal/values
           deny:
             - {pkg: github.com/berth-sh/berth/internal/, desc: imports go downwards only}
         workloads:

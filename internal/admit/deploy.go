@@ -64,6 +64,9 @@ func (s *Deployments) deploy(ctx context.Context, r instance.Record, kind instan
 	if p.expiry, err = s.nextExpiry(ctx, r, request.Lifetime); err != nil {
 		return instance.Instance{}, err
 	}
+	if current.ID != "" {
+		p.replaces = &current.Content
+	}
 	sub, err := s.checker.subjectOf(ctx, r.Workspace, instance.CheckRequest{DeployRequest: request}, current)
 	if err != nil {
 		return instance.Instance{}, err

@@ -30,6 +30,8 @@ type proposal struct {
 	// expiry is nil where the instance's stays as it is.
 	expiry  *instance.Expiry
 	options instance.Options
+	// replaces is what an upgrade or a rollback takes the place of.
+	replaces *instance.Content
 }
 
 func propose(ctx context.Context, r instance.Record, kind instance.Kind, key requestKey, options instance.Options) (*proposal, error) {
@@ -71,6 +73,21 @@ func (p *proposal) note(ctx context.Context) {
 	if p.op.Overridden {
 		audit.Note(ctx, "override", string(p.op.Content.Report.Findings[0].Code))
 	}
+	p.expiry.NoteChange(ctx, p.record)
+	if p.replaces != nil {
+		noteChanges(ctx, *p.replaces, p.op.Content)
+	}
+}
+
+func noteChanges(ctx context.Context, before, after instance.Content) {
+	var diff audit.Diff
+	diff.Text("chart", before.Chart, after.Chart)
+	if diff.Text("version", before.Version, after.Version); len(diff) == 0 && before.Digest != "" {
+		diff.Secret("digest", "", before.Digest, after.Digest)
+	}
+	diff.Text("preset", before.Preset, after.Preset)
+	diff.Values(before.Values, after.Values)
+	diff.Note(ctx)
 }
 
 // startFrom gives the proposal an earlier operation's chart and values.

@@ -31,6 +31,13 @@ func (s *Deployments) Rollback(ctx context.Context, ref instance.Ref, key string
 		if err := s.startFrom(ctx, p, target); err != nil {
 			return instance.Instance{}, err
 		}
+		made, err := s.Operations.Revisions(ctx, r.ID)
+		if err != nil {
+			return instance.Instance{}, err
+		}
+		if len(made) > 0 {
+			p.replaces = &made[0].Content
+		}
 		return s.checkAndAccept(ctx, p, subject{verb: release.Rollback, rollbackTo: target.Revision}, func(checked) {})
 	})
 }

@@ -2,7 +2,9 @@ package audit
 
 import (
 	"context"
+	"database/sql"
 	"maps"
+	"slices"
 	"sync"
 
 	"github.com/berth-sh/berth/internal/db"
@@ -16,6 +18,8 @@ type Request struct {
 	mu    sync.Mutex
 	event Event
 	ended bool
+	// pending are the changes of transactions that have not committed, and may never.
+	pending map[*sql.Tx][]Change
 }
 
 type (
@@ -26,7 +30,7 @@ type (
 // Begin stores nothing yet. It returns a context for Note and Identify.
 func (l *Log) Begin(ctx context.Context, event Event) (context.Context, *Request) {
 	event.ID, event.Time, event.Outcome = db.NewID(), db.Now(), Started
-	r := &Request{log: l, event: event}
+	r := &Request{log: l, event: event, pending: map[*sql.Tx][]Change{}}
 	return context.WithValue(ctx, requestKey{}, r), r
 }
 
@@ -42,7 +46,8 @@ func Step(ctx context.Context) context.Context { return context.WithValue(ctx, s
 
 func (r *Request) storeWithChange(ctx context.Context) error {
 	r.mu.Lock()
-	event, ended := r.copy(), r.ended
+	tx := r.log.db.CurrentTx(ctx)
+	event, ended, changes := r.copy(), r.ended, r.pending[tx]
 	r.mu.Unlock()
 	if ended || event.Actor == "" {
 		return nil
@@ -50,7 +55,25 @@ func (r *Request) storeWithChange(ctx context.Context) error {
 	if ctx.Value(stepKey{}) == nil {
 		event.Outcome = Succeeded
 	}
-	return r.log.Record(ctx, event)
+	event.Changes = append(event.Changes, changes...)
+	if err := r.log.Record(ctx, event); err != nil {
+		return err
+	}
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.event.Changes = append(r.event.Changes, changes...)
+	delete(r.pending, tx)
+	return nil
+}
+
+func (r *Request) add(ctx context.Context, changes []Change) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if tx := r.log.db.CurrentTx(ctx); tx != nil {
+		r.pending[tx] = append(r.pending[tx], changes...)
+	} else {
+		r.event.Changes = append(r.event.Changes, changes...)
+	}
 }
 
 // End returns the finished event, for Log.Record. Work that outlives the request stores it no more.
@@ -63,7 +86,7 @@ func (r *Request) End(outcome Outcome, status int) Event {
 
 func (r *Request) copy() Event {
 	event := r.event
-	event.Details = maps.Clone(event.Details)
+	event.Details, event.Changes = maps.Clone(event.Details), slices.Clone(event.Changes)
 	return event
 }
 

@@ -50,7 +50,10 @@ func TestTheFirstFormatStillOpens(t *testing.T) {
 		ada.Do("GET /workspaces/lab/instances/web", nil).Want(http.StatusOK, `"status":"deployed"`, `"revision":2`, `"preset":"small"`, `"verdict":"runs"`, "9007199254740993")
 		ada.Do("GET /workspaces/lab/instances/web/history", nil).Want(http.StatusOK, `"status":"superseded"`, `"actor":"ada"`)
 		ada.Do("GET /workspaces/lab/instances/web/values", nil).Want(http.StatusOK, "preset small")
-		servertest.SignIn(t, url, "admin").Do("GET /audit?action=upgrade", nil).Want(http.StatusOK, `"actor":"ada"`)
+		admin := servertest.SignIn(t, url, "admin")
+		admin.Do("GET /audit?action=upgrade", nil).Want(http.StatusOK, `"actor":"ada"`)
+		admin.Do("GET /audit?workspace=lab", nil).Want(http.StatusOK, "create-workspace")
+		admin.Do("GET /me", nil).Want(http.StatusOK).Without("firstRun")
 		if cluster := must(s.Clusters.Config(t.Context(), "sandbox")); cluster.BearerToken == "" || len(cluster.CAData) == 0 {
 			t.Error("the cluster's credential is not whole")
 		}

@@ -35,6 +35,7 @@ func (c *Catalog) PutPreset(ctx context.Context, chart string, preset Preset, wh
 		if err := stored.Meets(when); err != nil {
 			return err
 		}
+		preset.noteChanges(ctx, stored.PresetContent)
 		if _, err := c.db.Exec(ctx, `INSERT INTO presets (registry, chart, name, description, values_sealed, etag) VALUES ($1, $2, $3, $4, $5, $6)
 			ON CONFLICT (registry, chart, name) DO UPDATE SET description = excluded.description, values_sealed = excluded.values_sealed, etag = excluded.etag`,
 			from.name, path, preset.Name, preset.Description, c.keys.Seal(presetLabel(chart, preset.Name), []byte(preset.ValuesYAML)), etag.New()); err != nil {
@@ -80,6 +81,7 @@ func (c *Catalog) DeletePreset(ctx context.Context, chart, name string, when eta
 		if err := stored.Meets(when); err != nil {
 			return err
 		}
+		PresetContent{}.noteChanges(ctx, PresetContent{DefaultIn: stored.DefaultIn})
 		_, err = c.db.Exec(ctx, `DELETE FROM presets WHERE registry = $1 AND chart = $2 AND name = $3`, registry, path, name)
 		return err
 	})

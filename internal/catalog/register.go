@@ -72,6 +72,7 @@ func (c *Catalog) UpdateRegistry(ctx context.Context, name string, change Regist
 		if err := stored.Meets(when); err != nil {
 			return err
 		}
+		change.noteChanges(ctx, stored)
 		if _, err := c.db.Exec(ctx, `UPDATE registries SET settings = $2, credentials_sealed = $3, updated_at = $4, etag = $5 WHERE name = $1`,
 			name, db.JSON{V: change.RegistrySettings}, sealed, opened.updatedAt, etag.New()); err != nil {
 			return err

@@ -12,6 +12,7 @@ import (
 
 // remoteLists says where the names for a word of a use line are listed.
 var remoteLists = map[string]struct{ path, field string }{
+	"ACTION":    {"/audit/actions", "name"},
 	"CHART":     {"/charts", "chart"},
 	"CLUSTER":   {"/clusters", "name"},
 	"INSTANCE":  {"/workspaces/{workspace}/instances", "name"},

@@ -12,7 +12,7 @@ import (
 
 func userCommand() *cobra.Command {
 	return nounCommand("user", "Manage users and passwords",
-		remoteCommand("list", "List users", listUsers),
+		remoteCommand("list [SEARCH]", "List users, or those whose name holds a text", listUsers),
 		createUserCommand(),
 		remoteCommand("password [USER]", "Change your password, or reset a user's", changePassword),
 		mayTakeLastOwner(changeUserCommand("disable", "Shut a user out, and end their sessions, tokens and kubeconfigs", identity.UserChange{Disabled: new(true)})),
@@ -30,7 +30,7 @@ func userCommand() *cobra.Command {
 }
 
 func listUsers(r *remote) error {
-	return showList(r, "/users", "USERNAME,ROLE,STATE,CREATED", func(u identity.User) []string {
+	return showList(r, client.Query("/users", "search", r.args[0]), "USERNAME,ROLE,STATE,CREATED", func(u identity.User) []string {
 		return []string{u.Username, wordIf(u.Admin, "admin", "user"), wordIf(u.Disabled, "disabled", "active"), relative(u.CreatedAt)}
 	})
 }

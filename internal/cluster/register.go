@@ -4,6 +4,7 @@ import (
 	"context"
 	"net/url"
 
+	"github.com/berth-sh/berth/internal/audit"
 	"github.com/berth-sh/berth/internal/db"
 	"github.com/berth-sh/berth/internal/fault"
 	"github.com/berth-sh/berth/internal/kube"
@@ -53,7 +54,7 @@ func (c *Clusters) Add(ctx context.Context, request NewCluster) (Cluster, error)
 }
 
 // Update changes a cluster. A new credential is tested like the first.
-func (c *Clusters) Update(ctx context.Context, name string, change ClusterChange) (Cluster, error) {
+func (c *Clusters) Update(ctx context.Context, name string, change ClusterChange) (updated Cluster, err error) {
 	if _, err := c.Get(ctx, name); err != nil {
 		return Cluster{}, err
 	}
@@ -62,26 +63,44 @@ func (c *Clusters) Update(ctx context.Context, name string, change ClusterChange
 			return Cluster{}, err
 		}
 	}
+	var seen Connection
+	var sealed []byte
 	if change.ClusterAccess != (ClusterAccess{}) {
-		if err := c.replaceAccess(ctx, name, change.ClusterAccess); err != nil {
+		if seen, sealed, err = c.admit(ctx, name, change.ClusterAccess); err != nil {
 			return Cluster{}, err
 		}
 	}
-	if _, err := c.db.Exec(ctx, `UPDATE clusters SET public_url = coalesce($2, public_url) WHERE name = $1`, name, change.PublicURL); err != nil {
-		return Cluster{}, err
-	}
-	return c.Get(ctx, name)
+	err = c.db.Locked(ctx, label(name), func(ctx context.Context) error {
+		before, err := c.Get(ctx, name)
+		if err == nil && sealed != nil {
+			err = c.replaceAccess(ctx, name, seen, sealed)
+		}
+		if err != nil {
+			return err
+		}
+		if _, err := c.db.Exec(ctx, `UPDATE clusters SET public_url = coalesce($2, public_url) WHERE name = $1`, name, change.PublicURL); err != nil {
+			return err
+		}
+		updated, err = c.Get(ctx, name)
+		updated.noteChanges(ctx, before)
+		return err
+	})
+	return updated, err
 }
 
-func (c *Clusters) replaceAccess(ctx context.Context, name string, access ClusterAccess) error {
-	seen, sealed, err := c.admit(ctx, name, access)
-	if err != nil {
-		return err
-	}
-	_, err = c.db.Exec(ctx, `UPDATE clusters SET server = $2, credential_sealed = $3, version = $4, problem = '', checked_at = $5,
+func (c *Clusters) replaceAccess(ctx context.Context, name string, seen Connection, sealed []byte) error {
+	audit.Diff{{Field: "credentials", Kind: audit.Replaced}}.Note(ctx)
+	_, err := c.db.Exec(ctx, `UPDATE clusters SET server = $2, credential_sealed = $3, version = $4, problem = '', checked_at = $5,
 		unreachable_since = NULL WHERE name = $1`,
 		name, seen.Server, sealed, seen.Version, db.Now())
 	return err
+}
+
+func (c Cluster) noteChanges(ctx context.Context, before Cluster) {
+	var diff audit.Diff
+	diff.Address("server", before.Server, c.Server)
+	diff.Address("publicUrl", before.PublicURL, c.PublicURL)
+	diff.Note(ctx)
 }
 
 func (c *Clusters) admit(ctx context.Context, name string, access ClusterAccess) (Connection, []byte, error) {

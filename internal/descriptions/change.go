@@ -41,7 +41,14 @@ func (s *Store) insert(ctx context.Context, d *described.Description, onConflict
 		if others >= described.MaxCount {
 			return fault.Conflict.Errorf("the server has %d descriptions, which is the limit", described.MaxCount)
 		}
-		_, err := s.db.Exec(ctx, `INSERT INTO descriptions (name, kind, document) VALUES ($1, $2, $3)`+onConflict, d.Name(), d.GroupKind().String(), d.Text)
+		before, err := db.Column[string](s.db.Row(ctx, `SELECT document FROM descriptions WHERE name = $1`, d.Name()))
+		if err != nil && !db.IsMissing(err) {
+			return err
+		}
+		var diff audit.Diff
+		diff.Secret("description", "", before, d.Text)
+		diff.Note(ctx)
+		_, err = s.db.Exec(ctx, `INSERT INTO descriptions (name, kind, document) VALUES ($1, $2, $3)`+onConflict, d.Name(), d.GroupKind().String(), d.Text)
 		if db.IsDuplicate(err) {
 			return fault.Conflict.Errorf("a description of %s, or one named %s, is stored already", d.GroupKind(), d.Name())
 		}

@@ -26,6 +26,7 @@ func (e *Expiry) Extend(ctx context.Context, ref instance.Ref, lifetime string) 
 		return instance.Instance{}, err
 	}
 	if err := e.DB.Tx(ctx, func(ctx context.Context) error {
+		next.NoteChange(ctx, r)
 		return cmp.Or(e.ifExpired(ctx, r, func(ctx context.Context) error { return e.tooLate(ctx, ref) }), e.Instances.SetExpiry(ctx, &r, next))
 	}); err != nil {
 		return instance.Instance{}, err

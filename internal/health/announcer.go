@@ -7,6 +7,7 @@ import (
 
 	"github.com/berth-sh/berth/internal/db"
 	"github.com/berth-sh/berth/internal/fault"
+	"github.com/berth-sh/berth/internal/firstrun"
 	"github.com/berth-sh/berth/internal/instance"
 )
 
@@ -136,7 +137,11 @@ func (a announcer) store(ctx context.Context, v visit) (result *notes, err error
 func (a announcer) conclude(ctx context.Context, row instance.Record, n *notes, v visit) error {
 	now, news := db.Now(), false
 	if lasts(v.verdict.state) && v.verdict.state != n.State {
-		n.State, n.StateAt = v.verdict.state, now
+		if n.State, n.StateAt = v.verdict.state, now; n.State.Runs() {
+			if err := firstrun.End(ctx, a.DB); err != nil {
+				return err
+			}
+		}
 	}
 	if n.announced, news, _ = n.next(v.verdict, v.spell, now); !news {
 		return nil

@@ -42,7 +42,7 @@ func (d *Directory) EndAbsentees(ctx context.Context) error {
 	return d.db.Locked(ctx, usersLock, func(ctx context.Context) error {
 		for _, name := range names {
 			// Another replica may have come first, or the user may have signed on meanwhile.
-			ended, err := d.db.Exec(ctx, `DELETE FROM tokens WHERE username IN (SELECT name FROM users u WHERE `+absent+` AND name = $2)`, cutoff, name)
+			ended, err := d.endTokens(ctx, Absent, `username IN (SELECT name FROM users u WHERE `+absent+` AND name = $2)`, cutoff, name)
 			if err == nil && ended > 0 {
 				err = audit.New(d.db).Record(ctx, audit.Event{Action: "end-absent-access", Target: "/users/" + name, Outcome: audit.Succeeded})
 			}

@@ -11,6 +11,7 @@ import (
 
 	"golang.org/x/crypto/argon2"
 
+	"github.com/berth-sh/berth/internal/audit"
 	"github.com/berth-sh/berth/internal/etag"
 	"github.com/berth-sh/berth/internal/fault"
 )
@@ -24,7 +25,7 @@ func (d *Directory) ChangePassword(ctx context.Context, attempt Attempt, passwor
 		if err := d.setPassword(ctx, attempt.Username, password); err != nil {
 			return err
 		}
-		_, err := d.db.Exec(ctx, `DELETE FROM tokens WHERE username = $1 AND name IS NULL AND hash <> $2`, attempt.Username, digest(keep))
+		_, err := d.endTokens(ctx, PasswordChanged, `username = $1 AND name IS NULL AND hash <> $2`, attempt.Username, digest(keep))
 		return err
 	})
 	if fault.KindOf(err) == fault.Unauthenticated {
@@ -38,13 +39,14 @@ func (d *Directory) resetPassword(ctx context.Context, username, password string
 	if err := d.setPassword(ctx, username, password); err != nil {
 		return err
 	}
-	return d.EndAccess(ctx, username)
+	return d.EndAccess(ctx, username, PasswordReset)
 }
 
 func (d *Directory) setPassword(ctx context.Context, username, password string) error {
 	if err := checkPassword(password); err != nil {
 		return err
 	}
+	audit.Diff{{Field: "password", Kind: audit.Replaced}}.Note(ctx)
 	_, err := d.db.Exec(ctx, `UPDATE users SET password_hash = $2, etag = $3 WHERE name = $1`, username, hashPassword(password), etag.New())
 	return err
 }

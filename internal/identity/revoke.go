@@ -11,7 +11,7 @@ import (
 
 // SignOut ends a session. An API token stays valid.
 func (d *Directory) SignOut(ctx context.Context, token string) error {
-	_, err := d.db.Exec(ctx, `DELETE FROM tokens WHERE hash = $1 AND name IS NULL`, digest(token))
+	_, err := d.endTokens(ctx, SignedOut, `hash = $1 AND name IS NULL`, digest(token))
 	return err
 }
 
@@ -38,9 +38,9 @@ func (d *Directory) DeleteToken(ctx context.Context, username, name string) erro
 }
 
 // EndAccess ends all of a user's sessions and API tokens.
-func (d *Directory) EndAccess(ctx context.Context, username string) error {
+func (d *Directory) EndAccess(ctx context.Context, username string, why Ending) error {
 	return d.db.Locked(ctx, usersLock, func(ctx context.Context) error {
-		_, err := d.db.Exec(ctx, `DELETE FROM tokens WHERE username = $1`, username)
+		_, err := d.endTokens(ctx, why, `username = $1`, username)
 		return err
 	})
 }

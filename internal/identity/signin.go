@@ -26,6 +26,10 @@ type Attempt struct{ Username, Password, Address string }
 // SignIn starts a session. Its answers are the same for an unknown user, a disabled one and a wrong password.
 func (d *Directory) SignIn(ctx context.Context, attempt Attempt) (Session, error) {
 	attempt.Username = strings.ToLower(strings.TrimSpace(attempt.Username))
+	// Only a name that exists is audited, since people type passwords into that field.
+	if user, err := d.Get(ctx, attempt.Username); err == nil {
+		audit.Note(ctx, "username", user.Username)
+	}
 	var session Session
 	err := d.withPassword(ctx, attempt, func(ctx context.Context) (err error) {
 		session, err = d.StartSession(ctx, attempt.Username)

@@ -65,10 +65,11 @@ func (d *Directory) StartSession(ctx context.Context, username string) (Session,
 	token := newToken(TokenRequest{ExpiresAt: db.Now().Add(sessionLifetime)})
 	err := d.db.Locked(ctx, usersLock, func(ctx context.Context) error {
 		if user, err := d.Get(ctx, username); err != nil || user.Disabled {
+			audit.Note(ctx, "username", username)
 			return cmp.Or(err, fault.Unauthenticated.Errorf("user %s is disabled", username))
 		}
 		audit.Identify(ctx, username)
-		if _, err := d.db.Exec(ctx, `DELETE FROM tokens WHERE name IS NULL AND expires_at < $1`, db.Now()); err != nil {
+		if err := d.pruneSessions(ctx); err != nil {
 			return err
 		}
 		return d.store(ctx, username, token, "")

@@ -6,8 +6,10 @@ import (
 	"context"
 	"crypto/rand"
 	"regexp"
+	"strings"
 	"time"
 
+	"github.com/berth-sh/berth/internal/audit"
 	"github.com/berth-sh/berth/internal/db"
 	"github.com/berth-sh/berth/internal/etag"
 	"github.com/berth-sh/berth/internal/fault"
@@ -96,21 +98,22 @@ func (d *Directory) Get(ctx context.Context, username string) (User, error) {
 	return user, err
 }
 
-// List returns users by name.
-func (d *Directory) List(ctx context.Context, page db.Page) (db.List[User], error) {
-	users, err := db.All(ctx, d.db, scanUser, selectUsers+` WHERE name > $1 ORDER BY name LIMIT $2`, page.After, page.Fetch())
+// List returns users by name. A search is a part of the name.
+func (d *Directory) List(ctx context.Context, search string, page db.Page) (db.List[User], error) {
+	users, err := db.All(ctx, d.db, scanUser, selectUsers+` WHERE name > $1 AND ($3 = '' OR replace(name, $3, '') <> name) ORDER BY name LIMIT $2`,
+		page.After, page.Fetch(), strings.ToLower(strings.TrimSpace(search)))
 	return db.Cut(page, users, func(u User) string { return u.Username }), err
 }
 
 // Update changes a user, unless that would leave no admin.
 func (d *Directory) Update(ctx context.Context, username string, change UserChange, when etag.Condition) (user User, err error) {
-	err = d.keepingAnAdmin(ctx, username, when, func(ctx context.Context) error {
+	err = d.keepingAnAdmin(ctx, username, when, func(ctx context.Context, before User) error {
 		if _, err := d.db.Exec(ctx, `UPDATE users SET admin = coalesce($2, admin), disabled = coalesce($3, disabled), etag = $4 WHERE name = $1`,
 			username, change.Admin, change.Disabled, etag.New()); err != nil {
 			return err
 		}
 		if change.Disabled != nil && *change.Disabled {
-			if err := d.EndAccess(ctx, username); err != nil {
+			if err := d.EndAccess(ctx, username, Disabled); err != nil {
 				return err
 			}
 		}
@@ -120,6 +123,10 @@ func (d *Directory) Update(ctx context.Context, username string, change UserChan
 			}
 		}
 		user, err = d.Get(ctx, username)
+		var diff audit.Diff
+		diff.Flag("admin", before.Admin, user.Admin)
+		diff.Flag("disabled", before.Disabled, user.Disabled)
+		diff.Note(ctx)
 		return err
 	})
 	return user, err
@@ -127,19 +134,22 @@ func (d *Directory) Update(ctx context.Context, username string, change UserChan
 
 // Delete removes a user with their tokens and memberships, unless that would leave no admin.
 func (d *Directory) Delete(ctx context.Context, username string, when etag.Condition) error {
-	return d.keepingAnAdmin(ctx, username, when, func(ctx context.Context) error {
+	return d.keepingAnAdmin(ctx, username, when, func(ctx context.Context, _ User) error {
+		if err := d.EndAccess(ctx, username, Deleted); err != nil {
+			return err
+		}
 		_, err := d.db.Exec(ctx, `DELETE FROM users WHERE name = $1`, username)
 		return err
 	})
 }
 
-func (d *Directory) keepingAnAdmin(ctx context.Context, username string, when etag.Condition, change func(context.Context) error) error {
+func (d *Directory) keepingAnAdmin(ctx context.Context, username string, when etag.Condition, change func(context.Context, User) error) error {
 	return d.db.Locked(ctx, usersLock, func(ctx context.Context) error {
 		stored, err := d.Get(ctx, username)
 		if err := cmp.Or(err, when.Check("user "+username, stored.ETag)); err != nil {
 			return err
 		}
-		if err := change(ctx); err != nil {
+		if err := change(ctx, stored); err != nil {
 			return err
 		}
 		var admins int

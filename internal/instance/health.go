@@ -30,3 +30,6 @@ type Health struct {
 	Stale          bool        `json:"stale,omitempty" doc:"Berth cannot see the cluster, so the state is unknown and the counts are old"`
 	LastState      HealthState `json:"lastState,omitempty" enum:"healthy,progressing,queued,degraded,completed,stopped,missing,unknown" doc:"The state at checkedAt, if stale is set and Berth knows of one"`
 }
+
+// Runs reports whether an instance in this state does, or has done, what it was deployed for.
+func (s HealthState) Runs() bool { return s == Healthy || s == Completed }

@@ -5,6 +5,7 @@ import (
 	"context"
 	"time"
 
+	"github.com/berth-sh/berth/internal/audit"
 	"github.com/berth-sh/berth/internal/db"
 	"github.com/berth-sh/berth/internal/fault"
 	"github.com/berth-sh/berth/internal/workspace"
@@ -65,4 +66,20 @@ func (s Records) SetExpiry(ctx context.Context, r *Record, next *Expiry) error {
 	_, err := s.db.Exec(ctx, `UPDATE instances SET expires_at = $2, lifetime_seconds = $3, warned = FALSE WHERE id = $1`,
 		r.ID, next.At, int64(next.Lifetime/time.Second))
 	return err
+}
+
+// NoteChange tells the audit log how the expiry differs from the instance's. A nil Expiry does not.
+func (e *Expiry) NoteChange(ctx context.Context, r Record) {
+	if e == nil {
+		return
+	}
+	text := func(at *time.Time) string {
+		if at == nil {
+			return ""
+		}
+		return at.UTC().Format(time.RFC3339)
+	}
+	var diff audit.Diff
+	diff.Text("expiresAt", text(r.ExpiresAt), text(e.At))
+	diff.Note(ctx)
 }

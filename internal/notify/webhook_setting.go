@@ -4,6 +4,7 @@ import (
 	"context"
 	"net/url"
 
+	"github.com/berth-sh/berth/internal/audit"
 	"github.com/berth-sh/berth/internal/db"
 	"github.com/berth-sh/berth/internal/fault"
 )
@@ -18,11 +19,12 @@ type Webhook struct {
 // Webhook describes the webhook.
 func (s *Notifier) Webhook(ctx context.Context) (Webhook, error) {
 	address, err := s.webhookURL(ctx)
-	if err != nil {
-		return Webhook{}, err
-	}
+	return Webhook{Host: hostOf(address)}, err
+}
+
+func hostOf(address string) string {
 	parsed, _ := url.Parse(address) // It was parsed before it was stored.
-	return Webhook{Host: parsed.Host}, nil
+	return parsed.Host
 }
 
 // SetWebhook replaces the webhook.
@@ -31,15 +33,31 @@ func (s *Notifier) SetWebhook(ctx context.Context, address string) (Webhook, err
 	if err != nil || parsed.Host == "" || (parsed.Scheme != "https" && parsed.Scheme != "http") {
 		return Webhook{}, fault.Invalid.Fieldf("url", "a webhook's URL begins with https:// or http:// and a host")
 	}
-	_, err = s.db.Exec(ctx, `INSERT INTO webhook (id, url_sealed) VALUES (1, $1) ON CONFLICT (id) DO UPDATE SET url_sealed = excluded.url_sealed`,
+	err = s.replaceWebhook(ctx, address, `INSERT INTO webhook (id, url_sealed) VALUES (1, $1) ON CONFLICT (id) DO UPDATE SET url_sealed = excluded.url_sealed`,
 		s.keys.Seal(webhookLabel, []byte(address)))
 	return Webhook{Host: parsed.Host}, err
 }
 
 // RemoveWebhook ends the announcements.
 func (s *Notifier) RemoveWebhook(ctx context.Context) error {
-	_, err := s.db.Exec(ctx, `DELETE FROM webhook`)
-	return err
+	return s.replaceWebhook(ctx, "", `DELETE FROM webhook`)
+}
+
+// replaceWebhook runs the statement that stores address, and audits no more of it than its host.
+func (s *Notifier) replaceWebhook(ctx context.Context, address, statement string, args ...any) error {
+	return s.db.Locked(ctx, webhookLabel, func(ctx context.Context) error {
+		before, err := s.webhookURL(ctx)
+		if err != nil {
+			return err
+		}
+		var diff audit.Diff
+		if diff.Text("host", hostOf(before), hostOf(address)); len(diff) == 0 {
+			diff.Secret("url", "", before, address)
+		}
+		diff.Note(ctx)
+		_, err = s.db.Exec(ctx, statement, args...)
+		return err
+	})
 }
 
 func (s *Notifier) webhookURL(ctx context.Context) (string, error) {

@@ -118,7 +118,7 @@ func TestTheLastAdminStays(t *testing.T) {
 			both.Go(func() { _ = s.Users.Delete(t.Context(), name, etag.Condition{}) })
 		}
 		both.Wait()
-		if left, err := s.Users.List(t.Context(), db.Page{}); err != nil || len(left.Items) != 1 {
+		if left, err := s.Users.List(t.Context(), "", db.Page{}); err != nil || len(left.Items) != 1 {
 			t.Fatalf("after two admins removed each other: %v, %v", left, err)
 		}
 	})

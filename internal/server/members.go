@@ -13,6 +13,7 @@ import (
 func (s *Server) memberRoutes() {
 	const members = "/workspaces/{workspace}/members"
 	handle(s, route{ID: "list-members", Pattern: "GET " + members, Rule: authz.Viewers, Summary: "List a workspace's members"}, s.listMembers)
+	handle(s, route{ID: "list-candidates", Pattern: "GET /workspaces/{workspace}/candidates", Rule: authz.Owners, Summary: "Search the users who could be made members"}, s.listCandidates)
 	handle(s, route{ID: "get-member", Pattern: "GET " + members + "/{user}", Rule: authz.Viewers, Summary: "Show a member's role"}, s.getMember)
 	handle(s, route{ID: "put-member", Pattern: "PUT " + members + "/{user}", Rule: authz.Owners, Summary: "Give a user a role"}, s.putMember)
 	handle(s, route{ID: "delete-member", Pattern: "DELETE " + members + "/{user}", Rule: authz.Owners, Summary: "Remove a member and revoke their kubeconfigs"}, s.deleteMember)
@@ -34,6 +35,14 @@ func (s *Server) listMembers(ctx context.Context, in *struct {
 	db.Page
 }) (*answer[db.List[workspace.Member]], error) {
 	return reply(s.Workspaces.Members(ctx, in.Workspace, in.Page))
+}
+
+func (s *Server) listCandidates(ctx context.Context, in *struct {
+	WorkspacePath
+	UserSearch
+	db.Page
+}) (*answer[db.List[workspace.Candidate]], error) {
+	return reply(s.Workspaces.Candidates(ctx, authz.CallerOf(ctx), in.Workspace, in.Search, in.Page))
 }
 
 func (s *Server) getMember(ctx context.Context, in *MemberPath) (*versioned[workspace.Member], error) {

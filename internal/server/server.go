@@ -72,6 +72,7 @@ func New(services Services) *Server {
 	s.userRoutes()
 	s.tokenRoutes()
 	s.auditRoutes()
+	s.firstRunRoutes()
 	s.clusterRoutes()
 	s.registryRoutes()
 	s.chartRoutes()

@@ -26,6 +26,11 @@ type UserPath struct {
 	User string `path:"user"`
 }
 
+// UserSearch narrows a list of users.
+type UserSearch struct {
+	Search string `query:"search" maxLength:"128" doc:"Part of the username"`
+}
+
 // NewUser is the body that creates a user.
 type NewUser struct {
 	Username          string `json:"username"`
@@ -41,8 +46,11 @@ type CreatedUser struct {
 	Workspace string `json:"workspace,omitempty" doc:"Their personal workspace"`
 }
 
-func (s *Server) listUsers(ctx context.Context, page *db.Page) (*answer[db.List[identity.User]], error) {
-	return reply(s.Users.List(ctx, *page))
+func (s *Server) listUsers(ctx context.Context, in *struct {
+	UserSearch
+	db.Page
+}) (*answer[db.List[identity.User]], error) {
+	return reply(s.Users.List(ctx, in.Search, in.Page))
 }
 
 func (s *Server) createUser(ctx context.Context, in *struct{ Body NewUser }) (*versioned[CreatedUser], error) {

@@ -20,7 +20,7 @@ type account struct {
 	adminFromGroup bool
 }
 
-var errNoGroup = refused("none of your groups may use Berth: ask an admin")
+var errNoGroup = noGroup.errorf("none of your groups may use Berth: ask an admin")
 
 // admit stores what the provider says of a user, even if that is the end of their access.
 func (p *Provider) admit(ctx context.Context, claims map[string]any) (string, error) {
@@ -57,11 +57,11 @@ func (p *Provider) admit(ctx context.Context, claims map[string]any) (string, er
 	switch {
 	case !given.welcome && known.username != "":
 		// The last admin cannot lose that right, but loses their credentials like anyone else.
-		return "", cmp.Or(p.users.EndAccess(ctx, known.username), err, errNoGroup)
+		return "", cmp.Or(p.users.EndAccess(ctx, known.username, identity.LeftGroups), err, errNoGroup)
 	case err != nil:
 		return "", err
 	case user.Disabled:
-		return "", refused("user %s is disabled", user.Username)
+		return "", userDisabled.errorf("user %s is disabled", user.Username)
 	}
 	return user.Username, nil
 }
@@ -70,16 +70,19 @@ func (p *Provider) admit(ctx context.Context, claims map[string]any) (string, er
 func (p *Provider) enrol(ctx context.Context, subject string, claims map[string]any) (string, error) {
 	name, _ := claims[p.config.UsernameClaim].(string)
 	if name == "" {
-		return "", refused("the identity provider gives no %s claim: an admin must check --oidc-scopes and --oidc-username-claim", p.config.UsernameClaim)
+		return "", badUsername.errorf("the identity provider gives no %s claim: an admin must check --oidc-scopes and --oidc-username-claim", p.config.UsernameClaim)
 	}
 	if p.config.UsernameClaim == "email" && fmt.Sprint(claims["email_verified"]) == "false" {
-		return "", refused("the identity provider has not verified your e-mail address")
+		return "", unverifiedEmail.errorf("the identity provider has not verified your e-mail address")
 	}
 	user, err := p.users.CreateExternal(ctx, strings.ToLower(name))
-	if errors.Is(err, fault.Conflict) {
-		return "", refused("another user is already named %s: an admin must delete that one first", name)
-	}
-	if err != nil {
+	switch {
+	case errors.Is(err, fault.Conflict):
+		audit.Note(ctx, "username", strings.ToLower(name))
+		return "", nameTaken.errorf("another user is already named %s: an admin must delete that one first", name)
+	case errors.Is(err, fault.Invalid):
+		return "", badUsername.errorf("%w", err)
+	case err != nil:
 		return "", err
 	}
 	_, err = p.db.Exec(ctx, `INSERT INTO provider_accounts (issuer, subject, username, admin_from_group) VALUES ($1, $2, $3, FALSE)`, p.config.Issuer, subject, user.Username)

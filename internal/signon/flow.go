@@ -66,10 +66,10 @@ type Callback struct {
 func (p *Provider) Finish(ctx context.Context, callback Callback) (username string, back Return, err error) {
 	var started flow
 	if !p.open("sign-on flow", callback.Cookie, &started) || started.State != callback.State || time.Now().After(started.Expires) {
-		return "", Return{}, refused("this sign-in has expired, or was not started in this browser: start again")
+		return "", Return{}, flowExpired.errorf("this sign-in has expired, or was not started in this browser: start again")
 	}
 	if callback.Error != "" {
-		return "", started.Return, refused("the identity provider says: %.100s", callback.Error)
+		return "", started.Return, providerRefused.errorf("the identity provider says: %.100s", callback.Error)
 	}
 	claims, err := p.claims(ctx, callback.Code, started)
 	if err == nil {
@@ -93,7 +93,7 @@ func (p *Provider) Voucher(username string, back Return) (string, error) {
 func (p *Provider) Redeem(text, verifier string) (string, error) {
 	var v voucher
 	if !p.open("sign-on voucher", text, &v) || v.Challenge != oauth2.S256ChallengeFromVerifier(verifier) || time.Now().After(v.Expires) {
-		return "", refused("the voucher has expired, or belongs to another sign-in")
+		return "", flowExpired.errorf("the voucher has expired, or belongs to another sign-in")
 	}
 	return v.Username, nil
 }

@@ -93,7 +93,7 @@ func (p *Provider) claims(ctx context.Context, code string, started flow) (claim
 	token, err := oauth.Exchange(ctx, code, oauth2.VerifierOption(started.Verifier))
 	if refusal, ok := errors.AsType[*oauth2.RetrieveError](err); ok {
 		// The rest of its answer may repeat the request, with the client's secret.
-		return nil, refused("the identity provider refuses the code (%d %.50s)", refusal.Response.StatusCode, refusal.ErrorCode)
+		return nil, badAnswer.errorf("the identity provider refuses the code (%d %.50s)", refusal.Response.StatusCode, refusal.ErrorCode)
 	}
 	if err != nil {
 		return nil, fault.Unavailable.Errorf("the identity provider does not answer: %w", err)
@@ -101,10 +101,10 @@ func (p *Provider) claims(ctx context.Context, code string, started flow) (claim
 	raw, _ := token.Extra("id_token").(string)
 	id, err := provider.Verifier(&oidc.Config{ClientID: p.config.ClientID}).Verify(ctx, raw)
 	if err != nil {
-		return nil, refused("the identity provider's token is not valid: %.200s", err)
+		return nil, badAnswer.errorf("the identity provider's token is not valid: %.200s", err)
 	}
 	if id.Nonce != started.Nonce {
-		return nil, refused("the identity provider's token belongs to another sign-in")
+		return nil, badAnswer.errorf("the identity provider's token belongs to another sign-in")
 	}
 	if err := id.Claims(&claims); err != nil || claims[p.config.UsernameClaim] != nil && claims[p.config.GroupsClaim] != nil || provider.UserInfoEndpoint() == "" {
 		return claims, err
@@ -115,8 +115,4 @@ func (p *Provider) claims(ctx context.Context, code string, started flow) (claim
 		return nil, fault.Unavailable.Errorf("the identity provider does not give this user's profile")
 	}
 	return claims, info.Claims(&claims)
-}
-
-func refused(format string, args ...any) error {
-	return fault.Unauthenticated.Errorf(format, args...)
 }

@@ -42,10 +42,10 @@ func (s *site) signOn(t *testing.T, next string) (*servertest.Client, *url.URL) 
 	return session, last
 }
 
-func (s *site) wantRefusal(t *testing.T, text string) {
+func (s *site) wantRefusal(t *testing.T, failure string) {
 	t.Helper()
-	if session, last := s.signOn(t, "/"); session.Token != "" || !strings.Contains(last.Query().Get("error"), text) {
-		t.Errorf("want a refusal with %q; ended at %s", text, last)
+	if session, last := s.signOn(t, "/"); session.Token != "" || last.Query().Get("error") != failure {
+		t.Errorf("want a refusal with %q; ended at %s", failure, last)
 	}
 }
 
@@ -69,9 +69,11 @@ func TestRolesFollowGroups(t *testing.T) {
 	ada.Do("GET /workspaces/lab", nil).Want(http.StatusNotFound)
 
 	s.atKeyboard("1", "ada@example.com", "alumni")
-	s.wantRefusal(t, "none of your groups")
+	s.wantRefusal(t, "no-group")
 	ada.Do("GET /me", nil).Want(http.StatusUnauthorized)
 	s.admin.Do("GET /audit?action=sign-on", nil).Want(http.StatusOK, `"outcome":"succeeded"`, `"outcome":"denied"`)
+	ada.Do("GET /auth/methods", nil).Want(http.StatusOK, `"ended":"left-groups"`)
+	s.admin.Do("GET /audit?action=sign-on&workspace=lab", nil).Want(http.StatusOK, `"kind":"added","to":"deployer"`, `"kind":"removed","from":"deployer"`)
 }
 
 func TestASignOnGivesANewVersionOnlyToWhatItChanges(t *testing.T) {
@@ -125,6 +127,7 @@ func TestWhoeverStopsSigningOnLosesTheirTokens(t *testing.T) {
 	script.Do("GET /me", nil).Want(http.StatusUnauthorized)
 	ada.Do("GET /me", nil).Want(http.StatusUnauthorized)
 	back, _ := s.signOn(t, "/")
+	ada.Do("GET /auth/methods", nil).Want(http.StatusOK, `"ended":"absent"`)
 	back.Do("GET /tokens", nil).Want(http.StatusOK, `"items":[]`)
 	script.Do("GET /me", nil).Want(http.StatusUnauthorized)
 	// The admin has a password, and so does not depend on the provider.
@@ -148,9 +151,12 @@ func TestSignOnsThatAreRefused(t *testing.T) {
 	t.Parallel()
 	s := newSite(t)
 	s.atKeyboard("2", "admin", "staff")
-	s.wantRefusal(t, "already named admin")
+	s.wantRefusal(t, "name-taken")
+	s.admin.Do("GET /audit?user=admin&action=sign-on", nil).Want(http.StatusOK, `"failure":"name-taken"`)
+	s.atKeyboard("5", "no spaces@example.com", "staff")
+	s.wantRefusal(t, "bad-username")
 	s.atKeyboard("3", "stranger@example.com")
-	s.wantRefusal(t, "none of your groups")
+	s.wantRefusal(t, "no-group")
 	s.admin.Do("GET /users/stranger@example.com", nil).Want(http.StatusNotFound)
 
 	s.atKeyboard("4", "bob@example.com", "staff")
@@ -160,11 +166,11 @@ func TestSignOnsThatAreRefused(t *testing.T) {
 		}
 	}
 	_, callback := visit(t, s.URL+"/api/v1/auth/oidc/start", signon.CallbackPath+"?")
-	if _, last := visit(t, callback.String(), ""); !strings.Contains(last.Query().Get("error"), "not started in this browser") {
+	if _, last := visit(t, callback.String(), ""); last.Query().Get("error") != "expired" {
 		t.Errorf("another browser with the callback's address ended at %s", last)
 	}
 	s.admin.Do("PATCH /users/bob@example.com", servertest.Object{"disabled": true}).Want(http.StatusOK)
-	s.wantRefusal(t, "is disabled")
+	s.wantRefusal(t, "disabled")
 }
 
 func TestTheCommandLineSignsOn(t *testing.T) {

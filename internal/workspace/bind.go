@@ -37,14 +37,18 @@ func (w *Workspaces) Bind(ctx context.Context, workspace, clusterName string, re
 	}
 	// From here on the caller's hanging up must not stop the work half way.
 	ctx = context.WithoutCancel(ctx)
+	first := b.updatedAt.IsZero()
 	if err := w.converge(ctx, b); err != nil {
-		if first := b.updatedAt.IsZero(); !first {
+		if !first {
 			return BindingState{}, fmt.Errorf("the change is saved, and Berth will keep trying to apply it: %w", err)
 		}
 		if kept := w.Abandon(ctx, b, etag.Condition{}); kept != nil {
 			return BindingState{}, errors.Join(err, kept)
 		}
 		return BindingState{}, errors.Join(err, w.dismantle(ctx, b))
+	}
+	if first {
+		b.noteChanges(ctx, Policy{})
 	}
 	w.awaitControllers(ctx, b)
 	// The answer is this request's own version. With the tag of a later one, the caller could overwrite that unseen.

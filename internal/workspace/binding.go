@@ -100,6 +100,12 @@ func (w *Workspaces) ifBinding(ctx context.Context, b Binding, when etag.Conditi
 // save writes a binding, unless another request has meanwhile made a different one in its place.
 func (w *Workspaces) save(ctx context.Context, b Binding, when etag.Condition) error {
 	return w.ifBinding(ctx, b, when, func(ctx context.Context) error {
+		stored, err := w.Binding(ctx, b.Workspace, b.Cluster)
+		if err == nil {
+			b.noteChanges(ctx, stored.Policy)
+		} else if fault.KindOf(err) != fault.NotFound {
+			return err
+		}
 		// Whoever agreed to delete the workspace before it had this binding did not agree to lose it.
 		if _, err := w.db.Exec(ctx, `UPDATE workspaces SET etag = $3 WHERE name = $1
 			AND NOT EXISTS (SELECT 1 FROM bindings WHERE workspace = $1 AND cluster = $2)`, b.Workspace, b.Cluster, etag.New()); err != nil {

@@ -16,7 +16,7 @@ func (w *Workspaces) LeftWithoutOwner(ctx context.Context, username string, chan
 		if err != nil {
 			return err
 		}
-		if err := change(ctx); err != nil {
+		if err := w.auditingRoles(ctx, username, change); err != nil {
 			return err
 		}
 		kept, err := db.All(ctx, w.db, db.Column[string], owned+`m.username = $1`, username)

@@ -50,7 +50,11 @@ func writeSecret(ctx context.Context, secrets corev1client.SecretInterface, want
 		if err := when.Check("Secret "+wanted.Name, ""); err != nil {
 			return nil, err
 		}
-		return secrets.Create(ctx, wanted, metav1.CreateOptions{FieldManager: "berth"})
+		created, err := secrets.Create(ctx, wanted, metav1.CreateOptions{FieldManager: "berth"})
+		if err == nil {
+			noteSecretChanges(ctx, nil, created.Data)
+		}
+		return created, err
 	case err != nil:
 		return nil, err
 	case stored.Labels[Label] == "":
@@ -59,8 +63,12 @@ func writeSecret(ctx context.Context, secrets corev1client.SecretInterface, want
 	if err := when.Check("Secret "+wanted.Name, describeSecret(stored).ETag); err != nil {
 		return nil, err
 	}
+	before := stored.Data
 	stored.Type, stored.Data = wanted.Type, wanted.Data
 	updated, err := secrets.Update(ctx, stored, metav1.UpdateOptions{FieldManager: "berth"})
+	if err == nil {
+		noteSecretChanges(ctx, before, updated.Data)
+	}
 	if apierrors.IsNotFound(err) {
 		// It was deleted meanwhile, which the next try finds.
 		err = apierrors.NewConflict(corev1.Resource("secrets"), wanted.Name, err)

@@ -66,6 +66,9 @@ func (w *Workspaces) Create(ctx context.Context, request NewWorkspace) error {
 	if db.IsDuplicate(err) {
 		return fault.Conflict.Fieldf("name", "workspace %s already exists", request.Name)
 	}
+	if err == nil {
+		request.noteChanges(ctx, WorkspaceSettings{})
+	}
 	return err
 }
 
@@ -79,6 +82,7 @@ func (w *Workspaces) Update(ctx context.Context, name string, settings Workspace
 		if err := cmp.Or(err, stored.Meets(when)); err != nil {
 			return err
 		}
+		settings.noteChanges(ctx, stored.WorkspaceSettings)
 		_, err = w.db.Exec(ctx, `UPDATE workspaces SET description = $2, lifetime_seconds = $3, max_lifetime_seconds = $4, etag = $5 WHERE name = $1`,
 			name, settings.Description, settings.LifetimeSeconds, settings.MaxLifetimeSeconds, etag.New())
 		return err
@@ -146,6 +150,9 @@ func (w *Workspaces) Delete(ctx context.Context, name string) error {
 // DeleteUnbound removes a workspace whose bindings have been removed. One that was added since is a conflict.
 func (w *Workspaces) DeleteUnbound(ctx context.Context, name string) error {
 	err := w.db.Locked(ctx, usersLock, func(ctx context.Context) error {
+		if err := w.noteLostMembers(ctx, name); err != nil {
+			return err
+		}
 		_, err := w.db.Exec(ctx, `DELETE FROM workspaces WHERE name = $1`, name)
 		return err
 	})

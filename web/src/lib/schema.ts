@@ -18,6 +18,23 @@ export interface paths {
         patch?: never;
         trace?: never;
     };
+    "/audit/actions": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** List the actions that the audit log can be filtered by */
+        get: operations["list-audit-actions"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
     "/auth/login": {
         parameters: {
             query?: never;
@@ -59,7 +76,7 @@ export interface paths {
             path?: never;
             cookie?: never;
         };
-        /** Tell how users can sign in */
+        /** Tell how users can sign in, and why the caller's session has ended */
         get: operations["list-sign-in-methods"];
         put?: never;
         post?: never;
@@ -237,6 +254,24 @@ export interface paths {
         put?: never;
         post?: never;
         delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/first-run": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** Show how far the server is from a running release */
+        get: operations["get-first-run"];
+        put?: never;
+        post?: never;
+        /** End the console's guide before a release has run */
+        delete: operations["end-first-run"];
         options?: never;
         head?: never;
         patch?: never;
@@ -790,6 +825,23 @@ export interface paths {
         patch?: never;
         trace?: never;
     };
+    "/workspaces/{workspace}/candidates": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** Search the users who could be made members */
+        get: operations["list-candidates"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
     "/workspaces/{workspace}/checks": {
         parameters: {
             query?: never;
@@ -1123,6 +1175,11 @@ export interface components {
             /** @description First mark as failed a revision that a killed Helm program has left unfinished */
             takeOver?: boolean;
         };
+        AuditAction: {
+            name: string;
+            /** @description That of the route, for a change that is asked for */
+            summary?: string;
+        };
         Binding: {
             /** @description The namespace was there before, and Berth never deletes it */
             adopted: boolean;
@@ -1231,6 +1288,9 @@ export interface components {
                 [key: string]: string;
             };
         };
+        Candidate: {
+            username: string;
+        };
         Capacity: {
             /** @description For each resource, the pod with the most of it that a node has room for. Quotas may allow less */
             largest: components["schemas"]["LargestPod"][];
@@ -1248,6 +1308,17 @@ export interface components {
             /** @description Containers that may share it */
             slots: components["schemas"]["ResourceUse"];
             type: string;
+        };
+        Change: {
+            /** @description The setting, such as role or quota */
+            field: string;
+            /** @description Like to, it is left out for a secret and for a chart's value */
+            from?: string;
+            /** @description Which entry of it, such as a quota's key or a value's path */
+            key?: string;
+            /** @enum {string} */
+            kind: "added" | "changed" | "removed";
+            to?: string;
         };
         Chart: {
             appVersion?: string;
@@ -1559,6 +1630,8 @@ export interface components {
             /** @description Empty if nobody was signed in, or if Berth acted by itself */
             actor: string;
             address?: string;
+            /** @description What the action changed. A request that changed nothing has none */
+            changes?: components["schemas"]["Change"][];
             details?: {
                 [key: string]: string;
             };
@@ -1612,6 +1685,26 @@ export interface components {
             shortfalls?: components["schemas"]["Shortfall"][];
             template?: components["schemas"]["Template"];
             values?: components["schemas"]["Value"][];
+        };
+        FirstRun: {
+            /** @description A cluster answers */
+            cluster: components["schemas"]["FirstStep"];
+            /** @description A workspace has a binding with a quota, which its cluster has taken */
+            quota: components["schemas"]["FirstStep"];
+            /** @description A registry lists a chart */
+            registry: components["schemas"]["FirstStep"];
+            /** @description An install was accepted, and has not failed */
+            release: components["schemas"]["FirstStep"];
+            /** @description An instance is healthy, or has completed */
+            running: components["schemas"]["FirstStep"];
+            workspace: components["schemas"]["FirstStep"];
+        };
+        FirstStep: {
+            done: boolean;
+            name?: string;
+            /** @description Why it has not, if that is known */
+            problem?: string;
+            workspace?: string;
         };
         Fix: {
             description: string;
@@ -1782,8 +1875,18 @@ export interface components {
             container?: components["schemas"]["Bounds"];
             pod?: components["schemas"]["Bounds"];
         };
+        ListAuditAction: {
+            items: components["schemas"]["AuditAction"][];
+            /** @description Pass as after to get the next page; empty on the last one */
+            next: string;
+        };
         ListBindingState: {
             items: components["schemas"]["BindingState"][];
+            /** @description Pass as after to get the next page; empty on the last one */
+            next: string;
+        };
+        ListCandidate: {
+            items: components["schemas"]["Candidate"][];
             /** @description Pass as after to get the next page; empty on the last one */
             next: string;
         };
@@ -1883,6 +1986,12 @@ export interface components {
         };
         Me: {
             admin: boolean;
+            /** @description For an admin: no release has run on this server yet, and the console leads them to one */
+            firstRun?: boolean;
+            /** @description By workspace, where the caller is a member. An admin acts as an owner everywhere */
+            roles: {
+                [key: string]: string;
+            };
             username: string;
             /** @description The workspace that this token is limited to */
             workspace?: string;
@@ -2301,6 +2410,11 @@ export interface components {
             resource: string;
         };
         SignInMethods: {
+            /**
+             * @description Why the session that came with this request no longer works
+             * @enum {string}
+             */
+            ended?: "expired" | "signed-out" | "password-changed" | "password-reset" | "disabled" | "deleted" | "absent" | "left-groups" | "unknown";
             oidc: boolean;
         };
         StoredSecret: {
@@ -2484,8 +2598,12 @@ export interface operations {
     "list-audit-events": {
         parameters: {
             query?: {
+                /** @description What this user did, and the sign-ins that were tried under their name */
                 actor?: string;
+                /** @description The same, and what was done to this user's account and roles */
+                user?: string;
                 action?: string;
+                /** @description What happened in this workspace, or to it */
                 workspace?: string;
                 outcome?: "started" | "succeeded" | "denied" | "refused" | "failed";
                 since?: string;
@@ -2507,6 +2625,35 @@ export interface operations {
                 };
                 content: {
                     "application/json": components["schemas"]["ListEvent"];
+                };
+            };
+            /** @description Error */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    "list-audit-actions": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description OK */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ListAuditAction"];
                 };
             };
             /** @description Error */
@@ -2587,7 +2734,9 @@ export interface operations {
             query?: never;
             header?: never;
             path?: never;
-            cookie?: never;
+            cookie?: {
+                berth_signed_out?: string;
+            };
         };
         requestBody?: never;
         responses: {
@@ -3029,6 +3178,62 @@ export interface operations {
                 content: {
                     "application/json": components["schemas"]["Explanation"];
                 };
+            };
+            /** @description Error */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    "get-first-run": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description OK */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["FirstRun"];
+                };
+            };
+            /** @description Error */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    "end-first-run": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description No Content */
+            204: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content?: never;
             };
             /** @description Error */
             default: {
@@ -3884,6 +4089,8 @@ export interface operations {
     "list-users": {
         parameters: {
             query?: {
+                /** @description Part of the username */
+                search?: string;
                 /** @description The previous page's next */
                 after?: string;
                 limit?: number;
@@ -4826,6 +5033,43 @@ export interface operations {
                     [name: string]: unknown;
                 };
                 content?: never;
+            };
+            /** @description Error */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    "list-candidates": {
+        parameters: {
+            query?: {
+                /** @description Part of the username */
+                search?: string;
+                /** @description The previous page's next */
+                after?: string;
+                limit?: number;
+            };
+            header?: never;
+            path: {
+                workspace: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description OK */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ListCandidate"];
+                };
             };
             /** @description Error */
             default: {
