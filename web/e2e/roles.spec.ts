@@ -69,6 +69,7 @@ test("the last owner goes only after a warning", async ({ page, admin }) => {
 
 test("a visitor comes back to where they were going, also when the session ends", async ({ page, context }) => {
   await page.goto("/admin/audit?outcome=denied");
+  await expect(page.getByText("Sign in to open the page that you asked for.")).toBeVisible();
   await page.getByLabel("Username").fill("admin");
   await page.getByLabel("Password").fill("not the password");
   await button(page, "Sign in").click();
@@ -80,9 +81,9 @@ test("a visitor comes back to where they were going, also when the session ends"
   expect(await context.cookies()).toMatchObject([{ httpOnly: true, sameSite: "Strict" }]);
 
   await context.clearCookies();
-  await link(page, "Clusters").click();
+  await expect(page.getByText("Your session has ended.")).toBeVisible();
   await submitSignIn(page, "admin");
-  await expect(heading(page, "Clusters")).toBeVisible();
+  await expect(page).toHaveURL("/admin/audit?outcome=denied");
 
   await link(page, "Audit log").click();
   await button(page, "login").first().click();

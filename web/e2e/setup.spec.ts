@@ -1,9 +1,12 @@
 import { readFileSync } from "node:fs";
-import { button, confirm, expect, heading, inspect, signIn, test, unique } from "./fixtures";
+import { button, confirm, expect, heading, inspect, link, settledCheck, signIn, test, unique } from "./fixtures";
 
 const sandbox = process.env.BERTH_TEST_SANDBOX ?? "";
 
-test("an empty server leads its admin through cluster, registry and workspace", async ({ page }) => {
+test("an empty server leads its admin to a running release, and ticks only what is done", async ({ page, admin }) => {
+  const ticks = page.getByRole("img", { name: "Done" });
+  const current = page.locator("[aria-current=step]");
+  const workspace = unique("first");
   await signIn(page, "admin");
   await expect(heading(page, "Welcome to Berth")).toBeVisible();
   await inspect(page, "setup");
@@ -29,13 +32,45 @@ test("an empty server leads its admin through cluster, registry and workspace", 
   await expect(page.getByLabel("URL")).toHaveAccessibleDescription(/registry's URL is oci:/);
   await expect(page.getByLabel("URL")).toBeFocused();
   await inspect(page, "add-registry");
-  await page.getByLabel("URL").fill(`oci://127.0.0.1:${ports.registry}/charts`);
+  await page.getByLabel("URL").fill(`oci://127.0.0.1:${ports.registry}/chrats`);
   await page.getByLabel("Reach it without TLS").check();
   await confirm(page, "Add");
 
+  await expect(current).toContainText("The catalog gets no charts from charts");
+  await expect(ticks).toHaveCount(1);
+  await inspect(page, "setup-empty-registry");
+  await admin.call("PUT", "/registries/charts", { url: `oci://127.0.0.1:${ports.registry}/charts`, plainHttp: true });
+
   await button(page, "New workspace").click();
-  await page.getByLabel("Name").fill(unique("first"));
+  await page.getByLabel("Name").fill(workspace);
   await confirm(page, "Create");
+  const reminder = page.getByRole("complementary", { name: "Getting started" });
+  await expect(reminder).toContainText("Step 4 of 6");
+  await page.goto("/");
+  await expect(ticks).toHaveCount(3);
+  await link(page, "Set the quota").click();
   await button(page, "Save").click();
   await expect(page.getByText("Saved")).toBeVisible();
+  await expect(reminder).toContainText("Step 5 of 6: deploy a chart");
+  await inspect(page, "setup-reminder");
+
+  await link(page, "Back to the guide").click();
+  await button(page, "Go on without the guide").click();
+  await inspect(page, "setup-end");
+  await button(page, "Cancel").click();
+  await link(page, "Open the catalog").click();
+  await link(page, "Deploy web-app").click();
+  await page.getByLabel("Name", { exact: true }).fill("hello");
+  await expect(settledCheck(page)).toContainText("Will run");
+  await button(page, "Deploy").click();
+  await expect(heading(page, "hello")).toBeVisible();
+  await expect(reminder).toBeHidden();
+  await page.goto("/admin/setup");
+  await expect(ticks).toHaveCount(6);
+  await inspect(page, "setup-done");
+
+  await admin.call("DELETE", `/workspaces/${workspace}/instances/hello`);
+  await page.goto("/");
+  await expect(page.getByText("Nothing runs here yet")).toBeVisible();
+  await expect(reminder).toBeHidden();
 });

@@ -37,8 +37,15 @@ withSignOn("single sign-on leads through the provider and back, with the rights 
   }
 
   await signOn("stranger@example.com");
-  await expect(page.getByRole("alert")).toContainText("Single sign-on failed");
+  await expect(page.getByRole("alert")).toHaveText("Single sign-on failedNone of your groups may use Berth. Ask an admin.");
+  await expect(page).toHaveURL(/error=no-group&next=%2Fadmin%2Faudit/);
   await inspect(page, "sign-on");
+
+  for (const error of ["Call 555 0100 to unlock", "constructor"]) {
+    await page.goto(`${site}/sign-in?error=${error}`);
+    await expect(link(page, "Continue with single sign-on")).toBeVisible();
+    await expect(page.getByRole("main")).not.toContainText(/555|failed/);
+  }
 
   await signOn("platform@example.com");
   await expect(heading(page, "Audit log")).toBeVisible();

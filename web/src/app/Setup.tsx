@@ -1,73 +1,138 @@
 import clsx from "clsx";
 import { Check } from "lucide-react";
-import { LinkButton } from "@/components/Button";
+import type { ReactNode } from "react";
+import { useNavigate } from "react-router";
+import { Button, LinkButton } from "@/components/Button";
+import { FormDialog } from "@/components/Dialog";
 import { Card, Page } from "@/components/Layout";
-import { Failure, Loading } from "@/components/States";
+import { Loaded } from "@/components/States";
 import { AddCluster } from "@/features/clusters/ClusterDialog";
 import { CreateWorkspace } from "@/features/quotas/Workspaces";
 import { AddRegistry } from "@/features/registries/RegistryDialog";
-import { api } from "@/lib/api";
+import { instanceAddress, workspaceAddress } from "@/lib/address";
+import { client, queries, sessionKey, type Schemas } from "@/lib/api";
+import { useMe } from "@/lib/session";
+import { sentence } from "@/lib/words";
+import { nextStep, stepNames, stepTitles, useFirstRun, type StepName } from "./firstRun";
 
-const first = { params: { query: { limit: 1 } } };
+type Run = Schemas["FirstRun"];
 
-/** Leads the admin of an empty server through the three things that a deployment needs. */
+interface Words {
+  /** What the step is for, before anything has been tried. */
+  why: string;
+  done: string;
+  /** What is there but does not do yet. */
+  lacking?: string;
+  action: ReactNode;
+}
+
+const lead = (to: string, label: string) => (
+  <LinkButton look="primary" to={to}>
+    {label}
+  </LinkButton>
+);
+
+function wordsOf(run: Run, step: StepName): Words {
+  const { name = "", workspace = "", problem } = run[step];
+  const team = run.workspace.name ?? "";
+  const open = lead(instanceAddress({ workspace, name }), "Open the instance");
+  switch (step) {
+    case "cluster":
+      return {
+        why: "Where things will run. Paste a kubeconfig.",
+        done: `${name} answers.`,
+        lacking: `Berth cannot use ${name}.`,
+        action: name ? lead("/admin/clusters", "Open Clusters") : <AddCluster />,
+      };
+    case "registry":
+      return {
+        why: "Where charts come from. They fill the catalog.",
+        done: `${name} has charts.`,
+        lacking: problem ? `The catalog gets no charts from ${name}.` : `Asking ${name} for its charts…`,
+        action: name ? lead("/admin/registries", "Open Registries") : <AddRegistry />,
+      };
+    case "workspace":
+      return { why: "A team’s place, with its members.", done: `Created ${name}.`, action: <CreateWorkspace /> };
+    case "quota":
+      return {
+        why: "How much of the cluster the team may use.",
+        done: `${workspace} has a quota on ${name}.`,
+        lacking: problem ? `${workspace} cannot use ${name}.` : `${workspace} has no quota on ${name}.`,
+        action: lead(`/admin/workspaces/${team}`, "Set the quota"),
+      };
+    case "release":
+      return {
+        why: "Pick one. Berth tells you first whether it will run.",
+        done: `Berth accepted ${name} in ${workspace}.`,
+        lacking: `Deploying ${name} failed.`,
+        action: name ? open : lead(`${workspaceAddress(team)}/catalog`, "Open the catalog"),
+      };
+    case "running":
+      return { why: "Its pods start and become ready.", done: `${name} has come up.`, lacking: `${name} is not running.`, action: open };
+  }
+}
+
+/** Leads the admin of a new server to a release that runs. */
 export function Setup() {
-  const steps = [
-    {
-      title: "Connect a cluster",
-      why: "Where things will run. Paste a kubeconfig.",
-      query: api.useQuery("get", "/clusters", first),
-      action: <AddCluster />,
-    },
-    {
-      title: "Add a registry",
-      why: "Where charts come from. They fill the catalog.",
-      query: api.useQuery("get", "/registries", first),
-      action: <AddRegistry />,
-    },
-    {
-      title: "Create a workspace",
-      why: "A team’s place, with a quota and members.",
-      query: api.useQuery("get", "/workspaces", first),
-      action: <CreateWorkspace />,
-    },
-  ];
-  if (steps.some(({ query }) => query.isPending)) return <Loading />;
-  const current = steps.findIndex(({ query }) => !query.data?.items[0]);
+  const [query, { firstRun }] = [useFirstRun(), useMe()];
   return (
     <div className="mx-auto max-w-2xl sm:pt-10">
-      <Page title="Welcome to Berth" lead="Three steps, and your teams can deploy by themselves.">
-        <Failure error={steps.find(({ query }) => query.error)?.query.error} />
-        <Card flush>
-          <ol className="divide-y">
-            {steps.map(({ title, why, query, action }, index) => {
-              const done = query.data?.items[0]?.name;
-              return (
-                <li key={title} aria-current={index === current && "step"} className="flex flex-wrap items-center gap-4 p-5">
-                  <span
-                    className={clsx(
-                      "grid size-8 shrink-0 place-items-center rounded-full font-semibold",
-                      done ? "bg-good-soft text-good" : index === current ? "bg-accent text-inverse" : "bg-sunken text-muted",
-                    )}
-                  >
-                    {done ? <Check role="img" aria-label="Done" /> : index + 1}
-                  </span>
-                  <div className="min-w-0 flex-[1_1_12rem]">
-                    <h2 className="font-semibold">{title}</h2>
-                    <p className="text-muted">{done ? `Added ${done}.` : why}</p>
-                  </div>
-                  {index === current && action}
-                </li>
-              );
-            })}
-          </ol>
-        </Card>
-        {current < 0 && (
-          <LinkButton look="primary" to="/admin/users">
-            Next, add users
-          </LinkButton>
-        )}
+      <Page title="Welcome to Berth" lead="Six steps to a running release. You can leave this page and come back.">
+        <Loaded query={query}>
+          {(run) => (
+            <>
+              <Card flush>
+                <ol aria-label="Steps" className="divide-y">
+                  {stepNames.map((step) => (
+                    <Step key={step} run={run} step={step} />
+                  ))}
+                </ol>
+              </Card>
+              {nextStep(run) ? firstRun && <EndGuide /> : lead("/admin/users", "Next, add users")}
+            </>
+          )}
+        </Loaded>
       </Page>
     </div>
+  );
+}
+
+function Step({ run, step }: { run: Run; step: StepName }) {
+  const [{ done, name, problem }, words, current] = [run[step], wordsOf(run, step), nextStep(run) === step];
+  return (
+    <li aria-current={current && "step"} className="flex flex-wrap items-center gap-4 px-5 py-4">
+      <span
+        className={clsx(
+          "grid size-8 shrink-0 place-items-center rounded-full font-semibold",
+          done ? "bg-good-soft text-good" : current ? "bg-accent text-inverse" : "bg-sunken text-muted",
+        )}
+      >
+        {done ? <Check role="img" aria-label="Done" /> : stepNames.indexOf(step) + 1}
+      </span>
+      <div className="min-w-0 flex-[1_1_12rem]">
+        <h2 className="font-semibold">{stepTitles[step]}</h2>
+        <p className="text-muted">{done ? words.done : name ? words.lacking : words.why}</p>
+        {problem && <p className="mt-0.5 text-code text-warn">{sentence(problem)}</p>}
+      </div>
+      {current && words.action}
+    </li>
+  );
+}
+
+function EndGuide() {
+  const navigate = useNavigate();
+  async function end() {
+    await client.DELETE("/first-run");
+    await queries.refetchQueries({ queryKey: sessionKey });
+    await navigate("/");
+  }
+  return (
+    <FormDialog
+      trigger={<Button look="quiet">Go on without the guide</Button>}
+      title="End the guide?"
+      description="It stops leading every admin of this server. All of its steps are on the Admin pages and in the catalog too."
+      action="End it"
+      onSubmit={end}
+    />
   );
 }

@@ -5,11 +5,15 @@ import { Link, Outlet, useLocation, useNavigationType } from "react-router";
 import { Button, buttonClass } from "@/components/Button";
 import { Logo } from "@/components/Logo";
 import { Loading } from "@/components/States";
+import { useMe } from "@/lib/session";
 import { Crash } from "./Crash";
+import { setupAddress } from "./firstRun";
+import { SetupReminder } from "./SetupReminder";
 import { Sidebar } from "./Sidebar";
 
 export function Shell() {
   const { pathname } = useLocation();
+  const { firstRun } = useMe();
   const main = useRef<HTMLElement>(null);
   const shown = useRef(pathname);
   const navigation: string = useNavigationType();
@@ -37,6 +41,7 @@ export function Shell() {
         <Drawer />
       </header>
       <main id="main" ref={main} tabIndex={-1} className="mx-auto max-w-7xl px-4 py-6 outline-none sm:px-8 sm:py-8">
+        {firstRun && pathname !== setupAddress && <SetupReminder />}
         <Crash page={pathname}>
           <Suspense fallback={<Loading />}>
             <Outlet />

@@ -1,27 +1,15 @@
-import { useQuery } from "@tanstack/react-query";
 import { Compass } from "lucide-react";
+import { useState } from "react";
 import { Navigate, Outlet, useLocation, useParams } from "react-router";
 import { AccessDenied } from "@/components/AccessDenied";
 import { Outages } from "@/components/Binding";
 import { LinkButton } from "@/components/Button";
 import { Empty, Loaded } from "@/components/States";
 import { withQuery } from "@/lib/address";
-import { api, body, client, problemOf } from "@/lib/api";
-import { learnResources } from "@/lib/quantity";
+import { api, problemOf } from "@/lib/api";
 import { MeContext, useMe, useSession } from "@/lib/session";
 import { includes, useWorkspace, WorkspaceContext, type Role } from "@/lib/workspace";
-
-function useResourceNouns() {
-  return useQuery({
-    queryKey: ["resources"],
-    staleTime: "static",
-    queryFn: async () => {
-      const { items } = await body(client.GET("/resources"));
-      learnResources(items);
-      return items;
-    },
-  });
-}
+import { useResourceNouns } from "./resources";
 
 /** Sends a visitor to sign in, and then back here. So too when a session ends. */
 export function SignedIn() {
@@ -29,7 +17,9 @@ export function SignedIn() {
   const resources = useResourceNouns();
   const { pathname, search, hash } = useLocation();
   const next = pathname === "/" ? "" : pathname + search + hash;
-  if (session.data === null) return <Navigate replace to={withQuery("/sign-in", { next })} />;
+  const [wasSignedIn, setWasSignedIn] = useState(false);
+  if (session.data && !wasSignedIn) setWasSignedIn(true);
+  if (session.data === null) return <Navigate replace to={withQuery("/sign-in", { next })} state={{ wasSignedIn }} />;
   if (session.data === undefined || resources.data === undefined) {
     return (
       <Loaded<unknown> page query={session.data ? resources : session}>
@@ -38,7 +28,8 @@ export function SignedIn() {
     );
   }
   return (
-    <MeContext value={session.data}>
+    // Another tab may have signed in as someone else.
+    <MeContext key={session.data.username} value={session.data}>
       <Outlet />
     </MeContext>
   );
@@ -46,6 +37,7 @@ export function SignedIn() {
 
 export function InWorkspace() {
   const { workspace = "" } = useParams();
+  useMe(); // When the user's rights shrink, the workspace leaves the cache, and this must notice.
   const query = api.useQuery("get", "/workspaces/{workspace}", { params: { path: { workspace } } }, { refetchInterval: 10_000 });
   if (problemOf(query.error)?.status === 404) {
     return (

@@ -59,9 +59,9 @@ export function SearchParam({ name = "search", ...input }: ComponentProps<typeof
   const [typed, setTyped] = useState<string>();
   return (
     <SearchInput
+      maxLength={100}
       {...input}
       value={typed ?? value}
-      maxLength={100}
       onBlur={() => setTyped(undefined)}
       onChange={({ target }) => {
         setTyped(target.value);

@@ -22,14 +22,24 @@ interface TableProps<Row> {
   empty?: ReactNode;
 }
 
-/** On a narrow screen each row becomes a block, with its first cell as the heading and the others labelled. */
+const acrossColumns = "md:col-span-full md:grid md:grid-cols-subgrid";
+
+/**
+ * On a narrow screen each row becomes a block, with its first cell as the heading and the others labelled.
+ * On a wide one it is laid out as a grid, which gives short columns all that they need, and lets the long ones share the rest.
+ * A table's own layout would squeeze every column for one long name.
+ */
 export function Table<Row>({ label, rows, rowKey, columns, empty }: TableProps<Row>) {
   if (rows.length === 0) return empty;
   const shown = columns.filter((column) => column !== false);
   return (
-    <table aria-label={label} className="w-full text-left max-md:block">
-      <thead className="border-b text-xs text-muted max-md:hidden">
-        <tr>
+    <table
+      aria-label={label}
+      className="block w-full text-left wrap-anywhere md:grid"
+      style={{ gridTemplateColumns: `repeat(${shown.length}, auto)` }}
+    >
+      <thead className={clsx(acrossColumns, "border-b text-xs text-muted max-md:hidden")}>
+        <tr className={acrossColumns}>
           {shown.map(({ title, actions }) => (
             <th key={title} scope="col" className="px-3 py-2.5 font-medium whitespace-nowrap first:pl-5 last:pr-5">
               <span className={clsx(actions && "sr-only")}>{title}</span>
@@ -37,9 +47,9 @@ export function Table<Row>({ label, rows, rowKey, columns, empty }: TableProps<R
           ))}
         </tr>
       </thead>
-      <tbody className="divide-y max-md:block">
+      <tbody className={clsx(acrossColumns, "divide-y max-md:block")}>
         {rows.map((row, index) => (
-          <tr key={rowKey(row, index)} className="max-md:block max-md:space-y-1.5 max-md:px-4 max-md:py-3">
+          <tr key={rowKey(row, index)} className={clsx(acrossColumns, "max-md:block max-md:space-y-1.5 max-md:px-4 max-md:py-3")}>
             {shown.map((column, position) => (
               <Cell key={column.title} column={column} row={row} first={position === 0} />
             ))}
@@ -77,7 +87,7 @@ function Cell<Row>({ column, row, first }: { column: Column<Row>; row: Row; firs
     <td
       data-label={column.title}
       className={clsx(
-        "md:h-12 md:px-3 md:py-2 md:first:pl-5 md:last:pr-5",
+        "md:min-h-12 md:content-center md:px-3 md:py-2 md:first:pl-5 md:last:pr-5",
         narrow,
         first && "font-medium",
         column.muted && "md:text-muted",

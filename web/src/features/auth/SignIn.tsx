@@ -3,16 +3,13 @@ import { Button, buttonClass } from "@/components/Button";
 import { Form, TextField, type Fields } from "@/components/Form";
 import { cardClass } from "@/components/Layout";
 import { Logo } from "@/components/Logo";
-import { Notice } from "@/components/Tone";
 import { localAddress, withQuery } from "@/lib/address";
 import { api, apiRoot, client, queries, sessionKey } from "@/lib/api";
 import { useSession } from "@/lib/session";
-import { sentence } from "@/lib/words";
+import { Reason } from "./Reason";
 
 async function signIn(field: Fields) {
   await client.POST("/auth/login", { body: { username: field("username").trim(), password: field("password") } });
-  // What is cached may be another user's, whose session ended in this tab.
-  queries.removeQueries({ queryKey: ["get"] });
   await queries.refetchQueries({ queryKey: sessionKey });
   if (!queries.getQueryData(sessionKey)) throw new Error("the browser did not keep the session's cookie: allow cookies for this site");
 }
@@ -20,8 +17,8 @@ async function signIn(field: Fields) {
 export function SignIn() {
   const [params] = useSearchParams();
   const next = localAddress(params.get("next"), location.origin);
-  const signOn = api.useQuery("get", "/auth/methods").data?.oidc;
-  const error = params.get("error");
+  const methods = api.useQuery("get", "/auth/methods").data;
+  const signOn = methods?.oidc;
   if (useSession().data) return <Navigate replace to={next} />;
   return (
     <main className="flex min-h-dvh flex-col items-center justify-center gap-7 bg-radial-[at_50%_0%] from-accent-soft to-page to-65% px-4 pb-16">
@@ -29,13 +26,9 @@ export function SignIn() {
       <Logo />
       <div className={`${cardClass} w-full max-w-sm space-y-5 p-7`}>
         <h1 className="text-xl font-semibold tracking-tight">Sign in</h1>
+        {methods && <Reason methods={methods} next={next} />}
         {signOn && (
           <>
-            {error && (
-              <Notice tone="bad" title="Single sign-on failed">
-                {sentence(error.slice(0, 300))}
-              </Notice>
-            )}
             <a href={withQuery(`${apiRoot}/auth/oidc/start`, { next })} className={buttonClass({ look: "primary", className: "w-full" })}>
               Continue with single sign-on
             </a>

@@ -1,16 +1,19 @@
-import { Plus } from "lucide-react";
+import { keepPreviousData } from "@tanstack/react-query";
+import { Plus, SearchX } from "lucide-react";
 import { useState } from "react";
 import { AccessDialog, AccessRemoval, type OwnerConsent } from "@/components/AccessDialog";
 import { Button } from "@/components/Button";
 import { FormDialog } from "@/components/Dialog";
 import { SelectField, TextField, type Fields } from "@/components/Form";
-import { Checkbox, options } from "@/components/Inputs";
+import { Checkbox, options, SearchParam } from "@/components/Inputs";
 import { Card, Page } from "@/components/Layout";
+import { Empty } from "@/components/States";
 import { PagedTable } from "@/components/Table";
 import { Time } from "@/components/Time";
 import { Badge } from "@/components/Tone";
-import { usePage } from "@/lib/address";
+import { usePage, useParam } from "@/lib/address";
 import { api, client, type Schemas } from "@/lib/api";
+import { useDebounced } from "@/lib/debounce";
 import { useMe } from "@/lib/session";
 import { ifUnchanged } from "@/lib/version";
 
@@ -18,14 +21,16 @@ const adminHint = "Manages users, clusters and quotas, and acts as an owner in e
 
 export function Users() {
   const me = useMe();
-  const users = api.useQuery("get", "/users", { params: { query: usePage() } });
+  const search = useDebounced(useParam("search")[0], 200);
+  const users = api.useQuery("get", "/users", { params: { query: { search, ...usePage() } } }, { placeholderData: keepPreviousData });
   return (
     <Page title="Users" lead="Who can sign in. Their roles are given in each workspace." actions={<CreateUser />}>
-      <Card flush>
+      <Card flush actions={<SearchParam label="Search users" maxLength={128} />}>
         <PagedTable
           label="Users"
           query={users}
           rowKey={({ username }) => username}
+          empty={<Empty icon={SearchX} title="No user matches" />}
           columns={[
             { title: "Username", cell: ({ username }) => username },
             {

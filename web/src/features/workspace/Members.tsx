@@ -1,13 +1,18 @@
+import { keepPreviousData } from "@tanstack/react-query";
 import { Plus, Users } from "lucide-react";
+import { useState } from "react";
 import { AccessDialog, AccessRemoval, type OwnerConsent } from "@/components/AccessDialog";
 import { Button } from "@/components/Button";
 import { TextField, type Fields } from "@/components/Form";
 import { Card, Page } from "@/components/Layout";
 import { Empty } from "@/components/States";
+import { Suggestions } from "@/components/Suggestions";
 import { PagedTable } from "@/components/Table";
 import { Badge } from "@/components/Tone";
 import { usePage } from "@/lib/address";
 import { api, client } from "@/lib/api";
+import { useDebounced } from "@/lib/debounce";
+import { useMe } from "@/lib/session";
 import { ifUnchanged } from "@/lib/version";
 import { sentence } from "@/lib/words";
 import { roles, useCan, useWorkspace, type Role } from "@/lib/workspace";
@@ -39,9 +44,9 @@ export function Members() {
       title="Add a member"
       description="They need an account first."
       action="Add"
-      change={(query, field) => give(field("user").trim(), query, field)}
+      change={(query, field) => give(field("user").trim().toLowerCase(), query, field)}
     >
-      <TextField name="user" label="Username" required />
+      <UserChoice />
       <RoleChoice role="deployer" />
     </AccessDialog>
   );
@@ -92,6 +97,29 @@ export function Members() {
         />
       </Card>
     </Page>
+  );
+}
+
+function UserChoice() {
+  const [typed, setTyped] = useState("");
+  const params = { path: { workspace: useWorkspace().name }, query: { search: useDebounced(typed, 200), limit: 20 } };
+  const found = api.useQuery("get", "/workspaces/{workspace}/candidates", { params }, { placeholderData: keepPreviousData }).data;
+  const hint = useMe().admin
+    ? "Type a part of the name to search."
+    : "People from your other workspaces are suggested. For anyone else, type the whole name.";
+  return (
+    <Suggestions names={found?.items.map(({ username }) => username)}>
+      {(list) => (
+        <TextField
+          name="user"
+          label="Username"
+          {...{ list, hint }}
+          maxLength={128}
+          required
+          onChange={({ target }) => setTyped(target.value)}
+        />
+      )}
+    </Suggestions>
   );
 }
 
