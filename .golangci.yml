@@ -35,7 +35,7 @@ linters:
             - {pkg: github.com/berth-sh/berth/internal/, desc: a check needs no server and no database}
         foundation:
           list-mode: lax
-          files: ["**/internal/{audit,authz,backup,client,console,db,etag,firstrun,identity,secret}/**", "!$test", "!**/*test/**"]
+          files: ["**/internal/{audit,authz,backup,cancellation,client,console,db,etag,firstrun,identity,secret}/**", "!$test", "!**/*test/**"]
           allow:
             - github.com/berth-sh/berth/internal/audit
             - github.com/berth-sh/berth/internal/authz

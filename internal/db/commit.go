@@ -10,6 +10,17 @@ func (d *DB) BeforeCommit(ctx context.Context, hook func(ctx context.Context) er
 	return context.WithValue(ctx, commitKey{d}, hook)
 }
 
+// AlsoBeforeCommit is BeforeCommit for a hook that runs ahead of the one that ctx has.
+func (d *DB) AlsoBeforeCommit(ctx context.Context, hook func(ctx context.Context) error) context.Context {
+	next := d.commitHook(ctx)
+	return d.BeforeCommit(ctx, func(ctx context.Context) error {
+		if err := hook(ctx); err != nil || next == nil {
+			return err
+		}
+		return next(ctx)
+	})
+}
+
 func (d *DB) commitHook(ctx context.Context) func(context.Context) error {
 	hook, _ := ctx.Value(commitKey{d}).(func(context.Context) error)
 	return hook

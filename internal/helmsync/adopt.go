@@ -15,7 +15,8 @@ import (
 )
 
 // Adopt makes an instance of a Helm release that is already in a binding. It changes nothing on the cluster.
-func (s *Follower) Adopt(ctx context.Context, ref instance.Ref, request instance.AdoptRequest) (instance.Instance, error) {
+// It calls also in the transaction that stores the instance.
+func (s *Follower) Adopt(ctx context.Context, ref instance.Ref, request instance.AdoptRequest, also func(context.Context, instance.Instance) error) (adopted instance.Instance, _ error) {
 	r, err := instance.NewRecord(ctx, s.Access.Workspaces, ref, request.Cluster)
 	if err != nil {
 		return instance.Instance{}, err
@@ -59,11 +60,17 @@ func (s *Follower) Adopt(ctx context.Context, ref instance.Ref, request instance
 		if r, err = s.Instances.Find(ctx, ref); err != nil {
 			return err
 		}
-		return s.Instances.SetExpiry(ctx, &r, lifetime)
+		if err := s.Instances.SetExpiry(ctx, &r, lifetime); err != nil {
+			return err
+		}
+		if adopted, err = s.Views.Get(ctx, ref); err != nil {
+			return err
+		}
+		return also(ctx, adopted)
 	}); err != nil {
 		return instance.Instance{}, err
 	}
-	return s.Views.Get(ctx, ref)
+	return adopted, nil
 }
 
 // holdsChartOf refuses a chart, if one is named, from which the release could not be upgraded.

@@ -18,7 +18,7 @@ func (s *Server) chartRoutes() {
 	handle(s, route{ID: "get-chart", Pattern: "GET /charts/details", Rule: authz.SignedIn, Pulls: true, Summary: "Show a chart's README, defaults and schema"}, s.getChart)
 	handle(s, route{ID: "list-presets", Pattern: "GET /presets", Rule: authz.SignedIn, Summary: "List a chart's presets"}, s.listPresets)
 	handle(s, route{ID: "get-preset", Pattern: "GET /presets/{preset}", Rule: authz.SignedIn, Summary: "Show a preset"}, s.getPreset)
-	handle(s, route{ID: "put-preset", Pattern: "PUT /presets/{preset}", Rule: authz.Admins, Summary: "Create or replace a preset"}, s.putPreset)
+	handle(s, route{ID: "put-preset", Pattern: "PUT /presets/{preset}", Rule: authz.Admins, Cancellable: true, Summary: "Create or replace a preset"}, s.putPreset)
 	handle(s, route{ID: "delete-preset", Pattern: "DELETE /presets/{preset}", Rule: authz.Admins, Summary: "Delete a preset"}, s.deletePreset)
 }
 

@@ -13,9 +13,9 @@ import (
 
 func (s *Server) clusterRoutes() {
 	handle(s, route{ID: "list-clusters", Pattern: "GET /clusters", Rule: authz.Admins, Summary: "List clusters with their last known health"}, s.listClusters)
-	handle(s, route{ID: "create-cluster", Pattern: "POST /clusters", Rule: authz.Admins, Status: http.StatusCreated, Summary: "Test a cluster's connection and rights, and add it"}, s.createCluster)
+	handle(s, route{ID: "create-cluster", Pattern: "POST /clusters", Rule: authz.Admins, Status: http.StatusCreated, Cancellable: true, Summary: "Test a cluster's connection and rights, and add it"}, s.createCluster)
 	handle(s, route{ID: "get-cluster", Pattern: "GET /clusters/{cluster}", Rule: authz.Admins, Summary: "Show a cluster with its health now"}, s.getCluster)
-	handle(s, route{ID: "update-cluster", Pattern: "PATCH /clusters/{cluster}", Rule: authz.Admins, Summary: "Replace a cluster's credential or public address"}, s.updateCluster)
+	handle(s, route{ID: "update-cluster", Pattern: "PATCH /clusters/{cluster}", Rule: authz.Admins, Cancellable: true, Summary: "Replace a cluster's credential or public address"}, s.updateCluster)
 	handle(s, route{ID: "delete-cluster", Pattern: "DELETE /clusters/{cluster}", Rule: authz.Admins, Summary: "Forget a cluster that has no bindings"}, s.deleteCluster)
 	handle(s, route{ID: "list-kubeconfig-contexts", Pattern: "POST /kubeconfigs/contexts", Rule: authz.Admins, ReadOnly: true, Summary: "List the contexts of a kubeconfig"}, listContexts)
 	handle(s, route{ID: "test-kubeconfig", Pattern: "POST /kubeconfigs/test", Rule: authz.Admins, ReadOnly: true, Summary: "Test a connection and its rights, storing nothing"}, testKubeconfig)

@@ -57,6 +57,9 @@ func (s *Server) guard(call huma.Context, next func(huma.Context)) {
 		ctx, stop = whileAdmitted(ctx, admit)
 		defer stop()
 	}
+	if err == nil {
+		ctx, err = s.heedCancellation(ctx, route, r.Header.Get(cancelKeyHeader))
+	}
 	if err != nil {
 		writeProblem(w, s.problemOf(ctx, err))
 	} else {

@@ -16,6 +16,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus/collectors"
 
 	"github.com/berth-sh/berth/internal/audit"
+	"github.com/berth-sh/berth/internal/cancellation"
 	"github.com/berth-sh/berth/internal/catalog"
 	"github.com/berth-sh/berth/internal/cluster"
 	"github.com/berth-sh/berth/internal/db"
@@ -105,6 +106,7 @@ func wire(ctx context.Context, d *db.DB, config Config, log *slog.Logger) (Servi
 	}
 	s.Metrics.MustRegister(collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
 	s.Users.MaxAbsence = cmp.Or(config.OIDC.MaxAbsence, s.Users.MaxAbsence)
+	s.CancelKeys = cancellation.New(d)
 	s.Workspaces = workspace.New(d, s.Clusters)
 	s.Members = s.Workspaces.Role
 	s.Usage = usage.New(d, s.Clusters, s.Workspaces)

@@ -19,13 +19,13 @@ const (
 func (s *Server) operationRoutes() {
 	const accepted = http.StatusAccepted
 	handle(s, route{ID: "check", Pattern: "POST /workspaces/{workspace}/checks", Rule: authz.Deployers, MaxBody: maxCheckBody, ReadOnly: true, Summary: "Tell whether an install or an upgrade would run"}, s.check)
-	handle(s, route{ID: "install", Pattern: "POST /workspaces/{workspace}/instances", Rule: authz.Deployers, MaxBody: maxDeployBody, Status: accepted, Summary: "Check a chart and install it"}, s.install)
-	handle(s, route{ID: "upgrade", Pattern: "PUT " + instancePath, Rule: authz.Deployers, MaxBody: maxDeployBody, Status: accepted, Summary: "Check an upgrade and apply it"}, s.upgrade)
-	handle(s, route{ID: "rollback", Pattern: "POST " + instancePath + "/rollback", Rule: authz.Deployers, Status: accepted, Summary: "Check an earlier revision and go back to it"}, s.rollback)
+	handle(s, route{ID: "install", Pattern: "POST /workspaces/{workspace}/instances", Rule: authz.Deployers, MaxBody: maxDeployBody, Status: accepted, Cancellable: true, Summary: "Check a chart and install it"}, s.install)
+	handle(s, route{ID: "upgrade", Pattern: "PUT " + instancePath, Rule: authz.Deployers, MaxBody: maxDeployBody, Status: accepted, Cancellable: true, Summary: "Check an upgrade and apply it"}, s.upgrade)
+	handle(s, route{ID: "rollback", Pattern: "POST " + instancePath + "/rollback", Rule: authz.Deployers, Status: accepted, Cancellable: true, Summary: "Check an earlier revision and go back to it"}, s.rollback)
 	handle(s, route{ID: "preview-rollback", Pattern: "POST " + instancePath + "/rollback/preview", Rule: authz.Deployers, ReadOnly: true, Summary: "Tell whether a rollback would run, and what it would change"}, s.previewRollback)
 	handle(s, route{ID: "uninstall", Pattern: "DELETE " + instancePath, Rule: authz.Deployers, Status: accepted, Summary: "Uninstall an instance, cancelling its running operation. Its volumes are kept"}, s.uninstall)
 	handle(s, route{ID: "stop", Pattern: "POST " + instancePath + "/stop", Rule: authz.Deployers, Status: accepted, Summary: "Free an instance's CPUs and GPUs and keep its data"}, s.stop)
-	handle(s, route{ID: "resume", Pattern: "POST " + instancePath + "/resume", Rule: authz.Deployers, Status: accepted, Summary: "Check a stopped instance and start it again"}, s.resume)
+	handle(s, route{ID: "resume", Pattern: "POST " + instancePath + "/resume", Rule: authz.Deployers, Status: accepted, Cancellable: true, Summary: "Check a stopped instance and start it again"}, s.resume)
 	handle(s, route{ID: "cancel", Pattern: "POST " + instancePath + "/cancel", Rule: authz.Deployers, Status: accepted, Summary: "Give up the running operation; what it applied stays"}, s.cancel)
 	handle(s, route{ID: "extend", Pattern: "POST " + instancePath + "/extend", Rule: authz.Deployers, Summary: "Set when an instance expires"}, s.extend)
 	handle(s, route{ID: "adopt", Pattern: "POST " + instancePath + "/adopt", Rule: authz.Owners, Status: http.StatusCreated, Summary: "Make an instance of a Helm release that is already in a binding"}, s.adopt)
@@ -33,7 +33,7 @@ func (s *Server) operationRoutes() {
 	handle(s, route{ID: "forget", Pattern: "POST " + instancePath + "/forget", Rule: authz.Owners, Summary: "Remove an instance from Berth and leave the cluster as it is"}, s.forget)
 }
 
-// Repeatable is embedded in the input of each route that starts an operation.
+// Repeatable is embedded in the input of each route that starts an operation, or adopts a release.
 type Repeatable struct {
 	Key string `header:"Idempotency-Key" maxLength:"255" doc:"A request that repeats this key within a day gets the first one's answer, and does nothing"`
 }
@@ -107,21 +107,23 @@ func (s *Server) cancel(ctx context.Context, ref *instance.Ref) (*instanceAnswer
 
 // Extension is the body that moves an instance's expiry.
 type Extension struct {
-	Lifetime string `json:"lifetime" example:"72h" doc:"Counted from now, within the workspace's maximum. 0 is for ever, where there is no maximum"`
+	Lifetime  string `json:"lifetime" example:"72h" doc:"Counted from now, within the workspace's maximum. 0 is for ever, where there is no maximum"`
+	OnlyLater bool   `json:"onlyLater,omitempty" doc:"Refuse if the instance has an end, and this one is sooner"`
 }
 
 func (s *Server) extend(ctx context.Context, in *struct {
 	instance.Ref
 	Body Extension
 }) (*instanceAnswer, error) {
-	return reply(s.Instances.Expiry.Extend(ctx, in.Ref, in.Body.Lifetime))
+	return reply(s.Instances.Expiry.Extend(ctx, in.Ref, in.Body.Lifetime, in.Body.OnlyLater))
 }
 
 func (s *Server) adopt(ctx context.Context, in *struct {
 	instance.Ref
+	Repeatable
 	Body *instance.AdoptRequest
 }) (*instanceAnswer, error) {
-	return reply(s.Instances.Helm.Adopt(ctx, in.Ref, orZero(in.Body)))
+	return reply(s.Instances.Deployments.Adopt(ctx, in.Ref, in.Key, orZero(in.Body)))
 }
 
 func (s *Server) takeOver(ctx context.Context, in *struct {

@@ -14,10 +14,10 @@ import (
 
 func (s *Server) registryRoutes() {
 	handle(s, route{ID: "list-registries", Pattern: "GET /registries", Rule: authz.SignedIn, Summary: "List registries"}, s.listRegistries)
-	handle(s, route{ID: "create-registry", Pattern: "POST /registries", Rule: authz.Admins, Status: http.StatusCreated, Summary: "Test a registry and add it"}, s.createRegistry)
+	handle(s, route{ID: "create-registry", Pattern: "POST /registries", Rule: authz.Admins, Status: http.StatusCreated, Cancellable: true, Summary: "Test a registry and add it"}, s.createRegistry)
 	handle(s, route{ID: "get-registry", Pattern: "GET /registries/{registry}", Rule: authz.SignedIn, Summary: "Show a registry"}, s.getRegistry)
 	handle(s, route{ID: "get-registry-status", Pattern: "GET /registries/{registry}/status", Rule: authz.SignedIn, Summary: "Test whether a registry answers and has charts"}, s.getRegistryStatus)
-	handle(s, route{ID: "update-registry", Pattern: "PUT /registries/{registry}", Rule: authz.Admins, Summary: "Replace a registry's settings, and its credentials if any are given"}, s.updateRegistry)
+	handle(s, route{ID: "update-registry", Pattern: "PUT /registries/{registry}", Rule: authz.Admins, Cancellable: true, Summary: "Replace a registry's settings, and its credentials if any are given"}, s.updateRegistry)
 	handle(s, route{ID: "delete-registry", Pattern: "DELETE /registries/{registry}", Rule: authz.Admins, Summary: "Forget a registry and its presets"}, s.deleteRegistry)
 }
 

@@ -36,6 +36,8 @@ type route struct {
 	Changes bool
 	// InSteps marks a change that goes on after its first transaction. Its audit event stays started until it is answered.
 	InSteps bool
+	// Cancellable marks a change that does nothing before its first write to the database, and so can be cancelled until then.
+	Cancellable bool
 }
 
 // answer is a response that is only a JSON body.

@@ -42,6 +42,10 @@ func (s *Server) Serve(ctx context.Context, listener net.Listener) error {
 		return nil
 	})
 	group.Go(func() error {
+		s.tidyCancelKeys(ctx)
+		return nil
+	})
+	group.Go(func() error {
 		s.Memory.Run(ctx)
 		return nil
 	})

@@ -14,6 +14,7 @@ import (
 
 	"github.com/berth-sh/berth/internal/audit"
 	"github.com/berth-sh/berth/internal/authz"
+	"github.com/berth-sh/berth/internal/cancellation"
 	"github.com/berth-sh/berth/internal/catalog"
 	"github.com/berth-sh/berth/internal/cluster"
 	"github.com/berth-sh/berth/internal/console"
@@ -33,6 +34,7 @@ type Services struct {
 	Log          *slog.Logger
 	DB           *db.DB
 	Audit        *audit.Log
+	CancelKeys   *cancellation.Keys
 	Memory       *memory.Budget
 	Users        *identity.Directory
 	Members      authz.Members
@@ -73,6 +75,7 @@ func New(services Services) *Server {
 	s.tokenRoutes()
 	s.auditRoutes()
 	s.firstRunRoutes()
+	s.cancellationRoutes()
 	s.clusterRoutes()
 	s.registryRoutes()
 	s.chartRoutes()

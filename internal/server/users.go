@@ -15,7 +15,7 @@ import (
 
 func (s *Server) userRoutes() {
 	handle(s, route{ID: "list-users", Pattern: "GET /users", Rule: authz.Admins, Summary: "List users"}, s.listUsers)
-	handle(s, route{ID: "create-user", Pattern: "POST /users", Rule: authz.Admins, Summary: "Create a user", Status: http.StatusCreated}, s.createUser)
+	handle(s, route{ID: "create-user", Pattern: "POST /users", Rule: authz.Admins, Cancellable: true, Summary: "Create a user", Status: http.StatusCreated}, s.createUser)
 	handle(s, route{ID: "get-user", Pattern: "GET /users/{user}", Rule: authz.Admins, Summary: "Show a user"}, s.getUser)
 	handle(s, route{ID: "update-user", Pattern: "PATCH /users/{user}", Rule: authz.Admins, Summary: "Disable or promote a user, or reset their password"}, s.updateUser)
 	handle(s, route{ID: "delete-user", Pattern: "DELETE /users/{user}", Rule: authz.Admins, Summary: "Delete a user"}, s.deleteUser)

@@ -23,6 +23,7 @@ import (
 type SecretContent struct {
 	Data       map[string]string `json:"data,omitempty" doc:"Text by key"`
 	BinaryData map[string][]byte `json:"binaryData,omitempty" doc:"Base64 by key"`
+	Keep       []string          `json:"keep,omitempty" doc:"Keys of the stored Secret that stay, with their values"`
 	ImagePull  *ImagePullLogin   `json:"imagePull,omitempty"`
 }
 
@@ -93,7 +94,7 @@ func (w *Workspaces) secretsOf(ctx context.Context, b Binding) (corev1client.Sec
 }
 
 func (c SecretContent) encode() (corev1.SecretType, map[string][]byte, error) {
-	if hasData := len(c.Data)+len(c.BinaryData) > 0; hasData == (c.ImagePull != nil) {
+	if hasData := len(c.Data)+len(c.BinaryData)+len(c.Keep) > 0; hasData == (c.ImagePull != nil) {
 		return "", nil, fault.Invalid.Fieldf("data", "give either data or imagePull")
 	}
 	if login := c.ImagePull; login != nil {
@@ -107,6 +108,11 @@ func (c SecretContent) encode() (corev1.SecretType, map[string][]byte, error) {
 	maps.Copy(data, c.BinaryData)
 	for key, text := range c.Data {
 		data[key] = []byte(text)
+	}
+	for _, key := range c.Keep {
+		if _, given := data[key]; given {
+			return "", nil, fault.Invalid.Fieldf("keep", "key %q cannot both keep its value and get a new one", key)
+		}
 	}
 	return corev1.SecretTypeOpaque, data, nil
 }

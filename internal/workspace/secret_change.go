@@ -2,6 +2,7 @@ package workspace
 
 import (
 	"context"
+	"maps"
 
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -30,7 +31,7 @@ func (w *Workspaces) PutSecret(ctx context.Context, b Binding, name string, cont
 	}
 	var secret *corev1.Secret
 	err = retry.OnError(retry.DefaultRetry, raced, func() (err error) {
-		secret, err = writeSecret(ctx, secrets, &corev1.Secret{ObjectMeta: b.meta(b.Namespace, name), Type: kind, Data: data}, when)
+		secret, err = writeSecret(ctx, secrets, &corev1.Secret{ObjectMeta: b.meta(b.Namespace, name), Type: kind, Data: data}, content.Keep, when)
 		return err
 	})
 	switch {
@@ -43,11 +44,14 @@ func (w *Workspaces) PutSecret(ctx context.Context, b Binding, name string, cont
 }
 
 // writeSecret writes over the resourceVersion that met the condition. The cluster refuses that if it has another by then.
-func writeSecret(ctx context.Context, secrets corev1client.SecretInterface, wanted *corev1.Secret, when etag.Condition) (*corev1.Secret, error) {
+func writeSecret(ctx context.Context, secrets corev1client.SecretInterface, wanted *corev1.Secret, keep []string, when etag.Condition) (*corev1.Secret, error) {
 	stored, err := secrets.Get(ctx, wanted.Name, metav1.GetOptions{})
 	switch {
 	case apierrors.IsNotFound(err):
 		if err := when.Check("Secret "+wanted.Name, ""); err != nil {
+			return nil, err
+		}
+		if _, err := withKept(nil, nil, keep); err != nil {
 			return nil, err
 		}
 		created, err := secrets.Create(ctx, wanted, metav1.CreateOptions{FieldManager: "berth"})
@@ -64,7 +68,10 @@ func writeSecret(ctx context.Context, secrets corev1client.SecretInterface, want
 		return nil, err
 	}
 	before := stored.Data
-	stored.Type, stored.Data = wanted.Type, wanted.Data
+	stored.Type = wanted.Type
+	if stored.Data, err = withKept(wanted.Data, stored.Data, keep); err != nil {
+		return nil, err
+	}
 	updated, err := secrets.Update(ctx, stored, metav1.UpdateOptions{FieldManager: "berth"})
 	if err == nil {
 		noteSecretChanges(ctx, before, updated.Data)
@@ -74,6 +81,20 @@ func writeSecret(ctx context.Context, secrets corev1client.SecretInterface, want
 		err = apierrors.NewConflict(corev1.Resource("secrets"), wanted.Name, err)
 	}
 	return updated, err
+}
+
+// withKept returns the given values, and the stored ones of the keys to keep.
+func withKept(given, stored map[string][]byte, keep []string) (map[string][]byte, error) {
+	data := map[string][]byte{}
+	maps.Copy(data, given)
+	for _, key := range keep {
+		value, found := stored[key]
+		if !found {
+			return nil, fault.Invalid.Fieldf("keep", "key %q has no stored value to keep", key)
+		}
+		data[key] = value
+	}
+	return data, nil
 }
 
 // DeleteSecret removes a Secret that was stored through Berth.

@@ -137,6 +137,23 @@ export interface paths {
         patch?: never;
         trace?: never;
     };
+    "/cancellations": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /** Keep a request of yours from changing anything, unless it has begun to */
+        post: operations["cancel-request"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
     "/charts": {
         parameters: {
             query?: never;
@@ -1288,6 +1305,10 @@ export interface components {
                 [key: string]: string;
             };
         };
+        Cancellation: {
+            /** @description The request's Cancel-Key header */
+            key: string;
+        };
         Candidate: {
             username: string;
         };
@@ -1662,6 +1683,8 @@ export interface components {
              * @example 72h
              */
             lifetime: string;
+            /** @description Refuse if the instance has an end, and this one is sooner */
+            onlyLater?: boolean;
         };
         FieldError: {
             /** @description Such as body.name or query.limit */
@@ -2366,6 +2389,8 @@ export interface components {
                 [key: string]: string;
             };
             imagePull?: components["schemas"]["ImagePullLogin"];
+            /** @description Keys of the stored Secret that stay, with their values */
+            keep?: string[];
         };
         ServiceState: {
             /**
@@ -2849,6 +2874,37 @@ export interface operations {
                 headers: {
                     Location?: string;
                     "Set-Cookie"?: string;
+                    [name: string]: unknown;
+                };
+                content?: never;
+            };
+            /** @description Error */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    "cancel-request": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["Cancellation"];
+            };
+        };
+        responses: {
+            /** @description No Content */
+            204: {
+                headers: {
                     [name: string]: unknown;
                 };
                 content?: never;
@@ -5311,7 +5367,10 @@ export interface operations {
     adopt: {
         parameters: {
             query?: never;
-            header?: never;
+            header?: {
+                /** @description A request that repeats this key within a day gets the first one's answer, and does nothing */
+                "Idempotency-Key"?: string;
+            };
             path: {
                 workspace: string;
                 name: string;
