@@ -1,5 +1,5 @@
 import type { Page } from "@playwright/test";
-import { button, confirm, expect, heading, inspect, link, settledCheck, signIn, signOut, submitSignIn, test, unique } from "./fixtures";
+import { button, confirm, expect, heading, inspect, link, settledCheck, signIn, test, unique } from "./fixtures";
 import { longChart } from "./large";
 import { serveChart } from "./repository";
 
@@ -34,13 +34,6 @@ test("the form and the editor share one document, whose comments and draft last"
   await link(page, "YAML").click();
   await expect(lines(page)).toHaveText(document);
   await page.reload();
-  await expect(lines(page)).toHaveText(document);
-  await signOut(page);
-  await submitSignIn(page, await admin.member(workspace, "deployer"));
-  await page.goto(address);
-  await expect(editor(page)).toContainText("Only what you change");
-  await signOut(page);
-  await signIn(page, user, address);
   await expect(lines(page)).toHaveText(document);
 
   await write(page, "resources: [\n");

@@ -9,7 +9,9 @@ import { expect } from "@playwright/test";
 export const password = "correct horse battery";
 
 export function kubectl(args: string[], input?: object) {
-  execFileSync("kubectl", [`--kubeconfig=${process.env.BERTH_TEST_SANDBOX ?? ""}/kubeconfig`, ...args], { input: JSON.stringify(input) });
+  return execFileSync("kubectl", [`--kubeconfig=${process.env.BERTH_TEST_SANDBOX ?? ""}/kubeconfig`, ...args], {
+    input: JSON.stringify(input),
+  });
 }
 
 export async function freeAddress() {

@@ -5,6 +5,7 @@ import { AccessDenied } from "@/components/AccessDenied";
 import { Outages } from "@/components/Binding";
 import { LinkButton } from "@/components/Button";
 import { Empty, Loaded } from "@/components/States";
+import { useDraftsOf } from "@/features/auth/signOut";
 import { withQuery } from "@/lib/address";
 import { api, problemOf } from "@/lib/api";
 import { MeContext, useMe, useSession } from "@/lib/session";
@@ -15,6 +16,7 @@ import { useResourceNouns } from "./resources";
 export function SignedIn() {
   const session = useSession();
   const resources = useResourceNouns();
+  useDraftsOf(session.data?.username);
   const { pathname, search, hash } = useLocation();
   const next = pathname === "/" ? "" : pathname + search + hash;
   const [wasSignedIn, setWasSignedIn] = useState(false);

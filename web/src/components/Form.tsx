@@ -1,8 +1,15 @@
 import clsx from "clsx";
-import { createContext, use, useId, useState, type ComponentProps, type ReactNode, type SubmitEvent } from "react";
-import { problemOf, useChange } from "@/lib/api";
+import { createContext, use, useId, useImperativeHandle, useRef, useState } from "react";
+import type { ComponentProps, ReactNode, RefObject, SubmitEvent } from "react";
+import { isUnanswered, problemOf, queries } from "@/lib/api";
+import { useEdits } from "@/lib/edits";
+import { useIntent, type Once } from "@/lib/intent";
+import { useSubmission } from "@/lib/submission";
+import { useUnsaved } from "@/lib/unsaved";
 import { sentence } from "@/lib/words";
 import { Input, Select } from "./Inputs";
+import { useAsk } from "./Question";
+import { Cancelling, Unanswered } from "./Sending";
 import { Failure } from "./States";
 
 type Errors = Partial<Record<string, string>>;
@@ -19,7 +26,8 @@ export function fieldErrors(error: unknown): Errors {
 export type Fields = (name: string) => string;
 
 export interface FormProps<Result> {
-  onSubmit: (field: Fields) => Promise<Result>;
+  /** `once` is the header for an operation. It stays the same when the same fields are sent again for want of an answer. */
+  onSubmit: (field: Fields, once: Once) => Promise<Result>;
   onDone?: (result: Result) => void;
   footer: (busy: boolean) => ReactNode;
   /** Shows an error that belongs to no field. */
@@ -31,37 +39,73 @@ export interface FormProps<Result> {
 
 export const plainFailure = (error: unknown) => <Failure error={error} />;
 
+/** What a dialog asks of its form before it closes. */
+export interface OpenForm {
+  isUnsaved: () => boolean;
+  /** Nothing has been typed or sent, so it can start afresh. */
+  isUntouched: () => boolean;
+  /** Cancels the request, if one is under way, and tells whether the dialog may close. */
+  cancel: () => Promise<boolean>;
+}
+
+export const InDialog = createContext<RefObject<OpenForm | null> | null>(null);
+
+const tooLate = { title: "It was too late to cancel", text: "Berth had begun to make the change, and has made it.", no: "OK" };
+
+/** Puts the cursor in the first field at fault, and tells whether every fault has a field. */
+function showFaults(form: HTMLFormElement, error: unknown) {
+  const faulty = Object.keys(fieldErrors(error)).map((name) => form.elements.namedItem(name));
+  if (faulty[0] instanceof HTMLElement) {
+    faulty[0].closest("details")?.setAttribute("open", "");
+    faulty[0].focus();
+  }
+  return faulty.length > 0 && faulty.every(Boolean);
+}
+
 /** A form whose fields are named as in the request, so that each of the server's errors finds its field. */
 export function Form<Result>({ onSubmit, onDone, footer, failure = plainFailure, etag, children }: FormProps<Result>) {
   const [firstEtag] = useState(etag);
-  const change = useChange(onSubmit);
   const [placed, setPlaced] = useState(false);
+  const element = useRef<HTMLFormElement>(null);
+  const saved = useRef(false);
+  const [dialog, ask, isEdited] = [use(InDialog), useAsk(), useEdits(element)];
+  const [intent, { send, cancel, isSending, error, busy, cancelling }] = [useIntent<Result>(), useSubmission<Result>()];
 
-  function focusFault(form: HTMLFormElement, error: unknown) {
-    const faulty = Object.keys(fieldErrors(error)).map((name) => form.elements.namedItem(name));
-    if (faulty[0] instanceof HTMLElement) {
-      faulty[0].closest("details")?.setAttribute("open", "");
-      faulty[0].focus();
-    }
-    setPlaced(faulty.length > 0 && faulty.every(Boolean));
-  }
+  // Outside dialogs, forms only sign in or download, and have nothing to save.
+  const isUnsaved = () => dialog !== null && !saved.current && !isSending() && isEdited();
+  useUnsaved(isUnsaved);
+  useImperativeHandle(dialog, () => ({
+    isUnsaved,
+    isUntouched: () => !error && !isSending() && !isEdited(),
+    cancel() {
+      // The page behind then shows whether it was done.
+      if (isUnanswered(error)) void queries.invalidateQueries();
+      return cancel();
+    },
+  }));
 
-  function submit(event: SubmitEvent<HTMLFormElement>) {
+  async function submit(event: SubmitEvent<HTMLFormElement>) {
     event.preventDefault();
     event.stopPropagation(); // React would pass a dialog's submit on to the form that opened it.
-    if (change.isPending) return;
     const form = event.currentTarget;
     const data = new FormData(form);
     const field = (name: string) => (data.get(name) as string | null) ?? "";
-    change.mutateAsync(field).then(onDone, (error: unknown) => focusFault(form, error));
+    const outcome = await send(() => intent.send([...data], (once) => onSubmit(field, once))).catch((cause: unknown) =>
+      setPlaced(showFaults(form, cause)),
+    );
+    if (!outcome) return;
+    saved.current = true;
+    onDone?.(outcome.result);
+    if (outcome.late) void ask(tooLate);
   }
 
   return (
-    <form onSubmit={submit} className="space-y-4">
+    <form ref={element} onSubmit={(event) => void submit(event)} className="space-y-4">
       {firstEtag && <input type="hidden" name="etag" value={firstEtag} />}
-      <FormErrors value={fieldErrors(change.error)}>{children}</FormErrors>
-      {change.error && !placed && failure(change.error)}
-      {footer(change.isPending)}
+      <FormErrors value={fieldErrors(error)}>{children}</FormErrors>
+      {error && !placed && (dialog && isUnanswered(error) ? <Unanswered /> : failure(error))}
+      {cancelling && <Cancelling state={cancelling} />}
+      {footer(busy)}
     </form>
   );
 }

@@ -8,6 +8,7 @@ import { EditorView, keymap, lineNumbers, placeholder } from "@codemirror/view";
 import { tags } from "@lezer/highlight";
 import { getNonce } from "get-nonce";
 import { useEffect, useEffectEvent, useRef } from "react";
+import { escapeFirst } from "./escape";
 import { remarks, setRemarks, type Remark } from "./remarks";
 
 const color = (token: string) => `var(--color-${token})`;
@@ -60,6 +61,7 @@ const basics = [
   yaml(),
   syntaxHighlighting(highlighting),
   keymap.of([...defaultKeymap, ...historyKeymap, ...searchKeymap]),
+  escapeFirst,
   EditorView.lineWrapping,
   theme,
   remarks,

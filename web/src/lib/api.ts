@@ -1,6 +1,7 @@
 import { QueryClient, useMutation } from "@tanstack/react-query";
 import createClient from "openapi-fetch";
 import createHooks from "openapi-react-query";
+import { useRef } from "react";
 import type { components, paths } from "./schema";
 
 export type Schemas = components["schemas"];
@@ -14,9 +15,25 @@ export class ApiError extends Error {
 
 export const problemOf = (error: unknown) => (error instanceof ApiError ? error.problem : undefined);
 
-async function readProblem(response: Response): Promise<Schemas["Problem"]> {
-  if (response.headers.get("Content-Type")?.includes("problem+json")) return (await response.json()) as Schemas["Problem"];
-  return { status: response.status, title: response.statusText, detail: `the server answered with status ${response.status}` };
+/** The request may have been carried out: nothing came back, or only a proxy's word that it gave up waiting. */
+class NoAnswer extends ApiError {
+  constructor(status = 0) {
+    super({ status, title: "No answer", detail: "Berth's server cannot be reached" });
+  }
+}
+
+export const isUnanswered = (error: unknown) => error instanceof NoAnswer;
+
+/** What a form throws for faults that it finds by itself, so that each shows beside its field as the server's do. */
+export function invalid(faults: Record<string, string>) {
+  const errors = Object.entries(faults).map(([location, message]) => ({ location, message }));
+  return new ApiError({ status: 422, title: "Invalid", detail: Object.values(faults).join("; "), errors });
+}
+
+async function errorOf(response: Response) {
+  const { headers, status, statusText: title } = response;
+  if (headers.get("Content-Type")?.includes("problem+json")) return new ApiError((await response.json()) as Schemas["Problem"]);
+  return status >= 500 ? new NoAnswer(status) : new ApiError({ status, title, detail: `the server answered with status ${status}` });
 }
 
 export const queries = new QueryClient({
@@ -35,10 +52,9 @@ client.use({
   async onResponse({ response }) {
     if (response.ok) return;
     if (response.status === 401) queries.setQueryData(sessionKey, null);
-    throw new ApiError(await readProblem(response));
+    throw await errorOf(response);
   },
-  onError: ({ request }) =>
-    request.signal.aborted ? undefined : new ApiError({ status: 0, title: "No answer", detail: "Berth's server cannot be reached" }),
+  onError: ({ request }) => (request.signal.aborted ? undefined : new NoAnswer()),
 });
 
 export const api = createHooks(client);
@@ -48,13 +64,13 @@ export async function body<T>(request: Promise<{ data?: T }>): Promise<T> {
   return (await request).data as T;
 }
 
-/** A change on the server. Once it succeeds, whatever is on screen is read again. */
+/** A change on the server. A double click makes it once. When it succeeds, whatever is on screen is read again. */
 export function useChange<Input = void, Output = unknown>(change: (input: Input) => Promise<Output>) {
-  return useMutation({ mutationFn: change, onSuccess: () => void queries.invalidateQueries() });
-}
-
-/** Headers with which an operation acts once, even if the browser or a proxy sends it twice. */
-export function once() {
-  // Not randomUUID, which pages served over plain HTTP lack.
-  return { "Idempotency-Key": crypto.getRandomValues(new Uint32Array(4)).join("-") };
+  const running = useRef(new Map<Input, Promise<Output>>());
+  function mutationFn(input: Input) {
+    const outcome = running.current.get(input) ?? change(input).finally(() => running.current.delete(input));
+    running.current.set(input, outcome);
+    return outcome;
+  }
+  return useMutation({ mutationFn, onSuccess: () => void queries.invalidateQueries() });
 }

@@ -36,6 +36,7 @@ export function learnResources(nouns: Noun[]) {
 
 export interface Resource {
   label: string;
+  unit: Noun["unit"];
   format: (value: number) => string;
   /** Its place in a list: what people ask about comes first. */
   rank: number;
@@ -55,10 +56,12 @@ export function resource(quotaKey: string): Resource {
   const rank = known.findIndex((entry) => entry.key === key);
   const accelerator = isAccelerator(key);
   const noun = known[rank];
-  if (noun) return { label: noun.label, format: formats[noun.unit], rank, main: noun.main, accelerator };
+  if (noun) return { label: noun.label, unit: noun.unit, format: formats[noun.unit], rank, main: noun.main, accelerator };
+  const unit = /\/(gpumem|dcumem|vgpu-memory)$/.test(key) ? "mebibytes" : /(storage|memory|hugepages-.*)$/.test(key) ? "bytes" : "count";
   return {
     label: accelerator ? key.replace(deviceClass, " devices") : quotaKey,
-    format: /(storage|memory|hugepages-.*)$/.test(key) ? bytes : plain,
+    unit,
+    format: formats[unit],
     rank: known.length,
     main: false,
     accelerator,

@@ -7,13 +7,14 @@ export const ifUnchanged = (etag?: string) => (etag ? { "If-Match": etag } : { "
 
 export const isStale = (error: unknown) => problemOf(error)?.status === 412;
 
-/** A key for a form, and a function that reads everything again and then changes the key, so that the form starts afresh. */
+/** A key for a form, and a function that reads everything again and then changes the key, so that the form starts afresh. The last only changes the key. */
 export function useReload() {
   const [round, setRound] = useState(0);
+  const restart = () => setRound((last) => last + 1);
   async function reload() {
     await queries.invalidateQueries();
     // Behind the queries' own notifications, so that the new form gets the new data.
-    notifyManager.schedule(() => setRound((last) => last + 1));
+    notifyManager.schedule(restart);
   }
-  return [round, () => void reload()] as const;
+  return [round, () => void reload(), restart] as const;
 }

@@ -57,6 +57,7 @@ export function EditCluster({ cluster }: { cluster: Schemas["Cluster"] }) {
       title={`Edit ${cluster.name}`}
       description="Leave the kubeconfig empty to keep the present credential."
       action="Save"
+      startsFrom={cluster.publicUrl ?? ""}
       onSubmit={(field) => client.PATCH("/clusters/{cluster}", { params: { path: { cluster: cluster.name } }, body: accessOf(field) })}
     >
       <Access />

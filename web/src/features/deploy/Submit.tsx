@@ -3,10 +3,11 @@ import { Button } from "@/components/Button";
 import { Changes } from "@/components/Changes";
 import { accepted, Consent, lossesOf } from "@/components/Consent";
 import { FormDialog } from "@/components/Dialog";
+import { Unanswered } from "@/components/Sending";
 import { StartsStopped } from "@/components/StartsStopped";
 import { Failure, Loading } from "@/components/States";
 import { Notice } from "@/components/Tone";
-import { problemOf, useChange, type Schemas } from "@/lib/api";
+import { isUnanswered, problemOf, useChange, type Schemas } from "@/lib/api";
 import { changesFrom } from "@/lib/baseline";
 import { sentence } from "@/lib/words";
 import { useCan } from "@/lib/workspace";
@@ -37,7 +38,8 @@ export function Submit({ check, deployment, instance, version, blocked }: Submit
   return (
     <>
       {/* A refusal that carries a report shows as the check's new verdict. */}
-      <Failure error={problemOf(install.error)?.report && (fails || loses) ? null : install.error} />
+      <Failure error={isUnanswered(install.error) || (problemOf(install.error)?.report && (fails || loses)) ? null : install.error} />
+      {deployment.unanswered && <Unanswered />}
       <div className="flex gap-2">
         {mayOverride && (
           <FormDialog
@@ -58,7 +60,12 @@ export function Submit({ check, deployment, instance, version, blocked }: Submit
             wide
             danger={loses}
             trigger={
-              <Button look="primary" className="grow" disabled={disabled || !check.report} busy={check.checking && !disabled}>
+              <Button
+                look="primary"
+                className="grow"
+                disabled={disabled || !(check.report ?? deployment.unanswered)}
+                busy={check.checking && !disabled}
+              >
                 {instance ? "Review the upgrade" : "Review the deployment"}
               </Button>
             }
@@ -70,7 +77,13 @@ export function Submit({ check, deployment, instance, version, blocked }: Submit
             {review}
           </FormDialog>
         ) : (
-          <Button look="primary" className="grow" disabled={disabled} busy={install.isPending} onClick={() => install.mutate()}>
+          <Button
+            look="primary"
+            className="grow"
+            disabled={disabled}
+            busy={install.isPending || install.isSuccess}
+            onClick={() => install.mutate()}
+          >
             Deploy
           </Button>
         )}

@@ -1,9 +1,11 @@
-import { useRef, useState } from "react";
+import { useEffect, useEffectEvent, useRef, useState } from "react";
 import { useParam } from "@/lib/address";
 import type { Schemas } from "@/lib/api";
 import { useMe } from "@/lib/session";
-import { recall, remember } from "@/lib/storage";
+import { onStorage } from "@/lib/storage";
+import { useUnsaved } from "@/lib/unsaved";
 import { useWorkspace } from "@/lib/workspace";
+import { DraftStore, type Kept } from "./draftStore";
 
 /** All that the user has chosen on the deploy page. */
 export interface Draft {
@@ -18,41 +20,74 @@ export interface Draft {
   baseRevision: number;
 }
 
-function stored(key: string): Partial<Draft> | null {
-  try {
-    return JSON.parse(recall(key) ?? "null") as Partial<Draft> | null;
-  } catch {
-    return null;
-  }
+interface State {
+  draft: Draft;
+  status: "none" | "restored" | "saved" | "unsaved" | "discarded";
+  /** It is not known to have been written for this very instance. */
+  doubtful?: boolean;
+  /** What Undo brings back. */
+  discarded?: Draft;
 }
 
 /** A draft that this browser keeps until it is deployed or discarded. What the address asks for wins over a kept one. */
 export function useDraft(chart: string, fresh: Draft, instance?: Schemas["Instance"]) {
-  const key = `draft:${useMe().username}:${useWorkspace().name}:${instance ? `upgrade:${instance.name}` : `install:${chart}`}`;
+  const [{ username }, { name: workspace }] = [useMe(), useWorkspace()];
   const [[version, setVersion], [preset, setPreset]] = [useParam("version"), useParam("preset")];
-  const [state, setState] = useState(() => {
-    const kept = stored(key);
-    const draft = { ...fresh, ...kept, ...(version && { version }), ...(preset && { preset }) };
-    return { draft, restored: kept !== null, kept: kept !== null, unsaved: false };
-  });
-  const latest = useRef(state.draft);
+  const subject = `${workspace}:${instance ? `upgrade:${instance.name}` : `install:${chart}`}`;
+  const [store] = useState(() => new DraftStore(username, subject, instance?.createdAt));
+  function restored(kept?: Kept, asked?: Partial<Draft>): State {
+    const draft = { ...fresh, ...kept?.draft, ...asked };
+    return kept ? { draft, status: "restored", doubtful: kept.instance !== instance?.createdAt } : { draft, status: "none" };
+  }
+  const [state, setState] = useState(() => restored(store.kept, { ...(version && { version }), ...(preset && { preset }) }));
+  // Ahead of the next render, for a second change in the same tick.
+  const latest = useRef(state);
+
+  function show(next: State) {
+    latest.current = next;
+    setState(next);
+  }
+
+  /** On a reload the address would win, so it gives way. */
+  function override(choices: Partial<Draft>) {
+    if (choices.version !== undefined && version) setVersion("");
+    if (choices.preset !== undefined && preset) setPreset("");
+  }
+
+  function change(part: Partial<Draft>) {
+    const draft = { ...latest.current.draft, ...part };
+    show({ draft, status: store.save(draft) ? "saved" : "unsaved" });
+    override(part);
+  }
+
+  const saveIfLost = useEffectEvent(() => store.isLost() && change({}));
+  useEffect(() => {
+    store.hold();
+    return onStorage(() => saveIfLost());
+  }, [store]);
+  useUnsaved((samePage) => !samePage && latest.current.status === "unsaved");
+
+  const { discarded } = state;
   return {
     ...state,
     outdated: state.draft.baseRevision !== fresh.baseRevision,
-    change: (change: Partial<Draft>) => {
-      const draft = (latest.current = { ...latest.current, ...change });
-      const kept = remember(key, JSON.stringify(draft));
-      setState({ draft, restored: false, kept, unsaved: !kept });
-      // On a reload the address would win, so it gives way.
-      if (change.version !== undefined && version) setVersion("");
-      if (change.preset !== undefined && preset) setPreset("");
+    others: store.others,
+    change,
+    open: (other: Kept) => {
+      store.hold(other);
+      show(restored(other));
+      override(other.draft);
     },
-    discard() {
-      remember(key, null);
-      latest.current = fresh;
-      setState({ draft: fresh, restored: false, kept: false, unsaved: false });
+    discard: () => {
+      store.remove();
+      show({ draft: fresh, status: "discarded", discarded: latest.current.draft });
     },
-    forget: () => remember(key, null),
+    undo: discarded && (() => change(discarded)),
+    /** For a draft that has been deployed. */
+    forget: () => {
+      store.remove();
+      show({ draft: latest.current.draft, status: "none" });
+    },
   };
 }
 

@@ -73,7 +73,7 @@ export function Upgrade() {
     <Loaded page query={query}>
       {(instance) =>
         instance.chart.includes("/") ? (
-          <ExistingInstance key={instance.name} instance={instance} />
+          <ExistingInstance key={instance.createdAt} instance={instance} />
         ) : (
           <WithoutRegistry instance={instance} />
         )
@@ -86,7 +86,7 @@ export function Upgrade() {
 function WithoutRegistry({ instance }: { instance: Schemas["Instance"] }) {
   const [chart, setChart] = useParam("chart");
   const charts = api.useQuery("get", "/charts", { params: { query: { search: instance.chart } } });
-  if (chart) return <ExistingInstance instance={{ ...instance, chart }} />;
+  if (chart) return <ExistingInstance key={instance.createdAt} instance={{ ...instance, chart }} />;
   return (
     <Page title={`Upgrade ${instance.name}`}>
       <Loaded query={charts}>

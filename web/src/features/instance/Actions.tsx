@@ -4,7 +4,7 @@ import { accepted } from "@/components/Consent";
 import { FormDialog } from "@/components/Dialog";
 import { isPending } from "@/components/Status";
 import { instanceAddress } from "@/lib/address";
-import { client, once } from "@/lib/api";
+import { client } from "@/lib/api";
 import { pathOf, type Instance } from "./instance";
 import { refusal } from "./refusal";
 import { Uninstall } from "./Uninstall";
@@ -15,7 +15,7 @@ export function Actions({ instance }: { instance: Instance }) {
   const unfinished = operation.kind === "stop" || (operation.kind === "resume" && operation.state === "failed");
   const resumable = status === "stopped" || (unfinished && !action && status !== "uninstalled");
   const stoppable = !action && revision > 0 && status !== "stopped" && status !== "uninstalled";
-  const params = () => ({ path: pathOf(instance), header: once() });
+  const path = pathOf(instance);
   return (
     <>
       {action !== "uninstall" && <Uninstall instance={instance} />}
@@ -30,9 +30,9 @@ export function Actions({ instance }: { instance: Instance }) {
           description="Berth first checks that it still fits."
           action="Resume"
           failure={refusal}
-          onSubmit={(field) =>
+          onSubmit={(field, header) =>
             client.POST("/workspaces/{workspace}/instances/{name}/resume", {
-              params: params(),
+              params: { path, header },
               body: { baseRevision: revision, accept: accepted(field) },
             })
           }
@@ -48,7 +48,7 @@ export function Actions({ instance }: { instance: Instance }) {
           title={`Stop ${name}?`}
           description="Its pods end, with whatever they hold in memory, and its CPUs and GPUs are freed. Its volumes and values are kept."
           action="Stop"
-          onSubmit={() => client.POST("/workspaces/{workspace}/instances/{name}/stop", { params: params() })}
+          onSubmit={(_, header) => client.POST("/workspaces/{workspace}/instances/{name}/stop", { params: { path, header } })}
         />
       )}
       {!isPending(instance) && (

@@ -6,16 +6,17 @@ import { accepted, Consent } from "@/components/Consent";
 import { FormDialog } from "@/components/Dialog";
 import { StartsStopped } from "@/components/StartsStopped";
 import { Loaded } from "@/components/States";
-import { body, client, once, problemOf, queries, type Schemas } from "@/lib/api";
+import { body, client, problemOf, queries, type Schemas } from "@/lib/api";
 import { changesFrom } from "@/lib/baseline";
+import type { Once } from "@/lib/intent";
 import { pathOf, type Instance } from "./instance";
 import { Errors } from "./refusal";
 
 const previewKey = ["rollback-preview"];
 
 export function RollBack({ instance, entry: { revision, version } }: { instance: Instance; entry: Schemas["Revision"] }) {
-  async function rollBack(accept: string[]) {
-    const params = { path: pathOf(instance), header: once() };
+  async function rollBack(accept: string[], header: Once) {
+    const params = { path: pathOf(instance), header };
     const request = { revision, baseRevision: instance.revision, accept };
     await client.POST("/workspaces/{workspace}/instances/{name}/rollback", { params, body: request }).catch((error: unknown) => {
       // The cluster has changed since the preview, which now shows why.
@@ -34,7 +35,7 @@ export function RollBack({ instance, entry: { revision, version } }: { instance:
       title={`Roll ${instance.name} back to revision ${revision}?`}
       description={`It goes back to version ${version} and the values of that time. Data in volumes is not rolled back.`}
       action="Roll back"
-      onSubmit={(field) => rollBack(accepted(field))}
+      onSubmit={(field, header) => rollBack(accepted(field), header)}
     >
       <Preview instance={instance} revision={revision} version={version} />
     </FormDialog>

@@ -127,7 +127,7 @@ function Addresses({ instance, diagnostics: { addresses } }: Live) {
 function About({ instance, claims }: { instance: Instance; claims: Schemas["ClaimState"][] }) {
   const { name, workspace, chart, version, revision, preset, cluster, namespace, createdAt, expiresAt, status } = instance;
   const runs = status !== "stopped" && status !== "uninstalling" && status !== "uninstalled";
-  const extend = useCan("deployer") && runs && <Extend name={name} verb={expiresAt ? "Extend" : "Set an end"} />;
+  const extend = useCan("deployer") && runs && <Extend name={name} expiresAt={expiresAt} />;
   return (
     <Card title="Details" actions={extend}>
       <Facts

@@ -5,7 +5,7 @@ import { FormDialog, TypeToConfirm } from "@/components/Dialog";
 import { Checkbox } from "@/components/Inputs";
 import { Loaded } from "@/components/States";
 import { Notice } from "@/components/Tone";
-import { client, once } from "@/lib/api";
+import { client } from "@/lib/api";
 import { listVolumes, useVolumes } from "@/lib/volumes";
 import { pathOf, type Instance } from "./instance";
 
@@ -21,9 +21,9 @@ export function Uninstall({ instance }: { instance: Instance }) {
       title={`Uninstall ${instance.name}?`}
       description="Its pods, addresses, values and history are removed for good."
       action="Uninstall"
-      onSubmit={(field) =>
+      onSubmit={(field, header) =>
         client.DELETE("/workspaces/{workspace}/instances/{name}", {
-          params: { path: pathOf(instance), header: once(), query: { deleteVolumes: field("deleteVolumes") !== "" } },
+          params: { path: pathOf(instance), header, query: { deleteVolumes: field("deleteVolumes") !== "" } },
         })
       }
     >

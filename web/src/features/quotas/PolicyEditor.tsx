@@ -1,6 +1,5 @@
 import { keepPreviousData, useQuery } from "@tanstack/react-query";
 import { Check } from "lucide-react";
-import { useState } from "react";
 import { Button } from "@/components/Button";
 import { fieldErrors, SelectField, TextField } from "@/components/Form";
 import { Checkbox } from "@/components/Inputs";
@@ -8,28 +7,30 @@ import { Card, cardClass } from "@/components/Layout";
 import { Stale } from "@/components/Stale";
 import { Loaded, messageOf } from "@/components/States";
 import { Notice } from "@/components/Tone";
-import { body, client, useChange, type Schemas } from "@/lib/api";
+import { body, client, type Schemas } from "@/lib/api";
 import { useDebounced } from "@/lib/debounce";
-import { ifUnchanged, isStale, useReload } from "@/lib/version";
+import { isStale, useReload } from "@/lib/version";
 import { count, sentence } from "@/lib/words";
-import { Elsewhere, LimitFields, QuotaFields, type Remarks } from "./AmountFields";
+import { Elsewhere, QuotaFields, type Remarks } from "./AmountFields";
 import { GrantFields } from "./GrantFields";
-import { amountsOf, grantTextsOf, policyOf } from "./policy";
+import { LimitFields } from "./LimitFields";
+import { amountsOf } from "./policy";
+import { requestOf, usePolicyEdits, type PolicyPath } from "./policyEdits";
 import { Unbind } from "./Removal";
 
-const route = "/workspaces/{workspace}/bindings/{cluster}";
-
 interface Props {
-  path: { workspace: string; cluster: string };
+  path: PolicyPath;
   binding?: Schemas["Binding"];
 }
 
 /** What saving would give, and what contradicts what. The rules are the server's, so the editor cannot drift from them. */
-function usePreview(path: Props["path"], request: Schemas["BindingRequest"], enabled = true) {
+function usePreview(path: PolicyPath, request: Schemas["BindingRequest"], enabled = true) {
   return useQuery({
     queryKey: ["preview", path, request],
-    queryFn: ({ signal }) => body(client.POST(`${route}/preview`, { params: { path }, body: request, signal })),
+    queryFn: ({ signal }) =>
+      body(client.POST("/workspaces/{workspace}/bindings/{cluster}/preview", { params: { path }, body: request, signal })),
     placeholderData: keepPreviousData,
+    gcTime: 0,
     enabled,
   });
 }
@@ -38,7 +39,14 @@ export function PolicyEditor({ path, binding }: Props) {
   const proposal = usePreview(path, { adopt: true }, !binding);
   const [round, reload] = useReload();
   const start = binding ?? proposal.data ?? (proposal.isError ? {} : undefined);
-  if (binding?.unreachableSince) {
+  return start ? <Editor key={round} {...{ path, binding, start, reload }} /> : <Loaded query={proposal}>{() => null}</Loaded>;
+}
+
+function Editor({ path, binding, start, reload }: Props & { start: Schemas["BindingRequest"]; reload: () => void }) {
+  const { state, change, edited, etag, save } = usePolicyEdits(path, start, binding?.etag);
+  const preview = usePreview(path, requestOf(useDebounced(state)), !binding?.unreachableSince);
+  const untouched = save.variables === state;
+  if (binding?.unreachableSince && !edited) {
     return (
       <Card title={`Cluster ${path.cluster} does not answer`} actions={<Unbind binding={binding} onDone={reload} />}>
         <p>{sentence(binding.problem ?? "")}.</p>
@@ -46,29 +54,6 @@ export function PolicyEditor({ path, binding }: Props) {
       </Card>
     );
   }
-  return start ? <Editor key={round} {...{ path, binding, start, reload }} /> : <Loaded query={proposal}>{() => null}</Loaded>;
-}
-
-function Editor({ path, binding, start, reload }: Props & { start: Schemas["BindingRequest"]; reload: () => void }) {
-  const { namespace = path.workspace, podSecurity = "baseline", isolated = true } = start;
-  const [state, setState] = useState({
-    amounts: amountsOf(start),
-    grants: grantTextsOf(start),
-    namespace,
-    podSecurity,
-    isolated,
-    adopt: false,
-  });
-  const requestOf = ({ amounts, grants, ...rest }: typeof state) => ({ ...rest, ...policyOf(amounts, grants) });
-  const preview = usePreview(path, requestOf(useDebounced(state)));
-  // The version that the fields came from. The binding's own follows every refresh, while the fields do not.
-  const [etag, setEtag] = useState(binding?.etag);
-  const save = useChange(async (typed: typeof state) => {
-    const saved = await body(client.PUT(route, { params: { path, header: ifUnchanged(etag) }, body: requestOf(typed) }));
-    setEtag(saved.etag);
-  });
-  const untouched = save.variables === state;
-  const change = (part: Partial<typeof state>) => setState({ ...state, ...part });
 
   const error = (untouched && !isStale(save.error) && save.error) || preview.error;
   const errors = fieldErrors(error);
@@ -116,7 +101,7 @@ function Editor({ path, binding, start, reload }: Props & { start: Schemas["Bind
           <SelectField
             label="Pod security"
             value={state.podSecurity}
-            onChange={({ target }) => change({ podSecurity: target.value as typeof podSecurity })}
+            onChange={({ target }) => change({ podSecurity: target.value as typeof state.podSecurity })}
           >
             <option value="restricted">Restricted: no root either</option>
             <option value="baseline">Baseline: no access to the node</option>
@@ -160,6 +145,7 @@ function Editor({ path, binding, start, reload }: Props & { start: Schemas["Bind
             <span className="font-normal text-muted">{preview.data && "No contradictions"}</span>
           )}
         </p>
+        {edited && <span className="text-muted">Edited</span>}
         <Button type="submit" look="primary" busy={save.isPending}>
           Save
         </Button>

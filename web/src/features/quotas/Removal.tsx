@@ -5,6 +5,7 @@ import { FormDialog, TypeToConfirm } from "@/components/Dialog";
 import type { Fields } from "@/components/Form";
 import { Checkbox } from "@/components/Inputs";
 import { client, type Schemas } from "@/lib/api";
+import { abandonUnsaved } from "@/lib/unsaved";
 import { ifUnchanged } from "@/lib/version";
 import { InstancesAtStake } from "./InstancesAtStake";
 
@@ -55,6 +56,7 @@ export function DeleteWorkspace({ workspace: { name, bindings, etag } }: { works
   async function remove(field: Fields) {
     const params = { path: { workspace: name }, header: ifUnchanged(field("etag")) };
     await client.DELETE("/workspaces/{workspace}", { params: { ...params, query: { removeInstances: true, forget } } });
+    abandonUnsaved();
     await navigate("/admin/workspaces");
   }
   return (

@@ -6,7 +6,7 @@ import { lifetimeOptions } from "@/components/Extend";
 import { SelectField, TextField, type Fields } from "@/components/Form";
 import { Select } from "@/components/Inputs";
 import { Card, Page } from "@/components/Layout";
-import { Empty, Loaded } from "@/components/States";
+import { Empty, Loaded, Loading } from "@/components/States";
 import { useParam, workspaceAddress } from "@/lib/address";
 import { api, client, type Schemas } from "@/lib/api";
 import { lifetimeChoices, lifetimeLabel } from "@/lib/lifetime";
@@ -18,8 +18,11 @@ type Workspace = Schemas["Workspace"];
 
 export function WorkspaceSettings() {
   const { workspace = "" } = useParams();
+  const query = api.useQuery("get", "/workspaces/{workspace}", { params: { path: { workspace } } });
+  // What an earlier page has read may be old, and must not be what the editor starts from.
+  if (!query.isFetchedAfterMount) return <Loading />;
   return (
-    <Loaded page query={api.useQuery("get", "/workspaces/{workspace}", { params: { path: { workspace } } })}>
+    <Loaded page query={query}>
       {(found) => (
         <Page
           title={found.name}

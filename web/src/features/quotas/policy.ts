@@ -6,7 +6,7 @@ export type Amounts = Record<string, string>;
 type Limits = Record<string, Record<string, Amounts>>;
 
 /** What an accelerator's field holds when it has no quota. An empty one is zero. */
-const unlimited = "unlimited";
+export const unlimited = "unlimited";
 
 export const grantLists = ["kinds", "priorityClasses", "taints", "externalIPs", "allowFrom", "hosts"] as const;
 export type GrantList = (typeof grantLists)[number];

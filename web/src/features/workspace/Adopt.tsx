@@ -16,10 +16,10 @@ export function Adopt() {
       title="Adopt a Helm release"
       description="A release that is already in this workspace’s namespace becomes an instance, with its history and values. Nothing restarts."
       action="Adopt"
-      onSubmit={(field) =>
+      onSubmit={(field, header) =>
         body(
           client.POST("/workspaces/{workspace}/instances/{name}/adopt", {
-            params: { path: { workspace, name: field("name") } },
+            params: { path: { workspace, name: field("name") }, header },
             body: { cluster: field("cluster"), chart: field("chart") },
           }),
         )

@@ -55,7 +55,7 @@ function Expiring() {
   return (
     <section aria-label="About to expire" className="space-y-2">
       {data.items.map(({ name, expiresAt = "" }) => (
-        <Notice key={name} tone="warn" actions={deployer && <Extend name={name} />}>
+        <Notice key={name} tone="warn" actions={deployer && <Extend name={name} expiresAt={expiresAt} />}>
           <strong className="font-semibold">{name}</strong> will be stopped <Time at={expiresAt} />. Its data is kept.
         </Notice>
       ))}

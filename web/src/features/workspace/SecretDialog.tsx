@@ -1,28 +1,29 @@
-import { Plus } from "lucide-react";
+import { Plus, Trash2 } from "lucide-react";
 import { useState, type ReactElement } from "react";
 import { Button } from "@/components/Button";
 import { FormDialog } from "@/components/Dialog";
 import { Field, SelectField, TextField, type Fields } from "@/components/Form";
 import { TextArea } from "@/components/Inputs";
-import { client, type Schemas } from "@/lib/api";
+import { Notice } from "@/components/Tone";
+import { client, invalid, type Schemas } from "@/lib/api";
 import { ifUnchanged } from "@/lib/version";
+import { listOf } from "@/lib/words";
+import { secretData } from "./secretData";
 
 type Stored = Schemas["StoredSecret"];
 
 export const isImagePull = (secret?: Stored) => secret?.type === "kubernetes.io/dockerconfigjson";
 
-function contentOf(field: Fields): Schemas["SecretContent"] {
+function contentOf(field: Fields, secret?: Stored): Schemas["SecretContent"] {
   if (field("kind") === "imagePull") {
     return {
       imagePull: { server: field("imagePull.server"), username: field("imagePull.username"), password: field("imagePull.password") },
     };
   }
-  const pairs = Array.from({ length: Number(field("pairs")) }, (_, n) => [field(`key${n}`).trim(), field(`value${n}`)] as const).filter(
-    ([key]) => key,
-  );
-  const data = Object.fromEntries(pairs);
-  if (Object.keys(data).length < pairs.length) throw new Error("each key can be given only once");
-  return { data };
+  const rows = listOf(field("rows")).map((id) => ({ id, key: field(`key${id}`).trim(), value: field(`value${id}`) }));
+  const { content, faults } = secretData(rows, secret?.keys ?? []);
+  if (Object.keys(faults).length > 0) throw invalid(faults);
+  return content;
 }
 
 interface SecretDialogProps {
@@ -38,7 +39,7 @@ export function SecretDialog({ trigger, path, secret }: SecretDialogProps) {
       title={secret ? `Replace ${secret.name}` : "Add a Secret"}
       description={
         secret
-          ? "All its present values are lost. Running pods may keep them until they restart."
+          ? `${isImagePull(secret) ? "The whole login is replaced" : "A value that you leave blank stays as it is"}. Running pods may keep the old values until they restart.`
           : "Charts refer to it by its name and a key."
       }
       action="Save"
@@ -46,7 +47,7 @@ export function SecretDialog({ trigger, path, secret }: SecretDialogProps) {
       onSubmit={async (field) =>
         client.PUT("/workspaces/{workspace}/bindings/{cluster}/secrets/{secret}", {
           params: { path: { ...path, secret: secret?.name ?? field("secret") }, header: ifUnchanged(field("etag")) },
-          body: contentOf(field),
+          body: contentOf(field, secret),
         })
       }
     >
@@ -58,7 +59,6 @@ export function SecretDialog({ trigger, path, secret }: SecretDialogProps) {
 
 function Content({ secret }: { secret?: Stored }) {
   const [kind, setKind] = useState(isImagePull(secret) ? "imagePull" : "data");
-  const [keys, setKeys] = useState(secret?.keys ?? ["token"]);
   return (
     <>
       {secret ? (
@@ -76,21 +76,52 @@ function Content({ secret }: { secret?: Stored }) {
           <TextField name="imagePull.password" label="Password" type="password" autoComplete="new-password" required />
         </>
       ) : (
-        <>
-          <input type="hidden" name="pairs" value={keys.length} />
-          {keys.map((key, n) => (
-            <div key={n} className="grid grid-cols-[1fr_2fr] gap-3">
-              <TextField name={`key${n}`} label="Key" defaultValue={key} required={n === 0} />
-              <Field name={`value${n}`} label="Value">
-                {(control) => <TextArea {...control} rows={1} className="min-h-9" required={n === 0} />}
-              </Field>
-            </div>
-          ))}
-          <Button small look="quiet" onClick={() => setKeys([...keys, ""])}>
-            <Plus /> Another key
-          </Button>
-        </>
+        <Pairs stored={secret?.keys} />
       )}
+    </>
+  );
+}
+
+function Pairs({ stored }: { stored?: string[] }) {
+  const [rows, setRows] = useState((stored ?? ["token"]).map((key, id) => ({ id, key })));
+  const [nextId, setNextId] = useState(rows.length);
+  function add() {
+    setRows([...rows, { id: nextId, key: "" }]);
+    setNextId(nextId + 1);
+  }
+  const removed = stored?.filter((key) => !rows.some((row) => row.key.trim() === key)) ?? [];
+  return (
+    <>
+      <input type="hidden" name="rows" value={rows.map(({ id }) => id).join()} />
+      {rows.map(({ id, key }) => (
+        <div key={id} className="grid grid-cols-[2fr_3fr_auto] items-start gap-x-2">
+          <TextField
+            name={`key${id}`}
+            label="Key"
+            value={key}
+            onChange={({ target }) => setRows(rows.map((row) => (row.id === id ? { id, key: target.value } : row)))}
+          />
+          <Field name={`value${id}`} label="Value">
+            {(control) => (
+              <TextArea {...control} rows={1} className="min-h-9" placeholder={stored?.includes(key.trim()) ? "Unchanged" : ""} />
+            )}
+          </Field>
+          <Button
+            small
+            look="quiet"
+            className="mt-7.5"
+            aria-label={`Remove ${key.trim() || "this row"}`}
+            disabled={rows.length === 1}
+            onClick={() => setRows(rows.filter((row) => row.id !== id))}
+          >
+            <Trash2 />
+          </Button>
+        </div>
+      ))}
+      <Button small look="quiet" onClick={add}>
+        <Plus /> Another key
+      </Button>
+      {removed.length > 0 && <Notice tone="warn">Saving deletes what is stored under {removed.join(", ")}.</Notice>}
     </>
   );
 }
