@@ -24,7 +24,7 @@ test-go: build
 	bin/berth-sandbox exec -- go test -vet=off -timeout=40m ./...
 
 test-web: build web/node_modules
-	@scripts/install-tools chromium kubectl
+	@scripts/install-tools chromium kubectl operators
 	cd web && npm test && npm run stale && npm run e2e
 
 lint: lint-go lint-web ## Run the linters

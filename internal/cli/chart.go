@@ -15,7 +15,7 @@ func chartCommand() *cobra.Command {
 		listChartsCommand(),
 		remoteCommand("versions CHART", "List a chart's versions, newest first", func(r *remote) error {
 			return showList(r, client.Query("/charts/versions", "chart", r.args[0]), "VERSION,APP VERSION,CREATED", func(v catalog.Version) []string {
-				return []string{v.Version, v.AppVersion, relative(v.Created)}
+				return []string{v.Version, v.AppVersion, r.ago(v.Created)}
 			})
 		}),
 		chartPartCommand("show", "Show a chart's version, digest and description", func(c catalog.ChartDetails) string {

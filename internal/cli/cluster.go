@@ -19,14 +19,14 @@ func clusterCommand() *cobra.Command {
 	const heading = "NAME,SERVER,VERSION,HEALTH,CHECKED"
 	return nounCommand("cluster", "Manage the clusters that workspaces run on",
 		remoteCommand("list", "List clusters with their last known health", func(r *remote) error {
-			return showList(r, "/clusters", heading, clusterRow)
+			return showList(r, "/clusters", heading, r.clusterRow)
 		}),
 		remoteCommand("get CLUSTER", "Show a cluster with its health now", func(r *remote) error {
 			found, err := client.Get[cluster.Cluster](r.ctx, r.Client, client.Path("clusters", r.args[0]))
 			if err != nil {
 				return err
 			}
-			return r.show(found, func() { r.table([][]string{strings.Split(heading, ","), clusterRow(found)}) })
+			return r.show(found, func() { r.table([][]string{strings.Split(heading, ","), r.clusterRow(found)}) })
 		}),
 		addClusterCommand(), updateClusterCommand(),
 		remoteCommand("remove CLUSTER", "Forget a cluster that has no bindings", func(r *remote) error {
@@ -34,8 +34,8 @@ func clusterCommand() *cobra.Command {
 		}))
 }
 
-func clusterRow(c cluster.Cluster) []string {
-	return []string{c.Name, c.Server, c.Version, wordIf(c.Healthy, "healthy", c.Problem), relative(c.CheckedAt)}
+func (r *remote) clusterRow(c cluster.Cluster) []string {
+	return []string{c.Name, c.Server, c.Version, wordIf(c.Healthy, "healthy", c.Problem), r.ago(c.CheckedAt)}
 }
 
 func clusterFlag(cmd *cobra.Command, name *string, usage string) {

@@ -11,7 +11,6 @@ import (
 
 	"github.com/spf13/cobra"
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/util/duration"
 
 	"github.com/berth-sh/berth/internal/client"
 	"github.com/berth-sh/berth/internal/diagnose"
@@ -74,7 +73,7 @@ func writeDiagnostics(w io.Writer, name string, d *diagnose.Diagnostics) error {
 			return []string{s.Object.String(), fmt.Sprintf("%d/%d", s.Ready, s.Wanted), fmt.Sprint(s.Updated)}
 		})),
 		writeSection(w, "POD\tSTATUS\tREADY\tRESTARTS\tNODE\tAGE", rowsFrom(d.Pods, func(s diagnose.PodState) []string {
-			return []string{s.Name, s.Status, map[bool]string{true: "yes", false: "no"}[s.Ready], fmt.Sprint(s.Restarts), s.Node, duration.HumanDuration(time.Since(s.CreatedAt))}
+			return []string{s.Name, s.Status, map[bool]string{true: "yes", false: "no"}[s.Ready], fmt.Sprint(s.Restarts), s.Node, age(s.CreatedAt, time.Now())}
 		})),
 		writeSection(w, "SERVICE\tTYPE\tPORTS\tENDPOINTS", rowsFrom(d.Services, func(s diagnose.ServiceState) []string {
 			return []string{s.Name, s.Type, strings.Join(s.Ports, ", "), fmt.Sprint(s.Endpoints)}
@@ -83,7 +82,7 @@ func writeDiagnostics(w io.Writer, name string, d *diagnose.Diagnostics) error {
 			return []string{s.Name, s.Status, s.Size, s.StorageClass}
 		})),
 		writeSection(w, "WARNING\tAGO\tOBJECT\tMESSAGE", rowsFrom(warnings[:min(len(warnings), shownWarnings)], func(e diagnose.ClusterEvent) []string {
-			return []string{e.Reason, duration.HumanDuration(time.Since(e.Time)), e.Object.String(), fmt.Sprintf("%.160s", e.Message)}
+			return []string{e.Reason, age(e.Time, time.Now()), e.Object.String(), fmt.Sprintf("%.160s", e.Message)}
 		})),
 		report.WriteText(w, &d.Report, report.TextOptions{Release: name, Running: true}))
 }

@@ -42,11 +42,11 @@ func healthCells(h instance.Health) (state, ready string) {
 	return "unknown (stale" + wordIf(h.LastState != "", ", was "+string(h.LastState), "") + ")", "?"
 }
 
-func describeHealth(h instance.Health) string {
+func describeHealth(r *remote, h instance.Health) string {
 	text := string(h.State)
 	switch {
 	case h.Stale && h.LastState != "":
-		text += fmt.Sprintf(" (stale; it was %s %s)", h.LastState, relative(h.CheckedAt))
+		text += fmt.Sprintf(" (stale; it was %s %s)", h.LastState, r.ago(h.CheckedAt))
 	case h.Stale:
 		text += " (stale)"
 	case h.Pods > 0:
@@ -79,11 +79,11 @@ func awaitRest(r *remote, current instance.Instance) (instance.Instance, error) 
 		if h := current.Health; h.State != instance.Unknown || h.UnfinishedJobs > 0 {
 			known = time.Now()
 		} else if time.Since(known) > maxOutage {
-			return current, fmt.Errorf("the health of %s is %s", current.Name, describeHealth(h))
+			return current, fmt.Errorf("the health of %s is %s", current.Name, describeHealth(r, h))
 		}
 		shown := current.Health
 		shown.LastState = "" // Its age would make each line a new one.
-		progress.show(describeHealth(shown))
+		progress.show(describeHealth(r, shown))
 		select {
 		case <-r.ctx.Done():
 			return current, fmt.Errorf("stopped waiting, but %s goes on: see `berth status %[1]s`", current.Name)

@@ -63,7 +63,10 @@ func extendCommand() *cobra.Command {
 			return err
 		}
 		return showChange(r, http.MethodPost, r.instancePath("extend"), server.Extension{Lifetime: lifetime.Duration.String()}, func(i instance.Instance) string {
-			return i.Name + wordIf(i.ExpiresAt == nil, " does not expire.", " expires "+expiryOf(i.InstanceSummary)+".")
+			if i.ExpiresAt == nil {
+				return i.Name + " does not expire."
+			}
+			return i.Name + " " + r.expires(*i.ExpiresAt) + "."
 		})
 	})
 	cmd.Example = "  berth extend chat 3d\n  berth extend chat 0    # never, if the workspace has no maximum"

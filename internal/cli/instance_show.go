@@ -19,7 +19,7 @@ func listCommand() *cobra.Command {
 		path := client.Query(client.Path("workspaces", r.workspace, "instances"), "search", r.args[0], "cluster", filter.Cluster, "status", filter.Status, "health", string(filter.Health))
 		return showList(r, path, "NAME,STATUS,HEALTH,READY,REVISION,CHART,VERSION,CLUSTER,UPDATED,EXPIRES", func(i instance.InstanceSummary) []string {
 			health, ready := healthCells(i.Health)
-			return []string{i.Name, statusWord(i), health, ready, strconv.Itoa(i.Revision), i.Chart, i.Version, i.Cluster, relative(i.UpdatedAt), expiryOf(i)}
+			return []string{i.Name, statusWord(i), health, ready, strconv.Itoa(i.Revision), i.Chart, i.Version, i.Cluster, r.ago(i.UpdatedAt), expiryOf(r, i)}
 		})
 	})
 	cmd.Aliases = []string{"ls"}
@@ -35,11 +35,11 @@ func statusWord(i instance.InstanceSummary) string {
 	return cmp.Or(map[instance.Kind]string{instance.Stop: "stopping", instance.Resume: "resuming"}[i.Action], string(i.Status))
 }
 
-func expiryOf(i instance.InstanceSummary) string {
+func expiryOf(r *remote, i instance.InstanceSummary) string {
 	if i.ExpiresAt == nil {
 		return "never"
 	}
-	return relative(*i.ExpiresAt)
+	return r.expiry(*i.ExpiresAt)
 }
 
 func statusCommand() *cobra.Command {
@@ -70,13 +70,13 @@ func printStatus(r *remote, i instance.Instance) {
 	r.table([][]string{
 		{"Name:", i.Name},
 		{"Status:", statusWord(i.InstanceSummary)},
-		{"Health:", describeHealth(i.Health)},
+		{"Health:", describeHealth(r, i.Health)},
 		{"Revision:", strconv.Itoa(i.Revision)},
 		{"Chart:", i.Chart + " " + i.Version + " " + i.Digest},
 		{"Preset:", cmp.Or(i.Preset, "none")},
 		{"Place:", fmt.Sprintf("workspace %s, namespace %s on cluster %s", i.Workspace, i.Namespace, i.Cluster)},
-		{"Expires:", expiryOf(i.InstanceSummary)},
-		{"Operation:", fmt.Sprintf("%s by %s %s: %s %s", operation.Kind, cmp.Or(operation.Actor, "Berth"), relative(operation.CreatedAt),
+		{"Expires:", expiryOf(r, i.InstanceSummary)},
+		{"Operation:", fmt.Sprintf("%s by %s %s: %s %s", operation.Kind, cmp.Or(operation.Actor, "Berth"), r.ago(operation.CreatedAt),
 			operation.State, wordIf(operation.FinishedAt == nil, operation.Progress, ""))},
 	})
 	if note := besideBerth(i.InstanceSummary); note != "" {
@@ -116,7 +116,7 @@ func historyCommand() *cobra.Command {
 		return showList(r, r.instancePath("history"), "REVISION,STATUS,VERSION,BY,WHEN,WHAT", func(revision instance.Revision) []string {
 			operation := revision.Operation
 			return []string{strconv.Itoa(revision.Revision), revision.Status, revision.Version, cmp.Or(operation.Actor, "Berth"),
-				relative(operation.CreatedAt), fmt.Sprintf("%.100s", describeRevision(revision))}
+				r.ago(operation.CreatedAt), fmt.Sprintf("%.100s", describeRevision(revision))}
 		})
 	})
 }

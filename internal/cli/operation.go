@@ -135,7 +135,7 @@ func printOutcome(r *remote, current instance.Instance) {
 	case operation.FinishedAt == nil:
 		r.say("The %s of %s is under way. Follow it with: berth status %[2]s --wait", operation.Kind, current.Name)
 		if operation.Kind == instance.Resume {
-			r.say("%s", nextExpiry(current))
+			r.say("%s", nextExpiry(r, current))
 		}
 	case operation.Kind == instance.Stop && operation.Warning != "":
 		r.say("%s is stopped only in part.", current.Name)
@@ -144,7 +144,7 @@ func printOutcome(r *remote, current instance.Instance) {
 	default:
 		r.say("%s is %s: revision %d, %s %s.", current.Name, current.Status, current.Revision, current.Chart, current.Version)
 		if operation.Kind == instance.Resume {
-			r.say("%s", nextExpiry(current))
+			r.say("%s", nextExpiry(r, current))
 		}
 		if current.Notes != "" && operation.Kind == instance.Install {
 			r.say("\n%s", current.Notes)

@@ -3,9 +3,6 @@ package cli
 import (
 	"fmt"
 	"strings"
-	"time"
-
-	"k8s.io/apimachinery/pkg/util/duration"
 
 	"github.com/berth-sh/berth/internal/client"
 	"github.com/berth-sh/berth/internal/report"
@@ -62,17 +59,6 @@ func showChange[T any](r *remote, method, path string, body any, line func(T) st
 		return err
 	}
 	return r.show(answer, func() { r.say("%s", line(answer)) })
-}
-
-// relative words a time as "5m ago" or "in 3d".
-func relative(t time.Time) string {
-	switch {
-	case t.IsZero():
-		return ""
-	case time.Until(t) > 5*time.Second:
-		return "in " + duration.HumanDuration(time.Until(t).Round(time.Minute))
-	}
-	return duration.HumanDuration(max(time.Since(t), 0)) + " ago"
 }
 
 func wordIf(condition bool, yes, no string) string {

@@ -24,11 +24,11 @@ func resumeCommand() *cobra.Command {
 	return cmd
 }
 
-func nextExpiry(resumed instance.Instance) string {
+func nextExpiry(r *remote, resumed instance.Instance) string {
 	if resumed.ExpiresAt == nil {
 		return "It does not expire."
 	}
-	return "It expires " + expiryOf(resumed.InstanceSummary) + ", at " + resumed.ExpiresAt.UTC().Format(instance.ExpiryLayout) + "."
+	return "It " + r.expires(*resumed.ExpiresAt) + ", at " + resumed.ExpiresAt.UTC().Format(instance.ExpiryLayout) + "."
 }
 
 // tellOfStart shows the check before a request that would start a stopped instance. If ask is set, a person at a terminal may then refuse.

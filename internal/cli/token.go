@@ -15,18 +15,22 @@ func tokenCommand() *cobra.Command {
 	return nounCommand("token", "Manage your API tokens",
 		remoteCommand("list", "List your API tokens", func(r *remote) error {
 			return showList(r, "/tokens", "NAME,LIMITED TO,CREATED,EXPIRES,MADE BY", func(t identity.Token) []string {
-				return []string{t.Name, t.Workspace, relative(t.CreatedAt), tokenExpiry(t), t.MadeBy}
+				return []string{t.Name, t.Workspace, r.ago(t.CreatedAt), r.expiry(t.ExpiresAt) + signOnNote(r, t), t.MadeBy}
 			})
 		}),
 		createTokenCommand(),
 		remoteCommand("delete TOKEN", "Revoke an API token, with the tokens and kubeconfigs that it made", deleteToken))
 }
 
-func tokenExpiry(t identity.Token) string {
-	if t.SignOnBy.IsZero() || t.SignOnBy.After(t.ExpiresAt) {
-		return relative(t.ExpiresAt)
+// signOnNote tells of an earlier end, which a new sign-on puts off.
+func signOnNote(r *remote, t identity.Token) string {
+	switch {
+	case t.SignOnBy.IsZero(), t.SignOnBy.After(t.ExpiresAt):
+		return ""
+	case t.SignOnBy.After(r.Now()):
+		return " (" + r.expiry(t.SignOnBy) + " unless you sign on again)"
 	}
-	return relative(t.ExpiresAt) + " (" + relative(t.SignOnBy) + " unless you sign on again)"
+	return " (your sign-on " + r.expiry(t.SignOnBy) + ")"
 }
 
 func deleteToken(r *remote) error {
@@ -54,7 +58,7 @@ func createTokenCommand() *cobra.Command {
 			request.ExpiresAt = time.Now().Add(lifetime.Duration)
 		}
 		return showChange(r, http.MethodPost, "/tokens", request, func(t identity.Token) string {
-			r.note("Token %s expires %s, and is not shown again.", t.Name, tokenExpiry(t))
+			r.note("Token %s %s%s, and is not shown again.", t.Name, r.expires(t.ExpiresAt), signOnNote(r, t))
 			return t.Secret
 		})
 	})

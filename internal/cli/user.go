@@ -31,7 +31,7 @@ func userCommand() *cobra.Command {
 
 func listUsers(r *remote) error {
 	return showList(r, client.Query("/users", "search", r.args[0]), "USERNAME,ROLE,STATE,CREATED", func(u identity.User) []string {
-		return []string{u.Username, wordIf(u.Admin, "admin", "user"), wordIf(u.Disabled, "disabled", "active"), relative(u.CreatedAt)}
+		return []string{u.Username, wordIf(u.Admin, "admin", "user"), wordIf(u.Disabled, "disabled", "active"), r.ago(u.CreatedAt)}
 	})
 }
 

@@ -27,7 +27,7 @@ func listVolumesCommand() *cobra.Command {
 		}
 		path := client.Query(volumesPath(r.workspace, cluster), "instance", r.args[0], "state", wordIf(kept, instance.VolumeKept, ""))
 		return showList(r, path, "NAME,SIZE,CLASS,STATE,FROM,CREATED", func(v instance.Volume) []string {
-			return []string{v.Name, v.Size, cmp.Or(v.StorageClass, "-"), volumeState(v), volumeOrigin(v), relative(v.CreatedAt)}
+			return []string{v.Name, v.Size, cmp.Or(v.StorageClass, "-"), volumeState(r, v), volumeOrigin(v), r.ago(v.CreatedAt)}
 		})
 	})
 	cmd.Aliases = []string{"ls"}
@@ -36,12 +36,12 @@ func listVolumesCommand() *cobra.Command {
 	return cmd
 }
 
-func volumeState(v instance.Volume) string {
+func volumeState(r *remote, v instance.Volume) string {
 	switch {
 	case v.State == instance.VolumeInUse:
 		return "in use by " + v.UsedBy
 	case v.KeptAt != nil:
-		return "kept " + relative(*v.KeptAt)
+		return "kept " + r.ago(*v.KeptAt)
 	}
 	return v.State
 }

@@ -107,7 +107,7 @@ func kubeconfigCommand() *cobra.Command {
 		}
 		path = client.Query(path, "lifetimeSeconds", wordIf(r.given("lifetime"), strconv.Itoa(int(lifetime.Seconds())), ""))
 		return showChange(r, http.MethodPost, path, nil, func(issued workspace.Kubeconfig) string {
-			r.note("This kubeconfig expires %s.", relative(issued.ExpiresAt))
+			r.note("This kubeconfig %s.", r.expires(issued.ExpiresAt))
 			return strings.TrimSuffix(issued.Kubeconfig, "\n")
 		})
 	})

@@ -21,7 +21,7 @@ func secretCommand() *cobra.Command {
 				return err
 			}
 			return showList(r, path, "NAME,TYPE,KEYS,CREATED", func(s workspace.StoredSecret) []string {
-				return []string{s.Name, s.Type, strings.Join(s.Keys, ","), relative(s.CreatedAt)}
+				return []string{s.Name, s.Type, strings.Join(s.Keys, ","), r.ago(s.CreatedAt)}
 			})
 		}),
 		saveSecretCommand("add", "Create a Secret, unless one has the name", false, &cluster),

@@ -11,6 +11,7 @@ import (
 	"net/http"
 	"net/url"
 	"strings"
+	"sync/atomic"
 
 	"github.com/berth-sh/berth/internal/etag"
 	"github.com/berth-sh/berth/internal/report"
@@ -23,13 +24,13 @@ type Client struct {
 	Token  string
 
 	when etag.Condition
+	// ahead is the time.Duration by which the server's clock is ahead of this machine's.
+	ahead atomic.Int64
 }
 
 // When is a client whose changes are made only if the condition holds. Any other is refused with status 412.
 func (c *Client) When(condition etag.Condition) *Client {
-	conditional := *c
-	conditional.when = condition
-	return &conditional
+	return &Client{Server: c.Server, Token: c.Token, when: condition}
 }
 
 // Problem is the server's refusal.
@@ -129,6 +130,7 @@ func (c *Client) Open(ctx context.Context, method, path string, body any) (io.Re
 	if err != nil {
 		return nil, fmt.Errorf("cannot reach the Berth server at %s: %w", c.Server, errors.Unwrap(err))
 	}
+	c.setClock(response.Header)
 	if response.StatusCode < http.StatusMultipleChoices {
 		return answerBody{response}, nil
 	}

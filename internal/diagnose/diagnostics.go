@@ -1,20 +1,18 @@
 package diagnose
 
 import (
-	"cmp"
 	"context"
 	"fmt"
-	"slices"
-	"time"
 
 	"helm.sh/helm/v4/pkg/release/common"
 	corev1 "k8s.io/api/core/v1"
-	podutil "k8s.io/kubernetes/pkg/api/v1/pod"
 	"k8s.io/utils/ptr"
 
 	"github.com/berth-sh/berth/internal/report"
 	"github.com/berth-sh/berth/internal/wording"
 )
+
+const whetherReady = "whether it becomes ready"
 
 // Diagnostics is a release as it runs now.
 type Diagnostics struct {
@@ -24,6 +22,7 @@ type Diagnostics struct {
 	Report    report.Report   `json:"report" doc:"Its verdict is unknown while the release is still starting"`
 	Workloads []WorkloadState `json:"workloads"`
 	Pods      []PodState      `json:"pods"`
+	Queues    []QueueState    `json:"queues" doc:"The workloads that Kueue has admitted or holds back"`
 	Services  []ServiceState  `json:"services"`
 	Claims    []ClaimState    `json:"claims"`
 	Addresses []Address       `json:"addresses"`
@@ -38,28 +37,6 @@ type WorkloadState struct {
 	Ready   int32         `json:"ready"`
 	Updated int32         `json:"updated"`
 	Done    bool          `json:"done" doc:"Up to date and ready, or complete"`
-}
-
-// PodState is one pod.
-type PodState struct {
-	Name       string           `json:"name"`
-	Workload   report.Object    `json:"workload"`
-	Node       string           `json:"node,omitempty"`
-	Status     string           `json:"status" doc:"One word, such as Running or CrashLoopBackOff"`
-	Ready      bool             `json:"ready"`
-	Restarts   int32            `json:"restarts"`
-	CreatedAt  time.Time        `json:"createdAt"`
-	Containers []ContainerState `json:"containers"`
-}
-
-// ContainerState is one container of a pod.
-type ContainerState struct {
-	Name     string `json:"name"`
-	Image    string `json:"image"`
-	Init     bool   `json:"init,omitempty"`
-	Status   string `json:"status"`
-	Ready    bool   `json:"ready"`
-	Restarts int32  `json:"restarts" doc:"Above 0, it has a previous log"`
 }
 
 // ServiceState is one Service.
@@ -91,8 +68,19 @@ func (r *Release) Diagnose(ctx context.Context) (*Diagnostics, error) {
 	r.assessDrift(ctx, a)
 	r.quoteLogs(ctx, a)
 	d := &Diagnostics{Revision: o.Version, Status: o.Info.Status.String(), Summary: a.summary(), Report: a.report(), Addresses: o.addresses(), Events: o.clusterEvents()}
+	if err := r.readHeldDevices(ctx, o); err != nil {
+		return nil, err
+	}
 	d.describe(o)
 	return d, nil
+}
+
+// Unrecorded stands for a release that an operation is working on while Helm has no record of it.
+func Unrecorded(status string) *Diagnostics {
+	d := &Diagnostics{Status: status, Summary: "Helm has no record of it now", Addresses: []Address{}, Events: []ClusterEvent{}}
+	d.Report.Skip(report.Unchecked{What: whetherReady, Why: d.Summary})
+	d.describe(newObservation(&revision{}))
+	return d
 }
 
 func (a *assessment) report() report.Report {
@@ -109,18 +97,19 @@ func (a *assessment) report() report.Report {
 		r.Skip(report.Unchecked{What: "how much of the revision was applied", Why: "Helm stops at the first refusal"})
 	}
 	if !a.ready() {
-		r.Skip(report.Unchecked{What: "whether it becomes ready", Why: a.summary()})
+		r.Skip(report.Unchecked{What: whetherReady, Why: a.summary()})
 	}
 	return r
 }
 
 func (d *Diagnostics) describe(o *observation) {
-	d.Workloads, d.Pods, d.Services, d.Claims = []WorkloadState{}, []PodState{}, []ServiceState{}, []ClaimState{}
+	d.Workloads, d.Pods, d.Queues, d.Services, d.Claims = []WorkloadState{}, []PodState{}, []QueueState{}, []ServiceState{}, []ClaimState{}
 	for _, w := range o.workloads {
 		d.Workloads = append(d.Workloads, WorkloadState{Object: w.object, Hook: w.hook != nil, Wanted: w.Wanted, Ready: w.Ready, Updated: w.Updated, Done: w.Done})
 		for _, pod := range w.allPods() {
-			d.Pods = append(d.Pods, podState(w, pod))
+			d.Pods = append(d.Pods, o.podState(w, pod))
 		}
+		d.Queues = append(d.Queues, o.queueStates(w)...)
 	}
 	for _, s := range o.releaseServices() {
 		state := ServiceState{Name: s.Name, Type: string(s.Spec.Type), Ports: []string{}, Endpoints: o.readyEndpoints(s)}
@@ -131,32 +120,5 @@ func (d *Diagnostics) describe(o *observation) {
 	}
 	for _, c := range o.releaseClaims() {
 		d.Claims = append(d.Claims, ClaimState{Name: c.Name, Status: string(c.Status.Phase), Size: wording.Quantity(corev1.ResourceStorage, *c.Spec.Resources.Requests.Storage()), StorageClass: ptr.Deref(c.Spec.StorageClassName, "")})
-	}
-}
-
-func podState(w *workload, pod *corev1.Pod) PodState {
-	state := PodState{Name: pod.Name, Workload: w.object, Node: pod.Spec.NodeName, Status: string(pod.Status.Phase), Ready: podutil.IsPodReady(pod), CreatedAt: pod.CreationTimestamp.Time}
-	containers := containersOf(w, pod)
-	for _, c := range containers {
-		state.Restarts += c.status.RestartCount
-		state.Containers = append(state.Containers, ContainerState{Name: c.Name, Image: c.Image, Init: c.init, Status: c.word(), Ready: c.status.Ready, Restarts: c.status.RestartCount})
-	}
-	if i := slices.IndexFunc(containers, func(c container) bool { return !c.through() }); i >= 0 {
-		state.Status = containers[i].word()
-	}
-	if state.Status = cmp.Or(pod.Status.Reason, state.Status); pod.DeletionTimestamp != nil {
-		state.Status = "Terminating"
-	}
-	return state
-}
-
-func (c container) word() string {
-	switch state := c.status.State; {
-	case state.Running != nil:
-		return "Running"
-	case state.Terminated != nil:
-		return cmp.Or(state.Terminated.Reason, "Terminated")
-	default:
-		return cmp.Or(c.waiting().Reason, "Pending")
 	}
 }

@@ -67,12 +67,11 @@ type stopJob struct {
 func (stopJob) Kind() string { return "expiry" }
 
 func (e *Expiry) scan(ctx context.Context) error {
-	const runs = `status NOT IN ('stopped', 'uninstalled') AND (revision > 0 OR status <> 'failed')`
-	soon, err := e.Instances.Where(ctx, `expires_at < $1 AND NOT warned AND `+runs, db.Now().Add(instance.WarningTime))
+	soon, err := e.Instances.Where(ctx, `expires_at < $1 AND NOT warned AND `+instance.MayExpire, db.Now().Add(instance.WarningTime))
 	for _, r := range soon {
 		err = errors.Join(err, e.warn(ctx, r))
 	}
-	expired, expiredErr := e.Instances.Where(ctx, `expires_at < $1 AND `+runs+` AND `+instance.ActionColumn+` NOT IN ($2, $3) AND NOT EXISTS
+	expired, expiredErr := e.Instances.Where(ctx, `expires_at < $1 AND `+instance.MayExpire+` AND `+instance.ActionColumn+` NOT IN ($2, $3) AND NOT EXISTS
 		(SELECT 1 FROM operations o WHERE o.id = instances.operation AND o.kind = $2 AND o.state = $4 AND o.finished_at > $5)`,
 		db.Now(), instance.Stop, instance.Uninstall, instance.Unsuccessful, db.Now().Add(-retryTime))
 	for _, r := range expired {
@@ -88,8 +87,17 @@ func (e *Expiry) warn(ctx context.Context, r instance.Record) error {
 		if first == 0 {
 			return err
 		}
-		return e.Notifier.Announce(ctx, r, "instance.expiring", "will be stopped at "+r.ExpiresAt.Format(instance.ExpiryLayout)+" unless it is extended")
+		return e.Notifier.Announce(ctx, r, "instance.expiring", warning(r))
 	})
+}
+
+// warning may come late: after a short lifetime, or after the server was down.
+func warning(r instance.Record) string {
+	at := r.ExpiresAt.Format(instance.ExpiryLayout)
+	if expired(r) {
+		return "expired at " + at + ", and is due to be stopped"
+	}
+	return "will be stopped at " + at + " unless it is extended"
 }
 
 // expire first ends the operation that is starting the instance, if there is one.

@@ -2,12 +2,14 @@ package inspect
 
 import (
 	"context"
+	"errors"
 	"slices"
 
 	"github.com/berth-sh/berth/internal/access"
 	"github.com/berth-sh/berth/internal/authz"
 	"github.com/berth-sh/berth/internal/cluster"
 	"github.com/berth-sh/berth/internal/diagnose"
+	"github.com/berth-sh/berth/internal/fault"
 	"github.com/berth-sh/berth/internal/instance"
 	"github.com/berth-sh/berth/internal/report"
 )
@@ -23,6 +25,10 @@ func (s *Inspector) Diagnose(ctx context.Context, ref instance.Ref) (*diagnose.D
 		return nil, err
 	}
 	found, err := running.Diagnose(ctx)
+	if errors.Is(err, fault.NotFound) && r.Busy() {
+		// An install has yet to write its record, or an uninstall has just deleted it.
+		return diagnose.Unrecorded(string(r.Status)), nil
+	}
 	if err != nil {
 		return nil, cluster.Failure(r.Cluster, err)
 	}

@@ -28,11 +28,13 @@ import (
 	"github.com/berth-sh/berth/internal/cluster"
 	"github.com/berth-sh/berth/internal/instance"
 	"github.com/berth-sh/berth/internal/kube"
+	"github.com/berth-sh/berth/internal/rehearse/gpu"
+	"github.com/berth-sh/berth/internal/volume"
 	"github.com/berth-sh/berth/internal/wording"
 	"github.com/berth-sh/berth/internal/workload"
 )
 
-// Shares divides the pods, volumes and devices of a binding among its instances, counted as its ResourceQuota counts them.
+// Shares divides the pods, volumes and devices of a binding among its instances, counted as its ResourceQuota and HAMi count them.
 func (s *Inspector) Shares(ctx context.Context, workspace, clusterName string) ([]instance.Share, error) {
 	place, err := s.Access.Locate(ctx, workspace, clusterName, access.TokenLifetime)
 	if err != nil {
@@ -129,6 +131,9 @@ func (o occupants) divide(instances []string) ([]instance.Share, error) {
 		if err != nil {
 			return nil, err
 		}
+		if !podutil.IsPodTerminal(&pod) {
+			usage = quota.Add(usage, gpu.Total(&pod).Usage())
+		}
 		count(add(o.owners.Release(&pod), usage), &pod)
 		for _, volume := range pod.Spec.Volumes {
 			if claim := volume.PersistentVolumeClaim; claim != nil {
@@ -141,8 +146,9 @@ func (o occupants) divide(instances []string) ([]instance.Share, error) {
 		if err != nil {
 			return nil, err
 		}
-		// A StatefulSet's claims have no owner, only its pods and their labels.
-		add(cmp.Or(workload.AppliedBy(&claim), mounters[claim.Name], o.owners.Release(&claim)), usage)
+		// A StatefulSet's claims have no owner: only its pods, their labels, and once those are stopped, Berth's mark.
+		holders := []string{workload.AppliedBy(&claim), mounters[claim.Name], claim.Annotations[volume.ReleaseAnnotation], o.owners.Release(&claim)}
+		add(cmp.Or(slices.DeleteFunc(holders, func(name string) bool { return !known.Has(name) })...), usage)
 	}
 	for _, claim := range o.devices.Items {
 		usage, err := o.deviceUsage(&claim)

@@ -59,7 +59,13 @@ func (s *Inspector) Volumes(ctx context.Context, workspace, clusterName string) 
 func (v *Volumes) List(filter instance.VolumeFilter, page db.Page) db.List[instance.Volume] {
 	listed := []instance.Volume{}
 	for _, claim := range v.found.Claims {
-		if one := v.describe(claim); one.Name > page.After && cmp.Or(filter.Instance, one.Instance) == one.Instance && cmp.Or(filter.State, one.State) == one.State {
+		one := v.describe(claim)
+		if filter.Uninstalling != "" {
+			if one.Fate = v.fate(claim, one.Instance, filter.Uninstalling); one.Fate == "" {
+				continue
+			}
+		}
+		if one.Name > page.After && cmp.Or(filter.Instance, one.Instance) == one.Instance && cmp.Or(filter.State, one.State) == one.State {
 			listed = append(listed, one)
 		}
 	}

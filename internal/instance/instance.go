@@ -92,17 +92,18 @@ const (
 
 // Operation is one change to an instance. It makes at most one Helm revision, however often it is interrupted.
 type Operation struct {
-	ID         string           `json:"id"`
-	Kind       Kind             `json:"kind" enum:"install,upgrade,rollback,uninstall,stop,resume,adopt"`
-	State      State            `json:"state" enum:"queued,running,succeeded,failed"`
-	Actor      string           `json:"actor" doc:"Empty if Berth acted by itself, and Helm for a revision that was made beside it"`
-	Overridden bool             `json:"overridden,omitempty" doc:"An owner deployed it although the check failed"`
-	Progress   string           `json:"progress,omitempty" doc:"What it is doing or waiting for"`
-	Cause      string           `json:"cause,omitempty" doc:"Why it failed"`
-	Warning    string           `json:"warning,omitempty" doc:"What it left undone although it succeeded, such as pods that a stop could not free or a workload that waits in its queue"`
-	Findings   []report.Finding `json:"findings,omitempty" doc:"The diagnosis at the time that it failed"`
-	CreatedAt  time.Time        `json:"createdAt"`
-	FinishedAt *time.Time       `json:"finishedAt,omitempty"`
+	ID           string           `json:"id"`
+	Kind         Kind             `json:"kind" enum:"install,upgrade,rollback,uninstall,stop,resume,adopt"`
+	State        State            `json:"state" enum:"queued,running,succeeded,failed"`
+	Actor        string           `json:"actor" doc:"Empty if Berth acted by itself, and Helm for a revision that was made beside it"`
+	Overridden   bool             `json:"overridden,omitempty" doc:"An owner deployed it although the check failed"`
+	Progress     string           `json:"progress,omitempty" doc:"What it is doing or waiting for"`
+	Cause        string           `json:"cause,omitempty" doc:"Why it failed"`
+	Warning      string           `json:"warning,omitempty" doc:"What it left undone although it succeeded, such as pods that a stop could not free or a workload that waits in its queue"`
+	LeftUnderWay bool             `json:"leftUnderWay,omitempty" doc:"The warning only names workloads that were still queued or running. The health tells how they do now"`
+	Findings     []report.Finding `json:"findings,omitempty" doc:"The diagnosis at the time that it failed"`
+	CreatedAt    time.Time        `json:"createdAt"`
+	FinishedAt   *time.Time       `json:"finishedAt,omitempty"`
 }
 
 // Revision is one entry of an instance's history.

@@ -17,6 +17,9 @@ const WarningTime = 24 * time.Hour
 // ExpiryLayout is how sentences show an expiry.
 const ExpiryLayout = "2006-01-02 15:04 MST"
 
+// MayExpire is the condition, in SQL, on an instance that an expiry has something to stop of.
+const MayExpire = `status NOT IN ('stopped', 'uninstalled') AND (revision > 0 OR status <> 'failed')`
+
 // Expiry is when an instance is stopped: never, if At is nil.
 type Expiry struct {
 	At       *time.Time

@@ -49,15 +49,16 @@ type Input struct {
 
 // Outcome is written when an operation is aborted, and when it ends.
 type Outcome struct {
-	Cause    string           `json:"cause,omitempty"`
-	Findings []report.Finding `json:"findings,omitempty"`
-	Warning  string           `json:"warning,omitempty"`
-	Notes    string           `json:"notes,omitempty"`
+	Cause        string           `json:"cause,omitempty"`
+	Findings     []report.Finding `json:"findings,omitempty"`
+	Warning      string           `json:"warning,omitempty"`
+	Notes        string           `json:"notes,omitempty"`
+	LeftUnderWay bool             `json:"leftUnderWay,omitempty"`
 }
 
 // Outcome is what is stored of how the operation ended.
 func (op *OperationRecord) Outcome() Outcome {
-	return Outcome{Cause: op.Cause, Warning: op.Warning, Findings: op.Findings, Notes: op.Notes}
+	return Outcome{Cause: op.Cause, Warning: op.Warning, Findings: op.Findings, Notes: op.Notes, LeftUnderWay: op.LeftUnderWay}
 }
 
 // Succeeded is false of an operation that has not finished.

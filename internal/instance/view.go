@@ -27,8 +27,8 @@ func (s Views) Get(ctx context.Context, ref Ref) (Instance, error) {
 func (s Views) List(ctx context.Context, workspace string, filter Filter, page db.Page) (db.List[InstanceSummary], error) {
 	// replace finds a substring on both databases, and unlike LIKE gives no character a meaning.
 	records, err := s.Instances.Where(ctx, `workspace = $1 AND name > $2 AND $3 IN ('', cluster) AND $4 IN ('', status)
-		AND ($5 = '' OR replace(name, lower($5), '') <> name) AND ($7 OR (expires_at < $8 AND status NOT IN ($9, $10))) ORDER BY name LIMIT $6`,
-		workspace, page.After, filter.Cluster, filter.Status, filter.Search, page.Fetch(), filter.ExpiresBefore.IsZero(), filter.ExpiresBefore, Stopped, Uninstalled)
+		AND ($5 = '' OR replace(name, lower($5), '') <> name) AND ($7 OR (expires_at < $8 AND `+MayExpire+`)) ORDER BY name LIMIT $6`,
+		workspace, page.After, filter.Cluster, filter.Status, filter.Search, page.Fetch(), filter.ExpiresBefore.IsZero(), filter.ExpiresBefore)
 	items := mapped(records, func(r Record) InstanceSummary { return r.InstanceSummary })
 	return db.Cut(page, items, func(i InstanceSummary) string { return i.Name }), err
 }

@@ -15,6 +15,7 @@ type Volume struct {
 	Chart        string     `json:"chart,omitempty" doc:"That release's chart and version when it let go of the volume"`
 	KeptAt       *time.Time `json:"keptAt,omitempty" doc:"When that was"`
 	CreatedAt    time.Time  `json:"createdAt"`
+	Fate         string     `json:"fate,omitempty" enum:"kept,deleted,shared" doc:"Set with the filter uninstalling. A kept volume stays unless the uninstall deletes volumes, a deleted one was never bound, and a shared one stays either way"`
 }
 
 // The states of a Volume.
@@ -24,8 +25,16 @@ const (
 	VolumeDeleting = "deleting"
 )
 
+// The fates of a Volume in an uninstall.
+const (
+	FateKept    = "kept"
+	FateDeleted = "deleted"
+	FateShared  = "shared"
+)
+
 // VolumeFilter narrows a list of volumes. An empty field matches everything.
 type VolumeFilter struct {
-	Instance string `query:"instance" doc:"Only those that came from this release"`
-	State    string `query:"state" enum:"in-use,kept,deleting"`
+	Instance     string `query:"instance" doc:"Only those that came from this release"`
+	Uninstalling string `query:"uninstalling" doc:"Only those that this release has or mounts, each with its fate if the release is uninstalled"`
+	State        string `query:"state" enum:"in-use,kept,deleting"`
 }

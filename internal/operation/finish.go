@@ -26,6 +26,7 @@ func (r *run) finish(ctx context.Context, result release.Report) error {
 	if result.Unfinished != "" {
 		op.Warning = instance.Storable(strings.TrimPrefix(op.Warning+"; ", "; ") + "still running at the timeout: " + result.Unfinished + ". `berth status --wait` follows it to its end")
 	}
+	op.LeftUnderWay = !undone && op.Warning != ""
 	sealed, err := r.Operations.Seal(op.ID, op.Outcome())
 	if err != nil {
 		return err

@@ -2,6 +2,7 @@
 package kueue
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 
@@ -29,8 +30,9 @@ type Workload struct {
 	metav1.TypeMeta   `json:",inline"`
 	metav1.ObjectMeta `json:"metadata"`
 	Spec              struct {
-		Queue  string `json:"queueName"`
-		Active *bool  `json:"active"`
+		Queue    string `json:"queueName"`
+		Active   *bool  `json:"active"`
+		Priority int32  `json:"priority"`
 	} `json:"spec"`
 	Status struct {
 		Conditions []metav1.Condition `json:"conditions"`
@@ -74,6 +76,11 @@ func (w *Workload) Is(condition string) bool {
 
 // Active is false of a Workload that Kueue evicts and does not admit again.
 func (w *Workload) Active() bool { return ptr.Deref(w.Spec.Active, true) }
+
+// CompareTurns orders Workloads as a queue does: by priority, and then by age.
+func CompareTurns(a, b *Workload) int {
+	return cmp.Or(cmp.Compare(b.Spec.Priority, a.Spec.Priority), a.CreationTimestamp.Compare(b.CreationTimestamp.Time), cmp.Compare(a.Name, b.Name))
+}
 
 // StoppedBy is the release whose stop keeps the Workload inactive, or "".
 func (w *Workload) StoppedBy() string {

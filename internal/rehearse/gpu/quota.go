@@ -20,6 +20,14 @@ func (s Share) Under(key corev1.ResourceName) int64 {
 	return map[corev1.ResourceName]int64{memoryQuota: s.Memory, coresQuota: s.Cores}[key]
 }
 
+// Usage is what a share counts against all of those keys.
+func (s Share) Usage() corev1.ResourceList {
+	if s.Slots == 0 {
+		return corev1.ResourceList{}
+	}
+	return corev1.ResourceList{memoryQuota: quantity(s.Memory), coresQuota: quantity(s.Cores)}
+}
+
 // exceededBy returns the first key under which a pod holds more, or "".
 func (left quotaAmounts) exceededBy(placed *corev1.Pod) corev1.ResourceName {
 	for _, key := range []corev1.ResourceName{memoryQuota, coresQuota} {

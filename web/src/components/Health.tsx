@@ -1,5 +1,6 @@
 import type { UseQueryResult } from "@tanstack/react-query";
 import type { Schemas } from "@/lib/api";
+import { onServerClock } from "@/lib/clock";
 import { count, sentence } from "@/lib/words";
 import { Time, useNow } from "./Time";
 import { Badge, Notice, type Tone } from "./Tone";
@@ -22,7 +23,7 @@ export const isHealthState = (text: string): text is Health["state"] => Object.h
 
 /** Whether a query that is asked every five seconds has failed, or hangs. */
 export function useOutdated({ isError, dataUpdatedAt }: Pick<UseQueryResult, "isError" | "dataUpdatedAt">) {
-  const age = useNow() - dataUpdatedAt;
+  const age = useNow() - onServerClock(dataUpdatedAt);
   return isError || (dataUpdatedAt > 0 && age > 10_000);
 }
 

@@ -1,6 +1,6 @@
 import type { Schemas } from "@/lib/api";
 import { day } from "@/lib/lifetime";
-import { Time, useNow } from "./Time";
+import { Deadline, useNow } from "./Time";
 import { Badge, type Tone } from "./Tone";
 
 type Summary = Schemas["InstanceSummary"];
@@ -32,13 +32,17 @@ export function Status({ status, action }: Pick<Summary, "status" | "action">) {
   );
 }
 
+/** Whether an expiry would find anything to stop. */
+export const mayExpire = ({ status, revision }: Pick<Summary, "status" | "revision">) =>
+  !["stopped", "uninstalling", "uninstalled"].includes(status) && (revision > 0 || status !== "failed");
+
 /** The moment before which an expiry counts as soon. It moves once a minute, so that it can be part of a query. */
 export const useSoon = () => new Date(Math.floor(useNow() / 60_000) * 60_000 + day * 1000);
 
 export function Expiry({ at }: { at: string }) {
   return (
     <span className={new Date(at) < useSoon() ? "font-medium text-warn" : undefined}>
-      <Time at={at} />
+      <Deadline at={at} passed="expired" />
     </span>
   );
 }

@@ -2,6 +2,7 @@ import { QueryClient, useMutation } from "@tanstack/react-query";
 import createClient from "openapi-fetch";
 import createHooks from "openapi-react-query";
 import { useRef } from "react";
+import { setClock } from "./clock";
 import type { components, paths } from "./schema";
 
 export type Schemas = components["schemas"];
@@ -50,6 +51,7 @@ export const client = createClient<paths>({ baseUrl: apiRoot });
 
 client.use({
   async onResponse({ response }) {
+    setClock(response.headers.get("Date"));
     if (response.ok) return;
     if (response.status === 401) queries.setQueryData(sessionKey, null);
     throw await errorOf(response);

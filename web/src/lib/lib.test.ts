@@ -45,6 +45,9 @@ test.each([
 test("what is held reads the same from a quota's keys and a node's", () => {
   expect(brief({ "requests.cpu": "2500m", "limits.cpu": "4", "requests.nvidia.com/gpu": "1" })).toBe("2.5 CPUs · 1 GPU");
   expect(brief({ cpu: 1, memory: 2 ** 30, "nvidia.com/gpu": 0 })).toBe("1 CPU · 1 GiB");
+  const cards = { "requests.nvidia.com/gpu": "2", "requests.nvidia.com/gpumem": "10240", "requests.storage": "5Gi" };
+  expect(brief(cards)).toBe("2 GPUs · 10 GiB GPU memory · 5 GiB storage");
+  expect(brief({ ...cards, "limits.nvidia.com/gpumem": "20480" })).toContain("20 GiB GPU memory");
 });
 
 test("a maximum lifetime is the last choice, and rules out for ever", () => {

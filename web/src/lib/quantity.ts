@@ -70,12 +70,26 @@ export function resource(quotaKey: string): Resource {
 
 export const byRank = (a: string, b: string) => resource(a).rank - resource(b).rank || a.localeCompare(b);
 
-/** CPUs, memory and accelerators in a few words, from amounts by quota key. Those of which there is none are left out. */
+/** CPUs, memory, accelerators and storage in a few words, from amounts by quota key. Those of which there is none are left out. */
 export function brief(amounts: Record<string, string | number>): string {
   const of = (key: string) => amount(String(amounts[`requests.${key}`] ?? amounts[key] ?? 0));
-  const [cpus, memory, gpus] = ["cpu", "memory", "nvidia.com/gpu"].map(of);
+  const [cpus, memory, gpus, storage] = ["cpu", "memory", "nvidia.com/gpu", "storage"].map(of);
+  // A request is for each card. HAMi's own key adds the cards up.
+  const gpuMemory = Math.max(of("nvidia.com/gpumem"), of("limits.nvidia.com/gpumem")) * binary.Mi;
   const others = Object.keys(amounts)
     .filter((key) => resource(key).accelerator && !resource(key).main && of(key) > 0)
-    .map((key) => `${plain(of(key))} ${resource(key).label}`);
-  return [cpus && count(cpus, "CPU"), memory && bytes(memory), gpus && count(gpus, "GPU"), ...others].filter(Boolean).join(" · ");
+    .map((key) => `${plain(of(key))} ${resource(key).label.replace(/ devices$/, of(key) === 1 ? " device" : " devices")}`);
+  return [
+    cpus && count(cpus, "CPU"),
+    memory && bytes(memory),
+    gpus && count(gpus, "GPU"),
+    gpuMemory && `${bytes(gpuMemory)} GPU memory`,
+    ...others,
+    storage && `${bytes(storage)} storage`,
+  ]
+    .filter(Boolean)
+    .join(" · ");
 }
+
+/** Whether a quota key counts accelerators or parts of them, which people want to see however little is used. */
+export const isScarce = (key: string) => resource(key).accelerator || /\/gpu(mem|cores)$/.test(key);

@@ -1479,6 +1479,8 @@ export interface components {
             version: string;
         };
         ContainerState: {
+            /** @description It runs, or has run */
+            hasLog: boolean;
             image: string;
             init?: boolean;
             name: string;
@@ -1606,6 +1608,8 @@ export interface components {
             /** @description The latest 100, newest first */
             events: components["schemas"]["ClusterEvent"][];
             pods: components["schemas"]["PodState"][];
+            /** @description The workloads that Kueue has admitted or holds back */
+            queues: components["schemas"]["QueueState"][];
             /** @description Its verdict is unknown while the release is still starting */
             report: components["schemas"]["Report"];
             /** Format: int64 */
@@ -2134,6 +2138,8 @@ export interface components {
             id: string;
             /** @enum {string} */
             kind: "install" | "upgrade" | "rollback" | "uninstall" | "stop" | "resume" | "adopt";
+            /** @description The warning only names workloads that were still queued or running. The health tells how they do now */
+            leftUnderWay?: boolean;
             /** @description An owner deployed it although the check failed */
             overridden?: boolean;
             /** @description What it is doing or waiting for */
@@ -2153,16 +2159,40 @@ export interface components {
             /** Format: int64 */
             pods: number;
         };
+        PodDevices: {
+            /** @description The names of its devices. Empty until it has them */
+            allocated: string[];
+            claim: string;
+            /** @description The DeviceClasses that it asks of */
+            classes: string[];
+        };
+        PodLog: {
+            container: string;
+            /** @description The run before the last restart */
+            previous: boolean;
+        };
         PodState: {
+            /** @description The GPUs, slices and shares that it asks for, by quota key */
+            accelerators?: {
+                [key: string]: string;
+            };
             containers: components["schemas"]["ContainerState"][];
             /** Format: date-time */
             createdAt: string;
+            /** @description What it has or awaits through ResourceClaims */
+            devices?: components["schemas"]["PodDevices"][];
+            /** @description It has failed, or has a container that has ended or cannot start, and its workload has not got over that */
+            failing?: boolean;
+            /** @description It has succeeded or failed, and holds nothing any more */
+            finished?: boolean;
+            /** @description The log that best explains its state */
+            log: components["schemas"]["PodLog"];
             name: string;
             node?: string;
             ready: boolean;
             /** Format: int32 */
             restarts: number;
-            /** @description One word, such as Running or CrashLoopBackOff */
+            /** @description One word, such as Running, CrashLoopBackOff, or Queued while Kueue holds it back */
             status: string;
             workload: components["schemas"]["Object"];
         };
@@ -2194,6 +2224,28 @@ export interface components {
             /** Format: int64 */
             status: number;
             title: string;
+        };
+        QueueState: {
+            /**
+             * Format: int64
+             * @description Its place among those that wait for quota in the LocalQueue, from 1, by priority and then by age
+             */
+            position?: number;
+            /** @description The LocalQueue */
+            queue: string;
+            /**
+             * Format: int64
+             * @description How many of its Workloads are in this state. The fields below are of the first
+             */
+            requests: number;
+            /** @enum {string} */
+            state: "admitted" | "waiting" | "inadmissible" | "deactivated";
+            /**
+             * Format: int64
+             * @description How many those are
+             */
+            waiting?: number;
+            workload: components["schemas"]["Object"];
         };
         QuotaUse: {
             after: string;
@@ -2540,6 +2592,11 @@ export interface components {
             chart?: string;
             /** Format: date-time */
             createdAt: string;
+            /**
+             * @description Set with the filter uninstalling. A kept volume stays unless the uninstall deletes volumes, a deleted one was never bound, and a shared one stays either way
+             * @enum {string}
+             */
+            fate?: "kept" | "deleted" | "shared";
             /** @description The release that it came from. One of that name finds it again */
             instance?: string;
             /**
@@ -5036,6 +5093,8 @@ export interface operations {
             query?: {
                 /** @description Only those that came from this release */
                 instance?: string;
+                /** @description Only those that this release has or mounts, each with its fate if the release is uninstalled */
+                uninstalling?: string;
                 state?: "in-use" | "kept" | "deleting";
                 /** @description The previous page's next */
                 after?: string;

@@ -8,18 +8,18 @@ import { Card } from "@/components/Layout";
 import { Empty, Loaded } from "@/components/States";
 import { Expiry } from "@/components/Status";
 import { Pager, Table } from "@/components/Table";
+import { Time, usePassed } from "@/components/Time";
 import { Notice } from "@/components/Tone";
 import { usePage } from "@/lib/address";
 import { api, body, client } from "@/lib/api";
+import { serverNow } from "@/lib/clock";
 import { day } from "@/lib/lifetime";
 
 /** The user's API tokens. Within a workspace, a new one is limited to it. */
 export function Tokens({ workspace }: { workspace?: string }) {
   const tokens = api.useQuery("get", "/tokens", { params: { query: usePage() } });
   const signOnBy = tokens.data?.items[0]?.signOnBy;
-  const lead = signOnBy
-    ? `For scripts and CI. They all end unless you sign in again by ${new Date(signOnBy).toLocaleString()}.`
-    : "For scripts and CI.";
+  const lead = <>For scripts and CI. {signOnBy && <SignOnBy at={signOnBy} />}</>;
   const create = (
     <Dialog
       trigger={
@@ -70,8 +70,19 @@ export function Tokens({ workspace }: { workspace?: string }) {
   );
 }
 
+function SignOnBy({ at }: { at: string }) {
+  const words = usePassed(at)
+    ? "Until you sign in again none works, since your sign-in ran out on"
+    : "They all end unless you sign in again by";
+  return (
+    <>
+      {words} <Time absolute at={at} />.
+    </>
+  );
+}
+
 function createToken(field: Fields, workspace?: string) {
-  const expiresAt = new Date(Date.now() + Number(field("expiresAt")) * day * 1000).toISOString();
+  const expiresAt = new Date(serverNow() + Number(field("expiresAt")) * day * 1000).toISOString();
   return body(client.POST("/tokens", { body: { name: field("name"), workspace, expiresAt } }));
 }
 

@@ -34,6 +34,8 @@ function verdictOf({ report, error, checking }: Check) {
   const warnings = number("warning") > 0 ? ` Read ${count(number("warning"), "warning")} first.` : "";
   const detail = `If its images pull and its processes stay up.${warnings}`;
   if (lossesOf(report).length > 0) return { tone: "warn", title: "Will run, but loses data", detail } as const;
+  if (report.findings.some(({ code }) => code === "queue/waits"))
+    return { tone: "accent", title: "Will run after a wait", detail } as const;
   return { tone: "good", title: "Will run", detail } as const;
 }
 
@@ -146,7 +148,9 @@ function Placements({ placements }: { placements: Schemas["Placement"][] }) {
       <ul className="space-y-1 text-code">
         {placements.slice(0, 8).map(({ object, node, pods }, index) => (
           <li key={index} className="flex justify-between gap-3">
-            <span className="min-w-0 text-muted">{object.name}</span>
+            <span className="min-w-0 text-muted">
+              {object.kind} {object.name}
+            </span>
             <span className="min-w-0 text-right">
               {count(pods, "pod")} on {node}
             </span>

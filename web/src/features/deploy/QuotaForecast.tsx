@@ -1,7 +1,7 @@
 import clsx from "clsx";
 import { Bar, Legend } from "@/components/Bar";
 import type { Schemas } from "@/lib/api";
-import { amount, byRank, resource } from "@/lib/quantity";
+import { amount, byRank, isScarce, resource } from "@/lib/quantity";
 
 const legend = [
   { label: "Before", className: "bg-series-rest" },
@@ -20,10 +20,12 @@ function asAskedFor(use: Schemas["QuotaUse"], findings: Schemas["Finding"][]): S
   return { ...use, peak: use.asked, after: lasts ? use.asked : use.after };
 }
 
-/** The quota before the deployment, at its peak and after it. Minor keys show only when they are nearly used up. */
+/** The quota before the deployment, at its peak and after it. Accelerators show when any is used, and minor keys only when they are nearly used up. */
 export function QuotaForecast({ report: { quota = [], findings, verdict } }: { report: Schemas["Report"] }) {
   const matters = (use: Schemas["QuotaUse"]) =>
-    resource(use.resource).main ? amount(use.hard) + amount(use.peak) > 0 : amount(use.peak) > 0.8 * amount(use.hard);
+    resource(use.resource).main
+      ? amount(use.hard) + amount(use.peak) > 0
+      : amount(use.peak) > (isScarce(use.resource) ? 0 : 0.8 * amount(use.hard));
   const shown = quota
     .map((use) => asAskedFor(use, findings))
     .filter(matters)

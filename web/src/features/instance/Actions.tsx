@@ -5,6 +5,7 @@ import { FormDialog } from "@/components/Dialog";
 import { isPending } from "@/components/Status";
 import { instanceAddress } from "@/lib/address";
 import { client } from "@/lib/api";
+import { Ending } from "./Ending";
 import { pathOf, type Instance } from "./instance";
 import { refusal } from "./refusal";
 import { Uninstall } from "./Uninstall";
@@ -46,10 +47,12 @@ export function Actions({ instance }: { instance: Instance }) {
             </Button>
           }
           title={`Stop ${name}?`}
-          description="Its pods end, with whatever they hold in memory, and its CPUs and GPUs are freed. Its volumes and values are kept."
+          description="Its pods end, with whatever they hold in memory, and its CPUs, GPUs and other devices are freed. Its volumes and values are kept."
           action="Stop"
           onSubmit={(_, header) => client.POST("/workspaces/{workspace}/instances/{name}/stop", { params: { path, header } })}
-        />
+        >
+          <Ending instance={instance} />
+        </FormDialog>
       )}
       {!isPending(instance) && (
         <LinkButton look="primary" to={`${instanceAddress(instance)}/upgrade`}>

@@ -4,15 +4,18 @@ import { LinkButton } from "@/components/Button";
 import { Findings, Unchecked } from "@/components/Findings";
 import { Card } from "@/components/Layout";
 import { isPending } from "@/components/Status";
-import { instanceAddress, withQuery } from "@/lib/address";
+import { instanceAddress } from "@/lib/address";
 import type { Schemas } from "@/lib/api";
 import { sentence } from "@/lib/words";
 import { useCan } from "@/lib/workspace";
 import type { Instance } from "./instance";
+import { logAddress, mostTelling } from "./logChoice";
 
 /** What is wrong now, or else what was wrong when the last operation failed. */
 export function Diagnosis({ instance, diagnostics }: { instance: Instance; diagnostics?: Schemas["Diagnostics"] }) {
-  const { findings = [], unchecked = [], verdict } = diagnostics?.report ?? {};
+  const { findings = [], verdict } = diagnostics?.report ?? {};
+  // An operation and a queue say themselves what is awaited.
+  const unchecked = instance.action || instance.health.state === "queued" ? [] : (diagnostics?.report.unchecked ?? []);
   const earlier = instance.operation.findings ?? [];
   const [deployer, navigate] = [useCan("deployer"), useNavigate()];
   const change = (focus: Schemas["Value"]) => void navigate(`${instanceAddress(instance)}/upgrade`, { state: { focus } });
@@ -38,7 +41,7 @@ export function Diagnosis({ instance, diagnostics }: { instance: Instance; diagn
   );
 }
 
-/** Leads to the run that ended, if the finding is about a container that was restarted. */
+/** Leads to the log of the container that a finding is about: to the run that ended, if it was restarted. */
 function LogLink({
   instance,
   finding: { object, container },
@@ -48,12 +51,13 @@ function LogLink({
   finding: Schemas["Finding"];
   pods: Schemas["PodState"][];
 }) {
-  const pod = pods
-    .filter(({ workload }) => workload.kind === object?.kind && workload.name === object.name)
-    .find(({ containers }) => containers.some(({ name, restarts }) => name === container && restarts > 0));
-  if (!pod) return null;
+  const own = pods.filter(({ workload }) => workload.kind === object?.kind && workload.name === object.name);
+  const pod = mostTelling(own.filter(({ containers }) => containers.some(({ name, hasLog }) => name === container && hasLog)));
+  const blamed = pod?.containers.find(({ name }) => name === container);
+  if (!pod || !blamed) return null;
+  const previous = pod.failing && pod.log.container === blamed.name ? pod.log.previous : blamed.restarts > 0;
   return (
-    <LinkButton small to={withQuery(`${instanceAddress(instance)}/logs`, { pod: pod.name, container, previous: "true" })}>
+    <LinkButton small to={logAddress(instance, { pod: pod.name, container: blamed.name, previous })}>
       <ScrollText /> Read the log
     </LinkButton>
   );

@@ -4,7 +4,7 @@ import { Empty, Loaded } from "@/components/States";
 import { Table } from "@/components/Table";
 import { Time } from "@/components/Time";
 import { Badge } from "@/components/Tone";
-import { useDiagnostics, type Instance } from "./instance";
+import { isOnCluster, nameOf, useDiagnostics, type Instance } from "./instance";
 
 const none = (
   <Empty icon={Activity} title="No recent events">
@@ -14,7 +14,7 @@ const none = (
 
 export function Events({ instance }: { instance: Instance }) {
   const query = useDiagnostics(instance);
-  if (instance.revision === 0) return <Card>{none}</Card>;
+  if (!isOnCluster(instance)) return <Card>{none}</Card>;
   return (
     <Card flush>
       <Loaded query={query}>
@@ -32,7 +32,7 @@ export function Events({ instance }: { instance: Instance }) {
                 ),
               },
               { title: "Message", cell: ({ message }) => <span className="wrap-anywhere">{message}</span> },
-              { title: "Object", muted: true, cell: ({ object }) => `${object.kind} ${object.name}` },
+              { title: "Object", muted: true, cell: ({ object }) => nameOf(object) },
               { title: "When", muted: true, cell: ({ time }) => <Time at={time} /> },
             ]}
           />

@@ -1,113 +1,129 @@
-import { Download, RotateCw, ScrollText } from "lucide-react";
-import { useDeferredValue, useLayoutEffect, useRef, useState } from "react";
+import { ScrollText } from "lucide-react";
+import { startTransition, useOptimistic, useState } from "react";
+import { useSearchParams } from "react-router";
 import { Button } from "@/components/Button";
-import { Checkbox, options, Select } from "@/components/Inputs";
+import { Checkbox, Select } from "@/components/Inputs";
 import { Card } from "@/components/Layout";
-import { Empty, Loaded, Loading, messageOf } from "@/components/States";
-import { Badge } from "@/components/Tone";
-import { useParam } from "@/lib/address";
-import type { Schemas } from "@/lib/api";
-import { download } from "@/lib/files";
-import { useFollowed, type LogSource } from "./follow";
-import { useDiagnostics, type Instance } from "./instance";
-
-const noPods = (
-  <Card>
-    <Empty icon={ScrollText} title="No pods, so no logs" />
-  </Card>
-);
+import { Empty, Loaded } from "@/components/States";
+import { Notice } from "@/components/Tone";
+import { isOnCluster, pathOf, useDiagnostics, type Instance, type Live } from "./instance";
+import { choiceIn, logOf, logQuery, mostTelling, podToShow, type LogChoice, type Pod } from "./logChoice";
+import { LogPane } from "./LogPane";
+import { NoPods, podStatus } from "./Pods";
 
 export function Logs({ instance }: { instance: Instance }) {
   const query = useDiagnostics(instance);
-  if (instance.revision === 0) return noPods;
-  return <Loaded query={query}>{({ pods }) => (pods[0] ? <PodLogs instance={instance} pods={pods} first={pods[0]} /> : noPods)}</Loaded>;
+  if (!isOnCluster(instance)) return <NoLogs instance={instance} />;
+  return <Loaded query={query}>{(diagnostics) => <PodLogs {...{ instance, diagnostics }} />}</Loaded>;
 }
 
-function PodLogs({ instance, pods, first }: { instance: Instance; pods: Schemas["PodState"][]; first: Schemas["PodState"] }) {
-  const [[podName, setPod], [containerName, setContainer], [earlier, setEarlier]] = [
-    useParam("pod"),
-    useParam("container"),
-    useParam("previous"),
-  ];
-  const [attempt, setAttempt] = useState(0);
-  const pod = pods.find(({ name }) => name === podName) ?? first;
-  const containers = pod.containers.map(({ name }) => name);
-  const container = containers.includes(containerName) ? containerName : "";
-  const source = {
-    workspace: instance.workspace,
-    name: instance.name,
-    pod: pod.name,
-    container,
-    previous: Boolean(earlier) && pod.restarts > 0,
-  };
-  const choices = (
+const NoLogs = (props: Parameters<typeof NoPods>[0]) => (
+  <Card>
+    <NoPods {...props} />
+  </Card>
+);
+
+/** What the user chose lives in the address. That follows a moment later, which the controls must not wait for. */
+function useChoice() {
+  const [params, setParams] = useSearchParams();
+  const [shown, show] = useOptimistic(params);
+  const choose = (choice: LogChoice) =>
+    startTransition(() => {
+      show(logQuery(choice));
+      setParams(logQuery(choice), { replace: true });
+    });
+  return [shown, choose] as const;
+}
+
+/** The pod that the address names, as it was last seen if it has gone. If the address names none that was seen, the most telling one. */
+function useShownPod(pods: Pod[], chosen: string | null) {
+  const [last, setLast] = useState<Pod>();
+  const pod = [...pods, last].find((pod) => pod?.name === chosen) ?? podToShow(pods, last?.name) ?? last;
+  if (pod !== last) setLast(pod);
+  return pod;
+}
+
+function PodLogs({ instance, diagnostics }: Live) {
+  const { pods } = diagnostics;
+  const [[params, choose], [attempt, setAttempt]] = [useChoice(), useState(0)];
+  const asked = params.get("pod");
+  const pod = useShownPod(pods, asked);
+  if (!pod) return <NoLogs {...{ instance, diagnostics }} />;
+
+  const choice = choiceIn(pod, asked && asked !== pod.name ? new URLSearchParams() : params);
+  const container = pod.containers.find(({ name }) => name === choice.container);
+  const [gone, worst] = [!pods.includes(pod), mostTelling(pods)];
+  const failing = worst?.failing && (gone || !pod.failing) && worst;
+  // A new run has a new log. The run that ended stays as it is being read.
+  const key = JSON.stringify([choice, attempt, choice.previous || container?.restarts]);
+  return (
+    <>
+      {asked && asked !== pod.name && (
+        <Notice tone="neutral">The pod that this link was for is gone. This is the log of {pod.name}.</Notice>
+      )}
+      {failing && (
+        <Notice
+          tone="warn"
+          actions={
+            <Button small onClick={() => choose(logOf(failing))}>
+              Show its log
+            </Button>
+          }
+        >
+          Pod {failing.name} is failing.
+        </Notice>
+      )}
+      <Card flush actions={<Choices {...{ pods, pod, choice }} onChoose={choose} />}>
+        {container?.hasLog ? (
+          <LogPane key={key} source={{ ...pathOf(instance), ...choice }} onRetry={gone ? undefined : () => setAttempt(attempt + 1)} />
+        ) : (
+          <Empty icon={ScrollText} title={`Container ${choice.container} has not started`}>
+            {gone ? "Its pod is gone." : `The pod’s status is ${podStatus(pod)}. The log shows here as soon as there is one.`}
+          </Empty>
+        )}
+      </Card>
+    </>
+  );
+}
+
+function Choices({ pods, pod, choice, onChoose }: { pods: Pod[]; pod: Pod; choice: LogChoice; onChoose: (choice: LogChoice) => void }) {
+  const gone = !pods.includes(pod);
+  return (
     <div className="flex min-w-0 grow flex-wrap items-center gap-3">
-      <Select aria-label="Pod" value={pod.name} onChange={({ target }) => setPod(target.value)}>
-        {options(pods.map(({ name }) => name))}
+      <Select
+        aria-label="Pod"
+        value={pod.name}
+        onChange={({ target }) => onChoose(logOf(pods.find(({ name }) => name === target.value) ?? pod))}
+      >
+        {gone && <option value={pod.name}>{pod.name} (gone)</option>}
+        {pods.map((one) => (
+          <option key={one.name} value={one.name}>
+            {one.ready ? one.name : `${one.name} (${podStatus(one)})`}
+          </option>
+        ))}
       </Select>
-      {containers.length > 1 && (
-        <Select aria-label="Container" value={container} onChange={({ target }) => setContainer(target.value)}>
-          <option value="">Main container</option>
-          {options(containers)}
+      {pod.containers.length > 1 && (
+        <Select
+          aria-label="Container"
+          disabled={gone}
+          value={choice.container}
+          onChange={({ target }) => onChoose({ ...choice, container: target.value, previous: false })}
+        >
+          {pod.containers.map(({ name, init }) => (
+            <option key={name} value={name}>
+              {init ? `${name} (init)` : name}
+            </option>
+          ))}
         </Select>
       )}
-      {pod.restarts > 0 && (
+      {pod.containers.some(({ name, restarts }) => name === choice.container && restarts > 0) && (
         <Checkbox
           label="Before the last restart"
-          checked={source.previous}
-          onChange={({ target }) => setEarlier(target.checked ? "true" : "")}
+          disabled={gone}
+          checked={choice.previous}
+          onChange={({ target }) => onChoose({ ...choice, previous: target.checked })}
         />
       )}
     </div>
-  );
-  return (
-    <Card flush actions={choices}>
-      <Log key={JSON.stringify([source, attempt, pod.status, pod.restarts])} source={source} onRetry={() => setAttempt(attempt + 1)} />
-    </Card>
-  );
-}
-
-// eslint-disable-next-line no-control-regex -- A terminal's colour codes begin with an escape.
-const colourCodes = /\x1b\[[\d;]*[A-Za-z]/g;
-
-function Log({ source, onRetry }: { source: LogSource; onRetry: () => void }) {
-  const { state, error, ...log } = useFollowed(source);
-  const text = useDeferredValue(log.text);
-  const pane = useRef<HTMLPreElement>(null);
-  // New lines scroll the pane only while the reader is at its end.
-  const atEnd = useRef(true);
-  useLayoutEffect(() => {
-    if (atEnd.current) pane.current?.scrollTo(0, pane.current.scrollHeight);
-  }, [text]);
-
-  if (state === "opening") return <Loading />;
-  return (
-    <>
-      <pre
-        ref={pane}
-        role="log"
-        aria-label="Log"
-        aria-live="off"
-        tabIndex={0}
-        className="h-[max(18rem,100dvh-25rem)] overflow-y-auto bg-page px-4 py-3 text-xs/5 wrap-anywhere whitespace-pre-wrap -outline-offset-2 sm:px-5"
-        onScroll={({ currentTarget: pre }) => (atEnd.current = pre.scrollHeight - pre.scrollTop - pre.clientHeight < 24)}
-      >
-        {text.replace(colourCodes, "") || <span className="text-muted">Nothing has been written.</span>}
-      </pre>
-      <div role="status" className="flex flex-wrap items-center gap-2 border-t px-4 py-2 sm:px-5">
-        <Badge dot pulse={state === "open"} tone={state === "open" ? "good" : "neutral"}>
-          {state === "open" ? "Following" : "Ended"}
-        </Badge>
-        <span className="min-w-0 grow text-bad">{error ? messageOf(error) : ""}</span>
-        {state === "ended" && (
-          <Button small look="quiet" onClick={onRetry}>
-            <RotateCw /> Read again
-          </Button>
-        )}
-        <Button small look="quiet" onClick={() => download(`${source.pod}.log`, text)}>
-          <Download /> Download
-        </Button>
-      </div>
-    </>
   );
 }

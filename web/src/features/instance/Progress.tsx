@@ -11,7 +11,7 @@ import { operationNames, pathOf, type Instance } from "./instance";
 
 /** The running operation, or why the last one failed. */
 export function Progress({ instance }: { instance: Instance }) {
-  const { kind, state, actor, progress, cause, warning, createdAt } = instance.operation;
+  const { kind, state, actor, progress, cause, warning, leftUnderWay, createdAt } = instance.operation;
   const { noun, doing } = operationNames[kind];
   const deployer = useCan("deployer");
   const forget = useCan("owner") && kind === "uninstall" && <Forget instance={instance} />;
@@ -23,7 +23,8 @@ export function Progress({ instance }: { instance: Instance }) {
       </Notice>
     );
   }
-  if (warning) {
+  // What was left in a queue or running may have ended since, and the health tells how it does now.
+  if (warning && !leftUnderWay) {
     return (
       <Notice tone="warn" title={kind === "stop" ? "Stopped only in part" : `${noun} left something undone`}>
         {sentence(warning)}

@@ -1,43 +1,36 @@
-import { Box } from "lucide-react";
 import { Link } from "react-router";
 import { Unreachable } from "@/components/Binding";
-import { LinkButton } from "@/components/Button";
 import { CodeBlock } from "@/components/Code";
 import { Extend } from "@/components/Extend";
 import { Card, Facts } from "@/components/Layout";
-import { Empty, Loaded } from "@/components/States";
-import { Expiry, isPending } from "@/components/Status";
-import { Table } from "@/components/Table";
+import { Loaded } from "@/components/States";
+import { Expiry, mayExpire } from "@/components/Status";
 import { Time } from "@/components/Time";
-import { Badge } from "@/components/Tone";
-import { instanceAddress, withQuery, workspaceAddress } from "@/lib/address";
+import { withQuery, workspaceAddress } from "@/lib/address";
 import type { Schemas } from "@/lib/api";
 import { useCan, useUnreachable } from "@/lib/workspace";
 import { Diagnosis } from "./Diagnosis";
-import { useDiagnostics, type Instance } from "./instance";
-
-interface Live {
-  instance: Instance;
-  diagnostics: Schemas["Diagnostics"];
-}
+import { isOnCluster, useDiagnostics, type Instance, type Live } from "./instance";
+import { NoPods, Pods } from "./Pods";
+import { Queues } from "./Queues";
 
 export function Summary({ instance }: { instance: Instance }) {
   const query = useDiagnostics(instance);
   const away = useUnreachable(instance.cluster);
-  const gone = instance.status === "uninstalled";
-  const begun = instance.revision > 0 && !gone && (query.data !== undefined || !isPending(instance));
+  const diagnostics = isOnCluster(instance) ? query.data : undefined;
   return (
     <div className="grid items-start gap-5 xl:grid-cols-[minmax(0,1fr)_20rem]">
       <div className="min-w-0 space-y-5">
-        <Diagnosis instance={instance} diagnostics={gone || away ? undefined : query.data} />
+        <Diagnosis instance={instance} diagnostics={away ? undefined : diagnostics} />
+        {diagnostics && !away && <Queues queues={diagnostics.queues} />}
         {away ? (
           <Unreachable binding={away} />
         ) : (
           <Card flush title="Pods">
-            {begun ? (
+            {isOnCluster(instance) ? (
               <Loaded query={query}>{(diagnostics) => <Pods {...{ instance, diagnostics }} />}</Loaded>
             ) : (
-              <Empty icon={Box} title={gone ? "No pods" : "No pods yet"} />
+              <NoPods instance={instance} />
             )}
           </Card>
         )}
@@ -48,51 +41,10 @@ export function Summary({ instance }: { instance: Instance }) {
         )}
       </div>
       <div className="min-w-0 space-y-5">
-        {query.data && !gone && <Addresses instance={instance} diagnostics={query.data} />}
-        <About instance={instance} claims={query.data?.claims ?? []} />
+        {diagnostics && <Addresses {...{ instance, diagnostics }} />}
+        <About instance={instance} claims={diagnostics?.claims ?? []} />
       </div>
     </div>
-  );
-}
-
-function Pods({ instance, diagnostics }: Live) {
-  const deployer = useCan("deployer");
-  const toneOf = ({ ready, status }: Schemas["PodState"]) =>
-    ready ? "good" : /Err|BackOff|OOM|Fail|Evict|Invalid/.test(status) ? "bad" : "neutral";
-  return (
-    <Table
-      label="Pods"
-      rows={diagnostics.pods}
-      rowKey={({ name }) => name}
-      empty={<Empty icon={Box} title="No pods" />}
-      columns={[
-        { title: "Pod", cell: ({ name }) => name },
-        {
-          title: "Status",
-          cell: (pod) => (
-            <Badge dot tone={toneOf(pod)}>
-              {pod.status === "Running" && !pod.ready ? "Not ready" : pod.status}
-            </Badge>
-          ),
-        },
-        { title: "Restarts", muted: true, cell: ({ restarts }) => restarts },
-        { title: "Node", muted: true, cell: ({ node }) => node },
-        deployer && {
-          title: "Actions",
-          actions: true,
-          cell: ({ name }) => (
-            <LinkButton
-              small
-              look="quiet"
-              aria-label={`Logs of ${name}`}
-              to={withQuery(`${instanceAddress(instance)}/logs`, { pod: name })}
-            >
-              Logs
-            </LinkButton>
-          ),
-        },
-      ]}
-    />
   );
 }
 
@@ -125,8 +77,8 @@ function Addresses({ instance, diagnostics: { addresses } }: Live) {
 }
 
 function About({ instance, claims }: { instance: Instance; claims: Schemas["ClaimState"][] }) {
-  const { name, workspace, chart, version, revision, preset, cluster, namespace, createdAt, expiresAt, status } = instance;
-  const runs = status !== "stopped" && status !== "uninstalling" && status !== "uninstalled";
+  const { name, workspace, chart, version, revision, preset, cluster, namespace, createdAt, expiresAt } = instance;
+  const runs = mayExpire(instance);
   const extend = useCan("deployer") && runs && <Extend name={name} expiresAt={expiresAt} />;
   return (
     <Card title="Details" actions={extend}>

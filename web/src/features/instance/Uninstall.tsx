@@ -1,13 +1,10 @@
 import { Trash2 } from "lucide-react";
-import { useState } from "react";
 import { Button } from "@/components/Button";
 import { FormDialog, TypeToConfirm } from "@/components/Dialog";
-import { Checkbox } from "@/components/Inputs";
-import { Loaded } from "@/components/States";
-import { Notice } from "@/components/Tone";
 import { client } from "@/lib/api";
-import { listVolumes, useVolumes } from "@/lib/volumes";
+import { Ending } from "./Ending";
 import { pathOf, type Instance } from "./instance";
+import { VolumeChoice } from "./VolumeChoice";
 
 export function Uninstall({ instance }: { instance: Instance }) {
   return (
@@ -27,29 +24,9 @@ export function Uninstall({ instance }: { instance: Instance }) {
         })
       }
     >
+      <Ending instance={instance} />
       <VolumeChoice instance={instance} />
       <TypeToConfirm name={instance.name} />
     </FormDialog>
-  );
-}
-
-function VolumeChoice({ instance: { workspace, cluster, name } }: { instance: Instance }) {
-  const [deleting, setDeleting] = useState(false);
-  return (
-    <Loaded query={useVolumes({ workspace, cluster }, name)}>
-      {(volumes) =>
-        volumes.length > 0 && (
-          <>
-            <Notice
-              tone={deleting ? "warn" : "neutral"}
-              title={deleting ? "The data in these volumes is lost for good" : "Its volumes are kept"}
-            >
-              {listVolumes(volumes)}.{!deleting && ` They count against the quota, and an instance named ${name} finds them again.`}
-            </Notice>
-            <Checkbox name="deleteVolumes" label="Delete its volumes too" onChange={({ target }) => setDeleting(target.checked)} />
-          </>
-        )
-      }
-    </Loaded>
   );
 }

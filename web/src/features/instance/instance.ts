@@ -4,14 +4,24 @@ export type Instance = Schemas["Instance"];
 
 export const pathOf = ({ workspace, name }: Instance) => ({ workspace, name });
 
-/** What is on the cluster now. An operation that has yet to make its first revision has nothing there. */
+export interface Live {
+  instance: Instance;
+  diagnostics: Schemas["Diagnostics"];
+}
+
+export const nameOf = ({ kind, name }: Schemas["Object"]) => `${kind} ${name}`;
+
+/** The revision is counted only once an operation ends, so a first install has pods while it is still 0. */
+export const isOnCluster = ({ revision, action, status }: Instance) => (revision > 0 || Boolean(action)) && status !== "uninstalled";
+
+/** What is on the cluster now. */
 export function useDiagnostics(instance: Instance) {
   const busy = instance.operation.state === "queued" || instance.operation.state === "running";
   return api.useQuery(
     "get",
     "/workspaces/{workspace}/instances/{name}/diagnostics",
     { params: { path: pathOf(instance) } },
-    { enabled: instance.revision > 0 && instance.status !== "uninstalled", refetchInterval: busy ? 2000 : 5000, gcTime: 0 },
+    { enabled: isOnCluster(instance), refetchInterval: busy ? 2000 : 5000, gcTime: 0 },
   );
 }
 

@@ -8,9 +8,9 @@ import { HealthBadge, healthStates, isHealthState, readiness, unlessOutdated, us
 import { SearchParam, Select } from "@/components/Inputs";
 import { Card, Page } from "@/components/Layout";
 import { Empty } from "@/components/States";
-import { Expiry, isPending, Status, statuses, useSoon } from "@/components/Status";
+import { Expiry, isPending, mayExpire, Status, statuses, useSoon } from "@/components/Status";
 import { PagedTable } from "@/components/Table";
-import { Time } from "@/components/Time";
+import { Deadline, Time } from "@/components/Time";
 import { Badge, Notice } from "@/components/Tone";
 import { instanceAddress, usePage, useParam } from "@/lib/address";
 import { api } from "@/lib/api";
@@ -50,13 +50,19 @@ export function Overview() {
 function Expiring() {
   const [{ name: workspace }, deployer] = [useWorkspace(), useCan("deployer")];
   const params = { path: { workspace }, query: { expiresBefore: useSoon().toISOString(), limit: 3 } };
-  const { data } = api.useQuery("get", "/workspaces/{workspace}/instances", { params }, { placeholderData: keepPreviousData });
+  const { data } = api.useQuery(
+    "get",
+    "/workspaces/{workspace}/instances",
+    { params },
+    { placeholderData: keepPreviousData, refetchInterval: 5000 },
+  );
   if (!data?.items.length) return null;
   return (
     <section aria-label="About to expire" className="space-y-2">
       {data.items.map(({ name, expiresAt = "" }) => (
         <Notice key={name} tone="warn" actions={deployer && <Extend name={name} expiresAt={expiresAt} />}>
-          <strong className="font-semibold">{name}</strong> will be stopped <Time at={expiresAt} />. Its data is kept.
+          <strong className="font-semibold">{name}</strong>{" "}
+          <Deadline at={expiresAt} ahead="will be stopped" passed="is due to be stopped, since it expired" />. Its data is kept.
         </Notice>
       ))}
       {data.next && (
@@ -71,12 +77,12 @@ function Expiring() {
 function Instances() {
   const { name: workspace, bindings } = useWorkspace();
   const [[status, setStatus], search, soon] = [useParam("status"), useDebounced(useParam("search")[0], 200), useSoon()];
-  const [health, setHealth] = useParam("health");
+  const [[health, setHealth], page] = [useParam("health"), usePage()];
   const filter = status === "expiring" ? { expiresBefore: soon.toISOString() } : { status };
   const list = api.useQuery(
     "get",
     "/workspaces/{workspace}/instances",
-    { params: { path: { workspace }, query: { search, ...filter, health: isHealthState(health) ? health : undefined, ...usePage() } } },
+    { params: { path: { workspace }, query: { search, ...filter, health: isHealthState(health) ? health : undefined, ...page } } },
     { placeholderData: keepPreviousData, refetchInterval: ({ state }) => (state.data?.items.some(isPending) ? 1500 : 5000) },
   );
   const [shares, outdated] = [useShares(), useOutdated(list)];
@@ -108,7 +114,7 @@ function Instances() {
         label="Instances"
         query={list}
         rowKey={({ name }) => name}
-        empty={search || status || health ? <Empty icon={SearchX} title="No instance matches" /> : <NoInstances />}
+        empty={search || status || health || page.after ? <Empty icon={SearchX} title="No instance matches" /> : <NoInstances />}
         columns={[
           {
             title: "Name",
@@ -129,17 +135,33 @@ function Instances() {
           },
           { title: "Pods", muted: true, cell: ({ health }) => readiness(unlessOutdated(health, outdated)) },
           { title: "Chart", muted: true, cell: ({ chart, version }) => `${chart} ${version}` },
-          { title: "Holds", muted: true, cell: ({ name }) => brief(shares.get(name)?.used ?? {}) },
+          { title: "Holds", muted: true, cell: ({ name }) => holds(shares.get(name)?.used) },
           bindings.length > 1 && { title: "Cluster", muted: true, cell: ({ cluster }) => cluster },
-          Boolean(list.data?.items.some(({ expiresAt }) => expiresAt)) && {
+          Boolean(list.data?.items.some((instance) => mayExpire(instance) && instance.expiresAt)) && {
             title: "Stops",
             muted: true,
-            cell: ({ expiresAt, status }) => expiresAt && status !== "stopped" && status !== "uninstalled" && <Expiry at={expiresAt} />,
+            cell: (instance) => mayExpire(instance) && instance.expiresAt && <Expiry at={instance.expiresAt} />,
           },
           { title: "Changed", muted: true, cell: ({ updatedAt }) => <Time at={updatedAt} /> },
         ]}
       />
     </Card>
+  );
+}
+
+/** A line breaks between two amounts, and not within one. */
+function holds(used: Record<string, string> = {}) {
+  const amounts = brief(used)
+    .split(/(?<= ·) /)
+    .filter(Boolean);
+  return (
+    amounts.length > 0 &&
+    amounts.flatMap((amount) => [
+      <span key={amount} className="inline-block">
+        {amount}
+      </span>,
+      " ",
+    ])
   );
 }
 

@@ -4,7 +4,7 @@ import { Card } from "@/components/Layout";
 import { Loaded } from "@/components/States";
 import { Notice } from "@/components/Tone";
 import { api, type Schemas } from "@/lib/api";
-import { amount, byRank, resource } from "@/lib/quantity";
+import { amount, byRank, isScarce, resource } from "@/lib/quantity";
 import { sentence } from "@/lib/words";
 import { useWorkspace } from "@/lib/workspace";
 import { sharesOf } from "./shares";
@@ -17,13 +17,19 @@ export function Quotas() {
   return <Loaded query={bindings}>{({ items }) => items.map((binding) => <Quota key={binding.cluster} binding={binding} />)}</Loaded>;
 }
 
+/** HAMi enforces these keys, and Kubernetes does not count them. */
+function usedOfCards(shares: Schemas["Share"][]): Record<string, string> {
+  const keys = ["limits.nvidia.com/gpumem", "limits.nvidia.com/gpucores"];
+  return Object.fromEntries(keys.map((key) => [key, String(sum(shares.map(({ used }) => amount(used[key]))))]));
+}
+
 function Quota({ binding }: { binding: Schemas["BindingState"] }) {
-  const { workspace, cluster, quota = {}, used, problem, grants, unreachableSince } = binding;
-  const shares = useQuery({ ...sharesOf(workspace, cluster), refetchInterval, enabled: !unreachableSince }).data?.items ?? [];
+  const { workspace, cluster, quota = {}, problem, grants, unreachableSince } = binding;
+  const divided = useQuery({ ...sharesOf(workspace, cluster), refetchInterval, enabled: !unreachableSince }).data?.items;
+  const shares = divided ?? [];
+  const used = { ...(divided && usedOfCards(divided)), ...binding.used };
   const keys = Object.keys(quota)
-    .filter(
-      (key) => resource(key).main || (resource(key).accelerator && amount(quota[key]) > 0) || amount(used[key]) > 0.8 * amount(quota[key]),
-    )
+    .filter((key) => resource(key).main || (isScarce(key) && amount(quota[key]) > 0) || amount(used[key]) > 0.8 * amount(quota[key]))
     .sort(byRank);
   const ungranted = Object.keys(quota).filter((key) => resource(key).accelerator && !keys.includes(key));
   const labels = (some: string[]) => some.map((key) => resource(key).label).join(", ");
@@ -64,8 +70,8 @@ function Quota({ binding }: { binding: Schemas["BindingState"] }) {
           const figure = key in used ? format(amount(used[key])) : "?";
           const held = segments.filter(({ value }) => value > 0).map(({ title }) => `; ${title}`);
           return (
-            <div key={key}>
-              <p className="text-muted">{label}</p>
+            <div key={key} className="flex flex-col">
+              <p className="grow text-muted">{label}</p>
               <p className="mb-2 text-muted">
                 <span className="text-xl font-semibold tracking-tight text-ink">{figure}</span> of {format(amount(quota[key]))}
               </p>
