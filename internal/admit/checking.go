@@ -66,6 +66,9 @@ func (s *Checker) Check(ctx context.Context, workspace string, request instance.
 	if err != nil {
 		return nil, err
 	}
+	if fix := result.Report.Fix; fix != nil {
+		fix.Edits = values.Edits(result.stack.Stored(), fix.Values)
+	}
 	return result.Report, nil
 }
 

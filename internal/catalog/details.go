@@ -35,11 +35,13 @@ type ChartDetails struct {
 	Readme      string `json:"readme" doc:"README.md, as Markdown."`
 	ValuesYAML  string `json:"valuesYaml" doc:"The chart's defaults: values.yaml with its comments."`
 	SchemaJSON  string `json:"schemaJson,omitempty" doc:"The text of values.schema.json."`
+
+	HasSubcharts bool `json:"hasSubcharts,omitempty" doc:"Whether it holds other charts, which have defaults of their own."`
 }
 
 // Details reads four files of the archive as a stream. Loading the whole chart is left to workers.
 func (a *Archive) Details() (ChartDetails, error) {
-	files, err := topFiles(a.Data, "chart.yaml", "readme.md", "values.yaml", "values.schema.json")
+	files, hasSubcharts, err := topFiles(a.Data, "chart.yaml", "readme.md", "values.yaml", "values.schema.json")
 	if err != nil {
 		return ChartDetails{}, err
 	}
@@ -50,38 +52,39 @@ func (a *Archive) Details() (ChartDetails, error) {
 	return ChartDetails{
 		Chart: a.Chart, Version: a.Version, Digest: a.Digest,
 		AppVersion: about.AppVersion, Description: about.Description, Deprecated: about.Deprecated,
-		Readme: files["readme.md"], ValuesYAML: files["values.yaml"], SchemaJSON: files["values.schema.json"],
+		Readme: files["readme.md"], ValuesYAML: files["values.yaml"], SchemaJSON: files["values.schema.json"], HasSubcharts: hasSubcharts,
 	}, nil
 }
 
-// topFiles returns the files of the chart's own folder that have these names, in lower case.
-func topFiles(archive []byte, names ...string) (map[string]string, error) {
+// topFiles returns the files of the chart's own folder that have these names, in lower case, and whether its charts folder holds any.
+func topFiles(archive []byte, names ...string) (files map[string]string, hasSubcharts bool, _ error) {
 	unzipped, err := gzip.NewReader(bytes.NewReader(archive))
 	if err != nil {
-		return nil, errors.New("it is not a gzip archive")
+		return nil, false, errors.New("it is not a gzip archive")
 	}
-	files := map[string]string{}
+	files = map[string]string{}
 	for entries := tar.NewReader(http.MaxBytesReader(nil, unzipped, maxUnpackedSize)); ; {
 		header, err := entries.Next()
 		if errors.Is(err, io.EOF) {
-			return files, nil
+			return files, hasSubcharts, nil
 		}
 		if err != nil {
-			return nil, err
+			return nil, false, err
 		}
 		_, name, _ := strings.Cut(strings.ToLower(header.Name), "/")
+		hasSubcharts = hasSubcharts || strings.HasPrefix(name, "charts/") && header.Typeflag == tar.TypeReg
 		if !slices.Contains(names, name) {
 			continue
 		}
 		if header.Size > maxFileSize {
-			return nil, fmt.Errorf("%s is larger than %d MiB", header.Name, maxFileSize>>20)
+			return nil, false, fmt.Errorf("%s is larger than %d MiB", header.Name, maxFileSize>>20)
 		}
 		data, err := io.ReadAll(entries)
 		if err == nil {
 			data, err = textfile.Decode(data)
 		}
 		if err != nil {
-			return nil, err
+			return nil, false, err
 		}
 		files[name] = string(data)
 	}

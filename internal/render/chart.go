@@ -28,6 +28,17 @@ type Chart struct {
 	Readme     string
 	// Schema is its values.schema.json, if it has one.
 	Schema []byte
+	// Subcharts are all those below it, enabled or not, children before their parents.
+	Subcharts []Subchart
+}
+
+// Subchart is a chart below another, under one of the names by which its parent knows it.
+type Subchart struct {
+	// Mount is where its values sit.
+	Mount      []string
+	ValuesYAML string
+	Defaults   map[string]any
+	Schema     []byte
 }
 
 // Refusal is the error for a chart that cannot be loaded.
@@ -44,11 +55,17 @@ func Load(source Source) (*chart.Chart, error) {
 }
 
 func describe(c *chart.Chart) *Chart {
-	return &Chart{
+	described := &Chart{
 		Metadata: c.Metadata, Defaults: c.Values, Schema: c.Schema,
 		ValuesYAML: rawFile(c, "values.yaml"),
 		Readme:     rawFile(c, "README.md", "README.txt", "README"),
 	}
+	for _, m := range allCharts(c, nil) {
+		if len(m.mount) > 0 {
+			described.Subcharts = append(described.Subcharts, Subchart{m.mount, rawFile(m.Chart, "values.yaml"), m.Values, m.Schema})
+		}
+	}
+	return described
 }
 
 func rawFile(c *chart.Chart, names ...string) string {

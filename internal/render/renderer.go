@@ -58,23 +58,13 @@ func serve(conn *worker.Conn) error {
 		merges: merges.NewRewriter(), readers: sync.OnceValue(func() *reads.Analysis { return analyze(c) }),
 		defaults: sync.OnceValue(func() map[string]any { return allDefaults(c) }),
 	}
-	for err = send(conn, event{Loaded: r.description()}); err == nil; {
+	for err = send(conn, event{Loaded: &loaded{Chart: describe(r.chart)}}); err == nil; {
 		var j job
 		if err = receive(conn, &j); err == nil {
 			err = r.do(j)
 		}
 	}
 	return err
-}
-
-func (r *renderer) description() *loaded {
-	description := &loaded{Chart: describe(r.chart)}
-	for _, m := range allCharts(r.chart, nil) {
-		if len(m.mount) > 0 {
-			description.Subcharts = append(description.Subcharts, subchart{m.mount, rawFile(m.Chart, "values.yaml"), m.Values})
-		}
-	}
-	return description
 }
 
 func (r *renderer) do(j job) error {

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"os"
 	"path"
+	"slices"
 	"sync"
 	"time"
 
@@ -192,7 +193,7 @@ func (s *Session) accept(l *loaded) error {
 		return s.refusal
 	}
 	s.chart, s.defaults = l.Chart, nil
-	for _, sub := range append(l.Subcharts, subchart{ValuesYAML: l.Chart.ValuesYAML, Defaults: l.Chart.Defaults}) {
+	for _, sub := range append(slices.Clip(l.Chart.Subcharts), Subchart{ValuesYAML: l.Chart.ValuesYAML, Defaults: l.Chart.Defaults}) {
 		name := path.Join(l.Chart.Metadata.Name, folder(sub.Mount), "values.yaml")
 		s.defaults = append(s.defaults, values.Defaults(name, pathOf(sub.Mount), sub.Defaults, sub.ValuesYAML))
 	}

@@ -94,15 +94,8 @@ type answer struct {
 }
 
 type loaded struct {
-	Chart     *Chart
-	Subcharts []subchart
-	Refusal   *report.Finding
-}
-
-type subchart struct {
-	Mount      []string
-	ValuesYAML string
-	Defaults   map[string]any
+	Chart   *Chart
+	Refusal *report.Finding
 }
 
 // In an outcome, a finding's values have only a path and a label. The session knows their origins.

@@ -47,6 +47,15 @@ type Fix struct {
 	Placeholders []string `json:"placeholders,omitempty"`
 	// Flags is Values as Helm flags, quoted for a POSIX shell.
 	Flags []string `json:"flags,omitempty"`
+	// Edits are the same change as the fewest steps on the request's own values. Only the server's check gives them.
+	Edits []FixEdit `json:"edits,omitempty" doc:"The same change as steps to take in order on the request's own values, for editing a file. Only a check has them"`
+}
+
+// FixEdit sets or removes one value. It may lie inside a list, which Values must repeat whole.
+type FixEdit struct {
+	Path   []any `json:"path" doc:"Keys as strings, and places in lists as numbers"`
+	Value  any   `json:"value,omitempty" doc:"Null if it is left out"`
+	Remove bool  `json:"remove,omitempty"`
 }
 
 // QuotaUse follows one key of one ResourceQuota through the deployment, as Kubernetes quantities.

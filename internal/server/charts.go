@@ -16,6 +16,7 @@ func (s *Server) chartRoutes() {
 	handle(s, route{ID: "list-charts", Pattern: "GET /charts", Rule: authz.SignedIn, Summary: "Search the registries' charts"}, s.listCharts)
 	handle(s, route{ID: "list-chart-versions", Pattern: "GET /charts/versions", Rule: authz.SignedIn, Summary: "List a chart's versions, newest first"}, s.listChartVersions)
 	handle(s, route{ID: "get-chart", Pattern: "GET /charts/details", Rule: authz.SignedIn, Pulls: true, Summary: "Show a chart's README, defaults and schema"}, s.getChart)
+	handle(s, route{ID: "list-subcharts", Pattern: "GET /charts/subcharts", Rule: authz.SignedIn, Pulls: true, Summary: "Show the defaults and schemas of a chart's subcharts"}, s.listSubcharts)
 	handle(s, route{ID: "list-presets", Pattern: "GET /presets", Rule: authz.SignedIn, Summary: "List a chart's presets"}, s.listPresets)
 	handle(s, route{ID: "get-preset", Pattern: "GET /presets/{preset}", Rule: authz.SignedIn, Summary: "Show a preset"}, s.getPreset)
 	handle(s, route{ID: "put-preset", Pattern: "PUT /presets/{preset}", Rule: authz.Admins, Cancellable: true, Summary: "Create or replace a preset"}, s.putPreset)
@@ -25,6 +26,12 @@ func (s *Server) chartRoutes() {
 // ChartQuery names a chart. The name holds slashes, so it is not in the path.
 type ChartQuery struct {
 	Chart string `query:"chart" required:"true" example:"charts/vllm-serve"`
+}
+
+// ChartVersionQuery names one version of a chart.
+type ChartVersionQuery struct {
+	ChartQuery
+	Version string `query:"version" doc:"A version or a range; unless given, the newest stable one, or the newest pre-release if there is none"`
 }
 
 // PresetPath names a preset.
@@ -47,10 +54,7 @@ func (s *Server) listChartVersions(ctx context.Context, in *struct {
 	return reply(s.Catalog.Versions(ctx, in.Chart, in.Page))
 }
 
-func (s *Server) getChart(ctx context.Context, in *struct {
-	ChartQuery
-	Version string `query:"version" doc:"A version or a range; unless given, the newest stable one, or the newest pre-release if there is none"`
-}) (*answer[catalog.ChartDetails], error) {
+func (s *Server) getChart(ctx context.Context, in *ChartVersionQuery) (*answer[catalog.ChartDetails], error) {
 	return reply(s.Catalog.Details(ctx, in.Chart, in.Version))
 }
 

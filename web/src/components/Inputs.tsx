@@ -20,6 +20,12 @@ export function TextArea({ className, ...props }: ComponentProps<"textarea">) {
   return <textarea {...verbatim} className={clsx(control, "block py-2 font-mono text-code", className)} {...props} />;
 }
 
+/** It looks like an Input, but keeps the lines that are pasted into it, and grows with them. */
+export function GrowingInput({ code, ...props }: ComponentProps<"textarea"> & { value: string; code?: boolean }) {
+  const look = clsx(control, "block field-sizing-content max-h-72 min-h-9 resize-none py-1.75", code && "font-mono text-code");
+  return <textarea {...verbatim} rows={Math.min(props.value.split("\n").length, 12)} className={look} {...props} />;
+}
+
 export function Select({ className, ...props }: ComponentProps<"select">) {
   return (
     <span className={clsx("relative block min-w-0", className)}>

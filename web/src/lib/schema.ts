@@ -188,6 +188,23 @@ export interface paths {
         patch?: never;
         trace?: never;
     };
+    "/charts/subcharts": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** Show the defaults and schemas of a chart's subcharts */
+        get: operations["list-subcharts"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
     "/charts/versions": {
         parameters: {
             query?: never;
@@ -1357,6 +1374,8 @@ export interface components {
             deprecated?: boolean;
             description?: string;
             digest: string;
+            /** @description Whether it holds other charts, which have defaults of their own. */
+            hasSubcharts?: boolean;
             /** @description README.md, as Markdown. */
             readme: string;
             /** @description The text of values.schema.json. */
@@ -1735,6 +1754,8 @@ export interface components {
         };
         Fix: {
             description: string;
+            /** @description The same change as steps to take in order on the request's own values, for editing a file. Only a check has them */
+            edits?: components["schemas"]["FixEdit"][];
             flags?: string[];
             placeholders?: string[];
             values: {
@@ -1742,6 +1763,13 @@ export interface components {
             };
             /** @enum {string} */
             verdict?: "runs" | "unknown";
+        };
+        FixEdit: {
+            /** @description Keys as strings, and places in lists as numbers */
+            path: unknown[];
+            remove?: boolean;
+            /** @description Null if it is left out */
+            value?: unknown;
         };
         Grants: {
             /** @description Workspaces and CIDR blocks whose traffic an isolated binding admits */
@@ -2503,6 +2531,15 @@ export interface components {
             name: string;
             type: string;
         };
+        Subchart: {
+            /** @description The keys under which its values go: its name or alias, after those of its parents. */
+            mount: string[];
+            schemaJson?: string;
+            valuesYaml: string;
+        };
+        SubchartList: {
+            items: components["schemas"]["Subchart"][];
+        };
         TakeOverRequest: {
             /**
              * Format: int64
@@ -3033,6 +3070,39 @@ export interface operations {
                 };
                 content: {
                     "application/json": components["schemas"]["ChartDetails"];
+                };
+            };
+            /** @description Error */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    "list-subcharts": {
+        parameters: {
+            query: {
+                chart: string;
+                /** @description A version or a range; unless given, the newest stable one, or the newest pre-release if there is none */
+                version?: string;
+            };
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description OK */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["SubchartList"];
                 };
             };
             /** @description Error */

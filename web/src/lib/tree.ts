@@ -3,10 +3,36 @@
 export type Tree = Record<string, unknown>;
 export type Path = string[];
 
-export const isTree = (value: unknown): value is Tree => typeof value === "object" && value !== null && !Array.isArray(value);
+/** A path that may lead into lists. */
+export type Steps = readonly (string | number)[];
 
-export function valueAt(tree: unknown, path: Path): unknown {
-  return path.reduce((node, key) => (isTree(node) && Object.hasOwn(node, key) ? node[key] : undefined), tree);
+/** A scalar that YAML's dialects read differently, such as 007, 1e3 or 1_000. It is kept as spelled, and the server decides what it means. */
+export class Verbatim {
+  constructor(readonly text: string) {}
+
+  toString() {
+    return this.text;
+  }
+}
+
+export const isList = (value: unknown): value is unknown[] => Array.isArray(value);
+
+export const isTree = (value: unknown): value is Tree =>
+  typeof value === "object" && value !== null && !isList(value) && !(value instanceof Verbatim);
+
+export function valueAt(tree: unknown, path: Steps): unknown {
+  return path.reduce((node, step) => {
+    if (typeof step === "number") return isList(node) ? node[step] : undefined;
+    return isTree(node) && Object.hasOwn(node, step) ? node[step] : undefined;
+  }, tree);
+}
+
+/** A copy that has the value at the path, or lacks the path if the value is undefined. */
+export function withValue(tree: unknown, [step, ...rest]: Steps, value: unknown): unknown {
+  if (step === undefined) return value;
+  const child = withValue(valueAt(tree, [step]), rest, value);
+  if (typeof step === "number") return (isList(tree) ? tree : []).toSpliced(step, 1, ...(child === undefined ? [] : [child]));
+  return Object.fromEntries(Object.entries({ ...(isTree(tree) && tree), [step]: child }).filter(([, kept]) => kept !== undefined));
 }
 
 /** Lays one layer over another as Helm does: maps merge, and anything else replaces. */
@@ -38,14 +64,15 @@ export function fillPlaceholders(value: unknown, earlier: unknown): unknown {
 }
 
 export function same(a: unknown, b: unknown): boolean {
-  if (typeof a !== "object" || typeof b !== "object" || !a || !b) return a === b;
+  if (typeof a !== "object" || typeof b !== "object" || !a || !b || a === b) return a === b;
   const entries = Object.entries(a);
-  const alike = Array.isArray(a) === Array.isArray(b) && entries.length === Object.keys(b).length;
+  const alike = isList(a) === isList(b) && isTree(a) === isTree(b) && entries.length === Object.keys(b).length;
   return alike && entries.every(([key, value]) => same(value, (b as Tree)[key]));
 }
 
 /** A path as for --set, which is how reports write it. */
-export const pathText = (path: Path) => path.map((key) => key.replace(/[\\.[,=]/g, "\\$&")).join(".");
+export const pathText = (path: Steps) =>
+  path.map((step, depth) => (typeof step === "number" ? `[${step}]` : (depth ? "." : "") + step.replace(/[\\.[,=]/g, "\\$&"))).join("");
 
 /** Whether a report's path is the other one, or lies below it. */
 export const isWithin = (path: string, outer: string) => path === outer || path.startsWith(`${outer}.`) || path.startsWith(`${outer}[`);

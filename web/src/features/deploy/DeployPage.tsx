@@ -1,8 +1,9 @@
-import { useMemo, useState } from "react";
+import { useState } from "react";
 import { useLocation } from "react-router";
 import { fieldErrors } from "@/components/Form";
 import { Page } from "@/components/Layout";
-import { Loaded } from "@/components/States";
+import { Failure, Loaded, messageOf } from "@/components/States";
+import { Notice } from "@/components/Tone";
 import { instanceAddress, workspaceAddress } from "@/lib/address";
 import type { Schemas } from "@/lib/api";
 import { useChart } from "@/lib/charts";
@@ -10,13 +11,14 @@ import { lastPart } from "@/lib/words";
 import { useWorkspace } from "@/lib/workspace";
 import { useCheck } from "./check";
 import { useDeployment } from "./deployment";
-import { edit, parse, readValues } from "./document";
 import { useDraft, type Draft } from "./draft";
 import { DraftNotices, DraftStatus } from "./DraftStatus";
+import { useFix } from "./fix";
+import { useLayers } from "./layers";
 import { Outlook } from "./Outlook";
 import { Submit } from "./Submit";
 import { Target, useNameFault } from "./Target";
-import { fillPlaceholders, merge, settings, valueAt } from "@/lib/tree";
+import { Unapplied } from "./Unapplied";
 import { Values, type Focus } from "./Values";
 
 interface DeployPageProps {
@@ -33,24 +35,16 @@ export function DeployPage({ chart, presets, fresh, instance }: DeployPageProps)
   const { draft, change } = drafts;
   // A diagnosis leads here with the value that it blames.
   const [focus, setFocus] = useState((useLocation().state as { focus?: Focus } | null)?.focus);
-  const [fixed, setFixed] = useState<{ from: string; to: string }>();
 
   const details = useChart(chart, draft.version);
   const presetYaml = presets.find(({ name }) => name === draft.preset)?.valuesYaml ?? "";
-  const defaults = useMemo(() => parse(details.data?.valuesYaml ?? ""), [details.data]);
-  const below = useMemo(() => merge(readValues(defaults).values, readValues(presetYaml).values), [defaults, presetYaml]);
+  const { layers, subcharts } = useLayers(details.data, presetYaml);
+  const fix = useFix(draft.valuesYaml, layers, (valuesYaml) => change({ valuesYaml }));
 
   const deployment = useDeployment(chart, draft.version || (details.data?.version ?? ""), drafts, instance);
   const nameFault = useNameFault(instance || deployment.unanswered ? undefined : draft.name);
-  const check = useCheck(workspace, chart, draft, !nameFault);
-
-  function applyFix(fix: Schemas["Fix"]) {
-    const earlier = merge(below, readValues(draft.valuesYaml).values);
-    const edits = settings(fix.values).map(({ path, value }) => ({ path, value: fillPlaceholders(value, valueAt(earlier, path)) }));
-    const valuesYaml = edit(draft.valuesYaml, below, edits);
-    setFixed({ from: draft.valuesYaml, to: valuesYaml });
-    change({ valuesYaml });
-  }
+  const incomplete = Boolean(nameFault ?? draft.unapplied);
+  const check = useCheck(workspace, chart, draft, !incomplete);
 
   return (
     <Page
@@ -71,25 +65,28 @@ export function DeployPage({ chart, presets, fresh, instance }: DeployPageProps)
             errors={{ ...fieldErrors(check.error), ...(nameFault && { name: nameFault }) }}
             onChange={change}
           />
+          {subcharts.isError && (
+            <Notice tone="warn" title="The form lacks the values of the subcharts">
+              {messageOf(subcharts.error)}
+            </Notice>
+          )}
           <Loaded query={details}>
-            {(details) => (
+            {() => (
               <Values
-                {...{ details, defaults, below, focus }}
+                {...{ layers, focus }}
                 cluster={draft.cluster}
                 text={draft.valuesYaml}
+                unapplied={draft.unapplied}
                 report={check.report}
-                onChange={(valuesYaml) => change({ valuesYaml })}
+                onChange={change}
               />
             )}
           </Loaded>
         </div>
-        <Outlook
-          check={check}
-          onValue={(value) => setFocus({ ...value })}
-          onFix={applyFix}
-          onUndo={fixed?.to === draft.valuesYaml ? () => change({ valuesYaml: fixed.from }) : undefined}
-        >
-          <Submit {...{ check, deployment, instance }} version={draft.version} blocked={Boolean(nameFault) || drafts.outdated} />
+        <Outlook check={check} onValue={(value) => setFocus({ ...value })} onFix={fix.apply} onUndo={fix.undo}>
+          <Failure error={fix.error} />
+          <Unapplied texts={draft.unapplied} onShow={(path) => setFocus({ path })} onChange={change} />
+          <Submit {...{ check, deployment, instance }} version={draft.version} blocked={incomplete || drafts.outdated} />
         </Outlook>
       </div>
     </Page>

@@ -11,7 +11,7 @@ import type { Schemas } from "@/lib/api";
 import { count, sentence, showValue } from "@/lib/words";
 import type { Check } from "./check";
 import { QuotaForecast } from "./QuotaForecast";
-import { pathText, settings } from "@/lib/tree";
+import { pathText, type Steps } from "@/lib/tree";
 
 interface OutlookProps {
   check: Check;
@@ -128,8 +128,8 @@ function FixOffer({ fix, busy, onFix }: { fix: Schemas["Fix"]; busy: boolean; on
         <Sparkles /> This change was checked and {fix.verdict === "unknown" ? "leaves no error" : "runs"}
       </h3>
       <pre className="rounded-md bg-surface px-2.5 py-1.5 text-xs/5 wrap-anywhere whitespace-pre-wrap">
-        {settings(fix.values)
-          .map(({ path, value }) => `${pathText(path)}: ${showValue(value)}`)
+        {fix.edits
+          ?.map(({ path, value, remove }) => `${pathText(path as Steps)}${remove ? " is removed" : `: ${showValue(value)}`}`)
           .join("\n")}
       </pre>
       <p>{sentence(fix.description)}</p>

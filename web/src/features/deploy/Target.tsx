@@ -34,7 +34,7 @@ export function Target({ chart, version, presets, draft, instance, errors, onCha
   const { bindings, lifetimeSeconds = 0, maxLifetimeSeconds = 0 } = useWorkspace();
   const versions = useVersions(chart, version);
   const usualLifetime = lifetimeSeconds || maxLifetimeSeconds;
-  const bind = (key: Exclude<keyof Draft, "baseRevision">) => ({
+  const bind = (key: "name" | "cluster" | "version" | "preset" | "lifetime") => ({
     value: draft[key],
     error: errors[key],
     onChange: ({ target }: { target: { value: string } }) => onChange({ [key]: target.value }),

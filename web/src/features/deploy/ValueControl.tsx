@@ -1,34 +1,25 @@
-import { useEffect, useEffectEvent, useState } from "react";
+import { useState } from "react";
 import type { ControlProps } from "@/components/Form";
-import { Input, Select, TextArea } from "@/components/Inputs";
-import { excerpt, parse, readValue } from "./document";
-import { autoValue, namesSecret, type Field } from "./fields";
-import { useForm } from "./form";
-import { SecretName } from "./SecretName";
+import { GrowingInput, Select } from "@/components/Inputs";
 import { valueAt } from "@/lib/tree";
+import { set } from "@/lib/yaml/edit";
+import { remove } from "@/lib/yaml/remove";
+import { namesSecret, type Field, type Kind } from "./fields";
+import { useEdit, useForm } from "./form";
+import { makeRoom, type Stack } from "./layers";
+import { SecretName } from "./SecretName";
+import { isScalar, kindFor, meansNothing, show, textOf, withText } from "./typing";
 
 interface Props {
   field: Field;
   control: ControlProps;
-  onUnreadable: (why: string | undefined) => void;
 }
 
-const isPlain = (value: unknown): value is string | number | bigint | boolean | null | undefined =>
-  typeof value !== "object" || value === null;
-const show = (value: unknown) => (isPlain(value) ? String(value ?? "") : "");
-const isLine = (item: unknown) => typeof item === "string" && /^.+$/.test(item);
-
-function useValue({ path }: Field) {
-  const { own, below } = useForm();
-  const mine = valueAt(own, path);
-  return mine === undefined ? valueAt(below, path) : mine;
-}
-
-export function ValueControl(props: Props) {
-  const { field, control } = props;
-  const { set } = useForm();
-  const value = useValue(field);
-  if (field.kind === "switch" && (typeof value === "boolean" || value === undefined || value === null)) {
+export function ValueControl({ field, control }: Props) {
+  const value = valueAt(useForm().stack.effective, field.path) ?? null;
+  const edit = useEdit(field);
+  const choose = (choice: unknown) => edit((stack) => set(makeRoom(stack, field.path), field.path, choice));
+  if (field.kind === "switch" && (typeof value === "boolean" || value === null)) {
     return (
       <span className="flex h-9 items-center gap-2 text-muted">
         <input
@@ -36,16 +27,16 @@ export function ValueControl(props: Props) {
           type="checkbox"
           className="size-4 accent-accent"
           checked={value === true}
-          onChange={({ target }) => set(field.path, target.checked)}
+          onChange={({ target }) => choose(target.checked)}
         />
-        <span aria-hidden>{value === true ? "On" : "Off"}</span>
+        <span aria-hidden>{value === null ? "Not set" : value ? "On" : "Off"}</span>
       </span>
     );
   }
-  if (field.kind === "choice" && isPlain(value)) {
+  if (field.kind === "choice" && isScalar(value)) {
     const choices = field.choices.includes(value) ? field.choices : [value, ...field.choices];
     return (
-      <Select {...control} value={choices.indexOf(value)} onChange={({ target }) => set(field.path, choices[Number(target.value)])}>
+      <Select {...control} value={choices.indexOf(value)} onChange={({ target }) => choose(choices[Number(target.value)])}>
         {choices.map((choice, index) => (
           <option key={index} value={index}>
             {show(choice) || "Not set"}
@@ -54,60 +45,45 @@ export function ValueControl(props: Props) {
       </Select>
     );
   }
-  return <TypedControl {...props} />;
+  return <TypedControl {...{ field, control }} />;
 }
 
-/** The field's own kind, unless the YAML has put something there that this kind cannot show. */
-function kindFor({ kind }: Field, value: unknown) {
-  if (kind === "lines") return value === undefined || value === null || (Array.isArray(value) && value.every(isLine)) ? kind : "yaml";
-  if (!isPlain(value) || kind === "switch") return "yaml";
-  return kind !== "yaml" && show(value).includes("\n") ? "paragraph" : kind;
+/** Each key edits the document as it was before the first, so that half-typed text leaves no trace in it. */
+interface Typing {
+  base: Stack;
+  kind: Kind;
+  /** It may not be how the document would show it, as "0." on the way to "0.5". */
+  text: string;
+  /** The document that it gave. Once that has changed in another way, the typing is over. */
+  result: string;
+  /** The value goes once the field is left. */
+  blank: boolean;
 }
 
-function TypedControl({ field, control, onUnreadable }: Props) {
-  const { document, long, below, set } = useForm();
-  const value = useValue(field);
-  const kind = kindFor(field, value);
-  // What is being typed, such as "0." on the way to "0.5", may not be how the document would show it.
-  const [typed, setTyped] = useState<{ text: string; unreadable?: boolean; waiting?: boolean }>();
-  const stored = kind === "yaml" ? excerpt(document, field.path, value ?? null) : Array.isArray(value) ? value.join("\n") : show(value);
-  const text = typed?.text ?? stored;
+const hints: Partial<Record<Kind, string>> = { lines: "One on each line", yaml: "YAML" };
 
-  /** Puts the text into the document, and reports whether it could be read. */
-  function write(text: string) {
-    const part = kind === "yaml" ? parse(text) : undefined;
-    const error = part && readValue(part).error;
-    setTyped({ text, unreadable: Boolean(error) });
-    onUnreadable(error);
-    if (error) return false;
-    if (part) set(field.path, text.trim() ? part.contents : Array.isArray(value) ? [] : undefined);
-    else if (kind === "lines") set(field.path, text.split("\n").filter(Boolean));
-    else if (kind !== "auto") set(field.path, text);
-    else if (text.trim()) set(field.path, autoValue(text.trim()));
-    return true;
+function TypedControl({ field, control }: Props) {
+  const { stack, unapplied } = useForm();
+  const edit = useEdit(field);
+  const [last, setTyping] = useState<Typing>();
+  const typing = last?.result === stack.source.text ? last : undefined;
+  const { base = stack, kind = kindFor(field, stack) } = typing ?? {};
+  const text = unapplied[field.id]?.text ?? typing?.text ?? textOf(kind, field.path, stack);
+
+  function type({ currentTarget: { value: text } }: { currentTarget: { value: string } }) {
+    const blank = meansNothing(kind, field.path, base, text);
+    const result = edit(() => (blank ? base.source : withText(kind, field.path, base, text)), text, base);
+    setTyping({ base, kind, text, result, blank });
   }
-
-  function change({ target: { value: text } }: { target: { value: string } }) {
-    if (long) setTyped({ text, waiting: true });
-    else write(text);
-  }
-
-  const writeWaiting = useEffectEvent(write);
-  useEffect(() => {
-    if (!typed?.waiting) return;
-    const timer = setTimeout(() => writeWaiting(typed.text), 400);
-    return () => clearTimeout(timer);
-  }, [typed]);
 
   function leave() {
-    const readable = typed?.waiting ? write(typed.text) : !typed?.unreadable;
-    if (typed && kind === "auto" && !typed.text.trim()) set(field.path, undefined);
-    if (readable) setTyped(undefined);
+    if (typing?.blank) edit(({ source }) => remove(source, [field.path]));
+    setTyping(undefined);
   }
 
-  const common = { ...control, value: text, onChange: change, onBlur: leave };
-  if (kind === "text") return namesSecret(field) ? <SecretName {...common} /> : <Input {...common} />;
-  if (kind === "auto") return <Input {...common} placeholder={show(valueAt(below, field.path))} />;
-  const placeholder = kind === "lines" ? "One on each line" : kind === "yaml" ? "YAML" : undefined;
-  return <TextArea {...common} placeholder={placeholder} className="min-h-9 py-1.75" rows={Math.min(text.split("\n").length, 12)} />;
+  const fallback = typing?.blank ? show(valueAt(stack.below, field.path)) : "";
+  // React reports no change when a value is typed over itself, and that must be recorded too.
+  const common = { ...control, value: text, onInput: type, onChange: () => undefined, onBlur: leave, placeholder: hints[kind] ?? fallback };
+  if (kind === "text" && namesSecret(field) && !text.includes("\n")) return <SecretName {...common} />;
+  return <GrowingInput {...common} code={kind in hints || text.includes("\n")} />;
 }

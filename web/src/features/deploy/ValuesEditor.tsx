@@ -1,14 +1,12 @@
-import { useMemo } from "react";
-import { Button } from "@/components/Button";
+import { useMemo, useState } from "react";
 import { severityTones } from "@/components/Findings";
-import { FileButton } from "@/components/Inputs";
+import { FileButton, Select } from "@/components/Inputs";
 import { YamlEditor } from "@/components/YamlEditor";
 import type { Schemas } from "@/lib/api";
-import { useDebounced } from "@/lib/debounce";
-import { count, sentence } from "@/lib/words";
+import { sentence } from "@/lib/words";
 import { keysAfter } from "./completion";
-import { edit, readValues } from "./document";
-import { same, settings, valueAt } from "@/lib/tree";
+import { pathText } from "@/lib/tree";
+import { Repeats } from "./Repeats";
 import type { ViewProps } from "./Values";
 
 function remarksOf(findings: Schemas["Finding"][]) {
@@ -21,56 +19,47 @@ function remarksOf(findings: Schemas["Finding"][]) {
 
 const height = "h-[max(20rem,100dvh-24rem)]";
 
-export function ValuesEditor({
-  details,
-  fields,
-  below,
-  text,
-  report,
-  focus,
-  onChange,
-  showDefaults,
-}: ViewProps & { showDefaults: boolean }) {
+export function ValuesEditor({ fields, layers, text, report, focus, onChange }: ViewProps) {
   const remarks = useMemo(() => remarksOf(report?.findings ?? []), [report]);
   const reveal = useMemo(() => (focus?.layer === "valuesYaml" && focus.line ? { line: focus.line } : undefined), [focus]);
-  // Parsing a long file takes too long to do on each key.
-  const settled = useDebounced(text, 700);
-  const repeats = useMemo(
-    () => settings(readValues(settled).values).filter(({ path, value }) => same(value, valueAt(below, path))),
-    [settled, below],
-  );
-
-  if (showDefaults) return <YamlEditor key="defaults" label="Chart defaults" text={details.valuesYaml} className={height} />;
+  const onText = (valuesYaml: string) => onChange({ valuesYaml });
   return (
     <>
       <YamlEditor
-        key="values"
         label="Your values"
         hint="# Only what you change goes here. Start typing a key, or press Ctrl+Space."
         className={height}
-        suggest={(before) => keysAfter(before, fields, below)}
-        {...{ text, onChange, remarks, reveal }}
+        suggest={(before) => keysAfter(before, fields, layers.below)}
+        onChange={onText}
+        {...{ text, remarks, reveal }}
       />
       <div className="flex flex-wrap items-center justify-between gap-2 border-t px-3 py-2">
-        <FileButton onText={onChange}>Replace with a file</FileButton>
-        {repeats.length > 0 && settled === text && (
-          <Button
-            small
-            look="quiet"
-            onClick={() =>
-              onChange(
-                edit(
-                  text,
-                  below,
-                  repeats.map(({ path }) => ({ path, value: undefined })),
-                ),
-              )
-            }
-          >
-            Remove {count(repeats.length, "value")} equal to the defaults
-          </Button>
-        )}
+        <FileButton onText={onText}>Replace with a file</FileButton>
+        <Repeats text={text} below={layers.below} onChange={onText} />
       </div>
+    </>
+  );
+}
+
+/** The values.yaml of the chart, or of one of its subcharts. */
+export function DefaultsViewer({ layers: { chart } }: ViewProps) {
+  const [shown, setShown] = useState("");
+  const named = chart.charts.map(({ mount, text }) => ({ name: pathText(mount), text }));
+  const { name, text } = named.find(({ name }) => name === shown) ?? named[0] ?? { name: "", text: "" };
+  return (
+    <>
+      {named.length > 1 && (
+        <div className="border-b px-4 py-3 sm:px-5">
+          <Select aria-label="Chart or subchart" value={name} onChange={({ target }) => setShown(target.value)}>
+            {named.map(({ name }) => (
+              <option key={name} value={name}>
+                {name ? `The subchart whose values go under ${name}` : "The chart itself"}
+              </option>
+            ))}
+          </Select>
+        </div>
+      )}
+      <YamlEditor key={name} label="Chart defaults" text={text} className={height} />
     </>
   );
 }

@@ -1,11 +1,10 @@
 import { expect, test } from "vitest";
 import { keysAfter } from "./completion";
-import { parse, readValues } from "./document";
+import { chartValues } from "./defaults";
 import { fieldsOf } from "./fields";
 
-const defaults = parse("replicas: 1\nresources:\n  # Per pod.\n  cpu: 2\n  gpu:\n    count: 1\nenv: []\n");
-const { values } = readValues(defaults);
-const offered = (text: string) => keysAfter(text, fieldsOf(undefined, defaults, values), values);
+const chart = chartValues([{ valuesYaml: "replicas: 1\nresources:\n  # Per pod.\n  cpu: 2\n  gpu:\n    count: 1\nenv: []\n" }]);
+const offered = (text: string) => keysAfter(text, fieldsOf(chart), chart.values);
 
 test.each([
   ["re", ["replicas", "resources", "env"]],

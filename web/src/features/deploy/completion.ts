@@ -1,7 +1,7 @@
 // The keys that the editor offers. It goes by indentation, since half-typed YAML does not parse.
 import type { Suggestion } from "@/components/YamlEditor";
-import { showValue } from "@/lib/words";
 import { valueAt, type Path, type Tree } from "@/lib/tree";
+import { printInline } from "@/lib/yaml/print";
 import type { Field } from "./fields";
 
 /** The keys that enclose the text's last line, or nothing if it is in a list or in a value. */
@@ -26,7 +26,7 @@ export function keysAfter(text: string, fields: Field[], below: Tree): Suggestio
   const indent = /(?:^|\n)( *).*$/.exec(text)?.[1] ?? "";
   return (enclosing(text)?.reduce(childrenOf, fields) ?? []).map(({ path, kind, description }) => {
     const [label = "", value] = [path.at(-1), valueAt(below, path)];
-    const detail = kind === "group" || value === undefined ? undefined : showValue(value).slice(0, 40);
+    const detail = kind === "group" || value === undefined ? undefined : printInline(value).slice(0, 40);
     return { label, detail, info: description || undefined, apply: kind === "group" ? `${label}:\n${indent}  ` : `${label}: ` };
   });
 }

@@ -1,9 +1,9 @@
 import { expect, test } from "vitest";
-import { parse, readValues } from "./document";
-import { autoValue, fieldsOf, leavesOf, namesSecret, sizingOf } from "./fields";
+import { chartValues } from "./defaults";
+import { fieldsOf, leavesOf, namesSecret, sizingOf, withKeysOf } from "./fields";
 
 function leaves(defaults: string, schema?: object) {
-  return leavesOf(fieldsOf(JSON.stringify(schema), parse(defaults), readValues(defaults).values));
+  return leavesOf(fieldsOf(chartValues([{ valuesYaml: defaults, schemaJson: JSON.stringify(schema) }])));
 }
 
 const kinds = (...args: Parameters<typeof leaves>) => Object.fromEntries(leaves(...args).map(({ id, kind }) => [id, kind]));
@@ -34,15 +34,35 @@ test("a schema that refers to itself ends", () => {
   expect(Object.values(kinds("", { definitions: { node }, ...node }))).toEqual(["yaml"]);
 });
 
-test.each([
-  ["8", 8],
-  ["0.5", 0.5],
-  ["500m", "500m"],
-  ["1.10", "1.10"],
-  ["007", "007"],
-  ["12345678901234567890", 12345678901234567890n],
-])("%s is typed as %s", (text, want) => {
-  expect(autoValue(text)).toBe(want);
+test("subcharts bring their values, schemas and comments, under their parent's", () => {
+  const chart = chartValues([
+    { valuesYaml: "a: 1\ndb:\n  # Ours\n  size: 2\n" },
+    { mount: ["db", "cache"], valuesYaml: "ttl: 5\n" },
+    {
+      mount: ["db"],
+      valuesYaml: "global:\n  # For all\n  registry: x\n# Theirs\nsize: 1\n# How\nmode: a\n",
+      schemaJson: JSON.stringify({ $defs: { mode: { enum: ["a", "b"] } }, properties: { mode: { $ref: "#/$defs/mode" } } }),
+    },
+  ]);
+  expect(chart.values).toEqual({ a: 1, db: { size: 2, mode: "a", cache: { ttl: 5 } }, global: { registry: "x" } });
+  expect(leavesOf(fieldsOf(chart)).map(({ id, kind, description }) => `${id} ${kind} ${description}`)).toEqual([
+    "a auto ",
+    "db.mode choice How",
+    "db.size auto Ours",
+    "db.cache.ttl auto ",
+    "global.registry text For all",
+  ]);
+});
+
+test("keys that the chart does not list get fields too, unless a free map shows them", () => {
+  const fields = fieldsOf(chartValues([{ valuesYaml: "labels: {a: x}\nfree: {}\n" }]));
+  const given = { labels: { b: "y" }, free: { c: 1 }, more: { d: 1 }, namespace: "x" };
+  expect(leavesOf(withKeysOf(fields, given)).map(({ id, kind }) => `${id} ${kind}`)).toEqual([
+    "labels.a text",
+    "labels.b text",
+    "free yaml",
+    "more yaml",
+  ]);
 });
 
 test("the usual keys for a Secret's name are told from those for its content", () => {
@@ -71,8 +91,8 @@ c: 1
 
 test("the sizing values are those of the main part, and an empty resources gets fields", () => {
   function sizing(text: string) {
-    const { values } = readValues(text);
-    return sizingOf(fieldsOf(undefined, parse(text), values), values).map(({ id, title }) => `${title}: ${id}`);
+    const chart = chartValues([{ valuesYaml: text }]);
+    return sizingOf(fieldsOf(chart), chart.values).map(({ id, title }) => `${title}: ${id}`);
   }
   const parts = "metrics: {enabled: false, resources: {}}\nprimary: {replicas: 1, persistence: {size: 8Gi, path: /data}}\n";
   expect(sizing(parts)).toEqual(["Replicas: primary.replicas", "Volume size: primary.persistence.size"]);

@@ -1,11 +1,11 @@
 // Derives the form from a chart's schema, and from its defaults wherever the schema is silent.
 import { retrieveSchema, type RJSFSchema, type ValidatorType } from "@rjsf/utils";
-import { isMap, isNode, type Document } from "yaml";
-import { pairAt } from "./document";
-import { isTree, pathText, same, valueAt, type Path, type Tree } from "@/lib/tree";
+import { isList, isTree, pathText, same, valueAt, Verbatim, type Path, type Tree } from "@/lib/tree";
+import type { ChartValues } from "./defaults";
+import { commentOn, titleOf } from "./labels";
 
-/** "auto" is a number if it looks like one, and text otherwise. "lines" is a list of texts. */
-export type Kind = "group" | "switch" | "choice" | "text" | "paragraph" | "auto" | "lines" | "yaml";
+/** "auto" is a number or text, by its looks. "lines" is a list of texts. */
+export type Kind = "group" | "switch" | "choice" | "text" | "number" | "auto" | "lines" | "yaml";
 
 export interface Field {
   path: Path;
@@ -41,13 +41,10 @@ const podResources = {
   },
 };
 
-function parseSchema(json = "{}"): Tree {
-  try {
-    const schema: unknown = JSON.parse(json);
-    return isTree(schema) ? schema : {};
-  } catch {
-    return {}; // The check reports a broken schema.
-  }
+/** A part of a schema, with the whole that its references lead into. */
+interface Described {
+  schema: Tree;
+  root: Tree;
 }
 
 function resolve(schema: unknown, root: Tree): Tree {
@@ -67,70 +64,74 @@ function kindOf(schema: Tree, value: unknown): Kind {
   const declared = [schema.type ?? []].flat().filter((type) => type !== "null");
   const only = (type: string) => (declared.length > 0 ? declared.every((one) => one === type) : typeof value === type);
   if (declared.includes("array") && valueAt(schema, ["items", "type"]) === "string") return "lines";
-  if (declared.includes("array") || declared.includes("object") || (typeof value === "object" && value !== null)) return "yaml";
+  if (declared.includes("array") || declared.includes("object") || isTree(value) || isList(value)) return "yaml";
   if (only("boolean")) return "switch";
-  if (only("string")) return textOf(value).includes("\n") ? "paragraph" : "text";
-  return declared.length > 0 || typeof value === "number" ? "auto" : "yaml";
+  if (only("string")) return "text";
+  if (declared.length > 0) return declared.includes("string") ? "auto" : "number";
+  return typeof value === "number" || value instanceof Verbatim ? "auto" : "yaml";
 }
 
-const acronyms = /\b(api|cpu|dns|gpu|https?|ip|ldap|rbac|ssl|tls|url)\b/gi;
-
-/** "replicaCount" becomes "Replica count". */
-function titleOf(key: string) {
-  if (/[./]/.test(key)) return key;
-  const words = key
-    .replace(/([a-z\d])([A-Z][a-z])/g, (_, a: string, b: string) => `${a} ${b.toLowerCase()}`)
-    .replace(/([a-z])([A-Z])/g, "$1 $2");
-  return (words.charAt(0).toUpperCase() + words.slice(1)).replace(/[_-]/g, " ").replace(acronyms, (word) => word.toUpperCase());
-}
-
-// Markers for other keys, links, and YAML that is commented out.
-const notProse = /^(@|- |https?:|Ref:|Example:|[a-z][\w./-]*:( |$))/;
-
-/** The comment above a key in values.yaml, without the markers of documentation generators. */
-function commentOn(defaults: Document, path: Path) {
-  const pair = pairAt(defaults, path);
-  const parent = pairAt(defaults, path.slice(0, -1))?.value;
-  const holder = isMap(parent) && parent.items[0] === pair ? parent : pair?.key;
-  const comment = (isNode(holder) && holder.commentBefore?.split("\n\n").at(-1)) || "";
-  const lines = comment.split("\n").map((line) => line.replace(/^#*\s*/, ""));
-  const param = `@param ${path.join(".")} `;
-  const own = lines.find((line) => line.startsWith(param))?.slice(param.length);
-  const marker = lines.findIndex((line) => line.startsWith("-- "));
-  const rest = lines.slice(Math.max(marker, 0)).filter((line) => !notProse.test(line));
-  const prose = (own ?? rest.join(" ")).replace(/^-- /, "").replace(/\s+/g, " ").trim();
-  return prose.length > 200 ? `${prose.slice(0, 200)}…` : prose;
-}
-
-export function fieldsOf(schemaJson: string | undefined, defaults: Document, values: Tree): Field[] {
-  const root = parseSchema(schemaJson);
+/** The chart's own form. Neither a preset nor the user's values change its shape. */
+export function fieldsOf({ charts, values }: ChartValues): Field[] {
   let made = 0;
 
-  function below(schema: Tree, above: Path): Field[] {
+  const mountedAt = (path: Path): Described[] =>
+    charts.filter(({ mount }) => same(mount, path)).map(({ schema: root }) => ({ schema: resolve(root, root), root }));
+
+  function below(schemas: Described[], above: Path): Field[] {
     const given = valueAt(values, above);
-    const customary = above.at(-1) === "resources" && same(given, {}) ? podResources : {};
-    const properties = isTree(schema.properties) ? schema.properties : customary;
     if (above.length >= maxDepth || made > maxFields || (given !== undefined && given !== null && !isTree(given))) return [];
-    const keys = new Set([...Object.keys(properties), ...Object.keys(given ?? {})]);
-    if (above.length === 0) keys.delete("namespace"); // Berth sets it.
+    const declared = schemas.filter(({ schema }) => isTree(schema.properties));
+    const isCustomary = declared.length === 0 && above.at(-1) === "resources" && same(given, {});
+    const parents = isCustomary ? [{ schema: { properties: podResources }, root: {} }] : declared;
+    const keys = new Set([...parents.flatMap(({ schema }) => Object.keys(schema.properties as Tree)), ...Object.keys(given ?? {})]);
+    if (above.length === 0)
+      keys.delete("namespace"); // Berth sets it.
+    else if (charts.some(({ mount }) => same(mount, above))) keys.delete("global"); // It is set at the top, for all charts.
     made += keys.size;
-    return [...keys].map((key) => field(resolve(valueAt(properties, [key]), root), [...above, key]));
+    return [...keys].map((key) => {
+      const own = parents.map(({ schema, root }) => ({ schema: resolve(valueAt(schema, ["properties", key]), root), root }));
+      return field([...own, ...mountedAt([...above, key])], [...above, key]);
+    });
   }
 
-  function field(schema: Tree, path: Path): Field {
-    const children = below(schema, path);
+  function field(schemas: Described[], path: Path): Field {
+    const children = below(schemas, path);
+    // A parent's word on a subchart's value comes first.
+    const schema = schemas.reduceRight<Tree>((all, one) => ({ ...all, ...one.schema }), {});
     return {
       path,
       id: pathText(path),
       title: textOf(schema.title) || titleOf(path.at(-1) ?? ""),
-      description: textOf(schema.description) || commentOn(defaults, path),
+      // Only a few fields are ever on screen.
+      get description() {
+        return textOf(schema.description) || commentOn(charts, path);
+      },
       kind: children.length > 0 ? "group" : kindOf(schema, valueAt(values, path)),
       choices: Array.isArray(schema.enum) ? schema.enum : [],
       children,
     };
   }
 
-  return below(resolve(root, root), []);
+  return below(mountedAt([]), []);
+}
+
+/** The fields, and one for each key that the preset or the user sets and the chart does not list. */
+export function withKeysOf(fields: Field[], given: unknown, above: Path = []): Field[] {
+  if (!isTree(given)) return fields;
+  const listed = new Set([...fields.map(({ path }) => path.at(-1)), ...(above.length === 0 ? ["namespace"] : [])]);
+  const more = Object.entries(given).filter(([key]) => !listed.has(key));
+  const known = fields.map((field) => {
+    const children = field.kind === "group" ? withKeysOf(field.children, valueAt(given, field.path.slice(-1)), field.path) : field.children;
+    return children === field.children ? field : { ...field, children };
+  });
+  if (more.length === 0 && known.every((field, index) => field === fields[index])) return fields;
+  return known.concat(
+    more.map(([key, value]) => {
+      const [path, kind] = [[...above, key], typeof value === "boolean" ? "auto" : kindOf({}, value)];
+      return { path, id: pathText(path), title: key, description: "", kind, choices: [], children: [] };
+    }),
+  );
 }
 
 export const leavesOf = (fields: Field[]): Field[] =>
@@ -156,13 +157,6 @@ function standAlone(field: Field): Field {
     persistence: `Volume ${path.at(-1) ?? ""}`,
   };
   return { ...field, title: titles[path.at(-2) ?? ""] ?? title };
-}
-
-/** What typed text means in an "auto" field. Digits that a number would lose, as in 1.10 or 007, stay text. */
-export function autoValue(text: string): unknown {
-  if (Number.isFinite(Number(text)) && String(Number(text)) === text) return Number(text);
-  if (/^-?[1-9]\d*$/.test(text)) return BigInt(text);
-  return text === "true" || text === "false" ? text === "true" : text;
 }
 
 /** Whether charts usually mean the name of a Secret by such a key. It only brings suggestions, so a wrong guess does no harm. */

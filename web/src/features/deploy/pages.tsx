@@ -11,7 +11,7 @@ import { usePresets } from "@/lib/charts";
 import { lastPart } from "@/lib/words";
 import { useBinding, useWorkspace } from "@/lib/workspace";
 import { DeployPage } from "./DeployPage";
-import { valuesFromJson } from "./document";
+import { valuesFromJson } from "./stored";
 
 function freeName(stem: string, taken: string[]) {
   let name = stem;
