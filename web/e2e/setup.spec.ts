@@ -1,5 +1,6 @@
 import { readFileSync } from "node:fs";
 import { button, confirm, expect, heading, inspect, link, settledCheck, signIn, test, unique } from "./fixtures";
+import { freeAddress, startServer } from "./server";
 
 const sandbox = process.env.BERTH_TEST_SANDBOX ?? "";
 
@@ -36,7 +37,7 @@ test("an empty server leads its admin to a running release, and ticks only what 
   await page.getByLabel("Reach it without TLS").check();
   await confirm(page, "Add");
 
-  await expect(current).toContainText("The catalog gets no charts from charts");
+  await expect(current).toContainText("The catalog gets nothing from registry charts");
   await expect(ticks).toHaveCount(1);
   await inspect(page, "setup-empty-registry");
   await admin.call("PUT", "/registries/charts", { url: `oci://127.0.0.1:${ports.registry}/charts`, plainHttp: true });
@@ -73,4 +74,18 @@ test("an empty server leads its admin to a running release, and ticks only what 
   await page.goto("/");
   await expect(page.getByText("Nothing runs here yet")).toBeVisible();
   await expect(reminder).toBeHidden();
+});
+
+test("an admin can go on without the guide", async ({ page }) => {
+  const site = await freeAddress();
+  const { stop } = await startServer(site);
+  try {
+    await signIn(page, "admin", site);
+    await button(page, "Go on without the guide").click();
+    await confirm(page, "End it");
+    await expect(page.getByText("No workspaces yet")).toBeVisible();
+    await expect(link(page, "Back to the guide")).toBeHidden();
+  } finally {
+    await stop();
+  }
 });

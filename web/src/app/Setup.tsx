@@ -40,24 +40,24 @@ function wordsOf(run: Run, step: StepName): Words {
     case "cluster":
       return {
         why: "Where things will run. Paste a kubeconfig.",
-        done: `${name} answers.`,
-        lacking: `Berth cannot use ${name}.`,
+        done: `Cluster ${name} answers.`,
+        lacking: `Berth cannot use cluster ${name}.`,
         action: name ? lead("/admin/clusters", "Open Clusters") : <AddCluster />,
       };
     case "registry":
       return {
         why: "Where charts come from. They fill the catalog.",
-        done: `${name} has charts.`,
-        lacking: problem ? `The catalog gets no charts from ${name}.` : `Asking ${name} for its charts…`,
+        done: `Registry ${name} fills the catalog.`,
+        lacking: problem ? `The catalog gets nothing from registry ${name}.` : `Testing registry ${name}…`,
         action: name ? lead("/admin/registries", "Open Registries") : <AddRegistry />,
       };
     case "workspace":
-      return { why: "A team’s place, with its members.", done: `Created ${name}.`, action: <CreateWorkspace /> };
+      return { why: "A team’s place, with its members.", done: `Workspace ${name} is there.`, action: <CreateWorkspace /> };
     case "quota":
       return {
         why: "How much of the cluster the team may use.",
-        done: `${workspace} has a quota on ${name}.`,
-        lacking: problem ? `${workspace} cannot use ${name}.` : `${workspace} has no quota on ${name}.`,
+        done: `Workspace ${workspace} has a quota on ${name}.`,
+        lacking: problem ? `Workspace ${workspace} cannot use ${name}.` : `Workspace ${workspace} has no quota on ${name}.`,
         action: lead(`/admin/workspaces/${team}`, "Set the quota"),
       };
     case "release":
@@ -68,7 +68,7 @@ function wordsOf(run: Run, step: StepName): Words {
         action: name ? open : lead(`${workspaceAddress(team)}/catalog`, "Open the catalog"),
       };
     case "running":
-      return { why: "Its pods start and become ready.", done: `${name} has come up.`, lacking: `${name} is not running.`, action: open };
+      return { why: "Its pods start and become ready.", done: `Instance ${name} has come up.`, lacking: `Instance ${name} is not ready.`, action: open };
   }
 }
 
@@ -130,7 +130,7 @@ function EndGuide() {
     <FormDialog
       trigger={<Button look="quiet">Go on without the guide</Button>}
       title="End the guide?"
-      description="It stops leading every admin of this server. All of its steps are on the Admin pages and in the catalog too."
+      description="This ends it for every admin. You can still take each step from the Admin pages and the catalog."
       action="End it"
       onSubmit={end}
     />

@@ -79,9 +79,13 @@ func TestUsersAreSearchedAndAnOwnerLearnsNoNewName(t *testing.T) {
 	})
 }
 
-func TestAnAdminCanEndTheGuide(t *testing.T) {
+func TestASilentClusterIsNoStepAndTheGuideCanBeEnded(t *testing.T) {
 	servertest.Each(t, func(t *testing.T, s *servertest.Server) {
-		s.Admin.Do("GET /first-run", nil).Want(http.StatusOK).Without(`"done":true`)
+		if _, err := s.DB.Exec(t.Context(), `INSERT INTO clusters (name, server, public_url, credential_sealed, version, problem, checked_at, created_at, unreachable_since)
+			VALUES ('away', '', '', $1, '', 'it does not answer', $2, $2, $2)`, []byte("none"), db.Now()); err != nil {
+			t.Fatal(err)
+		}
+		s.Admin.Do("GET /first-run", nil).Want(http.StatusOK, `"name":"away","problem":"it does not answer"`).Without(`"done":true`)
 		s.Admin.Do("GET /me", nil).Want(http.StatusOK, `"firstRun":true`)
 		for range 2 {
 			s.Admin.Do("DELETE /first-run", nil).Want(http.StatusNoContent)
