@@ -68,7 +68,12 @@ function wordsOf(run: Run, step: StepName): Words {
         action: name ? open : lead(`${workspaceAddress(team)}/catalog`, "Open the catalog"),
       };
     case "running":
-      return { why: "Its pods start and become ready.", done: `Instance ${name} has come up.`, lacking: `Instance ${name} is not ready.`, action: open };
+      return {
+        why: "Its pods start and become ready.",
+        done: `Instance ${name} has come up.`,
+        lacking: `Instance ${name} is not ready.`,
+        action: open,
+      };
   }
 }
 

@@ -36,7 +36,14 @@ export function Origins({ instance }: { instance: Instance }) {
                   columns={[
                     { title: "Path", cell: ({ path }) => <code className="font-normal wrap-anywhere">{path}</code> },
                     { title: "Value", cell: ({ value }) => <code className="wrap-anywhere whitespace-pre-wrap">{showValue(value)}</code> },
-                    { title: "Set in", cell: (value) => <Badge tone={isOwn(value) ? "accent" : "neutral"}>{origin(value)}</Badge> },
+                    {
+                      title: "Set in",
+                      cell: (value) => (
+                        <Badge tone={isOwn(value) ? "accent" : "neutral"}>
+                          <span className="whitespace-normal">{origin(value)}</span>
+                        </Badge>
+                      ),
+                    },
                     {
                       title: "Replaces",
                       muted: true,
