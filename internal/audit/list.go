@@ -41,6 +41,7 @@ func (l *Log) List(ctx context.Context, filter Filter, page db.Page) (db.List[Ev
 	}
 }
 
+// candidates may find too much, as where LIKE reads _ as any letter. It must never find too little.
 func (l *Log) candidates(ctx context.Context, filter Filter, after string, size int) ([]Event, error) {
 	conditions, args := []string{"TRUE"}, []any{size}
 	where := func(condition string, value any, given bool) {
@@ -50,19 +51,16 @@ func (l *Log) candidates(ctx context.Context, filter Filter, after string, size 
 		}
 	}
 	where("id < ?", after, after != "")
-	where("actor = ? OR actor = '' AND "+mentions("details"), filter.Actor, filter.Actor != "")
-	where("actor = ? OR "+mentions("(target || details || changes)"), filter.User, filter.User != "")
+	where(`actor = ? OR actor = '' AND details LIKE '%:"' || ? || '"%'`, filter.Actor, filter.Actor != "")
+	where(`actor = ? OR target || '/' LIKE '%/' || ? || '/' OR (details || changes) LIKE '%:"' || ? || '"%'`, filter.User, filter.User != "")
 	where("action = ?", filter.Action, filter.Action != "")
-	where("workspace = ? OR workspace = '' AND "+mentions("(details || changes)"), filter.Workspace, filter.Workspace != "")
+	where(`workspace = ? OR workspace = '' AND (details || changes) LIKE '%' || ? || '%'`, filter.Workspace, filter.Workspace != "")
 	where("outcome = ?", filter.Outcome, filter.Outcome != "")
 	where("happened_at >= ?", filter.Since, !filter.Since.IsZero())
 	where("happened_at < ?", filter.Until, !filter.Until.IsZero())
 	return db.All(ctx, l.db, scan,
 		`SELECT `+columns+` FROM audit_events WHERE `+strings.Join(conditions, " AND ")+` ORDER BY id DESC LIMIT $1`, args...)
 }
-
-// mentions may be true of more, since LIKE reads _ as any letter. It must never be true of less.
-func mentions(text string) string { return text + ` LIKE '%' || ? || '%'` }
 
 func (f Filter) matches(e Event) bool {
 	return (f.Actor == "" || e.isBy(f.Actor)) &&

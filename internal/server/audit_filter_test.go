@@ -55,6 +55,7 @@ func TestFiltersFindAllThatConcernsAWorkspaceOrAUser(t *testing.T) {
 		wantActions(t, s.Admin, "user=ada&workspace=lab&outcome=succeeded", "put-member create-token delete-user")
 		wantActions(t, s.Admin, "user=a_a", "")
 		wantActions(t, s.Admin, "user=%25&workspace=%5C", "")
+		wantActions(t, s.Admin, "user=%5C", "")
 	})
 }
 

@@ -35,7 +35,7 @@ export function Legend({ entries }: { entries: { label: string; className: strin
   return (
     <ul className="flex flex-wrap gap-x-4 gap-y-1 text-xs text-muted">
       {entries.map(({ label, className }) => (
-        <li key={label} className="flex items-center gap-1.5">
+        <li key={label} className="flex items-center gap-1.5 wrap-anywhere">
           <span className={clsx("size-2.5 shrink-0 rounded-xs", className)} />
           {label}
         </li>
