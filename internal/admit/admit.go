@@ -50,6 +50,7 @@ type Admission struct {
 	Deployments *Deployments
 	Stops       *Stops
 	Removals    *Removals
+	Presets     *Presets
 }
 
 // New returns the parts, which share their limits and their turns at each cluster.
@@ -60,7 +61,7 @@ func New(config Config) Admission {
 	keys := requestKeys{db: config.DB, keyring: config.Keys}
 	jobs.Every[tidyJob](config.Jobs, time.Minute, func(ctx context.Context) error { return errors.Join(keys.tidy(ctx), config.Holds.Tidy(ctx)) })
 	shared := &acceptor{Config: config, checker: checker, keys: keys, admission: newGates(1)}
-	return Admission{Checker: checker, Deployments: &Deployments{shared}, Stops: &Stops{shared}, Removals: &Removals{shared}}
+	return Admission{Checker: checker, Deployments: &Deployments{shared}, Stops: &Stops{shared}, Removals: &Removals{shared}, Presets: &Presets{config}}
 }
 
 type tidyJob struct{}

@@ -24,6 +24,7 @@ import (
 	"github.com/berth-sh/berth/internal/report"
 	"github.com/berth-sh/berth/internal/snapshot"
 	"github.com/berth-sh/berth/internal/values"
+	"github.com/berth-sh/berth/internal/wording"
 )
 
 // Checker rehearses requests on their clusters.
@@ -147,7 +148,7 @@ func (s *Checker) runCheck(ctx context.Context, r instance.Record, sub subject, 
 		return checked{}, err
 	}
 	defer leave()
-	ctx, cancel := context.WithTimeoutCause(ctx, s.CheckTime, fault.Busy.Errorf("the check did not end within %s", s.CheckTime))
+	ctx, cancel := context.WithTimeoutCause(ctx, s.CheckTime, fault.Busy.Errorf("the check did not end within %s", wording.Duration(s.CheckTime)))
 	defer cancel()
 
 	start := time.Now()
@@ -180,6 +181,7 @@ func (s *Checker) runCheck(ctx context.Context, r instance.Record, sub subject, 
 	if sub.earlier != nil && result.Values.Values != nil {
 		result.Report.Add(result.Values.Forgotten(sub.earlier.Revision, sub.earlier.Content.Values)...)
 	}
+	wording.Reword(result.Report)
 	result.Report.Basis = basisOf(r, sub).String()
 	s.durations.WithLabelValues(string(result.Report.Verdict)).Observe(time.Since(start).Seconds())
 	return checked{Result: result, stack: request.Values}, nil

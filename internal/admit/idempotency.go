@@ -75,7 +75,7 @@ func (s requestKeys) recall(ctx context.Context, key requestKey) (answer instanc
 		err = s.keyring.OpenJSON(key.label(), sealed, &earlier)
 	}
 	if err == nil && earlier.Fingerprint != key.fingerprint {
-		return answer, true, fault.Invalid.Errorf("this Idempotency-Key was already used for a different request")
+		return answer, true, fault.Invalid.Errorf("this idempotency key was already used for a different request")
 	}
 	return earlier.Answer, err == nil, err
 }

@@ -11,6 +11,7 @@ import (
 	"github.com/berth-sh/berth/internal/fault"
 	"github.com/berth-sh/berth/internal/hold"
 	"github.com/berth-sh/berth/internal/instance"
+	"github.com/berth-sh/berth/internal/wording"
 )
 
 const (
@@ -50,7 +51,7 @@ func propose(ctx context.Context, r instance.Record, kind instance.Kind, key req
 	if options.Timeout != "" {
 		var err error
 		if timeout, err = time.ParseDuration(options.Timeout); err != nil || timeout < time.Second || timeout > maxTimeout {
-			return nil, fault.Invalid.Fieldf("timeout", "the timeout is a time such as 90s or 45m, from 1s to %.0fh", maxTimeout.Hours())
+			return nil, fault.Invalid.Fieldf("timeout", "the timeout is a time such as 90s or 45m, from 1 second to %s", wording.Duration(maxTimeout))
 		}
 	}
 	op := &instance.OperationRecord{Operation: instance.Operation{ID: db.NewID(), Kind: kind, State: instance.Queued, Actor: caller.Name, CreatedAt: db.Now()}, Timeout: timeout}

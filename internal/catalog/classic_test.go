@@ -92,7 +92,7 @@ func TestAnIndexCannotSteerTheServerOrItsCredentials(t *testing.T) {
 	settings := RegistrySettings{URL: home.URL, CACert: ca}
 	must(c.AddRegistry(ctx, NewRegistry{"r", settings, Credentials{Username: "me", Password: "s3cret"}}))
 
-	for version, want := range map[string]string{"1.0.0": "allowedHosts", "2.0.0": "allowedHosts", "3.0.0": "no http(s) address", "4.0.0": "but the index says", "5.0.0": "limit of 20 MiB"} {
+	for version, want := range map[string]string{"1.0.0": "allowed hosts", "2.0.0": "allowed hosts", "3.0.0": "no http(s) address", "4.0.0": "but the index says", "5.0.0": "limit of 20 MiB"} {
 		if _, err := c.Pull(ctx, "r/app", version); err == nil || !strings.Contains(err.Error(), want) || strings.Contains(err.Error(), "s3cret") {
 			t.Errorf("%s: want %q and no secret, got: %v", version, want, err)
 		}

@@ -54,7 +54,7 @@ func (r storedRegistry) open() (*connection, error) {
 	if r.kind() == "classic" {
 		opened.source = newClassic(home, &http.Client{Transport: authTransport{home, r.credentials, transport}})
 	} else if opened.source, err = newOCI(home, r.Charts, r.credentials, transport); err != nil {
-		return nil, fault.Invalid.Fieldf("url", "%w", err)
+		return nil, fault.Invalid.Fieldf("url", "%.200q is not the name of a host", home.Host)
 	}
 	return opened, nil
 }

@@ -6,8 +6,11 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
-	"net/url"
 	"regexp"
+
+	"oras.land/oras-go/v2/registry/remote/errcode"
+
+	"github.com/berth-sh/berth/internal/fault"
 )
 
 // A redirect's query often holds a signature that grants access.
@@ -19,13 +22,31 @@ func describe(err error) string {
 		return fmt.Sprintf("the content is larger than the limit of %d MiB", tooLarge.Limit>>20)
 	}
 	if _, ok := errors.AsType[x509.UnknownAuthorityError](err); ok {
-		return "its certificate is signed by an unknown authority: give that authority's certificate as caCert"
+		return "its certificate is signed by an unknown authority: add that authority's certificate to its settings"
 	}
 	if errors.Is(err, context.DeadlineExceeded) {
 		return "it did not answer in time"
 	}
-	if failed, ok := errors.AsType[*url.Error](err); ok {
-		err = fmt.Errorf("%s cannot be reached: %w", failed.URL, failed.Err)
+	if refusal, ok := errors.AsType[*errcode.ErrorResponse](err); ok {
+		return fmt.Sprintf("%s answers %d %s", refusal.URL.Host, refusal.StatusCode, http.StatusText(refusal.StatusCode))
 	}
-	return queries.ReplaceAllString(err.Error(), "$1")
+	if private, ok := errors.AsType[privateAddress](err); ok {
+		return private.Error()
+	}
+	return queries.ReplaceAllString(fault.Describe(err), "$1")
+}
+
+// flagFor is the command line for the setting that describe points at, if any.
+func flagFor(err error) string {
+	_, untrusted := errors.AsType[x509.UnknownAuthorityError](err)
+	_, private := errors.AsType[privateAddress](err)
+	switch {
+	case untrusted:
+		return "give --ca-file"
+	case private:
+		return "give --allow-host"
+	case errors.Is(err, errPlainHTTP):
+		return "give --plain-http"
+	}
+	return ""
 }

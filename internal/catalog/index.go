@@ -49,7 +49,7 @@ func readIndex(r io.Reader) (*index, error) {
 		err = inBatches(text, all.add)
 	}
 	if err == nil && all.APIVersion == "" {
-		err = errors.New("it has no apiVersion")
+		err = errors.New("it names no API version")
 	}
 	return all, err
 }

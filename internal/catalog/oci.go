@@ -169,7 +169,7 @@ func translate(err error) error {
 	case status == http.StatusUnauthorized, status == http.StatusForbidden, errors.Is(err, auth.ErrBasicCredentialNotFound):
 		return errRefused
 	case errors.Is(err, http.ErrSchemeMismatch), err != nil && strings.Contains(err.Error(), "does not look like a TLS handshake"):
-		return errors.New("it speaks plain HTTP: if that is meant, choose to reach it without TLS")
+		return errPlainHTTP
 	}
 	return err
 }

@@ -8,40 +8,42 @@ import (
 	"github.com/berth-sh/berth/internal/etag"
 	"github.com/berth-sh/berth/internal/fault"
 	"github.com/berth-sh/berth/internal/kube"
-	"github.com/berth-sh/berth/internal/report"
-	"github.com/berth-sh/berth/internal/values"
 )
 
-// PutPreset creates or replaces a preset. No running instance changes.
-func (c *Catalog) PutPreset(ctx context.Context, chart string, preset Preset, when etag.Condition) (saved *Preset, err error) {
-	if err := preset.validate(); err != nil {
+// Replaceable returns the preset that a new one of this name would replace, which has no version if it does not exist.
+// It is an error if none may be stored so.
+func (c *Catalog) Replaceable(ctx context.Context, chart, name string, when etag.Condition) (*Preset, error) {
+	if err := kube.CheckName("name", name); err != nil {
 		return nil, err
 	}
-	from, path, err := c.find(ctx, chart)
+	stored, err := c.Preset(ctx, "", chart, name)
+	if errors.Is(err, fault.NotFound) {
+		stored, err = &Preset{Name: name}, nil
+	}
 	if err != nil {
 		return nil, err
 	}
-	if _, err := from.versionsOf(ctx, path); err != nil {
+	return stored, stored.Meets(when)
+}
+
+// PutPreset creates or replaces a preset, which the caller has checked against its chart. No running instance changes.
+func (c *Catalog) PutPreset(ctx context.Context, chart string, preset Preset, when etag.Condition) (saved *Preset, err error) {
+	registry, path, err := split(chart)
+	if err != nil {
 		return nil, err
 	}
-	err = c.changing(ctx, from.name, func(ctx context.Context, _ storedRegistry) error {
-		stored, err := c.Preset(ctx, "", chart, preset.Name)
-		if errors.Is(err, fault.NotFound) {
-			stored, err = &Preset{Name: preset.Name}, nil
-		}
+	err = c.changing(ctx, registry, func(ctx context.Context, _ storedRegistry) error {
+		stored, err := c.Replaceable(ctx, chart, preset.Name, when)
 		if err != nil {
-			return err
-		}
-		if err := stored.Meets(when); err != nil {
 			return err
 		}
 		preset.noteChanges(ctx, stored.PresetContent)
 		if _, err := c.db.Exec(ctx, `INSERT INTO presets (registry, chart, name, description, values_sealed, etag) VALUES ($1, $2, $3, $4, $5, $6)
 			ON CONFLICT (registry, chart, name) DO UPDATE SET description = excluded.description, values_sealed = excluded.values_sealed, etag = excluded.etag`,
-			from.name, path, preset.Name, preset.Description, c.keys.Seal(presetLabel(chart, preset.Name), []byte(preset.ValuesYAML)), etag.New()); err != nil {
+			registry, path, preset.Name, preset.Description, c.keys.Seal(presetLabel(chart, preset.Name), []byte(preset.ValuesYAML)), etag.New()); err != nil {
 			return err
 		}
-		if err := c.makeDefault(ctx, from.name, path, preset); err != nil {
+		if err := c.makeDefault(ctx, registry, path, preset); err != nil {
 			return err
 		}
 		saved, err = c.Preset(ctx, "", chart, preset.Name)
@@ -89,13 +91,3 @@ func (c *Catalog) DeletePreset(ctx context.Context, chart, name string, when eta
 
 // Meets is an error unless the condition holds for the preset.
 func (p Preset) Meets(when etag.Condition) error { return when.Check("preset "+p.Name, p.ETag) }
-
-func (p Preset) validate() error {
-	_, findings := values.Parse("valuesYaml", []byte(p.ValuesYAML))
-	for _, finding := range findings {
-		if finding.Severity == report.Error {
-			return fault.Invalid.Fieldf("valuesYaml", "%s", finding.Message)
-		}
-	}
-	return kube.CheckName("name", p.Name)
-}

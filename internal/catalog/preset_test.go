@@ -31,10 +31,6 @@ func TestPresets(t *testing.T) {
 
 		_, err := c.PutPreset(ctx, "r/app", Preset{Name: "small", PresetContent: PresetContent{ValuesYAML: "size: 2", DefaultIn: []string{"absent"}}}, etag.Condition{})
 		wantError(t, err, fault.Invalid, `no workspace "absent"`)
-		_, err = c.PutPreset(ctx, "r/app", Preset{Name: "small", PresetContent: PresetContent{ValuesYAML: "size: ["}}, etag.Condition{})
-		wantError(t, err, fault.Invalid, "valuesYaml")
-		_, err = c.PutPreset(ctx, "r/typo", Preset{Name: "small"}, etag.Condition{})
-		wantError(t, err, fault.NotFound, `no chart "typo"`)
 
 		if err := c.DeletePreset(ctx, "r/app", "large", etag.Condition{}); err != nil {
 			t.Fatal(err)

@@ -95,7 +95,7 @@ func (c *Catalog) admit(ctx context.Context, request NewRegistry) (*connection, 
 		return nil, nil, err
 	}
 	if err := opened.ping(ctx); err != nil {
-		return nil, nil, fault.Invalid.Fieldf("url", "%s: %s", request.URL, describe(err))
+		return nil, nil, fault.WithCommandLine(fault.Invalid.Fieldf("url", "the registry cannot be used: %s", describe(err)), "%s", flagFor(err))
 	}
 	sealed, err := c.keys.SealJSON(registryLabel(request.Name), request.Credentials)
 	return opened, sealed, err

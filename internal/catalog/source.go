@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"net/http"
+	"path"
 	"slices"
 	"strings"
 	"time"
@@ -19,9 +20,10 @@ const (
 )
 
 var (
-	errMissing  = errors.New("not in the registry")
-	errRefused  = errors.New("the registry refuses the credentials, or wants some")
-	errUnlisted = errors.New("it serves charts by name, but will not list them: an admin can name its charts in its settings")
+	errMissing   = errors.New("not in the registry")
+	errRefused   = errors.New("the registry refuses the credentials, or wants some")
+	errPlainHTTP = errors.New("it speaks plain HTTP: if that is meant, choose to reach it without TLS")
+	errUnlisted  = errors.New("it serves charts by name, but will not list them: an admin can name its charts in its settings")
 )
 
 // A source speaks one kind of registry's protocol. Charts are named by their path in it.
@@ -121,7 +123,7 @@ func get(ctx context.Context, client *http.Client, url string, limit int64) (io.
 	case status == http.StatusUnauthorized || status == http.StatusForbidden:
 		err = fmt.Errorf("%w (%s from %s)", errRefused, strings.ToLower(http.StatusText(status)), response.Request.URL.Host)
 	case status != http.StatusOK:
-		err = fmt.Errorf("%s answers %d %s", request.URL.Redacted(), status, http.StatusText(status))
+		err = fmt.Errorf("%s answers %d %s for %s", request.URL.Host, status, http.StatusText(status), path.Join("/", request.URL.Path))
 	case response.ContentLength > limit:
 		err = &http.MaxBytesError{Limit: limit}
 	default:

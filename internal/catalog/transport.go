@@ -32,7 +32,7 @@ func newAddressGuard(home *url.URL, registry RegistrySettings) (*addressGuard, e
 			return nil, err
 		}
 		if !roots.AppendCertsFromPEM([]byte(registry.CACert)) {
-			return nil, errors.New("caCert holds no PEM certificate")
+			return nil, errors.New("this is not a certificate in PEM")
 		}
 		trusted.TLSClientConfig = &tls.Config{RootCAs: roots, MinVersion: tls.VersionTLS12}
 	}
@@ -86,9 +86,15 @@ func requirePublic(address netip.Addr) error {
 	address = address.Unmap()
 	internal := slices.ContainsFunc(internalRanges, func(block netip.Prefix) bool { return block.Contains(address) })
 	if internal || !address.IsGlobalUnicast() || address.IsPrivate() {
-		return fmt.Errorf("%s is not a public address; an admin can list its host in the registry's allowedHosts", address)
+		return privateAddress{address}
 	}
 	return nil
+}
+
+type privateAddress struct{ address netip.Addr }
+
+func (p privateAddress) Error() string {
+	return fmt.Sprintf("%s is not a public address; an admin can add its host to the registry's allowed hosts", p.address)
 }
 
 func hostPort(u *url.URL) string {

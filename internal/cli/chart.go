@@ -28,8 +28,8 @@ func chartCommand() *cobra.Command {
 
 func listChartsCommand() *cobra.Command {
 	var registry string
-	cmd := remoteCommand("list [SEARCH]", "List charts, or those whose name or description holds a word", func(r *remote) error {
-		charts, err := searchCharts(r, client.Query("/charts", "registry", registry, "search", r.args[0], "limit", "500"))
+	cmd := remoteCommand("list [WORD]...", "List charts, or those whose name or description holds every word", func(r *remote) error {
+		charts, err := searchCharts(r, client.Query("/charts", "registry", registry, "search", strings.TrimSpace(strings.Join(r.args, " ")), "limit", "500"))
 		if err != nil {
 			return err
 		}
@@ -37,7 +37,7 @@ func listChartsCommand() *cobra.Command {
 			return []string{c.Chart, c.Version, c.AppVersion, fmt.Sprintf("%s%.80s", wordIf(c.Deprecated, "(deprecated) ", ""), c.Description)}
 		})
 	})
-	cmd.Aliases = []string{"search"}
+	cmd.Aliases, cmd.Args = []string{"search"}, cobra.ArbitraryArgs
 	cmd.Flags().StringVar(&registry, "registry", "", "only this registry's")
 	completeFlag(cmd, "registry", completeFrom("REGISTRY"))
 	return cmd

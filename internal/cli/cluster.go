@@ -26,6 +26,9 @@ func clusterCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
+			if !found.Healthy && found.UnreachableSince == nil {
+				defer r.hint(cluster.RightsHint)
+			}
 			return r.show(found, func() { r.table([][]string{strings.Split(heading, ","), r.clusterRow(found)}) })
 		}),
 		addClusterCommand(), updateClusterCommand(),

@@ -85,6 +85,7 @@ func printStatus(r *remote, i instance.Instance) {
 	if operation.Warning != "" {
 		r.say("\nWarning: %s", operation.Warning)
 	}
+	r.hint(operation.CommandLine)
 	if text, err := yaml.Marshal(i.Values); err == nil && len(i.Values) > 0 {
 		r.say("\nValues%s:\n%s", wordIf(i.ValuesHidden, " (viewers see only the keys)", ""), indented(string(text)))
 	}

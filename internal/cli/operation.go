@@ -82,6 +82,7 @@ func (o *operationOptions) follow(r *remote, current instance.Instance, err erro
 	if warning := current.Operation.Warning; warning != "" {
 		r.note("warning: %s", warning)
 	}
+	r.hint(current.Operation.CommandLine)
 	if err != nil || current.Operation.State != instance.Unsuccessful {
 		return err
 	}

@@ -7,8 +7,10 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/berth-sh/berth/internal/admit"
 	"github.com/berth-sh/berth/internal/catalog"
 	"github.com/berth-sh/berth/internal/client"
+	"github.com/berth-sh/berth/internal/report"
 )
 
 func presetCommand() *cobra.Command {
@@ -40,7 +42,7 @@ func showPreset(r *remote) error {
 
 func savePresetCommand(use, short string, mayReplace bool) *cobra.Command {
 	var given catalog.PresetContent
-	var file string
+	var file, version string
 	cmd := remoteCommand(use, short, func(r *remote) error {
 		preset, err := lookUp[catalog.Preset](r, presetPath(r))
 		switch {
@@ -57,13 +59,32 @@ func savePresetCommand(use, short string, mayReplace bool) *cobra.Command {
 		}
 		setIfGiven(r, "description", &preset.Description, given.Description)
 		setIfGiven(r, "default-in", &preset.DefaultIn, given.DefaultIn)
-		return showChange(r.ifUnchanged(preset.ETag), http.MethodPut, presetPath(r), preset.PresetContent, func(p catalog.Preset) string {
-			return "Saved preset " + p.Name + wordIf(preset.ETag == "", ".", ", in place of the earlier one.")
-		})
+		return savePreset(r, preset, version)
 	})
 	cmd.Flags().StringVarP(&file, "values", "f", "", "the values, from a YAML file or - for standard input")
+	cmd.Flags().StringVar(&version, "version", "", "the version of the chart to check the values against (default: the newest)")
 	cmd.Flags().StringVar(&given.Description, "description", "", "what it is for")
 	cmd.Flags().StringSliceVar(&given.DefaultIn, "default-in", nil, "the workspaces that get it when a deployment names no preset")
 	completeFlag(cmd, "default-in", completeFrom("WORKSPACE"))
 	return cmd
+}
+
+func savePreset(r *remote, preset catalog.Preset, version string) error {
+	path := client.Query(presetPath(r), "version", version)
+	saved, err := client.Call[admit.SavedPreset](r.ctx, r.ifUnchanged(preset.ETag).Client, http.MethodPut, path, preset.PresetContent)
+	if refusal := refusalOf(err); refusal != nil {
+		saved.Findings, err = refusal.Findings, errors.New("the preset was not saved")
+	}
+	if err := report.WriteFindings(r.cmd.ErrOrStderr(), saved.Findings); err != nil {
+		return err
+	}
+	if err != nil {
+		return err
+	}
+	if saved.Unchecked != "" {
+		r.note("warning: the preset was not checked: %s", saved.Unchecked)
+	}
+	return r.show(saved, func() {
+		r.say("Saved preset %s%s", saved.Name, wordIf(preset.ETag == "", ".", ", in place of the earlier one."))
+	})
 }

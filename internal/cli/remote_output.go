@@ -29,6 +29,13 @@ func (r *remote) note(format string, args ...any) {
 	r.cmd.PrintErrln(report.Plain(fmt.Sprintf(format, args...)))
 }
 
+// hint prints how to follow the server's advice in a terminal, if it has said.
+func (r *remote) hint(commandLine string) {
+	if commandLine != "" {
+		r.note("hint: %s", commandLine)
+	}
+}
+
 func (r *remote) table(rows [][]string) {
 	_ = writeTable(r.cmd.OutOrStdout(), rows)
 }

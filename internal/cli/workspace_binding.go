@@ -84,6 +84,7 @@ func warnAboutBinding(r *remote, state workspace.BindingState) {
 	}
 	for _, warning := range state.Warnings {
 		r.note("warning: %s", warning.Message)
+		r.hint(warning.CommandLine)
 	}
 }
 

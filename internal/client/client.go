@@ -37,6 +37,8 @@ func (c *Client) When(condition etag.Condition) *Client {
 type Problem struct {
 	Status int    `json:"status"`
 	Detail string `json:"detail"`
+	// CommandLine is how to follow the detail's advice in a terminal.
+	CommandLine string `json:"commandLine"`
 	// Errors tie the refusal to parts of the request.
 	Errors []struct{ Location, Message string } `json:"errors"`
 	// Report is the check that refused a deployment, if that is what happened.
@@ -45,7 +47,12 @@ type Problem struct {
 	Instances []string `json:"instances"`
 }
 
-func (p *Problem) Error() string { return report.Plain(p.Detail) }
+func (p *Problem) Error() string {
+	if p.CommandLine != "" {
+		return report.Plain(p.Detail + "\nhint: " + p.CommandLine)
+	}
+	return report.Plain(p.Detail)
+}
 
 // StatusOf is the HTTP status of a refusal, and 0 for any other error.
 func StatusOf(err error) int {

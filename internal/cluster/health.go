@@ -9,6 +9,7 @@ import (
 	"k8s.io/client-go/rest"
 
 	"github.com/berth-sh/berth/internal/db"
+	"github.com/berth-sh/berth/internal/fault"
 	"github.com/berth-sh/berth/internal/kube"
 )
 
@@ -52,10 +53,13 @@ func probe(ctx context.Context, config *rest.Config, renew bool) (string, error)
 	}
 	missing, err := kube.MissingRights(ctx, client)
 	if len(missing) > 0 && (!renew || !kube.RenewRights(ctx, client)) {
-		err = fmt.Errorf("the credential may not %s; `berth cluster add` or `update` with --create-account makes one that may", strings.Join(missing, ", "))
+		err = fault.WithCommandLine(fmt.Errorf("the credential may not %s; give Berth one that may", strings.Join(missing, ", ")), "%s", RightsHint)
 	}
 	return version, err
 }
+
+// RightsHint is the command line for a credential that lacks rights.
+const RightsHint = "`berth cluster add` or `update` with --create-account makes a credential with all the rights that Berth needs"
 
 // Probe looks at a cluster now, and records what it sees. A cluster that is down is not an error.
 func (c *Clusters) Probe(ctx context.Context, name string) (Cluster, error) {

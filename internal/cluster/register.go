@@ -118,7 +118,7 @@ func (c *Clusters) admit(ctx context.Context, name string, access ClusterAccess)
 
 func (a ClusterAccess) credential() (kube.Credential, error) {
 	if a.InCluster == (a.Kubeconfig != "") {
-		return kube.Credential{}, fault.Invalid.Fieldf("kubeconfig", "give either a kubeconfig or inCluster")
+		return kube.Credential{}, fault.Invalid.Fieldf("kubeconfig", "either give a kubeconfig, or choose the cluster that Berth runs in")
 	}
 	if a.InCluster {
 		return kube.Credential{InCluster: true}, nil
@@ -144,12 +144,12 @@ func unusable(err error) error {
 	if err == nil {
 		return nil
 	}
-	return fault.Invalid.Fieldf("kubeconfig", "%s", kube.Explain(err))
+	return fault.WithCommandLine(fault.Invalid.Fieldf("kubeconfig", "%s", kube.Explain(err)), "%s", fault.CommandLineOf(err))
 }
 
 func checkPublicURL(address string) error {
 	if parsed, err := url.Parse(address); address != "" && (err != nil || parsed.Scheme != "https" || parsed.Host == "" || parsed.User != nil) {
-		return fault.Invalid.Fieldf("publicUrl", "publicUrl must have the form https://host:port")
+		return fault.Invalid.Fieldf("publicUrl", "the public URL must have the form https://host:port")
 	}
 	return nil
 }

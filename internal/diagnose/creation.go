@@ -52,7 +52,7 @@ func (a *assessment) assessCreation(w *workload) {
 func (a *assessment) assessMaker(w *workload, maker model.Status, kind *model.Kind) {
 	p := problem{Finding: w.finding("run/refused", report.Error, fmt.Sprintf("the cluster refuses the pods of %s", w.object)), outlook: needsChange}
 	message, what := maker.Refusal, "a pod"
-	p.Help = "change what the refusal names; `berth check` finds the value"
+	p.Help, p.CommandLine = "change what the refusal names", "`berth check` finds the value"
 	switch event := a.creationEvent(maker.Creator); {
 	case event == nil, event.Type != corev1.EventTypeWarning:
 	case invalidReason.MatchString(event.Reason):
@@ -100,7 +100,8 @@ func (a *assessment) explainRefusal(p problem, w *workload, what, message string
 		if what == "a pod" {
 			subject = "each pod "
 		}
-		p.Notes, p.Help = []string{subject + parts[1]}, fmt.Sprintf("change the values, or have an admin run `%s`", parts[2])
+		p.Notes, p.Help = []string{subject + parts[1]}, "change the values, or ask an admin to allow it for the workspace"
+		p.CommandLine = "have an admin run `" + parts[2] + "`"
 	case limitRange.MatchString(message):
 		p.Code, p.Message = "run/limits", fmt.Sprintf("the namespace's limits refuse the pods of %s", w.object)
 		for _, container := range w.containers() {

@@ -44,7 +44,7 @@ func (a *assessment) lacksDeviceClaim(w *workload, pod *corev1.Pod) bool {
 // blameDevices turns a pod that no node takes into one whose devices cannot be allocated.
 func (a *assessment) blameDevices(p *problem, w *workload, pod *corev1.Pod) {
 	p.Code, p.Message = devicesCode, fmt.Sprintf("the devices of a pod of %s cannot be allocated", w.object)
-	p.Help = "ask for fewer devices, loosen their selectors, or wait until others free theirs; `berth capacity` shows what is free"
+	p.Help = "ask for fewer devices, loosen their selectors, or wait until others free theirs"
 	for _, wanted := range pod.Spec.ResourceClaims {
 		name, _, _ := resourceclaim.Name(pod, &wanted)
 		switch claim := named(a.deviceClaims, pod.Namespace, ptr.Deref(name, "")); {

@@ -92,7 +92,7 @@ func (a *assessment) report() report.Report {
 	if a.Info.Status == common.StatusFailed {
 		r.Add(report.Finding{
 			Code: "run/revision-failed", Severity: report.Warning, Message: fmt.Sprintf("Helm recorded revision %d as failed", a.Version),
-			Notes: append([]string{a.secrets.Text(a.Info.Description)}, a.withdrawn()...), Help: "deploy again, or roll back",
+			Notes: append([]string{a.inWords(a.Info.Description)}, a.withdrawn()...), Help: "deploy again, or roll back",
 		})
 		r.Skip(report.Unchecked{What: "how much of the revision was applied", Why: "Helm stops at the first refusal"})
 	}

@@ -61,7 +61,7 @@ func (a *assessment) assessPlacement(w *workload, pod *corev1.Pod) {
 		p := problem{Finding: w.finding("run/unschedulable", report.Error, fmt.Sprintf("no node takes a pod of %s", w.object)), at: pod.CreationTimestamp.Time}
 		reasons, _, _ := strings.Cut(scheduled.Message, " preemption:")
 		p.Notes, p.Fields = []string{reasons}, shortResources(w, reasons)
-		p.Help = "ask for less, or loosen where the pod may go; `berth capacity` shows what is free"
+		p.Help, p.CommandLine = "ask for less, or loosen where the pod may go", "`berth capacity` shows what is free"
 		if aboutDevices.MatchString(reasons) {
 			a.blameDevices(&p, w, pod)
 		}

@@ -25,7 +25,7 @@ func (a *assessment) assessPreemption(w *workload) {
 	}
 	event := a.events[i]
 	p := problem{Finding: w.finding("run/preempted", report.Warning, fmt.Sprintf("a pod of %s was preempted by a pod of higher priority", w.object))}
-	p.Notes = []string{fmt.Sprintf("the scheduler evicted pod %s at %s", event.InvolvedObject.Name, lastSeen(event).UTC().Format(time.RFC3339))}
+	p.Notes = []string{fmt.Sprintf("the scheduler evicted pod %s at %s", event.InvolvedObject.Name, lastSeen(event).UTC().Format("2006-01-02 15:04 MST"))}
 	if _, node, found := strings.Cut(event.Message, " on node "); found {
 		p.Notes[0] += ", to make room on node " + node
 	}

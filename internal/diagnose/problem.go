@@ -8,6 +8,8 @@ import (
 	release "helm.sh/helm/v4/pkg/release/v1"
 	corev1 "k8s.io/api/core/v1"
 
+	"github.com/berth-sh/berth/internal/fault"
+	"github.com/berth-sh/berth/internal/grant"
 	"github.com/berth-sh/berth/internal/report"
 )
 
@@ -75,7 +77,7 @@ func assess(o *observation) *assessment {
 func (a *assessment) add(p problem) {
 	p.Notes = slices.DeleteFunc(p.Notes, func(note string) bool { return note == "" })
 	for i, note := range p.Notes {
-		p.Notes[i] = a.secrets.Text(note)
+		p.Notes[i] = a.inWords(note)
 	}
 	i := slices.IndexFunc(a.problems, func(other problem) bool { return other.key() == p.key() })
 	if i < 0 {
@@ -83,6 +85,12 @@ func (a *assessment) add(p problem) {
 	} else if p.outlook > a.problems[i].outlook || p.Severity == report.Error && a.problems[i].Severity != report.Error {
 		a.problems[i] = p
 	}
+}
+
+// inWords is what Helm or the cluster has said, with no secret, no command and nothing of Go's.
+func (a *assessment) inWords(text string) string {
+	text, _ = grant.CutCommand(a.secrets.Text(text))
+	return fault.Reword(text)
 }
 
 func (a *assessment) doing(format string, args ...any) {

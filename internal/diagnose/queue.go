@@ -91,7 +91,7 @@ func heldBack(w *workload, request *kueue.Workload) problem {
 	case !request.Active():
 		p.Message, p.Help = fmt.Sprintf("%s was deactivated in %s", w.object, queue), "uninstall it and deploy it again, or ask an admin to set spec.active of its Workload"
 	case neverAdmitted(why):
-		p.Help = "name another queue, ask for less, or ask an admin to change the queue; `berth check` finds the value"
+		p.Help, p.CommandLine = "name another queue, ask for less, or ask an admin to change the queue", "`berth check` finds the value"
 	default:
 		p.Code, p.Severity, p.outlook = queuedCode, report.Warning, mayPass
 		p.Message, p.Help = fmt.Sprintf("%s waits in %s", w.object, queue), "it starts by itself when its turn comes; asking for less may bring that sooner"

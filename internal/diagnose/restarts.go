@@ -87,7 +87,8 @@ func (a *assessment) restartProblem(c container) problem {
 		p.Help = "check the probe's port and path; a program that starts slowly needs a longer startup probe"
 	} else {
 		p = c.problem("run/crash-loop", report.Error, fmt.Sprintf("%s keeps ending", c))
-		p.Help = fmt.Sprintf("see the whole log with `berth logs %s --container %s --previous`", a.Name, c.Name)
+		p.Help = "see the whole log of the run that ended"
+		p.CommandLine = fmt.Sprintf("`berth logs %s --container %s --previous`", a.Name, c.Name)
 	}
 	p.Notes = append(p.Notes, fmt.Sprintf("after %s in pod %s, its last run %s", report.Count(int(c.status.RestartCount), "restart"), c.pod.Name, describeEnd(end)))
 	p.at, p.log = end.StartedAt.Time, &stream{pod: c.pod, container: c.Name, previous: c.status.State.Terminated == nil}

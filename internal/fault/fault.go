@@ -57,3 +57,23 @@ func KindOf(err error) Kind {
 	}
 	return ""
 }
+
+// WithCommandLine adds to err how to follow its advice in a terminal. Its text stays free of commands and flags, for the console.
+func WithCommandLine(err error, format string, args ...any) error {
+	return &commandLine{err, fmt.Sprintf(format, args...)}
+}
+
+type commandLine struct {
+	error
+	text string
+}
+
+func (c *commandLine) Unwrap() error { return c.error }
+
+// CommandLineOf is what WithCommandLine has added to err, or "".
+func CommandLineOf(err error) string {
+	if c, ok := errors.AsType[*commandLine](err); ok {
+		return c.text
+	}
+	return ""
+}

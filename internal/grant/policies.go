@@ -2,6 +2,7 @@ package grant
 
 import (
 	"fmt"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -96,6 +97,16 @@ func (r *rule) conditions() []admissionv1.MatchCondition {
 		return nil
 	}
 	return []admissionv1.MatchCondition{{Name: "applies", Expression: oneLine(r.when)}}
+}
+
+var commandInMessage = regexp.MustCompile(`; an admin can run: (berth [^\n&;]*[^\n&; ])`)
+
+// CutCommand takes the admin's command out of a text that quotes a policy's refusal.
+func CutCommand(text string) (rest, commandLine string) {
+	if match := commandInMessage.FindStringSubmatch(text); match != nil {
+		commandLine = "have an admin run `" + match[1] + "`"
+	}
+	return commandInMessage.ReplaceAllString(text, "; an admin can allow it"), commandLine
 }
 
 func (r *rule) message() string {

@@ -30,7 +30,7 @@ func (r Refusal) Finding(object report.Object) report.Finding {
 	return report.Finding{
 		Code: r.Code, Severity: report.Error, Object: &object, Container: r.Container, Fields: r.Fields,
 		Message: fmt.Sprintf("%s %s", object, r.Problem),
-		Help:    fmt.Sprintf("%s, or have an admin run `%s`", r.Instead, r.Command),
+		Help:    r.Instead + ", or ask an admin to allow it for the workspace", CommandLine: "have an admin run `" + r.Command + "`",
 	}
 }
 

@@ -35,7 +35,9 @@ func (s *Follower) Adopt(ctx context.Context, ref instance.Ref, request instance
 	case last.Number == 0 || last.Status == common.StatusUninstalled:
 		return instance.Instance{}, fault.NotFound.Errorf("namespace %s has no Helm release %q", r.Namespace, r.Name)
 	case last.Status.IsPending():
-		return instance.Instance{}, fault.Conflict.Errorf("revision %d of %s is %s: adopt it once that has ended. If Helm was killed, take it over: `berth adopt %[2]s --take-over -w %[4]s`", last.Number, r.Name, last.Status, r.Workspace)
+		return instance.Instance{}, fault.WithCommandLine(
+			fault.Conflict.Errorf("revision %d of %s is %s: adopt it once that has ended. If Helm was killed, take it over", last.Number, r.Name, last.Status),
+			"`berth adopt %s --take-over -w %s`", r.Name, r.Workspace)
 	}
 	if err := s.holdsChartOf(ctx, request.Chart, stored); err != nil {
 		return instance.Instance{}, err

@@ -51,6 +51,7 @@ func Blocked(r instance.Record, stored access.HelmRecords) error {
 	if r.Revision == 0 || !last.Status.IsPending() {
 		return nil
 	}
-	return fault.Conflict.Errorf("revision %d of %s is %s, in an operation that began outside Berth. If that has ended, an owner can take it over: `berth take-over %[2]s -w %[4]s`",
-		last.Number, r.Name, last.Status, r.Workspace)
+	return fault.WithCommandLine(
+		fault.Conflict.Errorf("revision %d of %s is %s, in an operation that began outside Berth. If that has ended, an owner can take it over", last.Number, r.Name, last.Status),
+		"`berth take-over %s -w %s`", r.Name, r.Workspace)
 }

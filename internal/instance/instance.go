@@ -101,6 +101,7 @@ type Operation struct {
 	Cause        string           `json:"cause,omitempty" doc:"Why it failed"`
 	Warning      string           `json:"warning,omitempty" doc:"What it left undone although it succeeded, such as pods that a stop could not free or a workload that waits in its queue"`
 	LeftUnderWay bool             `json:"leftUnderWay,omitempty" doc:"The warning only names workloads that were still queued or running. The health tells how they do now"`
+	CommandLine  string           `json:"commandLine,omitempty" doc:"How to follow up the cause or the warning in a terminal"`
 	Findings     []report.Finding `json:"findings,omitempty" doc:"The diagnosis at the time that it failed"`
 	CreatedAt    time.Time        `json:"createdAt"`
 	FinishedAt   *time.Time       `json:"finishedAt,omitempty"`

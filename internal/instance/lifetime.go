@@ -8,6 +8,7 @@ import (
 	"github.com/berth-sh/berth/internal/audit"
 	"github.com/berth-sh/berth/internal/db"
 	"github.com/berth-sh/berth/internal/fault"
+	"github.com/berth-sh/berth/internal/wording"
 	"github.com/berth-sh/berth/internal/workspace"
 )
 
@@ -48,7 +49,7 @@ func ExpiryIn(binding workspace.Binding, asked string) (*Expiry, error) {
 		return nil, fault.Invalid.Fieldf("lifetime", "a lifetime is a time such as 90m or 72h, or 0 for ever")
 	}
 	if limit := binding.MaxLifetime; limit > 0 && (lifetime == 0 || lifetime > limit) {
-		return nil, fault.Invalid.Fieldf("lifetime", "workspace %s allows a lifetime of at most %s", binding.Workspace, limit)
+		return nil, fault.Invalid.Fieldf("lifetime", "workspace %s allows a lifetime of at most %s", binding.Workspace, wording.Duration(limit))
 	}
 	return expiryAfter(lifetime), nil
 }

@@ -54,11 +54,12 @@ type Outcome struct {
 	Warning      string           `json:"warning,omitempty"`
 	Notes        string           `json:"notes,omitempty"`
 	LeftUnderWay bool             `json:"leftUnderWay,omitempty"`
+	CommandLine  string           `json:"commandLine,omitempty"`
 }
 
 // Outcome is what is stored of how the operation ended.
 func (op *OperationRecord) Outcome() Outcome {
-	return Outcome{Cause: op.Cause, Warning: op.Warning, Findings: op.Findings, Notes: op.Notes, LeftUnderWay: op.LeftUnderWay}
+	return Outcome{Cause: op.Cause, CommandLine: op.CommandLine, Warning: op.Warning, Findings: op.Findings, Notes: op.Notes, LeftUnderWay: op.LeftUnderWay}
 }
 
 // Succeeded is false of an operation that has not finished.

@@ -34,6 +34,7 @@ func (s OperationRecords) scan(row db.Row) (*OperationRecord, error) {
 		return nil, err
 	}
 	err := errors.Join(s.open(op.ID, "content", sealedContent, &op.Content), s.open(op.ID, "outcome", sealedOutcome, &ended))
+	op.CommandLine = ended.CommandLine
 	op.Cause, op.Warning, op.Findings, op.Notes, op.LeftUnderWay = ended.Cause, ended.Warning, ended.Findings, ended.Notes, ended.LeftUnderWay
 	op.Timeout = time.Duration(seconds) * time.Second
 	return &op, err

@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/berth-sh/berth/internal/db"
+	"github.com/berth-sh/berth/internal/fault"
 	"github.com/berth-sh/berth/internal/secret"
 )
 
@@ -21,7 +22,7 @@ func NewStore(d *db.DB, keys *secret.Keyring) Store {
 	return Store{DB: d, Instances: Records{db: d, operations: operations}, Operations: operations}
 }
 
-// Storable bounds a text from Helm or the cluster, and removes what PostgreSQL would refuse.
+// Storable rewords and bounds a text from Helm or the cluster, and removes what PostgreSQL would refuse.
 func Storable(text string) string {
-	return strings.ReplaceAll(strings.ToValidUTF8(fmt.Sprintf("%.2000s", text), ""), "\x00", "")
+	return strings.ReplaceAll(strings.ToValidUTF8(fmt.Sprintf("%.2000s", fault.Reword(text)), ""), "\x00", "")
 }

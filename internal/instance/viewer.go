@@ -33,7 +33,7 @@ func (r Revision) forViewer() Revision {
 }
 
 func (o Operation) forViewer() Operation {
-	o.Progress, o.Findings = "", mapped(o.Findings, findingForViewer)
+	o.Progress, o.CommandLine, o.Findings = "", "", mapped(o.Findings, findingForViewer)
 	if o.Warning != "" {
 		o.Warning = "it left something undone; deployers can see what"
 	}

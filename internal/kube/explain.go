@@ -7,8 +7,11 @@ import (
 	"fmt"
 	"io"
 	"net"
+	"strings"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+
+	"github.com/berth-sh/berth/internal/fault"
 )
 
 // Explain says why a call to an API server failed, in words that point at the remedy.
@@ -31,9 +34,9 @@ func Explain(err error) string {
 	case errors.Is(err, context.DeadlineExceeded):
 		return "the API server did not answer in time"
 	case errors.As(err, &network):
-		return fmt.Sprintf("the API server cannot be reached: %v", network)
+		return "the API server cannot be reached: " + strings.Replace(fault.Describe(network), " cannot be reached:", ":", 1)
 	}
-	return err.Error()
+	return fault.Describe(err)
 }
 
 // FromCluster reports whether err is an API server's refusal, or the lack of its answer.

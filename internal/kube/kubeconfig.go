@@ -14,6 +14,7 @@ import (
 	"k8s.io/client-go/tools/clientcmd"
 	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
 
+	"github.com/berth-sh/berth/internal/fault"
 	"github.com/berth-sh/berth/internal/textfile"
 )
 
@@ -37,6 +38,9 @@ func Load(data []byte) (*clientcmdapi.Config, error) {
 		if err != nil {
 			// For a name that stands twice, client-go goes on to print the list, tokens and all.
 			cause, _, _ := strings.Cut(err.Error(), " in list:")
+			if strings.HasPrefix(cause, "couldn't get version/kind") {
+				return nil, errors.New("this is not a kubeconfig, which is YAML with clusters, users and contexts")
+			}
 			return nil, fmt.Errorf("the kubeconfig cannot be read: %s", cause)
 		}
 		merged = Merge(merged, config)
@@ -79,7 +83,7 @@ func Contexts(config *clientcmdapi.Config) []Context {
 			context.Server = cluster.Server
 		}
 		if _, err := CredentialOf(config, name); err != nil {
-			context.Problem = err.Error()
+			context.Problem = fault.Describe(err)
 		}
 		contexts = append(contexts, context)
 	}

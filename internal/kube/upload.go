@@ -7,10 +7,12 @@ import (
 	"strings"
 
 	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
+
+	"github.com/berth-sh/berth/internal/fault"
 )
 
 // ErrLocalOnly marks a context that works only on its owner's machine.
-var ErrLocalOnly = errors.New("add the cluster with `berth cluster add` on a machine where kubectl reaches it")
+var ErrLocalOnly = fault.WithCommandLine(errors.New("add the cluster from Berth's command line, on a machine where kubectl reaches it"), "`berth cluster add`")
 
 // CredentialOf extracts one context (see ChooseContext) from a kubeconfig that nobody vouches for.
 // It refuses one that would make the server read a file or run a program.

@@ -8,6 +8,7 @@ import (
 
 	"github.com/berth-sh/berth/internal/audit"
 	"github.com/berth-sh/berth/internal/db"
+	"github.com/berth-sh/berth/internal/grant"
 	"github.com/berth-sh/berth/internal/instance"
 	"github.com/berth-sh/berth/internal/release"
 )
@@ -15,16 +16,20 @@ import (
 // finish makes the operation final. If it cannot, the next attempt finds the same outcome in Helm's records.
 func (r *run) finish(ctx context.Context, result release.Report) error {
 	op := r.op
-	op.Revision, op.Notes, op.Cause, op.State = result.Revision, result.Notes, instance.Storable(result.Cause), instance.Unsuccessful
+	cause, commandLine := grant.CutCommand(result.Cause)
+	op.Revision, op.Notes, op.Cause, op.State = result.Revision, result.Notes, instance.Storable(cause), instance.Unsuccessful
+	op.CommandLine = cmp.Or(result.CommandLine, commandLine)
 	if result.Outcome == release.Succeeded {
 		op.State, op.Findings, op.Warning = instance.Succeeded, nil, instance.Storable(result.Warning)
 	}
 	undone := op.Warning != ""
 	if result.Queued != "" {
-		op.Warning = instance.Storable(strings.TrimPrefix(op.Warning+"; ", "; ") + "left waiting for Kueue to admit it: " + result.Queued + ". `berth diagnose` shows whether it still waits")
+		op.Warning = instance.Storable(strings.TrimPrefix(op.Warning+"; ", "; ") + "left waiting for Kueue to admit it: " + result.Queued)
+		op.CommandLine = "`berth diagnose` shows whether it still waits"
 	}
 	if result.Unfinished != "" {
-		op.Warning = instance.Storable(strings.TrimPrefix(op.Warning+"; ", "; ") + "still running at the timeout: " + result.Unfinished + ". `berth status --wait` follows it to its end")
+		op.Warning = instance.Storable(strings.TrimPrefix(op.Warning+"; ", "; ") + "still running at the timeout: " + result.Unfinished)
+		op.CommandLine = "`berth status --wait` follows it to its end"
 	}
 	op.LeftUnderWay = !undone && op.Warning != ""
 	sealed, err := r.Operations.Seal(op.ID, op.Outcome())

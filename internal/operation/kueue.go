@@ -74,7 +74,7 @@ func (r *run) requestsToKueue(ctx context.Context) (tenant *kube.Clients, _ []*k
 	return tenant, requests, err
 }
 
-var errNoRightToQueues = fault.Forbidden.Errorf("Berth may not patch Kueue's Workloads: `berth cluster get` lists the rights that it lacks")
+var errNoRightToQueues = fault.Forbidden.Errorf("Berth may not patch Kueue's Workloads: the cluster's health lists the rights that it lacks")
 
 func (r *run) changeRequests(ctx context.Context, requests []*kueue.Workload, change func(*kueue.Workload, *kube.Clients) error) error {
 	if len(requests) == 0 {

@@ -9,6 +9,7 @@ import (
 	"github.com/berth-sh/berth/internal/instance"
 	"github.com/berth-sh/berth/internal/pause"
 	"github.com/berth-sh/berth/internal/release"
+	"github.com/berth-sh/berth/internal/wording"
 )
 
 var phases = map[release.Phase]string{
@@ -61,7 +62,7 @@ func (r *run) limit(ctx context.Context) {
 }
 
 func (r *run) overdue(awaited string) string {
-	return fmt.Sprintf("not finished after %s: %s", r.op.Timeout, awaited)
+	return fmt.Sprintf("not finished after %s: %s", wording.Duration(r.op.Timeout), awaited)
 }
 
 // explain gives a failure the cause and the findings for which it was aborted, if it was.

@@ -13,7 +13,9 @@ import (
 	"k8s.io/client-go/rest"
 
 	"github.com/berth-sh/berth/internal/diagnose"
+	"github.com/berth-sh/berth/internal/fault"
 	"github.com/berth-sh/berth/internal/kube"
+	"github.com/berth-sh/berth/internal/wording"
 	"github.com/berth-sh/berth/internal/workload"
 )
 
@@ -142,9 +144,10 @@ func (a *attempt) conclude(failure error) Report {
 		return Report{Outcome: Failed, Revision: a.records.made.Version, Cause: errUninstalled.Error()}
 	case failure != nil && a.ctx.Err() == nil && len(history) > 0 && history[len(history)-1].Info.Status.IsPending():
 		// Someone may have begun it after the preconditions were checked.
-		return Report{Outcome: Failed, Cause: a.blockedBy(history[len(history)-1]).Error()}
+		blocked := a.blockedBy(history[len(history)-1])
+		return Report{Outcome: Failed, Cause: blocked.Error(), CommandLine: fault.CommandLineOf(blocked)}
 	case failure != nil:
-		return Report{Outcome: Failed, Cause: failure.Error()}
+		return Report{Outcome: Failed, Cause: failure.Error(), CommandLine: fault.CommandLineOf(failure)}
 	default:
 		return Report{Outcome: Interrupted, Cause: "Helm could not record the outcome"}
 	}
@@ -167,7 +170,7 @@ func (a *attempt) outcomeOf(own *v1.Release) Report {
 // limitRendering ends the process if the chart is still rendering after renderTime: Helm cannot be interrupted there.
 func (a *attempt) limitRendering() {
 	a.rendering = time.AfterFunc(renderTime, func() {
-		a.report(Report{Outcome: Failed, Cause: fmt.Sprintf("the chart did not render within %s", renderTime)})
+		a.report(Report{Outcome: Failed, Cause: fmt.Sprintf("the chart did not render within %s", wording.Duration(renderTime))})
 	})
 }
 

@@ -105,6 +105,8 @@ type Report struct {
 	// Awaited is the object that an uninstall or a stop waits to see gone.
 	Awaited string
 	Cause   string
+	// CommandLine is how to follow the cause's advice in a terminal.
+	CommandLine string
 	// Warning is what a success has left undone.
 	Warning string
 	// Queued names the workloads that a success has left waiting in their queues, and Unfinished the Jobs that ran on past the timeout.

@@ -5,6 +5,8 @@ import (
 
 	"helm.sh/helm/v4/pkg/release/common"
 	v1 "helm.sh/helm/v4/pkg/release/v1"
+
+	"github.com/berth-sh/berth/internal/fault"
 )
 
 // unfinished is true of a revision that blocks every other until its operation ends.
@@ -18,7 +20,7 @@ func (a *attempt) blockedBy(revision *v1.Release) error {
 	if revision.Info.Status == common.StatusUninstalling {
 		origin = "in an uninstall that has not finished"
 	}
-	return fmt.Errorf("revision %d is %s, %s; an owner can take it over with `berth take-over %s`", revision.Version, revision.Info.Status, origin, a.Name)
+	return fault.WithCommandLine(fmt.Errorf("revision %d is %s, %s; an owner can take it over", revision.Version, revision.Info.Status, origin), "`berth take-over %s`", a.Name)
 }
 
 // takeOver can be repeated.

@@ -11,6 +11,7 @@ import (
 	"github.com/berth-sh/berth/internal/memory"
 	"github.com/berth-sh/berth/internal/report"
 	"github.com/berth-sh/berth/internal/values"
+	"github.com/berth-sh/berth/internal/wording"
 	"github.com/berth-sh/berth/internal/worker"
 )
 
@@ -48,7 +49,7 @@ func newJob(r Request) job {
 		ReusedDefaults: r.Values.ReusedDefaults(),
 		KubeVersion:    r.KubeVersion, APIVersions: r.APIVersions,
 		Lookup: r.Lookup != nil, PostRender: r.PostRender != nil,
-		SkipSchema: r.SkipSchema || r.Probe, SkipCRDs: r.SkipCRDs, EnableDNS: r.EnableDNS, Warn: r.Warn, Probe: r.Probe,
+		SkipSchema: r.SkipSchema || r.Probe, SkipCRDs: r.SkipCRDs, EnableDNS: r.EnableDNS, Warn: r.Warn, Probe: r.Probe, Partial: r.Partial,
 	}
 	if r.Warn {
 		j.Written, j.Incidental, j.Blank = r.Values.Retyped(), r.Values.Incidental(), r.Values.Blank()
@@ -215,9 +216,9 @@ func (c *call) explain(err error) (report.Finding, bool) {
 	}
 	switch death.Cause {
 	case worker.OutOfTime:
-		finding.Message = fmt.Sprintf("%s takes longer than %s", subject, c.options.Time)
+		finding.Message = fmt.Sprintf("%s takes longer than %s", subject, wording.Duration(c.options.Time))
 		if death.CPU < c.options.Time/4 {
-			finding.Notes = append(finding.Notes, fmt.Sprintf("it got only %.1fs of processor time, so a busy machine may be the cause", death.CPU.Seconds()))
+			finding.Notes = append(finding.Notes, fmt.Sprintf("it got only %.1f seconds of processor time, so a busy machine may be the cause", death.CPU.Seconds()))
 		}
 		finding.Help = "look for a loop or a recursion that does not end, or a count in the values that is far too high"
 	case worker.OutOfMemory, worker.TooMuchOutput:

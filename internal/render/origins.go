@@ -33,7 +33,7 @@ func (r *Result) addCarriedFindings(carried []report.Finding) {
 		for i := range r.Findings {
 			if failure := &r.Findings[i]; failure.Severity == report.Error && overlap(failure.Values, cause.Values) {
 				failure.Notes = append(failure.Notes, cause.Message)
-				failure.Help = cause.Help
+				failure.Help, failure.CommandLine = cause.Help, cause.CommandLine
 			}
 		}
 	}

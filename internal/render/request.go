@@ -57,6 +57,8 @@ type Request struct {
 	Warn bool
 	// Probe leaves out the schema, CRDs, Notes, Manifest, RecordSize and the search for the values behind an error.
 	Probe bool
+	// Partial says that more values are to come, as they do over a preset. No template runs, and the findings are only about the values given.
+	Partial bool
 }
 
 // Result is what a render gave. If it Failed, it has no objects.

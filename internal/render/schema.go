@@ -66,21 +66,32 @@ func (s *schemas) compile(text []byte) (*jsonschema.Schema, error) {
 	return s.compiled[&text[0]], err
 }
 
+// A judge makes findings of what the schema of the chart at mount says about that chart's own values.
+type judge func(invalid *jsonschema.ValidationError, own map[string]any, mount []string) []report.Finding
+
+func everyViolation(invalid *jsonschema.ValidationError, own map[string]any, mount []string) (findings []report.Finding) {
+	violations := distinct(causes(invalid))
+	for _, cause := range violations[:min(len(violations), maxSchemaFindings)] {
+		findings = append(findings, violation(cause, pathOf(mount).Child(locate(cause.InstanceLocation, own)...)))
+	}
+	return findings
+}
+
 // check validates the values of the chart at mount, and then those of its subcharts.
-func (s *schemas) check(c *chart.Chart, own map[string]any, mount []string) []report.Finding {
+func (s *schemas) check(c *chart.Chart, own map[string]any, mount []string, judge judge) []report.Finding {
 	var findings []report.Finding
 	if c.Schema != nil {
-		findings = s.checkOne(c.Schema, own, mount)
+		findings = s.checkOne(c.Schema, own, mount, judge)
 	}
 	for _, sub := range c.Dependencies() {
 		if table, ok := own[sub.Name()].(map[string]any); ok {
-			findings = append(findings, s.check(sub, table, append(slices.Clip(mount), sub.Name()))...)
+			findings = append(findings, s.check(sub, table, append(slices.Clip(mount), sub.Name()), judge)...)
 		}
 	}
 	return findings
 }
 
-func (s *schemas) checkOne(text []byte, own map[string]any, mount []string) []report.Finding {
+func (s *schemas) checkOne(text []byte, own map[string]any, mount []string, judge judge) []report.Finding {
 	file := path.Join(folder(mount), "values.schema.json")
 	schema, err := s.compile(text)
 	if err == nil {
@@ -92,18 +103,15 @@ func (s *schemas) checkOne(text []byte, own map[string]any, mount []string) []re
 	} else if !ok || schema == nil {
 		return []report.Finding{{
 			Code: "values/schema-unusable", Severity: report.Error,
-			Message:  values.Clip(fmt.Sprintf("%s cannot be used: %v", file, err)),
+			Message:  values.Clip(file + " cannot be used: " + strings.ReplaceAll(err.Error(), schemaURL, path.Base(schemaURL))),
 			Template: &report.Template{File: file},
 		}}
 	}
-	var findings []report.Finding
-	violations := distinct(causes(invalid))
-	for _, cause := range violations[:min(len(violations), maxSchemaFindings)] {
-		finding := violation(cause, pathOf(mount).Child(locate(cause.InstanceLocation, own)...))
-		finding.Template = &report.Template{File: file}
-		findings = append(findings, finding)
+	findings := judge(invalid, own, mount)
+	for i := range findings {
+		findings[i].Template = &report.Template{File: file}
 	}
-	return findings
+	return findings[:min(len(findings), maxSchemaFindings)]
 }
 
 // distinct orders violations by their place, and drops those that several branches of the schema repeat.
@@ -161,7 +169,7 @@ func violation(e *jsonschema.ValidationError, at values.Path) report.Finding {
 	case *kind.AdditionalProperties:
 		paths, finding.Help = children(at, k.Properties), "remove it, or correct its name or depth"
 	case *kind.Type:
-		finding.Help = typeHelp(k)
+		finding.Help, finding.CommandLine = typeHelp(k)
 	}
 	for _, alternative := range e.Causes {
 		finding.Notes = append(finding.Notes, values.Clip("one alternative fails with: "+reason(causes(alternative)[0])))
@@ -183,14 +191,14 @@ func reason(e *jsonschema.ValidationError) string {
 	return e.ErrorKind.LocalizedString(message.NewPrinter(language.English))
 }
 
-func typeHelp(k *kind.Type) string {
+func typeHelp(k *kind.Type) (help, commandLine string) {
 	switch wanted := strings.Join(k.Want, " or "); {
 	case k.Got == "string":
-		return fmt.Sprintf("give it as %s: without quotes in a file, or with --set and not --set-string", wanted)
+		return fmt.Sprintf("give it as %s, without quotes", wanted), "use --set and not --set-string"
 	case slices.Contains(k.Want, "string") && (k.Got == "number" || k.Got == "boolean"):
-		return "give it as a string: in quotes in a file, or with --set-string"
+		return "give it as a string, in quotes", "use --set-string"
 	default:
-		return "give it as " + wanted
+		return "give it as " + wanted, ""
 	}
 }
 

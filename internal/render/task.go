@@ -53,6 +53,9 @@ func (t *task) outcome() *outcome {
 		return &outcome{Findings: []report.Finding{valuesMismatch(err)}}
 	}
 	t.effective = values.Clone(p.values())
+	if t.Partial {
+		return t.partialOutcome(p)
+	}
 	o := &outcome{Values: t.effective, Findings: t.incompatible()}
 	var failure *report.Finding
 	if o.CRDs, failure = t.crds(p.chart); failure != nil {
@@ -62,7 +65,7 @@ func (t *task) outcome() *outcome {
 		o.CRDs = nil
 	}
 	if !t.SkipSchema {
-		o.Findings = append(o.Findings, t.schemas.check(p.chart, t.effective, nil)...)
+		o.Findings = append(o.Findings, t.schemas.check(p.chart, t.effective, nil, everyViolation)...)
 	}
 	if !hasError(o.Findings) {
 		if p, failures := t.run(p); failures != nil {

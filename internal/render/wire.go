@@ -58,7 +58,7 @@ type job struct {
 	KubeVersion        string
 	APIVersions        []string
 
-	Lookup, PostRender, SkipSchema, SkipCRDs, EnableDNS, Warn, Probe bool
+	Lookup, PostRender, SkipSchema, SkipCRDs, EnableDNS, Warn, Probe, Partial bool
 	// Name asks, in place of a render, for the values that the templates name.
 	Name bool
 	// Fresh forgets the clock and the keys that earlier renders were given.

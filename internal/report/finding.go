@@ -54,6 +54,8 @@ type Finding struct {
 	// Notes are facts; Help is the remedy.
 	Notes []string `json:"notes,omitempty"`
 	Help  string   `json:"help,omitempty"`
+	// CommandLine holds the commands and flags, so that the other sentences are right in the console too.
+	CommandLine string `json:"commandLine,omitempty" doc:"How to follow the help in a terminal"`
 }
 
 // Object names a Kubernetes object. Namespace is set only outside the release's own.

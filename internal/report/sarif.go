@@ -46,6 +46,9 @@ func fullMessage(f Finding) string {
 	if f.Help != "" {
 		lines = append(lines, "help: "+f.Help)
 	}
+	if f.CommandLine != "" {
+		lines = append(lines, "hint: "+f.CommandLine)
+	}
 	return strings.Join(lines, "\n")
 }
 

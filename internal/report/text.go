@@ -43,6 +43,16 @@ func WriteText(w io.Writer, r *Report, options TextOptions) error {
 	return err
 }
 
+// WriteFindings writes findings that come with no verdict.
+func WriteFindings(w io.Writer, findings []Finding) error {
+	p := &printer{styles: lipgloss.NewRenderer(w)}
+	for _, finding := range findings {
+		p.finding(finding)
+	}
+	_, err := io.WriteString(w, p.out.String())
+	return err
+}
+
 const (
 	red    = lipgloss.Color("1")
 	green  = lipgloss.Color("2")

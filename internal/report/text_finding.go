@@ -33,6 +33,9 @@ func (p *printer) finding(f Finding) {
 	if f.Help != "" {
 		p.remark(margin, "help", f.Help)
 	}
+	if f.CommandLine != "" {
+		p.remark(margin, "hint", f.CommandLine)
+	}
 	p.line("")
 }
 

@@ -12,6 +12,7 @@ import (
 
 	"github.com/berth-sh/berth/internal/authz"
 	"github.com/berth-sh/berth/internal/fault"
+	"github.com/berth-sh/berth/internal/wording"
 )
 
 const (
@@ -89,7 +90,7 @@ func (u *upload) readUpTo(size int64) error {
 	case err == nil, errors.Is(err, io.EOF):
 		return nil
 	case errors.Is(err, os.ErrDeadlineExceeded):
-		return problem(http.StatusRequestTimeout, fmt.Sprintf("the request's body did not arrive within %s", bodyTime))
+		return problem(http.StatusRequestTimeout, fmt.Sprintf("the request's body did not arrive within %s", wording.Duration(bodyTime)))
 	}
 	return problem(http.StatusBadRequest, "the request's body was cut short")
 }

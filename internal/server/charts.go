@@ -5,6 +5,7 @@ import (
 	"context"
 	"slices"
 
+	"github.com/berth-sh/berth/internal/admit"
 	"github.com/berth-sh/berth/internal/audit"
 	"github.com/berth-sh/berth/internal/authz"
 	"github.com/berth-sh/berth/internal/catalog"
@@ -19,7 +20,7 @@ func (s *Server) chartRoutes() {
 	handle(s, route{ID: "list-subcharts", Pattern: "GET /charts/subcharts", Rule: authz.SignedIn, Pulls: true, Summary: "Show the defaults and schemas of a chart's subcharts"}, s.listSubcharts)
 	handle(s, route{ID: "list-presets", Pattern: "GET /presets", Rule: authz.SignedIn, Summary: "List a chart's presets"}, s.listPresets)
 	handle(s, route{ID: "get-preset", Pattern: "GET /presets/{preset}", Rule: authz.SignedIn, Summary: "Show a preset"}, s.getPreset)
-	handle(s, route{ID: "put-preset", Pattern: "PUT /presets/{preset}", Rule: authz.Admins, Cancellable: true, Summary: "Create or replace a preset"}, s.putPreset)
+	handle(s, route{ID: "put-preset", Pattern: "PUT /presets/{preset}", Rule: authz.Admins, Cancellable: true, Pulls: true, Summary: "Check a preset against its chart, and create or replace it"}, s.putPreset)
 	handle(s, route{ID: "delete-preset", Pattern: "DELETE /presets/{preset}", Rule: authz.Admins, Summary: "Delete a preset"}, s.deletePreset)
 }
 
@@ -87,10 +88,11 @@ func (s *Server) hideOtherWorkspaces(ctx context.Context, preset *catalog.Preset
 func (s *Server) putPreset(ctx context.Context, in *struct {
 	PresetPath
 	etag.Condition
-	Body catalog.PresetContent
-}) (*versioned[*catalog.Preset], error) {
+	Version string `query:"version" doc:"The version of the chart to check against; the newest unless given"`
+	Body    catalog.PresetContent
+}) (*versioned[admit.SavedPreset], error) {
 	audit.Note(ctx, "chart", in.Chart)
-	return replyVersioned(s.Catalog.PutPreset(ctx, in.Chart, catalog.Preset{Name: in.Preset, PresetContent: in.Body}, in.Condition))
+	return replyVersioned(s.Instances.Presets.Put(ctx, in.Chart, in.Version, catalog.Preset{Name: in.Preset, PresetContent: in.Body}, in.Condition))
 }
 
 func (s *Server) deletePreset(ctx context.Context, in *struct {

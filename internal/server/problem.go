@@ -22,11 +22,13 @@ import (
 
 // Problem is an RFC 9457 problem document.
 type Problem struct {
-	Title  string         `json:"title"`
-	Status int            `json:"status"`
-	Detail string         `json:"detail" doc:"The cause, as a sentence that stands alone"`
-	Errors []FieldError   `json:"errors,omitempty"`
-	Report *report.Report `json:"report,omitempty" doc:"The check that refused a deployment"`
+	Title  string `json:"title"`
+	Status int    `json:"status"`
+	Detail string `json:"detail" doc:"The cause, as a sentence that stands alone"`
+	// CommandLine holds the commands and flags, so that the other sentences are right in the console too.
+	CommandLine string         `json:"commandLine,omitempty" doc:"How to follow the detail's advice in a terminal"`
+	Errors      []FieldError   `json:"errors,omitempty"`
+	Report      *report.Report `json:"report,omitempty" doc:"The check that refused a deployment or a preset"`
 
 	Instances []string `json:"instances,omitempty" doc:"The instances that use what was to be removed, as WORKSPACE/NAME"`
 }
@@ -59,7 +61,7 @@ var statuses = map[fault.Kind]int{
 }
 
 func problem(status int, detail string) *Problem {
-	return &Problem{Title: http.StatusText(status), Status: status, Detail: fmt.Sprintf("%.2000s", detail)}
+	return &Problem{Title: http.StatusText(status), Status: status, Detail: fmt.Sprintf("%.2000s", fault.Reword(detail))}
 }
 
 // problemOf shows the caller an error that is meant for them, and logs any other.
@@ -74,11 +76,17 @@ func (s *Server) problemOf(ctx context.Context, err error) *Problem {
 		p.Report = refusal.Report
 		return p
 	}
+	if refusal, ok := errors.AsType[*admit.PresetRefusal](err); ok {
+		p := problem(http.StatusUnprocessableEntity, err.Error())
+		p.Report = refusal.Report
+		return p
+	}
 	if db.IsBadText(err) {
 		return problem(http.StatusUnprocessableEntity, "the request holds a character that cannot be stored, such as NUL")
 	}
 	if e, ok := errors.AsType[*fault.Error](err); ok {
 		p := problem(statuses[e.Kind], err.Error())
+		p.CommandLine = fault.CommandLineOf(err)
 		if e.Field != "" {
 			p.Errors = []FieldError{{Location: "body." + e.Field, Message: p.Detail}}
 		}
@@ -105,9 +113,9 @@ func newProblem(status int, detail string, causes ...error) huma.StatusError {
 	var sentences []string
 	for _, cause := range causes {
 		if e, ok := errors.AsType[*huma.ErrorDetail](cause); ok && len(fields) < 20 {
-			field := FieldError{Location: fmt.Sprintf("%.200s", e.Location), Message: fmt.Sprintf("%.500s", e.Message)}
+			field := fieldErrorOf(e)
 			fields = append(fields, field)
-			sentences = append(sentences, field.Location+": "+field.Message)
+			sentences = append(sentences, field.Message)
 		}
 	}
 	if len(sentences) > 0 {

@@ -66,7 +66,7 @@ type departure struct {
 func (s *Server) removeBindings(ctx context.Context, bindings []workspace.Binding, removal Removal, when etag.Condition) error {
 	for _, cluster := range removal.Forget {
 		if !slices.ContainsFunc(bindings, func(b workspace.Binding) bool { return b.Cluster == cluster }) {
-			return fault.Conflict.Errorf("forget names cluster %q, but this request removes no binding to it", cluster)
+			return fault.Conflict.Errorf("cluster %q is to be forgotten, but this request removes no binding to it", cluster)
 		}
 	}
 	var departures []departure

@@ -70,7 +70,7 @@ func (p *Provider) admit(ctx context.Context, claims map[string]any) (string, er
 func (p *Provider) enrol(ctx context.Context, subject string, claims map[string]any) (string, error) {
 	name, _ := claims[p.config.UsernameClaim].(string)
 	if name == "" {
-		return "", badUsername.errorf("the identity provider gives no %s claim: an admin must check --oidc-scopes and --oidc-username-claim", p.config.UsernameClaim)
+		return "", badUsername.errorf("the identity provider gives no %s claim: an admin must check the server's settings for scopes and for the username claim", p.config.UsernameClaim)
 	}
 	if p.config.UsernameClaim == "email" && fmt.Sprint(claims["email_verified"]) == "false" {
 		return "", unverifiedEmail.errorf("the identity provider has not verified your e-mail address")

@@ -87,7 +87,9 @@ func (e Effective) Forgotten(revision int, earlier map[string]any) []report.Find
 		Code: DroppedCode, Severity: report.Warning,
 		Message: fmt.Sprintf("this upgrade drops %s, which revision %d set", listed(paths), revision),
 		Notes:   []string{"an upgrade's values replace all the earlier ones"},
-		Help:    "give them again, which `berth deploy --reuse-values` does; if you mean to drop them, add `--reset-values`",
+		Help:    "give them again, unless you mean to drop them",
+
+		CommandLine: "`berth deploy --reuse-values` gives them again; if you mean to drop them, add `--reset-values`",
 	}}
 }
 

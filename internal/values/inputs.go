@@ -19,7 +19,7 @@ type Inputs struct {
 
 // Load merges the inputs key by key. If a finding is an error, the stack must not be deployed.
 func (in Inputs) Load() (Stack, []report.Finding) {
-	lower, findings := Parse("valuesYaml", []byte(in.YAML))
+	lower, findings := ParseDocument(in.YAML)
 	upper, found := parseJSON("values", in.JSON)
 	findings = append(findings, found...)
 	upper.Values = FillPlaceholders(upper.Values, lower.Values)
@@ -28,6 +28,19 @@ func (in Inputs) Load() (Stack, []report.Finding) {
 	}
 	stack := Stack{}.With(lower).With(upper)
 	return stack, limitFindings(append(findings, stack.placeholders(report.Error)...))
+}
+
+// ParseDocument is Parse for a request's "valuesYaml". That names the layer, and messages have words for it.
+func ParseDocument(text string) (*Layer, []report.Finding) {
+	const title = "the values document"
+	layer, findings := Parse(title, []byte(text))
+	layer.Name = "valuesYaml"
+	for _, finding := range findings {
+		for i := range finding.Values {
+			finding.Values[i].Layer = layer.Name
+		}
+	}
+	return layer, findings
 }
 
 func parseJSON(name string, data []byte) (*Layer, []report.Finding) {
@@ -79,13 +92,13 @@ func isTable(value any) bool {
 func (in Inputs) conflict(path Path, lower, upper *Layer) report.Finding {
 	finding := report.Finding{
 		Code: "values/conflict", Severity: report.Warning,
-		Message: fmt.Sprintf("%s is set differently in values and in valuesYaml; values wins", path),
+		Message: fmt.Sprintf("%s is set differently in the JSON values and in the YAML document; the JSON wins", path),
 		Values:  []report.Value{upper.cite(path, "this is used"), lower.cite(path, "this is not")},
 		Help:    fmt.Sprintf("set %s in one of the two only", path),
 	}
 	if in.RejectConflicts {
 		finding.Severity = report.Error
-		finding.Message = fmt.Sprintf("%s is set differently in values and in valuesYaml, and onConflict is reject", path)
+		finding.Message = fmt.Sprintf("%s is set differently in the JSON values and in the YAML document, and the request rejects conflicts", path)
 	}
 	return finding
 }

@@ -27,11 +27,15 @@ var admissionRules = map[cause.Simple]text{
 	},
 	cause.NetworkPolicyNarrowed: {
 		message: "{subject} is narrowed so that it admits no other workspace, because workspace {detail} is isolated",
-		remedy:  "if others need access, have an admin run `berth workspace grant {detail} --allow-from WORKSPACE`",
+		remedy:  "if others need access, ask an admin to admit traffic from their workspace",
+
+		commandLine: adminRuns("berth workspace grant {detail} --allow-from WORKSPACE"),
 	},
 	cause.IngressIsolated: {
 		message: "requests for {subject} may not reach its pods, because workspace {detail} is isolated",
-		remedy:  "have an admin run `berth workspace grant {detail} --allow-from CIDR` with those addresses",
+		remedy:  "ask an admin to admit traffic from those addresses",
+
+		commandLine: adminRuns("berth workspace grant {detail} --allow-from CIDR"),
 	},
 }
 
@@ -58,7 +62,8 @@ var admissionTopics = map[cause.Topic]string{
 func (s sentence) admission() (t text) {
 	switch rule := s.Rule.(type) {
 	case cause.NotGranted:
-		t.message, t.remedy, t.grant = s.subject()+" "+s.Detail, rule.Instead, "have an admin run `"+rule.Command+"`"
+		t.message, t.remedy, t.grant = s.subject()+" "+s.Detail, rule.Instead, "ask an admin to allow it for the workspace"
+		t.commandLine = adminRuns(rule.Command)
 	case cause.PodSecurity:
 		mode := "warns about"
 		if rule.Enforced {

@@ -32,9 +32,9 @@ func (s sentence) advise(a advice) string { return a.to(s.release.By) }
 
 const (
 	// withKubeconfig ends a server's advice to change something in the cluster, which every deployer may.
-	withKubeconfig = "; `berth workspace kubeconfig` gives kubectl access"
-	takeOver       = "wait for that operation; if it was killed, an owner can take the revision over with `berth take-over %s`"
-	keepLiveValue  = "set the value that it has now"
+	withKubeconfig    = "; the workspace's kubeconfig gives access"
+	kubeconfigCommand = "`berth workspace kubeconfig` gives kubectl access"
+	keepLiveValue     = "set the value that it has now"
 )
 
 // remedies take the place of a rule's own.
@@ -151,10 +151,10 @@ func (s sentence) releaseStateRemedy(state cause.ReleaseState) string {
 		return s.advise(advice{
 			helm:   "finish removing it with helm uninstall " + name + uninstallDeletes,
 			flux:   "finish removing it with helm uninstall " + name + uninstallDeletes + "; Flux then installs it again",
-			server: fmt.Sprintf("finish removing it with `berth uninstall %s`, and deploy it again", name),
+			server: "uninstall it to finish removing it, and deploy it again",
 		})
 	case s.release.By == Server:
-		return fmt.Sprintf(takeOver, name)
+		return killed + "an owner can take the revision over"
 	case s.release.By == Flux:
 		return killed + "Flux marks the revision as failed when it next reconciles the HelmRelease"
 	case state.Deployed > 0:
@@ -162,6 +162,26 @@ func (s sentence) releaseStateRemedy(state cause.ReleaseState) string {
 	}
 	return s.advise(advice{helm: killed + "run helm uninstall " + name + uninstallDeletes})
 }
+
+// serverCommand is the command line for a server's advice.
+func (s sentence) serverCommand() string {
+	switch rule := s.Rule.(type) {
+	case cause.ReleaseState:
+		if rule.Pending {
+			return "`berth take-over " + s.release.Name + "`"
+		}
+		return "`berth uninstall " + s.release.Name + "`"
+	case cause.FieldConflict, cause.LeftoverField:
+		return kubeconfigCommand
+	}
+	if s.Rule == cause.NotOwned || s.Rule == cause.AlreadyExists || s.Rule == cause.ImmutableField {
+		return kubeconfigCommand
+	}
+	return ""
+}
+
+// adminRuns is the command line for what an admin could grant.
+func adminRuns(command string) string { return "have an admin run `" + command + "`" }
 
 // fewerRevisions is for a quota that Helm's records have used up. A server keeps a fixed number of them.
 func (s sentence) fewerRevisions(most string) string {

@@ -24,7 +24,7 @@ func TestEachDeployerGetsItsOwnAdvice(t *testing.T) {
 		{noted(cause.NotOwned, cause.OwnedByRelease, "other"), advice{wording.Server: "out of release other"}},
 		{
 			cause.Cause{Rule: cause.ReleaseState{Pending: true, Deployed: 4}},
-			advice{wording.Helm: "helm rollback app 4", wording.Flux: "Flux marks", wording.Server: "an owner can take the revision over with `berth take-over app`"},
+			advice{wording.Helm: "helm rollback app 4", wording.Flux: "Flux marks", wording.Server: "an owner can take the revision over `berth take-over app`"},
 		},
 		{cause.Cause{Rule: cause.ReleaseState{}}, advice{wording.Helm: "helm uninstall app", wording.Server: "`berth uninstall app`"}},
 		{
@@ -39,7 +39,7 @@ func TestEachDeployerGetsItsOwnAdvice(t *testing.T) {
 		for deployer, want := range c.want {
 			f := wording.Release{Name: "app", By: deployer}.Finding(c.cause, "")
 			onlyHelms := deployer != wording.Helm && deployer != wording.Kubectl && strings.Contains(fmt.Sprint(f), "--")
-			if !strings.Contains(f.Help, want) || onlyHelms {
+			if !strings.Contains(f.Help+" "+f.CommandLine, want) || onlyHelms {
 				t.Errorf("%s for deployer %d: got %q, want %q", f.Code, deployer, f.Help, want)
 			}
 		}

@@ -27,6 +27,7 @@ func (s sentence) amended(t text) text {
 			t.remedy = either(s.fewerRevisions(note.Detail), t.remedy)
 		case cause.CreatedAfterHooks:
 			t.remedy, t.grant = fmt.Sprintf("make %s a %s hook too, with a lower weight, or run this hook afterwards", named(note.Object), note.Detail), ""
+			t.commandLine = ""
 		}
 	}
 	others := s.noted(cause.SameFor, named)

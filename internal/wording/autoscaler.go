@@ -48,7 +48,7 @@ func (s sentence) reach(r cause.Reach) (t text) {
 	var limit string
 	if r.Because != nil {
 		inner := sentence{*r.Because, s.release}.text()
-		limit, t.notes, t.grant = inner.message, inner.notes, inner.grant
+		limit, t.notes, t.grant, t.commandLine = inner.message, inner.notes, inner.grant, inner.commandLine
 	}
 	if keys := make([]string, len(r.Resources)); r.Holder != (cause.Ref{}) {
 		for i, name := range r.Resources {

@@ -78,22 +78,23 @@ func (s sentence) dryRun() (t text) {
 		if s.Object.Namespace == "" {
 			where, t.notes = "across the cluster", []string{fmt.Sprintf("a %s belongs to the whole cluster, not to a namespace", s.Object.Kind.Kind)}
 		}
-		t.grant = grantKinds(rule.Workspace, fmt.Sprintf("ask an admin for the right to %s %s %s", rule.Verb, rule.Resource, where), rule.Resource)
+		t.grant, t.commandLine = grantKinds(rule.Workspace, fmt.Sprintf("ask an admin for the right to %s %s %s", rule.Verb, rule.Resource, where), rule.Resource)
 	case cause.Escalation:
 		t.message, t.remedy = named(s.Object)+" grants rights that you do not hold yourself", "have the chart ask for less"
-		t.grant = grantKinds(rule.Workspace, "ask an admin for these rights", rule.Resources...)
+		t.grant, t.commandLine = grantKinds(rule.Workspace, "ask an admin for these rights", rule.Resources...)
 	}
 	return t
 }
 
-// grantKinds names the command that grants resources to a workspace, if there is a workspace.
-func grantKinds(workspace, otherwise string, resources ...schema.GroupResource) string {
+// grantKinds asks for the grant of resources to a workspace, if there is a workspace.
+func grantKinds(workspace, otherwise string, resources ...schema.GroupResource) (grant, commandLine string) {
 	if workspace == "" {
-		return otherwise
+		return otherwise, ""
 	}
-	flags := sets.New[string]()
+	kinds := sets.New[string]()
 	for _, resource := range resources {
-		flags.Insert("--kind " + resource.String())
+		kinds.Insert(resource.String())
 	}
-	return fmt.Sprintf("have an admin run `berth workspace grant %s %s`", workspace, strings.Join(sets.List(flags), " "))
+	return "ask an admin to grant the workspace " + strings.Join(sets.List(kinds), " and "),
+		adminRuns(fmt.Sprintf("berth workspace grant %s --kind %s", workspace, strings.Join(sets.List(kinds), " --kind ")))
 }

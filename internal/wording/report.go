@@ -6,6 +6,7 @@ import (
 	"k8s.io/apimachinery/pkg/api/resource"
 
 	"github.com/berth-sh/berth/internal/cause"
+	"github.com/berth-sh/berth/internal/fault"
 	"github.com/berth-sh/berth/internal/report"
 )
 
@@ -34,6 +35,20 @@ func (r Release) Report(outcome cause.Outcome, explanations map[int]Explanation)
 	}
 	worded.Settle()
 	return worded
+}
+
+// Reword takes Go's own words out of a report for a server's users. In a terminal they stay, since Helm would say the same.
+func Reword(r *report.Report) {
+	for i := range r.Findings {
+		f := &r.Findings[i]
+		f.Message, f.Notes = fault.Reword(f.Message), slices.Clone(f.Notes)
+		for j, note := range f.Notes {
+			f.Notes[j] = fault.Reword(note)
+		}
+	}
+	for i := range r.Unchecked {
+		r.Unchecked[i].Why = fault.Reword(r.Unchecked[i].Why)
+	}
 }
 
 // Placement words a placement.

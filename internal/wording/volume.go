@@ -55,7 +55,7 @@ func (s sentence) volume() (t text) {
 		}
 	case cause.NoMatchingVolume:
 		t.message = fmt.Sprintf("claim %s cannot bind: no free volume of class %q matches it, and nothing provisions one", s.Related.Name, s.Detail)
-		t.remedy = fmt.Sprintf("ask an admin for a volume of %s with access modes %v", Quantity("storage", rule.Size), rule.AccessModes)
+		t.remedy = fmt.Sprintf("ask an admin for a volume of %s with access modes %s", Quantity("storage", rule.Size), strings.Trim(fmt.Sprint(rule.AccessModes), "[]"))
 	case cause.Unmountable:
 		t = s.by(rule.Because)
 		t.message = named(s.Object) + " cannot mount its volume: " + t.message

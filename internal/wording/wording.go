@@ -27,6 +27,8 @@ type Release struct {
 type text struct {
 	message, remedy, grant string
 	notes                  []string
+	// commandLine is how to follow either in a terminal. On a server, no other part names a command or a flag.
+	commandLine string
 }
 
 // sentence is the cause that is being worded.
@@ -66,12 +68,15 @@ func (r Release) Finding(c cause.Cause, advice string) report.Finding {
 	if reported, ok := c.Rule.(cause.Reported); ok {
 		f := *reported.Finding
 		f.Severity, f.Notes, f.Help = c.Severity(), slices.Concat(f.Notes, s.notes()), cmp.Or(advice, s.advise(reportedHelp[f.Code]), f.Help)
+		if advice != "" {
+			f.CommandLine = ""
+		}
 		return f
 	}
 	t := s.amended(s.text())
 	f := report.Finding{
 		Code: c.Code(), Severity: c.Severity(), Message: t.message, Container: c.Container, Fields: c.Fields,
-		Notes: t.notes, Help: either(cmp.Or(advice, t.remedy), t.grant),
+		Notes: t.notes, Help: either(cmp.Or(advice, t.remedy), t.grant), CommandLine: t.commandLine,
 		LosesData: len(c.ClaimsAtStake()) > 0, Claims: c.ClaimsAtStake(),
 	}
 	if c.Object != (cause.Ref{}) {
@@ -123,6 +128,9 @@ func (s sentence) text() text {
 	if rule, ok := s.Rule.(cause.Simple); ok {
 		t.remedy = cmp.Or(s.advise(remedies[rule]), t.remedy)
 	}
+	if s.release.By == Server {
+		t.commandLine = cmp.Or(t.commandLine, s.serverCommand())
+	}
 	return t
 }
 
@@ -144,7 +152,7 @@ func (s sentence) filled(t text) text {
 		"{object}", named(s.Object), "{subject}", s.subject(), "{related}", named(s.Related), "{name}", s.Related.Name,
 		"{container}", s.Container, "{detail}", s.Detail, "{release}", s.release.Name,
 	).Replace
-	filled := text{message: fill(t.message), remedy: fill(t.remedy), grant: fill(t.grant)}
+	filled := text{message: fill(t.message), remedy: fill(t.remedy), grant: fill(t.grant), commandLine: fill(t.commandLine)}
 	for _, note := range t.notes {
 		filled.notes = append(filled.notes, fill(note))
 	}

@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/berth-sh/berth/internal/fault"
+	"github.com/berth-sh/berth/internal/wording"
 	"github.com/berth-sh/berth/internal/worker/spawn"
 )
 
@@ -104,7 +105,7 @@ func (p *Process) reap(ctx context.Context, reason <-chan string) error {
 
 // Expire kills the worker for passing a limit on time that the caller keeps, such as one for each request.
 func (p *Process) Expire(limit time.Duration) {
-	p.kill(&Death{Cause: OutOfTime, Detail: fmt.Sprintf("the worker did not finish within %s", limit)})
+	p.kill(&Death{Cause: OutOfTime, Detail: "the worker did not finish within " + wording.Duration(limit)})
 }
 
 // Evict kills the worker because its parent needs the memory.

@@ -97,7 +97,7 @@ func TestDeathsAreExplained(t *testing.T) {
 		"grow":    {Cause: OutOfMemory, Detail: "the worker needed more than 64 MiB of memory"},
 		"leap":    {Cause: OutOfMemory, Detail: "the worker needed more than 64 MiB of memory"},
 		"shout":   {Cause: TooMuchOutput, Detail: "the worker sent more than 1 MiB at once"},
-		"sleep":   {Cause: OutOfTime, Detail: "the worker did not finish within 300ms"},
+		"sleep":   {Cause: OutOfTime, Detail: "the worker did not finish within 300 milliseconds"},
 	} {
 		t.Run(order, func(t *testing.T) {
 			p := start(t.Context(), t, Limits{Memory: 64 << 20, Stack: 4 << 20, Message: 1 << 20}, order)

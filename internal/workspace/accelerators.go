@@ -118,7 +118,7 @@ func (p Policy) countedTwice(offered offer) (warnings []BindingWarning) {
 		keys := []string{grant.QuotaKey(class), grant.QuotaKey(offered.classes[class])}
 		for i, key := range keys {
 			if other := keys[1-i]; p.isZero(key) && p.Quota[other] != "" && !p.isZero(other) {
-				warnings = append(warnings, BindingWarning{"quota." + key, fmt.Sprintf("the devices of %s also count as %s, whose quota is 0: raise that too", other, key)})
+				warnings = append(warnings, BindingWarning{Field: "quota." + key, Message: fmt.Sprintf("the devices of %s also count as %s, whose quota is 0: raise that too", other, key)})
 			}
 		}
 	}

@@ -161,12 +161,12 @@ func TestLoweringTheQuotaBelowUseWarns(t *testing.T) {
 
 func TestPoliciesThatAreRefused(t *testing.T) {
 	for want, policy := range map[string]Policy{
-		`"16GB" is not an amount`:               {Quota: Amounts{"requests.memory": "16GB"}},
-		"quota[gpus]":                           {Quota: Amounts{"gpus": "1"}},
-		"greater than or equal to 0":            {Quota: Amounts{"pods": "-1"}},
-		"requests.cpu twice":                    {Quota: Amounts{"cpu": "1", "requests.cpu": "2"}},
-		"limits.container.min.cpu: min value 2": {Limits: Limits{Container: Bounds{Min: Amounts{"cpu": "2"}, Max: Amounts{"cpu": "1"}}}},
-		"limits.pod.default":                    {Limits: Limits{Pod: Bounds{DefaultLimit: Amounts{"cpu": "1"}}}},
+		`"16GB" is not an amount`:      {Quota: Amounts{"requests.memory": "16GB"}},
+		"the quota for gpus":           {Quota: Amounts{"gpus": "1"}},
+		"greater than or equal to 0":   {Quota: Amounts{"pods": "-1"}},
+		"requests.cpu twice":           {Quota: Amounts{"cpu": "1", "requests.cpu": "2"}},
+		"minimum for cpu: min value 2": {Limits: Limits{Container: Bounds{Min: Amounts{"cpu": "2"}, Max: Amounts{"cpu": "1"}}}},
+		"a pod's default limit":        {Limits: Limits{Pod: Bounds{DefaultLimit: Amounts{"cpu": "1"}}}},
 	} {
 		_, err := policy.normalised(Policy{})
 		wantError(t, err, fault.Invalid, want)

@@ -85,7 +85,7 @@ func (p Policy) checkLimits() error {
 	}
 	if problems := validation.ValidateLimitRange(&internal); len(problems) > 0 {
 		at := limitField(problems[0].Field)
-		return fault.Invalid.Fieldf(at, "%s: %s", at, problems[0].Detail)
+		return fault.Invalid.Fieldf(at, "%s: %s", amountInWords(at), problems[0].Detail)
 	}
 	return nil
 }

@@ -90,7 +90,7 @@ func TestAContainerWithoutResourcesFitsAnyBounds(t *testing.T) {
 
 func TestSlipsAreRefused(t *testing.T) {
 	for settings, want := range map[string]string{
-		"container.max.cpu=-1":                                        "limits.container.max.cpu: -1 is negative",
+		"container.max.cpu=-1":                                        "a container's maximum for cpu: -1 is negative",
 		"claim.min.storage=-1Gi":                                      "is negative",
 		"quota.nvidia.com/gpumem=40Gi":                                "did you mean 40960?",
 		"quota.limits.nvidia.com/gpumem=40G":                          "did you mean 40000?",

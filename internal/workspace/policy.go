@@ -84,7 +84,7 @@ func (p Policy) checkQuota() error {
 		spec.Hard[core.ResourceName(name)] = amount
 	}
 	if problems := validation.ValidateResourceQuotaSpec(&spec, field.NewPath("quota")); len(problems) > 0 {
-		return fault.Invalid.Fieldf("quota", "%s", strings.ReplaceAll(problems.ToAggregate().Error(), "quota.hard", "quota"))
+		return fault.Invalid.Fieldf("quota", "the quota for %s: %s", strings.TrimSuffix(strings.TrimPrefix(problems[0].Field, "quota.hard["), "]"), problems[0].Detail)
 	}
 	return nil
 }

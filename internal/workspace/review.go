@@ -60,7 +60,12 @@ func (w *Workspaces) review(ctx context.Context, b Binding) ([]BindingWarning, e
 }
 
 func (r *review) warn(field, format string, args ...any) {
-	r.warnings = append(r.warnings, BindingWarning{field, fmt.Sprintf(format, args...)})
+	r.warnings = append(r.warnings, BindingWarning{Field: field, Message: fmt.Sprintf(format, args...)})
+}
+
+// warnOfGrant is warn for what the command would allow.
+func (r *review) warnOfGrant(field, message, command string) {
+	r.warnings = append(r.warnings, BindingWarning{Field: field, Message: message, CommandLine: "`" + command + "` allows it"})
 }
 
 func (r *review) pods(ctx context.Context) error {
@@ -86,7 +91,7 @@ func (r *review) pods(ctx context.Context) error {
 		if more := len(names[problem]) - 1; more > 0 {
 			who += fmt.Sprintf(", like %s,", report.Count(more, "other"))
 		}
-		r.warn("grants", "%s %s: it keeps running, but would be refused if it were replaced; `%s` allows it", who, problem, refusals[problem].Command)
+		r.warnOfGrant("grants", fmt.Sprintf("%s %s: it keeps running, but would be refused if it were replaced", who, problem), refusals[problem].Command)
 	}
 	return nil
 }
@@ -147,8 +152,9 @@ func (r *review) kinds(ctx context.Context) error {
 	leftovers, err := r.leftoverRules(ctx, r.site, before)
 	for _, rule := range leftovers {
 		if len(rule.ResourceNames) > 0 {
-			r.warn("grants.kinds", "releases hold %s (%.200s), which members can uninstall but not change; `berth workspace grant %s --kind %[1]s` allows it",
-				kindOf(rule), strings.Join(rule.ResourceNames, ", "), r.Workspace)
+			r.warnOfGrant("grants.kinds",
+				fmt.Sprintf("releases hold %s (%.200s), which members can uninstall but not change until that kind is granted", kindOf(rule), strings.Join(rule.ResourceNames, ", ")),
+				fmt.Sprintf("berth workspace grant %s --kind %s", r.Workspace, kindOf(rule)))
 		}
 	}
 	return err

@@ -95,7 +95,7 @@ func (w *Workspaces) secretsOf(ctx context.Context, b Binding) (corev1client.Sec
 
 func (c SecretContent) encode() (corev1.SecretType, map[string][]byte, error) {
 	if hasData := len(c.Data)+len(c.BinaryData)+len(c.Keep) > 0; hasData == (c.ImagePull != nil) {
-		return "", nil, fault.Invalid.Fieldf("data", "give either data or imagePull")
+		return "", nil, fault.Invalid.Fieldf("data", "give either keys with values, or a registry's login")
 	}
 	if login := c.ImagePull; login != nil {
 		config, err := json.Marshal(map[string]any{"auths": map[string]any{login.Server: map[string]string{

@@ -1,6 +1,7 @@
 package workspace
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"regexp"
@@ -35,11 +36,28 @@ func (p Policy) slips() (found []BindingWarning) {
 		for _, key := range slices.Sorted(maps.Keys(lists[list])) {
 			text := strings.TrimSpace(lists[list][key])
 			if why := slipIn(list, key, text); why != "" {
-				found = append(found, BindingWarning{list + "." + key, fmt.Sprintf("%s.%s: %.40s %s", list, key, text, why)})
+				found = append(found, BindingWarning{Field: list + "." + key, Message: fmt.Sprintf("%s: %.40s %s", amountInWords(list+"."+key), text, why)})
 			}
 		}
 	}
 	return found
+}
+
+var boundsInWords = map[string]string{
+	"default": "default limit", "min": "minimum", "max": "maximum", "defaultLimit": "default limit", "defaultRequest": "default request", "maxRatio": "highest ratio of limit to request",
+}
+
+// amountInWords names a field of a policy, such as quota.requests.cpu or limits.pod.max.cpu.
+func amountInWords(field string) string {
+	if key, isQuota := strings.CutPrefix(field, "quota."); isQuota {
+		return "the quota for " + key
+	}
+	parts := strings.SplitN(field, ".", 4)
+	if len(parts) < 3 {
+		return "the limits"
+	}
+	bound := fmt.Sprintf("a %s's %s", parts[1], cmp.Or(boundsInWords[parts[2]], "limits"))
+	return strings.Join(append([]string{bound}, parts[3:]...), " for ")
 }
 
 var suffixOf = regexp.MustCompile(`[a-zA-Z]*$`)

@@ -13,6 +13,7 @@ import (
 
 	"github.com/berth-sh/berth/internal/cluster"
 	"github.com/berth-sh/berth/internal/db"
+	"github.com/berth-sh/berth/internal/fault"
 	"github.com/berth-sh/berth/internal/limits"
 	"github.com/berth-sh/berth/internal/wording"
 )
@@ -29,8 +30,9 @@ type BindingState struct {
 
 // BindingWarning is something that Kubernetes accepts, and that will refuse pods or defeats the binding's rules.
 type BindingWarning struct {
-	Field   string `json:"field" doc:"Such as quota.requests.cpu, limits.container.max.cpu or grants.taints"`
-	Message string `json:"message"`
+	Field       string `json:"field" doc:"Such as quota.requests.cpu, limits.container.max.cpu or grants.taints"`
+	Message     string `json:"message"`
+	CommandLine string `json:"commandLine,omitempty" doc:"How to follow its advice in a terminal"`
 }
 
 // State returns a binding with its use. A cluster that does not answer is its problem, not an error, and is not waited for again.
@@ -62,7 +64,7 @@ func (w *Workspaces) stateOf(ctx context.Context, b Binding) BindingState {
 		used, offered, err = w.used(ctx, b)
 	}
 	if err != nil {
-		b.Problem = err.Error()
+		b.Problem = fault.Describe(err)
 	}
 	quota := b.resourceQuota(metav1.ObjectMeta{}, offered)
 	state := BindingState{Binding: b, Used: amountsOf(used), Warnings: slices.Concat(overdrawn(quota.Spec.Hard, used), b.slips(), b.countedTwice(offered))}
@@ -71,7 +73,7 @@ func (w *Workspaces) stateOf(ctx context.Context, b Binding) BindingState {
 		container := limitRange.Spec.Limits[0]
 		state.Defaults = Bounds{DefaultLimit: amountsOf(container.Default), DefaultRequest: amountsOf(container.DefaultRequest)}
 		for _, found := range limits.Contradictions(limitRange, quota) {
-			state.Warnings = append(state.Warnings, BindingWarning{limitField(found.Field), found.Message})
+			state.Warnings = append(state.Warnings, BindingWarning{Field: limitField(found.Field), Message: found.Message})
 		}
 	}
 	return state
@@ -98,8 +100,8 @@ func (w *Workspaces) used(ctx context.Context, b Binding) (corev1.ResourceList, 
 func overdrawn(hard, used corev1.ResourceList) (warnings []BindingWarning) {
 	for _, key := range slices.Sorted(maps.Keys(hard)) {
 		if limit, use := hard[key], used[key]; use.Cmp(limit) > 0 {
-			warnings = append(warnings, BindingWarning{"quota." + string(key),
-				fmt.Sprintf("the quota of %s for %s is below the %s in use: what runs stays, but nothing that needs it can start or restart",
+			warnings = append(warnings, BindingWarning{Field: "quota." + string(key),
+				Message: fmt.Sprintf("the quota of %s for %s is below the %s in use: what runs stays, but nothing that needs it can start or restart",
 					wording.Quantity(key, limit), key, wording.Quantity(key, use))})
 		}
 	}

@@ -92,7 +92,7 @@ func TestAClusterOfTheFirstRelease(t *testing.T) {
   subjects: [{kind: ServiceAccount, name: berth, namespace: berth-system}]}`)
 	check(admin.RbacV1().ClusterRoleBindings().Delete(ctx, "berth:server", metav1.DeleteOptions{}))
 	wantError(t, f.Repair(ctx, "c"), fault.Unavailable, "does not enforce grants")
-	if problem := must(f.clusters.Probe(ctx, "c")).Problem; !strings.Contains(problem, "create validatingadmissionpolicies") || !strings.Contains(must(f.Binding(ctx, "lab", "c")).Problem, "berth cluster get c") {
+	if problem := must(f.clusters.Probe(ctx, "c")).Problem; !strings.Contains(problem, "create validatingadmissionpolicies") || !strings.Contains(must(f.Binding(ctx, "lab", "c")).Problem, "lists the rights that it lacks") {
 		t.Errorf("the cluster's problem is %q", problem)
 	}
 	_, err := f.Bind(ctx, f.workspace(t), "c", BindingRequest{}, etag.Condition{})

@@ -15,6 +15,7 @@ import (
 	"github.com/berth-sh/berth/internal/etag"
 	"github.com/berth-sh/berth/internal/fault"
 	"github.com/berth-sh/berth/internal/kube"
+	"github.com/berth-sh/berth/internal/wording"
 )
 
 // WorkspaceSettings are what an admin chooses for a workspace.
@@ -94,7 +95,8 @@ func (w Workspace) Meets(when etag.Condition) error { return when.Check("workspa
 
 func (s WorkspaceSettings) validate() error {
 	if s.MaxLifetimeSeconds > 0 && s.LifetimeSeconds > s.MaxLifetimeSeconds {
-		return fault.Invalid.Fieldf("lifetimeSeconds", "the default lifetime of %s is above the maximum of %s", seconds(s.LifetimeSeconds), seconds(s.MaxLifetimeSeconds))
+		return fault.Invalid.Fieldf("lifetimeSeconds", "the default lifetime of %s is above the maximum of %s",
+			wording.Duration(seconds(s.LifetimeSeconds)), wording.Duration(seconds(s.MaxLifetimeSeconds)))
 	}
 	return nil
 }

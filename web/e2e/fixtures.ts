@@ -2,6 +2,7 @@ import { randomBytes } from "node:crypto";
 import { AxeBuilder } from "@axe-core/playwright";
 import { test as base, expect, type Page } from "@playwright/test";
 import type { Schemas } from "@/lib/api";
+import { watchForJargon } from "./jargon";
 import { password } from "./server";
 
 export { expect };
@@ -61,13 +62,14 @@ export const test = base.extend<{ vigilant: undefined }, { admin: Admin }>({
     },
     { scope: "worker" },
   ],
-  // Whatever else it is about, a test fails on an uncaught error, a breach of the page's policy, or a request to another host.
+  // Whatever else it is about, a test fails on an uncaught error, a breach of the page's policy, a request to another host, or jargon.
   vigilant: [
     async ({ page }, provide) => {
       const faults: string[] = [];
       page.on("pageerror", (error) => faults.push(error.message));
       page.on("console", (message) => message.text().includes("Content Security Policy") && faults.push(message.text()));
       page.on("request", (request) => !/^(blob:)?http:\/\/(127\.0\.0\.1|localhost):/.test(request.url()) && faults.push(request.url()));
+      await watchForJargon(page, (text) => faults.push(text));
       await provide(undefined);
       expect(faults).toEqual([]);
     },

@@ -25,8 +25,8 @@ function pack(name: string, files: Record<string, string>) {
 }
 
 /** Serves a classic repository that holds one chart, and returns its URL. */
-export function serveChart(name: string, description: string, files: Record<string, string>) {
-  const metadata = { apiVersion: "v2", name, version: "1.0.0", description };
+export function serveChart(name: string, description: string, files: Record<string, string>, version = "1.0.0") {
+  const metadata = { apiVersion: "v2", name, version, description };
   const archive = pack(name, { "Chart.yaml": JSON.stringify(metadata), ...files });
   const entry = { ...metadata, urls: ["chart.tgz"], digest: createHash("sha256").update(archive).digest("hex") };
   const index = JSON.stringify({ apiVersion: "v1", entries: { [name]: [entry] } });

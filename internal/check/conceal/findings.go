@@ -39,7 +39,7 @@ func isData(field string) bool {
 func (s *Secrets) finding(f *report.Finding) {
 	// Cut only afterwards, or half of a secret would no longer be recognised.
 	show := func(text string) string { return values.Clip(s.replace(text, true)) }
-	f.Message, f.Help, f.Notes = show(f.Message), show(f.Help), slices.Clone(f.Notes)
+	f.Message, f.Help, f.CommandLine, f.Notes = show(f.Message), show(f.Help), show(f.CommandLine), slices.Clone(f.Notes)
 	for i, note := range f.Notes {
 		f.Notes[i] = show(note)
 	}

@@ -64,7 +64,7 @@ func (w *withdrawal) text() string {
 		}
 	}
 	if waiting := w.waiting(); len(waiting) > 0 {
-		sentences = append(sentences, fmt.Sprintf("Still without a node: %s, such as %s. `berth stop` takes all pods away", report.Count(len(waiting), "pod"), waiting[0]))
+		sentences = append(sentences, fmt.Sprintf("Still without a node: %s, such as %s. Stopping the instance takes all pods away", report.Count(len(waiting), "pod"), waiting[0]))
 	}
 	return strings.Join(sentences, ". ")
 }

@@ -29,7 +29,7 @@ func (l *linter) quotedBooleans() []report.Finding {
 				Message: fmt.Sprintf("%s is a string, which the chart takes for true", path),
 				Values:  values.Naming(path),
 				Notes:   describeChanges("with the boolean false, this would differ", changes),
-				Help:    "write false without quotes, or use --set and not --set-string",
+				Help:    "write false without quotes", CommandLine: "use --set and not --set-string",
 			})
 		}
 	}

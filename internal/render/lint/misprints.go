@@ -53,7 +53,8 @@ func misprint(c change, path values.Path, printed string) report.Finding {
 	finding.Help = "give it as one string, in quotes"
 	if strings.Contains(c.before.(string), "%!d"+printed) {
 		finding.Values[0].Label = "the chart expects an integer"
-		finding.Help = "have the chart pass it through int: every number reaches a template as a float, except from --set on Helm's own command line"
+		finding.Help = "have the chart pass it through int: every number reaches a template as a float"
+		finding.CommandLine = "only --set on Helm's own command line gives an integer"
 	}
 	return finding
 }

@@ -70,7 +70,7 @@ func TestWhatWasNotGrantedIsPredictedAndRefusedEvenUnderAnOverride(t *testing.T)
 			t.Parallel()
 			s := newScene(t)
 			request := s.publish(t, name, files{"templates/app.yaml": c.manifest})
-			if got, checked := outcome(s.owner, request); got != "fails "+c.code || !strings.Contains(checked.Findings[0].Help, c.command) {
+			if got, checked := outcome(s.owner, request); got != "fails "+c.code || !strings.Contains(checked.Findings[0].CommandLine, c.command) {
 				t.Errorf("want %s alone, with the command: %+v", c.code, checked)
 			}
 			if cause := s.force(t, request); !strings.Contains(cause, "workspace "+s.owner.Name) {

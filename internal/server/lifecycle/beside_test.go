@@ -119,7 +119,7 @@ func TestAnOwnerTakesOverWhatAKilledHelmHasLeft(t *testing.T) {
 		w.Do("DELETE /instances/web", nil).Want(http.StatusConflict, advice)
 		w.Client.Do("DELETE /workspaces/"+w.Name+"?removeInstances=true", nil).Want(http.StatusConflict, advice)
 		w.Do("PUT /instances/web", object{"override": true}).Want(http.StatusAccepted)
-		w.Until("web", func(i instance.Instance) bool { return strings.Contains(i.Operation.Cause, advice) })
+		w.Until("web", func(i instance.Instance) bool { return strings.Contains(i.Operation.CommandLine, advice) })
 
 		w.Do("POST /instances/web/take-over", object{"revision": 7}).Want(http.StatusConflict, "is 2")
 		w.Do("POST /instances/web/take-over", nil).Want(http.StatusOK, `"status":"failed"`, "admin took it over")

@@ -74,5 +74,5 @@ func TestACheckThatRunsOutOfTimeGivesNoVerdict(t *testing.T) {
 	config.CheckTime = 300 * time.Millisecond
 	w := worldOn(t, config, sandboxtest.Shared(t))
 	request := object{"name": "web", "chartArchive": servertest.Archive(t, 1, `{{ range 100000000000 }}{{ end }}{{ fail "no" }}`)}
-	w.Do("POST /checks", request).Want(http.StatusServiceUnavailable, "did not end within 300ms").Without("verdict")
+	w.Do("POST /checks", request).Want(http.StatusServiceUnavailable, "did not end within 300 milliseconds").Without("verdict")
 }

@@ -124,7 +124,7 @@ func TestASlowStartIsProgressUntilItIsCancelledOrTimesOut(t *testing.T) {
 		same(t, "cancelled by admin", w.Await("model", instance.Failed).Operation.Cause)
 
 		w.Do("PUT /instances/model", object{"timeout": "8s", "values": object{"state": "pulling"}}).Want(http.StatusAccepted)
-		if cause := w.Await("model", instance.Failed).Operation.Cause; !strings.HasPrefix(cause, "not finished after 8s: ") {
+		if cause := w.Await("model", instance.Failed).Operation.Cause; !strings.HasPrefix(cause, "not finished after 8 seconds: ") {
 			t.Errorf("cause: %s", cause)
 		}
 		w.Do("PUT /instances/model", object{"values": object{"state": "loading"}}).Want(http.StatusAccepted)

@@ -26,7 +26,7 @@ func TestAJobThatRunsOnIsNoFailure(t *testing.T) {
 	p.awaitParked("awaited", "Job awaited is running")
 	p.endJob("awaited", corev1.PodSucceeded)
 	same(t, "", p.Await("awaited", instance.Deployed).Operation.Warning)
-	same(t, true, strings.Contains(p.wantFailure("hooked", "not finished after 5s: ").Cause, "Job hook"))
+	same(t, true, strings.Contains(p.wantFailure("hooked", "not finished after 5 seconds: ").Cause, "Job hook"))
 
 	p.awaitParked("late", "Job report")
 	p.endJob("report", corev1.PodSucceeded)

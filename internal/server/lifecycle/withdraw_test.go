@@ -143,7 +143,7 @@ func TestAFailedHookOrResumeLeavesNoPodThatStartsLater(t *testing.T) {
 	s := newStore(t, extras(t, web))
 	hook := made{kind: "Job", name: "migrate", metadata: "annotations: {helm.sh/hook: pre-upgrade}", pod: nowhere}
 	s.Do("PUT /instances/a", object{"values": extras(t, web, hook), "override": true, "timeout": "3s"}).Want(http.StatusAccepted)
-	contains(t, s.Await("a", instance.Failed).Operation.Cause, "not finished after 3s", "Job migrate was switched off")
+	contains(t, s.Await("a", instance.Failed).Operation.Cause, "not finished after 3 seconds", "Job migrate was switched off")
 	s.awaitPods("a web web")
 
 	s.stop("a")

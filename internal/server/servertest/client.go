@@ -94,6 +94,9 @@ func (c *Client) Try(request string, body any) (Response, error) {
 	}
 	defer func() { _ = answer.Body.Close() }()
 	text, err := io.ReadAll(answer.Body)
+	for _, complaint := range Jargon(path, text) {
+		c.T.Errorf("%s: %s", request, complaint)
+	}
 	return Response{Status: answer.StatusCode, Header: answer.Header, Body: string(text), t: c.T, request: request}, err
 }
 

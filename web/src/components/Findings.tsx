@@ -23,7 +23,7 @@ export function Findings({ findings, onValue, action }: FindingsProps) {
   return (
     <ul aria-label="Findings" className="space-y-4">
       {findings.map((finding, index) => (
-        <Entry key={index} tone={severityTones[finding.severity]} label={finding.severity} headline={finding.message}>
+        <Entry key={index} tone={severityTones[finding.severity]} label={finding.severity} headline={headlineOf(finding)}>
           {finding.values?.map((value, index) => (
             <Cited key={index} value={value} onClick={onValue} />
           ))}
@@ -39,6 +39,10 @@ export function Findings({ findings, onValue, action }: FindingsProps) {
     </ul>
   );
 }
+
+/** A key keeps its spelling, also as the first word. */
+const headlineOf = ({ message, values }: Finding) =>
+  values?.some(({ path }) => path.split(/[.[]/)[0] === message.split(" ")[0]) ? message : sentence(message);
 
 const logPrefix = "log: ";
 
@@ -83,7 +87,7 @@ function Entry({ tone, label, headline, children }: { tone: keyof typeof tones; 
     <li className="flex gap-2.5">
       <Icon role="img" aria-label={label} className={clsx("mt-0.5", text)} />
       <div className="min-w-0 grow space-y-1.5">
-        <p className="font-medium">{sentence(headline)}</p>
+        <p className="font-medium">{headline}</p>
         {children}
       </div>
     </li>

@@ -3,6 +3,8 @@ import { api } from "./api";
 
 const minute = 60_000;
 
+export const isPreRelease = (version: string) => /^[^+]*-/.test(version);
+
 /** One version of a chart, the newest unless named. The last one stays on screen while another loads. */
 export const useChart = (chart: string, version: string) =>
   api.useQuery(

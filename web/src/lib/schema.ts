@@ -442,7 +442,7 @@ export interface paths {
         };
         /** Show a preset */
         get: operations["get-preset"];
-        /** Create or replace a preset */
+        /** Check a preset against its chart, and create or replace it */
         put: operations["put-preset"];
         post?: never;
         /** Delete a preset */
@@ -1300,6 +1300,8 @@ export interface components {
             workspace: string;
         };
         BindingWarning: {
+            /** @description How to follow its advice in a terminal */
+            commandLine?: string;
             /** @description Such as quota.requests.cpu, limits.container.max.cpu or grants.taints */
             field: string;
             message: string;
@@ -1718,6 +1720,8 @@ export interface components {
             /** @description The PersistentVolumeClaims whose data is at stake */
             claims?: string[];
             code: string;
+            /** @description How to follow the help in a terminal */
+            commandLine?: string;
             container?: string;
             fields?: string[];
             help?: string;
@@ -2157,6 +2161,8 @@ export interface components {
             actor: string;
             /** @description Why it failed */
             cause?: string;
+            /** @description How to follow up the cause or the warning in a terminal */
+            commandLine?: string;
             /** Format: date-time */
             createdAt: string;
             /** @description The diagnosis at the time that it failed */
@@ -2242,12 +2248,14 @@ export interface components {
             valuesYaml: string;
         };
         Problem: {
+            /** @description How to follow the detail's advice in a terminal */
+            commandLine?: string;
             /** @description The cause, as a sentence that stands alone */
             detail: string;
             errors?: components["schemas"]["FieldError"][];
             /** @description The instances that use what was to be removed, as WORKSPACE/NAME */
             instances?: string[];
-            /** @description The check that refused a deployment */
+            /** @description The check that refused a deployment or a preset */
             report?: components["schemas"]["Report"];
             /** Format: int64 */
             status: number;
@@ -2458,6 +2466,22 @@ export interface components {
              * @example 30m
              */
             timeout?: string;
+        };
+        SavedPreset: {
+            /** @description The version of the chart that it was checked against, if any */
+            checkedVersion?: string;
+            /** @description The workspaces that get this preset when a deployment names none */
+            defaultIn?: string[];
+            description?: string;
+            /** @description The version, as in the ETag header. Send it as If-Match to change only what you have seen */
+            etag: string;
+            /** @description What is probably not as meant, such as a key that the chart never reads */
+            findings: components["schemas"]["Finding"][];
+            name: string;
+            /** @description Why it was not checked */
+            unchecked?: string;
+            /** @description Everyone who can sign in can read these */
+            valuesYaml: string;
         };
         SecretContent: {
             /** @description Base64 by key */
@@ -3788,6 +3812,8 @@ export interface operations {
         parameters: {
             query: {
                 chart: string;
+                /** @description The version of the chart to check against; the newest unless given */
+                version?: string;
             };
             header?: {
                 /** @description The etag that you read. If the thing has changed since, the answer is 412 and nothing changes */
@@ -3813,7 +3839,7 @@ export interface operations {
                     [name: string]: unknown;
                 };
                 content: {
-                    "application/json": components["schemas"]["Preset"];
+                    "application/json": components["schemas"]["SavedPreset"];
                 };
             };
             /** @description Error */

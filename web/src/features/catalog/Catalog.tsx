@@ -9,6 +9,7 @@ import { Pager } from "@/components/Table";
 import { Badge, Notice } from "@/components/Tone";
 import { usePage, useParam, withQuery, workspaceAddress } from "@/lib/address";
 import { api, type Schemas } from "@/lib/api";
+import { isPreRelease } from "@/lib/charts";
 import { useDebounced } from "@/lib/debounce";
 import { useMe } from "@/lib/session";
 import { sentence } from "@/lib/words";
@@ -40,7 +41,9 @@ export function Catalog() {
                 {sentence(problem)}
               </Notice>
             ))}
-            {items.length === 0 && <Card>{search || registry ? <Empty icon={SearchX} title="No chart matches" /> : <NoCharts />}</Card>}
+            {items.length === 0 && (
+              <Card>{search ? <Empty icon={SearchX} title="No chart matches" /> : <NoCharts registered={registries.length > 0} />}</Card>
+            )}
             <ul aria-label="Charts" className="grid grid-cols-[repeat(auto-fill,minmax(17rem,1fr))] gap-4">
               {items.map((chart) => (
                 <ChartCard key={chart.chart} chart={chart} />
@@ -54,11 +57,11 @@ export function Catalog() {
   );
 }
 
-function NoCharts() {
-  const { admin } = useMe();
+function NoCharts({ registered }: { registered: boolean }) {
+  const action = useMe().admin && <LinkButton to="/admin/registries">{registered ? "See the registries" : "Add a registry"}</LinkButton>;
   return (
-    <Empty icon={LayoutGrid} title="No charts yet" action={admin && <LinkButton to="/admin/registries">Add a registry</LinkButton>}>
-      Charts come from registries, which an admin adds.
+    <Empty icon={LayoutGrid} title={registered ? "No charts" : "No charts yet"} action={action}>
+      {registered ? "An admin can see why under Registries." : "Charts come from registries, which an admin adds."}
     </Empty>
   );
 }
@@ -85,8 +88,9 @@ function ChartCard({ chart: { chart, name, version, description, deprecated } }:
         </div>
       </div>
       <p className="line-clamp-3 grow text-muted">{description}</p>
-      <div className="flex min-h-7 items-center gap-2">
+      <div className="flex min-h-7 flex-wrap items-center gap-2">
         {version && <Badge>{version}</Badge>}
+        {isPreRelease(version) && <Badge tone="warn">pre-release</Badge>}
         {deprecated && <Badge tone="warn">deprecated</Badge>}
         {deployer && (
           <LinkButton small aria-label={`Deploy ${name}`} className="relative ml-auto" to={withQuery(`${root}/deploy`, { chart })}>

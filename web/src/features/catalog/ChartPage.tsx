@@ -10,7 +10,7 @@ import { Empty, Loaded } from "@/components/States";
 import { Badge } from "@/components/Tone";
 import { useParam, withQuery, workspaceAddress } from "@/lib/address";
 import type { Schemas } from "@/lib/api";
-import { useChart, usePresets, useVersions } from "@/lib/charts";
+import { isPreRelease, useChart, usePresets, useVersions } from "@/lib/charts";
 import { lastPart } from "@/lib/words";
 import { useCan, useWorkspace } from "@/lib/workspace";
 
@@ -32,7 +32,7 @@ function Chart({ details }: { details: Schemas["ChartDetails"] }) {
   return (
     <Page
       title={lastPart(chart)}
-      badge={deprecated && <Badge tone="warn">deprecated</Badge>}
+      badge={(deprecated ?? isPreRelease(details.version)) && <Badge tone="warn">{deprecated ? "deprecated" : "pre-release"}</Badge>}
       lead={description}
       back={{ to: `${workspaceAddress(workspace)}/catalog`, label: "Catalog" }}
       actions={

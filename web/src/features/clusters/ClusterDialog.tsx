@@ -89,7 +89,7 @@ function Access({ required }: { required?: boolean }) {
             name="kubeconfig"
             label="Kubeconfig"
             error={listing.error?.message}
-            hint="With its token or certificate embedded, as kubectl config view --flatten --minify prints it."
+            hint="With its token or certificate embedded in it, not as the path of a file."
           >
             {(control) => (
               <TextArea

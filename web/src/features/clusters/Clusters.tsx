@@ -36,10 +36,10 @@ export function Clusters() {
             },
             {
               title: "Health",
-              cell: ({ healthy, problem }) => (
+              cell: ({ healthy, problem, unreachableSince }) => (
                 <>
                   <Badge dot tone={healthy ? "good" : "bad"}>
-                    {healthy ? "Healthy" : "Unreachable"}
+                    {healthy ? "Healthy" : unreachableSince ? "Unreachable" : "Needs attention"}
                   </Badge>
                   {problem && <p className="mt-1 text-code text-bad">{sentence(problem)}</p>}
                 </>

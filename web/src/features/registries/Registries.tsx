@@ -1,6 +1,7 @@
 import { Library } from "lucide-react";
 import { InUseRemoval } from "@/components/InUseRemoval";
 import { Card, Page } from "@/components/Layout";
+import { RegistryStatus } from "@/components/RegistryStatus";
 import { Empty } from "@/components/States";
 import { PagedTable } from "@/components/Table";
 import { Badge } from "@/components/Tone";
@@ -25,6 +26,7 @@ export function Registries() {
           }
           columns={[
             { title: "Name", cell: ({ name }) => name },
+            { title: "Status", cell: ({ name }) => <RegistryStatus registry={name} /> },
             { title: "Kind", cell: ({ kind }) => <Badge>{kind === "oci" ? "OCI" : "classic"}</Badge> },
             { title: "URL", muted: true, cell: ({ url }) => <span className="wrap-anywhere">{url}</span> },
             { title: "Login", muted: true, cell: ({ hasCredentials }) => (hasCredentials ? "Stored" : "None") },
