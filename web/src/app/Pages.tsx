@@ -1,5 +1,6 @@
-import { lazy, type ComponentType } from "react";
+import type { ComponentType } from "react";
 import { Navigate, Route, Routes } from "react-router";
+import { later } from "@/components/later";
 import { SignIn } from "@/features/auth/SignIn";
 import { Overview } from "@/features/workspace/Overview";
 import { InWorkspace, NeedsAdmin, NeedsRole, NotFound, SignedIn } from "./guards";
@@ -7,26 +8,26 @@ import { Home } from "./Home";
 import { Shell } from "./Shell";
 
 /** A page that is left out of the first load. */
-function later<Name extends string>(load: () => Promise<Record<NoInfer<Name>, ComponentType>>, name: Name) {
-  const Page = lazy<ComponentType>(async () => ({ default: (await load())[name] }));
+function page<Name extends string>(load: () => Promise<Record<NoInfer<Name>, ComponentType>>, name: Name) {
+  const Page = later(async () => (await load())[name]);
   return <Page />;
 }
 
 const workspacePages = (
   <Route path="workspaces/:workspace" element={<InWorkspace />}>
     <Route index element={<Overview />} />
-    <Route path="catalog" element={later(() => import("@/features/catalog/Catalog"), "Catalog")} />
-    <Route path="catalog/*" element={later(() => import("@/features/catalog/ChartPage"), "ChartPage")} />
-    <Route path="instances/:name/:tab?" element={later(() => import("@/features/instance/InstancePage"), "InstancePage")} />
-    <Route path="capacity" element={later(() => import("@/features/capacity/Capacity"), "WorkspaceCapacity")} />
-    <Route path="usage" element={later(() => import("@/features/usage/Usage"), "WorkspaceUsage")} />
-    <Route path="members" element={later(() => import("@/features/workspace/Members"), "Members")} />
-    <Route path="volumes" element={later(() => import("@/features/workspace/Volumes"), "Volumes")} />
-    <Route path="access" element={later(() => import("@/features/access/Access"), "Access")} />
+    <Route path="catalog" element={page(() => import("@/features/catalog/Catalog"), "Catalog")} />
+    <Route path="catalog/*" element={page(() => import("@/features/catalog/ChartPage"), "ChartPage")} />
+    <Route path="instances/:name/:tab?" element={page(() => import("@/features/instance/InstancePage"), "InstancePage")} />
+    <Route path="capacity" element={page(() => import("@/features/capacity/Capacity"), "WorkspaceCapacity")} />
+    <Route path="usage" element={page(() => import("@/features/usage/Usage"), "WorkspaceUsage")} />
+    <Route path="members" element={page(() => import("@/features/workspace/Members"), "Members")} />
+    <Route path="volumes" element={page(() => import("@/features/workspace/Volumes"), "Volumes")} />
+    <Route path="access" element={page(() => import("@/features/access/Access"), "Access")} />
     <Route element={<NeedsRole role="deployer" />}>
-      <Route path="deploy" element={later(() => import("@/features/deploy/pages"), "Install")} />
-      <Route path="instances/:name/upgrade" element={later(() => import("@/features/deploy/pages"), "Upgrade")} />
-      <Route path="secrets" element={later(() => import("@/features/workspace/Secrets"), "Secrets")} />
+      <Route path="deploy" element={page(() => import("@/features/deploy/pages"), "Install")} />
+      <Route path="instances/:name/upgrade" element={page(() => import("@/features/deploy/pages"), "Upgrade")} />
+      <Route path="secrets" element={page(() => import("@/features/workspace/Secrets"), "Secrets")} />
     </Route>
   </Route>
 );
@@ -34,21 +35,21 @@ const workspacePages = (
 const adminPages = (
   <Route path="admin" element={<NeedsAdmin />}>
     <Route index element={<Navigate replace to="workspaces" />} />
-    <Route path="setup" element={later(() => import("./Setup"), "Setup")} />
-    <Route path="workspaces" element={later(() => import("@/features/quotas/Workspaces"), "Workspaces")} />
-    <Route path="workspaces/:workspace" element={later(() => import("@/features/quotas/WorkspaceSettings"), "WorkspaceSettings")} />
-    <Route path="users" element={later(() => import("@/features/users/Users"), "Users")} />
-    <Route path="clusters" element={later(() => import("@/features/clusters/Clusters"), "Clusters")} />
-    <Route path="clusters/:cluster" element={later(() => import("@/features/capacity/Capacity"), "ClusterCapacity")} />
-    <Route path="registries" element={later(() => import("@/features/registries/Registries"), "Registries")} />
-    <Route path="presets" element={later(() => import("@/features/presets/Presets"), "Presets")} />
-    <Route path="usage" element={later(() => import("@/features/usage/Usage"), "Usage")} />
-    <Route path="webhook" element={later(() => import("@/features/webhook/Webhook"), "Webhook")} />
-    <Route path="audit" element={later(() => import("@/features/audit/Audit"), "Audit")} />
+    <Route path="setup" element={page(() => import("./Setup"), "Setup")} />
+    <Route path="workspaces" element={page(() => import("@/features/quotas/Workspaces"), "Workspaces")} />
+    <Route path="workspaces/:workspace" element={page(() => import("@/features/quotas/WorkspaceSettings"), "WorkspaceSettings")} />
+    <Route path="users" element={page(() => import("@/features/users/Users"), "Users")} />
+    <Route path="clusters" element={page(() => import("@/features/clusters/Clusters"), "Clusters")} />
+    <Route path="clusters/:cluster" element={page(() => import("@/features/capacity/Capacity"), "ClusterCapacity")} />
+    <Route path="registries" element={page(() => import("@/features/registries/Registries"), "Registries")} />
+    <Route path="presets" element={page(() => import("@/features/presets/Presets"), "Presets")} />
+    <Route path="usage" element={page(() => import("@/features/usage/Usage"), "Usage")} />
+    <Route path="webhook" element={page(() => import("@/features/webhook/Webhook"), "Webhook")} />
+    <Route path="audit" element={page(() => import("@/features/audit/Audit"), "Audit")} />
   </Route>
 );
 
-const accountPage = later(() => import("@/features/access/Account"), "Account");
+const accountPage = page(() => import("@/features/access/Account"), "Account");
 
 export function Pages() {
   return (

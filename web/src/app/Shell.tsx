@@ -1,10 +1,9 @@
 import { Menu, X } from "lucide-react";
 import { Dialog } from "radix-ui";
-import { Suspense, useEffect, useRef, useState } from "react";
+import { useEffect, useRef, useState } from "react";
 import { Link, Outlet, useLocation, useNavigationType } from "react-router";
 import { Button, buttonClass } from "@/components/Button";
 import { Logo } from "@/components/Logo";
-import { Loading } from "@/components/States";
 import { useMe } from "@/lib/session";
 import { Crash } from "./Crash";
 import { setupAddress } from "./firstRun";
@@ -43,9 +42,7 @@ export function Shell() {
       <main id="main" ref={main} tabIndex={-1} className="mx-auto max-w-7xl px-4 py-6 outline-none sm:px-8 sm:py-8">
         {firstRun && pathname !== setupAddress && <SetupReminder />}
         <Crash page={pathname}>
-          <Suspense fallback={<Loading />}>
-            <Outlet />
-          </Suspense>
+          <Outlet />
         </Crash>
       </main>
     </div>

@@ -1,9 +1,9 @@
-import { lazy, Suspense } from "react";
 import { api } from "@/lib/api";
 import { Dialog } from "./Dialog";
-import { Loaded, Loading } from "./States";
+import { later } from "./later";
+import { Loaded } from "./States";
 
-const Markdown = lazy(async () => ({ default: (await import("./Markdown")).Markdown }));
+const Markdown = later(async () => (await import("./Markdown")).Markdown);
 
 /** A finding's code, which opens the manual's page on it. */
 export function Explain({ code }: { code: string }) {
@@ -21,9 +21,5 @@ export function Explain({ code }: { code: string }) {
 
 function Explanation({ code }: { code: string }) {
   const page = api.useQuery("get", "/codes", { params: { query: { code } } }, { staleTime: Infinity });
-  return (
-    <Suspense fallback={<Loading />}>
-      <Loaded query={page}>{({ summary, detail }) => <Markdown text={`${summary}\n\n${detail}`} />}</Loaded>
-    </Suspense>
-  );
+  return <Loaded query={page}>{({ summary, detail }) => <Markdown text={`${summary}\n\n${detail}`} />}</Loaded>;
 }

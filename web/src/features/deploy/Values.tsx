@@ -1,7 +1,7 @@
-import { lazy, Suspense, useEffect, useEffectEvent, useMemo } from "react";
+import { useEffect, useEffectEvent, useMemo } from "react";
 import { useSearchParams } from "react-router";
+import { later } from "@/components/later";
 import { cardClass, Tabs } from "@/components/Layout";
-import { Loading } from "@/components/States";
 import { useParam } from "@/lib/address";
 import type { Schemas } from "@/lib/api";
 import { fieldsOf, leavesOf, type Field } from "./fields";
@@ -10,8 +10,8 @@ import type { Draft } from "./draft";
 import type { Layers } from "./layers";
 import { ValuesForm } from "./ValuesForm";
 
-const ValuesEditor = lazy(async () => ({ default: (await import("./ValuesEditor")).ValuesEditor }));
-const DefaultsViewer = lazy(async () => ({ default: (await import("./ValuesEditor")).DefaultsViewer }));
+const ValuesEditor = later(async () => (await import("./ValuesEditor")).ValuesEditor);
+const DefaultsViewer = later(async () => (await import("./ValuesEditor")).DefaultsViewer);
 
 /** A value that the user asked to be taken to. Each new object is a new request. */
 export type Focus = Pick<Schemas["Value"], "path"> & Partial<Schemas["Value"]>;
@@ -54,9 +54,7 @@ export function Values(props: ValuesProps) {
   return (
     <section aria-label="Values" className={`${cardClass} overflow-clip`}>
       <Tabs replace label="Views of the values" tabs={tabs} className="px-2 pt-1" />
-      <Suspense fallback={<Loading />}>
-        <View {...props} fields={fields} />
-      </Suspense>
+      <View {...props} fields={fields} />
     </section>
   );
 }

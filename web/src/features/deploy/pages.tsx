@@ -7,7 +7,7 @@ import { Page } from "@/components/Layout";
 import { Empty, Loaded } from "@/components/States";
 import { useParam, workspaceAddress } from "@/lib/address";
 import { api, body, client, type Schemas } from "@/lib/api";
-import { usePresets } from "@/lib/charts";
+import { useChart, usePresets } from "@/lib/charts";
 import { lastPart } from "@/lib/words";
 import { useBinding, useWorkspace } from "@/lib/workspace";
 import { DeployPage } from "./DeployPage";
@@ -38,6 +38,7 @@ function NewInstance({ chart, cluster }: { chart: string; cluster: string }) {
     .toLowerCase()
     .replace(/[^a-z\d]+/g, "-")
     .slice(0, 40);
+  useChart(chart, useParam("version")[0]); // Asked for now, so that the form need not wait for it after the others.
   const presets = usePresets(chart);
   const namesakes = api.useQuery(
     "get",

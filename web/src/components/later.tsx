@@ -1,0 +1,14 @@
+import { useEffect, useState, type ComponentType } from "react";
+import { Loading } from "./States";
+
+/** A component whose script is left out of the first load. React's own lazy would hold it back for 300 ms once a fallback has shown. */
+export function later<Props extends object>(load: () => Promise<ComponentType<Props>>) {
+  let known: { Component: ComponentType<Props> } | undefined;
+  return function Later(props: Props) {
+    const [loaded, setLoaded] = useState(known);
+    const [failure, setFailure] = useState<Error>();
+    useEffect(() => void load().then((Component) => setLoaded((known ??= { Component })), setFailure), []);
+    if (failure) throw failure;
+    return loaded ? <loaded.Component {...props} /> : <Loading />;
+  };
+}
