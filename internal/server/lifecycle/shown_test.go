@@ -5,6 +5,8 @@ import (
 	"testing"
 	"time"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
 	"github.com/berth-sh/berth/internal/db"
 	"github.com/berth-sh/berth/internal/instance"
 )
@@ -14,6 +16,8 @@ func TestAnUninstallForetellsTheFateOfEachVolume(t *testing.T) {
 	s.boundClaim("data-a-db-0")
 	s.install("b", object{"existingClaim": "a-data"}).Want(http.StatusAccepted)
 	s.Await("b", instance.Deployed)
+	s.platform.Cluster.Apply(t, s.Name, `{apiVersion: v1, kind: Pod, metadata: {name: backup, annotations: {helm.sh/hook: post-install, sandbox.berth.sh/state: running}},
+		spec: {containers: [{name: main, image: "backup:1"}], volumes: [{name: data, persistentVolumeClaim: {claimName: data-a-db-0}}]}}`)
 	fates := func(name string) map[string]string {
 		var listed db.List[instance.Volume]
 		s.Do("GET /bindings/sandbox/volumes?uninstalling="+name, nil).Want(http.StatusOK).Into(&listed)
@@ -26,6 +30,9 @@ func TestAnUninstallForetellsTheFateOfEachVolume(t *testing.T) {
 	same(t, map[string]string{"a-data": instance.FateShared}, fates("b"))
 	same(t, map[string]string{"a-data": instance.FateShared, "data-a-db-0": instance.FateKept}, fates("a"))
 
+	if err := s.platform.Cluster.Client.CoreV1().Pods(s.Name).Delete(t.Context(), "backup", *metav1.NewDeleteOptions(0)); err != nil {
+		t.Fatal(err)
+	}
 	s.uninstallWithVolumes()
 	same(t, map[string]string{"a-data": instance.FateShared}, fates("a"))
 }

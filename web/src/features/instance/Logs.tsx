@@ -54,8 +54,8 @@ function PodLogs({ instance, diagnostics }: Live) {
   const container = pod.containers.find(({ name }) => name === choice.container);
   const [gone, worst] = [!pods.includes(pod), mostTelling(pods)];
   const failing = worst?.failing && (gone || !pod.failing) && worst;
-  // A new run has a new log. The run that ended stays as it is being read.
-  const key = JSON.stringify([choice, attempt, choice.previous || container?.restarts]);
+  // A new run has a new log, and so has a new pod of the same name. The run that ended stays as it is being read.
+  const key = JSON.stringify([choice, attempt, pod.createdAt, choice.previous || container?.restarts]);
   return (
     <>
       {asked && asked !== pod.name && (
