@@ -11,6 +11,7 @@ import (
 )
 
 // Extend makes an instance expire a lifetime from now, within its workspace's maximum. Once the expiry has stopped it, that is too late.
+// With onlyLater, it refuses to bring an end forward.
 func (e *Expiry) Extend(ctx context.Context, ref instance.Ref, lifetime string, onlyLater bool) (instance.Instance, error) {
 	audit.Note(ctx, "lifetime", lifetime)
 	r, err := e.Instances.Find(ctx, ref)
@@ -26,7 +27,7 @@ func (e *Expiry) Extend(ctx context.Context, ref instance.Ref, lifetime string, 
 		return instance.Instance{}, err
 	}
 	if onlyLater && r.ExpiresAt != nil && next.At != nil && next.At.Before(*r.ExpiresAt) {
-		return instance.Instance{}, fault.Conflict.Fieldf("lifetime", "%s has a later end than that, so nothing was changed", ref.Name)
+		return instance.Instance{}, fault.Conflict.Fieldf("lifetime", "instance %s has a later end than that, so nothing was changed", ref.Name)
 	}
 	if err := e.DB.Tx(ctx, func(ctx context.Context) error {
 		next.NoteChange(ctx, r)

@@ -15,8 +15,8 @@ import (
 )
 
 // Adopt makes an instance of a Helm release that is already in a binding. It changes nothing on the cluster.
-// It calls also in the transaction that stores the instance.
-func (s *Follower) Adopt(ctx context.Context, ref instance.Ref, request instance.AdoptRequest, also func(context.Context, instance.Instance) error) (adopted instance.Instance, _ error) {
+// onStore runs in the transaction that stores the instance.
+func (s *Follower) Adopt(ctx context.Context, ref instance.Ref, request instance.AdoptRequest, onStore func(context.Context, instance.Instance) error) (adopted instance.Instance, _ error) {
 	r, err := instance.NewRecord(ctx, s.Access.Workspaces, ref, request.Cluster)
 	if err != nil {
 		return instance.Instance{}, err
@@ -68,7 +68,7 @@ func (s *Follower) Adopt(ctx context.Context, ref instance.Ref, request instance
 		if adopted, err = s.Views.Get(ctx, ref); err != nil {
 			return err
 		}
-		return also(ctx, adopted)
+		return onStore(ctx, adopted)
 	}); err != nil {
 		return instance.Instance{}, err
 	}

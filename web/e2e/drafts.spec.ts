@@ -60,7 +60,7 @@ test("each tab keeps its own draft, and both outlast their tabs", async ({ page,
   const third = await newTab(page, address);
   await expect(name(third)).toHaveValue("first-b");
   await button(third, "Discard").click();
-  await expect(third.getByText("another draft, for first-b")).toBeVisible();
+  await expect(third.getByText("another draft for first-b")).toBeVisible();
 
   for (const tab of [second, third]) await tab.close();
   await page.goto("about:blank");
@@ -73,16 +73,22 @@ test("each tab keeps its own draft, and both outlast their tabs", async ({ page,
 });
 
 test("Draft saved shows only once the draft is stored", async ({ page, admin }) => {
+  const workspace = await admin.workspace(unique("long"));
+  const valuesYaml = `replicas: 1\n${"# The longer the document, the longer it takes to change it.\n".repeat(1000)}`;
+  await admin.deploy(workspace, { name: "site", chart: "charts/web-app", valuesYaml });
   await page.clock.install();
-  await openDeploy(page, admin);
-  await name(page).fill("mine");
-  await expect(replicas(page)).toBeVisible();
+  await signIn(page, "admin", `/workspaces/${workspace}/instances/site/upgrade`);
+  await replicas(page).fill("2");
+  await expect(page.getByText("Draft saved")).toBeVisible();
   await page.clock.pauseAt(Date.now() + 60_000);
   await replicas(page).fill("7");
   await expect(page.getByText("Draft saved")).toBeVisible();
-  expect(await stored(page)).toContain("replicas: 7");
+  expect(/replicas: \d/.exec(await stored(page))?.[0]).toBe("replicas: 7");
+});
 
-  await page.clock.resume();
+test("a draft that cannot be stored says so, and is not left without a question", async ({ page, admin }) => {
+  await openDeploy(page, admin);
+  await replicas(page).fill("7");
   await page.evaluate(() => {
     for (let size = 1 << 22, n = 0; size >= 1; n++) {
       try {
@@ -138,11 +144,14 @@ test("Discard can be undone, and so can starting from a new revision", async ({ 
   await admin.deploy(workspace, { name: "site", chart: "charts/web-app", values: { replicas: 1 } });
   await signIn(page, "admin", `/workspaces/${workspace}/instances/site/upgrade`);
   await replicas(page).fill("5");
+  const env = page.getByRole("textbox", { name: "Environment variables" });
+  await env.fill("- value: not: yaml");
   await button(page, "Discard").dblclick();
   await expect(replicas(page)).toHaveValue("1");
   expect(await stored(page)).not.toContain("replicas: 5");
   await button(page, "Undo").click();
   await expect(replicas(page)).toHaveValue("5");
+  await expect(env).toHaveValue("- value: not: yaml");
 
   await admin.deploy(workspace, { name: "site", values: { replicas: 3 }, baseRevision: 1 });
   await page.reload();

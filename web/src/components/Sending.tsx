@@ -18,7 +18,7 @@ export function Cancelling({ state }: { state: "asked" | "late" | "unheard" }) {
   }
   return (
     <Notice tone="warn" title={state === "late" ? "It is too late to cancel" : "This could not be cancelled"}>
-      {state === "late" ? "Berth has begun to make the change" : "Berth may still make the change"}, even if you close this.
+      {state === "late" ? "Berth has begun to make the change" : "Berth may still make the change"}. Closing this does not stop it.
     </Notice>
   );
 }

@@ -50,8 +50,14 @@ export const apiRoot = "/api/v1";
 export const client = createClient<paths>({ baseUrl: apiRoot });
 
 client.use({
-  async onResponse({ response }) {
+  async onResponse({ request, response }) {
     setClock(response.headers.get("Date"));
+    // An answer that breaks off is no answer.
+    if (request.method !== "GET")
+      await response
+        .clone()
+        .blob()
+        .catch(() => Promise.reject(new NoAnswer()));
     if (response.ok) return;
     if (response.status === 401) queries.setQueryData(sessionKey, null);
     throw await errorOf(response);

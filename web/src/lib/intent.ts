@@ -1,5 +1,5 @@
 import { useRef, useState } from "react";
-import { isUnanswered } from "./api";
+import { isUnanswered, problemOf } from "./api";
 import { uniqueId } from "./id";
 
 /** The header with which an operation acts once, however often it is sent. */
@@ -23,10 +23,10 @@ export function useIntent<Result>() {
       try {
         return await attempt.send();
       } catch (error) {
-        if (isUnanswered(error)) lost.current = attempt;
+        // A server that fails may do so after it has stored the change.
+        if (isUnanswered(error) || (problemOf(error)?.status ?? 0) >= 500) lost.current = attempt;
+        setUnanswered(isUnanswered(error) ? choices : undefined);
         throw error;
-      } finally {
-        setUnanswered(lost.current?.choices);
       }
     },
   };

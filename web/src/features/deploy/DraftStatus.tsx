@@ -73,10 +73,11 @@ function OtherDrafts({ drafts, instance }: Props) {
     );
     return (
       <Notice key={other.key} tone="neutral" actions={open}>
-        You have {earlier ? "a draft for an earlier instance named" : "another draft, for"} {other.draft.name}
+        You have {earlier ? "a draft for an earlier instance named" : "another draft for"}{" "}
+        <strong className="font-semibold">{other.draft.name}</strong>
         {other.savedAt && (
           <>
-            , from <Time absolute at={other.savedAt} />
+            , saved <Time absolute at={other.savedAt} />
           </>
         )}
         .

@@ -22,9 +22,9 @@ export function LimitFields(props: AmountProps) {
   const others = Object.keys(props.amounts).filter((name) => name.startsWith("limits.") && !cells.includes(name) && name !== claim);
   return (
     <div className="space-y-4">
-      <div className="grid grid-cols-[minmax(0,11rem)_1fr_1fr] items-start gap-x-3 gap-y-2 *:min-w-20">
+      <div className="grid grid-cols-2 items-start gap-x-3 gap-y-2 sm:grid-cols-[11rem_1fr_1fr]">
         {columns.map((key, index) => (
-          <span key={key} aria-hidden className={clsx("font-medium", index === 0 && "col-start-2")}>
+          <span key={key} aria-hidden className={clsx("font-medium", index === 0 && "sm:col-start-2")}>
             {resource(key).label}
           </span>
         ))}
@@ -45,7 +45,7 @@ function LimitRow({ label, names, amounts, remarks, onChange }: AmountProps & { 
   const id = useId();
   return (
     <>
-      <span className="col-start-1 flex min-h-9 items-center text-muted">{label}</span>
+      <span className="col-start-1 flex items-center text-muted max-sm:col-span-2 sm:min-h-9">{label}</span>
       {names.map((name) => (
         <div key={name}>
           <Input
@@ -66,7 +66,7 @@ function LimitRow({ label, names, amounts, remarks, onChange }: AmountProps & { 
         <p
           key={name}
           id={id + name}
-          className={clsx("col-span-2 col-start-2 text-code empty:hidden", remarks.errors[name] ? "text-bad" : "text-warn")}
+          className={clsx("col-span-2 text-code sm:col-start-2 empty:hidden", remarks.errors[name] ? "text-bad" : "text-warn")}
         >
           {remarks.errors[name] ?? warningOn(remarks, name)}
         </p>

@@ -145,7 +145,6 @@ function Editor({ path, binding, start, reload }: Props & { start: Schemas["Bind
             <span className="font-normal text-muted">{preview.data && "No contradictions"}</span>
           )}
         </p>
-        {edited && <span className="text-muted">Edited</span>}
         <Button type="submit" look="primary" busy={save.isPending}>
           Save
         </Button>
