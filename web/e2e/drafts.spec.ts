@@ -1,5 +1,5 @@
 import type { Page } from "@playwright/test";
-import { button, expect, heading, inspect, link, signIn, submitSignIn, test, unique, type Admin } from "./fixtures";
+import { button, expect, heading, inspect, link, settledCheck, signIn, submitSignIn, test, unique, type Admin } from "./fixtures";
 
 const name = (page: Page) => page.getByLabel("Name", { exact: true });
 const replicas = (page: Page) => page.getByRole("textbox", { name: "Replicas" });
@@ -62,10 +62,10 @@ test("each tab keeps its own draft, and both outlast their tabs", async ({ page,
   await button(third, "Discard").click();
   await expect(third.getByText("another draft for first-b")).toBeVisible();
 
-  for (const tab of [second, third]) await tab.close();
-  await page.goto("about:blank");
+  for (const tab of [page, second, third]) await tab.close();
   const later = await newTab(page, address);
   await expect(name(later)).toHaveValue("first-b");
+  await expect(settledCheck(later)).toBeVisible();
   await name(later).fill("first-c");
   await button(later, "Open it").click();
   await expect(name(later)).toHaveValue("second");

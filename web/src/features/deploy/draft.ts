@@ -5,7 +5,7 @@ import { useMe } from "@/lib/session";
 import { onStorage } from "@/lib/storage";
 import { useUnsaved } from "@/lib/unsaved";
 import { useWorkspace } from "@/lib/workspace";
-import { DraftStore, type Kept } from "./draftStore";
+import { DraftStore, releaseClosedTabs, type Kept } from "./draftStore";
 
 /** All that the user has chosen on the deploy page. */
 export interface Draft {
@@ -65,6 +65,7 @@ export function useDraft(chart: string, fresh: Draft, instance?: Schemas["Instan
   const saveIfLost = useEffectEvent(() => store.isLost() && change({}));
   useEffect(() => {
     store.hold();
+    void releaseClosedTabs().then(() => store.hold());
     return onStorage(() => saveIfLost());
   }, [store]);
   useUnsaved((samePage) => !samePage && latest.current.status === "unsaved");

@@ -33,6 +33,17 @@ function release(kept?: Kept) {
 
 addEventListener("pagehide", () => draftKeys().map(read).forEach(release));
 
+// A tab that crashes or is killed gets no such event, but it does lose its lock. Pages served over plain HTTP have no locks.
+const locks = isSecureContext ? navigator.locks : undefined;
+void locks?.request(thisTab, () => new Promise(() => undefined));
+
+export async function releaseClosedTabs() {
+  if (!locks) return;
+  const { held = [], pending = [] } = await locks.query();
+  const open = [thisTab, ...[...held, ...pending].map(({ name }) => name)];
+  for (const kept of draftKeys().map(read)) if (kept?.tab && !open.includes(kept.tab)) write({ ...kept, tab: undefined });
+}
+
 /** One tab's hold on the drafts of one install or upgrade. Each tab has a draft of its own, and begins with the newest. */
 export class DraftStore {
   private readonly stem: string;
