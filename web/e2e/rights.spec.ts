@@ -63,6 +63,29 @@ test("an open page follows its user's role, and keeps nothing that the role may 
   });
 });
 
+test("a loss of rights that leaves the open page as it is keeps what is being typed", async ({ page, admin }) => {
+  const [workspace, other] = [await admin.workspace(unique("stay")), await admin.workspace(unique("lose"))];
+  const user = await admin.member(workspace, "deployer");
+  await admin.call("PUT", `/workspaces/${other}/members/${user}`, { role: "deployer" });
+  await admin.call("PATCH", `/users/${user}`, { admin: true });
+  await signIn(page, user, `/workspaces/${workspace}/secrets`);
+  await button(page, "Add Secret").click();
+  await page.getByLabel("Name").fill("half-typed");
+  const adminLinks = page.locator('a[href="/admin/users"]');
+  const otherInList = page.locator("option", { hasText: other });
+  await expect(adminLinks).toHaveCount(1);
+
+  await admin.call("PATCH", `/users/${user}`, { admin: false });
+  await expect(adminLinks).toHaveCount(0);
+  await expect(page.getByLabel("Name")).toHaveValue("half-typed");
+  await expect(otherInList).toHaveCount(1);
+  await admin.call("DELETE", `/workspaces/${other}/members/${user}`);
+  await expect(otherInList).toHaveCount(0);
+  await page.getByRole("textbox", { name: "Value" }).fill("the rest");
+  await confirm(page, "Save");
+  await expect(page.getByRole("row", { name: "half-typed" })).toBeVisible();
+});
+
 test("sign-in says why the session ended", async ({ page, admin, context, request }) => {
   const user = unique("why");
   await admin.call("POST", "/users", { username: user, password });

@@ -1,32 +1,34 @@
 import type { Query } from "@tanstack/react-query";
+import { matchPath } from "react-router";
 import { queries, sessionKey, type Schemas } from "@/lib/api";
+import { roles, type Role } from "@/lib/workspace";
 import { resourcesKey } from "./resources";
 
 type Me = Schemas["Me"];
 
 const isPersonal = ({ queryKey: [name] }: Query) => name !== sessionKey[0] && name !== resourcesKey[0];
 
-/** A page whose data is gone starts afresh, without what it held in its own state, such as a log or an open dialog. */
-function forget(matches: (query: Query) => boolean) {
-  queries.removeQueries({ predicate: (query) => isPersonal(query) && matches(query) });
-  queries.getMutationCache().clear();
+/** How much of a workspace a user sees. An owner sees nothing that a deployer does not. */
+function sightOf(me: Me, workspace: string) {
+  const role = me.admin ? "owner" : (me.roles[workspace] as Role);
+  return Math.min(roles.indexOf(role), roles.indexOf("deployer"));
 }
 
-/** An owner sees nothing that a deployer does not, and an admin's roles count for nothing. */
-function seesLessOf(before: Me, after: Me) {
-  const lowered = (workspace: string) =>
-    after.roles[workspace] !== before.roles[workspace] && (after.roles[workspace] ?? "viewer") === "viewer";
-  return after.admin ? [] : Object.keys(before.roles).filter(lowered);
+function openPageShowsTooMuch(before: Me, after: Me | null) {
+  if (after?.username !== before.username) return true;
+  const workspace = matchPath("/workspaces/:workspace/*", location.pathname)?.params.workspace;
+  if (workspace) return sightOf(after, workspace) < sightOf(before, workspace);
+  return before.admin && !after.admin && matchPath("/admin/*", location.pathname) !== null;
 }
 
+/**
+ * A page whose data is gone starts afresh, without what it held in its own state, such as a log or an open dialog.
+ * One that is only read again keeps its place, and loses nothing that is being typed.
+ */
 function adapt(before: Me, after: Me | null) {
-  if (after?.username !== before.username || (before.admin && !after.admin)) {
-    forget(() => true);
-    return;
-  }
-  const lost = seesLessOf(before, after);
-  if (lost.length > 0) forget((query) => !query.isActive() || lost.some((name) => query.queryHash.includes(JSON.stringify(name))));
-  // What is only read again keeps its place, so a promotion loses nothing that is being typed.
+  const afresh = openPageShowsTooMuch(before, after);
+  queries.removeQueries({ predicate: (query) => isPersonal(query) && (afresh || query.getObserversCount() === 0) });
+  queries.getMutationCache().clear();
   void queries.invalidateQueries({ predicate: isPersonal });
 }
 
