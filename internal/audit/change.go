@@ -76,15 +76,13 @@ func (d *Diff) Map(field string, from, to map[string]string) {
 	}
 }
 
-// SecretMap is Map without the contents.
-func (d *Diff) SecretMap(field string, from, to map[string]string) {
-	for _, key := range keysOf(from, to) {
-		d.Secret(field, key, from[key], to[key])
+// List names all the items that came and went, as keys.
+func (d *Diff) List(field string, from, to []string) {
+	was, is := setOf(from), setOf(to)
+	for _, item := range keysOf(was, is) {
+		d.Secret(field, item, was[item], is[item])
 	}
 }
-
-// List names the items that came and went, as keys.
-func (d *Diff) List(field string, from, to []string) { d.SecretMap(field, setOf(from), setOf(to)) }
 
 // Note adds the changes to the running request's event. In a transaction they count only if that commits.
 // Outside of one, call it once the change has been made.

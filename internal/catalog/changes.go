@@ -4,6 +4,7 @@ import (
 	"context"
 
 	"github.com/berth-sh/berth/internal/audit"
+	"github.com/berth-sh/berth/internal/db"
 	"github.com/berth-sh/berth/internal/values"
 )
 
@@ -32,6 +33,13 @@ func (p PresetContent) noteChanges(ctx context.Context, before PresetContent) {
 	diff.List(audit.DefaultField, before.DefaultIn, p.DefaultIn)
 	diff.Values(before.tree(), p.tree())
 	diff.Note(ctx)
+}
+
+// noteLostDefaults is for a registry that the transaction is about to delete, with its presets.
+func (c *Catalog) noteLostDefaults(ctx context.Context, registry string) error {
+	workspaces, err := db.All(ctx, c.db, db.Column[string], `SELECT workspace FROM default_presets WHERE registry = $1`, registry)
+	PresetContent{}.noteChanges(ctx, PresetContent{DefaultIn: workspaces})
+	return err
 }
 
 func (p PresetContent) tree() map[string]any {

@@ -63,6 +63,9 @@ func (c *Catalog) DeleteRegistry(ctx context.Context, name string, when etag.Con
 		if err := stored.Meets(when); err != nil {
 			return err
 		}
+		if err := c.noteLostDefaults(ctx, name); err != nil {
+			return err
+		}
 		c.connections.Delete(name)
 		_, err := c.db.Exec(ctx, `DELETE FROM registries WHERE name = $1`, name)
 		return err

@@ -137,7 +137,8 @@ func (a announcer) store(ctx context.Context, v visit) (result *notes, err error
 func (a announcer) conclude(ctx context.Context, row instance.Record, n *notes, v visit) error {
 	now, news := db.Now(), false
 	if lasts(v.verdict.state) && v.verdict.state != n.State {
-		if n.State, n.StateAt = v.verdict.state, now; n.State.Runs() {
+		n.State, n.StateAt = v.verdict.state, now
+		if n.State.Runs() {
 			if err := firstrun.End(ctx, a.DB); err != nil {
 				return err
 			}

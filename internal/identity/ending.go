@@ -43,11 +43,13 @@ func (d *Directory) EndingOf(ctx context.Context, token string) (Ending, error) 
 }
 
 // endTokens deletes the sessions and API tokens that meet a condition, keeps why each session ended, and returns their number.
+// A session that had expired already keeps that as its reason.
 func (d *Directory) endTokens(ctx context.Context, why Ending, condition string, args ...any) (ended int64, err error) {
 	err = d.db.Tx(ctx, func(ctx context.Context) error {
-		keep := fmt.Sprintf(`INSERT INTO ended_sessions (hash, reason, expires_at) SELECT hash, $%d, expires_at FROM tokens
-			WHERE name IS NULL AND %s ON CONFLICT (hash) DO NOTHING`, len(args)+1, condition)
-		if _, err := d.db.Exec(ctx, keep, append(args, why)...); err != nil {
+		keep := fmt.Sprintf(`INSERT INTO ended_sessions (hash, reason, expires_at)
+			SELECT hash, CASE WHEN expires_at <= $%d THEN '%s' ELSE $%d END, expires_at FROM tokens
+			WHERE name IS NULL AND %s ON CONFLICT (hash) DO NOTHING`, len(args)+1, Expired, len(args)+2, condition)
+		if _, err := d.db.Exec(ctx, keep, append(args, db.Now(), why)...); err != nil {
 			return err
 		}
 		ended, err = d.db.Exec(ctx, `DELETE FROM tokens WHERE `+condition, args...)

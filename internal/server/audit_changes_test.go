@@ -6,6 +6,7 @@ import (
 	"os"
 	"strings"
 	"testing"
+	"testing/fstest"
 
 	"github.com/google/go-cmp/cmp"
 
@@ -59,6 +60,16 @@ func TestAnEventSaysWhatChangedAndOnlyIfItDid(t *testing.T) {
 		admin.Do("PATCH /users/ada", object{"admin": true, "disabled": false, "password": "private two"}).Want(http.StatusOK)
 		wantChanges(admin, "update-user", "password changed", "admin changed false true")
 
+		pool := description("example.com", "Pool", "pools")
+		admin.Do("POST /kinds", pool).Want(http.StatusCreated)
+		wantChanges(admin, "create-kind", "description added")
+		admin.Do("POST /kinds", object{"yaml": pool["yaml"].(string) + "# private"}).Want(http.StatusConflict)
+		wantChanges(admin, "create-kind")
+		admin.Do("PUT /kinds/pools.example.com", pool).Want(http.StatusOK)
+		wantChanges(admin, "put-kind")
+		admin.Do("PUT /kinds/pools.example.com", object{"yaml": pool["yaml"].(string) + "# private"}).Want(http.StatusOK)
+		wantChanges(admin, "put-kind", "description changed")
+
 		admin.Do("PUT /webhook", object{"url": "http://127.0.0.1:1/private-one"}).Want(http.StatusOK)
 		wantChanges(admin, "put-webhook", "host added 127.0.0.1:1")
 		admin.Do("PUT /webhook", object{"url": "http://127.0.0.1:1/private-two"}).Want(http.StatusOK)
@@ -79,6 +90,14 @@ func TestChangesOnAClusterAreAuditedWithoutContents(t *testing.T) {
 	w.Do("PUT /bindings/sandbox/secrets/hub", object{"data": object{"a": "private", "b": "private", "same": "private"}}).Want(http.StatusOK)
 	w.Do("PUT /bindings/sandbox/secrets/hub", object{"data": object{"a": "private 2", "c": "private", "same": "private"}}).Want(http.StatusOK)
 	wantChanges(admin, "put-secret", "keys a changed", "keys b removed", "keys c added")
+	many := object{}
+	for i := range 60 {
+		many[fmt.Sprint("key", i)] = "private"
+	}
+	w.Do("PUT /bindings/sandbox/secrets/many", object{"data": many}).Want(http.StatusOK)
+	if changes := lastChanges(admin, "put-secret"); len(changes) != 51 || changes[50].To != "10" {
+		t.Errorf("a Secret of 60 keys gave %d changes", len(changes))
+	}
 
 	kubeconfig, err := os.ReadFile(cluster.Kubeconfig())
 	if err != nil {
@@ -109,6 +128,39 @@ func TestChangesOnAClusterAreAuditedWithoutContents(t *testing.T) {
 	first := lastChanges(admin, "extend")[0].To
 	w.Do("POST /instances/web/extend", object{"lifetime": "0"}).Want(http.StatusOK)
 	wantChanges(admin, "extend", "expiresAt removed "+first)
+}
+
+func TestAnUpgradeSaysWhichChartItTookAndARegistryWhoseDefaultsWentWithIt(t *testing.T) {
+	admin := servertest.Start(t, servertest.ConfigFor(dbtest.PostgresURL(t))).Admin
+	platform := servertest.Connect(admin, sandboxtest.Shared(t))
+	w := platform.Workspace(object{"requests.cpu": "2"})
+	publish := func(name, version, text string) {
+		platform.Publish(fstest.MapFS{
+			"Chart.yaml":       {Data: fmt.Appendf(nil, "{apiVersion: v2, name: %s, version: %s}", name, version)},
+			"values.yaml":      {Data: []byte("text: " + text)},
+			"templates/a.yaml": {Data: []byte("{apiVersion: v1, kind: ConfigMap, metadata: {name: note}, data: {text: {{ quote .Values.text }} } }")},
+		})
+	}
+	publish("note", "1.0.0", "first")
+	publish("note", "1.1.0", "second")
+	publish("memo", "1.1.0", "third")
+	admin.Do("PUT /presets/short?chart=charts/note", object{"valuesYaml": "text: private"}).Want(http.StatusOK)
+	w.Do("POST /instances", object{"name": "web", "chart": "charts/note", "version": "1.0.0"}).Want(http.StatusAccepted)
+	upgrade := func(request object, want ...string) {
+		t.Helper()
+		w.Await("web", instance.Deployed)
+		w.Do("PUT /instances/web", request).Want(http.StatusAccepted)
+		wantChanges(admin, "upgrade", want...)
+	}
+	upgrade(object{"version": "1.1.0", "preset": "short"}, "version changed 1.0.0 1.1.0", "preset added short")
+	upgrade(object{"chart": "charts/memo", "preset": ""}, "chart changed charts/note charts/memo", "preset removed short")
+	w.Await("web", instance.Deployed)
+	w.Uninstall("web")
+
+	admin.Do("PUT /presets/short?chart=charts/note", object{"valuesYaml": "text: private", "defaultIn": []string{w.Name}}).Want(http.StatusOK)
+	admin.Do("DELETE /registries/charts", nil).Want(http.StatusNoContent)
+	wantChanges(admin, "delete-registry", "defaultIn "+w.Name+" removed")
+	admin.Do("GET /audit?workspace="+w.Name, nil).Want(http.StatusOK, "delete-registry")
 }
 
 func TestAnEventNamesOnlySoManyValues(t *testing.T) {

@@ -86,8 +86,13 @@ func (s *Server) firstWorkspace(ctx context.Context, run *FirstRun) error {
 
 func (s *Server) firstRelease(ctx context.Context, run *FirstRun) error {
 	records, err := s.Instances.Records.Where(ctx, `status NOT IN ('uninstalling', 'uninstalled') ORDER BY status = 'failed', updated_at DESC LIMIT 100`)
+	// All at once, since each call may wait for a cluster.
+	summaries := make([]*instance.InstanceSummary, len(records))
+	for i := range records {
+		summaries[i] = &records[i].InstanceSummary
+	}
+	s.Instances.Health.Fill(ctx, summaries...)
 	for _, r := range records {
-		s.Instances.Health.Fill(ctx, &r.InstanceSummary)
 		runs := !r.Busy() && r.Health.State.Runs()
 		run.Release.offer(FirstStep{Done: runs || r.Status != instance.Failed, Name: r.Name, Workspace: r.Workspace})
 		run.Running.offer(FirstStep{Done: runs, Name: r.Name, Workspace: r.Workspace, Problem: r.Health.Reason})

@@ -52,6 +52,24 @@ func TestWhoeverHoldsASessionLearnsWhyItEnded(t *testing.T) {
 	})
 }
 
+func TestASessionThatHasExpiredStaysSoAndItsCookieFillsNoLog(t *testing.T) {
+	servertest.Each(t, func(t *testing.T, s *servertest.Server) {
+		ada, bob := s.Admin.User("ada"), s.Admin.User("bob")
+		if _, err := s.DB.Exec(t.Context(), `UPDATE tokens SET expires_at = $1 WHERE username = 'ada'`, db.Now().Add(-time.Hour)); err != nil {
+			t.Fatal(err)
+		}
+		for _, user := range []string{"ada", "bob"} {
+			s.Admin.Do("PATCH /users/"+user, object{"disabled": true}).Want(http.StatusOK)
+		}
+		ada.Do("GET /auth/methods", nil).Want(http.StatusOK, `"ended":"expired"`)
+
+		visitor(s).With("Cookie", "berth_session="+ada.Token).Do("GET /me", nil).Want(http.StatusUnauthorized)
+		visitor(s).With("Cookie", "berth_session="+bob.Token).Do("GET /tokens", nil).Want(http.StatusUnauthorized)
+		ada.Do("GET /users", nil).Want(http.StatusUnauthorized)
+		wantActions(t, s.Admin, "outcome=denied", "list-tokens list-users")
+	})
+}
+
 func TestUsersAreSearchedAndAnOwnerLearnsNoNewName(t *testing.T) {
 	servertest.Each(t, func(t *testing.T, s *servertest.Server) {
 		for _, name := range []string{"lab", "annex"} {
@@ -70,7 +88,7 @@ func TestUsersAreSearchedAndAnOwnerLearnsNoNewName(t *testing.T) {
 		const candidates = "GET /workspaces/lab/candidates?search="
 		s.Admin.Do(candidates+"ann", nil).Want(http.StatusOK, `[{"username":"anna"},{"username":"jo_ann"}]`)
 		owner.Do(candidates+"ann", nil).Want(http.StatusOK, `[{"username":"anna"}]`)
-		owner.Do(candidates+"jo_ann", nil).Want(http.StatusOK, "jo_ann")
+		owner.Do(candidates+"jo_ann", nil).Want(http.StatusOK, `"items":[]`)
 		limited := tokenOf(owner, object{"name": "ci", "workspace": "lab"})
 		limited.Do(candidates+"ann", nil).Want(http.StatusOK, `"items":[]`)
 

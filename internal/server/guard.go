@@ -12,6 +12,7 @@ import (
 	"github.com/berth-sh/berth/internal/audit"
 	"github.com/berth-sh/berth/internal/authz"
 	"github.com/berth-sh/berth/internal/fault"
+	"github.com/berth-sh/berth/internal/identity"
 )
 
 var crossOrigin = http.NewCrossOriginProtection()
@@ -67,10 +68,19 @@ func (s *Server) guard(call huma.Context, next func(huma.Context)) {
 	}
 
 	ended := event.End(outcomeOf(visit.status, visit.denied || lostAccessOf(ctx) != nil), visit.status)
-	// A visitor's browser asks who it is before anyone has signed in. That is not a refusal worth keeping.
-	if !route.ReadOnly || (ended.Outcome == audit.Denied && visit.token != "") {
+	if !route.ReadOnly || (ended.Outcome == audit.Denied && !s.isVisitor(r.Context(), visit)) {
 		s.record(r.Context(), ended)
 	}
+}
+
+// isVisitor is true of a browser that asks who it is before anyone has signed in, which is not a refusal worth keeping.
+// It may hold the cookie of an expired session for weeks, only to be told so.
+func (s *Server) isVisitor(ctx context.Context, visit *visit) bool {
+	if visit.token == "" || !visit.inCookie || visit.user != "" {
+		return visit.token == ""
+	}
+	ending, _ := s.Users.EndingOf(ctx, visit.token) // In doubt, the refusal is kept.
+	return ending == identity.Expired
 }
 
 func (s *Server) admit(ctx context.Context, r *http.Request, rule authz.Rule, workspace string) (caller authz.Caller, err error) {

@@ -20,6 +20,8 @@ import (
 type visit struct {
 	id, address string
 	token, user string
+	// inCookie is true of a token that a browser sent by itself.
+	inCookie bool
 	// secure is true if the browser reached Berth over TLS, here or at a proxy.
 	secure bool
 	status int
@@ -46,7 +48,7 @@ func (s *Server) newVisit(r *http.Request) *visit {
 	if scheme, token, _ := strings.Cut(r.Header.Get("Authorization"), " "); strings.EqualFold(scheme, "Bearer") {
 		v.token = strings.TrimSpace(token)
 	} else if cookie, err := r.Cookie(sessionCookie); err == nil {
-		v.token = cookie.Value
+		v.token, v.inCookie = cookie.Value, true
 	}
 	return v
 }

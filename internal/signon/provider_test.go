@@ -39,6 +39,12 @@ func (d *directory) atKeyboard(subject, email string, groups ...string) {
 	d.user, d.groups = storage.User{ID: subject, Email: email, EmailVerified: true}, groups
 }
 
+func (d *directory) unverifyEmail() {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	d.user.EmailVerified = false
+}
+
 func (d *directory) GetUserByID(string) *storage.User {
 	d.mu.Lock()
 	defer d.mu.Unlock()
@@ -54,6 +60,7 @@ func (d *directory) SetUserinfoFromToken(ctx context.Context, info *oidc.UserInf
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	info.AppendClaims("groups", d.groups)
+	info.AppendClaims("email_verified", d.user.EmailVerified) // The library leaves it out if it is false.
 	return err
 }
 
@@ -63,6 +70,8 @@ type site struct {
 	URL   string
 	admin *servertest.Client
 	db    *db.DB
+	// down has the provider answer as a proxy in front of a dead one would.
+	down atomic.Bool
 }
 
 func newSite(t *testing.T) *site {
@@ -101,7 +110,13 @@ func (s *site) startProvider(t *testing.T) (issuer string) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	mux.Handle("/", provider)
+	mux.HandleFunc("/", func(w http.ResponseWriter, r *http.Request) {
+		if s.down.Load() {
+			w.WriteHeader(http.StatusBadGateway)
+			return
+		}
+		provider.ServeHTTP(w, r)
+	})
 	mux.HandleFunc("/login/username", func(w http.ResponseWriter, r *http.Request) {
 		id := r.FormValue("authRequestID")
 		if request, err := s.AuthRequestByID(r.Context(), id); err != nil || request.GetCodeChallenge() == nil || s.CheckUsernamePassword("", "", id) != nil {

@@ -93,6 +93,9 @@ func (p *Provider) claims(ctx context.Context, code string, started flow) (claim
 	token, err := oauth.Exchange(ctx, code, oauth2.VerifierOption(started.Verifier))
 	if refusal, ok := errors.AsType[*oauth2.RetrieveError](err); ok {
 		// The rest of its answer may repeat the request, with the client's secret.
+		if status := refusal.Response.StatusCode; status >= http.StatusInternalServerError {
+			return nil, fault.Unavailable.Errorf("the identity provider answers with status %d", status)
+		}
 		return nil, badAnswer.errorf("the identity provider refuses the code (%d %.50s)", refusal.Response.StatusCode, refusal.ErrorCode)
 	}
 	if err != nil {
