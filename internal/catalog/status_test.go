@@ -74,6 +74,10 @@ func TestARegistryThatHangsIsNotWaitedFor(t *testing.T) {
 	if got := must(c.Status(t.Context(), "r")); got.State != Checking {
 		t.Errorf("got %+v", got)
 	}
+	from := must(c.connect(t.Context(), "r"))
+	if list := must(c.Charts(t.Context(), Search{}, db.Page{})); len(list.Unreachable) != 1 || !from.late.Load() {
+		t.Errorf("the next search would wait as long again: %+v", list)
+	}
 	close(answer)
 	awaitState(t, c, "r", Ready)
 }

@@ -23,7 +23,7 @@ var typeFailures = []struct {
 	}},
 	{regexp.MustCompile(`map: map\[.*\] does not contain declared merge key: (\w+)`), func(p []string) string { return "an entry of a list has no " + p[1] }},
 	{regexp.MustCompile(`field (\S+) not found in type ` + goType), func(p []string) string { return "there is no field " + p[1] }},
-	{regexp.MustCompile(`nil pointer evaluating ` + goType + `\.(\w+)`), func(p []string) string { return "what should hold " + p[1] + " is not set" }},
+	{regexp.MustCompile(`(?:Helm says: )?nil pointer evaluating ` + goType + `\.(\w+)`), func(p []string) string { return "what should hold " + p[1] + " is not set" }},
 	{regexp.MustCompile(`can't evaluate field (\w+) in type ` + goType), func(p []string) string { return "what should hold " + p[1] + " is not a map that has it" }},
 	{regexp.MustCompile(`(?:wrong type for value|invalid value); expected (` + goType + `)(?:; got (` + goType + `))?`), func(p []string) string { return mismatch(false, p[2], p[1]) }},
 	{regexp.MustCompile(`interface conversion: interface \{\} is (` + goType + `), not (` + goType + `)`), func(p []string) string { return mismatch(false, p[1], p[2]) }},

@@ -120,3 +120,14 @@ test("jargon in an alert is noticed", async ({ context }) => {
   await signIn(page, "admin", "/admin/registries");
   await expect.poll(() => complaints.join()).toContain("a duration of Go");
 });
+
+test("a cluster that answers, but lacks rights, is not called unreachable", async ({ page }) => {
+  await page.route("**/api/v1/clusters?*", async (route) => {
+    const { items } = (await (await route.fetch()).json()) as { items: object[] };
+    const problem = "the credential may not create namespaces; give Berth one that may";
+    await route.fulfill({ json: { items: items.map((cluster) => ({ ...cluster, healthy: false, problem })), next: "" } });
+  });
+  await signIn(page, "admin", "/admin/clusters");
+  await expect(page.getByRole("row", { name: "sandbox" })).toContainText("Needs attention");
+  await inspect(page, "clusters-lacking-rights");
+});

@@ -19,6 +19,8 @@ export async function watchForJargon(page: Page, report: (complaint: string) => 
     const textOf = (node: Node): string => node.nodeValue ?? [...node.childNodes].map(textOf).join(" ");
     new MutationObserver(() => {
       for (const message of document.querySelectorAll(messages)) {
+        // This finding is about the flags of the user's own program.
+        if (message.closest("li")?.textContent.includes("values/parallelism-mismatch")) continue;
         const text = textOf(message);
         if (!seen.has(text)) void (window as unknown as { readMessage: (text: string) => Promise<void> }).readMessage(text);
         seen.add(text);

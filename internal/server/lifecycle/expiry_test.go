@@ -26,7 +26,7 @@ func TestExpiryStopsAnInstanceAndIsAnnounced(t *testing.T) {
 		w.Do("GET /instances?expiresBefore="+time.Now().Add(49*time.Hour).UTC().Format(time.RFC3339), nil).Want(http.StatusOK, "model")
 		w.Do("GET /instances?expiresBefore="+time.Now().Add(47*time.Hour).UTC().Format(time.RFC3339), nil).Without("model")
 		for _, tooLong := range []string{"73h", "0"} {
-			w.Do("POST /instances/model/extend", object{"lifetime": tooLong}).Want(http.StatusUnprocessableEntity, "at most 72h")
+			w.Do("POST /instances/model/extend", object{"lifetime": tooLong}).Want(http.StatusUnprocessableEntity, "at most 3 days")
 		}
 
 		w.Do("POST /instances/model/extend", object{"lifetime": "1s"}).Want(http.StatusOK)
