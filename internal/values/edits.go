@@ -59,7 +59,7 @@ func listEdits(path Path, before, after []any) (steps []report.FixEdit) {
 		case len(before) == 0:
 			steps = append(steps, report.FixEdit{Path: path.Child(i), Value: after[i]})
 			i++
-		case i == len(after) || len(before) > len(after)-i && !Equal(before[0], after[i]):
+		case i == len(after) || len(before) > len(after)-i && identity(before[0]) != identity(after[i]):
 			steps, before = append(steps, report.FixEdit{Path: path.Child(i), Remove: true}), before[1:]
 		default:
 			steps, before = append(steps, edits(path.Child(i), before[0], after[i])...), before[1:]

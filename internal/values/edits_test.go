@@ -17,6 +17,7 @@ func TestEditsLeaveAloneWhatStays(t *testing.T) {
 		"a list that is not given":  {"a: 1", "l: [x, z]", `[{"path":["l"],"value":["x","z"]}]`},
 		"an item more":              {"l: [a]", "l: [a, {b: 1}]", `[{"path":["l",1],"value":{"b":1}}]`},
 		"items less":                {"l: [a, b, c, d]", "l: [a, c]", `[{"path":["l",1],"remove":true},{"path":["l",2],"remove":true}]`},
+		"a change and an item less": {"l: [{name: a, v: 1}, {name: b}]", "l: [{name: a, v: 2}]", `[{"path":["l",0,"v"],"value":2},{"path":["l",1],"remove":true}]`},
 		"a key less in an item":     {"l: [{a: 1, b: 2}]", "l: [{a: 1}]", `[{"path":["l",0,"b"],"remove":true}]`},
 		"a secret that it repeats":  {"l: [secret, a]", "l: [" + Placeholder + ", b]", `[{"path":["l",1],"value":"b"}]`},
 	} {

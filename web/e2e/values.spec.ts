@@ -95,6 +95,8 @@ test("text that does not parse is kept, and blocks deploying", async ({ page, ad
   await env.fill('- name: PROMPT\n  value: "Answer this: be brief" # short');
   await expect.poll(sent).toBe('env:\n  - name: PROMPT\n    value: "Answer this: be brief" # short\n');
   await expect(button(page, "Deploy")).toBeEnabled();
+  await page.getByLabel("Find a value").pressSequentially("env");
+  await expect(page.getByLabel("Find a value")).toHaveValue("env");
 });
 
 test("pasted lines stay lines", async ({ page, admin }) => {
@@ -109,6 +111,15 @@ test("deleting down to one line keeps the focus", async ({ page, admin }) => {
   await (await find(page, "setupSQL")).focus();
   for (const key of ["ControlOrMeta+End", "Backspace", "Backspace", ";"]) await page.keyboard.press(key);
   await expect.poll(sent).toBe("setupSQL: SELECT 1;\n");
+});
+
+test("typing goes on after a visit to another window", async ({ page, admin }) => {
+  const sent = await open(page, admin, "charts/postgres");
+  const sql = await find(page, "setupSQL");
+  await sql.fill("-- trigrams\n");
+  await sql.dispatchEvent("focusout");
+  await page.keyboard.insertText("SELECT 1;");
+  await expect.poll(sent).toBe("setupSQL: |-\n  -- trigrams\n  SELECT 1;\n");
 });
 
 test.describe("with a preset", () => {

@@ -2,7 +2,7 @@ import { useState } from "react";
 import { useLocation } from "react-router";
 import { fieldErrors } from "@/components/Form";
 import { Page } from "@/components/Layout";
-import { Failure, Loaded, messageOf } from "@/components/States";
+import { Failure, Loaded } from "@/components/States";
 import { Notice } from "@/components/Tone";
 import { instanceAddress, workspaceAddress } from "@/lib/address";
 import type { Schemas } from "@/lib/api";
@@ -38,7 +38,7 @@ export function DeployPage({ chart, presets, fresh, instance }: DeployPageProps)
 
   const details = useChart(chart, draft.version);
   const presetYaml = presets.find(({ name }) => name === draft.preset)?.valuesYaml ?? "";
-  const { layers, subcharts } = useLayers(details.data, presetYaml);
+  const { layers, gap } = useLayers(details.data, presetYaml);
   const fix = useFix(draft.valuesYaml, layers, (valuesYaml) => change({ valuesYaml }));
 
   const deployment = useDeployment(chart, draft.version || (details.data?.version ?? ""), drafts, instance);
@@ -65,9 +65,9 @@ export function DeployPage({ chart, presets, fresh, instance }: DeployPageProps)
             errors={{ ...fieldErrors(check.error), ...(nameFault && { name: nameFault }) }}
             onChange={change}
           />
-          {subcharts.isError && (
-            <Notice tone="warn" title="The form lacks the values of the subcharts">
-              {messageOf(subcharts.error)}
+          {gap && (
+            <Notice tone="warn" title="The form lacks some of the chart’s values">
+              {gap}
             </Notice>
           )}
           <Loaded query={details}>

@@ -1,4 +1,5 @@
 import { Button } from "@/components/Button";
+import { TextArea } from "@/components/Inputs";
 import { Notice } from "@/components/Tone";
 import { sentence } from "@/lib/words";
 import type { Draft } from "./draft";
@@ -29,6 +30,7 @@ export function Unapplied({ texts = {}, onShow, onChange }: UnappliedProps) {
       }
     >
       {sentence(kept?.why ?? "")}.
+      {kept?.text && <TextArea readOnly aria-label="The text that is not applied" rows={2} value={kept.text} className="mt-2" />}
     </Notice>
   ));
 }

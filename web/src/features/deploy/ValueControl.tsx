@@ -1,25 +1,39 @@
-import { useState } from "react";
+import { useState, type SyntheticEvent } from "react";
 import type { ControlProps } from "@/components/Form";
 import { GrowingInput, Select } from "@/components/Inputs";
 import { valueAt } from "@/lib/tree";
 import { set } from "@/lib/yaml/edit";
-import { remove } from "@/lib/yaml/remove";
 import { namesSecret, type Field, type Kind } from "./fields";
 import { useEdit, useForm } from "./form";
 import { makeRoom, type Stack } from "./layers";
 import { SecretName } from "./SecretName";
-import { isScalar, kindFor, meansNothing, show, textOf, withText } from "./typing";
+import { isScalar, kindFor, show, textOf, withText } from "./typing";
 
 interface Props {
   field: Field;
   control: ControlProps;
 }
 
+type TextControl = HTMLInputElement | HTMLTextAreaElement;
+
+/** Each key edits the document as it was before the first, so that half-typed text leaves no trace in it. */
+interface Typing {
+  base: Stack;
+  kind: Kind;
+  /** It may not be how the document would show it, as "0." on the way to "0.5". */
+  text: string;
+  /** The document that it gave. Once that has changed in another way, the typing is over. */
+  result: string;
+}
+
 export function ValueControl({ field, control }: Props) {
-  const value = valueAt(useForm().stack.effective, field.path) ?? null;
+  const { source, effective } = useForm().stack;
+  const value = valueAt(effective, field.path) ?? null;
+  const [last, onTyping] = useState<Typing>();
+  const typing = last?.result === source.text ? last : undefined;
   const edit = useEdit(field);
   const choose = (choice: unknown) => edit((stack) => set(makeRoom(stack, field.path), field.path, choice));
-  if (field.kind === "switch" && (typeof value === "boolean" || value === null)) {
+  if (!typing && field.kind === "switch" && (typeof value === "boolean" || value === null)) {
     return (
       <span className="flex h-9 items-center gap-2 text-muted">
         <input
@@ -33,7 +47,7 @@ export function ValueControl({ field, control }: Props) {
       </span>
     );
   }
-  if (field.kind === "choice" && isScalar(value)) {
+  if (!typing && field.kind === "choice" && isScalar(value)) {
     const choices = field.choices.includes(value) ? field.choices : [value, ...field.choices];
     return (
       <Select {...control} value={choices.indexOf(value)} onChange={({ target }) => choose(choices[Number(target.value)])}>
@@ -45,45 +59,27 @@ export function ValueControl({ field, control }: Props) {
       </Select>
     );
   }
-  return <TypedControl {...{ field, control }} />;
+  return <TypedControl {...{ field, control, typing, onTyping }} />;
 }
 
-/** Each key edits the document as it was before the first, so that half-typed text leaves no trace in it. */
-interface Typing {
-  base: Stack;
-  kind: Kind;
-  /** It may not be how the document would show it, as "0." on the way to "0.5". */
-  text: string;
-  /** The document that it gave. Once that has changed in another way, the typing is over. */
-  result: string;
-  /** The value goes once the field is left. */
-  blank: boolean;
-}
+const hints: Partial<Record<Kind, string>> = { lines: "One on each line", yaml: "YAML", any: "Text or YAML" };
 
-const hints: Partial<Record<Kind, string>> = { lines: "One on each line", yaml: "YAML" };
-
-function TypedControl({ field, control }: Props) {
+function TypedControl({ field, control, typing, onTyping }: Props & { typing?: Typing; onTyping: (typing?: Typing) => void }) {
   const { stack, unapplied } = useForm();
   const edit = useEdit(field);
-  const [last, setTyping] = useState<Typing>();
-  const typing = last?.result === stack.source.text ? last : undefined;
   const { base = stack, kind = kindFor(field, stack) } = typing ?? {};
   const text = unapplied[field.id]?.text ?? typing?.text ?? textOf(kind, field.path, stack);
 
-  function type({ currentTarget: { value: text } }: { currentTarget: { value: string } }) {
-    const blank = meansNothing(kind, field.path, base, text);
-    const result = edit(() => (blank ? base.source : withText(kind, field.path, base, text)), text, base);
-    setTyping({ base, kind, text, result, blank });
+  function type({ currentTarget: { value: text } }: SyntheticEvent<TextControl>) {
+    onTyping({ base, kind, text, result: edit(() => withText(field, kind, base, text), text, base) });
   }
 
-  function leave() {
-    if (typing?.blank) edit(({ source }) => remove(source, [field.path]));
-    setTyping(undefined);
-  }
+  // Going to another window, as to copy something, is not leaving the field.
+  const leave = ({ currentTarget }: SyntheticEvent<TextControl>) => document.activeElement !== currentTarget && onTyping(undefined);
 
-  const fallback = typing?.blank ? show(valueAt(stack.below, field.path)) : "";
+  const placeholder = hints[kind] ?? show(valueAt(stack.effective, field.path));
   // React reports no change when a value is typed over itself, and that must be recorded too.
-  const common = { ...control, value: text, onInput: type, onChange: () => undefined, onBlur: leave, placeholder: hints[kind] ?? fallback };
+  const common = { ...control, value: text, onInput: type, onChange: () => undefined, onBlur: leave, placeholder };
   if (kind === "text" && namesSecret(field) && !text.includes("\n")) return <SecretName {...common} />;
   return <GrowingInput {...common} code={kind in hints || text.includes("\n")} />;
 }

@@ -13,6 +13,7 @@ import type { Field } from "./fields";
 import { useEdit, useForm } from "./form";
 import type { Stack } from "./layers";
 import { ValueControl } from "./ValueControl";
+import type { Focus } from "./Values";
 
 /** What the control cannot show: a null, a map's keys from other layers, and the aliases that follow a change. */
 function factsOf({ source, given, below, effective }: Stack, path: Path): string[] {
@@ -46,6 +47,9 @@ export function Reset({ field, onDone }: { field: Field; onDone?: () => void }) 
   );
 }
 
+// A field that is drawn again, as among the matches of a search, must not take the focus again.
+const followed = new WeakSet<Focus>();
+
 /** One value: its control, whether the user has changed it, and the findings that it led to. */
 export function ValueField({ field, withPath }: { field: Field; withPath?: boolean }) {
   const { stack, unapplied, findings, focus } = useForm();
@@ -60,7 +64,9 @@ export function ValueField({ field, withPath }: { field: Field; withPath?: boole
   const notes = [...factsOf(stack, field.path), ...(field.description && remarks.length === 0 ? [field.description] : [])];
 
   useEffect(() => {
-    if (focus && isWithin(focus.path, field.id)) document.getElementById(id)?.focus();
+    if (!focus || followed.has(focus) || !isWithin(focus.path, field.id)) return;
+    followed.add(focus);
+    document.getElementById(id)?.focus();
   }, [focus, field.id, id]);
 
   return (

@@ -13,6 +13,8 @@ export interface MountedChart {
   mount: Path;
   text: string;
   source: Source;
+  /** Why its values.yaml cannot be read here. */
+  error?: string;
   schema: Tree;
 }
 
@@ -42,7 +44,7 @@ export function chartValues(files: ChartFiles[]): ChartValues {
     .map(({ mount = [], valuesYaml, schemaJson }) => ({
       mount,
       text: valuesYaml,
-      source: readValues(valuesYaml).source,
+      ...readValues(valuesYaml),
       schema: parseSchema(schemaJson),
     }))
     .sort((a, b) => a.mount.length - b.mount.length);

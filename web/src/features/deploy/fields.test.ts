@@ -12,7 +12,7 @@ test("without a schema, the defaults and their comments make the form", () => {
   const defaults =
     '# -- How many\nreplicaCount: 1\nimage:\n  ## @param image.tag The tag\n  tag: "1.10"\n  debug: false\nenv: []\nlabels: {a.b/c: x}\nnamespace: ""\n';
   expect(kinds(defaults)).toEqual({
-    replicaCount: "auto",
+    replicaCount: "number",
     "image.tag": "text",
     "image.debug": "switch",
     env: "yaml",
@@ -26,7 +26,7 @@ test("a schema's references are followed, and the defaults fill its gaps", () =>
     definitions: { size: { enum: ["s", "l"] } },
     properties: { size: { $ref: "#/definitions/size" }, far: { $ref: "other.json" } },
   };
-  expect(kinds("far: 1\nextra: x\n", schema)).toEqual({ size: "choice", far: "auto", extra: "text" });
+  expect(kinds("far: 1\nextra: x\n", schema)).toEqual({ size: "choice", far: "number", extra: "text" });
 });
 
 test("a schema that refers to itself ends", () => {
@@ -46,10 +46,10 @@ test("subcharts bring their values, schemas and comments, under their parent's",
   ]);
   expect(chart.values).toEqual({ a: 1, db: { size: 2, mode: "a", cache: { ttl: 5 } }, global: { registry: "x" } });
   expect(leavesOf(fieldsOf(chart)).map(({ id, kind, description }) => `${id} ${kind} ${description}`)).toEqual([
-    "a auto ",
+    "a number ",
     "db.mode choice How",
-    "db.size auto Ours",
-    "db.cache.ttl auto ",
+    "db.size number Ours",
+    "db.cache.ttl number ",
     "global.registry text For all",
   ]);
 });

@@ -4,8 +4,8 @@ import { isList, isTree, pathText, same, valueAt, Verbatim, type Path, type Tree
 import type { ChartValues } from "./defaults";
 import { commentOn, titleOf } from "./labels";
 
-/** "auto" is a number or text, by its looks. "lines" is a list of texts. */
-export type Kind = "group" | "switch" | "choice" | "text" | "number" | "auto" | "lines" | "yaml";
+/** "auto" is a number or text, by its looks. "lines" is a list of texts. "any" is text or YAML, where the chart gives no hint. */
+export type Kind = "group" | "switch" | "choice" | "text" | "number" | "auto" | "lines" | "yaml" | "any";
 
 export interface Field {
   path: Path;
@@ -16,6 +16,8 @@ export interface Field {
   kind: Kind;
   choices: unknown[];
   children: Field[];
+  /** The chart does not list it, so it has a field only while it is set. */
+  unlisted?: boolean;
 }
 
 // The usual validator compiles schemas with eval, which the page's policy forbids. The server's check validates.
@@ -59,7 +61,7 @@ function resolve(schema: unknown, root: Tree): Tree {
 
 const textOf = (value: unknown) => (typeof value === "string" ? value : "");
 
-function kindOf(schema: Tree, value: unknown): Kind {
+function kindOf(key: string, schema: Tree, value: unknown): Kind {
   if (Array.isArray(schema.enum) && schema.enum.every((choice) => typeof choice !== "object" || choice === null)) return "choice";
   const declared = [schema.type ?? []].flat().filter((type) => type !== "null");
   const only = (type: string) => (declared.length > 0 ? declared.every((one) => one === type) : typeof value === type);
@@ -68,7 +70,8 @@ function kindOf(schema: Tree, value: unknown): Kind {
   if (only("boolean")) return "switch";
   if (only("string")) return "text";
   if (declared.length > 0) return declared.includes("string") ? "auto" : "number";
-  return typeof value === "number" || value instanceof Verbatim ? "auto" : "yaml";
+  if (typeof value !== "number" && !(value instanceof Verbatim)) return "any";
+  return /(tag|version)$/i.test(key) ? "auto" : "number"; // As a number, version 1.10 would be 1.1.
 }
 
 /** The chart's own form. Neither a preset nor the user's values change its shape. */
@@ -107,7 +110,7 @@ export function fieldsOf({ charts, values }: ChartValues): Field[] {
       get description() {
         return textOf(schema.description) || commentOn(charts, path);
       },
-      kind: children.length > 0 ? "group" : kindOf(schema, valueAt(values, path)),
+      kind: children.length > 0 ? "group" : kindOf(path.at(-1) ?? "", schema, valueAt(values, path)),
       choices: Array.isArray(schema.enum) ? schema.enum : [],
       children,
     };
@@ -128,8 +131,8 @@ export function withKeysOf(fields: Field[], given: unknown, above: Path = []): F
   if (more.length === 0 && known.every((field, index) => field === fields[index])) return fields;
   return known.concat(
     more.map(([key, value]) => {
-      const [path, kind] = [[...above, key], typeof value === "boolean" ? "auto" : kindOf({}, value)];
-      return { path, id: pathText(path), title: key, description: "", kind, choices: [], children: [] };
+      const [path, kind] = [[...above, key], typeof value === "boolean" ? "auto" : kindOf(key, {}, value)];
+      return { path, id: pathText(path), title: key, description: "", kind, choices: [], children: [], unlisted: true };
     }),
   );
 }

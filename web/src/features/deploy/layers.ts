@@ -1,5 +1,6 @@
 // The layers of values as the server stacks them: the user's over the preset's, and the result over the chart's.
 import { useMemo } from "react";
+import { messageOf } from "@/components/States";
 import { api, type Schemas } from "@/lib/api";
 import { isTree, merge, valueAt, type Path, type Tree } from "@/lib/tree";
 import { set } from "@/lib/yaml/edit";
@@ -23,7 +24,9 @@ export function useLayers(details: Schemas["ChartDetails"] | undefined, presetYa
   const options = { enabled: Boolean(details?.hasSubcharts), staleTime: 60_000, refetchOnWindowFocus: false };
   const subcharts = api.useQuery("get", "/charts/subcharts", { params }, options);
   const chart = useMemo(() => chartValues(details ? [details, ...(subcharts.data?.items ?? [])] : []), [details, subcharts.data]);
-  return { layers: useMemo(() => layersOf(chart, presetYaml), [chart, presetYaml]), subcharts };
+  const unread = chart.charts.find(({ error }) => error)?.error;
+  const gap = subcharts.isError ? messageOf(subcharts.error) : unread && `A values.yaml cannot be read here, at ${unread}`;
+  return { layers: useMemo(() => layersOf(chart, presetYaml), [chart, presetYaml]), gap };
 }
 
 export interface Stack extends Layers {

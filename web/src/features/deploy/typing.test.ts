@@ -18,27 +18,39 @@ test.each<[Kind, string, string]>([
   ["auto", "007", '"007"'],
   ["auto", "12345678901234567890", "12345678901234567890"],
   ["number", "0.50", "0.50"],
+  ["number", "1e-4", "1e-4"],
+  ["number", '"1.20"', '"1.20"'],
+  ["any", "ab #1", '"ab #1"'],
+  ["any", "&x9", '"&x9"'],
+  ["any", "-- why\nSELECT 1;", "|-\n  -- why\n  SELECT 1;"],
+  ["any", "b: 1 # why", "\n  b: 1 # why"],
   ["text", "0o17", '"0o17"'],
   ["text", "token\n", "token"],
   ["text", "-- why\nSELECT 1;", "|-\n  -- why\n  SELECT 1;"],
   ["yaml", "# later", "\n  # later\n  null"],
 ])("in a field of the kind %s, %j is written as %j", (kind, typed, want) => {
-  expect(withText(kind, ["a"], stack(""), typed).text).toBe(`a:${want.startsWith("\n") ? "" : " "}${want}\n`);
+  expect(withText({ path: ["a"] }, kind, stack(""), typed).text).toBe(`a:${want.startsWith("\n") ? "" : " "}${want}\n`);
 });
 
 test.each(['["--dtype", "half", 4096]', "- --dtype\n- half\n- 4096", "--dtype\nhalf\n\n4096\n"])(
   "the lines %j are three items",
   (typed) => {
-    expect(withText("lines", ["args"], stack(""), typed).values).toEqual({ args: ["--dtype", "half", "4096"] });
+    expect(withText({ path: ["args"] }, "lines", stack(""), typed).values).toEqual({ args: ["--dtype", "half", "4096"] });
   },
 );
 
 test.each([
   ['["--dtype", "half"', "line 1: a bracket or a quote is not closed"],
   ['--seed=1\n["--dtype", "half"]', "line 2: give each item a line of its own, or write the whole field as a YAML list"],
+  ["[a]\n---\n[b]", "line 3: this item needs quotes, since the list holds only text"],
   ["- a: b", "line 1: this item needs quotes, since the list holds only text"],
 ])("the lines %j are not guessed at", (typed, why) => {
-  expect(() => withText("lines", ["args"], stack(""), typed)).toThrow(why);
+  expect(() => withText({ path: ["args"] }, "lines", stack(""), typed)).toThrow(why);
+});
+
+test("text that looks like a number shows its quotes, and a blank number is no value", () => {
+  expect(textOf("number", ["a"], stack("a: '8'"))).toBe('"8"');
+  expect(withText({ path: ["a"] }, "number", stack("a: 5\nb: 1\n"), "").text).toBe("b: 1\n");
 });
 
 test("a free map shows the user's keys, and none of the preset's are copied", () => {
@@ -52,7 +64,7 @@ test.each([
 ])("below a null of the document (%j) or the preset (%j), the defaults do not show, and do not come back", (text, preset) => {
   const path = ["r", "limits", "cpu"];
   expect(textOf("auto", path, stack(text, preset))).toBe("");
-  expect(withText("auto", path, stack(text, preset), "2").text).toBe("r:\n  limits:\n    cpu: 2\n    memory: null\n  requests: null\n");
+  expect(withText({ path }, "auto", stack(text, preset), "2").text).toBe("r:\n  limits:\n    cpu: 2\n    memory: null\n  requests: null\n");
 });
 
 test("a fix changes only what was checked", () => {

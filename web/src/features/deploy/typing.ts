@@ -5,6 +5,7 @@ import { YamlError } from "@/lib/yaml/events";
 import { excerpt, readExcerpt, writeExcerpt } from "@/lib/yaml/excerpt";
 import { setLines } from "@/lib/yaml/lines";
 import { print } from "@/lib/yaml/print";
+import { remove } from "@/lib/yaml/remove";
 import { plainValue } from "@/lib/yaml/scalars";
 import { parse, type Source } from "@/lib/yaml/source";
 import type { Field, Kind } from "./fields";
@@ -27,7 +28,9 @@ export function kindFor({ kind, path }: Field, { effective }: Stack): Kind {
 
 export function textOf(kind: Kind, path: Path, { source, effective }: Stack): string {
   const value = valueAt(effective, path) ?? null;
-  if (kind !== "yaml") return isList(value) ? value.map(show).join("\n") : show(value);
+  if (kind === "number" || kind === "auto")
+    return typeof value === "string" && scalarOf(value, "number") !== value ? `"${value}"` : show(value);
+  if (kind !== "yaml" && kind !== "any") return isList(value) ? value.map(show).join("\n") : show(value);
   if (valueAt(source.values, path) !== undefined) return excerpt(source, path);
   // Maps merge, so a field holds only the user's keys.
   return value === null || isTree(value) || (isList(value) && value.length === 0) ? "" : print(value);
@@ -35,37 +38,47 @@ export function textOf(kind: Kind, path: Path, { source, effective }: Stack): st
 
 /** The items in a field of lines. Charts give their examples as YAML lists, so one of those is read as a list. */
 function itemsOf(text: string): string[] {
-  if (startsList.test(text)) {
-    const items = parse(text).roots[0]?.entries.map(({ node }) => node) ?? [];
-    const nested = items.find(({ value }) => !isScalar(value));
-    if (nested) throw new YamlError(text, nested.start, "this item needs quotes, since the list holds only text");
-    return items.map(({ value, start, end }) => (typeof value === "string" ? value : text.slice(start, end)));
+  if (!startsList.test(text)) {
+    const at = text.search(/^ *\[.*\] *$/m);
+    if (at >= 0) throw new YamlError(text, at, "give each item a line of its own, or write the whole field as a YAML list");
+    return text.split("\n").filter((line) => line.trim());
   }
-  const at = text.search(/^ *\[.*\] *$/m);
-  if (at >= 0) throw new YamlError(text, at, "give each item a line of its own, or write the whole field as a YAML list");
-  return text.split("\n").filter((line) => line.trim());
+  const { roots } = parse(text);
+  const items = roots[0]?.entries.map(({ node }) => node) ?? [];
+  const stray = roots[1] ?? items.find(({ value }) => !isScalar(value));
+  if (stray) throw new YamlError(text, stray.start, "this item needs quotes, since the list holds only text");
+  return items.map(({ value, start, end }) => (typeof value === "string" ? value : text.slice(start, end)));
 }
 
-/** Where text is allowed, digits that a number would lose, as in 1.10 or 007, stay text. Elsewhere the server reads them as typed. */
-function numberOr(text: string, asTyped: boolean): unknown {
+/** The server reads a number as it was typed, and quotes make it text. In an "auto" field, so do digits that a number would lose, as in 1.10. */
+function scalarOf(text: string, kind: Kind): unknown {
   const value = plainValue(text);
-  if (value instanceof Verbatim) return asTyped || /^-?[1-9]\d*$/.test(text) ? value : text;
-  return typeof value === "number" || text === "true" || text === "false" ? value : text;
+  if (value instanceof Verbatim) return kind === "number" || /^-?[1-9]\d*$/.test(text) ? value : text;
+  return typeof value === "number" || text === "true" || text === "false" ? value : text.replace(/^"(.*)"$/s, "$1");
 }
 
-/** Blank text is an empty string or an empty list where it can be, and else no value at all. */
-export const meansNothing = (kind: Kind, path: Path, { effective }: Stack, text: string) =>
-  !text.trim() && kind !== "text" && kind !== "lines" && !isList(valueAt(effective, path));
+/** Whether YAML would fold the text's lines, or take a part of it for a comment, an anchor or a tag, and leave no map or list. */
+function losesAsYaml(source: Source, text: string) {
+  const value = readExcerpt(source, text);
+  return isScalar(value) && !/^\s*["'|>*]/.test(text) && /^\s*[&!]|(^|\s)#|\S\s*\n\s*\S/.test(text);
+}
 
-/** The document with the text in the field's place. */
-export function withText(kind: Kind, path: Path, stack: Stack, text: string): Source {
-  const [source, old] = [makeRoom(stack, path), valueAt(stack.effective, path)];
-  if (kind === "lines") return setLines(source, path, itemsOf(text));
-  // A name or a token is often copied with its line's end.
-  if (kind === "text") return set(source, path, show(old).includes("\n") ? text : text.replace(/^(.*)\n+$/, "$1"));
-  if (kind !== "yaml") return set(source, path, numberOr(text.trim(), kind === "number" || old instanceof Verbatim));
+function withYaml(source: Source, path: Path, old: unknown, text: string) {
   if (readExcerpt(source, text) !== undefined) return writeExcerpt(source, path, text);
   // Comments alone would be null, which removes the defaults.
-  const empty = isList(old) ? "[]" : isTree(old) ? "{}" : "null";
-  return writeExcerpt(source, path, `${text}\n${empty}`.trimStart());
+  return writeExcerpt(source, path, `${text}\n${isList(old) ? "[]" : isTree(old) ? "{}" : "null"}`.trimStart());
+}
+
+/** The document with the text in the field's place. Blank text is an empty string or list where it can be, and else no value. */
+export function withText({ path, unlisted }: Pick<Field, "path" | "unlisted">, kind: Kind, stack: Stack, text: string): Source {
+  const old = valueAt(stack.effective, path);
+  if (!text.trim() && kind !== "text" && kind !== "lines" && !isList(old))
+    return unlisted ? set(stack.source, path, null) : remove(stack.source, [path]);
+  const source = makeRoom(stack, path);
+  if (kind === "lines") return setLines(source, path, itemsOf(text));
+  if (kind === "number" || kind === "auto") return set(source, path, scalarOf(text.trim(), kind));
+  // A field that already showed a comment is being edited as YAML.
+  const isText = kind === "any" ? losesAsYaml(source, text) && !losesAsYaml(source, textOf(kind, path, stack)) : kind === "text";
+  // A name or a token is often copied with its line's end.
+  return isText ? set(source, path, show(old).includes("\n") ? text : text.replace(/^(.*)\n+$/, "$1")) : withYaml(source, path, old, text);
 }

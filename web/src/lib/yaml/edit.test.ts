@@ -56,7 +56,12 @@ test.each([
   ["between brackets", "r: {a: 1, b: 2}\n", "r.b", "r: {a: 1}\n"],
   ["the only item", "l:\n  - a\n", "l.0", "l: []\n"],
   ["aliases keep a copy", "a: &x [007]\nb: *x\n", "a", "b: [007]\n"],
-  ["what a merge key brings", "x: &x {p: 1, q: 2}\nr:\n  <<: *x\n", "r.p", "x: &x {p: 1, q: 2}\nr:\n  q: 2\n"],
+  [
+    "what a merge key brings",
+    "x: &x {p: 1, q: 2}\nr:\n  <<: *x\n  c: 'q' # mine\n",
+    "r.p",
+    "x: &x {p: 1, q: 2}\nr:\n  <<: {q: 2}\n  c: 'q' # mine\n",
+  ],
 ])("remove: %s", (_, text, path, want) => {
   expect(remove(parse(text), [steps(path)]).text).toBe(want);
 });

@@ -22,7 +22,7 @@ function* replacements(source: Source, entry: Entry, value: unknown): Generator<
   const quote = typeof value === "string" && !value.includes("\n") ? source.text[entry.node.start] : "";
   const style: DumpOptions = { forceQuotes: quote === '"' || quote === "'", quoteStyle: quote === "'" ? "single" : "double" };
   const after = typeof entry.key === "number" ? "dash" : "key";
-  if (!entry.inFlow) yield replacing(source, entry, pieceOf(value, after, { ...style, indent: indentOf(source) }));
+  if (!entry.inFlow) yield replacing(source, entry, pieceOf(value, after, { ...style, indent: after === "key" ? indentOf(source) : 2 }));
   yield replacing(source, entry, { head: printInline(value, style), lines: [] });
 }
 
@@ -70,6 +70,17 @@ export function set(source: Source, path: Steps, value: unknown): Source {
   const result = trySet(source, path, value) ?? trySet(detached(source, [path]), path, value);
   if (!result) throw new EditError(path);
   return result;
+}
+
+/** Sets items of a list, by their index. The document is read again once, and not once for each. */
+export function setItems(source: Source, path: Steps, items: Map<number, unknown>): Source {
+  const entries = entryAt(source, path)?.node.entries ?? [];
+  const splices = entries.flatMap((entry, index) =>
+    items.has(index) ? ([...replacements(source, entry, items.get(index))][0] ?? []) : [],
+  );
+  const list = (valueAt(source.values, path) as unknown[]).map((item, index) => (items.has(index) ? items.get(index) : item));
+  const oneByOne = () => [...items].reduce((result, [index, item]) => set(result, [...path, index], item), source);
+  return firstPassing(source, [splices], hasOnlyChanged(source, path, list)) ?? oneByOne();
 }
 
 /** Adds items to a list, so that the first comes to stand at the index. */

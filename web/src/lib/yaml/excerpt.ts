@@ -1,6 +1,6 @@
 // One value's own text, with its comments, as a field shows it and as a person has typed it.
 import { isTree, merge, same, valueAt, type Path } from "@/lib/tree";
-import { firstPassing, hasOnlyChanged, detached } from "./attempt";
+import { EditError, firstPassing, hasOnlyChanged, detached } from "./attempt";
 import { indentOf, set } from "./edit";
 import { YamlError } from "./events";
 import { columnOf, entryAt, lastLineEnd, lineEnd, standsBelow } from "./places";
@@ -70,6 +70,9 @@ export function writeExcerpt(source: Source, path: Path, typed: string): Source 
     return firstPassing(base, changes, hasOnlyChanged(base, path, withEarlier(base, path, entry, value)));
   }
   const ready = decidingEntry(source, path) ? source : set(source, path, null);
-  // Between brackets there is no room for lines, so only the value goes there.
-  return tryWrite(ready) ?? tryWrite(detached(ready, [path])) ?? set(ready, path, value);
+  const written = tryWrite(ready) ?? tryWrite(detached(ready, [path]));
+  if (written) return written;
+  // Between brackets there is no room for lines. The value alone goes there, unless more than that was typed.
+  if (/(^|\s)[#&]/.test(typed)) throw new EditError(path);
+  return set(ready, path, value);
 }

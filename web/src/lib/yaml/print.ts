@@ -24,6 +24,6 @@ export interface Piece {
 }
 
 export function pieceOf(value: unknown, after: "key" | "dash", options?: DumpOptions): Piece {
-  const [first = "", ...lines] = (after === "key" ? print({ k: value }, options) : print([value], { ...options, indent: 2 })).split("\n");
+  const [first = "", ...lines] = print(after === "key" ? { k: value } : [value], options).split("\n");
   return { head: first.replace(/^(k:|-) ?/, ""), lines };
 }

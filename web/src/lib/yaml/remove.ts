@@ -1,9 +1,8 @@
 // Takes keys and items out of a values file. Their comments stay.
-import { isList, isTree, same, valueAt, type Steps } from "@/lib/tree";
+import { isList, isTree, same, type Steps } from "@/lib/tree";
 import { EditError, firstPassing, detached } from "./attempt";
-import { set } from "./edit";
-import { entryAt } from "./places";
-import type { Entry, Node } from "./nodes";
+import { pairsOf, type Entry, type Node } from "./nodes";
+import { printInline } from "./print";
 import type { Source } from "./source";
 import { dropping, replacing, type Splice } from "./splice";
 
@@ -25,40 +24,35 @@ function without(value: unknown, wanted: Wanted | null | undefined, inList = fal
   return pairs.length > 0 || inList ? Object.fromEntries(pairs) : undefined;
 }
 
+/** What an alias or a << brings has no text of its own, so a copy without the removed keys takes its place. */
+function removalsIn(source: Source, entry: Entry, wanted: Wanted, inList: boolean): Splice[] {
+  if (!entry.merges && entry.node.kind !== "alias") return removals(source, entry.node, wanted, inList, entry);
+  return replacing(source, entry, { head: printInline(without(valueOf(entry), wanted, inList)), lines: [] });
+}
+
+const valueOf = (entry: Entry) => (entry.merges ? Object.fromEntries(pairsOf(entry)) : entry.node.value);
+
 function removals(source: Source, node: Node, wanted: Wanted, inList: boolean, holder?: Entry): Splice[] {
   const within = inList || node.kind === "list";
-  const touched = node.entries.filter(({ key, merges }) => wanted.has(key) && !merges);
+  const wantedOf = (entry: Entry) => (entry.merges ? wanted : wanted.get(entry.key));
+  const touched = node.entries.filter((entry) => pairsOf(entry).some(([key]) => wanted.has(key)));
   // Of two equal keys the last counts. If it goes, so must the first.
   const last = new Map(touched.map((entry) => [entry.key, entry]));
-  const dropped = new Set(touched.filter(({ key }) => without(last.get(key)?.node.value, wanted.get(key), within) === undefined));
+  const counting = (entry: Entry) => (entry.merges ? entry : (last.get(entry.key) ?? entry));
+  const dropped = new Set(touched.filter((entry) => without(valueOf(counting(entry)), wantedOf(entry), within) === undefined));
   // With nothing after it, a key would be null, which removes the defaults too.
   if (holder && !node.flow && dropped.size > 0 && dropped.size === node.entries.length)
     return replacing(source, holder, { head: node.kind === "list" ? "[]" : "{}", lines: [] });
-  const deeper = [...last.values()].filter((entry) => !dropped.has(entry));
-  return [
-    ...dropping(source, node, dropped),
-    ...deeper.flatMap((entry) => removals(source, entry.node, wanted.get(entry.key) as Wanted, within, entry)),
-  ];
-}
-
-/** An alias or a << brings keys that have no text of their own. The map that has them is written out. */
-function spelledOut(source: Source, path: Steps): Source {
-  const written = path.map((_, depth) => path.slice(0, depth + 1)).map((steps) => ({ steps, node: entryAt(source, steps)?.node }));
-  const borrows = (node?: Node) => node?.kind === "alias" || node?.entries.some(({ merges }) => merges);
-  const map = written.slice(0, -1).find(({ node }) => borrows(node));
-  return map ? set(source, map.steps, valueAt(source.values, map.steps)) : source;
+  const deeper = touched.filter((entry) => !dropped.has(entry) && counting(entry) === entry);
+  return [...dropping(source, node, dropped), ...deeper.flatMap((entry) => removalsIn(source, entry, wantedOf(entry) as Wanted, within))];
 }
 
 /** Removes values, so that the layers below hold again. What repeats them through an alias keeps a copy. */
 export function remove(given: Source, paths: Steps[]): Source {
   const wanted = paths.reduce<Wanted>(want, new Map());
-  const expected = without(given.values, wanted) ?? {};
-  function tryRemove(source: Source) {
-    const splices = source.roots.flatMap((root) => removals(source, root, wanted, false));
-    return firstPassing(source, [splices], (values) => same(values, expected));
-  }
   const source = detached(given, paths);
-  const result = tryRemove(source) ?? tryRemove(paths.reduce(spelledOut, source));
+  const splices = source.roots.flatMap((root) => removals(source, root, wanted, false));
+  const result = firstPassing(source, [splices], (values) => same(values, without(given.values, wanted) ?? {}));
   if (!result) throw new EditError(paths[0] ?? []);
   return result;
 }
