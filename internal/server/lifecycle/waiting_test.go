@@ -30,7 +30,9 @@ func TestAJobThatRunsOnIsNoFailure(t *testing.T) {
 
 	p.awaitParked("late", "Job report")
 	p.endJob("report", corev1.PodSucceeded)
-	same(t, true, strings.HasPrefix(p.Await("late", instance.Deployed).Operation.Warning, "still running at the timeout: Job train."))
+	late := p.Await("late", instance.Deployed).Operation
+	same(t, "still running at the timeout: Job train", late.Warning)
+	contains(t, late.CommandLine, "berth status --wait")
 	p.wantHistory("late", "deployed")
 	p.jobs("alone", "awaited", "train")
 }
