@@ -72,6 +72,18 @@ test("each tab keeps its own draft, and both outlast their tabs", async ({ page,
   await expect(later.getByText("another draft")).toHaveText([/for first-c/]);
 });
 
+test("Discard takes nothing from a tab that has gone to another page", async ({ page, admin }) => {
+  const { address } = await openDeploy(page, admin);
+  await name(page).fill("first");
+  await link(page, "Secrets").click();
+  await expect(heading(page, "Secrets")).toBeVisible();
+  const second = await newTab(page, address);
+  await button(second, "Discard").click();
+  await expect(name(second)).toHaveValue("web-app");
+  await page.goBack();
+  await expect(name(page)).toHaveValue("first");
+});
+
 test("Draft saved shows only once the draft is stored", async ({ page, admin }) => {
   const workspace = await admin.workspace(unique("long"));
   const valuesYaml = `replicas: 1\n${"# The longer the document, the longer it takes to change it.\n".repeat(1000)}`;

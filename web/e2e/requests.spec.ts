@@ -34,6 +34,13 @@ async function loseAnswer(page: Page, address: string, fate: "arrives" | "is los
   return keys;
 }
 
+async function createUser(page: Page, username: string) {
+  await button(page, "New user").click();
+  await page.getByRole("dialog").getByLabel("Username").fill(username);
+  await page.getByRole("dialog").getByLabel("Password").fill(password);
+  await action(page, "Create").click();
+}
+
 test("Cancel during a slow Add adds nothing", async ({ page, admin }) => {
   const [name, asked, answer] = [unique("slow"), gate(), gate()];
   const entries = { app: [{ apiVersion: "v2", name: "app", version: "1.0.0", urls: ["app.tgz"] }] };
@@ -64,10 +71,7 @@ test("Cancel says so when it comes too late", async ({ page, admin }) => {
     await answer.opened;
     await route.fulfill({ response });
   });
-  await button(page, "New user").click();
-  await page.getByRole("dialog").getByLabel("Username").fill(username);
-  await page.getByRole("dialog").getByLabel("Password").fill(password);
-  await action(page, "Create").click();
+  await createUser(page, username);
   await made.opened;
   await action(page, "Cancel").click();
   await expect(page.getByRole("dialog")).toContainText("It is too late to cancel");
@@ -78,6 +82,74 @@ test("Cancel says so when it comes too late", async ({ page, admin }) => {
   await link(page, "Workspaces").click();
   await expect(heading(page, "Workspaces")).toBeVisible();
   await admin.call("DELETE", `/users/${username}`);
+});
+
+test("Cancel stops an Add that a proxy has given up on", async ({ page, admin }) => {
+  const username = unique("proxied");
+  await signIn(page, "admin", "/admin/users");
+  await page.route("**/api/v1/users", (route) => route.fulfill({ status: 504 }));
+  const sent = page.waitForRequest("**/api/v1/users");
+  await createUser(page, username);
+  await expect(page.getByRole("dialog")).toContainText("did not answer");
+  await confirm(page, "Cancel");
+  expect(await (await page.request.fetch(await sent)).text()).toContain("was cancelled");
+  await expect(admin.call("GET", `/users/${username}`)).rejects.toThrow("404");
+});
+
+test("a server that hangs does not keep the user in a dialog", async ({ page }) => {
+  await page.clock.install();
+  await signIn(page, "admin", "/admin/users");
+  await page.route(/v1\/(users|cancellations)$/, () => undefined);
+  await createUser(page, unique("hung"));
+  await action(page, "Cancel").click();
+  await expect(page.getByRole("dialog")).toContainText("Cancelling");
+  await page.clock.fastForward(5000);
+  await expect(page.getByRole("dialog")).toContainText("This could not be cancelled");
+  await confirm(page, "Cancel");
+});
+
+test("an Add that is tried again says that the first try may have made the thing", async ({ page, admin }) => {
+  const username = unique("again");
+  await signIn(page, "admin", `/admin/users?search=${username}`);
+  await loseAnswer(page, "/api/v1/users");
+  await createUser(page, username);
+  await expect(page.getByRole("dialog")).toContainText("did not answer");
+  await action(page, "Create").click();
+  await expect(page.getByRole("dialog")).toContainText("Your earlier try may have gone through");
+  await inspect(page, "earlier-try");
+  await confirm(page, "Cancel");
+  await expect(page.getByRole("row", { name: username })).toBeVisible();
+  await admin.call("DELETE", `/users/${username}`);
+});
+
+test("an install keeps its key over a reload, but not beyond its instance", async ({ page, admin }) => {
+  const workspace = await admin.workspace(unique("reload"));
+  const instances = `/workspaces/${workspace}/instances`;
+  const address = `/workspaces/${workspace}/deploy?chart=charts/web-app`;
+  async function deployUnanswered() {
+    await expect(settledCheck(page)).toContainText("Will run");
+    const keys = await loseAnswer(page, "/instances");
+    await button(page, "Deploy").click();
+    await expect(page.getByRole("alert")).toContainText("did not answer");
+    await page.reload();
+    await expect(page.getByRole("alert")).toContainText("did not answer");
+    return keys;
+  }
+  await signIn(page, "admin", address);
+  const keys = await deployUnanswered();
+  await button(page, "Deploy").click();
+  await expect(heading(page, "web-app")).toBeVisible();
+  expect(keys).toEqual([expect.any(String), keys[0]]);
+
+  await page.goto(address);
+  await deployUnanswered();
+  await admin.call("DELETE", `${instances}/web-app-2`);
+  await expect.poll(() => admin.call("GET", instances)).toMatchObject({ items: [{ name: "web-app" }] });
+  await button(page, "Deploy").click();
+  await expect(page.getByRole("alert")).toContainText("has been uninstalled since");
+  await button(page, "Deploy").click();
+  await expect(heading(page, "web-app-2")).toBeVisible();
+  await expect.poll(() => admin.instance(workspace, "web-app-2")).toMatchObject({ status: "deployed" });
 });
 
 test("a double click on Deploy or on Create sends one request", async ({ page, admin }) => {

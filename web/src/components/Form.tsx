@@ -9,7 +9,7 @@ import { useUnsaved } from "@/lib/unsaved";
 import { sentence } from "@/lib/words";
 import { Input, Select } from "./Inputs";
 import { useAsk } from "./Question";
-import { Cancelling, Unanswered } from "./Sending";
+import { Cancelling, EarlierTry, Unanswered } from "./Sending";
 import { Failure } from "./States";
 
 type Errors = Partial<Record<string, string>>;
@@ -52,6 +52,8 @@ export const InDialog = createContext<RefObject<OpenForm | null> | null>(null);
 
 const tooLate = { title: "It was too late to cancel", text: "Berth had begun to make the change, and has made it.", no: "OK" };
 
+const isConflict = (error: unknown) => [409, 412].includes(problemOf(error)?.status ?? 0);
+
 /** Puts the cursor in the first field at fault, and tells whether every fault has a field. */
 function showFaults(form: HTMLFormElement, error: unknown) {
   const faulty = Object.keys(fieldErrors(error)).map((name) => form.elements.namedItem(name));
@@ -69,7 +71,8 @@ export function Form<Result>({ onSubmit, onDone, footer, failure = plainFailure,
   const element = useRef<HTMLFormElement>(null);
   const saved = useRef(false);
   const [dialog, ask, isEdited] = [use(InDialog), useAsk(), useEdits(element)];
-  const [intent, { send, cancel, isSending, error, busy, cancelling }] = [useIntent<Result>(), useSubmission<Result>()];
+  const intent = useIntent<Result>();
+  const { send, cancel, isSending, error, busy, cancelling, inDoubt } = useSubmission<Result>();
 
   // Outside dialogs, forms only sign in or download, and have nothing to save.
   const isUnsaved = () => dialog !== null && !saved.current && !isSending() && isEdited();
@@ -79,7 +82,7 @@ export function Form<Result>({ onSubmit, onDone, footer, failure = plainFailure,
     isUntouched: () => !error && !isSending() && !isEdited(),
     cancel() {
       // The page behind then shows whether it was done.
-      if (isUnanswered(error)) void queries.invalidateQueries();
+      if (inDoubt) void queries.invalidateQueries();
       return cancel();
     },
   }));
@@ -103,7 +106,8 @@ export function Form<Result>({ onSubmit, onDone, footer, failure = plainFailure,
     <form ref={element} onSubmit={(event) => void submit(event)} className="space-y-4">
       {firstEtag && <input type="hidden" name="etag" value={firstEtag} />}
       <FormErrors value={fieldErrors(error)}>{children}</FormErrors>
-      {error && !placed && (dialog && isUnanswered(error) ? <Unanswered /> : failure(error))}
+      {dialog && inDoubt && isConflict(error) && <EarlierTry />}
+      {error && !placed && !cancelling && (dialog && isUnanswered(error) ? <Unanswered /> : failure(error))}
       {cancelling && <Cancelling state={cancelling} />}
       {footer(busy)}
     </form>

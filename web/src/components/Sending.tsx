@@ -7,7 +7,14 @@ export const Unanswered = () => (
   </Notice>
 );
 
-/** What has come of pressing Cancel, while the request is still under way. */
+/** Beside a refusal, such as of a taken name, that the user's own unanswered request may have caused. */
+export const EarlierTry = () => (
+  <Notice tone="warn" title="Your earlier try may have gone through">
+    It got no answer, and may be the cause of this refusal. Close this to see what is there now.
+  </Notice>
+);
+
+/** What has come of pressing Cancel, while the request is under way or unanswered. */
 export function Cancelling({ state }: { state: "asked" | "late" | "unheard" }) {
   if (state === "asked") {
     return (

@@ -7,6 +7,9 @@ export interface Once {
   "Idempotency-Key": string;
 }
 
+/** A server that fails may do so after it has stored the change. */
+export const mayBeDone = (error: unknown) => isUnanswered(error) || (problemOf(error)?.status ?? 0) >= 500;
+
 /**
  * What the user means to do, until the server has answered. Sending the same `choices` again repeats the first request with its key,
  * whatever the page has read since, because what it has read may be that request's own work.
@@ -23,8 +26,7 @@ export function useIntent<Result>() {
       try {
         return await attempt.send();
       } catch (error) {
-        // A server that fails may do so after it has stored the change.
-        if (isUnanswered(error) || (problemOf(error)?.status ?? 0) >= 500) lost.current = attempt;
+        if (mayBeDone(error)) lost.current = attempt;
         setUnanswered(isUnanswered(error) ? choices : undefined);
         throw error;
       }

@@ -1,6 +1,7 @@
 import { useEffect, useEffectEvent, useRef, useState } from "react";
 import { useParam } from "@/lib/address";
 import type { Schemas } from "@/lib/api";
+import type { Once } from "@/lib/intent";
 import { useMe } from "@/lib/session";
 import { onStorage } from "@/lib/storage";
 import { useUnsaved } from "@/lib/unsaved";
@@ -22,6 +23,12 @@ export interface Draft {
   baseRevision: number;
 }
 
+/** What a request had besides the draft. The server knows a repeat only if all of it is the same. */
+export interface Sent {
+  once: Once;
+  extras: Pick<Schemas["DeployRequest"], "version" | "override" | "accept" | "reviewed">;
+}
+
 interface State {
   draft: Draft;
   status: "none" | "restored" | "saved" | "unsaved" | "discarded";
@@ -29,6 +36,8 @@ interface State {
   doubtful?: boolean;
   /** What Undo brings back. */
   discarded?: Draft;
+  /** The restored draft had been sent like this, and its page saw no answer. */
+  sent?: Sent;
 }
 
 /** A draft that this browser keeps until it is deployed or discarded. What the address asks for wins over a kept one. */
@@ -39,7 +48,10 @@ export function useDraft(chart: string, fresh: Draft, instance?: Schemas["Instan
   const [store] = useState(() => new DraftStore(username, subject, instance?.createdAt));
   function restored(kept?: Kept, asked?: Partial<Draft>): State {
     const draft = { ...fresh, ...kept?.draft, ...asked };
-    return kept ? { draft, status: "restored", doubtful: kept.instance !== instance?.createdAt } : { draft, status: "none" };
+    if (!kept) return { draft, status: "none" };
+    const doubtful = kept.instance !== instance?.createdAt;
+    const asSent = !doubtful && draft.version === kept.draft.version && draft.preset === kept.draft.preset;
+    return { draft, status: "restored", doubtful, sent: asSent ? kept.sent : undefined };
   }
   const [state, setState] = useState(() => restored(store.kept, { ...(version && { version }), ...(preset && { preset }) }));
   // Ahead of the next render, for a second change in the same tick.
@@ -86,6 +98,14 @@ export function useDraft(chart: string, fresh: Draft, instance?: Schemas["Instan
       show({ draft: fresh, status: "discarded", discarded: latest.current.draft });
     },
     undo: discarded && (() => change(discarded)),
+    /** Keeps the request with the draft until that is changed, so that it can be repeated after a reload. */
+    sending: (sent: Sent) => store.save(latest.current.draft, sent),
+    refused: () => {
+      // One without changes was stored only for its request.
+      if (["none", "discarded"].includes(latest.current.status)) store.remove();
+      else store.unsend();
+      show({ ...latest.current, sent: undefined });
+    },
     /** For a draft that has been deployed. */
     forget: () => {
       store.remove();

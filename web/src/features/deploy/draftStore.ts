@@ -1,7 +1,7 @@
 import { draftKeys, draftsOf, mayKeepDrafts } from "@/lib/drafts";
 import { uniqueId } from "@/lib/id";
 import { keysFrom, recall, remember } from "@/lib/storage";
-import type { Draft } from "./draft";
+import type { Draft, Sent } from "./draft";
 
 /** A draft in the browser's storage. Earlier releases stored the draft's fields alone, so all else may be missing. */
 export interface Kept {
@@ -12,6 +12,7 @@ export interface Kept {
   instance?: string;
   /** The tab that works on it, until that is closed or reloaded. No other writes to it meanwhile. */
   tab?: string;
+  sent?: Sent;
 }
 
 const thisTab = uniqueId();
@@ -77,21 +78,29 @@ export class DraftStore {
   }
 
   /** Reports whether the draft is now in storage. */
-  save(draft: Draft) {
+  save(draft: Draft, sent?: Sent) {
     const key = this.held && this.mayWrite() ? this.held.key : `${this.stem}#${uniqueId()}`;
-    const kept = { key, draft, savedAt: Date.now(), instance: this.instance, tab: thisTab };
+    const kept = { key, draft, savedAt: Date.now(), instance: this.instance, tab: thisTab, sent };
     if (!mayKeepDrafts(this.user) || !write(kept)) return false;
     this.held = kept;
     remember(this.stem, key, "tab");
     return true;
   }
 
+  /** The request that the draft was sent as has been refused. */
+  unsend() {
+    if (!this.held || !this.mayWrite()) return;
+    this.held = { ...this.held, sent: undefined };
+    write(this.held);
+  }
+
   /** This tab had a draft in storage, and another has discarded it or taken it over. */
   isLost = () => this.held?.tab === thisTab && !this.mayWrite();
 
+  /** Leaves the draft of another open tab alone. Without locks that tab may be dead, and its draft could never be removed. */
   remove() {
     const kept = this.unchanged();
-    if (kept) remember(kept.key, null);
+    if (kept && (this.mayWrite() || !locks)) remember(kept.key, null);
     this.held = undefined;
     // So that this tab starts afresh, and not from another's draft.
     remember(this.stem, "", "tab");
