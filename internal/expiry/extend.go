@@ -26,10 +26,15 @@ func (e *Expiry) Extend(ctx context.Context, ref instance.Ref, lifetime string, 
 	if err != nil {
 		return instance.Instance{}, err
 	}
-	if onlyLater && r.ExpiresAt != nil && next.At != nil && next.At.Before(*r.ExpiresAt) {
-		return instance.Instance{}, fault.Conflict.Fieldf("lifetime", "instance %s has a later end than that, so nothing was changed", ref.Name)
-	}
-	if err := e.DB.Tx(ctx, func(ctx context.Context) error {
+	if err := e.DB.Locked(ctx, "extend/"+ref.Workspace+"/"+ref.Name, func(ctx context.Context) error {
+		// Someone else may have extended it since it was read.
+		r, err := e.Instances.Find(ctx, ref)
+		if err != nil {
+			return err
+		}
+		if onlyLater && r.ExpiresAt != nil && next.At != nil && next.At.Before(*r.ExpiresAt) {
+			return fault.Conflict.Fieldf("lifetime", "instance %s has a later end than that, so nothing was changed", ref.Name)
+		}
 		next.NoteChange(ctx, r)
 		return cmp.Or(e.ifExpired(ctx, r, func(ctx context.Context) error { return e.tooLate(ctx, ref) }), e.Instances.SetExpiry(ctx, &r, next))
 	}); err != nil {
