@@ -43,48 +43,46 @@ func (s *Presets) Put(ctx context.Context, chart, version string, preset catalog
 	if err != nil {
 		return SavedPreset{}, err
 	}
-	var saved SavedPreset
-	var found report.Report
-	err = s.check(ctx, chart, version, preset.ValuesYAML, &saved, &found)
-	wording.Reword(&found)
+	saved, err := s.check(ctx, chart, version, preset.ValuesYAML)
+	found := &report.Report{}
+	found.Add(saved.Findings...)
+	wording.Reword(found)
 	switch kept := stored.ETag != "" && stored.ValuesYAML == preset.ValuesYAML; {
-	case kept && (errors.Is(err, fault.Unavailable) || errors.Is(err, fault.NotFound)):
-		saved.Unchecked = err.Error()
+	case kept && fault.KindOf(err) != "":
+		saved.Unchecked = fault.Describe(err)
 	case errors.Is(err, fault.Unavailable):
 		return saved, fault.Unavailable.Errorf("the preset was not saved, because its chart could not be read to check it: %w", err)
 	case err != nil:
 		return saved, err
 	case found.Verdict == report.Fails && !kept:
-		return saved, &PresetRefusal{&found}
+		return saved, &PresetRefusal{found}
 	}
 	if stored, err = s.Catalog.PutPreset(ctx, chart, preset, when); err != nil {
 		return saved, err
 	}
-	found.Settle()
 	saved.Preset, saved.Findings = *stored, found.Findings
 	return saved, nil
 }
 
-func (s *Presets) check(ctx context.Context, chart, version, text string, saved *SavedPreset, found *report.Report) error {
-	layer, findings := values.ParseDocument(text)
-	if found.Add(findings...); found.Verdict == report.Fails {
-		return nil
+// check fills in all but the preset itself.
+func (s *Presets) check(ctx context.Context, chart, version, text string) (SavedPreset, error) {
+	layer, ofText := values.ParseDocument(text)
+	if i := slices.IndexFunc(ofText, func(f report.Finding) bool { return f.Severity == report.Error }); i >= 0 {
+		return SavedPreset{}, fault.Invalid.Fieldf("valuesYaml", "%s", ofText[i].Message)
 	}
 	archive, err := s.Catalog.Pull(ctx, chart, version)
 	if err != nil {
-		return err
+		return SavedPreset{}, err
 	}
-	if findings, err = s.findingsOn(ctx, archive, layer); err != nil {
-		return err
+	findings, err := s.findingsOn(ctx, archive, layer)
+	if err != nil {
+		return SavedPreset{}, err
 	}
 	// What is wrong with the chart itself says nothing about the preset.
 	if i := slices.IndexFunc(findings, blamesChart); i >= 0 {
-		saved.Unchecked = fmt.Sprintf("%s %s: %s", chart, archive.Version, fault.Reword(findings[i].Message))
-		return nil
+		return SavedPreset{Findings: ofText, Unchecked: fmt.Sprintf("%s %s: %s", chart, archive.Version, fault.Reword(findings[i].Message))}, nil
 	}
-	saved.CheckedVersion = archive.Version
-	found.Add(findings...)
-	return nil
+	return SavedPreset{Findings: append(ofText, findings...), CheckedVersion: archive.Version}, nil
 }
 
 func blamesChart(f report.Finding) bool {

@@ -20,7 +20,7 @@ type connection struct {
 	updatedAt time.Time
 	archives  *lru.Cache
 	status    listingCache[RegistryStatus]
-	// late is set while the registry has kept the last search waiting in vain.
+	// late is set while a listing is loading for which a search has waited in vain.
 	late atomic.Bool
 }
 

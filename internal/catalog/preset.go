@@ -60,6 +60,17 @@ func (c *Catalog) Presets(ctx context.Context, chart string, page db.Page) (db.L
 	return db.Cut(page, presets, func(p Preset) string { return p.Name }), err
 }
 
+// chartsWithPresets names those of one registry, or with no name those of all.
+func (c *Catalog) chartsWithPresets(ctx context.Context, registry string) ([]Chart, error) {
+	scan := func(row db.Row) (chart Chart, err error) {
+		var from string
+		err = row.Scan(&from, &chart.Name)
+		chart.Chart = from + "/" + chart.Name
+		return chart, err
+	}
+	return db.All(ctx, c.db, scan, `SELECT DISTINCT registry, chart FROM presets WHERE registry = $1 OR $1 = ''`, registry)
+}
+
 func (c *Catalog) presets(ctx context.Context, registry, path, condition string, args ...any) ([]Preset, error) {
 	scan := func(row db.Row) (p Preset, err error) {
 		var sealed []byte

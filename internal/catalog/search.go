@@ -3,7 +3,6 @@ package catalog
 import (
 	"cmp"
 	"context"
-	"errors"
 	"slices"
 	"strings"
 	"sync"
@@ -13,7 +12,7 @@ import (
 	"github.com/berth-sh/berth/internal/db"
 )
 
-// How long one registry can hold up the others: at first, and once it has been late. Its listing goes on loading for the next search.
+// How long one registry can hold up the others: at first, and while it is late.
 const (
 	searchTimeout = 5 * time.Second
 	lateTimeout   = 200 * time.Millisecond
@@ -21,8 +20,9 @@ const (
 
 // Search narrows the list of charts. An empty field matches everything.
 type Search struct {
-	Registry string `query:"registry"`
-	Text     string `query:"search" maxLength:"100" doc:"Words of the name or the description, in any order"`
+	Registry    string `query:"registry"`
+	Text        string `query:"search" maxLength:"100" doc:"Words of the name or the description, in any order"`
+	WithPresets bool   `query:"withPresets" doc:"Only the charts that have presets. No registry is asked, so they come with no version or description"`
 }
 
 // finds is true if the chart has every word. Case does not count, and hyphens and underscores are spaces.
@@ -51,9 +51,12 @@ type UnreachableRegistry struct {
 func (c *Catalog) Charts(ctx context.Context, search Search, page db.Page) (list ChartList, err error) {
 	var charts []Chart
 	list.Unreachable = []UnreachableRegistry{}
-	if search.Registry != "" {
+	switch {
+	case search.WithPresets:
+		charts, err = c.chartsWithPresets(ctx, search.Registry)
+	case search.Registry != "":
 		charts, err = c.chartsOf(ctx, search.Registry)
-	} else {
+	default:
 		charts, list.Unreachable, err = c.everyChart(ctx)
 	}
 	charts = slices.DeleteFunc(charts, func(chart Chart) bool {
@@ -98,11 +101,14 @@ func (c *Catalog) chartsInTime(ctx context.Context, registry string) ([]Chart, e
 	if from.late.Load() {
 		timeout = lateTimeout
 	}
-	ctx, cancel := context.WithTimeout(ctx, timeout)
+	waiting, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
-	charts, err := from.namedCharts(ctx)
-	if !errors.Is(ctx.Err(), context.Canceled) {
-		from.late.Store(err != nil && ctx.Err() != nil)
+	charts, err := from.namedCharts(waiting)
+	if err != nil && waiting.Err() != nil && ctx.Err() == nil && from.late.CompareAndSwap(false, true) {
+		go func() {
+			defer from.late.Store(false)
+			_, _ = from.charts(context.WithoutCancel(ctx)) // It only waits for the listing, which goes on loading.
+		}()
 	}
 	return charts, err
 }

@@ -38,9 +38,9 @@ func (c *Catalog) Status(ctx context.Context, registry string) (RegistryStatus, 
 	}
 	ctx, cancel := context.WithTimeout(ctx, statusWait)
 	defer cancel()
-	// One that was down stays so until a test says otherwise: a test of a silent host takes long.
+	// One that was down just now stays so until a test says otherwise: a test of a silent host takes long.
 	status, err := from.status.get(ctx, whenMissing)
-	if err != nil && status.State != Down {
+	if err != nil && (status.State != Down || time.Since(status.CheckedAt) > maxAge) {
 		return RegistryStatus{State: Checking}, nil
 	}
 	return status, nil

@@ -78,8 +78,21 @@ func TestARegistryThatHangsIsNotWaitedFor(t *testing.T) {
 	if list := must(c.Charts(t.Context(), Search{}, db.Page{})); len(list.Unreachable) != 1 || !from.late.Load() {
 		t.Errorf("the next search would wait as long again: %+v", list)
 	}
+	for age, want := range map[time.Duration]RegistryState{0: Down, time.Hour: Checking} {
+		from.status.mu.Lock()
+		from.status.value = RegistryStatus{State: Down, CheckedAt: time.Now().Add(-age)}
+		from.status.mu.Unlock()
+		if got := must(c.Status(t.Context(), "r")); got.State != want {
+			t.Errorf("down %s ago: got %+v, want %s", age, got, want)
+		}
+	}
 	close(answer)
 	awaitState(t, c, "r", Ready)
+	for deadline := time.Now().Add(time.Minute); from.late.Load(); pause.For(t.Context(), 10*time.Millisecond) {
+		if time.Now().After(deadline) {
+			t.Fatal("it has answered, but the next search would not wait for it")
+		}
+	}
 }
 
 func TestAChartWithOnlyPreReleases(t *testing.T) {

@@ -22,7 +22,9 @@ var networkFailures = []networkFailure{
 	failure(dialed+`connect: (?P<why>connection refused|no route to host|network is unreachable)`, "HOST cannot be reached: $why"),
 	failure(dialed+`(?:i/o timeout|connect: connection timed out)|net/http: TLS handshake timeout|(?:net/http|http2): timeout awaiting response headers|`+
 		`(?:context deadline exceeded|net/http: request canceled(?: while waiting for connection)?) \(Client\.Timeout[^)]*\)`, "HOST did not answer in time"),
-	failure(`(?:client rate limiter Wait returned an error: )?(?:context deadline exceeded|rate: Wait\(n=\d+\) would exceed context deadline)`, "HOST did not answer in time"),
+	{regexp.MustCompile(called + deadline), "HOST did not answer in time"},
+	// With no request, nobody need have failed to answer: Helm says this when it has waited too long for pods.
+	{regexp.MustCompile(deadline), "the time ran out"},
 	failure(`(?:client rate limiter Wait returned an error: )?context canceled`, "the request was cancelled"),
 	failure(dialed+`(?:read|write): (?:connection reset by peer|broken pipe)|http2: client connection lost|http: server closed idle connection|http2: server sent GOAWAY[^"\n]*(?:"[^"]*")?`, "HOST closed the connection"),
 	failure(certificate+`certificate signed by unknown authority(?: \(possibly because of .*?"\))?`, "the certificate of HOST is signed by an unknown authority"),
@@ -30,6 +32,7 @@ var networkFailures = []networkFailure{
 	failure(certificate+`(?:certificate is (?:valid for [^;"\n]*?, not|not valid for any names, but wanted to match) [\w.:-]+|cannot validate certificate for \S+ because it doesn't contain any IP SANs)`, "the certificate of HOST is for another name"),
 	failure(certificate+`(?P<why>[^;"\n]*)`, "the certificate of HOST is not accepted: $why"),
 	failure(`http: server gave HTTP response to HTTPS client|tls: first record does not look like a TLS handshake`, "HOST speaks plain HTTP, not TLS"),
+	{regexp.MustCompile(`\btls: (?P<why>failed to (?:find|parse) |private key |found a certificate )`), "$why"},
 	failure(`remote error: tls: (?P<why>[a-z ]+)`, "HOST refuses the TLS connection: $why"),
 	failure(`net/http: HTTP/1.x transport connection broken: malformed HTTP [^;\n]*`, "HOST does not speak HTTP"),
 	failure(dialed, "HOST cannot be reached: "),
@@ -41,6 +44,7 @@ const (
 	// called begins a url.Error. The URL's path and query may hold a secret, so only its host is kept.
 	called      = `\b(?:Get|Head|Post|Put|Patch|Delete|GET|HEAD|POST) \\?"\w+://(?:[^"/@\s]*@)?(?P<host>[^"/?\\\s]+)[^"\s]*": `
 	dialed      = `(?:proxyconnect tcp: )?\b(?:dial|read|write) (?:tcp|udp)[46]?(?: (?:` + address + `->)?(?P<peer>` + address + `))?: `
+	deadline    = `(?:client rate limiter Wait returned an error: )?(?:context deadline exceeded|rate: Wait\(n=\d+\) would exceed context deadline)`
 	certificate = `(?:tls: failed to verify certificate: )?x509: `
 )
 

@@ -64,6 +64,11 @@ func TestReword(t *testing.T) {
 		`nil pointer evaluating interface {}.tag`:                                                    "what should hold tag is not set",
 
 		`the chart refuses these values: see https://a.example/help?topic=tls, or set string: "x"`: `the chart refuses these values: see https://a.example/help?topic=tls, or set string: "x"`,
+		`mode: invalid value; expected standalone or cluster`:                                      `mode: invalid value; expected standalone or cluster`,
+		`at <b64enc>: invalid value; expected string`:                                              "at <b64enc>: found nothing where a string is needed",
+		`invalid value; expected map[string]interface {}`:                                          "found nothing where a map is needed",
+		`Upgrade "web" failed: context deadline exceeded`:                                          `Upgrade "web" failed: the time ran out`,
+		`tls: private key does not match public key`:                                               "private key does not match public key",
 		`the chart refuses these values: dtype must be float32 or float64`:                         `the chart refuses these values: dtype must be float32 or float64`,
 	} {
 		if got := Reword(text); got != want {

@@ -25,7 +25,9 @@ var typeFailures = []struct {
 	{regexp.MustCompile(`field (\S+) not found in type ` + goType), func(p []string) string { return "there is no field " + p[1] }},
 	{regexp.MustCompile(`(?:Helm says: )?nil pointer evaluating ` + goType + `\.(\w+)`), func(p []string) string { return "what should hold " + p[1] + " is not set" }},
 	{regexp.MustCompile(`can't evaluate field (\w+) in type ` + goType), func(p []string) string { return "what should hold " + p[1] + " is not a map that has it" }},
-	{regexp.MustCompile(`(?:wrong type for value|invalid value); expected (` + goType + `)(?:; got (` + goType + `))?`), func(p []string) string { return mismatch(false, p[2], p[1]) }},
+	{regexp.MustCompile(`wrong type for value; expected (` + goType + `); got (` + goType + `)`), func(p []string) string { return mismatch(false, p[2], p[1]) }},
+	// A chart's own message may begin with the same words.
+	{regexp.MustCompile(`(?m)invalid value; expected (string|bool|u?int\d*|float\d+|(?:\[\]|map\[)\S+(?: \{\})?)$`), func(p []string) string { return mismatch(false, "", p[1]) }},
 	{regexp.MustCompile(`interface conversion: interface \{\} is (` + goType + `), not (` + goType + `)`), func(p []string) string { return mismatch(false, p[1], p[2]) }},
 	{regexp.MustCompile(`(incompatible types for comparison): (` + goType + `) and (` + goType + `)`), func(p []string) string {
 		return p[1] + ": " + kindOf(p[2]) + " and " + kindOf(p[3])

@@ -1,6 +1,7 @@
 package render
 
 import (
+	"regexp"
 	"slices"
 	"strings"
 
@@ -75,12 +76,15 @@ func (p partial) assess(e *jsonschema.ValidationError, most blame, blames map[*j
 	return blames[e]
 }
 
+var (
+	conditional  = regexp.MustCompile(`/(then|else|dependentSchemas|dependencies)(/|$)`)
+	propertyName = regexp.MustCompile(`/properties/[^/]*`)
+)
+
 // isConditional is true of a part of a schema that applies only with certain other values.
 func isConditional(location string) bool {
 	_, pointer, _ := strings.Cut(location, "#")
-	return slices.ContainsFunc(strings.Split(pointer, "/"), func(step string) bool {
-		return slices.Contains([]string{"then", "else", "dependentSchemas", "dependencies"}, step)
-	})
+	return conditional.MatchString(propertyName.ReplaceAllString(pointer, ""))
 }
 
 func (p partial) place(e *jsonschema.ValidationError) values.Path {
@@ -91,6 +95,7 @@ func (p partial) ofValue(e *jsonschema.ValidationError) blame {
 	at := p.place(e)
 	value, set := p.sets(at)
 	_, isMap := value.(map[string]any)
+	list, isList := value.([]any)
 	switch k := e.ErrorKind.(type) {
 	case *kind.AdditionalProperties:
 		if slices.ContainsFunc(children(at, k.Properties), func(key values.Path) bool { value, set := p.sets(key); return set && value != nil }) {
@@ -110,7 +115,7 @@ func (p partial) ofValue(e *jsonschema.ValidationError) blame {
 		return blameless
 	case isMap && !inList(at):
 		return blameless // Maps are merged, so a later layer can add what is missing.
-	case value == nil, value == "":
+	case value == nil, value == "", isList && len(list) == 0:
 		return doubtful // A blank is there to be filled in.
 	}
 	return certain

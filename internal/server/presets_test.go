@@ -18,7 +18,8 @@ const presetSchema = `{
     "model": {"type": "string", "minLength": 1},
     "replicas": {"type": "integer", "minimum": 1},
     "auth": {"type": "object", "required": ["user", "password"], "additionalProperties": false, "properties": {"user": {}, "password": {"type": "string"}}},
-    "env": {"items": {"required": ["name"]}},
+    "env": {"minItems": 1, "items": {"required": ["name"]}},
+    "dependencies": {"type": "boolean"},
     "cache": {"anyOf": [{"type": "null"}, {"required": ["size"], "properties": {"ttl": {"type": "integer"}}}]}
   },
   "if": {"properties": {"mode": {"const": "single"}}},
@@ -61,12 +62,14 @@ func TestAPresetIsCheckedAgainstItsChart(t *testing.T) {
 		"env: [{value: x}]": "env[0] does not fit",
 		"cache: {ttl: x}":   "cache does not fit",
 		"db: {port: x}":     "db.port does not fit",
+		"dependencies: x":   "dependencies does not fit",
 		"db: true":          "db must be a map",
 		"replicas: [":       "the values document cannot be read at line 1",
 		"a: {{ x }}":        "needs quotes",
 	} {
 		put("r/app", values).Want(http.StatusUnprocessableEntity, want)
 	}
+	put("r/app", "replicas: [").Want(http.StatusUnprocessableEntity, `"location":"body.valuesYaml"`)
 	put("r/typo", "").Want(http.StatusNotFound, "has no chart")
 	admin.Do("GET /presets?chart=r/app", nil).Want(http.StatusOK, `"items":[]`)
 
@@ -78,6 +81,7 @@ func TestAPresetIsCheckedAgainstItsChart(t *testing.T) {
 		"undeclared: x":             "",
 		"db: {port: 1}":             "",
 		"{replicas: 3, mode: many}": "",
+		"env: []":                   "warning values/schema env:1",
 		"replicas: 3":               "warning values/schema replicas:1",
 		"auth:\n  password:":        "warning values/schema auth.password:2",
 		"mode: x\nreplica: 2":       "warning values/unread replica:2",
@@ -100,4 +104,7 @@ func TestAPresetIsCheckedAgainstItsChart(t *testing.T) {
 	repository.Close()
 	put("r/app", "replicas: 2").Want(http.StatusBadGateway, "the preset was not saved", "connection refused")
 	put("r/app", "replicas: many").Want(http.StatusOK, `"unchecked":"registry r`)
+	admin.Do("GET /charts?withPresets=true&registry=r&search=app", nil).Want(http.StatusOK, `"items":[{"name":"app","chart":"r/app","version":""}]`)
+	admin.Do("GET /charts?withPresets=true", nil).Want(http.StatusOK, `"r/app"`, `"r/broken"`)
+	admin.Do("GET /charts?withPresets=true&registry=other", nil).Want(http.StatusOK, `"items":[]`)
 }

@@ -95,6 +95,9 @@ var (
 			helm:   "the snapshot holds no Secret data; give the values, add --reset-values, or write it with " + includeSecrets,
 			anyone: "the snapshot holds no Secret data; write it with " + includeSecrets,
 		},
+		cause.RenderedByFlux:   {server: "Flux renders it", anyone: "Flux renders it; check it with `berth check --helm-release`"},
+		cause.BuiltByFlux:      {server: "Flux builds them", anyone: "Flux builds them; check their folder with `berth check --manifests`"},
+		cause.RenderedByArgoCD: {server: "Argo CD renders them", anyone: "Argo CD renders them; check a chart with `berth check --application`"},
 		cause.NoManagedFields: {
 			server:  "the live object has no managedFields",
 			helm:    "the snapshot has no managedFields; write it with `berth snapshot`, or kubectl get --show-managed-fields",

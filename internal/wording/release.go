@@ -62,9 +62,6 @@ var releaseParts = map[cause.Part]string{
 var releaseReasons = map[cause.Reason]string{
 	cause.HistoryOutsideCluster:   "HELM_DRIVER keeps it outside the cluster, so this was checked as an install",
 	cause.NoStoredManifest:        "the release is applied client-side, and the snapshot holds no stored manifest",
-	cause.RenderedByFlux:          "Flux renders it; check it with `berth check --helm-release`",
-	cause.BuiltByFlux:             "Flux builds them; check their folder with `berth check --manifests`",
-	cause.RenderedByArgoCD:        "Argo CD renders them; check a chart with `berth check --application`",
 	cause.RenderedByController:    "a controller renders it; check it by itself",
 	cause.Withheld:                writeItWhole,
 	cause.TransitionRulesWithheld: "its definition limits them, and the snapshot withholds its content; " + writeItWhole,

@@ -41,7 +41,10 @@ func (r Release) Report(outcome cause.Outcome, explanations map[int]Explanation)
 func Reword(r *report.Report) {
 	for i := range r.Findings {
 		f := &r.Findings[i]
-		f.Message, f.Notes = fault.Reword(f.Message), slices.Clone(f.Notes)
+		if f.Code != "template/required" { // That message is the chart's own.
+			f.Message = fault.Reword(f.Message)
+		}
+		f.Notes = slices.Clone(f.Notes)
 		for j, note := range f.Notes {
 			f.Notes[j] = fault.Reword(note)
 		}

@@ -85,7 +85,9 @@ func (w *Workspaces) prepared(ctx context.Context, name string) (*site, error) {
 	}
 	switch {
 	case apierrors.IsForbidden(err):
-		s.unenforced = fault.Unavailable.Errorf("cluster %s does not enforce grants, because Berth may not write admission policies there: the cluster's health lists the rights that it lacks", name)
+		s.unenforced = fault.WithCommandLine(
+			fault.Unavailable.Errorf("cluster %s does not enforce grants, because Berth may not write admission policies there: the cluster's health lists the rights that it lacks", name),
+			"`berth cluster get %s`", name)
 	case apierrors.IsNotFound(err):
 		s.unenforced = fault.Unavailable.Errorf("cluster %s does not enforce grants, because it has no ValidatingAdmissionPolicies: upgrade it to Kubernetes 1.30 or later", name)
 	case err != nil:

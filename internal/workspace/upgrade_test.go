@@ -97,6 +97,9 @@ func TestAClusterOfTheFirstRelease(t *testing.T) {
 	}
 	_, err := f.Bind(ctx, f.workspace(t), "c", BindingRequest{}, etag.Condition{})
 	wantError(t, err, fault.Unavailable, "does not enforce grants")
+	if hint := fault.CommandLineOf(err); hint != "`berth cluster get c`" {
+		t.Errorf("the hint is %q", hint)
+	}
 
 	t.Log("the account that Berth made renews its own role")
 	own := kubernetes.NewForConfigOrDie(must(clientcmd.RESTConfigFromKubeConfig(must(kube.CreateAccount(ctx, f.sandbox.Config)))))

@@ -56,8 +56,9 @@ test("Registries and Presets show what is down, silent or empty, and a preset is
     await inspect(page, "preset-warned");
 
     first.mood = "down";
-    await page.reload();
+    await page.goto("/admin/presets?chart=charts/web-app");
     await expect(statusOf(page, flaky)).toContainText(/^Down.*closed the connection/);
+    await link(page, `${flaky}/sized`).click();
     await expect(statusOf(page, typo)).toContainText(/^No charts.*check the URL's path/);
     await button(page, "Edit small").click();
     await retype(values, "size: 3");

@@ -3044,6 +3044,8 @@ export interface operations {
                 registry?: string;
                 /** @description Words of the name or the description, in any order */
                 search?: string;
+                /** @description Only the charts that have presets. No registry is asked, so they come with no version or description */
+                withPresets?: boolean;
                 /** @description The previous page's next */
                 after?: string;
                 limit?: number;

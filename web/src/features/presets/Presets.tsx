@@ -64,21 +64,22 @@ interface ListProps {
 function RegistryCharts({ registry, current, search }: ListProps) {
   const state = useRegistryStatus(registry).data?.state ?? "checking";
   // Its charts stay while it is tested again.
-  const [ready, setReady] = useState(false);
-  if (state !== "checking" && ready !== (state === "ready")) setReady(!ready);
+  const [listed, setListed] = useState(false);
+  if (state !== "checking" && listed !== (state === "ready")) setListed(!listed);
   return (
     <div className="p-2">
       <div className="flex flex-wrap items-baseline justify-between gap-x-3 gap-y-1 px-3 py-1.5">
         <h2 className="min-w-0 font-semibold">{registry}</h2>
         <RegistryStatus registry={registry} />
       </div>
-      {ready && <ChartLinks {...{ registry, current, search }} />}
+      <ChartLinks {...{ registry, current, search, listed }} />
     </div>
   );
 }
 
-function ChartLinks({ registry, current, search }: ListProps) {
-  const query = { registry, search, limit: 50 };
+/** Of a registry that lists no charts, those that have presets can still be chosen. */
+function ChartLinks({ registry, current, search, listed }: ListProps & { listed: boolean }) {
+  const query = { registry, search, withPresets: !listed, limit: 50 };
   return (
     <Loaded query={api.useQuery("get", "/charts", { params: { query } }, { placeholderData: keepPreviousData })}>
       {({ items, next }) => (
@@ -93,7 +94,9 @@ function ChartLinks({ registry, current, search }: ListProps) {
               {chart}
             </Link>
           ))}
-          {(items.length === 0 || next) && <p className="px-3 py-2 text-muted">{next ? "Search to find more." : "No chart matches."}</p>}
+          {(next || (listed && search && items.length === 0)) && (
+            <p className="px-3 py-2 text-muted">{next ? "Search to find more." : "No chart matches."}</p>
+          )}
         </>
       )}
     </Loaded>
