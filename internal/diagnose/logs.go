@@ -116,7 +116,7 @@ func (o *observation) checkChoice(options LogOptions, streams int, containers []
 
 func mainContainer(w *workload, pod *corev1.Pod) string {
 	containers := containersOf(w, pod)
-	if i := slices.IndexFunc(containers, container.holdsInit); i >= 0 {
+	if i := slices.IndexFunc(containers, container.holdsInit); i >= 0 && pod.Status.Phase != corev1.PodSucceeded {
 		return containers[i].Name
 	}
 	if name := pod.Annotations["kubectl.kubernetes.io/default-container"]; slices.ContainsFunc(containers, func(c container) bool { return c.Name == name }) {

@@ -76,7 +76,7 @@ func podWord(pod *corev1.Pod, containers []container) string {
 		return pod.Status.Reason
 	case gatedByKueue(pod):
 		return "Queued"
-	case i >= 0:
+	case i >= 0 && pod.Status.Phase != corev1.PodSucceeded:
 		return containers[i].word()
 	}
 	return string(pod.Status.Phase)
@@ -96,7 +96,8 @@ func (c container) word() string {
 func (c container) hasLog() bool { return c.status.State.Running != nil || c.lastEnd() != nil }
 
 // fails is false of a container that only takes its time, as in a pull or while a model loads.
+// It is also false in a pod that has succeeded, whose sidecars were stopped and may have ended with any code.
 func (c container) fails() bool {
 	onItsWay := slices.Contains([]string{"", "ContainerCreating", "PodInitializing"}, c.waiting().Reason)
-	return !c.through() && (c.lastEnd() != nil || !onItsWay)
+	return c.pod.Status.Phase != corev1.PodSucceeded && !c.through() && (c.lastEnd() != nil || !onItsWay)
 }

@@ -16,6 +16,7 @@ func TestWhichPodFailsAndWhichLogSaysWhy(t *testing.T) {
 	const (
 		fetched = "initContainerStatuses: [{name: fetch, state: {terminated: {exitCode: 0}}}], "
 		looping = "restartCount: 2, state: {waiting: {reason: CrashLoopBackOff}}, lastState: {terminated: {exitCode: 1}}"
+		stopped = "initContainerStatuses: [{name: fetch, state: {terminated: {exitCode: 143}}}]"
 		failed  = fetched + "phase: Failed, containerStatuses: [{name: main, state: {terminated: {exitCode: 1}}}]"
 	)
 	for name, c := range map[string]struct {
@@ -29,6 +30,7 @@ func TestWhichPodFailsAndWhichLogSaysWhy(t *testing.T) {
 		"a sidecar that loops":         {status: fetched + "containerStatuses: [{name: main, ready: true}, {name: proxy, " + looping + "}]", failing: true, log: PodLog{"proxy", true}},
 		"an image that is missing":     {status: fetched + "containerStatuses: [{name: main, state: {waiting: {reason: ErrImagePull}}}]", failing: true, log: PodLog{"main", false}},
 		"a restart that it got over":   {status: fetched + "containerStatuses: [{name: main, ready: true, restartCount: 1, lastState: {terminated: {exitCode: 1}}}]", log: PodLog{"main", false}},
+		"a sidecar that was stopped":   {status: "phase: Succeeded, " + stopped, log: PodLog{"main", false}},
 		"a failed attempt":             {status: failed, failing: true, log: PodLog{"main", false}},
 		"one that was made good":       {status: failed, done: true, log: PodLog{"main", false}},
 	} {

@@ -18,6 +18,7 @@ import (
 	"github.com/berth-sh/berth/internal/cluster"
 	"github.com/berth-sh/berth/internal/db"
 	"github.com/berth-sh/berth/internal/fault"
+	"github.com/berth-sh/berth/internal/helmhistory"
 	"github.com/berth-sh/berth/internal/instance"
 	"github.com/berth-sh/berth/internal/volume"
 )
@@ -27,8 +28,10 @@ type Volumes struct {
 	place  access.Place
 	reader volume.Reader
 	found  volume.Namespace
-	// releases have a record in the namespace, and busy those of them that an operation may be about to change.
-	releases, busy sets.Set[string]
+	// releases have a record in the namespace.
+	releases map[string]helmhistory.History
+	// busy are those that an operation may be about to change.
+	busy sets.Set[string]
 }
 
 // Volumes reads a binding's claims from its cluster.
@@ -50,18 +53,23 @@ func (s *Inspector) Volumes(ctx context.Context, workspace, clusterName string) 
 	if v.found, err = v.reader.Read(ctx); err != nil {
 		return nil, cluster.Failure(clusterName, err)
 	}
-	releases, err := v.place.Releases(ctx, "")
-	v.releases = sets.KeySet(releases)
+	v.releases, err = v.place.Releases(ctx, "")
 	return v, err
 }
 
 // List returns a page of them, by name.
-func (v *Volumes) List(filter instance.VolumeFilter, page db.Page) db.List[instance.Volume] {
+func (v *Volumes) List(ctx context.Context, filter instance.VolumeFilter, page db.Page) (_ db.List[instance.Volume], err error) {
+	var foretold uninstall
+	if name := filter.Uninstalling; name != "" {
+		if foretold, err = foretellUninstall(ctx, v.found, access.HelmRecords{Place: v.place, History: v.releases[name]}, name); err != nil {
+			return db.List[instance.Volume]{}, err
+		}
+	}
 	listed := []instance.Volume{}
 	for _, claim := range v.found.Claims {
 		one := v.describe(claim)
 		if filter.Uninstalling != "" {
-			if one.Fate = v.fate(claim, one.Instance, filter.Uninstalling); one.Fate == "" {
+			if one.Fate = foretold.fate(claim); one.Fate == "" {
 				continue
 			}
 		}
@@ -69,7 +77,7 @@ func (v *Volumes) List(filter instance.VolumeFilter, page db.Page) db.List[insta
 			listed = append(listed, one)
 		}
 	}
-	return db.Cut(page, listed, func(one instance.Volume) string { return one.Name })
+	return db.Cut(page, listed, func(one instance.Volume) string { return one.Name }), nil
 }
 
 func (v *Volumes) describe(claim *unstructured.Unstructured) instance.Volume {
@@ -103,7 +111,7 @@ func (v *Volumes) userOf(claim *unstructured.Unstructured, release string) strin
 		return owners[0].GetKind() + " " + owners[0].GetName()
 	}
 	// A release may hold a claim that no pod mounts, and after a failure it may go back to one.
-	if v.busy.Has(release) || v.releases.Has(release) && !letGo && volume.Origin(claim) != "" {
+	if v.busy.Has(release) || v.releases[release] != nil && !letGo && volume.Origin(claim) != "" {
 		return "release " + release
 	}
 	return ""
@@ -132,7 +140,7 @@ func (v *Volumes) Delete(ctx context.Context, name string) error {
 	remains := func(other *unstructured.Unstructured) bool {
 		return other != claim && other.GetDeletionTimestamp() == nil && v.found.ReleaseOfClaim(other) == described.Instance
 	}
-	if err == nil && volume.Origin(claim) != "" && !v.releases.Has(described.Instance) && !slices.ContainsFunc(v.found.Claims, remains) {
+	if err == nil && volume.Origin(claim) != "" && v.releases[described.Instance] == nil && !slices.ContainsFunc(v.found.Claims, remains) {
 		err = v.reader.DeletePasswords(ctx, described.Instance)
 	}
 	return cluster.Failure(v.place.Cluster, err)

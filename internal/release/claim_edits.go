@@ -57,16 +57,11 @@ func (c *claims) markKept(claim *unstructured.Unstructured) {
 // unpin leaves a claim that is in use to its retention policy again. Owners that are going must not outlast the pin.
 func unpin(claim *unstructured.Unstructured, find volume.Lookup) {
 	if owners := claim.GetOwnerReferences(); slices.ContainsFunc(owners, volume.IsPin) {
-		owners = slices.DeleteFunc(owners, func(ref metav1.OwnerReference) bool { return !stays(ref, find) })
+		owners = slices.DeleteFunc(owners, func(ref metav1.OwnerReference) bool { return !find.Holds(ref) })
 		claim.SetOwnerReferences(append([]metav1.OwnerReference(nil), owners...))
 	}
 	unstructured.RemoveNestedField(claim.Object, "metadata", "annotations", volume.KeptAnnotation)
 	unstructured.RemoveNestedField(claim.Object, "metadata", "annotations", volume.ChartAnnotation)
-}
-
-// stays is false of a pod, which owns a StatefulSet's claim only on its way out.
-func stays(ref metav1.OwnerReference, find volume.Lookup) bool {
-	return !volume.IsPin(ref) && ref.Kind != "Pod" && find(ref) != nil && find.Stays(find(ref))
 }
 
 func annotate(object *unstructured.Unstructured, key, value string) {

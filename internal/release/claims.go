@@ -155,7 +155,7 @@ func (c *claims) inUse(found volume.Namespace, claim *unstructured.Unstructured)
 		// A stop takes away every replica, and none of its claims that were in use.
 		return used || c.Verb == Stop && claim.GetAnnotations()[volume.KeptAnnotation] == ""
 	}
-	return used || slices.ContainsFunc(claim.GetOwnerReferences(), func(ref metav1.OwnerReference) bool { return stays(ref, found.Lookup) })
+	return used || slices.ContainsFunc(claim.GetOwnerReferences(), found.Holds)
 }
 
 // ownAmong picks the release's claims. Only the revisions tell whose a hook's is.

@@ -23,7 +23,7 @@ func (s *Server) listVolumes(ctx context.Context, in *struct {
 	if err != nil {
 		return nil, err
 	}
-	return reply(volumes.List(in.VolumeFilter, in.Page), nil)
+	return reply(volumes.List(ctx, in.VolumeFilter, in.Page))
 }
 
 func (s *Server) deleteVolume(ctx context.Context, in *struct {

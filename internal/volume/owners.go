@@ -51,6 +51,11 @@ func (find Lookup) Stays(object *unstructured.Unstructured) bool {
 	})
 }
 
+// Holds reports whether an owner keeps a claim in use. A pod does not: it owns a StatefulSet's claim only on its way out.
+func (find Lookup) Holds(ref metav1.OwnerReference) bool {
+	return !IsPin(ref) && ref.Kind != "Pod" && find(ref) != nil && find.Stays(find(ref))
+}
+
 // Pin is an owner that outlives every release. The garbage collector spares an object that has one owner left,
 // so a pinned claim survives a StatefulSet's retention policy and the end of an operator's resource.
 func Pin(namespace metav1.Object) metav1.OwnerReference {

@@ -91,6 +91,15 @@ func Resources(keys ...string) string {
 	return Enumerate(nouns)
 }
 
+// QuotaNoun names what one key of a quota counts, and tells limits from requests.
+func QuotaNoun(key string) string {
+	noun, unit := nounOf(key)
+	if unit != "" && strings.HasPrefix(key, "limits.") {
+		return noun + " in limits"
+	}
+	return strings.TrimPrefix(noun, "requests.")
+}
+
 // Less names what there is less of, as in "less CPU and fewer GPUs".
 func Less(keys ...string) string {
 	byWord := map[string][]string{}

@@ -16,6 +16,7 @@ import (
 	"k8s.io/utils/ptr"
 
 	"github.com/berth-sh/berth/internal/grant"
+	"github.com/berth-sh/berth/internal/wording"
 )
 
 // offerLifetime outlasts the time between two repairs, each of which reads the offer afresh.
@@ -118,7 +119,10 @@ func (p Policy) countedTwice(offered offer) (warnings []BindingWarning) {
 		keys := []string{grant.QuotaKey(class), grant.QuotaKey(offered.classes[class])}
 		for i, key := range keys {
 			if other := keys[1-i]; p.isZero(key) && p.Quota[other] != "" && !p.isZero(other) {
-				warnings = append(warnings, BindingWarning{Field: "quota." + key, Message: fmt.Sprintf("the devices of %s also count as %s, whose quota is 0: raise that too", other, key)})
+				warnings = append(warnings, BindingWarning{
+					Field: "quota." + key, CommandLine: fmt.Sprintf("`--quota %s=AMOUNT` raises it", key),
+					Message: fmt.Sprintf("%s also count as %s, whose quota is 0: raise that too", wording.QuotaNoun(other), wording.QuotaNoun(key)),
+				})
 			}
 		}
 	}

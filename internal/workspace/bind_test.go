@@ -154,7 +154,7 @@ func TestLoweringTheQuotaBelowUseWarns(t *testing.T) {
 	}
 	saved := must(f.Bind(ctx, b.Workspace, "c", lower, etag.Condition{})).Warnings
 	if text := fmt.Sprint(saved); !cmp.Equal(previewed, saved) || len(saved) != 3 ||
-		!strings.Contains(text, "50m for requests.cpu is below the 100m in use") || !strings.Contains(text, "4Gi is above the pod's maximum of 2Gi") {
+		!strings.Contains(text, "50m for CPU is below the 100m in use") || !strings.Contains(text, "4Gi is above the pod's maximum of 2Gi") {
 		t.Errorf("previewed %v\nsaved %v", previewed, saved)
 	}
 }

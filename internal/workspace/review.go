@@ -26,7 +26,7 @@ func (w *Workspaces) reviewed(ctx context.Context, b Binding) BindingState {
 	if b.UnreachableSince != nil || state.Problem != b.Problem {
 		return state
 	}
-	warnings, err := w.review(ctx, b)
+	warnings, err := w.review(ctx, b, state.Used)
 	if state.Warnings = append(state.Warnings, warnings...); err != nil && state.Problem == "" {
 		state.Problem = cluster.Failure(b.Cluster, err).Error()
 	}
@@ -37,10 +37,11 @@ func (w *Workspaces) reviewed(ctx context.Context, b Binding) BindingState {
 type review struct {
 	Binding
 	*site
+	used     Amounts
 	warnings []BindingWarning
 }
 
-func (w *Workspaces) review(ctx context.Context, b Binding) ([]BindingWarning, error) {
+func (w *Workspaces) review(ctx context.Context, b Binding, used Amounts) ([]BindingWarning, error) {
 	ctx, cancel := context.WithTimeout(ctx, stateTimeout)
 	defer cancel()
 	site, err := w.site(ctx, b.Cluster)
@@ -50,7 +51,7 @@ func (w *Workspaces) review(ctx context.Context, b Binding) ([]BindingWarning, e
 	if site.offer, err = w.recentOffer(ctx, b.Cluster, site); err != nil {
 		return nil, err
 	}
-	r := &review{Binding: b, site: site}
+	r := &review{Binding: b, site: site, used: used}
 	for _, look := range []func(context.Context) error{r.pods, r.kinds, r.roles, r.network} {
 		if err := look(ctx); err != nil {
 			return r.warnings, err
@@ -87,13 +88,17 @@ func (r *review) pods(ctx context.Context) error {
 		}
 	}
 	for _, problem := range slices.Sorted(maps.Keys(refusals)) {
-		who := "pod " + names[problem][0]
-		if more := len(names[problem]) - 1; more > 0 {
-			who += fmt.Sprintf(", like %s,", report.Count(more, "other"))
-		}
-		r.warnOfGrant("grants", fmt.Sprintf("%s %s: it keeps running, but would be refused if it were replaced", who, problem), refusals[problem].Command)
+		r.warnOfGrant("grants", fmt.Sprintf("%s %s: it keeps running, but would be refused if it were replaced", podAndOthers(names[problem]), problem), refusals[problem].Command)
 	}
-	return nil
+	return r.podsOverQuota(ctx, pods.Items)
+}
+
+// podAndOthers is the subject of a sentence about the first of some pods.
+func podAndOthers(names []string) string {
+	if len(names) == 1 {
+		return "pod " + names[0]
+	}
+	return fmt.Sprintf("pod %s, like %s,", names[0], report.Count(len(names)-1, "other"))
 }
 
 // priorityClasses returns the cluster's defaults.

@@ -102,7 +102,7 @@ func overdrawn(hard, used corev1.ResourceList) (warnings []BindingWarning) {
 		if limit, use := hard[key], used[key]; use.Cmp(limit) > 0 {
 			warnings = append(warnings, BindingWarning{Field: "quota." + string(key),
 				Message: fmt.Sprintf("the quota of %s for %s is below the %s in use: what runs stays, but nothing that needs it can start or restart",
-					wording.Quantity(key, limit), key, wording.Quantity(key, use))})
+					wording.Quantity(key, limit), wording.QuotaNoun(string(key)), wording.Quantity(key, use))})
 		}
 	}
 	return warnings

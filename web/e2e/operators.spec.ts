@@ -145,7 +145,9 @@ test("a RayCluster's pods show with their claims, slices and shared cards", asyn
     await page.getByRole("textbox", { name: slices }).fill("");
     await page.getByRole("textbox", { name: `${deviceClass} devices` }).fill("0");
     await expect(page.getByText(/pod ray-slice-\S+ .*would be refused/i)).toBeVisible();
-    await expect(page.getByText(/is below the 1 in use/).first()).toBeVisible();
+    await expect(page.getByRole("textbox", { name: `${deviceClass} devices` })).toHaveAccessibleDescription(
+      /quota of 0 for cards.example.com devices is below the 1 in use.*Pod ray-claim-\S+ asks for cards.example.com devices/,
+    );
     await inspect(page, "operators-quota");
   });
   await admin.call("DELETE", `${root}/instances/objects`);

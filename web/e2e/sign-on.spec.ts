@@ -58,6 +58,7 @@ withSignOn("single sign-on leads through the provider and back, with the rights 
   await button(page, "Create").click();
   await button(page, "Done").click();
   await expect(page.getByText("They all end unless you sign in again by")).toBeVisible();
+  await inspect(page, "tokens");
   await button(page, "Sign out").click();
   await expect(heading(page, "Sign in")).toBeVisible();
 });

@@ -71,7 +71,7 @@ export function resource(quotaKey: string): Resource {
 export const byRank = (a: string, b: string) => resource(a).rank - resource(b).rank || a.localeCompare(b);
 
 /** CPUs, memory, accelerators and storage in a few words, from amounts by quota key. Those of which there is none are left out. */
-export function brief(amounts: Record<string, string | number>): string {
+export function briefParts(amounts: Record<string, string | number>): string[] {
   const of = (key: string) => amount(String(amounts[`requests.${key}`] ?? amounts[key] ?? 0));
   const [cpus, memory, gpus, storage] = ["cpu", "memory", "nvidia.com/gpu", "storage"].map(of);
   // A request is for each card. HAMi's own key adds the cards up.
@@ -86,10 +86,10 @@ export function brief(amounts: Record<string, string | number>): string {
     gpuMemory && `${bytes(gpuMemory)} GPU memory`,
     ...others,
     storage && `${bytes(storage)} storage`,
-  ]
-    .filter(Boolean)
-    .join(" · ");
+  ].filter((part) => typeof part === "string");
 }
+
+export const brief = (amounts: Record<string, string | number>) => briefParts(amounts).join(" · ");
 
 /** Whether a quota key counts accelerators or parts of them, which people want to see however little is used. */
 export const isScarce = (key: string) => resource(key).accelerator || /\/gpu(mem|cores)$/.test(key);

@@ -30,12 +30,17 @@ function Fates({ name, volumes }: { name: string; volumes: Schemas["Volume"][] }
           >
             {kept}.{!deleting && ` They count against the quota, and an instance named ${name} finds them again.`}
           </Notice>
-          <Checkbox name="deleteVolumes" label="Delete its volumes too" onChange={({ target }) => setDeleting(target.checked)} />
+          <Checkbox
+            name="deleteVolumes"
+            label="Delete its volumes too"
+            checked={deleting}
+            onChange={({ target }) => setDeleting(target.checked)}
+          />
         </>
       )}
       {shared && (
         <Notice tone="neutral" title="These volumes stay in any case">
-          {shared}. They are not its own, or another workload needs them.
+          {shared}. They are not its own, or something that stays needs them.
         </Notice>
       )}
       {deleted && (

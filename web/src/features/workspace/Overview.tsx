@@ -15,7 +15,7 @@ import { Badge, Notice } from "@/components/Tone";
 import { instanceAddress, usePage, useParam } from "@/lib/address";
 import { api } from "@/lib/api";
 import { useDebounced } from "@/lib/debounce";
-import { brief } from "@/lib/quantity";
+import { briefParts } from "@/lib/quantity";
 import { useCan, useWorkspace } from "@/lib/workspace";
 import { Adopt } from "./Adopt";
 import { Quotas } from "./Quotas";
@@ -151,14 +151,12 @@ function Instances() {
 
 /** A line breaks between two amounts, and not within one. */
 function holds(used: Record<string, string> = {}) {
-  const amounts = brief(used)
-    .split(/(?<= ·) /)
-    .filter(Boolean);
+  const amounts = briefParts(used);
   return (
     amounts.length > 0 &&
-    amounts.flatMap((amount) => [
+    amounts.flatMap((amount, index) => [
       <span key={amount} className="inline-block">
-        {amount}
+        {index < amounts.length - 1 ? `${amount} ·` : amount}
       </span>,
       " ",
     ])
