@@ -29,6 +29,7 @@ export default defineConfig({
     { name: "empty server", testMatch: "setup.spec.ts" },
     { name: "console", testIgnore: ["setup.spec.ts", "operators.spec.ts"], dependencies: ["empty server"] },
     { name: "operators", testMatch: "operators.spec.ts", dependencies: ["empty server"] },
+    { name: "picture", testMatch: "*.picture.ts", dependencies: ["empty server"] },
     { name: "measure", testMatch: "*.measure.ts", dependencies: ["empty server"] },
   ],
 });

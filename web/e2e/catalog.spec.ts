@@ -55,6 +55,8 @@ test("Registries and Presets show what is down, silent or empty, and a preset is
     await expect(page.getByRole("list", { name: "Findings" })).toContainText("Did you mean size?");
     await inspect(page, "preset-warned");
 
+    // Saving a registry forgets its charts, which could otherwise still be checked against.
+    await admin.call("PUT", `/registries/${flaky}`, { url: first.url });
     first.mood = "down";
     await page.goto("/admin/presets?chart=charts/web-app");
     await expect(statusOf(page, flaky)).toContainText(/^Down.*closed the connection/);
