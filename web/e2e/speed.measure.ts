@@ -13,6 +13,8 @@ async function measure(page: Page, what: string, runs: number, act: (run: number
   const loadedAt = () => page.evaluate(() => performance.timeOrigin);
   const [elapsed, work]: [number[], number[]] = [[], []];
   for (let run = 1; run <= runs; run++) {
+    // A check that the run before has started would compete with this one.
+    if (what.startsWith("open")) await expect(page.locator("[aria-label=Check][aria-busy=true]")).toHaveCount(0);
     const [loaded, before, start] = [await loadedAt(), await worked(), performance.now()];
     await act(run);
     await page.evaluate(() => new Promise((drawn) => requestAnimationFrame(() => setTimeout(drawn))));
@@ -44,21 +46,6 @@ function shown(page: Page, text: string) {
 
 const open = (page: Page, address: string, text: string) => page.goto(address, { waitUntil: "commit" }).then(() => shown(page, text));
 
-test("5,000 instances", async ({ page, admin }) => {
-  const address = `/workspaces/${await crowdedWorkspace(admin)}`;
-  await signIn(page, "admin", address);
-  await measure(page, "open the workspace", 5, () => open(page, address, "app-0049"));
-  const name = (n: number) => `app-${String(n).padStart(4, "0")}`;
-  await link(page, "Next").focus();
-  await measure(page, "next page", 9, (run) => page.keyboard.press("Enter").then(() => shown(page, name(run * 50))));
-  const search = (text: string) =>
-    page
-      .getByLabel("Search instances")
-      .fill(text)
-      .then(() => shown(page, text));
-  await measure(page, "search", 9, (run) => search(name(4990 + run)));
-});
-
 test("5,000 lines of values, in the chart and in the document", async ({ page, admin }) => {
   const [registry, workspace] = [unique("long"), await admin.workspace(unique("long"))];
   await admin.call("POST", "/registries", { name: registry, url: await serveChart("long", "", longChart) });
@@ -68,13 +55,13 @@ test("5,000 lines of values, in the chart and in the document", async ({ page, a
   await page.locator("input[type=file]").setInputFiles({ name: "values.yaml", mimeType: "text/plain", buffer });
   await shown(page, "part1:");
 
-  await measure(page, "open the editor", 3, () => open(page, `${address}&view=yaml`, "part1:"));
+  await measure(page, "open the editor", 9, () => open(page, `${address}&view=yaml`, "part1:"));
   await expect(settledCheck(page)).toBeVisible();
   await page.getByRole("textbox", { name: "Your values" }).press("ControlOrMeta+End");
   await page.keyboard.press("ArrowLeft");
   await measure(page, "a key in the editor", 41, () => page.keyboard.press("a"));
 
-  await measure(page, "open the form", 3, () => open(page, address, "The size of part 1"));
+  await measure(page, "open the form", 9, () => open(page, address, "The size of part 1"));
   await expect(settledCheck(page)).toBeVisible();
   // Finding a field by its label takes seconds of the page's thread, so it is done first.
   await page.getByLabel("Label", { exact: true }).first().focus();
@@ -82,4 +69,20 @@ test("5,000 lines of values, in the chart and in the document", async ({ page, a
   await measure(page, "a key, and leaving the field", 5, async () => {
     for (const key of ["a", "Tab", "Shift+Tab"]) await page.keyboard.press(key);
   });
+});
+
+// It comes last, since the server then works for a while to find that the copied instances have no releases.
+test("5,000 instances", async ({ page, admin }) => {
+  const address = `/workspaces/${await crowdedWorkspace(admin)}`;
+  await signIn(page, "admin", address);
+  await measure(page, "open the workspace", 9, () => open(page, address, "app-0049"));
+  const name = (n: number) => `app-${String(n).padStart(4, "0")}`;
+  await link(page, "Next").focus();
+  await measure(page, "next page", 9, (run) => page.keyboard.press("Enter").then(() => shown(page, name(run * 50))));
+  const search = (text: string) =>
+    page
+      .getByLabel("Search instances")
+      .fill(text)
+      .then(() => shown(page, text));
+  await measure(page, "search", 9, (run) => search(name(4990 + run)));
 });

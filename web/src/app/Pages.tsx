@@ -1,5 +1,5 @@
-import type { ComponentType } from "react";
-import { Navigate, Route, Routes } from "react-router";
+import type { ComponentType, ReactNode } from "react";
+import { createRoutesFromElements, matchRoutes, Navigate, Route, useRoutes } from "react-router";
 import { later } from "@/components/later";
 import { SignIn } from "@/features/auth/SignIn";
 import { Overview } from "@/features/workspace/Overview";
@@ -7,10 +7,14 @@ import { InWorkspace, NeedsAdmin, NeedsRole, NotFound, SignedIn } from "./guards
 import { Home } from "./Home";
 import { Shell } from "./Shell";
 
+const loaders = new Map<ReactNode, () => Promise<unknown>>();
+
 /** A page that is left out of the first load. */
 function page<Name extends string>(load: () => Promise<Record<NoInfer<Name>, ComponentType>>, name: Name) {
   const Page = later(async () => (await load())[name]);
-  return <Page />;
+  const element = <Page />;
+  loaders.set(element, Page.preload);
+  return element;
 }
 
 const workspacePages = (
@@ -51,19 +55,27 @@ const adminPages = (
 
 const accountPage = page(() => import("@/features/access/Account"), "Account");
 
-export function Pages() {
-  return (
-    <Routes>
-      <Route path="sign-in" element={<SignIn />} />
-      <Route element={<SignedIn />}>
-        <Route element={<Shell />}>
-          <Route index element={<Home />} />
-          <Route path="account" element={accountPage} />
-          {workspacePages}
-          {adminPages}
-          <Route path="*" element={<NotFound />} />
-        </Route>
+const routes = createRoutesFromElements(
+  <>
+    <Route path="sign-in" element={<SignIn />} />
+    <Route element={<SignedIn />}>
+      <Route element={<Shell />}>
+        <Route index element={<Home />} />
+        <Route path="account" element={accountPage} />
+        {workspacePages}
+        {adminPages}
+        <Route path="*" element={<NotFound />} />
       </Route>
-    </Routes>
-  );
+    </Route>
+  </>,
+);
+
+export const Pages = () => useRoutes(routes);
+
+/** Fetches the script of the page at the address while the guards above it are still asking the server. The page itself reports a failure. */
+export function preloadPage() {
+  const element = matchRoutes(routes, location.pathname)?.at(-1)?.route.element;
+  loaders
+    .get(element)?.()
+    .catch(() => undefined);
 }

@@ -7,7 +7,7 @@ import { Questions } from "@/components/Question";
 import { queries } from "@/lib/api";
 import { applyTheme, storedTheme } from "@/lib/theme";
 import { LeaveGuard } from "./LeaveGuard";
-import { Pages } from "./Pages";
+import { Pages, preloadPage } from "./Pages";
 import { followRights } from "./rights";
 import "./theme.css";
 
@@ -15,6 +15,7 @@ import "./theme.css";
 setNonce(document.querySelector<HTMLElement>("meta[name=style-nonce]")?.nonce ?? "");
 applyTheme(storedTheme());
 followRights();
+preloadPage();
 
 const element = (
   <Questions>

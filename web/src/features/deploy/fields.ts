@@ -105,8 +105,10 @@ export function fieldsOf({ charts, values }: ChartValues): Field[] {
     return {
       path,
       id: pathText(path),
-      title: textOf(schema.title) || titleOf(path.at(-1) ?? ""),
-      // Only a few fields are ever on screen.
+      // Only a few fields are ever on screen, so their words are made when they are asked for.
+      get title() {
+        return textOf(schema.title) || titleOf(path.at(-1) ?? "");
+      },
       get description() {
         return textOf(schema.description) || commentOn(charts, path);
       },
