@@ -76,7 +76,7 @@ func indexOfApp(addresses map[string]string) string {
 
 func TestDetails(t *testing.T) {
 	got := must((&Archive{Data: appArchive}).Details())
-	if want := (ChartDetails{AppVersion: "1.10", Readme: "# App", ValuesYAML: "a: 1 # kept\n", SchemaJSON: "{}"}); got != want {
+	if want := (ChartDetails{AppVersion: "1.10", Readme: "# App", ValuesYAML: "a: 1 # kept\n", SchemaJSON: "{}", HasSubcharts: true}); got != want {
 		t.Errorf("got %+v", got)
 	}
 	for want, archive := range map[string][]byte{

@@ -137,6 +137,7 @@ func TestInventory(t *testing.T) {
 	want := Diagnostics{
 		Revision: 1, Status: "deployed", Summary: "every workload is ready",
 		Workloads: []WorkloadState{{Object: report.Object{Kind: "Deployment", Name: "web"}, Wanted: 2, Ready: 2, Updated: 2, Done: true}},
+		Queues:    []QueueState{},
 		Services:  []ServiceState{{Name: "web", Type: "ClusterIP", Ports: []string{"80/TCP"}, Endpoints: 2}},
 		Claims:    []ClaimState{{Name: "data", Status: "Bound", Size: "1Gi", StorageClass: "standard"}},
 		Addresses: []Address{

@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"github.com/berth-sh/berth/internal/db/dbtest"
+	"github.com/berth-sh/berth/internal/report"
 	"github.com/berth-sh/berth/internal/server/servertest"
 )
 
@@ -25,6 +26,17 @@ func TestWhatCountsAsJargon(t *testing.T) {
 		answer, err := json.Marshal(object{"report": object{"findings": []object{{"notes": []string{sentence}}}}})
 		if found := servertest.Jargon("/checks", answer); err != nil || (len(found) > 0) != want {
 			t.Errorf("%s: got %v, %v", sentence, found, err)
+		}
+	}
+}
+
+// A viewer gets a code's summary in place of a finding's message.
+func TestSummariesOfCodesAreInWords(t *testing.T) {
+	for _, code := range report.Codes() {
+		page, _ := report.Explain(code)
+		answer, err := json.Marshal(object{"message": page.Summary})
+		if found := servertest.Jargon("/checks", answer); err != nil || len(found) > 0 {
+			t.Errorf("%s: %v, %v", code, found, err)
 		}
 	}
 }

@@ -79,7 +79,7 @@ export function Outlook({ check, onValue, onFix, onUndo, children }: OutlookProp
             <p>{detail}</p>
           </div>
           {check.error && (
-            <Button small onClick={check.again}>
+            <Button small onClick={() => void check.again()}>
               Try again
             </Button>
           )}

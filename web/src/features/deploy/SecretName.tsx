@@ -1,5 +1,6 @@
-import { useId, type ComponentProps } from "react";
-import { Input, options } from "@/components/Inputs";
+import type { ComponentProps } from "react";
+import { Input } from "@/components/Inputs";
+import { Suggestions } from "@/components/Suggestions";
 import { api } from "@/lib/api";
 import { useWorkspace } from "@/lib/workspace";
 import { useForm } from "./form";
@@ -8,11 +9,5 @@ import { useForm } from "./form";
 export function SecretName(props: ComponentProps<"input">) {
   const params = { path: { workspace: useWorkspace().name, cluster: useForm().cluster }, query: { limit: 500 } };
   const { data } = api.useQuery("get", "/workspaces/{workspace}/bindings/{cluster}/secrets", { params });
-  const list = useId();
-  return (
-    <>
-      <Input {...props} list={list} />
-      <datalist id={list}>{options(data?.items.map(({ name }) => name) ?? [])}</datalist>
-    </>
-  );
+  return <Suggestions names={data?.items.map(({ name }) => name)}>{(list) => <Input {...props} list={list} />}</Suggestions>;
 }

@@ -25,8 +25,9 @@ interface SubmitProps {
 /** An install goes at once, unless it loses data; an upgrade shows its diff first; an owner may overrule a failing check. */
 export function Submit({ check, deployment, instance, version, blocked }: SubmitProps) {
   const deploy = (options: DeployOptions) =>
-    deployment.send(options).catch((error: unknown) => {
-      if (problemOf(error)?.report ?? problemOf(error)?.status === 409) check.again();
+    deployment.send(options).catch(async (error: unknown) => {
+      // The refusal shows with the new report, so that the next try does not rest on the old one.
+      if (problemOf(error)?.report ?? problemOf(error)?.status === 409) await check.again();
       throw error;
     });
   const install = useChange(() => deploy({ reviewed: check.checking ? undefined : check.report?.basis }));

@@ -53,7 +53,7 @@ export function DefaultsViewer({ layers: { chart } }: ViewProps) {
           <Select aria-label="Chart or subchart" value={name} onChange={({ target }) => setShown(target.value)}>
             {named.map(({ name }) => (
               <option key={name} value={name}>
-                {name ? `The subchart whose values go under ${name}` : "The chart itself"}
+                {name ? `Subchart ${name}` : "The chart itself"}
               </option>
             ))}
           </Select>

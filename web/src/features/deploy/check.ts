@@ -26,7 +26,7 @@ export function useCheck(workspace: string, chart: string, draft: Draft, enabled
     /** The report, if any, is about an earlier state of the draft. */
     checking: enabled && waiting,
     error: enabled && !waiting ? query.error : null,
-    again: () => void query.refetch(),
+    again: () => query.refetch(),
   };
 }
 

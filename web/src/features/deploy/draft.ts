@@ -18,7 +18,7 @@ export interface Draft {
   lifetime: string;
   valuesYaml: string;
   /** What was typed into fields and could not go into the document, by the field's path. Nothing is deployed while there is any. */
-  unapplied?: Partial<Record<string, { title: string; text: string; why: string }>>;
+  unapplied?: Partial<Record<string, { title: string; text?: string; why: string }>>;
   /** The revision that an upgrade's draft began from; 0 for an install. */
   baseRevision: number;
 }

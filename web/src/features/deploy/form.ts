@@ -30,7 +30,7 @@ export function withoutText(unapplied: Draft["unapplied"], id: string): Draft["u
 /** Gives a function that makes a field's edit and returns the new document. If the edit fails, what was typed is kept beside the document. */
 export function useEdit({ id, title }: Field) {
   const { stack: present, unapplied, onChange } = useForm();
-  return (edit: (stack: Stack) => Source, text = "", stack = present) => {
+  return (edit: (stack: Stack) => Source, text?: string, stack = present) => {
     try {
       const valuesYaml = edit(stack).text;
       onChange({ valuesYaml, unapplied: withoutText(unapplied, id) });
