@@ -142,7 +142,7 @@ test("a list of 5,000 instances is drawn a page at a time, and is marked when it
   await expect(link(page, "app-0000")).toBeVisible();
   // Only app-0000 has a release, so the pages of the others begin one later.
   await page.getByLabel("Health").selectOption("missing");
-  await expect(link(page, "app-0001")).toBeVisible();
+  await expect(page.getByRole("row").nth(1)).toContainText("app-0001");
   await link(page, "Next").click();
   await expect(page.getByRole("row").nth(1)).toContainText(/^app-0051.*Missing/);
   await page.getByLabel("Health").selectOption("");
