@@ -54,17 +54,7 @@ func (o *observation) devicesOf(pod *corev1.Pod) (all []PodDevices) {
 		if claim == nil {
 			continue
 		}
-		devices := PodDevices{Claim: claim.Name, Classes: []string{}, Allocated: []string{}}
-		for _, request := range claim.Spec.Devices.Requests {
-			if request.Exactly != nil {
-				devices.Classes = append(devices.Classes, request.Exactly.DeviceClassName)
-			}
-			for _, choice := range request.FirstAvailable {
-				devices.Classes = append(devices.Classes, choice.DeviceClassName)
-			}
-		}
-		slices.Sort(devices.Classes)
-		devices.Classes = slices.Compact(devices.Classes)
+		devices := PodDevices{Claim: claim.Name, Classes: grant.ClassesOf(claim), Allocated: []string{}}
 		if allocation := claim.Status.Allocation; allocation != nil {
 			for _, result := range allocation.Devices.Results {
 				devices.Allocated = append(devices.Allocated, result.Device)

@@ -27,6 +27,21 @@ var (
 // ClassResource is the name under which a container can ask for a device of a DeviceClass.
 func ClassResource(class string) string { return resourcev1.ResourceDeviceClassPrefix + class }
 
+// ClassesOf lists the DeviceClasses that a claim asks of, alternatives included: sorted, each once, and never nil.
+func ClassesOf(claim *resourcev1.ResourceClaim) []string {
+	classes := []string{}
+	for _, request := range claim.Spec.Devices.Requests {
+		if request.Exactly != nil {
+			classes = append(classes, request.Exactly.DeviceClassName)
+		}
+		for _, choice := range request.FirstAvailable {
+			classes = append(classes, choice.DeviceClassName)
+		}
+	}
+	slices.Sort(classes)
+	return slices.Compact(classes)
+}
+
 // IsAccelerator is true of a resource that is zero until granted.
 func IsAccelerator(resource string) bool {
 	return strings.HasPrefix(resource, resourcev1.ResourceDeviceClassPrefix) || !open.MatchString(resource)

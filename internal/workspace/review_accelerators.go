@@ -64,13 +64,8 @@ func classesClaimedFor(pod *corev1.Pod, claims []resourcev1.ResourceClaim) sets.
 		if !metav1.IsControlledBy(&claims[i], pod) {
 			continue
 		}
-		for _, request := range claims[i].Spec.Devices.Requests {
-			if request.Exactly != nil {
-				classes.Insert(grant.ClassResource(request.Exactly.DeviceClassName))
-			}
-			for _, choice := range request.FirstAvailable {
-				classes.Insert(grant.ClassResource(choice.DeviceClassName))
-			}
+		for _, class := range grant.ClassesOf(&claims[i]) {
+			classes.Insert(grant.ClassResource(class))
 		}
 	}
 	return classes

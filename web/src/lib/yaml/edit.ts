@@ -74,6 +74,7 @@ export function set(source: Source, path: Steps, value: unknown): Source {
 
 /** Sets items of a list, by their index. The document is read again once, and not once for each. */
 export function setItems(source: Source, path: Steps, items: Map<number, unknown>): Source {
+  if (items.size === 0) return source;
   const entries = entryAt(source, path)?.node.entries ?? [];
   const splices = entries.flatMap((entry, index) =>
     items.has(index) ? ([...replacements(source, entry, items.get(index))][0] ?? []) : [],
