@@ -20,11 +20,11 @@ test-quick: ## Test the check in a minute or two, with no cluster, database serv
 
 # go vet is part of lint; here it would only compile everything a second time.
 test-go: build
-	@scripts/install-tools helm kubectl postgres operators karpenter
+	@scripts/install-tools helm kubectl postgres prometheus operators karpenter
 	bin/berth-sandbox exec -- go test -vet=off -timeout=40m ./...
 
 test-web: build web/node_modules
-	@scripts/install-tools chromium kubectl operators
+	@scripts/install-tools chromium kubectl prometheus operators
 	cd web && npm test && npm run stale && npm run e2e
 
 test-node: build ## Hold Berth against a real kubelet, where the machine can run one. RUN=pattern chooses tests

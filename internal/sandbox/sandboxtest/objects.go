@@ -84,8 +84,14 @@ func (c *Cluster) Apply(t testing.TB, namespace, manifests string) {
 			continue
 		}
 		kind := object.GroupVersionKind()
-		mapping, err := mapper.RESTMapping(kind.GroupKind(), kind.Version)
-		must(t, err)
+		var mapping *meta.RESTMapping
+		// A kind is served only a moment after its definition was applied.
+		Eventually(t, func() (err error) {
+			if mapping, err = mapper.RESTMapping(kind.GroupKind(), kind.Version); err != nil {
+				mapper.Reset()
+			}
+			return err
+		})
 		var client dynamic.ResourceInterface = c.Dynamic.Resource(mapping.Resource)
 		if mapping.Scope.Name() == meta.RESTScopeNameNamespace {
 			client = c.Dynamic.Resource(mapping.Resource).Namespace(namespace)

@@ -78,6 +78,12 @@ func TestHealthOutlastsANamespaceThatIsDeletedAndRepaired(t *testing.T) {
 	// This replica's watch of the records is refused until the repair.
 	second := w.replica()
 	awaitHealth(second, "web", "missing")
+	sandboxtest.Eventually(t, func() error {
+		if namespace, err := namespaces.Get(t.Context(), w.Name, metav1.GetOptions{}); err == nil && namespace.DeletionTimestamp != nil {
+			return errors.New("the namespace is still being deleted")
+		}
+		return nil
+	})
 	sandboxtest.Eventually(t, func() error { return w.server.Workspaces.Repair(t.Context(), "sandbox") })
 	w.Do("PUT /bindings/sandbox", object{"quota": object{"requests.cpu": "2"}}).Want(http.StatusOK)
 	w.deployed("api", nil)
