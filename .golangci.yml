@@ -58,8 +58,9 @@ linters:
             - {pkg: github.com/berth-sh/berth/internal/, desc: a model sees the rehearsal only through workload.Cluster}
         rehearsal:
           list-mode: lax
-          files: ["**/internal/{capacity,rehearse}/**", "!$test", "!**/*test/**"]
+          files: ["**/internal/{accelerator,capacity,rehearse}/**", "!$test", "!**/*test/**"]
           allow:
+            - github.com/berth-sh/berth/internal/accelerator
             - github.com/berth-sh/berth/internal/cause
             - github.com/berth-sh/berth/internal/grant
             - github.com/berth-sh/berth/internal/helmhistory
@@ -83,6 +84,7 @@ linters:
           list-mode: lax
           files: ["**/internal/{check,diagnose,gitops,helmflags,render}/**", "!$test", "!**/*test/**"]
           allow:
+            - github.com/berth-sh/berth/internal/accelerator
             - github.com/berth-sh/berth/internal/cause
             - github.com/berth-sh/berth/internal/check
             - github.com/berth-sh/berth/internal/fault

@@ -10,6 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/dynamic-resource-allocation/structured"
 
+	"github.com/berth-sh/berth/internal/accelerator"
 	"github.com/berth-sh/berth/internal/cause"
 	"github.com/berth-sh/berth/internal/rehearse/dra"
 	"github.com/berth-sh/berth/internal/snapshot"
@@ -83,13 +84,8 @@ func (d devices) on(node string, from Viewpoint) (found []DeviceCapacity) {
 
 // describe goes by the names that drivers commonly use.
 func describe(device dra.Device) DeviceCapacity {
-	c, memory := DeviceCapacity{Name: device.Name}, device.Capacity["memory"].Value
+	c, memory := DeviceCapacity{Name: device.Name, Model: accelerator.Model(device.Device)}, device.Capacity["memory"].Value
 	c.Memory = memory.AsApproximateFloat64()
-	for _, name := range []resourcev1.QualifiedName{"model", "productName"} {
-		if value := device.Attributes[name].StringValue; value != nil {
-			c.Model = *value
-		}
-	}
 	for _, taint := range device.Taints {
 		if taint.Effect == resourcev1.DeviceTaintEffectNoSchedule || taint.Effect == resourcev1.DeviceTaintEffectNoExecute {
 			c.Taints = append(c.Taints, strings.TrimSuffix(taint.Key+"="+taint.Value, "=")+":"+string(taint.Effect))

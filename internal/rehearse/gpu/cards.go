@@ -57,7 +57,7 @@ func Shared(node *corev1.Node) bool {
 
 // Cards returns a node's cards with what its pods hold of them, or nil if HAMi has registered none.
 func Cards(node fwk.NodeInfo) []Card {
-	cards := registered(node.Node())
+	cards := Registered(node.Node())
 	if len(cards) == 0 {
 		return nil
 	}
@@ -70,8 +70,8 @@ func Cards(node fwk.NodeInfo) []Card {
 	return cards
 }
 
-// registered skips what it cannot read, as HAMi's scheduler does.
-func registered(node *corev1.Node) []Card {
+// Registered returns a node's cards as if it had no pod. It skips what it cannot read, as HAMi's scheduler does.
+func Registered(node *corev1.Node) []Card {
 	text := node.Annotations[registerAnnotation]
 	var cards []Card
 	if json.Unmarshal([]byte(text), &cards) != nil {

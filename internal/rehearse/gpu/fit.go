@@ -29,6 +29,12 @@ func fit(pod *corev1.Pod, cards []Card, pack bool) (*corev1.Pod, *demand) {
 	return recorded(pod, records), nil
 }
 
+// Alone is the pod as it would be on a node that had no other, or nil if it would not fit there.
+func Alone(pod *corev1.Pod, node *corev1.Node) *corev1.Pod {
+	placed, _ := fit(pod, Registered(node), false)
+	return placed
+}
+
 func prefer(cards []Card, pack bool) {
 	slices.SortStableFunc(cards, func(a, b Card) int {
 		if pack {
