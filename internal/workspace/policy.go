@@ -24,6 +24,7 @@ type Amounts map[string]string
 // Policy is what an admin imposes on a binding's namespace. Its JSON is a stored format.
 type Policy struct {
 	Quota       Amounts `json:"quota,omitzero" required:"false" doc:"By ResourceQuota key, such as requests.cpu or requests.nvidia.com/gpu. Left out, it is the default quota. A key that it lacks has no limit, but an accelerator is zero"`
+	Guaranteed  Amounts `json:"guaranteed,omitempty" maxProperties:"32" doc:"By resource, such as nvidia.com/gpu: the accelerators that the workspace gets back from borrowers on demand. It needs Kueue, and is at most the quota"`
 	Limits      Limits  `json:"limits,omitzero" required:"false"`
 	PodSecurity string  `json:"podSecurity,omitempty" enum:"privileged,baseline,restricted" doc:"baseline unless given"`
 	Isolated    *bool   `json:"isolated,omitempty" doc:"Refuse traffic from other workspaces. Left out, a new binding does, and one that exists stays as it is"`
