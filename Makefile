@@ -9,8 +9,9 @@ build: ## Build bin/berth and bin/berth-sandbox
 	@echo "Building berth and berth-sandbox. The first build compiles Kubernetes, and takes some minutes."
 	@go build -ldflags='-s -w' -o bin/ ./cmd/...
 
-demo: build ## Start a server and a sandbox, with a workspace ready to deploy into
-	@exec bin/berth-sandbox demo
+demo: build ## Start a server and a sandbox, with a workspace ready to deploy into. PROMETHEUS=1 adds made-up GPU use
+	@$(if $(PROMETHEUS),scripts/install-tools prometheus)
+	@exec bin/berth-sandbox demo $(if $(PROMETHEUS),--prometheus)
 
 test: test-go test-web test-node ## Install what the tests need, and run them all
 

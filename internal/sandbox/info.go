@@ -32,15 +32,18 @@ type Info struct {
 	Ports   Ports  `json:"ports"`
 	// RealNode says that it has one, and can be reached only from within its network namespace.
 	RealNode bool `json:"realNode,omitempty"`
+	// Prometheus says that one runs.
+	Prometheus bool `json:"prometheus,omitempty"`
 }
 
 // Ports are all on 127.0.0.1.
 type Ports struct {
-	APIServer int `json:"apiServer"`
-	Registry  int `json:"registry"`
-	Kubelet   int `json:"kubelet"`
-	Etcd      int `json:"etcd"`
-	EtcdPeer  int `json:"etcdPeer"`
+	APIServer  int `json:"apiServer"`
+	Registry   int `json:"registry"`
+	Kubelet    int `json:"kubelet"`
+	Etcd       int `json:"etcd"`
+	EtcdPeer   int `json:"etcdPeer"`
+	Prometheus int `json:"prometheus"`
 	// The operators' webhooks.
 	LWS    int `json:"lws"`
 	JobSet int `json:"jobSet"`
@@ -99,6 +102,7 @@ func prepare(options Options) (Info, error) {
 	if info.Program, info.RealNode = options.Program, options.RealNode; info.RealNode {
 		info.Ports.APIServer = node.APIServerPort
 	}
+	info.Prometheus = options.Prometheus
 	if err := info.Ports.choose(); err != nil {
 		return info, err
 	}
@@ -110,7 +114,7 @@ func prepare(options Options) (Info, error) {
 }
 
 func (p *Ports) choose() error {
-	for _, port := range []*int{&p.APIServer, &p.Registry, &p.Kubelet, &p.Etcd, &p.EtcdPeer, &p.LWS, &p.JobSet, &p.Kueue} {
+	for _, port := range []*int{&p.APIServer, &p.Registry, &p.Kubelet, &p.Etcd, &p.EtcdPeer, &p.LWS, &p.JobSet, &p.Kueue, &p.Prometheus} {
 		listener, err := net.Listen("tcp", loopback(*port))
 		if err != nil {
 			listener, err = net.Listen("tcp", loopback(0))

@@ -15,7 +15,7 @@ const (
 	Registry          = "registry"
 	// RealNode runs a real kubelet and containerd.
 	RealNode = "real-node"
-	// Supervisor runs an operator, which is a program of its own.
+	// Supervisor runs an operator or Prometheus, which are programs of their own.
 	Supervisor = "supervisor"
 )
 

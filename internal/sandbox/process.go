@@ -20,6 +20,9 @@ type process struct {
 	ended   chan struct{}
 }
 
+// isSupervised is true of the parts that are programs of their own.
+func isSupervised(name string) bool { return isOperator(name) || name == prometheusPart }
+
 func (s *Sandbox) spawn(parts ...part) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -42,7 +45,7 @@ func (s *Sandbox) startProcess(part part) (*process, error) {
 
 	command := exec.Command(s.Program, part.args...)
 	role := part.name
-	if isOperator(role) {
+	if isSupervised(role) {
 		role = Supervisor
 	}
 	// Collecting half as often saves much CPU for some hundred megabytes.
@@ -76,7 +79,7 @@ func (p *process) watch(log string, failed chan<- error) {
 func (p *process) kill() {
 	p.killed.Store(true)
 	// Either may fail, if the process has ended already.
-	if isOperator(p.name) || p.name == RealNode {
+	if isSupervised(p.name) || p.name == RealNode {
 		_ = p.input.Close() // It must live to clear up after its child.
 	} else {
 		_ = p.command.Process.Kill()

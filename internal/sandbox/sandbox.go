@@ -32,6 +32,8 @@ type Options struct {
 	RealNode bool
 	// Operators names the real operators to run, or holds AllOperators.
 	Operators []string
+	// Prometheus adds a real one, which scrapes made-up series of the GPUs.
+	Prometheus bool
 	// APIServerFlags are added to those of the API server.
 	APIServerFlags []string
 	// Progress is told of each step of the start. It may be nil.
@@ -45,6 +47,7 @@ type Sandbox struct {
 	lock           *flock.Flock
 	failed         chan error
 	apiServerFlags []string
+	stopExporter   func()
 
 	mu        sync.Mutex
 	processes []*process
@@ -54,6 +57,9 @@ type Sandbox struct {
 func Start(ctx context.Context, options Options) (*Sandbox, error) {
 	operators, err := findOperators(options.Program, options.Operators)
 	if err != nil {
+		return nil, err
+	}
+	if _, err := findPrometheus(options.Program); options.Prometheus && err != nil {
 		return nil, err
 	}
 	if err := os.MkdirAll(filepath.Join(options.Dir, "logs"), 0o700); err != nil {
@@ -86,6 +92,7 @@ func (s *Sandbox) start(ctx context.Context, options Options, operators []operat
 		{operatorsStep(operators), func(ctx context.Context) error { return s.startOperators(ctx, operators) }},
 		{"Starting the controllers, the scheduler and the nodes", func(ctx context.Context) error { return s.startCluster(ctx, options.NoNodes || s.RealNode) }},
 		{"Publishing the example charts", s.publishExamples},
+		{prometheusStep(s.Prometheus), func(ctx context.Context) error { return s.startPrometheus(ctx, s.Dir) }},
 		{realNodeStep(s.RealNode), s.startRealNode},
 	}
 	for _, step := range steps {
@@ -149,6 +156,9 @@ func (s *Sandbox) Failed() <-chan error { return s.failed }
 // Stop ends every process, and keeps the state.
 func (s *Sandbox) Stop() {
 	s.kill(func(*process) bool { return true })
+	if s.stopExporter != nil {
+		s.stopExporter()
+	}
 	_ = s.lock.Close() // The system frees the lock at exit anyway.
 }
 

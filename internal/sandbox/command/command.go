@@ -43,8 +43,9 @@ func newRoot() *cobra.Command {
 	addRealNodeFlag(root, &options)
 	root.MarkFlagsMutuallyExclusive("no-nodes", "real-node")
 	root.PersistentFlags().StringSliceVar(&options.Operators, "operators", nil, "real operators to run: kuberay, lws, jobset, kueue, karpenter, or all, which is the first four")
+	root.PersistentFlags().BoolVar(&options.Prometheus, "prometheus", false, "run a real Prometheus, which scrapes made-up series of the GPUs' use")
 	root.CompletionOptions.DisableDefaultCmd = true
-	root.AddCommand(newDemo(&options.Operators), newExec(&options))
+	root.AddCommand(newDemo(&options), newExec(&options))
 	return root
 }
 
@@ -74,6 +75,9 @@ func serve(ctx context.Context, options sandbox.Options) error {
 		fmt.Printf("  nsenter --net --target %d\n  export KUBECONFIG=%q\n  kubectl run hello --image=busybox --restart=Never --attach -- echo hello\n", os.Getpid(), s.Kubeconfig())
 	} else {
 		fmt.Printf("  export KUBECONFIG=%q\n  helm install chat %s/vllm-serve --plain-http --wait\n", s.Kubeconfig(), s.ChartsURL())
+	}
+	if s.Prometheus {
+		fmt.Printf("\nPrometheus is at %s\n", s.PrometheusURL())
 	}
 	return await(ctx, s.Failed(), nil)
 }

@@ -12,7 +12,7 @@ import (
 	"github.com/berth-sh/berth/internal/sandbox/demo"
 )
 
-func newDemo(operators *[]string) *cobra.Command {
+func newDemo(parts *sandbox.Options) *cobra.Command {
 	return &cobra.Command{
 		Use:   "demo",
 		Short: "Run a sandbox and a Berth server, with a workspace ready to deploy into",
@@ -23,7 +23,7 @@ func newDemo(operators *[]string) *cobra.Command {
 			if err != nil {
 				return err
 			}
-			return runDemo(cmd.Context(), *operators, demo.Options{
+			return runDemo(cmd.Context(), *parts, demo.Options{
 				Berth:    filepath.Join(filepath.Dir(self), "berth"+filepath.Ext(self)),
 				Data:     cmp.Or(os.Getenv("BERTH_DATA"), ".berth"),
 				Listen:   cmp.Or(os.Getenv("BERTH_LISTEN"), "127.0.0.1:8080"),
@@ -34,12 +34,12 @@ func newDemo(operators *[]string) *cobra.Command {
 	}
 }
 
-func runDemo(ctx context.Context, operators []string, options demo.Options) error {
+func runDemo(ctx context.Context, parts sandbox.Options, options demo.Options) error {
 	// An address that is taken should not cost the wait for a cluster.
 	if _, err := demo.Address(options.Listen); err != nil {
 		return err
 	}
-	s, err := start(ctx, sandbox.Options{Dir: filepath.Join(options.Data, "sandbox"), Operators: operators})
+	s, err := start(ctx, sandbox.Options{Dir: filepath.Join(options.Data, "sandbox"), Operators: parts.Operators, Prometheus: parts.Prometheus})
 	if err != nil {
 		return err
 	}

@@ -16,7 +16,7 @@ func newExec(options *sandbox.Options) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "exec -- COMMAND [ARGUMENT]...",
 		Short: "Run a command beside a new sandbox, then remove the sandbox",
-		Long:  "Run a command beside a new sandbox, then remove the sandbox. The command finds it in " + sandbox.TestVariable + " and KUBECONFIG.",
+		Long:  "Run a command beside a new sandbox, then remove the sandbox. The command finds it in " + sandbox.TestVariable + " and KUBECONFIG, and its Prometheus in " + sandbox.PrometheusVariable + ".",
 		Args:  cobra.MinimumNArgs(1),
 		RunE:  func(cmd *cobra.Command, args []string) error { return runBeside(cmd.Context(), *options, args) },
 	}
@@ -36,7 +36,7 @@ func runBeside(ctx context.Context, options sandbox.Options, args []string) erro
 		return err
 	}
 	command := exec.CommandContext(ctx, args[0], args[1:]...)
-	command.Env = append(os.Environ(), sandbox.TestVariable+"="+s.Dir, "KUBECONFIG="+s.Kubeconfig())
+	command.Env = append(os.Environ(), sandbox.TestVariable+"="+s.Dir, "KUBECONFIG="+s.Kubeconfig(), sandbox.PrometheusVariable+"="+s.PrometheusURL())
 	command.Stdin, command.Stdout, command.Stderr = os.Stdin, os.Stdout, os.Stderr
 	if err = command.Run(); err != nil {
 		err = fmt.Errorf("%s: %w", args[0], err)

@@ -35,6 +35,7 @@ func (d *Demo) setUp(ctx context.Context, cluster sandbox.Info) error {
 	admin, refusal := d.signIn(ctx)
 	// The marker is written last, so a setup that was interrupted is repeated.
 	marker, addresses := d.path("addresses"), fmt.Sprintln(cluster.Ports.APIServer, cluster.Ports.Registry)
+	addresses += cluster.PrometheusURL()
 	known, err := os.ReadFile(marker)
 	first := errors.Is(err, fs.ErrNotExist)
 	switch {
@@ -46,6 +47,9 @@ func (d *Demo) setUp(ctx context.Context, cluster sandbox.Info) error {
 	steps, err := stepsFor(cluster, first)
 	if err != nil {
 		return err
+	}
+	if cluster.Prometheus {
+		steps = append(steps, step{"Naming the Prometheus of cluster sandbox", http.MethodPut, "/clusters/sandbox/prometheus", object{"url": cluster.PrometheusURL()}, http.StatusNotFound})
 	}
 	if err := d.take(ctx, admin, steps); err != nil {
 		return err
