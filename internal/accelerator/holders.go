@@ -18,6 +18,8 @@ type Holder struct {
 	// Pod is nil for a ResourceClaim that has its devices, and that no pod on a node uses.
 	Pod     *corev1.Pod
 	Amounts Amounts
+	// Devices counts the cards, slices and replicas that the pod can use, each as one however many pods share it.
+	Devices int
 }
 
 // Holders are those of every namespace, among the unfinished pods on nodes.
@@ -29,6 +31,7 @@ func (in *Inventory) Holders() []Holder {
 // the pods that it is reserved for, so that it counts once.
 func (in *Inventory) HoldersAmong(pods []*corev1.Pod, claims []*resourcev1.ResourceClaim) (holders []Holder) {
 	claimed, classes := map[types.UID]Amounts{}, map[types.UID][]string{}
+	claimedUnits := map[types.UID]float64{}
 	for _, pod := range pods {
 		claimed[pod.UID] = nil
 	}
@@ -43,15 +46,24 @@ func (in *Inventory) HoldersAmong(pods []*corev1.Pod, claims []*resourcev1.Resou
 		}
 		for _, user := range users {
 			claimed[user.UID] = claimed[user.UID].Plus(held.Times(1 / float64(len(users)))...)
+			claimedUnits[user.UID] += held.units()
 			classes[user.UID] = append(classes[user.UID], grant.ClassesOf(claim)...)
 		}
 	}
 	for _, pod := range pods {
-		if held := in.besideClaims(pod, classes[pod.UID]).Plus(claimed[pod.UID]...); len(held) > 0 {
-			holders = append(holders, Holder{Namespace: pod.Namespace, Pod: pod, Amounts: held})
+		own := in.besideClaims(pod, classes[pod.UID])
+		if held := own.Plus(claimed[pod.UID]...); len(held) > 0 {
+			holders = append(holders, Holder{Namespace: pod.Namespace, Pod: pod, Amounts: held, Devices: max(1, int(own.units()+claimedUnits[pod.UID]))})
 		}
 	}
 	return holders
+}
+
+func (a Amounts) units() (units float64) {
+	for _, amount := range a {
+		units += amount.Units
+	}
+	return units
 }
 
 // besideClaims leaves out the requests that the scheduler has turned into a claim, as it does on a node that does not advertise them.

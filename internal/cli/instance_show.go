@@ -17,9 +17,9 @@ func listCommand() *cobra.Command {
 	var filter instance.Filter
 	cmd := tenantCommand("list [SEARCH]", "List a workspace's instances", func(r *remote) error {
 		path := client.Query(client.Path("workspaces", r.workspace, "instances"), "search", r.args[0], "cluster", filter.Cluster, "status", filter.Status, "health", string(filter.Health))
-		return showList(r, path, "NAME,STATUS,HEALTH,READY,REVISION,CHART,VERSION,CLUSTER,UPDATED,EXPIRES", func(i instance.InstanceSummary) []string {
+		return showList(r, path, "NAME,STATUS,HEALTH,READY,REVISION,CHART,VERSION,CLUSTER,UPDATED,EXPIRES,GPUS", func(i instance.InstanceSummary) []string {
 			health, ready := healthCells(i.Health)
-			return []string{i.Name, statusWord(i), health, ready, strconv.Itoa(i.Revision), i.Chart, i.Version, i.Cluster, r.ago(i.UpdatedAt), expiryOf(r, i)}
+			return []string{i.Name, statusWord(i), health, ready, strconv.Itoa(i.Revision), i.Chart, i.Version, i.Cluster, r.ago(i.UpdatedAt), expiryOf(r, i), gpuCell(r, i)}
 		})
 	})
 	cmd.Aliases = []string{"ls"}
@@ -67,7 +67,7 @@ func statusCommand() *cobra.Command {
 
 func printStatus(r *remote, i instance.Instance) {
 	operation := i.Operation
-	r.table([][]string{
+	r.table(append([][]string{
 		{"Name:", i.Name},
 		{"Status:", statusWord(i.InstanceSummary)},
 		{"Health:", describeHealth(r, i.Health)},
@@ -78,7 +78,7 @@ func printStatus(r *remote, i instance.Instance) {
 		{"Expires:", expiryOf(r, i.InstanceSummary)},
 		{"Operation:", fmt.Sprintf("%s by %s %s: %s %s", operation.Kind, cmp.Or(operation.Actor, "Berth"), r.ago(operation.CreatedAt),
 			operation.State, wordIf(operation.FinishedAt == nil, operation.Progress, ""))},
-	})
+	}, gpuRows(r, i.InstanceSummary)...))
 	if note := besideBerth(i.InstanceSummary); note != "" {
 		r.say("\n%s", note)
 	}

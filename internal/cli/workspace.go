@@ -47,6 +47,10 @@ func showWorkspace(r *remote) error {
 	rows := [][]string{
 		{"Name:", found.Name}, {"Description:", found.Description}, {"Your role:", string(found.Role)},
 		{"Lifetime:", length(found.LifetimeSeconds)}, {"Maximum lifetime:", length(found.MaxLifetimeSeconds)},
+		{"Idle limit:", length(found.IdleLimitSeconds) + wordIf(found.IdleLimitSeconds > 0, ", then a grace of "+length(found.IdleGraceSeconds), "")},
+	}
+	if found.IdleWarning != "" {
+		rows = append(rows, []string{"", found.IdleWarning})
 	}
 	for _, b := range found.Bindings {
 		rows = append(rows, []string{"Binding:", fmt.Sprintf("namespace %s on cluster %s", b.Namespace, b.Cluster)})

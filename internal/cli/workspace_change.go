@@ -2,6 +2,7 @@ package cli
 
 import (
 	"errors"
+	"math"
 	"net/http"
 
 	"github.com/spf13/cobra"
@@ -15,12 +16,14 @@ import (
 type workspaceOptions struct {
 	description           string
 	lifetime, maxLifetime span
+	idleLimit             span
 }
 
 func (o *workspaceOptions) bind(cmd *cobra.Command) *cobra.Command {
 	cmd.Flags().StringVar(&o.description, "description", "", "what the workspace is for")
 	cmd.Flags().Var(&o.lifetime, "lifetime", "stop new instances after this long, such as 7d; 0 is never")
 	cmd.Flags().Var(&o.maxLifetime, "max-lifetime", "how far ahead deployers can set an expiry; 0 is no limit")
+	cmd.Flags().Var(&o.idleLimit, "idle-limit", "announce, and then stop, instances whose GPUs are all idle for this long, such as 2h; 0 is never")
 	return cmd
 }
 
@@ -28,6 +31,7 @@ func (o *workspaceOptions) over(r *remote, settings workspace.WorkspaceSettings)
 	setIfGiven(r, "description", &settings.Description, o.description)
 	setIfGiven(r, "lifetime", &settings.LifetimeSeconds, int64(o.lifetime.Seconds()))
 	setIfGiven(r, "max-lifetime", &settings.MaxLifetimeSeconds, int64(o.maxLifetime.Seconds()))
+	setIfGiven(r, "idle-limit", &settings.IdleLimitSeconds, int64(math.Ceil(o.idleLimit.Seconds())))
 	return settings
 }
 
@@ -48,6 +52,7 @@ func createWorkspaceCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
+		defer warnAboutIdleLimit(r, created)
 		defer warnAboutBinding(r, state)
 		return r.show(created, func() { r.say("Created workspace %s.", created.Name); printBinding(r, state) })
 	}))
@@ -55,6 +60,13 @@ func createWorkspaceCommand() *cobra.Command {
 	cmd.Flags().StringVar(&owner, "owner", "", "its first owner")
 	completeFlag(cmd, "owner", completeFrom("USER"))
 	return binding.bindAll(cmd)
+}
+
+func warnAboutIdleLimit(r *remote, w workspace.Workspace) {
+	if w.IdleWarning != "" {
+		r.note("Warning: %s.", w.IdleWarning)
+		r.hint("`berth cluster prometheus CLUSTER URL` names one")
+	}
 }
 
 func furnishWorkspace(r *remote, owner string, binding *bindingOptions) (workspace.BindingState, error) {
@@ -68,7 +80,7 @@ func furnishWorkspace(r *remote, owner string, binding *bindingOptions) (workspa
 
 func updateWorkspaceCommand() *cobra.Command {
 	var o workspaceOptions
-	return o.bind(remoteCommand("update WORKSPACE", "Change a workspace's description or lifetimes", func(r *remote) error {
+	return o.bind(remoteCommand("update WORKSPACE", "Change a workspace's description, lifetimes or idle limit", func(r *remote) error {
 		updated, err := untilCurrent(func() (workspace.Workspace, error) {
 			stored, err := client.Get[workspace.Workspace](r.ctx, r.Client, r.workspacePath())
 			if err != nil {
@@ -79,6 +91,7 @@ func updateWorkspaceCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
+		defer warnAboutIdleLimit(r, updated)
 		return r.show(updated, func() { r.say("Updated workspace %s.", updated.Name) })
 	}))
 }

@@ -45,6 +45,9 @@ type InstanceSummary struct {
 	UpdatedAt time.Time  `json:"updatedAt"`
 	ExpiresAt *time.Time `json:"expiresAt,omitempty" doc:"When Berth stops it"`
 	Health    Health     `json:"health"`
+
+	GPUs       *GPUs  `json:"gpus,omitempty" doc:"Present while it holds accelerators"`
+	StopReason string `json:"stopReason,omitempty" doc:"Why Berth has stopped it, if that was for its idle GPUs"`
 }
 
 // Busy reports whether one of Berth's operations has not finished.

@@ -18,11 +18,13 @@ const ActionColumn = `CASE WHEN status IN ('deployed', 'failed', 'stopped') THEN
 	ELSE coalesce((SELECT kind FROM operations WHERE id = instances.operation AND finished_at IS NULL), '') END`
 
 const selectRecords = `SELECT id, workspace, name, cluster, namespace, chart, version, digest, status, ` + ActionColumn + `, revision,
-	operation, resume_to, lifetime_seconds, expires_at, created_at, updated_at FROM instances`
+	operation, resume_to, lifetime_seconds, expires_at, created_at, updated_at, ` + readingColumn + ` FROM instances`
 
 func scanRecord(row db.Row) (r Record, err error) {
+	var reading Reading
 	err = row.Scan(&r.ID, &r.Workspace, &r.Name, &r.Cluster, &r.Namespace, &r.Chart, &r.Version, &r.Digest, &r.Status, &r.Action, &r.Revision,
-		&r.OperationID, &r.ResumeTo, &r.LifetimeSeconds, &r.ExpiresAt, &r.CreatedAt, &r.UpdatedAt)
+		&r.OperationID, &r.ResumeTo, &r.LifetimeSeconds, &r.ExpiresAt, &r.CreatedAt, &r.UpdatedAt, db.JSON{V: &reading})
+	r.show(reading, db.Now())
 	return r, err
 }
 
@@ -72,6 +74,7 @@ func (s Records) Names(ctx context.Context, workspace, cluster string) ([]string
 func (s Records) Follow(ctx context.Context, r *Record, op *OperationRecord) error {
 	previous := r.OperationID
 	r.OperationID, r.Status, r.Action, r.UpdatedAt = op.ID, op.Status(), "", db.Now()
+	r.StopReason = ""
 	r.Chart, r.Version, r.Digest = op.Content.Chart, op.Content.Version, op.Content.Digest
 	if op.FinishedAt == nil {
 		r.Action = op.Kind

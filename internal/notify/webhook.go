@@ -40,8 +40,12 @@ func (s *Notifier) Announce(ctx context.Context, r instance.Record, event, what 
 	if address, err := s.webhookURL(ctx); address == "" {
 		return err
 	}
+	var stopsAt *time.Time
+	if r.GPUs != nil {
+		stopsAt = r.GPUs.StopsAt
+	}
 	_, err := s.jobs.Enqueue(ctx, announcement{
-		ID: db.NewID(), Event: event, Time: db.Now(), Workspace: r.Workspace, Instance: r.Name, ExpiresAt: r.ExpiresAt,
+		ID: db.NewID(), Event: event, Time: db.Now(), Workspace: r.Workspace, Instance: r.Name, ExpiresAt: r.ExpiresAt, StopsAt: stopsAt,
 		Text: fmt.Sprintf("Instance %s in workspace %s %s", r.Name, r.Workspace, what),
 	}, nil)
 	return err
@@ -55,6 +59,7 @@ type announcement struct {
 	Workspace string     `json:"workspace"`
 	Instance  string     `json:"instance"`
 	ExpiresAt *time.Time `json:"expiresAt,omitempty"`
+	StopsAt   *time.Time `json:"stopsAt,omitempty"`
 	// Text is the field that Slack, Mattermost and Google Chat show.
 	Text string `json:"text"`
 }

@@ -6,6 +6,8 @@ import (
 	"time"
 
 	"k8s.io/apimachinery/pkg/util/wait"
+
+	"github.com/berth-sh/berth/internal/idle"
 )
 
 // chore is done for each cluster, again and again. Every replica does it, so it must be safe to do twice.
@@ -26,6 +28,7 @@ func (s *Server) chores() []chore {
 			return err
 		}},
 		{"repair the bindings", time.Minute, s.Workspaces.Repair},
+		{"read the use of GPUs", idle.Tick, s.Instances.Idle.Visit},
 		{"follow Services and routes", time.Second, s.Workspaces.Follow},
 		{"sample the use of CPUs and GPUs", time.Minute, s.Usage.Sample},
 	}

@@ -11,6 +11,7 @@ import (
 	"github.com/berth-sh/berth/internal/health"
 	"github.com/berth-sh/berth/internal/helmsync"
 	"github.com/berth-sh/berth/internal/hold"
+	"github.com/berth-sh/berth/internal/idle"
 	"github.com/berth-sh/berth/internal/inspect"
 	"github.com/berth-sh/berth/internal/instance"
 	"github.com/berth-sh/berth/internal/jobs"
@@ -30,6 +31,7 @@ type Instances struct {
 	Expiry     *expiry.Expiry
 	Health     *health.Tracker
 	Helm       *helmsync.Follower
+	Idle       *idle.Monitor
 	Inspector  *inspect.Inspector
 	Notifier   *notify.Notifier
 	beside     *helmsync.Watcher
@@ -63,6 +65,9 @@ func wireInstances(s Services, keys *secret.Keyring, config Config) (_ *Instance
 	i.Admission = admit.New(admit.Config{
 		Store: store, Views: i.Views, Access: locator, Caches: i.Caches, Catalog: s.Catalog, Health: i.Health, Helm: i.Helm, Holds: holds, Keys: keys,
 		Jobs: i.jobs, Metrics: s.Metrics, Queue: i.operations, Renders: i.renders, Turns: turns, CheckTime: config.CheckTime, Images: config.Images,
+	})
+	i.Idle = idle.New(idle.Config{
+		Store: store, Views: i.Views, Log: s.Log, Audit: s.Audit, Caches: i.Caches, Health: i.Health, Notifier: i.Notifier, Sources: s.Prometheus, Stops: i.Stops, Workspaces: s.Workspaces,
 	})
 	i.Expiry = expiry.New(expiry.Config{
 		Store: store, Views: i.Views, Log: s.Log, Audit: s.Audit, Jobs: i.jobs, Notifier: i.Notifier, Queue: i.operations, Stops: i.Stops, Workspaces: s.Workspaces,

@@ -22,6 +22,7 @@ import (
 	"github.com/berth-sh/berth/internal/cluster"
 	"github.com/berth-sh/berth/internal/db"
 	"github.com/berth-sh/berth/internal/descriptions"
+	"github.com/berth-sh/berth/internal/gpuuse"
 	"github.com/berth-sh/berth/internal/identity"
 	"github.com/berth-sh/berth/internal/memory"
 	"github.com/berth-sh/berth/internal/secret"
@@ -112,6 +113,7 @@ func wire(ctx context.Context, d *db.DB, config Config, log *slog.Logger) (Servi
 	s.Metrics.MustRegister(collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
 	s.Users.MaxAbsence = cmp.Or(config.OIDC.MaxAbsence, s.Users.MaxAbsence)
 	s.Catalog.Files = config.RegistryFiles
+	s.Prometheus = gpuuse.New(d, keys, s.Clusters)
 	s.CancelKeys = cancellation.New(d)
 	s.Workspaces = workspace.New(d, s.Clusters)
 	s.Members = s.Workspaces.Role

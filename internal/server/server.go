@@ -20,6 +20,7 @@ import (
 	"github.com/berth-sh/berth/internal/console"
 	"github.com/berth-sh/berth/internal/db"
 	"github.com/berth-sh/berth/internal/descriptions"
+	"github.com/berth-sh/berth/internal/gpuuse"
 	"github.com/berth-sh/berth/internal/identity"
 	"github.com/berth-sh/berth/internal/memory"
 	"github.com/berth-sh/berth/internal/signon"
@@ -39,6 +40,7 @@ type Services struct {
 	Users        *identity.Directory
 	Members      authz.Members
 	Clusters     *cluster.Clusters
+	Prometheus   *gpuuse.Sources
 	Catalog      *catalog.Catalog
 	Descriptions *descriptions.Store
 	Workspaces   *workspace.Workspaces
@@ -86,6 +88,7 @@ func New(services Services) *Server {
 	s.secretRoutes()
 	s.instanceRoutes()
 	s.operationRoutes()
+	s.idleRoutes()
 	s.diagnosticRoutes()
 	s.capacityRoutes()
 	s.usageRoutes()

@@ -1,6 +1,7 @@
 package server
 
 import (
+	"cmp"
 	"context"
 	"net/http"
 
@@ -15,7 +16,7 @@ func (s *Server) workspaceRoutes() {
 	handle(s, route{ID: "list-workspaces", Pattern: "GET /workspaces", Rule: authz.SignedIn, Summary: "List your workspaces"}, s.listWorkspaces)
 	handle(s, route{ID: "create-workspace", Pattern: "POST /workspaces", Rule: authz.Admins, Status: http.StatusCreated, Summary: "Create a workspace"}, s.createWorkspace)
 	handle(s, route{ID: "get-workspace", Pattern: "GET /workspaces/{workspace}", Rule: authz.Viewers, Summary: "Show a workspace"}, s.getWorkspace)
-	handle(s, route{ID: "update-workspace", Pattern: "PUT /workspaces/{workspace}", Rule: authz.Admins, Summary: "Replace a workspace's description and lifetimes"}, s.updateWorkspace)
+	handle(s, route{ID: "update-workspace", Pattern: "PUT /workspaces/{workspace}", Rule: authz.Admins, Summary: "Replace a workspace's description, lifetimes and idle limit"}, s.updateWorkspace)
 	handle(s, route{ID: "delete-workspace", Pattern: "DELETE /workspaces/{workspace}", Rule: authz.Admins, InSteps: true, Summary: "Delete a workspace and the namespaces that Berth made for it"}, s.deleteWorkspace)
 }
 
@@ -47,6 +48,10 @@ func (s *Server) updateWorkspace(ctx context.Context, in *struct {
 	err := s.DB.Tx(ctx, func(ctx context.Context) (err error) {
 		if err = s.Workspaces.Update(ctx, in.Workspace, in.Body, in.Condition); err == nil {
 			updated, err = s.Workspaces.Get(ctx, authz.CallerOf(ctx), in.Workspace)
+		}
+		// A stop that was announced under another idle limit should not be shown for long.
+		for _, b := range updated.Bindings {
+			err = cmp.Or(err, s.Prometheus.ReadSoon(ctx, b.Cluster))
 		}
 		return err
 	})

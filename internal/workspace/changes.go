@@ -14,6 +14,7 @@ func (s WorkspaceSettings) noteChanges(ctx context.Context, before WorkspaceSett
 	diff.Text("description", before.Description, s.Description)
 	diff.Text("lifetimeSeconds", strconv.FormatInt(before.LifetimeSeconds, 10), strconv.FormatInt(s.LifetimeSeconds, 10))
 	diff.Text("maxLifetimeSeconds", strconv.FormatInt(before.MaxLifetimeSeconds, 10), strconv.FormatInt(s.MaxLifetimeSeconds, 10))
+	diff.Text("idleLimitSeconds", strconv.FormatInt(before.IdleLimitSeconds, 10), strconv.FormatInt(s.IdleLimitSeconds, 10))
 	diff.Note(ctx)
 }
 

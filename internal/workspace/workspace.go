@@ -23,6 +23,7 @@ type WorkspaceSettings struct {
 	Description        string `json:"description,omitempty" maxLength:"500"`
 	LifetimeSeconds    int64  `json:"lifetimeSeconds,omitempty" minimum:"0" maximum:"315360000" doc:"How long a new instance runs before it is stopped, unless it says otherwise; 0 is for ever"`
 	MaxLifetimeSeconds int64  `json:"maxLifetimeSeconds,omitempty" minimum:"0" maximum:"315360000" doc:"How far ahead a deployer can set an expiry; 0 is no limit"`
+	IdleLimitSeconds   int64  `json:"idleLimitSeconds,omitempty" minimum:"0" maximum:"315360000" doc:"How long all the GPUs of an instance may be idle before its stop is announced; at least 10, or 0 for no limit"`
 }
 
 // NewWorkspace creates a workspace.
@@ -38,6 +39,9 @@ type Workspace struct {
 	Role      authz.Role `json:"role" enum:"viewer,deployer,owner" doc:"The caller's role"`
 	Bindings  []Binding  `json:"bindings"`
 	CreatedAt time.Time  `json:"createdAt"`
+
+	IdleGraceSeconds int64  `json:"idleGraceSeconds,omitempty" doc:"The time from that announcement to the stop"`
+	IdleWarning      string `json:"idleWarning,omitempty" doc:"Where the idle limit has no effect"`
 	// Version is that of the settings, and also changes when a binding is added. Each binding has its own.
 	etag.Version
 }
@@ -62,8 +66,9 @@ func (w *Workspaces) Create(ctx context.Context, request NewWorkspace) error {
 	if err := request.validate(); err != nil {
 		return err
 	}
-	_, err := w.db.Exec(ctx, `INSERT INTO workspaces (name, description, lifetime_seconds, max_lifetime_seconds, created_at, etag) VALUES ($1, $2, $3, $4, $5, $6)`,
-		request.Name, request.Description, request.LifetimeSeconds, request.MaxLifetimeSeconds, db.Now(), etag.New())
+	_, err := w.db.Exec(ctx, `INSERT INTO workspaces (name, description, lifetime_seconds, max_lifetime_seconds, created_at, etag, idle_limit_seconds)
+		VALUES ($1, $2, $3, $4, $5, $6, $7)`,
+		request.Name, request.Description, request.LifetimeSeconds, request.MaxLifetimeSeconds, db.Now(), etag.New(), request.IdleLimitSeconds)
 	if db.IsDuplicate(err) {
 		return fault.Conflict.Fieldf("name", "workspace %s already exists", request.Name)
 	}
@@ -84,8 +89,8 @@ func (w *Workspaces) Update(ctx context.Context, name string, settings Workspace
 			return err
 		}
 		settings.noteChanges(ctx, stored.WorkspaceSettings)
-		_, err = w.db.Exec(ctx, `UPDATE workspaces SET description = $2, lifetime_seconds = $3, max_lifetime_seconds = $4, etag = $5 WHERE name = $1`,
-			name, settings.Description, settings.LifetimeSeconds, settings.MaxLifetimeSeconds, etag.New())
+		_, err = w.db.Exec(ctx, `UPDATE workspaces SET description = $2, lifetime_seconds = $3, max_lifetime_seconds = $4, etag = $5, idle_limit_seconds = $6 WHERE name = $1`,
+			name, settings.Description, settings.LifetimeSeconds, settings.MaxLifetimeSeconds, etag.New(), settings.IdleLimitSeconds)
 		return err
 	})
 }
@@ -98,7 +103,7 @@ func (s WorkspaceSettings) validate() error {
 		return fault.Invalid.Fieldf("lifetimeSeconds", "the default lifetime of %s is above the maximum of %s",
 			wording.Duration(seconds(s.LifetimeSeconds)), wording.Duration(seconds(s.MaxLifetimeSeconds)))
 	}
-	return nil
+	return s.validateIdleLimit()
 }
 
 // Get returns a workspace, if the caller may see it.
@@ -122,15 +127,16 @@ func (w *Workspaces) List(ctx context.Context, caller authz.Caller, search strin
 
 func (w *Workspaces) visible(ctx context.Context, caller authz.Caller, condition string, args ...any) ([]Workspace, error) {
 	scan := func(row db.Row) (found Workspace, err error) {
-		err = row.Scan(&found.Name, &found.Description, &found.LifetimeSeconds, &found.MaxLifetimeSeconds, &found.CreatedAt, &found.ETag, &found.Role)
+		err = row.Scan(&found.Name, &found.Description, &found.LifetimeSeconds, &found.MaxLifetimeSeconds, &found.IdleLimitSeconds, &found.CreatedAt, &found.ETag, &found.Role)
 		return found, err
 	}
-	found, err := db.All(ctx, w.db, scan, `SELECT w.name, w.description, w.lifetime_seconds, w.max_lifetime_seconds, w.created_at, w.etag,
+	found, err := db.All(ctx, w.db, scan, `SELECT w.name, w.description, w.lifetime_seconds, w.max_lifetime_seconds, w.idle_limit_seconds, w.created_at, w.etag,
 			CASE WHEN $2 THEN 'owner' ELSE m.role END
 		FROM workspaces w LEFT JOIN members m ON m.workspace = w.name AND m.username = $1
 		WHERE ($2 OR m.role IS NOT NULL) AND $3 IN ('', w.name) AND `+condition, append([]any{caller.Name, caller.Admin, caller.Only}, args...)...)
 	for i := 0; i < len(found) && err == nil; i++ {
 		found[i].Bindings, err = w.bindings(ctx, `b.workspace = $1`, found[i].Name)
+		err = cmp.Or(err, w.explainIdleLimit(ctx, &found[i]))
 	}
 	return found, err
 }

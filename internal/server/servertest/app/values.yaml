@@ -12,3 +12,6 @@ greeting: hello
 connection: ""
 storage: ""
 nodeSelector: {}
+gpus: 0
+# What the sandbox makes up of their use: "0" to "100", or "none".
+gpuUse: ""

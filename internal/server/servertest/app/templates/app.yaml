@@ -23,6 +23,9 @@ spec:
         app: {{ .Release.Name }}
       annotations:
         sandbox.berth.sh/state: {{ .Values.state }}
+        {{- with .Values.gpuUse }}
+        sandbox.berth.sh/gpu-use: {{ quote . }}
+        {{- end }}
     spec:
       nodeSelector: {{ toJson .Values.nodeSelector }}
       terminationGracePeriodSeconds: 0
@@ -35,7 +38,7 @@ spec:
             - {name: NAMESPACE, value: {{ .Values.namespace | quote }}}
           resources:
             requests: {cpu: {{ .Values.cpu | quote }}, memory: 16Mi}
-            limits: {cpu: {{ .Values.cpu | quote }}, memory: 16Mi}
+            limits: {cpu: {{ .Values.cpu | quote }}, memory: 16Mi{{ with .Values.gpus }}, nvidia.com/gpu: {{ . }}{{ end }}}
 {{- range .Values.configs }}
 ---
 apiVersion: v1
