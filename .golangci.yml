@@ -58,7 +58,7 @@ linters:
             - {pkg: github.com/berth-sh/berth/internal/, desc: a model sees the rehearsal only through workload.Cluster}
         rehearsal:
           list-mode: lax
-          files: ["**/internal/{accelerator,capacity,rehearse}/**", "!$test", "!**/*test/**"]
+          files: ["**/internal/{accelerator,capacity,rehearse,room}/**", "!$test", "!**/*test/**"]
           allow:
             - github.com/berth-sh/berth/internal/accelerator
             - github.com/berth-sh/berth/internal/cause
@@ -95,6 +95,7 @@ linters:
             - github.com/berth-sh/berth/internal/rehearse
             - github.com/berth-sh/berth/internal/render
             - github.com/berth-sh/berth/internal/report
+            - github.com/berth-sh/berth/internal/room
             - github.com/berth-sh/berth/internal/snapshot
             - github.com/berth-sh/berth/internal/textfile
             - github.com/berth-sh/berth/internal/throttle

@@ -78,6 +78,11 @@ func (c Cause) Code() report.Code { return c.Rule.Code() }
 // InStage reports whether the code belongs to one of the stages.
 func (c Cause) InStage(stages ...string) bool { return slices.Contains(stages, c.Code().Stage()) }
 
+// In reports whether one of some causes has the same code and object.
+func (c Cause) In(causes []Cause) bool {
+	return slices.ContainsFunc(causes, func(other Cause) bool { return other.Code() == c.Code() && other.Object == c.Object })
+}
+
 // Under turns a cause about an object that a controller makes into one about its owner, which holds
 // that object's template at a path.
 func (c Cause) Under(owner Ref, templatePath string) Cause {

@@ -13,6 +13,7 @@ import (
 	"github.com/berth-sh/berth/internal/rehearse/apiserver"
 	"github.com/berth-sh/berth/internal/render"
 	"github.com/berth-sh/berth/internal/report"
+	"github.com/berth-sh/berth/internal/room"
 	"github.com/berth-sh/berth/internal/snapshot"
 	"github.com/berth-sh/berth/internal/values"
 )
@@ -25,12 +26,17 @@ type attempt struct {
 	snapshot *snapshot.Snapshot
 	// rehearsed is empty if Helm would stop before it applies anything.
 	rehearsed *rehearse.Result
+	// foreseen are the causes of the rehearsal alone, to which dry runs add the cluster's own answers.
+	foreseen []cause.Cause
 
 	// cited and advice go by the index of their cause.
 	cited  map[int][]report.Value
 	advice map[int]string
 	fix    *report.Fix
 	diff   *report.Diff
+	// want and standing are set if waiting could end every error.
+	want     *room.Want
+	standing cause.Standing
 }
 
 func (c *checker) newAttempt() *attempt {

@@ -17,6 +17,7 @@ import (
 	"github.com/berth-sh/berth/internal/rehearse"
 	"github.com/berth-sh/berth/internal/render"
 	"github.com/berth-sh/berth/internal/report"
+	"github.com/berth-sh/berth/internal/room"
 	"github.com/berth-sh/berth/internal/snapshot"
 	"github.com/berth-sh/berth/internal/values"
 	"github.com/berth-sh/berth/internal/workload"
@@ -57,6 +58,8 @@ type Request struct {
 	KubeVersion string
 	// InFlight, if set, is what accepted operations hold of the quotas and the nodes.
 	InFlight InFlight
+	// Line, if set, is the requests that wait for room on the cluster. The release may not pass them, and may be offered a place.
+	Line Line
 	// Kinds are the workloads that the check knows. Nil means those that Berth ships.
 	Kinds workload.Registry
 	// Images are the registries that may be asked about the pods' images. Nil means none.
@@ -85,6 +88,8 @@ type Result struct {
 	Sources map[string][]byte
 
 	rehearsed *rehearse.Result
+	upgrade   bool
+	want      *room.Want
 }
 
 // checker is one check. Its methods run on one goroutine.
@@ -98,6 +103,7 @@ type checker struct {
 	// world is the snapshot, once there has been a rehearsal.
 	world *rehearse.World
 	holds holds
+	line  line
 	// unreadValues are the request's Unread, and the values of the running revision if they matter and are unknown.
 	unreadValues []cause.Gap
 	// takenAsComplete says that the snapshot lacks the Namespace only because the deployment creates it.
@@ -134,12 +140,16 @@ func Run(ctx context.Context, request Request) (*Result, error) {
 		return nil, err
 	}
 	c.addDoubts(ctx, first)
+	if err := c.offerWait(ctx, first); err != nil {
+		return nil, err
+	}
 	worded := c.report(first)
 	if err := ctx.Err(); err != nil {
 		return nil, err
 	}
 	return &Result{
 		Report: worded, Release: first.release, Snapshot: first.snapshot, Values: first.rendered.Values, Sources: c.sources(first, worded), rehearsed: first.rehearsed,
+		upgrade: c.upgrades(), want: first.want,
 	}, nil
 }
 
@@ -157,6 +167,9 @@ func newChecker(ctx context.Context, request Request) (*checker, error) {
 		if complete := file.BeforeNamespace(c.Namespace); complete != nil {
 			c.Cluster, c.takenAsComplete = complete, true
 		}
+	}
+	if err := c.readLine(ctx); err != nil {
+		return nil, err
 	}
 	read, err := c.Cluster.Read(ctx, c.Namespace)
 	if err != nil {

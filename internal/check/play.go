@@ -60,7 +60,12 @@ func (c *checker) rehearse(ctx context.Context, a *attempt, mutate func(rehearse
 	}
 	release := a.release
 	release.Mutate = mutate
-	return c.rehearseBeside(ctx, a, release)
+	played, err := c.rehearseBeside(ctx, a, release)
+	if err != nil {
+		return nil, err
+	}
+	a.foreseen = slices.Clone(played.Causes)
+	return played, c.keepOrder(ctx, a, played)
 }
 
 func (c *checker) record(ctx context.Context, a *attempt, played *rehearse.Result) {

@@ -14,8 +14,11 @@ import (
 
 // report words an attempt, and hides what is secret. Nothing is decided after this.
 func (c *checker) report(a *attempt) *report.Report {
-	words := wording.Release{Name: c.Release, Namespace: c.Namespace, By: c.deployer()}
+	words := wording.Release{Name: c.Release, Namespace: c.Namespace, By: c.deployer(), Waiting: c.waiting(a)}
 	r := words.Report(a.Outcome, a.explanations())
+	if a.want != nil {
+		r.Wait = words.Wait(a.standing)
+	}
 	r.Fix, r.Diff = a.fix, a.diff
 	for _, use := range a.rehearsed.Quota {
 		r.Quota = append(r.Quota, wording.QuotaUse(use, a.rehearsed.Causes))

@@ -62,5 +62,5 @@ func (a *checkAnswer) write(w io.Writer, format checkFormat, colorMode string) e
 			return err
 		}
 	}
-	return report.WriteText(w, a.report, report.TextOptions{Release: a.release, Sources: a.sources})
+	return report.WriteText(w, a.report, report.TextOptions{Release: a.release, Sources: a.sources, WordWait: wordWait})
 }

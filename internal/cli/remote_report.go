@@ -3,10 +3,12 @@ package cli
 import (
 	"errors"
 	"io"
+	"time"
 
 	"github.com/berth-sh/berth/internal/client"
 	"github.com/berth-sh/berth/internal/report"
 	"github.com/berth-sh/berth/internal/values"
+	"github.com/berth-sh/berth/internal/wording"
 )
 
 // localValues is what the command line knows of a deployment's values, and the server does not.
@@ -50,12 +52,15 @@ func (r *remote) prose() io.Writer {
 }
 
 func (r *remote) writeReport(w io.Writer, result *report.Report) error {
-	options := report.TextOptions{Release: r.args[0], Sources: map[string][]byte{}}
+	options := report.TextOptions{Release: r.args[0], Sources: map[string][]byte{}, WordWait: wordWait}
 	for name, text := range r.sources {
 		options.Sources[name] = []byte(text)
 	}
 	return report.WriteText(w, r.localised(result), options)
 }
+
+// wordWait tells the time in the terminal's zone.
+func wordWait(wait *report.Wait) string { return wording.WaitAt(wait, time.Now()) }
 
 // localised names the user's file in a server's report, and adds what was found before sending.
 func (l localValues) localised(result *report.Report) *report.Report {

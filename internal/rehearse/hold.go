@@ -21,6 +21,9 @@ type footprint struct {
 	owners []held.Owner
 	// growth and finalGrowth are those of the quotas' use: at its peak, and once the workloads have come to rest.
 	growth, finalGrowth held.Quota
+	// play is for its Demand. Its course had come to objectsAt when the objects were applied, and to endAt by the end.
+	play             *play
+	objectsAt, endAt int
 
 	// pods is the hold without its quota, and beyond what of that the snapshot does not show.
 	pods   *held.Hold
@@ -28,11 +31,14 @@ type footprint struct {
 }
 
 // endEarlyHooks marks the moment at which an applier comes to the release's objects.
-func (p *play) endEarlyHooks() { p.footprint.early = len(p.controllers.Moves()) }
+func (p *play) endEarlyHooks() {
+	p.footprint.early, p.footprint.objectsAt = len(p.controllers.Moves()), p.controllers.Progress()
+}
 
 func (p *play) takeFootprint() {
 	f := p.footprint
 	f.moves, f.owners = p.controllers.Moves(), p.controllers.Owners()
+	f.play, f.endAt = p, p.controllers.Progress()
 	f.growth, f.finalGrowth = p.api.QuotaGrowth(p.Namespace)
 	if len(f.growth) == 0 {
 		return

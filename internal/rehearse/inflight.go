@@ -43,6 +43,9 @@ func (w World) WithInFlight(namespace string, holds []held.Hold) *InFlight {
 	return f
 }
 
+// Remaining is the pods that the holds have yet to place, and the use of the namespace's quotas with all that they have yet to take.
+func (f *InFlight) Remaining() ([]held.Pods, held.Quota) { return f.pods, f.used }
+
 // Apply rehearses a release beside the holds. A snapshot of the same moment that knows more kinds takes the place of the world's.
 func (f *InFlight) Apply(ctx context.Context, snap *snapshot.Snapshot, r Release) (*Result, error) {
 	_, result, err := f.holding(f.likeliest(ctx)).WithSnapshot(snap).Apply(ctx, r)

@@ -134,6 +134,4 @@ func without(causes, others []cause.Cause) []cause.Cause {
 	return slices.DeleteFunc(causes, func(c cause.Cause) bool { return among(others, c) })
 }
 
-func among(causes []cause.Cause, c cause.Cause) bool {
-	return slices.ContainsFunc(causes, func(other cause.Cause) bool { return other.Code() == c.Code() && other.Object == c.Object })
-}
+func among(causes []cause.Cause, c cause.Cause) bool { return c.In(causes) }

@@ -23,6 +23,7 @@ type Report struct {
 	Findings   []Finding   `json:"findings" nullable:"false"`
 	Unchecked  []Unchecked `json:"unchecked" nullable:"false"`
 	Fix        *Fix        `json:"fix,omitempty"`
+	Wait       *Wait       `json:"wait,omitempty" doc:"From a server: set if the release fails, and waiting could end every error"`
 	Quota      []QuotaUse  `json:"quota,omitempty"`
 	Placements []Placement `json:"placements,omitempty"`
 	Diff       *Diff       `json:"diff,omitempty"`
@@ -113,8 +114,11 @@ type ObjectChange struct {
 	Patch string `json:"patch,omitempty"`
 }
 
-// Add records findings and keeps the verdict true.
+// Add records findings and keeps the verdict true. A further error withdraws the offer to wait.
 func (r *Report) Add(findings ...Finding) {
+	if slices.ContainsFunc(findings, func(f Finding) bool { return f.Severity == Error }) {
+		r.Wait = nil
+	}
 	r.Findings = append(r.Findings, findings...)
 	r.Settle()
 }

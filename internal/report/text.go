@@ -18,6 +18,8 @@ type TextOptions struct {
 	Sources map[string][]byte
 	// Running words the closing line for a release that is already deployed.
 	Running bool
+	// WordWait, if set, words the offer to wait in place of its description, which holds no time.
+	WordWait func(*Wait) string
 }
 
 // WriteText writes the report for a terminal, in colour if w is one.
@@ -39,6 +41,7 @@ func WriteText(w io.Writer, r *Report, options TextOptions) error {
 		p.line("")
 	}
 	p.verdict(r)
+	p.wait(r.Wait)
 	_, err := io.WriteString(w, p.out.String())
 	return err
 }

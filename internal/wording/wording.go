@@ -21,6 +21,8 @@ type Release struct {
 	Name, Namespace string
 	// By is who deploys it.
 	By Deployer
+	// Waiting is set if waiting could end every error.
+	Waiting Waiting
 }
 
 // text is a cause in words. Its remedy is what the user can do, and its grant what an admin could do instead.
@@ -40,7 +42,7 @@ type sentence struct {
 // These tables hold the words that need no logic, with the placeholders that fill replaces.
 var (
 	simple  = merged(checkRules, helmRules, apiRules, admissionRules, scheduleRules, gpuRules, deviceRules, autoscalerRules, workloadRules, operatorRules, queueRules, volumeRules, wiringRules, releaseRules, gitopsRules, dryRunRules)
-	topics  = merged(checkTopics, helmTopics, hintTopics, apiTopics, admissionTopics, managedTopics, scheduleTopics, gpuTopics, nodePoolTopics, yuniKornTopics, deviceTopics, autoscalerTopics, workloadTopics, operatorTopics, queueTopics, volumeTopics, startTopics, wiringTopics, imageTopics, describedTopics, releaseTopics, gitopsTopics, dryRunTopics)
+	topics  = merged(checkTopics, helmTopics, hintTopics, apiTopics, admissionTopics, managedTopics, scheduleTopics, lineTopics, gpuTopics, nodePoolTopics, yuniKornTopics, deviceTopics, autoscalerTopics, workloadTopics, operatorTopics, queueTopics, volumeTopics, startTopics, wiringTopics, imageTopics, describedTopics, releaseTopics, gitopsTopics, dryRunTopics)
 	parts   = merged(checkParts, imageParts, helmParts, apiParts, managedParts, deviceParts, gpuParts, autoscalerParts, workloadParts, releaseParts, gitopsParts, dryRunParts)
 	reasons = merged(map[cause.Reason]string{cause.Unread: "{detail}"}, checkReasons, imageReasons, helmReasons, apiReasons, managedReasons, deviceReasons, gpuReasons, nodePoolReasons, yuniKornReasons, autoscalerReasons, workloadReasons, describedReasons, queueReasons, releaseReasons, gitopsReasons, dryRunReasons())
 )
@@ -48,7 +50,7 @@ var (
 // wordings each know the rules of one subject that need logic, and give no message for any other.
 func wordings() []func(sentence) text {
 	return []func(sentence) text{
-		sentence.helm, sentence.manifest, sentence.unserved, sentence.update, sentence.admission, sentence.quota, sentence.unschedulable,
+		sentence.helm, sentence.manifest, sentence.unserved, sentence.update, sentence.admission, sentence.quota, sentence.unschedulable, sentence.behindInLine,
 		sentence.workload, sentence.autoscaler, sentence.operator, sentence.queue, sentence.volume, sentence.start, sentence.applier, sentence.passwordReplaced, sentence.dryRun,
 		sentence.parallelism, sentence.yuniKorn, sentence.image, sentence.ports, sentence.wiring,
 	}
@@ -76,7 +78,7 @@ func (r Release) Finding(c cause.Cause, advice string) report.Finding {
 		}
 		return f
 	}
-	t := s.amended(s.text())
+	t := s.withWaiting(s.amended(s.text()))
 	f := report.Finding{
 		Code: c.Code(), Severity: c.Severity(), Message: t.message, Container: c.Container, Fields: c.Fields,
 		Notes: t.notes, Help: either(cmp.Or(advice, t.remedy), t.grant), CommandLine: t.commandLine,

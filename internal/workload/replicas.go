@@ -34,6 +34,8 @@ type Replicas struct {
 	Dispensable bool
 	// AwaitsOld says that it goes on only once the pods of old revisions have a node too.
 	AwaitsOld bool
+	// Surges says that its rollout stops no old pod before a new one is ready.
+	Surges bool
 	// Idle says that it makes no pod for now. If it would once resumed, GapIfResumed is what that leaves unchecked.
 	Idle         bool
 	GapIfResumed *cause.Gap

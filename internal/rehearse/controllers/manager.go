@@ -73,6 +73,7 @@ type Manager struct {
 	later   []*unstructured.Unstructured
 	refused sets.Set[cause.Ref]
 	journal []Move
+	course  []event
 	starts  []*Start
 	// moves counts every change; retryEpoch, those after which what was refused is worth another try.
 	moves, retryEpoch int

@@ -16,14 +16,17 @@ type Move struct {
 	OfJob bool
 }
 
-// noteMove passes over a pod that runs only once others have left its queue. It has no node until then.
+// noteMove keeps out of the journal a pod that runs only once others have left its queue. It has no node until then.
 func (m *Manager) noteMove(p *workload.Pod, move Move) {
-	if t := m.kueue.of(p); p.Spec.NodeName == "" || t != nil && t.late && !move.Leaves {
+	if p.Spec.NodeName == "" {
 		return
 	}
 	move.Pod, move.Named = p.Pod, p.Revision.Set.PerNode || p.Revision.Template != nil && p.Revision.Template.Spec.NodeName != ""
 	move.OfJob = p.Revision.Set.Finishes && !p.Revision.Set.Hook
-	m.journal = append(m.journal, move)
+	t := m.kueue.of(p)
+	if m.course = append(m.course, event{move, p, t != nil}); t == nil || !t.late || move.Leaves {
+		m.journal = append(m.journal, move)
+	}
 }
 
 // Moves are those so far, in their order.

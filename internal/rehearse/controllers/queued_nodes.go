@@ -10,6 +10,7 @@ import (
 
 	"github.com/berth-sh/berth/internal/cause"
 	"github.com/berth-sh/berth/internal/rehearse/scheduler"
+	"github.com/berth-sh/berth/internal/snapshot"
 	"github.com/berth-sh/berth/internal/workload"
 )
 
@@ -71,7 +72,7 @@ func (j judge) withoutPods(leaves func(*corev1.Pod) bool) (nodes *scheduler.Sche
 	nodes = j.m.Scheduler.Fork(j.m.ctx, j.m.API.Fork(j.m.API.Snapshot(), j.m.API.Namespace()), j.m.Order.Scoring)
 	for _, node := range nodes.Nodes() {
 		for _, pod := range nodes.PodsOn(node.Name) {
-			if owner := cause.ControllerOf(pod).Kind.Kind; owner != "DaemonSet" && owner != "Node" && leaves(pod) {
+			if !snapshot.BelongsToNode(pod) && leaves(pod) {
 				nodes.Vacate(pod)
 				freed = true
 			}

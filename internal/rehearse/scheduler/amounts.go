@@ -1,9 +1,7 @@
 package scheduler
 
 import (
-	"cmp"
 	"encoding/json"
-	"fmt"
 	"slices"
 	"strings"
 
@@ -58,7 +56,7 @@ func (s *Scheduler) AmountsOf(pod *corev1.Pod, claims []*resourceapi.ResourceCla
 	total := gpu.Total(pod)
 	amounts[cardCount], amounts[cardMemory], amounts[cardCores] = int64(len(cards)), total.Memory, total.Cores
 	for _, port := range util.GetHostPorts(pod) {
-		amounts[corev1.ResourceName(fmt.Sprint(hostPortPrefix, cmp.Or(port.Protocol, corev1.ProtocolTCP), "/", port.HostPort))] = 1
+		amounts[portName(port)] = 1
 	}
 	addDevices(amounts, claims)
 	return held.Beyond(amounts, nil)

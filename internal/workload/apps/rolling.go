@@ -42,6 +42,7 @@ func (d *deployment) roll() {
 	}
 	_, unavailable := d.fenceposts()
 	minimum := d.Count - unavailable
+	d.Surges = unavailable == 0
 	spare := size - minimum - (d.size[d.Current] - d.Current.Count(workload.Ready))
 	if spare <= 0 {
 		return

@@ -1,0 +1,68 @@
+package rehearse
+
+import (
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/labels"
+	fwk "k8s.io/kube-scheduler/framework"
+	"k8s.io/kubernetes/pkg/scheduler/framework"
+
+	"github.com/berth-sh/berth/internal/cause"
+	"github.com/berth-sh/berth/internal/rehearse/apiserver"
+	"github.com/berth-sh/berth/internal/rehearse/held"
+	"github.com/berth-sh/berth/internal/snapshot"
+)
+
+// Emptied is the world that a release found, without all that could go away: other releases' pods, and their use of its
+// quotas. What stays is its own, the pods that belong to their nodes, and those that its pods must run beside.
+func (result *Result) Emptied() (_ World, rehearsed bool) {
+	f := result.footprint
+	if f == nil || f.play == nil {
+		return World{}, false
+	}
+	w, namespace := f.before, f.release.Namespace
+	found := w.attribution(namespace, held.Hold{Namespace: namespace, Release: f.release.Name, Owners: f.owners})
+	wanted := companions(result.Pods)
+	stays := func(pod *corev1.Pod) bool {
+		if pod.DeletionTimestamp != nil {
+			return false
+		}
+		return snapshot.BelongsToNode(pod) || wanted(pod) || pod.Namespace == namespace && found.owns(cause.Ref{Kind: snapshot.Pod, Name: pod.Name})
+	}
+	used := map[string]corev1.ResourceList{}
+	w.api.WithGates(func() {
+		total := held.Quota{}
+		w.api.CountQuota(namespace, func(ref cause.Ref, usage held.Quota) {
+			if ref.Kind != snapshot.Pod && found.owns(ref) || ref.Kind == snapshot.Pod && stays(apiserver.Get[corev1.Pod](w.api, namespace, ref.Name)) {
+				held.Add(total, usage, 1)
+			}
+		})
+		for _, use := range w.api.Quota(namespace) {
+			if used[use.Quota] == nil {
+				used[use.Quota] = corev1.ResourceList{}
+			}
+			own := min(total[held.QuotaKey{Quota: use.Quota, Resource: use.Resource}], held.Integer(use.Resource, use.After))
+			used[use.Quota][use.Resource] = held.Quantity(use.Resource, own)
+		}
+	})
+	return NewWorld(w.snapshot.Emptied(stays, namespace, used)).WithKinds(w.kinds), true
+}
+
+func (a *attribution) owns(ref cause.Ref) bool {
+	_, found := a.holdOf(ref)
+	return found
+}
+
+// companions returns a test for the pods that the required affinity of some others selects, in any namespace.
+func companions(pods []Pod) func(*corev1.Pod) bool {
+	var terms []fwk.AffinityTerm
+	for _, pod := range pods {
+		// A term that does not parse has had its pod refused.
+		info, _ := framework.NewPodInfo(pod.Pod)
+		terms = append(terms, info.RequiredAffinityTerms...)
+	}
+	return func(pod *corev1.Pod) bool {
+		return slices.ContainsFunc(terms, func(term fwk.AffinityTerm) bool { return term.Selector.Matches(labels.Set(pod.Labels)) })
+	}
+}
