@@ -115,7 +115,7 @@ linters:
             - {pkg: github.com/berth-sh/berth/internal/cli$, desc: imports go downwards only}
         operations:
           list-mode: lax
-          files: ["**/internal/{admit,expiry,health,helmsync,hold,idle,inspect,instance,notify,operation}/**", "!$test", "!**/*test/**"]
+          files: ["**/internal/{admit,expiry,health,helmsync,hold,idle,inspect,instance,line,notify,operation}/**", "!$test", "!**/*test/**"]
           deny:
             - {pkg: github.com/berth-sh/berth/internal/server, desc: imports go downwards only}
             - {pkg: github.com/berth-sh/berth/internal/cli$, desc: imports go downwards only}

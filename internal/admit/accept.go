@@ -31,7 +31,8 @@ func (s *acceptor) checkAndAccept(ctx context.Context, p *proposal, sub subject,
 	if refusals.Tokens() < 1 {
 		return instance.Instance{}, errTooMany
 	}
-	for {
+	// One that is to wait needs no fix, whose search is most of a failing check's cost.
+	for sub.noFix = p.waitAtMost > 0; ; {
 		flight, err := s.Holds.Others(ctx, p.record)
 		if err != nil {
 			return instance.Instance{}, err
@@ -40,7 +41,15 @@ func (s *acceptor) checkAndAccept(ctx context.Context, p *proposal, sub subject,
 		if err != nil {
 			return instance.Instance{}, err
 		}
-		if refusal := p.refusal(sub, result.Report); refusal != nil {
+		refusal, err := p.refusalInLine(ctx, sub, result, flight)
+		if err != nil {
+			return instance.Instance{}, err
+		}
+		if refusal != nil && sub.noFix && len(refusal.Unaccepted) == 0 {
+			sub.noFix = false
+			continue
+		}
+		if refusal != nil {
 			if err := overtaken(ctx, s.Instances, p.record); err != nil {
 				return instance.Instance{}, err
 			}
@@ -49,24 +58,38 @@ func (s *acceptor) checkAndAccept(ctx context.Context, p *proposal, sub subject,
 			return instance.Instance{}, refusal
 		}
 		fill(result)
-		p.op.Overridden, p.input.DeleteClaims = result.Report.Verdict == report.Fails, claimsToDelete(result.Report)
-		p.op.Content.Report, p.hold = result.Report, &hold.Hold{Hold: result.Hold(), Hosts: hostsOf(result.Release)}
+		if p.take(result); p.waits(result.Report) {
+			return s.join(ctx, p, *result.Want())
+		}
 		if accepted, err := s.admit(ctx, p, result, flight); !errors.Is(err, errCrowded) {
 			return accepted, err
 		}
 	}
 }
 
-// admit accepts p if it also fits beside the operations that came during its check. If not, it
-// returns errCrowded, and a new check can explain why.
-func (s *acceptor) admit(ctx context.Context, p *proposal, result checked, flight *hold.InFlight) (accepted instance.Instance, err error) {
-	leave, err := s.admission.enter(ctx, flight.Cluster)
+// take gives the proposal what follows from the check that lets it start, or wait.
+func (p *proposal) take(result checked) {
+	p.op.Content.Report, p.input.DeleteClaims = result.Report, claimsToDelete(result.Report)
+	if p.op.Overridden, p.hold = false, nil; !p.waits(result.Report) {
+		p.op.Overridden, p.hold = result.Report.Verdict == report.Fails, &hold.Hold{Hold: result.Hold(), Hosts: hostsOf(result.Release)}
+	}
+}
+
+// inTurn is a transaction in which nothing else takes room of a cluster, or joins its line.
+func (s *acceptor) inTurn(ctx context.Context, cluster string, fn func(context.Context) error) error {
+	leave, err := s.admission.enter(ctx, cluster)
 	if err != nil {
-		return accepted, err
+		return err
 	}
 	defer leave()
 	// The gate orders this replica's requests, which then wait without a connection. The lock orders those of all.
-	err = s.Holds.Locked(ctx, flight.Cluster, func(ctx context.Context) error {
+	return s.Holds.Locked(ctx, cluster, fn)
+}
+
+// admit accepts p if it also fits beside the operations that came during its check. If not, it
+// returns errCrowded, and a new check can explain why.
+func (s *acceptor) admit(ctx context.Context, p *proposal, result checked, flight *hold.InFlight) (accepted instance.Instance, err error) {
+	err = s.inTurn(ctx, flight.Cluster, func(ctx context.Context) error {
 		if fits, err := fitsBesideNewcomers(ctx, p, result, flight); err != nil {
 			return err
 		} else if !fits {
@@ -79,8 +102,17 @@ func (s *acceptor) admit(ctx context.Context, p *proposal, result checked, fligh
 }
 
 func fitsBesideNewcomers(ctx context.Context, p *proposal, result checked, flight *hold.InFlight) (bool, error) {
-	if came, err := flight.HasNewcomers(ctx); !came || err != nil {
+	came, err := flight.HasNewcomers(ctx)
+	if err != nil {
+		return false, err
+	}
+	joined, err := result.line.HasNewcomers(ctx, p.op.ID)
+	if err != nil || !came && !joined {
 		return true, err
+	}
+	// Two that each leave enough for those that wait may not do so together.
+	if passes, err := result.PassesLine(ctx, result.line, flight); passes || !came || err != nil {
+		return !passes, err
 	}
 	if contested, err := contestsHost(ctx, result.Release, flight); contested || err != nil {
 		return false, err
@@ -95,7 +127,7 @@ func fitsBesideNewcomers(ctx context.Context, p *proposal, result checked, fligh
 func (s *acceptor) accept(ctx context.Context, p *proposal) (accepted instance.Instance, err error) {
 	r := p.record
 	err = s.DB.Tx(ctx, func(ctx context.Context) error {
-		if err := s.Instances.Follow(ctx, &r, p.op); err != nil {
+		if err := s.follow(ctx, &r, p); err != nil {
 			return err
 		}
 		if err := s.Queue.Enqueue(ctx, r, p.op); err != nil {
@@ -106,6 +138,9 @@ func (s *acceptor) accept(ctx context.Context, p *proposal) (accepted instance.I
 		}
 		if err := s.storeClaims(ctx, &r, p); err != nil {
 			return err
+		}
+		if p.entry != nil {
+			return s.Queue.AnnounceStart(ctx, r, p.op)
 		}
 		accepted = s.Views.Of(r, p.op)
 		s.Health.Fill(ctx, &accepted.InstanceSummary)

@@ -20,6 +20,7 @@ import (
 	"github.com/berth-sh/berth/internal/hold"
 	"github.com/berth-sh/berth/internal/instance"
 	"github.com/berth-sh/berth/internal/jobs"
+	"github.com/berth-sh/berth/internal/line"
 	"github.com/berth-sh/berth/internal/operation"
 	"github.com/berth-sh/berth/internal/render"
 	"github.com/berth-sh/berth/internal/secret"
@@ -38,6 +39,7 @@ type Config struct {
 	Images  *image.Registries
 	Keys    *secret.Keyring
 	Jobs    *jobs.Queue
+	Lines   *line.Lines
 	Metrics prometheus.Registerer
 	Queue   *operation.Queue
 	Renders *render.Sessions
@@ -53,6 +55,7 @@ type Admission struct {
 	Stops       *Stops
 	Removals    *Removals
 	Presets     *Presets
+	Waiters     *Waiters
 }
 
 // New returns the parts, which share their limits and their turns at each cluster.
@@ -63,7 +66,7 @@ func New(config Config) Admission {
 	keys := requestKeys{db: config.DB, keyring: config.Keys}
 	jobs.Every[tidyJob](config.Jobs, time.Minute, func(ctx context.Context) error { return errors.Join(keys.tidy(ctx), config.Holds.Tidy(ctx)) })
 	shared := &acceptor{Config: config, checker: checker, keys: keys, admission: newGates(1)}
-	return Admission{Checker: checker, Deployments: &Deployments{shared}, Stops: &Stops{shared}, Removals: &Removals{shared}, Presets: &Presets{config}}
+	return Admission{Checker: checker, Deployments: &Deployments{shared}, Stops: &Stops{shared}, Removals: &Removals{shared}, Presets: &Presets{config}, Waiters: &Waiters{shared}}
 }
 
 type tidyJob struct{}

@@ -19,6 +19,7 @@ import (
 	"github.com/berth-sh/berth/internal/hold"
 	"github.com/berth-sh/berth/internal/instance"
 	"github.com/berth-sh/berth/internal/kube"
+	"github.com/berth-sh/berth/internal/line"
 	"github.com/berth-sh/berth/internal/release"
 	"github.com/berth-sh/berth/internal/render"
 	"github.com/berth-sh/berth/internal/report"
@@ -37,6 +38,8 @@ type Checker struct {
 type checked struct {
 	*check.Result
 	stack values.Stack
+	// line is nil for a check without its cluster.
+	line *line.View
 }
 
 // Check tells whether an install would run, or an upgrade if the instance exists. It changes nothing.
@@ -143,7 +146,7 @@ func (s *Checker) checkWithoutCluster(ctx context.Context, r instance.Record, su
 }
 
 func (s *Checker) runCheck(ctx context.Context, r instance.Record, sub subject, request check.Request) (checked, error) {
-	ctx, leave, err := s.Turns.Enter(ctx, authz.CallerOf(ctx).Name+" on "+r.Cluster)
+	ctx, leave, err := s.Turns.Enter(ctx, cmp.Or(sub.asker, authz.CallerOf(ctx).Name)+" on "+r.Cluster)
 	if err != nil {
 		return checked{}, err
 	}
@@ -157,7 +160,12 @@ func (s *Checker) runCheck(ctx context.Context, r instance.Record, sub subject, 
 	}
 	request.Release, request.Namespace, request.Reuse, request.Options = r.Name, r.Namespace, release.ValuesPolicy, sub.verb.Options()
 	request.Values, request.Findings, request.RollbackTo = sub.values, sub.findings, sub.rollbackTo
-	request.Resume, request.Stopped = sub.verb == release.Resume, r.ResumeTo > 0
+	request.Resume, request.Stopped, request.NoFix = sub.verb == release.Resume, r.ResumeTo > 0, sub.noFix
+	var waiting *line.View
+	if request.InFlight != nil {
+		waiting = s.Lines.For(r.Cluster)
+		request.Line = waiting
+	}
 	// Without its cluster, a check sees neither the pull secrets nor what the nodes hold.
 	if request.Identity != nil {
 		request.Images = s.Images
@@ -188,7 +196,7 @@ func (s *Checker) runCheck(ctx context.Context, r instance.Record, sub subject, 
 	wording.Reword(result.Report)
 	result.Report.Basis = basisOf(r, sub).String()
 	s.durations.WithLabelValues(string(result.Report.Verdict)).Observe(time.Since(start).Seconds())
-	return checked{Result: result, stack: request.Values}, nil
+	return checked{Result: result, stack: request.Values, line: waiting}, nil
 }
 
 // namedSource makes a failure to read the cluster an error that the caller may see.

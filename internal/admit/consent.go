@@ -17,9 +17,14 @@ type Refusal struct {
 	Report *report.Report
 	// Unaccepted is set if the deployment lacks only the user's consent to these findings.
 	Unaccepted []report.Code
+	// BehindInLine is set if an override would have taken room that others wait for.
+	BehindInLine bool
 }
 
 func (r *Refusal) Error() string {
+	if r.BehindInLine {
+		return fmt.Sprintf("%s will not run, and an override does not pass those that wait in line for the same room: %s", r.Name, r.cause().Message)
+	}
 	if len(r.Unaccepted) == 0 {
 		return fmt.Sprintf("%s will not run: %s", r.Name, r.cause().Message)
 	}
@@ -33,7 +38,7 @@ func (r *Refusal) cause() report.Finding {
 // refusal is nil if the proposal may go ahead on this report. An override is no consent to losing data.
 func (p *proposal) refusal(sub subject, checked *report.Report) *Refusal {
 	refusal := &Refusal{Name: p.record.Name, Report: checked}
-	if checked.Verdict == report.Fails && (!p.options.Override || sub.unreadable() || takesHost(checked)) {
+	if checked.Verdict == report.Fails && !p.waits(checked) && (!p.options.Override || sub.unreadable() || takesHost(checked)) {
 		return refusal
 	}
 	if refusal.Unaccepted = checked.Unaccepted(p.options.Accept); len(refusal.Unaccepted) > 0 {

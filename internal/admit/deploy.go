@@ -67,10 +67,14 @@ func (s *Deployments) deploy(ctx context.Context, r instance.Record, kind instan
 	if current.ID != "" {
 		p.replaces = &current.Content
 	}
+	if err := s.allowWait(ctx, p, request.WaitOptions, pinned{ValuesYAML: request.ValuesYAML, Values: request.Values, Lifetime: request.Lifetime}); err != nil {
+		return instance.Instance{}, err
+	}
 	sub, err := s.checker.subjectOf(ctx, r.Workspace, instance.CheckRequest{DeployRequest: request}, current)
 	if err != nil {
 		return instance.Instance{}, err
 	}
+	p.pinned.PresetYAML = sub.presetYAML
 	return s.checkAndAccept(ctx, p, sub, func(result checked) {
 		p.op.Content = instance.Content{Chart: sub.archive.Chart, Version: sub.archive.Version, Digest: sub.archive.Digest, Preset: sub.preset, Values: result.stack.Stored()}
 		if len(request.Values) == 0 {

@@ -11,6 +11,7 @@ import (
 	"github.com/berth-sh/berth/internal/fault"
 	"github.com/berth-sh/berth/internal/hold"
 	"github.com/berth-sh/berth/internal/instance"
+	"github.com/berth-sh/berth/internal/line"
 	"github.com/berth-sh/berth/internal/wording"
 )
 
@@ -33,12 +34,19 @@ type proposal struct {
 	options instance.Options
 	// replaces is what an upgrade or a rollback takes the place of.
 	replaces *instance.Content
+	// waitAtMost is 0 unless it may wait in line, with what is pinned. entry is set if it has waited, and is to start now.
+	waitAtMost time.Duration
+	pinned     pinned
+	entry      *line.Entry
 }
 
 func propose(ctx context.Context, r instance.Record, kind instance.Kind, key requestKey, options instance.Options) (*proposal, error) {
 	caller := authz.CallerOf(ctx)
 	if options.Override && !caller.Role.Includes(authz.Owner) {
 		return nil, fault.Forbidden.Fieldf("override", "only an owner can override a check")
+	}
+	if err := r.NotWaiting(); err != nil && kind != instance.Stop && kind != instance.Uninstall {
+		return nil, err
 	}
 	if options.BaseRevision > 0 && options.BaseRevision != r.Revision {
 		return nil, fault.Conflict.Fieldf("baseRevision", "this request is based on revision %d of %s, and the latest is %d: look at what changed, and send it again",

@@ -20,6 +20,9 @@ type Stops struct{ *acceptor }
 func (s *Stops) Stop(ctx context.Context, ref instance.Ref, key string) (instance.Instance, error) {
 	repeat := keyOf(ctx, key, instance.Stop, ref)
 	return s.keys.once(ctx, repeat, func() (instance.Instance, error) {
+		if stopped, done, err := s.stopWaiting(ctx, ref, repeat); done || err != nil {
+			return stopped, err
+		}
 		p, err := s.proposeStop(ctx, ref, repeat)
 		if err != nil {
 			return instance.Instance{}, err
@@ -74,6 +77,9 @@ func (s *Stops) Resume(ctx context.Context, ref instance.Ref, key string, reques
 			return instance.Instance{}, err
 		}
 		if p.expiry, err = s.nextExpiry(ctx, found.Record, request.Lifetime); err != nil {
+			return instance.Instance{}, err
+		}
+		if err := s.allowWait(ctx, p, request.WaitOptions, pinned{Lifetime: request.Lifetime}); err != nil {
 			return instance.Instance{}, err
 		}
 		return s.checkAndAccept(ctx, p, subject{verb: release.Resume, rollbackTo: p.op.From}, func(checked) {})

@@ -26,6 +26,9 @@ type subject struct {
 	earlier *instance.OperationRecord
 
 	rollbackTo int
+	// asker takes the check's turn in place of the caller, if set.
+	asker string
+	noFix bool
 }
 
 func (s subject) unreadable() bool { return slices.ContainsFunc(s.findings, isError) }
@@ -34,28 +37,36 @@ func isError(f report.Finding) bool { return f.Severity == report.Error }
 
 // subjectOf fetches the chart and layers the values of a request. For a new instance, base is empty.
 func (s *Checker) subjectOf(ctx context.Context, workspace string, request instance.CheckRequest, base *instance.OperationRecord) (sub subject, err error) {
-	sub.verb = release.Deploy
-	current := base.Content
-	if base.Revision > 0 && !slices.Contains(request.Accept, values.DroppedCode) {
-		sub.earlier = base
-	}
-	if sub.archive, err = s.chartOf(ctx, request, current); err != nil {
-		return sub, err
-	}
-	given, err := json.Marshal(request.Values)
+	archive, err := s.chartOf(ctx, request, base.Content)
 	if err != nil {
 		return sub, err
 	}
-	sub.values, sub.findings = values.Inputs{YAML: request.ValuesYAML, JSON: given, RejectConflicts: request.OnConflict == "reject"}.Load()
-
-	preset, err := s.presetOf(ctx, workspace, sub.archive.Chart, request.Preset, current)
+	if sub, err = deploying(archive, request.DeployRequest, base); err != nil {
+		return sub, err
+	}
+	preset, err := s.presetOf(ctx, workspace, archive.Chart, request.Preset, base.Content)
 	if preset == nil || err != nil {
 		return sub, err
 	}
-	layer, findings := values.Parse("preset "+preset.Name, []byte(preset.ValuesYAML))
-	sub.preset, sub.presetYAML = preset.Name, preset.ValuesYAML
-	sub.values, sub.findings = sub.values.WithPreset(preset.Name, layer.Values), append(sub.findings, findings...)
-	return sub, nil
+	return sub.withPreset(preset.Name, preset.ValuesYAML), nil
+}
+
+// deploying is a chart with a request's own values.
+func deploying(archive *catalog.Archive, request instance.DeployRequest, base *instance.OperationRecord) (subject, error) {
+	sub := subject{verb: release.Deploy, archive: archive}
+	if base.Revision > 0 && !slices.Contains(request.Accept, values.DroppedCode) {
+		sub.earlier = base
+	}
+	given, err := json.Marshal(request.Values)
+	sub.values, sub.findings = values.Inputs{YAML: request.ValuesYAML, JSON: given, RejectConflicts: request.OnConflict == "reject"}.Load()
+	return sub, err
+}
+
+func (s subject) withPreset(name, text string) subject {
+	layer, findings := values.Parse("preset "+name, []byte(text))
+	s.preset, s.presetYAML = name, text
+	s.values, s.findings = s.values.WithPreset(name, layer.Values), append(s.findings, findings...)
+	return s
 }
 
 func (s *Checker) chartOf(ctx context.Context, request instance.CheckRequest, current instance.Content) (*catalog.Archive, error) {

@@ -60,16 +60,23 @@ func (s *Removals) Uninstall(ctx context.Context, ref instance.Ref, key string, 
 	})
 }
 
-// Cancel asks that the running operation be given up. It then fails, and what it has applied stays.
+// Cancel asks that the running operation be given up. It then fails, and what it has applied stays. One that waits in line ends at once.
 func (s *Removals) Cancel(ctx context.Context, ref instance.Ref) (instance.Instance, error) {
 	r, op, err := s.Instances.Latest(ctx, ref)
 	if err != nil {
 		return instance.Instance{}, err
 	}
-	if !r.Busy() {
-		return instance.Instance{}, fault.Conflict.Errorf("%s has no running operation", r.Name)
+	switch {
+	case r.Busy():
+		err = s.Queue.Cancel(ctx, r, op, cancelledBy(ctx))
+	case r.Waiting != "":
+		if err = s.cancelWait(ctx, r, cancelledBy(ctx)); errors.Is(err, instance.ErrNotWaiting) {
+			return s.Cancel(ctx, ref)
+		}
+	default:
+		err = fault.Conflict.Errorf("%s has no running operation", r.Name)
 	}
-	if err := s.Queue.Cancel(ctx, r, op, cancelledBy(ctx)); err != nil {
+	if err != nil {
 		return instance.Instance{}, err
 	}
 	return s.Views.Get(ctx, ref)
@@ -101,6 +108,9 @@ func (s *Removals) RemoveAll(ctx context.Context, actor, workspace, cluster stri
 		return err
 	}
 	ctx = authz.WithCaller(ctx, authz.Caller{Name: actor, Role: authz.Owner})
+	if err := s.cancelWaits(ctx, workspace, cluster); err != nil {
+		return err
+	}
 	var group errgroup.Group
 	group.SetLimit(16)
 	for _, name := range names {

@@ -15,7 +15,7 @@ func (o *operationOptions) submit(r *remote, options *instance.Options, send fun
 	for {
 		accepted, err := send()
 		refusal := refusalOf(err)
-		if refusal == nil || !lacksOnlyConsent(refusal, *options) || !atTerminal(r.cmd) {
+		if refusal == nil || !o.lacksOnlyConsent(refusal, *options) || !atTerminal(r.cmd) {
 			return accepted, err
 		}
 		if err := o.showAndAsk(r, refusal, options); err != nil {
@@ -24,8 +24,13 @@ func (o *operationOptions) submit(r *remote, options *instance.Options, send fun
 	}
 }
 
-func lacksOnlyConsent(checked *report.Report, options instance.Options) bool {
-	return len(checked.Unaccepted(options.Accept)) > 0 && (checked.Verdict != report.Fails || options.Override)
+func (o *operationOptions) lacksOnlyConsent(checked *report.Report, options instance.Options) bool {
+	return len(checked.Unaccepted(options.Accept)) > 0 && !o.refuses(checked)
+}
+
+// refuses is true of a report with errors that the flags neither override nor wait for.
+func (o *operationOptions) refuses(checked *report.Report) bool {
+	return checked.Verdict == report.Fails && !o.override && (!o.whenFree || checked.Wait == nil)
 }
 
 // showAndAsk adds to options the codes of what the person has agreed to lose, and ties the answer to this report, however long they think.
@@ -58,7 +63,7 @@ func (o *operationOptions) refuse(r *remote, refusal *report.Report) error {
 	if err := r.conclude(refusal); err != nil && !errors.Is(err, errFailed) {
 		return err
 	}
-	if lacksOnlyConsent(refusal, o.options(r)) {
+	if o.lacksOnlyConsent(refusal, o.options(r)) {
 		r.note("Nothing was changed, because this would lose data. To go ahead, add %s", acceptFlags(refusal.Unaccepted(o.accept)))
 	}
 	return errFailed
@@ -67,7 +72,7 @@ func (o *operationOptions) refuse(r *remote, refusal *report.Report) error {
 // concludeDryRun is conclude for a deployment that was only checked.
 func (o *operationOptions) concludeDryRun(r *remote, checked *report.Report) error {
 	err := r.conclude(checked)
-	if lacksOnlyConsent(checked, o.options(r)) {
+	if o.lacksOnlyConsent(checked, o.options(r)) {
 		r.note("This would lose data, so it needs %s", acceptFlags(checked.Unaccepted(o.accept)))
 	}
 	return err

@@ -29,7 +29,7 @@ func deployCommand() *cobra.Command {
 	cmd.Long = cmd.Short + ".\n\nCHART is a registry's name, a slash, and the chart's path there. An upgrade without it keeps the chart and its version.\n" +
 		"As in Helm, an upgrade with values replaces the earlier ones, and one without any keeps them.\n" +
 		"An upgrade that would drop earlier values or lose data shows that first, and asks if there is a terminal."
-	cmd.Example = "  berth deploy chat charts/vllm-serve --set resources.cpuRequest=4\n  berth deploy chat -f values.yaml --dry-run"
+	cmd.Example = "  berth deploy chat charts/vllm-serve --set resources.cpuRequest=4\n  berth deploy chat -f values.yaml --dry-run\n  berth deploy train charts/ray-job --when-free --wait=false"
 	cmd.Flags().StringVar(&o.request.Version, "version", "", "the chart's version or a range (default: the newest)")
 	cmd.Flags().StringVar(&o.preset, "preset", "", "an admin's preset to start from; '' for none (default: the instance's, or the workspace's)")
 	cmd.Flags().Var(&o.lifetime, "lifetime", "stop the instance this long from now, such as 3d (default: unchanged, or the workspace's)")
@@ -38,7 +38,7 @@ func deployCommand() *cobra.Command {
 	cmd.Flags().BoolVarP(&o.yes, "yes", "y", false, "take the fix, and drop earlier values, without asking; losing data needs --accept")
 	clusterFlag(cmd, &o.request.Cluster, "the cluster (default: the workspace's only one)")
 	o.bind(cmd)
-	o.bindChecked(cmd)
+	o.bindLine(o.bindChecked(cmd))
 	cmd.MarkFlagsMutuallyExclusive("fix", "override", "dry-run")
 	return cmd
 }
@@ -52,6 +52,9 @@ func (o *deployOptions) run(r *remote) error {
 		return fmt.Errorf("workspace %s has no instance %q: name a chart to install it", r.workspace, r.args[0])
 	}
 	request := o.requestFor(r, running)
+	if request.WaitOptions, err = o.waitOptions(r); err != nil {
+		return err
+	}
 	base, err := lastThatRan(r, running)
 	if err != nil {
 		return err
@@ -125,7 +128,7 @@ func (o *deployOptions) tellOfDroppedValues(r *remote, request *instance.DeployR
 	drops := slices.ContainsFunc(checked.Findings, func(f report.Finding) bool { return f.Code == values.DroppedCode })
 	unaccepted := len(checked.Unaccepted(request.Accept)) > 0
 	switch {
-	case !drops || checked.Verdict == report.Fails && !request.Override:
+	case !drops || o.refuses(checked):
 		return nil // A refusal shows the same report.
 	case atTerminal(r.cmd) && (unaccepted || !o.yes):
 		return o.showAndAsk(r, checked, &request.Options)

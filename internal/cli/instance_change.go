@@ -49,8 +49,11 @@ func stopCommand() *cobra.Command {
 }
 
 func cancelCommand() *cobra.Command {
-	return tenantCommand("cancel INSTANCE", "Give up an instance's running operation; what it applied stays", func(r *remote) error {
+	return tenantCommand("cancel INSTANCE", "Give up an instance's running or waiting operation; what it applied stays", func(r *remote) error {
 		return showChange(r, http.MethodPost, r.instancePath("cancel"), nil, func(i instance.Instance) string {
+			if i.Operation.FinishedAt != nil {
+				return fmt.Sprintf("Cancelled the %s of %s.", i.Operation.Kind, i.Name)
+			}
 			return fmt.Sprintf("Cancelling the %s of %s.", i.Operation.Kind, i.Name)
 		})
 	})

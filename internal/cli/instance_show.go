@@ -30,8 +30,14 @@ func listCommand() *cobra.Command {
 	return cmd
 }
 
-// statusWord is Helm's word, but for a stop and a resume, which Helm has none for.
+// statusWord is Helm's word, but for a stop, a resume and a wait in line, which Helm has none for.
 func statusWord(i instance.InstanceSummary) string {
+	switch {
+	case i.Waits() && i.Revision == 0:
+		return fmt.Sprintf("waiting (#%d)", i.Position)
+	case i.Waits():
+		return fmt.Sprintf("%s, %s waiting (#%d)", i.Status, i.Action, i.Position)
+	}
 	return cmp.Or(map[instance.Kind]string{instance.Stop: "stopping", instance.Resume: "resuming"}[i.Action], string(i.Status))
 }
 
@@ -46,6 +52,7 @@ func statusCommand() *cobra.Command {
 	var wait bool
 	cmd := tenantCommand("status INSTANCE", "Show an instance, its health, its values and its latest operation; exit 1 if it has failed", func(r *remote) error {
 		current, err := client.Get[instance.Instance](r.ctx, r.Client, r.instancePath())
+		inLine := current.Waits()
 		if err == nil && wait {
 			current, err = awaitOperation(r, current)
 		}
@@ -56,7 +63,7 @@ func statusCommand() *cobra.Command {
 		if err == nil {
 			err = r.show(current, func() { printStatus(r, current) })
 		}
-		if err == nil && (current.Status == instance.Failed || wait && !removed && isBroken(current.Health)) {
+		if err == nil && (current.Status == instance.Failed || wait && !removed && isBroken(current.Health) || inLine && current.Operation.State == instance.Unsuccessful) {
 			return errFailed
 		}
 		return err
@@ -77,9 +84,12 @@ func printStatus(r *remote, i instance.Instance) {
 		{"Place:", fmt.Sprintf("workspace %s, namespace %s on cluster %s", i.Workspace, i.Namespace, i.Cluster)},
 		{"Expires:", expiryOf(r, i.InstanceSummary)},
 		{"Operation:", fmt.Sprintf("%s by %s %s: %s %s", operation.Kind, cmp.Or(operation.Actor, "Berth"), r.ago(operation.CreatedAt),
-			operation.State, wordIf(operation.FinishedAt == nil, operation.Progress, ""))},
+			operation.State, wordIf(operation.FinishedAt == nil && !i.Waits(), operation.Progress, ""))},
 	}, gpuRows(r, i.InstanceSummary)...))
-	if note := besideBerth(i.InstanceSummary); note != "" {
+	if operation.State == instance.Waiting {
+		r.say("")
+		printWait(r, i)
+	} else if note := besideBerth(i.InstanceSummary); note != "" {
 		r.say("\n%s", note)
 	}
 	if operation.Warning != "" {
@@ -87,7 +97,7 @@ func printStatus(r *remote, i instance.Instance) {
 	}
 	r.hint(operation.CommandLine)
 	if text, err := yaml.Marshal(i.Values); err == nil && len(i.Values) > 0 {
-		r.say("\nValues%s:\n%s", wordIf(i.ValuesHidden, " (viewers see only the keys)", ""), indented(string(text)))
+		r.say("\nValues%s:\n%s", wordIf(i.Waits() && i.Revision > 0, " as applied", "")+wordIf(i.ValuesHidden, " (viewers see only the keys)", ""), indented(string(text)))
 	}
 	if operation.State == instance.Unsuccessful {
 		r.say("")

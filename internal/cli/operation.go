@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"net/http"
@@ -22,6 +23,8 @@ type operationOptions struct {
 	wait, override bool
 	timeout        span
 	accept         acceptedCodes
+	whenFree       bool
+	waitAtMost     span
 	// shown says that the report has been printed before the request was sent.
 	shown bool
 }
@@ -69,11 +72,14 @@ func (o *operationOptions) follow(r *remote, current instance.Instance, err erro
 		return err
 	}
 	if kind := current.Operation.Kind; current.Report != nil && !r.json && !o.shown && kind != instance.Uninstall && kind != instance.Stop {
-		if err := r.writeReport(r.cmd.OutOrStdout(), current.Report); err != nil {
+		if err := writeAccepted(r, current); err != nil {
 			return err
 		}
 	}
 	if o.wait {
+		if current.Operation.State == instance.Waiting && !r.json {
+			printWait(r, current)
+		}
 		if current, err = awaitOperation(r, current); err != nil {
 			return err
 		}
@@ -94,14 +100,17 @@ func awaitOperation(r *remote, current instance.Instance) (instance.Instance, er
 	defer progress.end()
 	started, heard := current.Operation, time.Now()
 	for pause := 100 * time.Millisecond; current.Operation.FinishedAt == nil; pause = min(pause*5/4, time.Second) {
-		progress.show(fmt.Sprintf("%s: %s", statusWord(current.InstanceSummary), wordIf(current.Operation.Progress != "", current.Operation.Progress, string(current.Operation.State))))
+		progress.show(describeProgress(r, current))
 		select {
 		case <-r.ctx.Done():
-			return current, fmt.Errorf("stopped waiting, but the %s goes on: see `berth status %s`, or end it with `berth cancel %[2]s`", started.Kind, current.Name)
+			return current, fmt.Errorf("stopped waiting, but the %s %s: see `berth status %s`, or end it with `berth cancel %[3]s`",
+				started.Kind, wordIf(current.Waits(), "stays in line", "goes on"), current.Name)
 		case <-time.After(pause):
 		}
 		next, err := client.Get[instance.Instance](r.ctx, r.Client, r.instancePath())
 		switch status := client.StatusOf(err); {
+		case err == nil && next.Operation.ID != started.ID && next.Action == instance.Stop && current.Waits() && started.Kind == instance.Resume:
+			// An expiry stops what an earlier resume has left, and this one stays in line.
 		case err == nil && next.Operation.ID != started.ID:
 			return overtaken(r, next, started)
 		case err == nil:
@@ -115,6 +124,14 @@ func awaitOperation(r *remote, current instance.Instance) (instance.Instance, er
 		}
 	}
 	return current, nil
+}
+
+func describeProgress(r *remote, current instance.Instance) string {
+	operation := current.Operation
+	if operation.State == instance.Waiting {
+		return "waiting: " + describeWait(r, operation)
+	}
+	return statusWord(current.InstanceSummary) + ": " + cmp.Or(operation.Progress, string(operation.State))
 }
 
 // overtaken finds how an operation ended when another has already followed it.
@@ -133,6 +150,9 @@ func printOutcome(r *remote, current instance.Instance) {
 	switch operation := current.Operation; {
 	case operation.State == instance.Unsuccessful:
 		printFailure(r, current)
+	case operation.State == instance.Waiting:
+		printWait(r, current)
+		r.say("Follow it with `berth status %s --wait`, or leave the line with `berth cancel %[1]s`.", current.Name)
 	case operation.FinishedAt == nil:
 		r.say("The %s of %s is under way. Follow it with: berth status %[2]s --wait", operation.Kind, current.Name)
 		if operation.Kind == instance.Resume {

@@ -17,10 +17,15 @@ func resumeCommand() *cobra.Command {
 	var lifetime span
 	cmd := o.bindChecked(tenantCommand("resume INSTANCE", "Check a stopped instance, and start it again", func(r *remote) error {
 		request := &instance.ResumeRequest{Options: o.options(r)}
+		var err error
+		if request.WaitOptions, err = o.waitOptions(r); err != nil {
+			return err
+		}
 		setIfGiven(r, "lifetime", &request.Lifetime, lifetime.Duration.String())
 		return o.startChecked(r, r.instancePath("resume"), request, &request.Options)
 	}))
 	cmd.Flags().Var(&lifetime, "lifetime", "stop the instance this long from now, such as 3d (default: unchanged, or a new lifetime if it has expired)")
+	o.bindLine(cmd)
 	return cmd
 }
 
@@ -45,7 +50,7 @@ func (o *operationOptions) tellOfStart(r *remote, options *instance.Options, ask
 		return err
 	}
 	// A refusal shows the same report.
-	refused := checked.Verdict == report.Fails && !options.Override || len(checked.Unaccepted(options.Accept)) > 0
+	refused := o.refuses(checked) || len(checked.Unaccepted(options.Accept)) > 0
 	if refused || !slices.ContainsFunc(checked.Findings, func(f report.Finding) bool { return f.Code == check.StartsStopped }) {
 		return nil
 	}

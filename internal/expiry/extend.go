@@ -18,6 +18,9 @@ func (e *Expiry) Extend(ctx context.Context, ref instance.Ref, lifetime string, 
 	if err != nil {
 		return instance.Instance{}, err
 	}
+	if r.Waiting != "" && r.Revision == 0 {
+		return instance.Instance{}, fault.Conflict.Errorf("%s waits in line, and its lifetime starts when it does: extend it then", r.Name)
+	}
 	binding, err := e.Workspaces.Binding(ctx, r.Workspace, r.Cluster)
 	if err != nil {
 		return instance.Instance{}, err

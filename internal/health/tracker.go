@@ -87,6 +87,10 @@ func (t *Tracker) Fill(ctx context.Context, instances ...*instance.InstanceSumma
 	for {
 		confirmed := map[*binding]time.Time{}
 		instances = slices.DeleteFunc(instances, func(i *instance.InstanceSummary) bool {
+			if i.Waits() {
+				i.Health = t.inLine(*i, confirmed)
+				return true
+			}
 			l := t.look(*i, confirmed)
 			i.Health = l.health()
 			return l.waitUntil.IsZero() || i.Busy() || time.Now().After(l.waitUntil)

@@ -115,6 +115,12 @@ func (s Holds) insertRows(ctx context.Context, columns, operation string, rows [
 	return nil
 }
 
+// NextTurn numbers something else that happens on a cluster, in a transaction that is Locked.
+func (s Holds) NextTurn(ctx context.Context, cluster string) (int64, error) {
+	return db.Column[int64](s.DB.Row(ctx, `INSERT INTO hold_turns (cluster, turn, newest) VALUES ($1, 1, 0)
+		ON CONFLICT (cluster) DO UPDATE SET turn = hold_turns.turn + 1 RETURNING turn`, cluster))
+}
+
 // Release belongs in the transaction that ends the operation. No request that begins later counts the hold.
 func (s Holds) Release(ctx context.Context, operation string) error {
 	return s.DB.Tx(ctx, func(ctx context.Context) error {

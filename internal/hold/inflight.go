@@ -31,6 +31,9 @@ func (f *InFlight) readTurn(ctx context.Context, column string) (int64, error) {
 	return db.Column[int64](f.db.Row(ctx, `SELECT coalesce(max(`+column+`), 0) FROM hold_turns WHERE cluster = $1`, f.Cluster))
 }
 
+// Turn changes whenever a hold comes or ends.
+func (f *InFlight) Turn() int64 { return f.turn }
+
 // HasNewcomers reports whether any hold has come since the request began.
 func (f *InFlight) HasNewcomers(ctx context.Context) (bool, error) {
 	newest, err := f.readTurn(ctx, "newest")

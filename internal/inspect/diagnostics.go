@@ -25,7 +25,7 @@ func (s *Inspector) Diagnose(ctx context.Context, ref instance.Ref) (*diagnose.D
 		return nil, err
 	}
 	found, err := running.Diagnose(ctx)
-	if errors.Is(err, fault.NotFound) && r.Busy() {
+	if errors.Is(err, fault.NotFound) && r.Summary().Busy() {
 		// An install has yet to write its record, or an uninstall has just deleted it.
 		return diagnose.Unrecorded(string(r.Status)), nil
 	}

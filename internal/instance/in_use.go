@@ -24,7 +24,7 @@ type source struct {
 	Preset string `json:"preset"`
 }
 
-// using looks at each instance's latest operation, and at the last one that ran, which an upgrade builds on after a failure.
+// using looks at each instance's latest operation, at one that waits, and at the last one that ran, which an upgrade builds on after a failure.
 func (s Records) using(ctx context.Context, uses func(source) bool) ([]string, error) {
 	scan := func(row db.Row) (string, error) {
 		var name, operation string
@@ -39,7 +39,7 @@ func (s Records) using(ctx context.Context, uses func(source) bool) ([]string, e
 		return name, nil
 	}
 	names, err := db.All(ctx, s.db, scan, `SELECT i.workspace || '/' || i.name, o.id, o.content_sealed FROM instances i JOIN operations o ON o.instance = i.id
-		WHERE o.id = i.operation OR o.revision = (SELECT max(revision) FROM operations WHERE instance = i.id AND state = $1 AND revision > 0)
+		WHERE o.id = i.operation OR o.state = 'waiting' OR o.revision = (SELECT max(revision) FROM operations WHERE instance = i.id AND state = $1 AND revision > 0)
 		ORDER BY i.workspace, i.name`, Succeeded)
 	return slices.Compact(slices.DeleteFunc(names, func(name string) bool { return name == "" })), err
 }

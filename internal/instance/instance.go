@@ -39,7 +39,8 @@ type InstanceSummary struct {
 	Version   string     `json:"version"`
 	Digest    string     `json:"digest" doc:"Of the chart as it was pulled. Empty for a release that was made outside Berth"`
 	Status    Status     `json:"status" enum:"pending-install,pending-upgrade,pending-rollback,uninstalling,uninstalled,deployed,failed,stopped"`
-	Action    Kind       `json:"action,omitempty" enum:"install,upgrade,rollback,uninstall,stop,resume" doc:"The kind of the operation that Berth is running. A pending status without it is that of the Helm program"`
+	Action    Kind       `json:"action,omitempty" enum:"install,upgrade,rollback,uninstall,stop,resume" doc:"The kind of the operation that Berth is running, or that waits in line. A pending status without it is that of the Helm program"`
+	Position  int        `json:"position,omitempty" doc:"Set while that operation waits in line: its place, from 1, among those that want the same room"`
 	Revision  int        `json:"revision" doc:"Helm's latest revision; 0 until there is one"`
 	CreatedAt time.Time  `json:"createdAt"`
 	UpdatedAt time.Time  `json:"updatedAt"`
@@ -62,7 +63,7 @@ type Instance struct {
 	Preset       string         `json:"preset,omitempty"`
 	Notes        string         `json:"notes,omitempty" doc:"The chart's NOTES.txt. Hidden from viewers"`
 	Report       *report.Report `json:"report,omitempty" doc:"The latest check"`
-	Operation    Operation      `json:"operation" doc:"The running operation, or else the last one"`
+	Operation    Operation      `json:"operation" doc:"The operation that runs or waits in line, or else the last one"`
 }
 
 // Kind is what an operation does.
@@ -86,6 +87,8 @@ const HelmActor = "Helm"
 type State string
 
 const (
+	// Waiting is in line for room, and has no job yet. Queued has its room, and its job is about to be taken.
+	Waiting   State = "waiting"
 	Queued    State = "queued"
 	Running   State = "running"
 	Succeeded State = "succeeded"
@@ -97,10 +100,13 @@ const (
 type Operation struct {
 	ID           string           `json:"id"`
 	Kind         Kind             `json:"kind" enum:"install,upgrade,rollback,uninstall,stop,resume,adopt"`
-	State        State            `json:"state" enum:"queued,running,succeeded,failed"`
+	State        State            `json:"state" enum:"waiting,queued,running,succeeded,failed"`
 	Actor        string           `json:"actor" doc:"Empty if Berth acted by itself, and Helm for a revision that was made beside it"`
 	Overridden   bool             `json:"overridden,omitempty" doc:"An owner deployed it although the check failed"`
 	Progress     string           `json:"progress,omitempty" doc:"What it is doing or waiting for"`
+	Position     int              `json:"position,omitempty" doc:"While it waits in line: its place, from 1, among those that want the same room"`
+	Wait         *report.Wait     `json:"wait,omitempty" doc:"While it waits in line: what is short, and when room comes back"`
+	GivesUpAt    *time.Time       `json:"givesUpAt,omitempty" doc:"While it waits in line: when it fails unless it has started"`
 	Cause        string           `json:"cause,omitempty" doc:"Why it failed"`
 	Warning      string           `json:"warning,omitempty" doc:"What it left undone although it succeeded, such as pods that a stop could not free or a workload that waits in its queue"`
 	LeftUnderWay bool             `json:"leftUnderWay,omitempty" doc:"The warning only names workloads that were still queued or running. The health tells how they do now"`

@@ -32,7 +32,7 @@ func (r Record) NextExpiry(binding workspace.Binding, asked string) (*Expiry, er
 	switch {
 	case asked != "":
 		return ExpiryIn(binding, asked)
-	case r.ExpiresAt != nil && r.ExpiresAt.After(time.Now()), r.ID != "" && r.ExpiresAt == nil && binding.MaxLifetime == 0:
+	case r.ExpiresAt != nil && r.ExpiresAt.After(time.Now()), r.Revision > 0 && r.ExpiresAt == nil && binding.MaxLifetime == 0:
 		return nil, nil
 	}
 	own := time.Duration(r.LifetimeSeconds) * time.Second

@@ -96,9 +96,9 @@ func (s OperationRecords) Supersede(ctx context.Context, op *OperationRecord) er
 	return err
 }
 
-// Prune keeps op, and like Helm the newest revisions and the last one that ran. It keeps the one that r would resume too.
+// Prune keeps op, and like Helm the newest revisions and the last one that ran. It keeps the one that r would resume too, and one that has waited.
 func (s OperationRecords) Prune(ctx context.Context, r Record, op *OperationRecord) error {
-	_, err := s.db.Exec(ctx, `DELETE FROM operations WHERE instance = $1 AND id <> $2 AND (revision = 0 OR (revision <= $3 AND revision <> $4
+	_, err := s.db.Exec(ctx, `DELETE FROM operations WHERE instance = $1 AND id <> $2 AND id <> (SELECT waited FROM instances WHERE id = $1) AND (revision = 0 OR (revision <= $3 AND revision <> $4
 		AND revision <> (SELECT coalesce(max(revision), 0) FROM operations WHERE instance = $1 AND state = $5)))`,
 		r.ID, op.ID, r.Revision-release.MaxHistory, r.ResumeTo, Succeeded)
 	return err

@@ -18,6 +18,10 @@ type Record struct {
 	ID string
 	// OperationID is that of its latest operation.
 	OperationID string
+	// Waited is the operation that waits in line, or has left it without starting. Waiting is its kind while it waits.
+	// That is no Action: the instance is not Busy, and expires, is announced and follows Helm as before.
+	Waited  string
+	Waiting Kind
 	// ResumeTo is above 0 from a stop until something starts the instance.
 	ResumeTo        int
 	LifetimeSeconds int64

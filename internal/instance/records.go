@@ -15,15 +15,16 @@ type Records struct {
 
 // ActionColumn is the SQL for an instance's Action. Only a pending status can have one, so most rows need no second look.
 const ActionColumn = `CASE WHEN status IN ('deployed', 'failed', 'stopped') THEN ''
-	ELSE coalesce((SELECT kind FROM operations WHERE id = instances.operation AND finished_at IS NULL), '') END`
+	ELSE coalesce((SELECT kind FROM operations WHERE id = instances.operation AND finished_at IS NULL AND state <> 'waiting'), '') END`
 
 const selectRecords = `SELECT id, workspace, name, cluster, namespace, chart, version, digest, status, ` + ActionColumn + `, revision,
-	operation, resume_to, lifetime_seconds, expires_at, created_at, updated_at, ` + readingColumn + ` FROM instances`
+	operation, waited, CASE WHEN waited = '' THEN '' ELSE coalesce((SELECT kind FROM waits WHERE instance = instances.id), '') END,
+	resume_to, lifetime_seconds, expires_at, created_at, updated_at, ` + readingColumn + ` FROM instances`
 
 func scanRecord(row db.Row) (r Record, err error) {
 	var reading Reading
 	err = row.Scan(&r.ID, &r.Workspace, &r.Name, &r.Cluster, &r.Namespace, &r.Chart, &r.Version, &r.Digest, &r.Status, &r.Action, &r.Revision,
-		&r.OperationID, &r.ResumeTo, &r.LifetimeSeconds, &r.ExpiresAt, &r.CreatedAt, &r.UpdatedAt, db.JSON{V: &reading})
+		&r.OperationID, &r.Waited, &r.Waiting, &r.ResumeTo, &r.LifetimeSeconds, &r.ExpiresAt, &r.CreatedAt, &r.UpdatedAt, db.JSON{V: &reading})
 	r.show(reading, db.Now())
 	return r, err
 }
@@ -56,8 +57,8 @@ func (s Records) Latest(ctx context.Context, ref Ref) (Record, *OperationRecord,
 		}
 		op, err := s.operations.Get(ctx, r.OperationID)
 		// Between the two reads the operation may have ended, and an uninstall takes both rows with it.
-		if db.IsMissing(err) || (err == nil && r.Busy() && op.FinishedAt != nil) {
-			if again, _ := s.Find(ctx, ref); again.OperationID != r.OperationID || again.Action != r.Action {
+		if db.IsMissing(err) || (err == nil && (r.Busy() && op.FinishedAt != nil || r.Waiting != "" && r.Waited == op.ID && op.State != Waiting)) {
+			if again, _ := s.Find(ctx, ref); again.OperationID != r.OperationID || again.Action != r.Action || again.Waiting != r.Waiting {
 				continue
 			}
 		}
@@ -72,7 +73,10 @@ func (s Records) Names(ctx context.Context, workspace, cluster string) ([]string
 
 // Follow makes op the instance's latest operation, provided that r still is what is stored.
 func (s Records) Follow(ctx context.Context, r *Record, op *OperationRecord) error {
-	previous := r.OperationID
+	previous, waited := r.OperationID, r.Waited
+	if r.Waiting == "" {
+		r.Waited = ""
+	}
 	r.OperationID, r.Status, r.Action, r.UpdatedAt = op.ID, op.Status(), "", db.Now()
 	r.StopReason = ""
 	r.Chart, r.Version, r.Digest = op.Content.Chart, op.Content.Version, op.Content.Digest
@@ -86,8 +90,8 @@ func (s Records) Follow(ctx context.Context, r *Record, op *OperationRecord) err
 	}
 	op.Instance = r.ID
 	changed, err := s.db.Exec(ctx, `UPDATE instances SET operation = $3, status = $4, updated_at = $5, chart = $6, version = $7, digest = $8,
-		revision = $9, resume_to = $10 WHERE id = $1 AND operation = $2`,
-		r.ID, previous, r.OperationID, r.Status, r.UpdatedAt, r.Chart, r.Version, r.Digest, r.Revision, r.ResumeTo)
+		revision = $9, resume_to = $10, waited = $12 WHERE id = $1 AND operation = $2 AND waited = $11`,
+		r.ID, previous, r.OperationID, r.Status, r.UpdatedAt, r.Chart, r.Version, r.Digest, r.Revision, r.ResumeTo, waited, r.Waited)
 	if err == nil && changed == 0 {
 		return r.Changed()
 	}

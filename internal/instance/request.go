@@ -20,6 +20,13 @@ type DeployRequest struct {
 	OnConflict string  `json:"onConflict,omitempty" enum:"warn,reject" doc:"What to do where values and valuesYaml differ. Default: warn"`
 	Lifetime   string  `json:"lifetime,omitempty" example:"72h" doc:"Stop the instance this long from now. Left out: unchanged, or the workspace's default"`
 	Options
+	WaitOptions
+}
+
+// WaitOptions let an install, an upgrade or a resume wait in line. A check ignores them.
+type WaitOptions struct {
+	WhenFree   bool   `json:"whenFree,omitempty" doc:"If only room is lacking, wait in line and start once there is room. The lifetime and the timeout count from then"`
+	WaitAtMost string `json:"waitAtMost,omitempty" example:"24h" doc:"How long to wait in line before giving up. Default: 24h; at most 720h"`
 }
 
 // Options are common to the operations that are checked first.
@@ -47,6 +54,7 @@ type RollbackRequest struct {
 type ResumeRequest struct {
 	Lifetime string `json:"lifetime,omitempty" example:"72h" doc:"Stop the instance this long from now. Left out: unchanged, or a new lifetime if it has expired"`
 	Options
+	WaitOptions
 }
 
 // UninstallOptions say what an uninstall leaves out, or does besides.

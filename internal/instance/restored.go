@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/berth-sh/berth/internal/db"
 	"github.com/berth-sh/berth/internal/secret"
@@ -16,14 +17,15 @@ func Defuse(ctx context.Context, backup *db.DB, keys *secret.Keyring) (changes [
 	err = backup.Tx(ctx, func(ctx context.Context) error {
 		abandoned, errOperations := abandonUnfinished(ctx, s)
 		postponed, errExpiries := postponeExpiries(ctx, s)
-		changes = append(abandoned, postponed...)
-		return errors.Join(errOperations, errExpiries)
+		waiting, errWaits := reviewWaits(ctx, s)
+		changes = slices.Concat(abandoned, postponed, waiting)
+		return errors.Join(errOperations, errExpiries, errWaits)
 	})
 	return changes, err
 }
 
 func abandonUnfinished(ctx context.Context, s Store) (changes []string, _ error) {
-	unfinished, err := db.All(ctx, s.DB, s.Operations.scan, selectOperations+` WHERE finished_at IS NULL ORDER BY id`)
+	unfinished, err := db.All(ctx, s.DB, s.Operations.scan, selectOperations+` WHERE finished_at IS NULL AND state <> $1 ORDER BY id`, Waiting)
 	if err != nil {
 		return nil, err
 	}
@@ -41,6 +43,22 @@ func abandonUnfinished(ctx context.Context, s Store) (changes []string, _ error)
 		changes = append(changes, fmt.Sprintf("the %s of %s was unfinished: it is marked as failed, and will not run again", op.Kind, r.Ref()))
 	}
 	_, err = s.DB.Exec(ctx, `DELETE FROM holds`)
+	return changes, err
+}
+
+// reviewWaits leaves in line those that lose no data. Each is checked against its release and its requester's rights before it starts.
+func reviewWaits(ctx context.Context, s Store) (changes []string, _ error) {
+	waiting, err := db.All(ctx, s.DB, s.Operations.scan, selectOperations+` WHERE state = $1 ORDER BY id`, Waiting)
+	for _, op := range waiting {
+		r, errRecord := s.Instances.Of(ctx, op)
+		change := "still waits in line: cancel it if it is no longer wanted"
+		if len(op.Content.Report.Unaccepted(nil)) > 0 {
+			change = "waited in line, and would lose data: it is marked as failed, and will not start"
+			op.Cause = "it waited in line in the backup that was restored, and would lose data, so it was not started: review it again"
+			err = errors.Join(err, s.EndWait(ctx, op))
+		}
+		changes, err = append(changes, fmt.Sprintf("the %s of %s %s", op.Kind, r.Ref(), change)), errors.Join(err, errRecord)
+	}
 	return changes, err
 }
 

@@ -1,6 +1,7 @@
 package instance
 
 import (
+	"cmp"
 	"context"
 
 	"github.com/berth-sh/berth/internal/check/conceal"
@@ -17,10 +18,34 @@ func (s Views) Get(ctx context.Context, ref Ref) (Instance, error) {
 	if err != nil {
 		return Instance{}, err
 	}
-	if SeesValues(ctx) {
-		return s.Of(r, op), nil
+	shown, err := s.withWaited(ctx, r, op)
+	if err != nil || SeesValues(ctx) {
+		return shown, err
 	}
-	return s.Of(r, op).forViewer(), nil
+	return shown.forViewer(), nil
+}
+
+// withWaited shows an operation that waits, or has waited in vain, in place of the latest. The values stay the applied ones.
+func (s Views) withWaited(ctx context.Context, r Record, latest *OperationRecord) (Instance, error) {
+	if r.Waited == "" || r.Waited == latest.ID || r.Busy() {
+		return s.Of(r, latest), nil
+	}
+	waited, err := s.Operations.Get(ctx, r.Waited)
+	if db.IsMissing(err) {
+		// Another operation has followed it since.
+		return s.Of(r, latest), nil
+	}
+	if err != nil {
+		return Instance{}, err
+	}
+	return s.Beside(r, latest, waited), nil
+}
+
+// Beside is Of for an instance whose operation waited has not changed it.
+func (s Views) Beside(r Record, latest, waited *OperationRecord) Instance {
+	shown, other := s.Of(r, latest), s.Of(r, waited)
+	shown.InstanceSummary, shown.Operation, shown.Report = other.InstanceSummary, other.Operation, cmp.Or(other.Report, shown.Report)
+	return shown
 }
 
 // List returns a page of a workspace's instances, by name.
@@ -29,7 +54,7 @@ func (s Views) List(ctx context.Context, workspace string, filter Filter, page d
 	records, err := s.Instances.Where(ctx, `workspace = $1 AND name > $2 AND $3 IN ('', cluster) AND $4 IN ('', status)
 		AND ($5 = '' OR replace(name, lower($5), '') <> name) AND ($7 OR (expires_at < $8 AND `+MayExpire+`)) ORDER BY name LIMIT $6`,
 		workspace, page.After, filter.Cluster, filter.Status, filter.Search, page.Fetch(), filter.ExpiresBefore.IsZero(), filter.ExpiresBefore)
-	items := mapped(records, func(r Record) InstanceSummary { return r.InstanceSummary })
+	items := mapped(records, Record.Summary)
 	return db.Cut(page, items, func(i InstanceSummary) string { return i.Name }), err
 }
 
@@ -40,8 +65,15 @@ func (s Views) Of(r Record, op *OperationRecord) Instance {
 		checked = new(*checked)
 		checked.Diff = conceal.StoredDiff(checked.Diff, op.Content.Values)
 	}
+	summary := r.Summary()
+	// The operation may have started or ended since the instance was read.
+	if summary.Waits() && op.State != Waiting {
+		if summary.Position = 0; op.FinishedAt != nil {
+			summary.Action = ""
+		}
+	}
 	return Instance{
-		InstanceSummary: r.InstanceSummary,
+		InstanceSummary: summary,
 		Values:          values.Clone(op.Content.Values),
 		ValuesYAML:      op.Content.ValuesYAML,
 		Preset:          op.Content.Preset,

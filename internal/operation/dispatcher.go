@@ -97,7 +97,7 @@ func (d *dispatcher) dispatch(ctx context.Context) error {
 		err = row.Scan(&op.Cluster, &op.Namespace, &op.Name, &op.id, &op.job, &op.parked, &op.aborted, &op.leaseUntil, &op.deadline)
 		return op, err
 	}, `SELECT i.cluster, i.namespace, i.name, o.id, o.job, o.parked, o.aborted, o.lease_until, o.deadline
-		FROM operations o JOIN instances i ON i.id = o.instance WHERE o.finished_at IS NULL`)
+		FROM operations o JOIN instances i ON i.id = o.instance WHERE o.finished_at IS NULL AND o.state <> 'waiting'`)
 	if err != nil {
 		for release := range changed {
 			d.Changed(release)

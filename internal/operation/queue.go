@@ -45,7 +45,7 @@ func (q *Queue) priority(ctx context.Context, r instance.Record, kind instance.K
 		return freeingPriority, nil
 	}
 	ahead, err := db.Column[int](q.DB.Row(ctx, `SELECT count(*) FROM operations o JOIN instances i ON i.id = o.instance
-		WHERE o.finished_at IS NULL AND i.workspace = $1 AND i.cluster = $2`, r.Workspace, r.Cluster))
+		WHERE o.finished_at IS NULL AND o.state <> 'waiting' AND i.workspace = $1 AND i.cluster = $2`, r.Workspace, r.Cluster))
 	if ahead > q.Workers/2 {
 		return crowdPriority, err
 	}

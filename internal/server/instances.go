@@ -24,7 +24,11 @@ func (s *Server) listInstances(ctx context.Context, in *struct {
 	instance.Filter
 	db.Page
 }) (*answer[db.List[instance.InstanceSummary]], error) {
-	return reply(s.Instances.Health.List(ctx, in.Workspace, in.Filter, in.Page))
+	list, err := s.Instances.Health.List(ctx, in.Workspace, in.Filter, in.Page)
+	if err == nil {
+		err = s.Instances.Lines.FillPositions(ctx, list.Items)
+	}
+	return reply(list, err)
 }
 
 func (s *Server) getInstance(ctx context.Context, ref *instance.Ref) (*answer[instance.Instance], error) {

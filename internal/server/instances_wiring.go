@@ -15,6 +15,7 @@ import (
 	"github.com/berth-sh/berth/internal/inspect"
 	"github.com/berth-sh/berth/internal/instance"
 	"github.com/berth-sh/berth/internal/jobs"
+	"github.com/berth-sh/berth/internal/line"
 	"github.com/berth-sh/berth/internal/notify"
 	"github.com/berth-sh/berth/internal/operation"
 	"github.com/berth-sh/berth/internal/release"
@@ -33,6 +34,7 @@ type Instances struct {
 	Helm       *helmsync.Follower
 	Idle       *idle.Monitor
 	Inspector  *inspect.Inspector
+	Lines      *line.Lines
 	Notifier   *notify.Notifier
 	beside     *helmsync.Watcher
 	operations *operation.Queue
@@ -62,9 +64,12 @@ func wireInstances(s Services, keys *secret.Keyring, config Config) (_ *Instance
 		Store: store, Log: s.Log, Audit: s.Audit, Access: locator, Caches: i.Caches, Holds: holds, Inspector: i.Inspector, Jobs: i.jobs,
 		Memory: s.Memory, Metrics: s.Metrics, Notifier: i.Notifier, Releases: i.releases, Lease: config.Lease, Workers: config.Workers,
 	})
+	i.Lines = line.New(line.Config{
+		Store: store, Log: s.Log, Caches: i.Caches, Health: i.Health, Holds: holds, Keys: keys, Members: s.Members, Metrics: s.Metrics, Queue: i.operations, Users: s.Users,
+	})
 	i.Admission = admit.New(admit.Config{
 		Store: store, Views: i.Views, Access: locator, Caches: i.Caches, Catalog: s.Catalog, Health: i.Health, Helm: i.Helm, Holds: holds, Keys: keys,
-		Jobs: i.jobs, Metrics: s.Metrics, Queue: i.operations, Renders: i.renders, Turns: turns, CheckTime: config.CheckTime, Images: config.Images,
+		Jobs: i.jobs, Lines: i.Lines, Metrics: s.Metrics, Queue: i.operations, Renders: i.renders, Turns: turns, CheckTime: config.CheckTime, Images: config.Images,
 	})
 	i.Idle = idle.New(idle.Config{
 		Store: store, Views: i.Views, Log: s.Log, Audit: s.Audit, Caches: i.Caches, Health: i.Health, Notifier: i.Notifier, Sources: s.Prometheus, Stops: i.Stops, Workspaces: s.Workspaces,
@@ -87,6 +92,7 @@ func (i *Instances) run(ctx context.Context) error {
 	running.Go(func() { i.Health.Run(ctx) })
 	running.Go(func() { i.operations.Run(ctx) })
 	running.Go(func() { i.beside.Run(ctx) })
+	running.Go(func() { i.Lines.Run(ctx, i.Waiters.Retry) })
 	running.Go(func() {
 		i.Health.Subscribe(ctx, health.Everything, func(change health.Change) {
 			i.operations.Changed(operation.Release{Cluster: change.Cluster, Namespace: change.Namespace, Name: change.Release})

@@ -26,7 +26,7 @@ func (s *Server) operationRoutes() {
 	handle(s, route{ID: "uninstall", Pattern: "DELETE " + instancePath, Rule: authz.Deployers, Status: accepted, Summary: "Uninstall an instance, cancelling its running operation. Its volumes are kept"}, s.uninstall)
 	handle(s, route{ID: "stop", Pattern: "POST " + instancePath + "/stop", Rule: authz.Deployers, Status: accepted, Summary: "Free an instance's CPUs and GPUs and keep its data"}, s.stop)
 	handle(s, route{ID: "resume", Pattern: "POST " + instancePath + "/resume", Rule: authz.Deployers, Status: accepted, Cancellable: true, Summary: "Check a stopped instance and start it again"}, s.resume)
-	handle(s, route{ID: "cancel", Pattern: "POST " + instancePath + "/cancel", Rule: authz.Deployers, Status: accepted, Summary: "Give up the running operation; what it applied stays"}, s.cancel)
+	handle(s, route{ID: "cancel", Pattern: "POST " + instancePath + "/cancel", Rule: authz.Deployers, Status: accepted, Summary: "Give up the operation that runs or waits in line; what it applied stays"}, s.cancel)
 	handle(s, route{ID: "extend", Pattern: "POST " + instancePath + "/extend", Rule: authz.Deployers, Summary: "Set when an instance expires"}, s.extend)
 	handle(s, route{ID: "adopt", Pattern: "POST " + instancePath + "/adopt", Rule: authz.Owners, Status: http.StatusCreated, Summary: "Make an instance of a Helm release that is already in a binding"}, s.adopt)
 	handle(s, route{ID: "take-over", Pattern: "POST " + instancePath + "/take-over", Rule: authz.Owners, Summary: "Mark as failed a revision that a killed Helm program has left unfinished"}, s.takeOver)

@@ -71,7 +71,7 @@ type WorkspacePath struct {
 }
 
 // handle registers a route. The handler runs once the guard has applied the rule, and its errors become problem documents.
-// An instance gets its health here, so that no answer lacks it. One that may be repeated was stored with its own.
+// An instance gets its health and its place in line here, so that no answer lacks them. One that may be repeated was stored with its own health.
 func handle[In, Out any](s *Server, r route, handler func(context.Context, *In) (*Out, error)) {
 	huma.Register(s.api, r.operation(), func(ctx context.Context, in *In) (*Out, error) {
 		out, err := handler(ctx, in)
@@ -80,6 +80,9 @@ func handle[In, Out any](s *Server, r route, handler func(context.Context, *In) 
 		}
 		if shown, is := any(out).(*instanceAnswer); is && shown.Body.Health.State == "" {
 			s.Instances.Health.Fill(ctx, &shown.Body.InstanceSummary)
+		}
+		if shown, is := any(out).(*instanceAnswer); is {
+			s.Instances.Lines.Fill(ctx, &shown.Body)
 		}
 		return out, nil
 	})

@@ -33,6 +33,7 @@ type Watcher struct {
 
 	mu       sync.Mutex
 	nodes    *nodeWatch
+	quotas   *informer.Informer
 	settings []*informer.Informer
 	kinds    map[schema.GroupKind]*kindWatch
 	// followers are by namespace.
