@@ -57,6 +57,14 @@ func showWorkspace(r *remote) error {
 		if b.Problem != "" {
 			rows = append(rows, []string{"", b.Problem})
 		}
+		if text := queueInWords(b); text != "" {
+			rows = append(rows, []string{"", text})
+		}
+		if b.Queue != nil {
+			for _, problem := range b.Queue.Problems {
+				rows = append(rows, []string{"", problem})
+			}
+		}
 		if b.UnreachableSince != nil {
 			rows = append(rows, []string{"", fmt.Sprintf("if it is gone for good, an admin can run `berth workspace unbind %s --cluster %s --abandon`", found.Name, b.Cluster)})
 		}

@@ -11,6 +11,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/berth-sh/berth/internal/client"
+	"github.com/berth-sh/berth/internal/wording"
 	"github.com/berth-sh/berth/internal/workspace"
 )
 
@@ -24,7 +25,7 @@ func bindCommand() *cobra.Command {
 func quotaCommand() *cobra.Command {
 	var o bindingOptions
 	cmd := remoteCommand("quota WORKSPACE", "Show a workspace's quota, use, limits and grants, or change the amounts", func(r *remote) error {
-		if slices.ContainsFunc(append(slices.Collect(maps.Keys(quotaFlags)), "quota", "limit"), r.given) {
+		if slices.ContainsFunc(append(slices.Collect(maps.Keys(quotaFlags)), "quota", "limit", "guaranteed-gpus", "guarantee"), r.given) {
 			return o.run(r)
 		}
 		path, err := r.bindingPath(o.cluster)
@@ -34,7 +35,7 @@ func quotaCommand() *cobra.Command {
 		state, err := client.Get[workspace.BindingState](r.ctx, r.Client, path)
 		return showBinding(r, state, err)
 	})
-	cmd.Example = "  berth workspace quota research\n  berth workspace quota research --gpus 4 --limit container.max.cpu=8"
+	cmd.Example = "  berth workspace quota research\n  berth workspace quota research --gpus 4 --limit container.max.cpu=8\n  berth workspace quota research --gpus 8 --guaranteed-gpus 4"
 	cmd.Flags().BoolVar(&o.dryRun, "dry-run", false, "show the result and its warnings, and save nothing")
 	return o.bindQuota(cmd)
 }
@@ -60,6 +61,9 @@ func printBinding(r *remote, state workspace.BindingState) {
 		rows = append(rows, []string{key, cmp.Or(state.Used[key], "-"), state.Quota[key]})
 	}
 	r.table(rows)
+	if text := queueInWords(state.Binding); text != "" {
+		r.say("\nQueue: %s.", text)
+	}
 
 	state.Limits.Container.DefaultLimit, state.Limits.Container.DefaultRequest = state.Defaults.DefaultLimit, state.Defaults.DefaultRequest
 	rows = nil
@@ -76,6 +80,22 @@ func printBinding(r *remote, state workspace.BindingState) {
 		r.say("")
 		r.table(append([][]string{{"GRANT", "OF"}}, rows...))
 	}
+}
+
+// queueInWords is empty on a cluster where nobody has a guarantee.
+func queueInWords(b workspace.Binding) string {
+	var guarantees []string
+	for _, name := range slices.Sorted(maps.Keys(b.Guaranteed)) {
+		guarantees = append(guarantees, b.Guaranteed[name]+" "+name)
+	}
+	guaranteed := cmp.Or(wording.Enumerate(guarantees), "nothing") + " guaranteed"
+	switch {
+	case b.Queue == nil:
+		return wordIf(len(guarantees) > 0, guaranteed, "")
+	case !b.Queue.InCohort:
+		return guaranteed + ", but it is not in the cohort"
+	}
+	return guaranteed + " in ClusterQueue " + b.Queue.ClusterQueue + "; the rest of the quota is borrowed, and can be taken back"
 }
 
 func warnAboutBinding(r *remote, state workspace.BindingState) {

@@ -26,6 +26,7 @@ type bindingOptions struct {
 	cluster       string
 	given         workspace.BindingRequest
 	quota, limits map[string]string
+	guarantees    map[string]string
 	isolated      bool
 	dryRun        bool
 	// revoke takes the given grants away. mustExist keeps a change of grants from making a binding.
@@ -38,6 +39,8 @@ func (o *bindingOptions) bindQuota(cmd *cobra.Command) *cobra.Command {
 		cmd.Flags().String(flag, "", "quota for "+key+"; none lifts it")
 	}
 	cmd.Flags().StringToStringVar(&o.quota, "quota", nil, "any other key of the quota, such as limits.memory=64Gi or amd.com/gpu=2")
+	cmd.Flags().String("guaranteed-gpus", "", "how many of its nvidia.com/gpu the workspace gets back from borrowers on demand; needs Kueue; 0 is none")
+	cmd.Flags().StringToStringVar(&o.guarantees, "guarantee", nil, "the same for any other accelerator, such as amd.com/gpu=2")
 	cmd.Flags().StringToStringVar(&o.limits, "limit", nil, "a limit: (container|pod|claim).(min|max|defaultLimit|defaultRequest|maxRatio).RESOURCE=AMOUNT")
 	return cmd
 }
@@ -117,6 +120,12 @@ func (o *bindingOptions) change(r *remote, policy *workspace.Policy) error {
 	}
 	for key, amount := range amounts {
 		setQuota(policy, workspace.QuotaKey(key), amount)
+	}
+	for name, amount := range o.guarantees {
+		setAmount(&policy.Guaranteed, workspace.GuaranteeKey(name), amount)
+	}
+	if r.given("guaranteed-gpus") {
+		setAmount(&policy.Guaranteed, workspace.GuaranteeKey(quotaFlags["gpus"]), r.cmd.Flag("guaranteed-gpus").Value.String())
 	}
 	for path, amount := range o.limits {
 		parts := append(strings.SplitN(path, ".", 3), "", "")

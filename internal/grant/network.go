@@ -79,13 +79,6 @@ func NarrowingPolicy() (*admissionv1.MutatingAdmissionPolicy, *admissionv1.Mutat
 	patch := `object.spec.ingress.transformList(i, rule, ` + isOpen + `, JSONPatch{op: 'add', path: '/spec/ingress/' + string(i) + '/from', value: [
 		dyn({'podSelector': {}}),
 		dyn({'namespaceSelector': {'matchExpressions': [{'key': '` + WorkspaceLabel + `', 'operator': 'DoesNotExist'}]}})]})`
-	policy := &admissionv1.MutatingAdmissionPolicy{
-		ObjectMeta: metav1.ObjectMeta{Name: narrowingName},
-		Spec: admissionv1.MutatingAdmissionPolicySpec{
-			FailurePolicy: new(admissionv1.Fail), ReinvocationPolicy: admissionv1.IfNeededReinvocationPolicy,
-			MatchConstraints: openPolicyRule.constraints(), MatchConditions: openPolicyRule.conditions(),
-			Mutations: []admissionv1.Mutation{{PatchType: admissionv1.PatchTypeJSONPatch, JSONPatch: &admissionv1.JSONPatch{Expression: oneLine(patch)}}},
-		},
-	}
-	return policy, &admissionv1.MutatingAdmissionPolicyBinding{ObjectMeta: policy.ObjectMeta, Spec: admissionv1.MutatingAdmissionPolicyBindingSpec{PolicyName: narrowingName}}
+	m := mutation(rule{name: narrowingName, label: openPolicyRule.label, matches: openPolicyRule.matches, when: openPolicyRule.when}, patch)
+	return m.Policy, m.Binding
 }

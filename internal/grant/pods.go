@@ -35,6 +35,9 @@ func (t Terms) JudgePod(pod, old *corev1.Pod, defaultClasses []string) []Refusal
 	if pod.Spec.NodeName != "" && !t.NodeName {
 		refusals = append(refusals, t.refuse(&nodeNameRule, pod.Spec.NodeName, "spec.nodeName"))
 	}
+	if t.Queued {
+		refusals = append(refusals, t.judgeQueuedPod(pod)...)
+	}
 	return merged(refusals)
 }
 

@@ -18,6 +18,7 @@ type rule struct {
 	name string
 	code report.Code
 	// problem and command are as in Refusal, with WHAT and WORKSPACE to be filled in. instead needs no admin.
+	// A rule that no grant lifts has no command.
 	problem, command, instead string
 
 	matches []admissionv1.NamedRuleWithOperations
@@ -50,7 +51,9 @@ type Policy struct {
 
 // Policies serve every namespace that has terms. They use only the CEL of Kubernetes 1.30, and state
 // every default, so that a stored policy can be compared with them.
-func Policies() []Policy {
+func Policies() []Policy { return policiesOf(rules) }
+
+func policiesOf(rules []*rule) []Policy {
 	policies := make([]Policy, len(rules))
 	for i, r := range rules {
 		policies[i] = Policy{r.policy(), r.binding()}
@@ -60,7 +63,8 @@ func Policies() []Policy {
 
 // IsPolicy is true of the name of a policy that this package has in Go too.
 func IsPolicy(name string) bool {
-	return name == narrowingName || slices.ContainsFunc(rules, func(r *rule) bool { return r.name == name })
+	return slices.Contains([]string{narrowingName, podByPodName, childPodsName, suspensionName}, name) ||
+		slices.ContainsFunc(slices.Concat(rules, queueRules), func(r *rule) bool { return r.name == name })
 }
 
 func (r *rule) policy() *admissionv1.ValidatingAdmissionPolicy {
@@ -111,6 +115,9 @@ func CutCommand(text string) (rest, commandLine string) {
 
 func (r *rule) message() string {
 	text := strconv.Quote(fmt.Sprintf("it %s; an admin can run: %s", r.problem, strings.ReplaceAll(r.command, "WHAT", "'WHAT'")))
+	if r.command == "" {
+		text = strconv.Quote(fmt.Sprintf("it %s: %s", r.problem, r.instead))
+	}
 	return strings.NewReplacer(
 		"WHAT", `" + string(variables.refused[0]) + "`,
 		"WORKSPACE", fmt.Sprintf(`" + namespaceObject.metadata.labels['%s'] + "`, WorkspaceLabel),
@@ -131,6 +138,8 @@ func (r *rule) binding() *admissionv1.ValidatingAdmissionPolicyBinding {
 var (
 	creating = []admissionv1.OperationType{admissionv1.Create}
 	writing  = []admissionv1.OperationType{admissionv1.Create, admissionv1.Update}
+	updating = []admissionv1.OperationType{admissionv1.Update}
+	deleting = []admissionv1.OperationType{admissionv1.Delete}
 )
 
 func match(operations []admissionv1.OperationType, group string, resources ...string) []admissionv1.NamedRuleWithOperations {

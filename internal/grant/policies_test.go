@@ -13,7 +13,7 @@ import (
 
 // An API server accepts in a new policy only the CEL of the version before its own.
 func TestThePoliciesCompileOnKubernetes130(t *testing.T) {
-	for _, policy := range grant.Policies() {
+	for _, policy := range append(grant.Policies(), grant.QueuePolicies()...) {
 		spec, compiler := policy.Policy.Spec, must(cel.NewCompositedCompiler(environment.MustBaseEnvSet(version.MajorMinor(1, 29))))
 		options := cel.OptionalVariableDeclarations{HasParams: spec.ParamKind != nil, HasAuthorizer: true}
 		var results []cel.CompilationResult

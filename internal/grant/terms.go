@@ -31,6 +31,8 @@ type Terms struct {
 	Workspace string
 	Isolated  bool
 	NodeName  bool
+	// InCohort and Queued are CohortLabel and QueuedLabel. They follow the namespace's queue, and Write leaves them alone.
+	InCohort, Queued bool
 	// Accelerators are the resources that the quota has a say on, or that have no limit. A DeviceClass goes by
 	// ClassResource. An entry such as nvidia.com/ opens that vendor's shares of a card.
 	Accelerators []string
@@ -56,6 +58,7 @@ func Of(namespace metav1.Object) (t Terms, governed bool) {
 		return t, false
 	}
 	t = Terms{Workspace: labels[WorkspaceLabel], Isolated: labels[isolatedLabel] == "true", NodeName: annotations[prefix+"node-name"] == "true"}
+	t.InCohort, t.Queued = labels[CohortLabel] == "true", labels[QueuedLabel] == "true"
 	for name, list := range t.lists() {
 		*list = split(annotations[prefix+name])
 	}

@@ -25,7 +25,7 @@ const (
 // Apply makes Berth the owner of the fields that it sends, whoever changed them last.
 var Apply = metav1.ApplyOptions{FieldManager: "berth", Force: true}
 
-// CreateAccount uses an admin's access to give Berth a ServiceAccount with Rights, and returns
+// CreateAccount uses an admin's access to give Berth a ServiceAccount with Rights and QueueRights, and returns
 // a kubeconfig that holds nothing but its token. Repeating it returns the same token.
 func CreateAccount(ctx context.Context, admin *rest.Config) ([]byte, error) {
 	client, err := NewClients(admin)
@@ -49,7 +49,7 @@ func applyAccount(ctx context.Context, client kubernetes.Interface) error {
 	if _, err := client.CoreV1().ServiceAccounts(SystemNamespace).Apply(ctx, corev1ac.ServiceAccount(serverAccount, SystemNamespace), Apply); err != nil {
 		return err
 	}
-	if _, err := client.RbacV1().ClusterRoles().Apply(ctx, ClusterRole(serverRole, Rights()), Apply); err != nil {
+	if _, err := client.RbacV1().ClusterRoles().Apply(ctx, ClusterRole(serverRole, allRights()), Apply); err != nil {
 		return err
 	}
 	_, err := client.RbacV1().ClusterRoleBindings().Apply(ctx, rbacv1ac.ClusterRoleBinding(serverRole).
@@ -58,7 +58,7 @@ func applyAccount(ctx context.Context, client kubernetes.Interface) error {
 	return err
 }
 
-// RenewRights brings the role of the account that CreateAccount made up to Rights, which that account may do itself.
+// RenewRights brings the role of the account that CreateAccount made up to those, which that account may do itself.
 // It reports whether the client then has them all. Any other credential is its owner's to widen, and is left alone.
 func RenewRights(ctx context.Context, client kubernetes.Interface) bool {
 	self, err := client.AuthenticationV1().SelfSubjectReviews().Create(ctx, &authenticationv1.SelfSubjectReview{}, metav1.CreateOptions{})
@@ -68,11 +68,11 @@ func RenewRights(ctx context.Context, client kubernetes.Interface) bool {
 	if _, err := client.RbacV1().ClusterRoleBindings().Get(ctx, serverRole, metav1.GetOptions{}); err != nil {
 		return false
 	}
-	if _, err := client.RbacV1().ClusterRoles().Apply(ctx, ClusterRole(serverRole, Rights()), Apply); err != nil {
+	if _, err := client.RbacV1().ClusterRoles().Apply(ctx, ClusterRole(serverRole, allRights()), Apply); err != nil {
 		return false
 	}
 	return wait.PollUntilContextTimeout(ctx, 100*time.Millisecond, 5*time.Second, true, func(ctx context.Context) (bool, error) {
-		missing, err := MissingRights(ctx, client)
+		missing, err := missingOf(ctx, client, allRights())
 		return len(missing) == 0, err
 	}) == nil
 }

@@ -10,6 +10,8 @@ import (
 	rbacv1 "k8s.io/api/rbac/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/kubernetes"
+
+	"github.com/berth-sh/berth/internal/kube/kueue"
 )
 
 // SystemNamespace holds the accounts that Berth acts through, out of every tenant's reach.
@@ -34,9 +36,36 @@ func Rights() []rbacv1.PolicyRule {
 	}
 }
 
+// QueueRights are needed besides, on a cluster that has guarantees. Pods and workloads are created only in dry runs,
+// which show what Kueue does to them, and patched only to start those that wait for a queue that has gone.
+func QueueRights() []rbacv1.PolicyRule {
+	rules := []rbacv1.PolicyRule{
+		{APIGroups: []string{kueue.Group}, Resources: []string{"clusterqueues", "cohorts", "localqueues", "resourceflavors"}, Verbs: []string{"create", "update", "patch", "delete"}},
+		{APIGroups: []string{kueue.Group}, Resources: []string{"workloads"}, Verbs: []string{"delete"}},
+		{APIGroups: []string{""}, Resources: []string{"pods"}, Verbs: []string{"create", "patch"}},
+		{APIGroups: []string{"apps"}, Resources: []string{"deployments", "statefulsets"}, Verbs: []string{"create"}},
+		{APIGroups: []string{"leaderworkerset.x-k8s.io"}, Resources: []string{"leaderworkersets"}, Verbs: []string{"create"}},
+	}
+	for _, group := range kueue.JobGroups() {
+		rules = append(rules, rbacv1.PolicyRule{APIGroups: []string{group}, Resources: kueue.Jobs[group], Verbs: []string{"patch"}})
+	}
+	return rules
+}
+
 // MissingRights asks the cluster which of Rights the client lacks, and names them: "create namespaces".
 func MissingRights(ctx context.Context, client kubernetes.Interface) ([]string, error) {
-	wanted := attributesOf(Rights())
+	return missingOf(ctx, client, Rights())
+}
+
+// MissingQueueRights is MissingRights for QueueRights.
+func MissingQueueRights(ctx context.Context, client kubernetes.Interface) ([]string, error) {
+	return missingOf(ctx, client, QueueRights())
+}
+
+func allRights() []rbacv1.PolicyRule { return append(Rights(), QueueRights()...) }
+
+func missingOf(ctx context.Context, client kubernetes.Interface, rules []rbacv1.PolicyRule) ([]string, error) {
+	wanted := attributesOf(rules)
 	missing := make([]string, len(wanted))
 	group, ctx := errgroup.WithContext(ctx)
 	group.SetLimit(8)

@@ -30,6 +30,7 @@ func (s *Server) chores() []chore {
 		{"repair the bindings", time.Minute, s.Workspaces.Repair},
 		{"read the use of GPUs", idle.Tick, s.Instances.Idle.Visit},
 		{"follow Services and routes", time.Second, s.Workspaces.Follow},
+		{"keep the queues of the cohort", time.Second, s.Workspaces.FollowCohort},
 		{"sample the use of CPUs and GPUs", time.Minute, s.Usage.Sample},
 	}
 }

@@ -90,6 +90,11 @@ func (s *Snapshot) Growth() Growth {
 	return NoGrowth
 }
 
+// MadeOnDemand is true of a node that shows the hand of an autoscaler.
+func MadeOnDemand(node *corev1.Node) bool {
+	return node.Labels[KarpenterLabel] != "" || hasMark(node, otherAutoscalerMarks) || hasMark(node, clusterAutoscalerMarks) || isMadeByGKE(node)
+}
+
 // isMadeByGKE goes by the names that Autopilot gives its nodes, and node auto-provisioning its pools.
 func isMadeByGKE(node *corev1.Node) bool {
 	pool := node.Labels[gkeLabel]

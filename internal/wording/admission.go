@@ -62,8 +62,9 @@ var admissionTopics = map[cause.Topic]string{
 func (s sentence) admission() (t text) {
 	switch rule := s.Rule.(type) {
 	case cause.NotGranted:
-		t.message, t.remedy, t.grant = s.subject()+" "+s.Detail, rule.Instead, "ask an admin to allow it for the workspace"
-		t.commandLine = adminRuns(rule.Command)
+		if t.message, t.remedy = s.subject()+" "+s.Detail, rule.Instead; rule.Command != "" {
+			t.grant, t.commandLine = "ask an admin to allow it for the workspace", adminRuns(rule.Command)
+		}
 	case cause.PodSecurity:
 		mode := "warns about"
 		if rule.Enforced {

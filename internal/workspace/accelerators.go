@@ -8,6 +8,7 @@ import (
 	"strings"
 	"time"
 
+	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/sets"
@@ -15,7 +16,10 @@ import (
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/utils/ptr"
 
+	"github.com/berth-sh/berth/internal/accelerator"
+	"github.com/berth-sh/berth/internal/cohort"
 	"github.com/berth-sh/berth/internal/grant"
+	"github.com/berth-sh/berth/internal/snapshot"
 	"github.com/berth-sh/berth/internal/wording"
 )
 
@@ -28,6 +32,11 @@ type offer struct {
 	onNodes sets.Set[string]
 	// classes are the DeviceClasses, by grant.ClassResource, each with the extended resource that it serves, or "".
 	classes map[string]string
+	// cards are those of all nodes. Of the shared ones, a node offers each card several times.
+	cards  cohort.Counts
+	shared sets.Set[string]
+	// grows says that the cluster shows signs of an autoscaler.
+	grows bool
 }
 
 type offerKey struct{ cluster string }
@@ -48,7 +57,7 @@ func (w *Workspaces) freshOffer(ctx context.Context, cluster string, client kube
 	if unlessGone(err) != nil {
 		return offer{}, err
 	}
-	found := offer{sets.New[string](), map[string]string{}}
+	found := offer{onNodes: sets.New[string](), classes: map[string]string{}, cards: cohort.Cards(nodes.Items), shared: sharedCards(nodes.Items), grows: grows(ctx, client, nodes.Items)}
 	for _, node := range nodes.Items {
 		for name, amount := range node.Status.Capacity {
 			if !amount.IsZero() && grant.IsAccelerator(string(name)) && !grant.IsShare(string(name)) {
@@ -61,6 +70,27 @@ func (w *Workspaces) freshOffer(ctx context.Context, cluster string, client kube
 	}
 	w.tokens.Set(offerKey{cluster}, found, offerLifetime)
 	return found, nil
+}
+
+// sharedCards leaves out the slices of a card, each of which has memory of its own.
+func sharedCards(nodes []corev1.Node) sets.Set[string] {
+	shared := sets.New[string]()
+	for _, node := range nodes {
+		cards := accelerator.Offered(&node)
+		for name, units := range node.Status.Allocatable {
+			if whole := cards.Of(name).Cards; whole > 0 && whole < units.AsApproximateFloat64() && !strings.Contains(string(name), "/mig-") {
+				shared.Insert(string(name))
+			}
+		}
+	}
+	return shared
+}
+
+// grows only chooses the words of a warning, so an error counts as no.
+func grows(ctx context.Context, client kubernetes.Interface, nodes []corev1.Node) bool {
+	_, errStatus := client.CoreV1().ConfigMaps(metav1.NamespaceSystem).Get(ctx, snapshot.AutoscalerStatus, metav1.GetOptions{})
+	errKarpenter := client.Discovery().RESTClient().Get().AbsPath("/apis", snapshot.NodePool.Group).Do(ctx).Error()
+	return errStatus == nil || errKarpenter == nil || slices.ContainsFunc(nodes, func(node corev1.Node) bool { return snapshot.MadeOnDemand(&node) })
 }
 
 // taints are those that are named after an accelerator.

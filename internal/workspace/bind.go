@@ -31,8 +31,12 @@ func (w *Workspaces) Bind(ctx context.Context, workspace, clusterName string, re
 	if err != nil {
 		return BindingState{}, err
 	}
+	foreseen, err := w.foresee(ctx, b)
+	if err != nil {
+		return BindingState{}, err
+	}
 	b.ETag = etag.New()
-	if err := w.save(ctx, b, when); err != nil {
+	if err := w.saveWithin(ctx, b, foreseen.cards, when); err != nil {
 		return BindingState{}, err
 	}
 	// From here on the caller's hanging up must not stop the work half way.
@@ -42,7 +46,7 @@ func (w *Workspaces) Bind(ctx context.Context, workspace, clusterName string, re
 		if !first {
 			return BindingState{}, fmt.Errorf("the change is saved, and Berth will keep trying to apply it: %w", err)
 		}
-		if kept := w.Abandon(ctx, b, etag.Condition{}); kept != nil {
+		if kept := w.forget(ctx, b, etag.Condition{}); kept != nil {
 			return BindingState{}, errors.Join(err, kept)
 		}
 		return BindingState{}, errors.Join(err, w.dismantle(ctx, b))
@@ -51,9 +55,13 @@ func (w *Workspaces) Bind(ctx context.Context, workspace, clusterName string, re
 		b.noteChanges(ctx, Policy{})
 	}
 	w.awaitControllers(ctx, b)
+	w.settleCohort(ctx, b.Cluster)
+	if stored, err := w.Binding(ctx, workspace, clusterName); err == nil {
+		b.Queue = stored.Queue
+	}
 	// The answer is this request's own version. With the tag of a later one, the caller could overwrite that unseen.
 	b.Problem, b.UnreachableSince = "", nil
-	return w.reviewed(ctx, b), nil
+	return foreseen.addTo(w.reviewed(ctx, b)), nil
 }
 
 // Preview returns what Bind would, and changes nothing.
@@ -62,7 +70,12 @@ func (w *Workspaces) Preview(ctx context.Context, workspace, clusterName string,
 	if err != nil {
 		return BindingState{}, err
 	}
-	return w.reviewed(ctx, b), nil
+	foreseen, err := w.foresee(ctx, b)
+	if err != nil {
+		return BindingState{}, err
+	}
+	b.Queue = cmp.Or(foreseen.standing, b.Queue)
+	return foreseen.addTo(w.reviewed(ctx, b)), nil
 }
 
 func (w *Workspaces) plan(ctx context.Context, workspace, clusterName string, request BindingRequest, when etag.Condition) (Binding, error) {

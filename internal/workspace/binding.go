@@ -1,13 +1,16 @@
 package workspace
 
 import (
+	"cmp"
 	"context"
+	"slices"
 	"strings"
 	"time"
 
 	"k8s.io/client-go/kubernetes"
 
 	"github.com/berth-sh/berth/internal/cluster"
+	"github.com/berth-sh/berth/internal/cohort"
 	"github.com/berth-sh/berth/internal/db"
 	"github.com/berth-sh/berth/internal/etag"
 	"github.com/berth-sh/berth/internal/fault"
@@ -23,6 +26,8 @@ type Binding struct {
 	Policy
 	Problem string `json:"problem,omitempty" doc:"Why the cluster could not be read, or made to match"`
 	etag.Version
+
+	Queue *cohort.QueueStanding `json:"queue,omitempty" doc:"Present while any binding on the cluster has a guarantee"`
 
 	UnreachableSince *time.Time `json:"unreachableSince,omitempty" doc:"When the cluster stopped answering. If it is gone for good, the binding can be removed with abandon"`
 
@@ -64,7 +69,7 @@ func (w *Workspaces) bindings(ctx context.Context, condition string, args ...any
 		var lifetime, maxLifetime int64
 		var outage string
 		err = row.Scan(&b.Workspace, &b.Cluster, &b.id, &b.Namespace, &b.namespaceUID, &b.Adopted, db.JSON{V: &b.Policy}, &b.Problem, &b.updatedAt, &b.ETag,
-			&lifetime, &maxLifetime, &b.UnreachableSince, &outage)
+			&lifetime, &maxLifetime, &b.UnreachableSince, &outage, db.JSON{V: &b.Queue})
 		b.Lifetime, b.MaxLifetime, b.Isolated = seconds(lifetime), seconds(maxLifetime), new(b.IsIsolated())
 		if b.UnreachableSince != nil {
 			b.Problem = cluster.Outage(b.Cluster, *b.UnreachableSince, outage)
@@ -72,7 +77,7 @@ func (w *Workspaces) bindings(ctx context.Context, condition string, args ...any
 		return b, err
 	}
 	return db.All(ctx, w.db, scan, `SELECT b.workspace, b.cluster, b.id, b.namespace, b.namespace_uid, b.adopted, b.policy, b.problem, b.updated_at, b.etag,
-		w.lifetime_seconds, w.max_lifetime_seconds, c.unreachable_since, c.problem
+		w.lifetime_seconds, w.max_lifetime_seconds, c.unreachable_since, c.problem, b.queue
 		FROM bindings b JOIN workspaces w ON w.name = b.workspace JOIN clusters c ON c.name = b.cluster
 		WHERE `+condition+` ORDER BY b.cluster, b.workspace`, args...)
 }
@@ -94,6 +99,30 @@ func (w *Workspaces) ifBinding(ctx context.Context, b Binding, when etag.Conditi
 			return err
 		}
 		return write(ctx)
+	})
+}
+
+// saveWithin is save for a cluster that has these cards, or nil if they were not counted. Two admins cannot both get the last ones.
+func (w *Workspaces) saveWithin(ctx context.Context, b Binding, cards cohort.Counts, when etag.Condition) error {
+	if len(b.Guaranteed) == 0 {
+		return w.save(ctx, b, when)
+	}
+	return w.db.Locked(ctx, guaranteesLock(b.Cluster), func(ctx context.Context) error {
+		all, err := w.BindingsOn(ctx, b.Cluster)
+		if err != nil {
+			return err
+		}
+		var before Policy
+		if i := slices.IndexFunc(all, func(stored Binding) bool { return stored.Workspace == b.Workspace }); i >= 0 {
+			before = all[i].Policy
+		}
+		if err := w.save(ctx, b, when); err != nil {
+			return err
+		}
+		if cards == nil && len(b.raised(before)) > 0 {
+			return fault.Conflict.Errorf("another request has changed the guarantee of workspace %s meanwhile: try again", b.Workspace)
+		}
+		return cmp.Or(b.checkCards(before, all, cards), w.keepCohort(ctx, b.Cluster, db.NewID()))
 	})
 }
 

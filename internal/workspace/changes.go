@@ -21,6 +21,7 @@ func (s WorkspaceSettings) noteChanges(ctx context.Context, before WorkspaceSett
 func (p Policy) noteChanges(ctx context.Context, before Policy) {
 	var diff audit.Diff
 	diff.Map("quota", before.Quota, p.Quota)
+	diff.Map("guaranteed", before.Guaranteed, p.Guaranteed)
 	was, is := before.Limits.Lists(), p.Limits.Lists()
 	for _, name := range slices.Sorted(maps.Keys(is)) {
 		diff.Map("limits."+name, *was[name], *is[name])

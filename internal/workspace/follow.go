@@ -65,11 +65,11 @@ func (w *Workspaces) follow(ctx context.Context, name string) error {
 	group, ctx := errgroup.WithContext(ctx)
 	context.AfterFunc(ctx, changed.ShutDown)
 	group.Go(func() error {
-		return watchKind(ctx, clients.Metadata, corev1.SchemeGroupVersion.WithResource("services"), changed.Add)
+		return watchKind(ctx, clients.Metadata, corev1.SchemeGroupVersion.WithResource("services"), "", changed.Add)
 	})
 	for _, kind := range routes {
 		group.Go(func() error {
-			return watchKind(ctx, clients.Metadata, kind.GroupVersionResource, func(string) { changed.Add(allHosts) })
+			return watchKind(ctx, clients.Metadata, kind.GroupVersionResource, "", func(string) { changed.Add(allHosts) })
 		})
 	}
 	for key, ended := changed.Get(); !ended; key, ended = changed.Get() {
@@ -81,8 +81,8 @@ func (w *Workspaces) follow(ctx context.Context, name string) error {
 }
 
 // watchKind reports the namespace of each object that exists, and then of each that changes.
-func watchKind(ctx context.Context, client metadata.Interface, kind schema.GroupVersionResource, changed func(namespace string)) error {
-	watch, err := client.Resource(kind).Watch(ctx, metav1.ListOptions{ResourceVersion: "0"})
+func watchKind(ctx context.Context, client metadata.Interface, kind schema.GroupVersionResource, selector string, changed func(namespace string)) error {
+	watch, err := client.Resource(kind).Watch(ctx, metav1.ListOptions{ResourceVersion: "0", LabelSelector: selector})
 	if err != nil {
 		return err
 	}

@@ -55,7 +55,11 @@ func (p Policy) normalised(stored Policy) (_ Policy, err error) {
 	if p.Grants, err = p.Grants.Spelt(); err != nil {
 		return Policy{}, err
 	}
-	return p, cmp.Or(p.checkSlips(stored), p.checkQuota(), p.checkLimits())
+	if err := cmp.Or(p.checkSlips(stored), p.checkQuota(), p.checkLimits()); err != nil {
+		return p, err
+	}
+	p.Guaranteed, err = p.speltGuarantees()
+	return p, err
 }
 
 // QuotaKey adds the prefix without which Kubernetes takes a key such as nvidia.com/gpu and never counts it.

@@ -13,6 +13,7 @@ import (
 	"k8s.io/client-go/kubernetes"
 
 	"github.com/berth-sh/berth/internal/cluster"
+	"github.com/berth-sh/berth/internal/cohort"
 	"github.com/berth-sh/berth/internal/grant"
 	"github.com/berth-sh/berth/internal/kube"
 )
@@ -20,6 +21,12 @@ import (
 // Repair undoes drift in a cluster's bindings, and revokes kubeconfigs whose holders have lost their role.
 // Objects that cannot be applied are recorded as the binding's problem.
 func (w *Workspaces) Repair(ctx context.Context, name string) error {
+	err := w.repairBindings(ctx, name)
+	_, errCohort := w.syncCohort(ctx, name, cohort.Thorough)
+	return errors.Join(err, errCohort)
+}
+
+func (w *Workspaces) repairBindings(ctx context.Context, name string) error {
 	bindings, err := w.BindingsOn(ctx, name)
 	if err != nil || len(bindings) == 0 {
 		return err
@@ -70,6 +77,10 @@ func (w *Workspaces) apply(ctx context.Context, site *site, b Binding) error {
 	namespace, err := b.ensureNamespace(ctx, site)
 	if err == nil {
 		uid, err = string(namespace.UID), b.ensureBounds(ctx, site, site.offer)
+	}
+	if err == nil && namespace.Annotations[cohort.Mark] != "" {
+		// A database that was restored may not know of the queues that the cluster has.
+		err = w.keepCohort(ctx, b.Cluster, namespace.Annotations[cohort.Mark])
 	}
 	if err == nil {
 		err = b.ensureTerms(ctx, site, site.offer)

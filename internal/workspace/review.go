@@ -66,7 +66,7 @@ func (r *review) warn(field, format string, args ...any) {
 
 // warnOfGrant is warn for what the command would allow.
 func (r *review) warnOfGrant(field, message, command string) {
-	r.warnings = append(r.warnings, BindingWarning{Field: field, Message: message, CommandLine: "`" + command + "` allows it"})
+	r.warnings = append(r.warnings, BindingWarning{Field: field, Message: message, CommandLine: when(command != "", "`"+command+"` allows it")})
 }
 
 func (r *review) pods(ctx context.Context) error {
@@ -79,6 +79,7 @@ func (r *review) pods(ctx context.Context) error {
 		return err
 	}
 	terms, refusals, names := r.terms(r.offer), map[string]grant.Refusal{}, map[string][]string{}
+	terms.Queued = r.Queue != nil && r.Queue.InCohort
 	for _, pod := range pods.Items {
 		if !namedItsNode(&pod) {
 			pod.Spec.NodeName = ""

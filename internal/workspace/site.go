@@ -26,6 +26,7 @@ import (
 type site struct {
 	kubernetes.Interface
 	dynamic dynamic.Interface
+	clients *kube.Clients
 	// served asks the cluster once.
 	served func() ([]servedKind, error)
 
@@ -52,7 +53,7 @@ func (w *Workspaces) site(ctx context.Context, name string) (*site, error) {
 		return nil, err
 	}
 	served := sync.OnceValues(func() ([]servedKind, error) { return discover(clients) })
-	return &site{Interface: clients, dynamic: clients.Dynamic, served: served}, nil
+	return &site{Interface: clients, dynamic: clients.Dynamic, clients: clients, served: served}, nil
 }
 
 func discover(client kubernetes.Interface) (kinds []servedKind, err error) {
@@ -106,15 +107,25 @@ func (w *Workspaces) prepared(ctx context.Context, name string) (*site, error) {
 }
 
 func ensurePolicies(ctx context.Context, client kubernetes.Interface) error {
-	api := client.AdmissionregistrationV1()
-	// Before Kubernetes 1.36 these kinds are not found, and grant.Narrowing does the work alone.
 	policy, binding := grant.NarrowingPolicy()
-	_, errPolicy := ensure(ctx, api.MutatingAdmissionPolicies(), policy.DeepCopy(), func(p *admissionv1.MutatingAdmissionPolicy) { p.Spec = policy.Spec })
-	_, errBinding := ensure(ctx, api.MutatingAdmissionPolicyBindings(), binding.DeepCopy(), func(b *admissionv1.MutatingAdmissionPolicyBinding) { b.Spec = binding.Spec })
-	if err := errors.Join(unlessGone(errPolicy), unlessGone(errBinding)); err != nil {
-		return err
+	return ensureAdmission(ctx, client, []grant.Mutation{{Policy: policy, Binding: binding}}, grant.Policies())
+}
+
+func ensureQueuePolicies(ctx context.Context, client kubernetes.Interface) error {
+	return ensureAdmission(ctx, client, grant.QueueMutations(), grant.QueuePolicies())
+}
+
+func ensureAdmission(ctx context.Context, client kubernetes.Interface, mutations []grant.Mutation, policies []grant.Policy) error {
+	api := client.AdmissionregistrationV1()
+	// Before Kubernetes 1.36 the mutating kinds are not found. grant.Narrowing then does its work alone.
+	for _, m := range mutations {
+		_, errPolicy := ensure(ctx, api.MutatingAdmissionPolicies(), m.Policy.DeepCopy(), func(p *admissionv1.MutatingAdmissionPolicy) { p.Spec = m.Policy.Spec })
+		_, errBinding := ensure(ctx, api.MutatingAdmissionPolicyBindings(), m.Binding.DeepCopy(), func(b *admissionv1.MutatingAdmissionPolicyBinding) { b.Spec = m.Binding.Spec })
+		if err := errors.Join(unlessGone(errPolicy), unlessGone(errBinding)); err != nil {
+			return err
+		}
 	}
-	for _, wanted := range grant.Policies() {
+	for _, wanted := range policies {
 		named := metav1.ObjectMeta{Name: wanted.Policy.Name}
 		if _, err := ensure(ctx, api.ValidatingAdmissionPolicies(), &admissionv1.ValidatingAdmissionPolicy{ObjectMeta: named},
 			func(p *admissionv1.ValidatingAdmissionPolicy) { p.Spec = wanted.Policy.Spec }); err != nil {

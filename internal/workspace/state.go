@@ -67,7 +67,7 @@ func (w *Workspaces) stateOf(ctx context.Context, b Binding) BindingState {
 		b.Problem = fault.Describe(err)
 	}
 	quota := b.resourceQuota(metav1.ObjectMeta{}, offered)
-	state := BindingState{Binding: b, Used: amountsOf(used), Warnings: slices.Concat(overdrawn(quota.Spec.Hard, used), b.slips(), b.countedTwice(offered))}
+	state := BindingState{Binding: b, Used: amountsOf(used), Warnings: slices.Concat(overdrawn(quota.Spec.Hard, used), b.slips(), b.countedTwice(offered), b.aboveCluster(offered), b.aboutQueue(offered))}
 	state.Quota, state.Warnings = b.quotaOn(offered), append([]BindingWarning{}, state.Warnings...)
 	if limitRange, err := b.limitRange(metav1.ObjectMeta{}); err == nil {
 		container := limitRange.Spec.Limits[0]

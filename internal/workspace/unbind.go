@@ -25,20 +25,34 @@ func (w *Workspaces) Unbind(ctx context.Context, b Binding, when etag.Condition)
 		if b, err = w.Binding(ctx, b.Workspace, b.Cluster); err != nil {
 			return err
 		}
-		return w.Abandon(ctx, b, etag.Condition{})
+		return w.forget(ctx, b, etag.Condition{})
 	})
 	if err != nil {
 		return err
 	}
 	ctx = context.WithoutCancel(ctx)
+	// The queue goes before the labels of an adopted namespace, which keep Kueue off its Deployments.
+	w.settleCohort(ctx, b.Cluster)
 	if err := w.dismantle(ctx, b); err != nil {
+		if len(b.Guaranteed) > 0 {
+			err = errors.Join(err, w.keepCohort(ctx, b.Cluster, db.NewID()))
+		}
 		return errors.Join(err, w.save(ctx, b, etag.Condition{}))
 	}
 	return nil
 }
 
 // Abandon forgets a binding that holds no instances, and leaves its objects on the cluster, which may be gone for good.
+// Only its queues go, at once or when the cluster answers again.
 func (w *Workspaces) Abandon(ctx context.Context, b Binding, when etag.Condition) error {
+	err := w.forget(ctx, b, when)
+	if err == nil && b.UnreachableSince == nil && w.db.CurrentTx(ctx) == nil {
+		w.settleCohort(context.WithoutCancel(ctx), b.Cluster)
+	}
+	return err
+}
+
+func (w *Workspaces) forget(ctx context.Context, b Binding, when etag.Condition) error {
 	return w.ifBinding(ctx, b, when, func(ctx context.Context) error {
 		_, err := w.db.Exec(ctx, `DELETE FROM bindings WHERE workspace = $1 AND cluster = $2`, b.Workspace, b.Cluster)
 		if db.IsForeignKey(err) {

@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"context"
 	"strings"
+	"sync"
 	"time"
 
 	"k8s.io/apimachinery/pkg/util/cache"
@@ -51,6 +52,8 @@ type Workspaces struct {
 	db       *db.DB
 	clusters *cluster.Clusters
 	tokens   *cache.Expiring
+	// syncing holds a mutex for each cluster's cohort.
+	syncing sync.Map
 }
 
 // New returns the workspaces kept in d.

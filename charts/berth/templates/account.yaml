@@ -21,6 +21,17 @@ rules:
     verbs: [create]
   - apiGroups: [kueue.x-k8s.io]
     resources: [workloads]
+    verbs: [patch, delete]
+  - apiGroups: [kueue.x-k8s.io]
+    resources: [clusterqueues, cohorts, localqueues, resourceflavors]
+    verbs: [create, update, patch, delete]
+  # For guarantees: dry runs show what Kueue does to these.
+  - apiGroups: ["", apps, leaderworkerset.x-k8s.io]
+    resources: [pods, deployments, statefulsets, leaderworkersets]
+    verbs: [create]
+  # For guarantees: these are started if they wait for a queue that has gone.
+  - apiGroups: ["", batch, jobset.x-k8s.io, kubeflow.org, ray.io, sparkoperator.k8s.io, trainer.kubeflow.org, workload.codeflare.dev]
+    resources: [pods, jobs, jobsets, jaxjobs, mpijobs, paddlejobs, pytorchjobs, tfjobs, xgboostjobs, rayclusters, rayjobs, rayservices, sparkapplications, trainjobs, appwrappers]
     verbs: [patch]
   - apiGroups: [networking.k8s.io]
     resources: [networkpolicies]

@@ -37,6 +37,9 @@ func (r *request) checkGrants() {
 	switch kind := r.kind.gvk.GroupKind(); {
 	case kind == snapshot.Pod:
 		r.checkPodGrants(terms)
+	case terms.JudgesJob(kind):
+		r.refuseAll(terms.JudgeJob(r.asManifest(r.object), r.asManifest(r.old)))
+		fallthrough
 	case grant.Judges(kind):
 		r.refuseAll(terms.Judge(r.asManifest(r.object), r.asManifest(r.old)))
 	case grant.NamesHosts(kind):

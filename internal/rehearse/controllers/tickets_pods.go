@@ -42,8 +42,9 @@ func (k *tickets) queueOf(p *workload.Pod) string {
 	return queue.NameOf(k.m.API, p)
 }
 
+// groupOf is nil for the pods of a workload that has no queue itself: Kueue admits each alone.
 func groupOf(p *workload.Pod) *workload.PodGroup {
-	if of := p.Revision.Set.GroupOf; of != nil {
+	if of := p.Revision.Set.GroupOf; of != nil && runOf(p.Revision.Set).queued() != nil {
 		return of(p.Pod)
 	}
 	return nil
