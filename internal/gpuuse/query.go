@@ -32,7 +32,7 @@ func (s source) read(ctx context.Context) (*Samples, error) {
 	if err != nil {
 		return nil, err
 	}
-	names := fmt.Sprintf("__name__=~%q", strings.Join(slices.Sorted(maps.Keys(fullUse)), "|"))
+	names := fmt.Sprintf("__name__=~%q", strings.Join(slices.Sorted(maps.Keys(metrics)), "|"))
 	query := fmt.Sprintf("{%s}[%s]", strings.Join(append(chosen, names), ","), model.Duration(window))
 
 	transport := s.transport()

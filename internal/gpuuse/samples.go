@@ -9,11 +9,28 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 )
 
-// fullUse has the exporter's metrics, each with its value for a card that is always at work. MIG slices have only the engine's.
-// The lower-case names are those of its 1.x-compatibility-metrics.csv.
-var fullUse = map[string]float64{
-	"DCGM_FI_DEV_GPU_UTIL": 100, "DCGM_FI_PROF_GR_ENGINE_ACTIVE": 1,
-	"dcgm_gpu_utilization": 100, "dcgm_fi_prof_gr_engine_active": 1,
+// metric is one of the exporter's.
+type metric struct {
+	// full is its value for a card that is always at work.
+	full float64
+	// A metric can always show use. These say where its zero also shows that there is none.
+	provesCards, provesSlices bool
+}
+
+var (
+	// DCGM does not support this one on MIG slices, where it has been seen as a steady 0.
+	utilization = metric{full: 100, provesCards: true}
+	engine      = metric{full: 1, provesCards: true, provesSlices: true}
+	// A card that only encodes or decodes video may show no other use.
+	video = metric{full: 100}
+)
+
+// metrics have lower-case names in the exporter's 1.x-compatibility-metrics.csv.
+var metrics = map[string]metric{
+	"DCGM_FI_DEV_GPU_UTIL": utilization, "dcgm_gpu_utilization": utilization,
+	"DCGM_FI_PROF_GR_ENGINE_ACTIVE": engine, "dcgm_fi_prof_gr_engine_active": engine,
+	"DCGM_FI_DEV_ENC_UTIL": video, "dcgm_enc_utilization": video,
+	"DCGM_FI_DEV_DEC_UTIL": video, "dcgm_dec_utilization": video,
 }
 
 // Samples are the latest of all the GPUs of a cluster.
@@ -67,10 +84,11 @@ func seriesOf(stream *model.SampleStream) (cardID, *series) {
 	if id.uuid == "" {
 		id.uuid, one.pod = label("uuid"), types.NamespacedName{Namespace: label("pod_namespace"), Name: label("pod_name")}
 	}
-	full := fullUse[string(stream.Metric[model.MetricNameLabel])]
+	m := metrics[string(stream.Metric[model.MetricNameLabel])]
+	provesIdle := m.provesSlices || m.provesCards && id.slice == ""
 	for _, pair := range stream.Values {
 		// This also drops NaN, and the huge numbers by which DCGM says that it has no value.
-		if use := float64(pair.Value) / full; use >= 0 && use < 2 {
+		if use := float64(pair.Value) / m.full; use >= 0 && use < 2 && (provesIdle || use >= idleBelow) {
 			one.samples = append(one.samples, sample{pair.Timestamp.Time().UTC(), min(use, 1)})
 		}
 	}

@@ -1,4 +1,4 @@
-// Package dcgm stands in for NVIDIA's DCGM exporter 4.5.3-4.8.2 on every simulated node. It has that one's series and labels,
+// Package dcgm stands in for NVIDIA's DCGM exporter 4.5.3-4.8.2 on every simulated node. It has that one's series of use, with their labels,
 // and makes their values up from the pods.
 package dcgm
 
@@ -56,6 +56,9 @@ func (e *exporter) ServeHTTP(w http.ResponseWriter, _ *http.Request) {
 	e.write(w, devices, "DCGM_FI_DEV_GPU_UTIL", "GPU utilization (in %).", func(d device, percent int) (string, bool) {
 		return strconv.Itoa(percent), d.profile() == ""
 	})
+	noVideo := func(d device, _ int) (string, bool) { return "0", d.profile() == "" }
+	e.write(w, devices, "DCGM_FI_DEV_ENC_UTIL", "Encoder utilization (in %).", noVideo)
+	e.write(w, devices, "DCGM_FI_DEV_DEC_UTIL", "Decoder utilization (in %).", noVideo)
 	e.write(w, devices, "DCGM_FI_PROF_GR_ENGINE_ACTIVE", "Ratio of time the graphics engine is active.", func(_ device, percent int) (string, bool) {
 		return fmt.Sprintf("%f", float64(percent)/100), true
 	})
