@@ -155,10 +155,10 @@ func (s *Sandbox) Failed() <-chan error { return s.failed }
 
 // Stop ends every process, and keeps the state.
 func (s *Sandbox) Stop() {
-	s.kill(func(*process) bool { return true })
 	if s.stopExporter != nil {
 		s.stopExporter()
 	}
+	s.kill(func(*process) bool { return true })
 	_ = s.lock.Close() // The system frees the lock at exit anyway.
 }
 
