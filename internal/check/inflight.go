@@ -41,7 +41,7 @@ func (c *checker) rehearseBeside(ctx context.Context, a *attempt, release rehear
 		}
 		// The amounts in a shortage, and the fix that is worked out from them, must count the holds too.
 		short := slices.ContainsFunc(alone.Causes, func(found cause.Cause) bool { return found.Fails() && found.InStage("quota", "schedule") })
-		if c.holds.totals.Empty() || !short && alone.HasRoomBeside(*c.holds.totals) {
+		if c.holds.totals.Empty() || !short && !alone.InCohort && alone.HasRoomBeside(*c.holds.totals) {
 			return alone, nil
 		}
 		each, err := c.InFlight.Each(ctx)

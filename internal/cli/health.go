@@ -7,9 +7,13 @@ import (
 	"strings"
 	"time"
 
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/resource"
+
 	"github.com/berth-sh/berth/internal/client"
 	"github.com/berth-sh/berth/internal/instance"
 	"github.com/berth-sh/berth/internal/report"
+	"github.com/berth-sh/berth/internal/wording"
 )
 
 // healthFlag takes one of the states of health.
@@ -37,7 +41,7 @@ func healthStates() (all []string) {
 // healthCells are the HEALTH and READY columns of a list.
 func healthCells(h instance.Health) (state, ready string) {
 	if !h.Stale {
-		return string(h.State), fmt.Sprintf("%d/%d", h.Ready, h.Pods)
+		return string(h.State) + wordIf(h.Interrupted, " (interrupted)", wordIf(len(h.Borrowed) > 0, " (borrows)", "")), fmt.Sprintf("%d/%d", h.Ready, h.Pods)
 	}
 	return "unknown (stale" + wordIf(h.LastState != "", ", was "+string(h.LastState), "") + ")", "?"
 }
@@ -54,6 +58,9 @@ func describeHealth(r *remote, h instance.Health) string {
 	}
 	if h.UnfinishedJobs > 0 && !h.Stale {
 		text += ", " + report.Count(h.UnfinishedJobs, "unfinished Job")
+	}
+	for _, loan := range h.Borrowed {
+		text += ", on " + wording.Borrowed(corev1.ResourceName(loan.Resource), *resource.NewQuantity(int64(loan.Amount), resource.DecimalSI))
 	}
 	return text + wordIf(h.Reason != "", ": "+h.Reason, "")
 }

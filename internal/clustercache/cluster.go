@@ -26,6 +26,7 @@ const (
 type Cluster struct {
 	Workloads   *Workloads
 	Autoscalers *Autoscalers
+	Reclaims    *Reclaims
 
 	namespaces *informer.Informer
 	soon       chan struct{}
@@ -38,6 +39,7 @@ func NewCluster(ctx context.Context, watcher *snapshot.Watcher, registry workloa
 		Workloads:   newWorkloads(ctx, watcher, registry, listener),
 		namespaces:  metadataInformer(watcher.Clients, corev1.SchemeGroupVersion.WithResource("namespaces"), "", informer.Options{}),
 		Autoscalers: newAutoscalers(ctx, watcher.Clients),
+		Reclaims:    newReclaims(ctx, watcher.Clients),
 		soon:        make(chan struct{}, 1),
 	}
 }

@@ -29,7 +29,7 @@ const (
 	discoveryRetry = 30 * time.Second
 )
 
-// servedKinds are the custom kinds that a cluster serves in namespaces, each with its newest stable version first.
+// servedKinds are the custom kinds that a cluster serves in namespaces, and Kueue's ClusterQueue, each with its newest stable version first.
 // Of Kubernetes' own kinds it has only the HorizontalPodAutoscaler, so no reference to an owner can start a watch of Secrets.
 type servedKinds map[schema.GroupKind][]schema.GroupVersionResource
 
@@ -64,7 +64,7 @@ func readServed(ctx context.Context, client *discovery.DiscoveryClient, earlier 
 		version, _ := schema.ParseGroupVersion(list.GroupVersion)
 		for _, resource := range list.APIResources {
 			kind := version.WithKind(resource.Kind).GroupKind()
-			if resource.Namespaced && slices.Contains(resource.Verbs, "watch") && !strings.Contains(resource.Name, "/") && (IsCustom(kind) || kind == snapshot.HorizontalPodAutoscaler) {
+			if (resource.Namespaced || kind == snapshot.ClusterQueue) && slices.Contains(resource.Verbs, "watch") && !strings.Contains(resource.Name, "/") && (IsCustom(kind) || kind == snapshot.HorizontalPodAutoscaler) {
 				served[kind] = append(served[kind], version.WithResource(resource.Name))
 			}
 		}

@@ -62,7 +62,9 @@ func customInformer(clients *kube.Clients, kind schema.GroupKind, resource schem
 	options := informer.Options{Example: &unstructured.Unstructured{}, Indexers: snapshot.OwnerIndexers()}
 	switch {
 	case kind == snapshot.Workload:
-		options.Trim = trimRequest
+		options.Trim, options.Indexers[queueIndex] = trimRequest, indexByQueue
+	case kind == snapshot.ClusterQueue:
+		options.Trim, options.Indexers = trimQueue, nil
 	case kind == snapshot.HorizontalPodAutoscaler || kind == snapshot.ScaledObject:
 		options.Trim = trimScaler
 		options.Indexers = cache.Indexers{targetIndex: func(object any) ([]string, error) {
@@ -89,9 +91,12 @@ func trimRequest(whole runtime.Object) metav1.Object {
 	// What cannot be read stays empty, and such a Workload counts as not admitted.
 	_ = runtime.DefaultUnstructuredConverter.FromUnstructured(whole.(*unstructured.Unstructured).Object, request)
 	request.ObjectMeta = trimMeta(whole.(metav1.Object))
-	for i := range request.Status.Conditions {
-		request.Status.Conditions[i].Message = ""
+	for i, condition := range request.Status.Conditions {
+		if condition.Type != kueue.Preempted {
+			request.Status.Conditions[i].Message = ""
+		}
 	}
+	trimAmounts(request)
 	return request
 }
 

@@ -49,6 +49,8 @@ type observation struct {
 
 	// stopped says that the release is meant to have no pods.
 	stopped bool
+	// interruption is nil unless a server has told.
+	interruption *Interruption
 	// refused are the kinds that the identity may not list.
 	refused   sets.Set[string]
 	workloads []*workload
@@ -87,7 +89,7 @@ func (r *Release) observe(ctx context.Context) (*observation, error) {
 		}
 	}
 	o.indexEvents()
-	o.stopped = r.isStopped(o)
+	o.stopped, o.interruption = r.isStopped(o), r.interruption
 	o.findWorkloads(r.kinds)
 	return o, nil
 }

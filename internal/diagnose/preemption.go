@@ -2,7 +2,6 @@ package diagnose
 
 import (
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -11,7 +10,6 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apiserver/pkg/storage/names"
 
 	"github.com/berth-sh/berth/internal/report"
 )
@@ -44,39 +42,20 @@ func (o *observation) isPreemptionOf(w *workload, event *corev1.Event) bool {
 		!lastSeen(event).Before(o.Info.FirstDeployed.Truncate(time.Second)) && o.couldName(w, about.Name)
 }
 
-// The ends that controllers give their pods' names. Random ones have no vowels.
-var (
-	randomEnd  = regexp.MustCompile(`[b-df-hj-np-tv-xz24-9]{5}$`)
-	ordinalEnd = regexp.MustCompile(`-\d+$`)
-)
-
 // couldName is true of the name of a pod that the workload has or had.
 func (o *observation) couldName(w *workload, pod string) bool {
-	switch {
-	case w.is("Pod"):
-		return pod == w.GetName()
-	case w.is("StatefulSet"):
-		return ordinalEnd.ReplaceAllString(pod, "") == w.GetName()
-	}
 	if !w.builtIn() {
 		// An operator gives the pod that takes its place the same name, or the same start of one.
 		return slices.ContainsFunc(w.allPods(), func(present *corev1.Pod) bool {
-			return present.Name == pod || present.GenerateName != "" && present.GenerateName == randomEnd.ReplaceAllString(pod, "")
+			return present.Name == pod || model.SameGeneratedName(present.GenerateName, pod)
 		})
 	}
-	var makers []string
 	for _, made := range w.kind.Makes {
 		for _, maker := range model.Owned[metav1.Object](model.Live{Objects: o.live}, made, &metav1.ObjectMeta{UID: w.uid}) {
-			makers = append(makers, maker.GetName())
+			if model.NamesPod(made.Kind, maker.GetName(), pod) {
+				return true
+			}
 		}
 	}
-	if len(w.kind.Makes) == 0 {
-		makers = []string{w.GetName()}
-	}
-	prefix := randomEnd.ReplaceAllString(pod, "")
-	return slices.ContainsFunc(makers, func(maker string) bool {
-		// An indexed Job puts the index before the end.
-		indexed := (w.kind.Finishes || w.kind.Deferred) && ordinalEnd.ReplaceAllString(strings.TrimSuffix(prefix, "-"), "") == maker
-		return indexed || prefix == fmt.Sprintf("%.*s", names.MaxGeneratedNameLength, maker+"-")
-	})
+	return model.NamesPod(w.GetKind(), w.GetName(), pod)
 }

@@ -108,6 +108,7 @@ func (a *assessment) assessWorkload(w *workload) {
 		for _, pod := range w.Pods {
 			a.assessPod(w, pod)
 		}
+		a.assessInterruption(w, problems)
 	}
 	a.assessPreemption(w)
 	// The release runs whatever becomes of a CronJob's run or a test.

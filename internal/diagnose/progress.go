@@ -39,6 +39,8 @@ type Look struct {
 	Overdue bool
 	// Autoscaled, if set, tells whether the cluster adds nodes on demand.
 	Autoscaled func(context.Context) bool
+	// Vacating, if set, tells whether a pod of any namespace is about to free accelerators.
+	Vacating func(context.Context) bool
 	// Lists, if set, are shared with other looks.
 	Lists *Lists
 }
@@ -123,10 +125,15 @@ func (g *glance) judge(ctx context.Context, now time.Time) (Progress, error) {
 	return progress, nil
 }
 
-// roomIsComing is true while some pod of the namespace is stopping. It is asked only if a problem could end by that.
+// roomIsComing is true while some pod of the namespace is stopping, or for a pod that Kueue has admitted, one
+// with accelerators anywhere. It is asked only if a problem could end by that.
 func (g *glance) roomIsComing(ctx context.Context, a *assessment, now time.Time) (bool, error) {
 	if g.Brief || !slices.ContainsFunc(a.problems, problem.needsRoom) {
 		return false, nil
+	}
+	lacksNode := func(p problem) bool { return p.Code == "run/unschedulable" }
+	if g.Vacating != nil && slices.ContainsFunc(a.workloads, (*workload).queued) && slices.ContainsFunc(a.problems, lacksNode) && g.Vacating(ctx) {
+		return true, nil
 	}
 	pods, err := g.namespacePods(ctx)
 	for i := range pods {

@@ -20,6 +20,8 @@ const queuedCode = "run/queued"
 var (
 	// preemptor is what Kueue says of the workload that took the quota, which may be another workspace's.
 	preemptor = regexp.MustCompile(`Preempted to accommodate a workload.*`)
+	// victim is what it says of the workload that lost it.
+	victim = regexp.MustCompile(`Preempted workload \S+ \(UID.*`)
 	// unqueueable are Kueue's reasons that no other workload's end changes.
 	unqueueable = regexp.MustCompile(`doesn't exist|doesn't match ClusterQueue selector|resources validation failed|didn't satisfy LimitRange|does not support`)
 	noFlavor    = regexp.MustCompile(`maximum capacity|unavailable in ClusterQueue|untolerated taint|doesn't match node affinity`)
@@ -27,6 +29,7 @@ var (
 )
 
 func withoutPreemptor(message string) string {
+	message = victim.ReplaceAllString(message, "Preempted another workload to make room")
 	return preemptor.ReplaceAllString(message, "Preempted to make room for another workload")
 }
 

@@ -53,7 +53,7 @@ func (g *glance) readiness(a *assessment) Progress {
 	for _, w := range a.workloads {
 		switch queue := a.waitsIn(w); {
 		case w.Done, w.Ready > 0 && a.jobsAlone() && a.runsWell(w):
-		case queue != "":
+		case queue != "" && (g.Overdue || !slices.ContainsFunc(w.requests, isAboutToStart)):
 			queued = append(queued, fmt.Sprintf("%s in LocalQueue %s", w.object, queue))
 		case g.Overdue && a.runsWell(w):
 			unfinished = append(unfinished, w.object.String())
@@ -125,11 +125,12 @@ func (a *assessment) waitsIn(w *workload) string {
 	starting := func(pod *corev1.Pod) bool {
 		return !gatedByKueue(pod) && !podutil.IsPodReady(pod) && !podutil.IsPodTerminal(pod) && pod.DeletionTimestamp == nil
 	}
-	waits := slices.ContainsFunc(a.problems, func(p problem) bool { return *p.Object == w.object && p.Code == queuedCode })
-	if !waits || a.hasError(w) || slices.ContainsFunc(w.Pods, starting) {
+	waits := slices.ContainsFunc(a.problems, func(p problem) bool { return *p.Object == w.object && p.isWait() })
+	held := slices.IndexFunc(w.requests, isHeld)
+	if !waits || held < 0 || a.hasError(w) || slices.ContainsFunc(w.Pods, starting) {
 		return ""
 	}
-	return w.requests[slices.IndexFunc(w.requests, isHeld)].Spec.Queue
+	return w.requests[held].Spec.Queue
 }
 
 func (a *assessment) hasError(w *workload) bool {

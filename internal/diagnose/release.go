@@ -33,8 +33,9 @@ type Release struct {
 	metadata metadata.Interface
 	owners   *kube.OwnerReader
 
-	cached  *revision
-	stopped *bool
+	cached       *revision
+	stopped      *bool
+	interruption *Interruption
 }
 
 // Open sends no request yet. If config may not read some kind in a pod's chain of owners, its metadata is read as forOwners.

@@ -29,6 +29,10 @@ func (g *glance) findRemoved() {
 		case !known || live != nil && (live.GetDeletionTimestamp() == nil || g.hasEnded(live)):
 		case live == nil && d.workloadKind() != nil && d.workloadKind().Finishes:
 			g.explainAbsentJob(d)
+		case g.wasReclaimed(d):
+			p := d.removal()
+			p.Message = fmt.Sprintf("%s was deleted when what it had borrowed was taken back", d.object)
+			g.removed = append(g.removed, p)
 		default:
 			g.removed = append(g.removed, d.removal())
 		}

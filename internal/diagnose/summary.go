@@ -53,6 +53,9 @@ func (a *assessment) obstacle(otherwise string) string {
 	if i := slices.IndexFunc(a.problems, problem.isError); i >= 0 {
 		return a.problems[i].line()
 	}
+	if i := slices.IndexFunc(a.problems, func(p problem) bool { return p.Code == interruptedCode }); i >= 0 {
+		return a.problems[i].Message
+	}
 	if len(a.activity) > 0 {
 		return a.activity[0]
 	}

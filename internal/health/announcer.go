@@ -21,6 +21,8 @@ type visit struct {
 	declared []declared
 	verdict  verdict
 	spell    spell
+	// interruptions are announced also while an operation runs.
+	interruptions interruptions
 }
 
 func (a announcer) visitAll(ctx context.Context, bindings []*binding) error {
@@ -74,8 +76,12 @@ func (b *binding) visit(t *tracked) *visit {
 	if !t.row.Busy() {
 		var next announced
 		t.spell = t.spell.after(l.verdict, t.row.OperationID, now)
-		next, _, waiting = t.notes.next(l.verdict, t.spell, now)
+		next, _, waiting = t.notes.announced.next(l.verdict, t.spell, now)
 		v.verdict, v.spell, changed = l.verdict, t.spell, changed || next != t.notes.announced || lasts(l.state) && l.state != t.notes.State
+	}
+	v.interruptions = l.facts.interruptions
+	if told, _ := t.notes.toldInterruptions.next(v.interruptions); told != t.notes.toldInterruptions {
+		changed, waiting = true, true // Its end may be due next.
 	}
 	if t.unsaved = false; !waiting && !l.timed {
 		b.due.Delete(t)
@@ -120,7 +126,13 @@ func (a announcer) store(ctx context.Context, v visit) (result *notes, err error
 		n, stored := v.notes, all[row.ID]
 		stored.Outlines = nil
 		// What another replica has seen may change the verdict, which must then be made again.
-		if informed := n.merge(stored); !informed && v.verdict.state != "" {
+		informed := n.merge(stored)
+		if !informed {
+			if err := a.tellInterruption(ctx, row, &n, v.interruptions); err != nil {
+				return err
+			}
+		}
+		if !informed && v.verdict.state != "" {
 			if err := a.conclude(ctx, row, &n, v); err != nil {
 				return err
 			}
@@ -134,6 +146,17 @@ func (a announcer) store(ctx context.Context, v visit) (result *notes, err error
 	return result, err
 }
 
+func (a announcer) tellInterruption(ctx context.Context, row instance.Record, n *notes, all interruptions) error {
+	var event string
+	switch n.toldInterruptions, event = n.toldInterruptions.next(all); event {
+	case "":
+		return nil
+	case interruptedEvent:
+		return a.Notifier.Announce(ctx, row, event, "was interrupted: "+all.why())
+	}
+	return a.Notifier.Announce(ctx, row, event, "starts again after its interruption")
+}
+
 func (a announcer) conclude(ctx context.Context, row instance.Record, n *notes, v visit) error {
 	now, news := db.Now(), false
 	if lasts(v.verdict.state) && v.verdict.state != n.State {
@@ -144,7 +167,7 @@ func (a announcer) conclude(ctx context.Context, row instance.Record, n *notes, 
 			}
 		}
 	}
-	if n.announced, news, _ = n.next(v.verdict, v.spell, now); !news {
+	if n.announced, news, _ = n.announced.next(v.verdict, v.spell, now); !news {
 		return nil
 	}
 	known := past{row: row.InstanceSummary, inheritedAt: n.inheritedAt}

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"golang.org/x/sync/semaphore"
+	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 
@@ -33,6 +34,8 @@ type cluster struct {
 	owners             clustercache.Owners
 	described          atomic.Pointer[descriptions]
 	oldReads, newReads *semaphore.Weighted
+	// vacatedAt is when a pod was last seen to give accelerators up, in Unix milliseconds.
+	vacatedAt atomic.Int64
 
 	mu          sync.RWMutex
 	byNamespace map[string]*binding
@@ -47,6 +50,7 @@ func newCluster(ctx context.Context, name string, watcher *snapshot.Watcher, reg
 	c.described.Store(new(describe(registry)))
 	c.watches = clustercache.NewCluster(c.ctx, watcher, registry, clustercache.Listener{Changed: c.changed, Reset: c.reset})
 	c.owners = clustercache.Owners{Workloads: c.watches.Workloads}
+	c.watches.Reclaims.OnNew(c.reclaimedIn)
 	go c.watches.Run(c.namespaceChanged, c.answered)
 	return c
 }
@@ -97,6 +101,9 @@ func (c *cluster) drop(b *binding) {
 }
 
 func (c *cluster) changed(watch *clustercache.Watch, change informer.Change) {
+	if pod, isPod := change.Before.(*corev1.Pod); isPod && snapshot.IsVacating(pod) {
+		c.vacatedAt.Store(time.Now().UnixMilli())
+	}
 	for i, object := range []metav1.Object{change.Before, change.After} {
 		if object == nil || i == 0 && change.After != nil && !clustercache.Reassigned(change) {
 			continue
@@ -124,6 +131,18 @@ func (c *cluster) nodesFor(f *facts) (mayCome map[types.UID]bool) {
 		}
 	}
 	return mayCome
+}
+
+// vacatingFor gives the scheduler time to see the room, too.
+func (c *cluster) vacatingFor(f *facts) bool {
+	return slices.ContainsFunc(f.workloads, func(w workloadFacts) bool { return w.phase == unplaced && w.inQueue }) &&
+		(c.watcher.Vacating() || time.Since(time.UnixMilli(c.vacatedAt.Load())) < vacatedTime)
+}
+
+func (c *cluster) reclaimedIn(namespace string) {
+	if b := c.binding(namespace); b != nil {
+		b.allChanged(Workloads)
+	}
 }
 
 func (c *cluster) reset() {

@@ -16,6 +16,8 @@ import (
 const (
 	// placeTime lets another pod leave, or a volume be made, before a pod without a node counts as a fault.
 	placeTime = 5 * time.Second
+	// vacatedTime is how long the scheduler may take to try a pod again. It backs off for up to ten seconds.
+	vacatedTime = 15 * time.Second
 	// nodeTime is how long the cluster autoscaler waits for a node by default.
 	nodeTime = 15 * time.Minute
 )
@@ -29,6 +31,8 @@ type situation struct {
 	stopped bool
 	// nodeMayCome has the unplaced pods for which an autoscaler may add a node.
 	nodeMayCome map[types.UID]bool
+	// vacating says that some pod of the cluster is about to free accelerators, or has just done so.
+	vacating bool
 	// now is the time up to which the facts are known to hold.
 	now time.Time
 }
@@ -117,6 +121,10 @@ func judgeWorkloads(f *facts, s situation) (v verdict) {
 			v.ended = append(v.ended, w)
 		}
 	}
+	if f.interruptions.waits && len(byState[instance.Degraded]) == 0 {
+		v.state, v.reason = instance.HealthQueued, f.interruptions.why()
+		return v
+	}
 	for _, state := range []instance.HealthState{instance.Degraded, instance.Progressing, instance.HealthQueued} {
 		if len(byState[state]) > 0 {
 			v.state, v.reason = state, reasonOf(byState[state])
@@ -147,9 +155,10 @@ func stateOf(w workloadFacts, f *facts, s situation) instance.HealthState {
 	case queued:
 		return instance.HealthQueued
 	case starting:
-		patient = patient || w.patience == 0 || waited < w.patience
+		// A pod may be not ready only because it needs one that was interrupted.
+		patient = patient || f.interruptions.waits || w.patience == 0 || waited < w.patience
 	case unplaced:
-		patient = patient || f.makingRoom(s.now) || waited < placeTime || s.nodeMayCome[w.pod] && waited < nodeTime
+		patient = patient || f.makingRoom(s.now) || w.inQueue && s.vacating || waited < placeTime || s.nodeMayCome[w.pod] && waited < nodeTime
 	case stalled:
 		patient = patient || waited < w.patience
 	case gone:

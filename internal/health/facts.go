@@ -20,6 +20,11 @@ type facts struct {
 	pods, ready, leaving int
 	// leftBy is when the last grace period of the leaving pods ends.
 	leftBy time.Time
+
+	interruptions interruptions
+	cardHolders   cardHolders
+	// provisional says that a watch that only a count needs has yet to list.
+	provisional bool
 }
 
 // makingRoom is false of pods that stay for ever, as on a node that has died.
@@ -70,6 +75,10 @@ type workloadFacts struct {
 	switchable, marked, deletable bool
 	// lowered says that an operation that failed has taken pods from it.
 	lowered bool
+	// inQueue says that it has a request with Kueue, and waitsForOwner that it lacks borrowed quota that was taken back.
+	inQueue, waitsForOwner bool
+	// refusedByQuota says that it is faulty only because a ResourceQuota refuses a pod.
+	refusedByQuota bool
 }
 
 func (w workloadFacts) in(phase phase, what string) workloadFacts {

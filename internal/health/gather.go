@@ -10,7 +10,9 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/berth-sh/berth/internal/clustercache"
+	"github.com/berth-sh/berth/internal/kube/kueue"
 	"github.com/berth-sh/berth/internal/snapshot"
+	"github.com/berth-sh/berth/internal/workload"
 )
 
 // gathering is one reading of a release from the watches. The caller holds the binding's lock.
@@ -21,6 +23,8 @@ type gathering struct {
 	owners  clustercache.Owners
 	// uses are the watches of custom kinds that the facts rest on.
 	uses []*clustercache.Watch
+	// reclaims are those of the whole namespace.
+	reclaims []*kueue.Reclaim
 }
 
 // gather sends no request. It starts the reading of an outline that is due, and the watches of kinds that are new.
@@ -32,8 +36,11 @@ func gather(b *binding, t *tracked) {
 	live := map[ref]clustercache.Object{}
 	objects = slices.DeleteFunc(slices.Clone(objects), func(d declared) bool { return !g.find(d, live) })
 	members := g.owners.Family(b.namespace, t.row.Name, slices.Collect(maps.Values(live)))
-	kueue := g.owners.Running(snapshot.Workload)
-	family := familyOf(members, kueue != nil)
+	requests := g.owners.Running(snapshot.Workload)
+	family := familyOf(members, requests != nil)
+	if requests != nil {
+		g.reclaims, g.cardHolders = b.cluster.watches.Reclaims.In(b.namespace), cardHoldersIn(members)
+	}
 	for _, member := range members {
 		g.use(member.From)
 		if pod, isPod := member.Object.(*corev1.Pod); isPod {
@@ -43,9 +50,15 @@ func gather(b *binding, t *tracked) {
 	for _, d := range objects {
 		if w, counts := g.workload(d, live[d.ref], family, deployed); counts {
 			g.workloads = append(g.workloads, w)
-			if kueue != nil && (w.phase == queued || w.phase == off || w.phase == idle) {
-				g.use(kueue)
+			if requests != nil && (w.phase == queued || w.phase == off || w.phase == idle) {
+				g.use(requests)
 			}
+		}
+	}
+	if all := &g.interruptions; all.waits {
+		queue, holders, listing := g.owners.Queue(all.last.ClusterQueue)
+		if g.provisional = listing; queue != nil {
+			all.taken = wordTaken(all.lacking, queue, holders)
 		}
 	}
 	t.keep(g.facts, g.uses)
@@ -97,7 +110,7 @@ func (g *gathering) find(d declared, live map[ref]clustercache.Object) (followed
 	if likely {
 		watch, known = g.owners.Watch(d.groupKind())
 	}
-	if g.unread = g.unread || !known; watch == nil {
+	if g.unread = g.unread || !known; watch == nil || watch.Kind == snapshot.ClusterQueue {
 		// A kind that has a model lives in namespaces, so it has been removed. Any other may be cluster-wide.
 		return seen || g.binding.cluster.kinds().Get(d.groupKind()) != nil
 	}
@@ -127,11 +140,17 @@ func (g *gathering) workload(d declared, object clustercache.Object, family fami
 			seen.Ending = endDeleted // Or else it would count as completed once its time to live has passed.
 			t.saw(d.ref, seen)
 		}
+		if w.phase == gone && d.groupKind() == workload.PodKind && seen.UID != "" {
+			w = g.explainLostPod(w, seen.Created)
+		}
 		return w, counts
 	}
 	w := family.observe(d, object)
 	if bare && seen.lacksPods(object) {
 		w = w.lacking("its pods", operatorTime)
+	}
+	if family.hasKueue {
+		w = g.followInterruption(w, object, family)
 	}
 	switch w.phase {
 	case completed, failed:

@@ -21,6 +21,8 @@ type look struct {
 	verdict
 	facts     *facts
 	checkedAt time.Time
+	// cluster is set if the facts are those of its watches.
+	cluster *cluster
 	// lagging says that the watches may not show the row's last change yet.
 	lagging bool
 	// waitUntil is how long it is worth asking again. It is zero for a look that is final.
@@ -41,7 +43,7 @@ func (b *binding) look(t *tracked, row instance.InstanceSummary, confirmed time.
 	if t.outdated {
 		gather(b, t)
 	}
-	l := look{facts: t.facts, checkedAt: confirmed}
+	l := look{facts: t.facts, checkedAt: confirmed, cluster: b.cluster}
 	for _, watch := range t.uses {
 		if at := watch.Confirmed(); !at.IsZero() && at.Before(l.checkedAt) {
 			l.checkedAt = at
@@ -50,7 +52,7 @@ func (b *binding) look(t *tracked, row instance.InstanceSummary, confirmed time.
 	resumable := t.row.ResumeTo > 0 && (row.Status != instance.Deployed || row.UpdatedAt.Equal(t.row.UpdatedAt))
 	l.verdict = decide(t.facts, situation{
 		status: row.Status, action: row.Action, stopped: row.Status == instance.Stopped || resumable,
-		nodeMayCome: b.cluster.nodesFor(t.facts), now: l.checkedAt,
+		nodeMayCome: b.cluster.nodesFor(t.facts), vacating: b.cluster.vacatingFor(t.facts), now: l.checkedAt,
 	})
 	switch caughtUp := row.UpdatedAt.Add(lagTime); {
 	case l.checkedAt.Before(caughtUp) && !agrees(l.verdict, t.facts, row):
@@ -82,6 +84,11 @@ func unseen(row instance.InstanceSummary, n notes) look {
 	return look{verdict: verdict{state: n.State}, checkedAt: n.StateAt}
 }
 
+// interrupted is false of an instance that is being stopped or uninstalled.
+func (l look) interrupted() bool {
+	return !l.stale() && l.facts.interruptions.waits && (l.state == instance.HealthQueued || l.state == instance.Degraded)
+}
+
 func (l look) health() instance.Health {
 	f := cmp.Or(l.facts, &facts{})
 	h := instance.Health{
@@ -89,6 +96,13 @@ func (l look) health() instance.Health {
 	}
 	if l.stale() {
 		h.State, h.Stale, h.LastState, h.Reason = instance.Unknown, true, l.state, "Berth cannot see its cluster at present"
+		return h
+	}
+	if l.interrupted() {
+		h.Interrupted, h.InterruptedAt = true, new(f.interruptions.last.At)
+	}
+	if l.cluster != nil {
+		h.Borrowed = l.cluster.loansOf(f.cardHolders)
 	}
 	return h
 }

@@ -14,12 +14,14 @@ import (
 // cost. They hold kinds, names and counts, so they are not encrypted. Their JSON is a stored format.
 type notes struct {
 	// Outlines are under the UID of their record: those of the last revision and of the deployed one.
-	Outlines  map[types.UID]*outline `json:"outlines,omitempty"`
-	Sightings map[string]sighting    `json:"sightings,omitempty"`
+	Outlines      map[types.UID]*outline  `json:"outlines,omitempty"`
+	Sightings     map[string]sighting     `json:"sightings,omitempty"`
+	Interruptions map[string]interruption `json:"interruptions,omitempty"`
 	// State is the last one that was not on the way to another, for a replica that starts while the cluster is away.
 	State   instance.HealthState `json:"state,omitempty"`
 	StateAt time.Time            `json:"stateAt,omitzero"`
 	announced
+	toldInterruptions
 	// inheritedAt is when Berth began to derive health, for an instance that is older than that.
 	inheritedAt *time.Time
 }
@@ -27,6 +29,7 @@ type notes struct {
 // merge takes up what is stored, and reports whether that has anything to add to the facts.
 func (n *notes) merge(stored notes) (changed bool) {
 	n.State, n.StateAt, n.announced, n.inheritedAt = stored.State, stored.StateAt, stored.announced, stored.inheritedAt
+	n.toldInterruptions = stored.toldInterruptions
 	for record, outline := range stored.Outlines {
 		if n.Outlines[record] == nil {
 			n.Outlines, changed = with(n.Outlines, record, outline), true
@@ -37,16 +40,24 @@ func (n *notes) merge(stored notes) (changed bool) {
 			n.Sightings, changed = with(n.Sightings, object, seen), true
 		}
 	}
+	for object, known := range stored.Interruptions {
+		if known.supersedes(n.Interruptions[object]) {
+			n.Interruptions, changed = with(n.Interruptions, object, known), true
+		}
+	}
 	return changed
 }
 
-// pruned has only the sightings of declared objects.
+// pruned has only the sightings and interruptions of declared objects.
 func (n notes) pruned(objects []declared) notes {
-	all := n.Sightings
-	n.Sightings = nil
+	all, interrupted := n.Sightings, n.Interruptions
+	n.Sightings, n.Interruptions = nil, nil
 	for _, d := range objects {
 		if seen, found := all[d.key()]; found {
 			n.Sightings = with(n.Sightings, d.key(), seen)
+		}
+		if known, found := interrupted[d.key()]; found {
+			n.Interruptions = with(n.Interruptions, d.key(), known)
 		}
 	}
 	return n

@@ -120,8 +120,11 @@ func hasFailed(pod *corev1.Pod) bool { return pod.Status.Phase == corev1.PodFail
 
 // isMoving is true of a pod that is starting or ending.
 func isMoving(pod *corev1.Pod) bool {
-	gated := slices.ContainsFunc(pod.Spec.SchedulingGates, func(gate corev1.PodSchedulingGate) bool { return strings.HasPrefix(gate.Name, kueue.Group+"/") })
-	return !gated && !podutil.IsPodTerminal(pod) && (pod.DeletionTimestamp != nil || !podutil.IsPodReady(pod))
+	return !isGated(pod) && !podutil.IsPodTerminal(pod) && (pod.DeletionTimestamp != nil || !podutil.IsPodReady(pod))
+}
+
+func isGated(pod *corev1.Pod) bool {
+	return slices.ContainsFunc(pod.Spec.SchedulingGates, func(gate corev1.PodSchedulingGate) bool { return strings.HasPrefix(gate.Name, kueue.Group+"/") })
 }
 
 // queueState sums up the unfinished requests that a workload has with Kueue.
@@ -134,7 +137,7 @@ type queueState struct {
 func queueOf(objects []clustercache.Object) (q queueState) {
 	for _, object := range objects {
 		if request, is := object.Object.(*kueue.Workload); is && request.DeletionTimestamp == nil && !request.Is("Finished") {
-			q.asked, q.held = true, q.held || !request.Is("Admitted") || request.Is("Evicted")
+			q.asked, q.held = true, q.held || isHeld(request)
 			q.inactive, q.stopped = q.inactive || !request.Active(), q.stopped || request.StoppedBy() != ""
 		}
 	}

@@ -37,7 +37,7 @@ func (t *tracked) keep(f *facts, uses []*clustercache.Watch) {
 	if f.unread && (t.facts == nil || !t.facts.unread) {
 		t.unreadSince = time.Now()
 	}
-	t.facts, t.uses, t.outdated = f, uses, f.unread
+	t.facts, t.uses, t.outdated = f, uses, f.unread || f.provisional
 }
 
 // stalledSince is called while the earlier facts are still kept.

@@ -15,10 +15,12 @@ import (
 
 	"github.com/berth-sh/berth/internal/access"
 	"github.com/berth-sh/berth/internal/clustercache"
+	"github.com/berth-sh/berth/internal/diagnose"
 	"github.com/berth-sh/berth/internal/helmhistory"
 	"github.com/berth-sh/berth/internal/instance"
 	"github.com/berth-sh/berth/internal/notify"
 	"github.com/berth-sh/berth/internal/pause"
+	"github.com/berth-sh/berth/internal/report"
 	"github.com/berth-sh/berth/internal/workload"
 )
 
@@ -129,6 +131,20 @@ func (t *Tracker) look(row instance.InstanceSummary, confirmed map[*binding]time
 func (t *Tracker) Restarted(i instance.InstanceSummary) bool {
 	l := t.look(i, map[*binding]time.Time{})
 	return l.restarted && !l.stale() && !i.Busy()
+}
+
+// Interruption says which of an instance's workloads wait because borrowed quota was taken back. known is false while the watches cannot tell.
+func (t *Tracker) Interruption(i instance.InstanceSummary) (found diagnose.Interruption, known bool) {
+	l := t.look(i, map[*binding]time.Time{})
+	if l.stale() || l.lagging || l.facts.unread {
+		return found, false
+	}
+	for _, w := range l.facts.workloads {
+		if w.waitsForOwner {
+			found.Workloads, found.Why = append(found.Workloads, report.Object{Kind: w.Kind, Name: w.Name}), l.facts.interruptions.why()
+		}
+	}
+	return found, true
 }
 
 // History is a release's history from the watch: each Record has its metadata, and no data. current says that the

@@ -3,6 +3,7 @@ package health
 import (
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	batchv1 "k8s.io/api/batch/v1"
@@ -64,6 +65,7 @@ func (f family) observe(d declared, object clustercache.Object) workloadFacts {
 		w.finishes, w.switchable, w.marked = kind.Finishes || status.Completed && !kind.Deferred, len(kind.Stop) > 0, w.marked || record.Stopped()
 	}
 	queue := queueOf(below)
+	w.inQueue = queue.asked
 	w.lowered = record.Lowered() && len(record.InForce(contentOf(object))) > 0
 	switch {
 	case kind != nil && kind.Deferred && switchedOff(kind, contentOf(object)):
@@ -110,6 +112,8 @@ func (f family) status(object clustercache.Object) workload.Status {
 	if controller, is := object.Object.(*corev1.ReplicationController); is {
 		s.Wanted = ptr.Deref(controller.Spec.Replicas, 1)
 	}
+	// A pod that is being deleted ends as its containers take the signal, which says nothing of its work.
+	all = slices.DeleteFunc(all, func(pod *corev1.Pod) bool { return pod.DeletionTimestamp != nil })
 	if s.Done = s.Ready >= s.Wanted; object.From.Model == nil && len(all) > 0 && every(all, hasFailed) {
 		s.Failure = "all its pods have failed"
 	}
@@ -146,6 +150,8 @@ func (f family) observeLastRun(w workloadFacts, status workload.Status, below []
 func (f family) observePods(w workloadFacts, object clustercache.Object, status workload.Status, below []clustercache.Object, queue queueState) workloadFacts {
 	makers := f.makers(object, status, below)
 	if slices.ContainsFunc(makers, func(m maker) bool { return m.Refusal != "" }) {
+		_, troubled := w.troubledBy(status.Pods)
+		w.refusedByQuota = !troubled && every(makers, func(m maker) bool { return m.Refusal == "" || strings.Contains(m.Refusal, "exceeded quota") })
 		return w.in(faulty, "is refused a pod, by the quota or another rule")
 	}
 	if troubled, found := w.troubledBy(status.Pods); found {

@@ -24,6 +24,9 @@ func (s *Inspector) Diagnose(ctx context.Context, ref instance.Ref) (*diagnose.D
 	if err != nil {
 		return nil, err
 	}
+	if interruption, known := s.Interruption(r.InstanceSummary); known {
+		running.SetInterruption(interruption)
+	}
 	found, err := running.Diagnose(ctx)
 	if errors.Is(err, fault.NotFound) && r.Summary().Busy() {
 		// An install has yet to write its record, or an uninstall has just deleted it.

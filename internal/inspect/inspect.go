@@ -6,6 +6,7 @@ import (
 
 	"github.com/berth-sh/berth/internal/access"
 	"github.com/berth-sh/berth/internal/catalog"
+	"github.com/berth-sh/berth/internal/diagnose"
 	"github.com/berth-sh/berth/internal/instance"
 )
 
@@ -16,4 +17,6 @@ type Inspector struct {
 	Catalog *catalog.Catalog
 	// Turn waits until asker may render a chart.
 	Turn func(ctx context.Context, asker string) (_ context.Context, leave func(), _ error)
+	// Interruption is what health remembers of an instance's.
+	Interruption func(instance.InstanceSummary) (_ diagnose.Interruption, known bool)
 }

@@ -68,7 +68,7 @@ func (l *look) observe(ctx context.Context) (_ diagnose.Progress, err error) {
 		p.Rejoined = true
 	}
 	return l.running.Progress(ctx, diagnose.Look{
-		Goal: l.parking.Goal, Patience: &l.parking.Patience, Overdue: l.late, Autoscaled: l.autoscaled, Lists: &l.lists,
+		Goal: l.parking.Goal, Patience: &l.parking.Patience, Overdue: l.late, Autoscaled: l.autoscaled, Vacating: l.vacating, Lists: &l.lists,
 	})
 }
 
@@ -145,6 +145,11 @@ func (l *look) autoscaled(ctx context.Context) bool {
 	defer cancel()
 	state, err := l.Caches.State(ctx, l.record.Cluster)
 	return err != nil || state.Autoscaled()
+}
+
+func (l *look) vacating(ctx context.Context) bool {
+	watcher, err := l.Caches.Watcher(ctx, l.record.Cluster)
+	return err != nil || watcher.Vacating()
 }
 
 // namespaceIsGone is quick: the cluster may hang, and the caller has yet to store what it has found.

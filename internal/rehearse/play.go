@@ -115,6 +115,9 @@ func (p *play) finish() {
 
 func (p *play) result() *Result {
 	causes := append(mergeAbsences(p.outcome.Causes), p.api.VersionNotes()...)
+	if !slices.ContainsFunc(causes, cause.Cause.Fails) {
+		causes = append(causes, p.controllers.Loans()...)
+	}
 	apiserver.NoteUnits(causes)
 	return &Result{
 		Outcome: cause.Outcome{Causes: causes, Gaps: p.api.Gaps()}, Summary: p.controllers.Summary(),

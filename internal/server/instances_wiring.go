@@ -58,6 +58,7 @@ func wireInstances(s Services, keys *secret.Keyring, config Config) (_ *Instance
 	}
 	i.Notifier = notify.New(s.DB, keys, i.jobs, s.Log)
 	i.Health = health.New(health.Config{Store: store, Log: s.Log, Access: locator, Caches: i.Caches, Notifier: i.Notifier})
+	i.Inspector.Interruption = i.Health.Interruption
 	i.Helm = &helmsync.Follower{Store: store, Views: i.Views, Access: locator, Catalog: s.Catalog, Releases: i.releases}
 	i.beside = helmsync.NewWatcher(i.Helm, i.Health, i.jobs, s.Log)
 	i.operations = operation.New(operation.Config{

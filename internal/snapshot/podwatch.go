@@ -46,6 +46,7 @@ func OwnerIndexers() cache.Indexers {
 func newPodInformer(core typedcore.CoreV1Interface) *informer.Informer {
 	indexers, compactor := OwnerIndexers(), podCompactor{siblings: lru.New(20_000)}
 	indexers[cache.NamespaceIndex] = cache.MetaNamespaceIndexFunc
+	indexers[vacatingIndex] = indexVacating
 	indexers[nodeIndex] = func(object any) ([]string, error) {
 		if pod := object.(*corev1.Pod); occupies(pod) {
 			return []string{pod.Spec.NodeName}, nil

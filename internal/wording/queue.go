@@ -104,6 +104,11 @@ func (s sentence) queue() (t text) {
 		}
 	case cause.QueueWaits:
 		t = s.filled(text{message: "{object} waits in {related} until others finish"})
+		if none := s.noneToBorrow(); none != "" {
+			t.message, t.remedy, t.grant = t.message+none, "it starts by itself; to start sooner, ask for less or stop something else", "ask an admin for a larger guarantee"
+		}
+	case cause.QueuePreemptsBorrowers:
+		t = s.filled(text{message: "{related} admits {object} by preempting workloads that have borrowed its quota"})
 	case cause.QueuePreempts:
 		t = s.filled(text{message: "{related} admits {object} by preempting other workloads", remedy: "lower its priority if they should finish first"})
 	case cause.QueueHeldByOldPods:
@@ -122,6 +127,7 @@ func (s sentence) queue() (t text) {
 	for _, short := range s.Shortfalls {
 		t.notes = append(t.notes, s.queueShortfall(short))
 	}
+	t.notes = append(t.notes, s.guarantees()...)
 	t.notes = append(t.notes, s.workloadsNoted(cause.QueueHeldBy, "held by ")...)
 	t.notes = append(t.notes, s.workloadsNoted(cause.QueuedAhead, "ahead in the queue: ")...)
 	t.notes = append(t.notes, s.workloadsNoted(cause.QueueVictim, "stopped and queued again: ")...)

@@ -42,7 +42,7 @@ type sentence struct {
 // These tables hold the words that need no logic, with the placeholders that fill replaces.
 var (
 	simple  = merged(checkRules, helmRules, apiRules, admissionRules, scheduleRules, gpuRules, deviceRules, autoscalerRules, workloadRules, operatorRules, queueRules, volumeRules, wiringRules, releaseRules, gitopsRules, dryRunRules)
-	topics  = merged(checkTopics, helmTopics, hintTopics, apiTopics, admissionTopics, managedTopics, scheduleTopics, lineTopics, gpuTopics, nodePoolTopics, yuniKornTopics, deviceTopics, autoscalerTopics, workloadTopics, operatorTopics, queueTopics, volumeTopics, startTopics, wiringTopics, imageTopics, describedTopics, releaseTopics, gitopsTopics, dryRunTopics)
+	topics  = merged(checkTopics, helmTopics, hintTopics, apiTopics, admissionTopics, managedTopics, scheduleTopics, lineTopics, gpuTopics, nodePoolTopics, yuniKornTopics, deviceTopics, autoscalerTopics, workloadTopics, operatorTopics, queueTopics, borrowTopics, volumeTopics, startTopics, wiringTopics, imageTopics, describedTopics, releaseTopics, gitopsTopics, dryRunTopics)
 	parts   = merged(checkParts, imageParts, helmParts, apiParts, managedParts, deviceParts, gpuParts, autoscalerParts, workloadParts, releaseParts, gitopsParts, dryRunParts)
 	reasons = merged(map[cause.Reason]string{cause.Unread: "{detail}"}, checkReasons, imageReasons, helmReasons, apiReasons, managedReasons, deviceReasons, gpuReasons, nodePoolReasons, yuniKornReasons, autoscalerReasons, workloadReasons, describedReasons, queueReasons, releaseReasons, gitopsReasons, dryRunReasons())
 )
@@ -51,7 +51,7 @@ var (
 func wordings() []func(sentence) text {
 	return []func(sentence) text{
 		sentence.helm, sentence.manifest, sentence.unserved, sentence.update, sentence.admission, sentence.quota, sentence.unschedulable, sentence.behindInLine,
-		sentence.workload, sentence.autoscaler, sentence.operator, sentence.queue, sentence.volume, sentence.start, sentence.applier, sentence.passwordReplaced, sentence.dryRun,
+		sentence.workload, sentence.autoscaler, sentence.operator, sentence.queue, sentence.borrow, sentence.volume, sentence.start, sentence.applier, sentence.passwordReplaced, sentence.dryRun,
 		sentence.parallelism, sentence.yuniKorn, sentence.image, sentence.ports, sentence.wiring,
 	}
 }

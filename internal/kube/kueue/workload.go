@@ -30,9 +30,10 @@ type Workload struct {
 	metav1.TypeMeta   `json:",inline"`
 	metav1.ObjectMeta `json:"metadata"`
 	Spec              struct {
-		Queue    string `json:"queueName"`
-		Active   *bool  `json:"active"`
-		Priority int32  `json:"priority"`
+		Queue    string   `json:"queueName"`
+		Active   *bool    `json:"active"`
+		Priority int32    `json:"priority"`
+		PodSets  []PodSet `json:"podSets"`
 	} `json:"spec"`
 	Status struct {
 		Conditions []metav1.Condition `json:"conditions"`
@@ -40,6 +41,8 @@ type Workload struct {
 			Name  string `json:"name"`
 			State string `json:"state"`
 		} `json:"admissionChecks"`
+		Admission *Admission    `json:"admission"`
+		Ended     []PodSetQuota `json:"reclaimablePods"`
 	} `json:"status"`
 }
 

@@ -19,6 +19,15 @@ type kueue struct {
 	*tickets
 	// roomMade counts the times that Kueue's answer to a waiting ticket may have changed, besides quota given back.
 	roomMade int
+	loans    loans
+	// preempted are the victims of all a workload's tickets.
+	preempted map[*run]preempted
+}
+
+type preempted struct {
+	victims []*queue.Booking
+	// outranked says that some are no borrowers.
+	outranked bool
 }
 
 // admit offers the waiting tickets of some pod sets to Kueue, and reports whether it decided on any.
@@ -77,9 +86,10 @@ func (k *kueue) follow(t *ticket, decision queue.Decision, at queue.Horizon) {
 		if t.group != nil && k.surges(t) {
 			w.AddGap(w.Gap(cause.Rollout, cause.SurgeLosesQuota, ""))
 		}
-		k.preempt(t, decision.Victims)
+		k.preempt(t, decision)
 		k.start(t, decision.Booking)
 		k.startSets(t, decision.Counts)
+		k.noteAdmission(t, decision)
 	}
 }
 
@@ -98,12 +108,16 @@ func (k *kueue) startSets(t *ticket, counts []int) {
 }
 
 // preempt stops the victims' pods. The release's own get in line again.
-func (k *kueue) preempt(t *ticket, victims []*queue.Booking) {
-	if len(victims) == 0 {
+func (k *kueue) preempt(t *ticket, decision queue.Decision) {
+	if len(decision.Victims) == 0 {
 		return
 	}
-	t.run.w.Report(k.model().Preemption(t.workload, victims))
-	for _, victim := range victims {
+	all, w := k.preempted[t.run], t.run.w
+	all = preempted{append(all.victims, decision.Victims...), all.outranked || !decision.Reclaims}
+	k.preempted[t.run] = all
+	w.Causes = slices.DeleteFunc(w.Causes, func(c cause.Cause) bool { return c.Code() == cause.QueuePreempts.Code() })
+	w.Report(k.model().Preemption(t.workload, all.victims, !all.outranked))
+	for _, victim := range decision.Victims {
 		if i := slices.IndexFunc(k.all, func(own *ticket) bool { return own.booking == victim }); i >= 0 {
 			k.all[i].stop()
 			continue

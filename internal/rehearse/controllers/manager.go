@@ -84,7 +84,7 @@ type Manager struct {
 func New(ctx context.Context, config Config) *Manager {
 	m := &Manager{Config: config, ctx: ctx, refused: sets.New[cause.Ref](), retryEpoch: 1}
 	m.pods, m.garbage = &podQueue{m: m}, &collector{m: m, dependents: map[cause.Ref]map[cause.Ref][]*unstructured.Unstructured{}, protected: sets.New[cause.Ref]()}
-	m.kueue = &kueue{tickets: &tickets{m: m, ofPod: map[*workload.Pod]*ticket{}, ofRun: map[*run]*ticket{}}}
+	m.kueue = &kueue{tickets: &tickets{m: m, ofPod: map[*workload.Pod]*ticket{}, ofRun: map[*run]*ticket{}}, preempted: map[*run]preempted{}}
 	m.devices, m.autoscalers = newDeviceClaims(m), &autoscalers{m: m, stated: sets.New[cause.Ref]()}
 	m.growth, m.yuniKorn = newGrowth(m), newYuniKorn(m)
 	m.volumes = &volumes.Binder{API: m.API, Refused: m.refused.Has, Claims: map[cause.Ref]*volumes.Claim{}}
@@ -206,6 +206,7 @@ func (m *Manager) rest(sets []*workload.Replicas) []*workload.Replicas {
 		if m.pods.schedule(); m.moves != before {
 			continue
 		}
+		m.kueue.noteJobs()
 		if m.kueue.noteWaits(sets); !finish(sets) && !m.expire(sets) && !m.yuniKorn.outwait() && !m.growth.provision() {
 			break
 		}

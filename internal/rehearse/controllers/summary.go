@@ -19,6 +19,8 @@ type Summary struct {
 	Pods []Pod
 	// Starts has one for each template, for questions about its images.
 	Starts []*Start
+	// InCohort says that it holds accelerators of a cohort, so that what others are about to take decides what it borrows.
+	InCohort bool
 }
 
 // Pod is a pod as its controller sends it.
@@ -29,7 +31,7 @@ type Pod struct {
 
 // Summary has the workloads in the order of their appearance.
 func (m *Manager) Summary() (summary Summary) {
-	summary.Starts = m.starts
+	summary.Starts, summary.InCohort = m.starts, m.kueue.loans.shared
 	for _, r := range m.runs {
 		stated, onNode, restarts := r.origin("").Workload, map[string]int{}, r.restarts
 		for _, set := range r.w.Sets {

@@ -25,6 +25,7 @@ type tickets struct {
 func (k *tickets) model() *queue.Kueue {
 	if k.built == nil {
 		k.built = queue.New(k.m.API)
+		k.built.Hold(k.m.Scheduler.StandIns(k.m.API.Namespace()))
 		k.built.Collect(k.m.API.Namespace())
 	}
 	return k.built

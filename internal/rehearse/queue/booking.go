@@ -37,6 +37,8 @@ type Booking struct {
 	wants corev1.ResourceList
 	// lasting says that it is the release's own, and does not finish.
 	lasting bool
+	// inFlight says that it stands for a pod that an accepted operation has yet to make.
+	inFlight bool
 }
 
 // Admitted is false while it waits.

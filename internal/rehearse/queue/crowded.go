@@ -25,7 +25,7 @@ func (k *Kueue) Crowded(w *Workload, siblings Siblings) cause.Cause {
 	if short == nil {
 		return c
 	}
-	c.Shortfalls, c.Fields = short.shortfalls(), short.fields()
+	c.Shortfalls, c.Fields, c.Notes = short.shortfalls(), short.fields(), short.standing(nil)
 	own := slices.Concat(siblings.Current, siblings.Old)
 	others := slices.DeleteFunc(k.admitted(r.queue.Name, Later), func(b *Booking) bool { return slices.Contains(own, b) || !b.usesAny(short.resources()) })
 	if c = c.With(k.tell(others, 0, cause.QueueHeldBy)...); siblings.Wanted <= 1 && len(own) == 0 {

@@ -21,7 +21,9 @@ func (k *Kueue) Wait(w *Workload) cause.Cause {
 	c := cause.Cause{Rule: cause.QueueWaits, Effect: cause.Degrades, Related: r.queue.ref(), Transient: true, Fields: []string{w.queue.path}}
 	if short := r.shortage(k.used[Now]); short != nil {
 		c.Shortfalls, c.Fields = short.shortfalls(), short.fields()
-		c = c.With(k.holders(r, short.resources())...)
+		used := amounts{}
+		used.add(k.used[Now][r.queue.Name], 1)
+		c = c.With(short.standing(used)...).With(k.holders(r, short.resources())...)
 	}
 	l := k.ahead(r)
 	if c = c.With(k.tell(l.seen, l.unseen, cause.QueuedAhead)...); k.mustLetOthersGo(r) {
@@ -52,10 +54,12 @@ func (k *Kueue) holders(r *request, short []flavorResource) []cause.Note {
 	return notes
 }
 
-// Preemption is the warning about an admission that has victims.
-func (k *Kueue) Preemption(w *Workload, victims []*Booking) cause.Cause {
+// Preemption is the warning about an admission that has victims. They may all be borrowers of its queue's quota.
+func (k *Kueue) Preemption(w *Workload, victims []*Booking, borrowers bool) cause.Cause {
 	c := cause.Cause{Rule: cause.QueuePreempts, Effect: cause.Degrades, Related: w.prepared.queue.ref(), Fields: []string{w.queue.path}}
-	if w.class.name != "" {
+	if borrowers {
+		c.Rule = cause.QueuePreemptsBorrowers
+	} else if w.class.name != "" {
 		c.Fields = []string{w.class.path}
 	}
 	return c.With(k.tell(victims, 0, cause.QueueVictim)...)
@@ -64,7 +68,7 @@ func (k *Kueue) Preemption(w *Workload, victims []*Booking) cause.Cause {
 // tell names the workloads of the release's own namespace. Any other is only counted, since it may be another tenant's.
 func (k *Kueue) tell(bookings []*Booking, others int, topic cause.Topic) (notes []cause.Note) {
 	for _, b := range bookings {
-		if b.Namespace != k.api.Namespace() {
+		if b.Namespace != k.api.Namespace() || b.inFlight {
 			others++
 			continue
 		}

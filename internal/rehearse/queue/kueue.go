@@ -79,7 +79,7 @@ func (k *Kueue) admit(w *Workload, at Horizon) (Decision, error) {
 		return Decision{}, err
 	}
 	k.api.Put(object)
-	return Decision{Booking: b, Counts: a.counts, Victims: a.victims, Gap: k.beyondQuota(r, a, at)}, nil
+	return Decision{Booking: b, Counts: a.counts, Victims: a.victims, Reclaims: k.reclaims(r, a, at), Gap: k.beyondQuota(r, a, at)}, nil
 }
 
 func (k *Kueue) newBooking(r *request) *Booking {

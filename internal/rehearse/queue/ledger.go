@@ -137,7 +137,7 @@ func (l *Ledger) Collect(namespace string) {
 			// An owner that the snapshot never held is only unknown.
 			return l.api.Snapshot().Get(ref.Kind, namespace, ref.Name) == nil && l.api.Snapshot().Get(snapshot.Workload, namespace, b.storedAs) != nil
 		}
-		if b.Namespace == namespace && !b.lasting && len(b.owners) > 0 && !slices.ContainsFunc(b.owners, exists) {
+		if b.Namespace == namespace && !b.lasting && !b.inFlight && len(b.owners) > 0 && !slices.ContainsFunc(b.owners, exists) {
 			l.Release(b)
 		}
 	}

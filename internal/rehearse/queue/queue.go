@@ -77,6 +77,8 @@ type Decision struct {
 	// Counts are how many pods of each set are admitted, and Victims who was preempted for them.
 	Counts  []int
 	Victims []*Booking
+	// Reclaims says that the victims had borrowed the quota of the workload's queue.
+	Reclaims bool
 	// Cause is Transient if the workload would be admitted to an empty queue.
 	Cause *cause.Cause
 	// Gap has only the reason why Berth cannot tell.

@@ -130,7 +130,7 @@ func (r *request) tooLarge() error {
 	if short == nil || r.mayFitOtherwise() {
 		return noModelOf("every way to spread several pod sets over the flavors")
 	}
-	return never(cause.Cause{Rule: cause.QueueTooSmall, Related: r.queue.ref(), Shortfalls: short.shortfalls(), Fields: short.fields(), Notes: short.inAll()})
+	return never(cause.Cause{Rule: cause.QueueTooSmall, Related: r.queue.ref(), Shortfalls: short.shortfalls(), Fields: short.fields(), Notes: append(short.inAll(), short.standing(nil)...)})
 }
 
 // mayFitOtherwise is true if the pod sets fit in some flavors, though not in the first that have room. Kueue tries a few such ways.

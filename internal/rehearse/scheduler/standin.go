@@ -172,6 +172,9 @@ func (s *Seating) put(group held.Pods, i int, force bool) *corev1.Pod {
 			claims = append(claims, claim)
 		}
 	}
+	if len(info.CalculateResource().Resource.GetScalarResources()) > 0 {
+		metav1.SetMetaDataAnnotation(&pod.ObjectMeta, heldIn, group.Namespace)
+	}
 	s.nodes.addInfo(info, i, claims)
 	return pod
 }
