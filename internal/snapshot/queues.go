@@ -15,6 +15,10 @@ const (
 	DefaultQueue = "default"
 	// WorkloadAnnotation names a pod's Workload.
 	WorkloadAnnotation = KueueGroup + "/workload"
+	// OutsideAnnotation is on the server's own Cohort and ClusterQueues. It has, as JSON, the cards of pods that Kueue did not
+	// admit, by which the quotas are lower for now. GuaranteedAnnotation then has a ClusterQueue's whole guarantee.
+	OutsideAnnotation    = "berth.sh/outside"
+	GuaranteedAnnotation = "berth.sh/guaranteed"
 )
 
 // Workload is Kueue's record of pods that it admits together.

@@ -105,7 +105,7 @@ func (s sentence) queue() (t text) {
 	case cause.QueueWaits:
 		t = s.filled(text{message: "{object} waits in {related} until others finish"})
 		if none := s.noneToBorrow(); none != "" {
-			t.message, t.remedy, t.grant = t.message+none, "it starts by itself; to start sooner, ask for less or stop something else", "ask an admin for a larger guarantee"
+			t.message, t.grant = t.message+none, "ask an admin for a larger guarantee"
 		}
 	case cause.QueuePreemptsBorrowers:
 		t = s.filled(text{message: "{related} admits {object} by preempting workloads that have borrowed its quota"})

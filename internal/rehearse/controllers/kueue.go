@@ -32,7 +32,11 @@ type preempted struct {
 
 // admit offers the waiting tickets of some pod sets to Kueue, and reports whether it decided on any.
 func (k *kueue) admit(sets []*workload.Replicas, at queue.Horizon) (decided bool) {
-	for _, t := range k.waiting(sets) {
+	offered := k.waiting(sets)
+	if len(offered) > 0 {
+		k.model().FollowOutside(k.m.Scheduler.PodsOf)
+	}
+	for _, t := range offered {
 		version := k.model().Version + k.roomMade + 1
 		if t.state != waiting || at == queue.Now && t.triedAt == version || k.m.Err() != nil {
 			continue

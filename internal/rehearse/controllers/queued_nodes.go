@@ -31,7 +31,7 @@ func (m *Manager) lastingPods() sets.Set[types.UID] {
 // fill are no error. It reports false if the set would not fit even without those others.
 func (j judge) waitsForRoom(p *workload.Pod, c cause.Cause) (_ []cause.Cause, waits bool) {
 	t := j.m.kueue.of(p)
-	if t == nil && !j.m.yuniKorn.waited[j.Replicas] {
+	if t == nil && !j.m.yuniKorn.waited[j.Replicas] || t != nil && t.booking != nil && j.m.kueue.model().OnlyPasses(t.booking) {
 		return nil, false
 	}
 	own := j.m.lastingPods()

@@ -11,6 +11,8 @@ type node struct {
 	parent   *node
 	children []*node
 	isCohort bool
+	// outside is the part of its own quota that pods outside the queues hold.
+	outside amounts
 }
 
 func newNode(object *quotaObject, isCohort bool) *node {
@@ -79,9 +81,7 @@ func (u usage) add(queue string, taken amounts, times float64) {
 
 // used is, for a cohort, what its children use beyond what they keep.
 func (u usage) used(n *node, of flavorResource) (total float64) {
-	if !n.isCohort {
-		return u[n.Name][of]
-	}
+	total = u[n.account()][of]
 	for _, child := range n.children {
 		total += max(0, u.used(child, of)-child.kept(of))
 	}

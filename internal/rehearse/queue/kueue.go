@@ -21,6 +21,8 @@ type Kueue struct {
 	catalog *catalog
 	// now is later than all that the ledger began with, and moves on with each booking.
 	now time.Time
+	// ownOutside is what the namespace's pods outside the queues still hold.
+	ownOutside amounts
 }
 
 // New starts from the Workloads that exist, and from what the ClusterQueues report.
@@ -30,6 +32,7 @@ func New(api *apiserver.Server) *Kueue {
 		k.now = slices.MaxFunc([]time.Time{k.now, b.created, b.admitted}, time.Time.Compare)
 	}
 	k.Reread()
+	k.countOutside()
 	return k
 }
 

@@ -46,7 +46,7 @@ func (l Loan) total() (sum float64) {
 
 // Concerns reports whether a booking holds some of what is on loan, so that Kueue may pick it.
 func (l Loan) Concerns(b *Booking) bool {
-	return b.queue == l.queue.Name && b.usesAny(slices.Collect(maps.Keys(l.amount)))
+	return b.queue == l.queue.Name && b.usesAny(l.amount.resources())
 }
 
 // Explain puts the loan, and where its queue stands, into a cause.

@@ -159,6 +159,11 @@ func (c *catalog) readTrees() error {
 			queues[n.Name] = n
 		}
 	}
+	for _, n := range cohorts {
+		if !leadsToCycle(n, len(cohorts)) {
+			n.restoreQuotas()
+		}
+	}
 	c.queues = queues
 	return nil
 }
