@@ -71,11 +71,11 @@ func (p problem) isWait() bool { return p.Code == queuedCode || p.Code == interr
 
 // isAboutToStart is true of a request that Kueue has only just got, or for which it is stopping others.
 func isAboutToStart(request *kueue.Workload) bool {
-	age, reserved := time.Since(request.CreationTimestamp.Time), meta.FindStatusCondition(request.Status.Conditions, "QuotaReserved")
-	if reserved == nil {
+	age, condition := time.Since(request.CreationTimestamp.Time), meta.FindStatusCondition(request.Status.Conditions, "QuotaReserved")
+	if condition == nil {
 		return request.Active() && age < firstTryTime
 	}
-	return request.Active() && age < reclaimTime && strings.Contains(reserved.Message, "Pending the preemption of")
+	return request.Active() && age < reclaimTime && strings.Contains(condition.Message, "Pending the preemption of")
 }
 
 // wasReclaimed is true of a bare pod that Kueue has deleted to give its quota back.

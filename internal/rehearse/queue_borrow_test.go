@@ -34,8 +34,8 @@ func onCards(manifests ...string) []string {
 
 // cohortOf is a cluster with one node of four GPUs.
 func cohortOf(t *testing.T, objects ...string) *snapshot.Snapshot {
+	objects = strings.Split(strings.Join(objects, "\n---\n"), "\n---\n")
 	return cluster(t, append(objects, flavor(""), definition("kueue.x-k8s.io", "v1beta2", "LocalQueue", "Namespaced"),
-		`{apiVersion: v1, kind: Namespace, metadata: {name: other}}`,
 		`{apiVersion: v1, kind: Node, metadata: {name: big}, status: {allocatable: {cpu: "8", nvidia.com/gpu: "4"}}}`)...)
 }
 

@@ -39,7 +39,10 @@ func (k *kueue) sharing() (tickets []*ticket, bookings []*queue.Booking) {
 			tickets, bookings = append(tickets, t), append(bookings, t.booking)
 		}
 	}
-	k.loans.shared = k.loans.shared || len(tickets) > 0
+	if len(tickets) > 0 {
+		k.loans.shared = true
+		k.model().FollowOutside(k.m.Scheduler.PodsOf)
+	}
 	return tickets, bookings
 }
 
