@@ -108,7 +108,7 @@ linters:
             - {pkg: github.com/berth-sh/berth/internal/, desc: a check needs no server and no database}
         platform:
           list-mode: lax
-          files: ["**/internal/{access,catalog,cluster,clustercache,cohort,descriptions,gpuuse,jobs,release,signon,usage,workspace}/**", "!$test", "!**/*test/**"]
+          files: ["**/internal/{access,catalog,cluster,clustercache,cohort,descriptions,gpuuse,jobs,price,release,signon,usage,workspace}/**", "!$test", "!**/*test/**"]
           deny:
             - {pkg: github.com/berth-sh/berth/internal/instance, desc: imports go downwards only}
             - {pkg: github.com/berth-sh/berth/internal/server, desc: imports go downwards only}

@@ -18,7 +18,12 @@ import (
 
 // Choices are what a pod without a node would hold by its requests, once for each different answer among the nodes that
 // could take it if they were empty. There is always one: where no node could, it names no product.
-func (in *Inventory) Choices(pod *corev1.Pod) (choices []Amounts) {
+func (in *Inventory) Choices(pod *corev1.Pod) []Amounts { return in.choices(pod, maxChoices) }
+
+// FirstChoice is much cheaper on a large cluster.
+func (in *Inventory) FirstChoice(pod *corev1.Pod) Amounts { return in.choices(pod, 1)[0] }
+
+func (in *Inventory) choices(pod *corev1.Pod, most int) (choices []Amounts) {
 	requests := requestsOf(pod)
 	if len(requests) == 0 {
 		return []Amounts{nil}
@@ -28,13 +33,18 @@ func (in *Inventory) Choices(pod *corev1.Pod) (choices []Amounts) {
 	affinity := nodeaffinity.GetRequiredNodeAffinity(pod)
 	for _, info := range in.snap.Nodes() {
 		node := info.Node()
-		if matches, _ := affinity.Match(node); !matches {
+		found := &choices
+		if !tolerates(pod, node) {
+			found = &tainted
+		}
+		if matches, _ := affinity.Match(node); !matches || len(*found) >= most {
 			continue
 		}
-		if held := aloneOn(node, pod, requests); held != nil && tolerates(pod, node) {
-			choices = withChoice(choices, held)
-		} else if held != nil {
-			tainted = withChoice(tainted, held)
+		if held := aloneOn(node, pod, requests); held != nil {
+			*found = withChoice(*found, held)
+		}
+		if len(choices) >= most {
+			break
 		}
 	}
 	switch {
@@ -96,8 +106,8 @@ func (in *Inventory) ClaimChoices(claim *resourcev1.ResourceClaim) []Amounts {
 	return choices
 }
 
-// maxChoices bounds the work that a claim of many requests can cause.
-const maxChoices = 16
+// maxChoices is more than any cluster has types, and bounds the work that a claim of many requests can cause.
+const maxChoices = 32
 
 func firstAlternatives(claim *resourcev1.ResourceClaim) []dra.Request {
 	return slices.DeleteFunc(dra.Requests(claim), func(r dra.Request) bool {

@@ -76,6 +76,14 @@ func (d *devices) resourceOf(class string) corev1.ResourceName {
 	return dra.QuotaKey(class)
 }
 
+// ResourceOf is the resource by which amounts go, for one as package grant names it.
+func (in *Inventory) ResourceOf(name string) corev1.ResourceName {
+	if class, isClass := strings.CutPrefix(name, resourcev1.ResourceDeviceClassPrefix); isClass {
+		return in.devices().resourceOf(class)
+	}
+	return corev1.ResourceName(name)
+}
+
 // classServing is the DeviceClass whose devices a request for a resource may get, or "".
 func (d *devices) classServing(name corev1.ResourceName) string {
 	for _, class := range d.classes {

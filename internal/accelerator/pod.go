@@ -4,6 +4,7 @@ import (
 	"maps"
 	"regexp"
 	"slices"
+	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/component-helpers/resource"
@@ -19,16 +20,32 @@ func OnNode(pod *corev1.Pod, node *corev1.Node) Amounts {
 
 // requestsOf keeps the cards and the shares.
 func requestsOf(pod *corev1.Pod) corev1.ResourceList {
+	if !slices.ContainsFunc(pod.Spec.Containers, asksForExtended) && !slices.ContainsFunc(pod.Spec.InitContainers, asksForExtended) {
+		return nil
+	}
 	requests := resource.PodRequests(pod, resource.PodResourcesOptions{})
 	for name, amount := range requests {
-		if name == corev1.ResourceCPU || name == corev1.ResourceMemory || amount.IsZero() || !grant.IsCard(string(name)) && !grant.IsShare(string(name)) {
+		if amount.IsZero() || !grant.IsCard(string(name)) && !grant.IsShare(string(name)) {
 			delete(requests, name)
 		}
 	}
 	return requests
 }
 
+// asksForExtended spares most of a cluster's pods all further work.
+func asksForExtended(c corev1.Container) bool {
+	for name := range c.Resources.Requests {
+		if strings.Contains(string(name), "/") {
+			return true
+		}
+	}
+	return false
+}
+
 func requested(pod *corev1.Pod, requests corev1.ResourceList, node *corev1.Node) Amounts {
+	if len(requests) == 0 {
+		return nil
+	}
 	if node == nil {
 		node = &corev1.Node{}
 	}

@@ -20,6 +20,7 @@ import (
 	"github.com/berth-sh/berth/internal/instance"
 	"github.com/berth-sh/berth/internal/kube"
 	"github.com/berth-sh/berth/internal/line"
+	"github.com/berth-sh/berth/internal/price"
 	"github.com/berth-sh/berth/internal/release"
 	"github.com/berth-sh/berth/internal/render"
 	"github.com/berth-sh/berth/internal/report"
@@ -192,6 +193,13 @@ func (s *Checker) runCheck(ctx context.Context, r instance.Record, sub subject, 
 	}
 	if sub.earlier != nil && result.Values.Values != nil {
 		result.Report.Add(result.Values.Forgotten(sub.earlier.Revision, sub.earlier.Content.Values)...)
+	}
+	if request.Identity != nil {
+		prices, err := price.Store{DB: s.DB}.Get(ctx, r.Cluster)
+		if err != nil {
+			return checked{}, cmp.Or(context.Cause(ctx), err)
+		}
+		result.Report.Cost = prices.Estimate(result)
 	}
 	wording.Reword(result.Report)
 	result.Report.Basis = basisOf(r, sub).String()

@@ -25,6 +25,7 @@ type Viewpoint struct {
 type Capacity struct {
 	Nodes     []NodeCapacity     `json:"nodes"`
 	Largest   []LargestPod       `json:"largest" doc:"For each resource, the pod with the most of it that a node has room for. Quotas may allow less"`
+	Sharing   []Sharing          `json:"sharing,omitempty" doc:"From a server: for each kind of accelerator, what is guaranteed, borrowed, idle and waited for"`
 	Notes     []string           `json:"notes"`
 	Unchecked []report.Unchecked `json:"unchecked"`
 }

@@ -27,7 +27,8 @@ func capacityCommand() *cobra.Command {
 		Use:   "capacity",
 		Short: "Show who holds the nodes and GPUs, and the largest pod that still fits",
 		Long: `Show, for each node, shared GPU and device, what is held by your workspace or namespace, by other
-workspaces and by pods that Berth does not manage. It counts requests, not real use.`,
+workspaces and by pods that Berth does not manage. It counts requests, not real use.
+A server also draws the accelerators that are guaranteed, borrowed, idle and waited for.`,
 		Args: cobra.NoArgs,
 	}
 	from, format := addVantage(command), addInspectFormat(command)
@@ -100,6 +101,7 @@ func writeCapacity(w io.Writer, c *capacity.Capacity) error {
 		notes = append(notes, "Not known: "+thing.What+": "+thing.Why)
 	}
 	return errors.Join(
+		writeSharing(w, c.Sharing),
 		writeSection(w, "NODE\tRESOURCE\tTOTAL\tYOURS\tOTHER WORKSPACES\tNOT BERTH'S\tFREE", uses),
 		writeSection(w, "NODE\tDEVICE\tCLASS\tMODEL\tMEMORY\tSTATE", devices),
 		writeSection(w, "NODE\tNAMESPACE\tWORKSPACE\tHOLDS", holders),

@@ -31,7 +31,7 @@ func clusterCommand() *cobra.Command {
 			}
 			return r.show(found, func() { r.table([][]string{strings.Split(heading, ","), r.clusterRow(found)}) })
 		}),
-		addClusterCommand(), updateClusterCommand(), clusterPrometheusCommand(),
+		addClusterCommand(), updateClusterCommand(), pricesCommand(), clusterPrometheusCommand(),
 		remoteCommand("remove CLUSTER", "Forget a cluster that has no bindings", func(r *remote) error {
 			return r.remove(client.Path("clusters", r.args[0]), "Removed cluster %s.", r.args[0])
 		}))

@@ -97,6 +97,9 @@ func trimRequest(whole runtime.Object) metav1.Object {
 		}
 	}
 	trimAmounts(request)
+	if request.Waits() && request.Spec.PodSets != nil {
+		request.Pods = kueue.PodsOf(whole.(*unstructured.Unstructured))
+	}
 	return request
 }
 

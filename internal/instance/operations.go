@@ -97,8 +97,11 @@ func (s OperationRecords) Supersede(ctx context.Context, op *OperationRecord) er
 }
 
 // Prune keeps op, and like Helm the newest revisions and the last one that ran. It keeps the one that r would resume too, and one that has waited.
+// The last resume stays as well: it makes no revision, and tells who made the instance run.
 func (s OperationRecords) Prune(ctx context.Context, r Record, op *OperationRecord) error {
-	_, err := s.db.Exec(ctx, `DELETE FROM operations WHERE instance = $1 AND id <> $2 AND id <> (SELECT waited FROM instances WHERE id = $1) AND (revision = 0 OR (revision <= $3 AND revision <> $4
+	_, err := s.db.Exec(ctx, `DELETE FROM operations WHERE instance = $1 AND id <> $2 AND id <> (SELECT waited FROM instances WHERE id = $1)
+		AND id NOT IN (SELECT id FROM operations WHERE instance = $1 AND kind = 'resume' AND state = $5 ORDER BY finished_at DESC LIMIT 1)
+		AND (revision = 0 OR (revision <= $3 AND revision <> $4
 		AND revision <> (SELECT coalesce(max(revision), 0) FROM operations WHERE instance = $1 AND state = $5)))`,
 		r.ID, op.ID, r.Revision-release.MaxHistory, r.ResumeTo, Succeeded)
 	return err

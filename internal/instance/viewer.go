@@ -63,6 +63,7 @@ func reportForViewer(r *report.Report) *report.Report {
 		}),
 		Quota:      r.Quota,
 		Placements: r.Placements,
+		Cost:       r.Cost,
 		Diff:       diffForViewer(r.Diff),
 	}
 }

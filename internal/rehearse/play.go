@@ -121,7 +121,7 @@ func (p *play) result() *Result {
 	apiserver.NoteUnits(causes)
 	return &Result{
 		Outcome: cause.Outcome{Causes: causes, Gaps: p.api.Gaps()}, Summary: p.controllers.Summary(),
-		Quota: p.quota(), Removed: p.removed, Claims: p.claims.carried(), footprint: p.footprint,
+		Quota: p.quota(), Removed: p.removed, Claims: p.claims.carried(), footprint: p.footprint, outlook: p.outlook(),
 	}
 }
 

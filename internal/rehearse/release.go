@@ -103,6 +103,7 @@ type Result struct {
 	Claims []*unstructured.Unstructured
 
 	footprint *footprint
+	outlook   func() *Outlook
 	miswired  func(context.Context) []cause.Cause
 }
 

@@ -26,6 +26,7 @@ type Report struct {
 	Wait       *Wait       `json:"wait,omitempty" doc:"From a server: set if the release fails, and waiting could end every error"`
 	Quota      []QuotaUse  `json:"quota,omitempty"`
 	Placements []Placement `json:"placements,omitempty"`
+	Cost       *Cost       `json:"cost,omitempty" doc:"From a server, on a cluster that has prices"`
 	Diff       *Diff       `json:"diff,omitempty"`
 	Basis      string      `json:"basis,omitempty" doc:"From a server: what the check stood on. A request that sends it as reviewed applies just what this report shows"`
 }

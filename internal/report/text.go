@@ -31,6 +31,7 @@ func WriteText(w io.Writer, r *Report, options TextOptions) error {
 	if r.Verdict != Fails { // Where some pods land says little while others cannot.
 		p.placements(r.Placements)
 	}
+	p.cost(r.Cost)
 	for _, finding := range r.Findings {
 		p.finding(finding)
 	}

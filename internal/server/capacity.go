@@ -44,5 +44,11 @@ func (s *Server) capacityOf(ctx context.Context, clusterName, namespace string) 
 	for _, binding := range bindings {
 		from.Workspaces[binding.Namespace] = binding.Workspace
 	}
-	return capacity.Of(state, from), nil
+	c := capacity.Of(state, from)
+	if !state.KnowsNodes() {
+		return c, nil
+	}
+	tenants, err := s.tenantsOn(ctx, clusterName, state, bindings)
+	c.Sharing = capacity.SharingOf(state, tenants, from)
+	return c, err
 }

@@ -32,6 +32,7 @@ func (s *Server) chores() []chore {
 		{"follow Services and routes", time.Second, s.Workspaces.Follow},
 		{"keep the queues of the cohort", time.Second, s.Workspaces.FollowCohort},
 		{"sample the use of CPUs and GPUs", time.Minute, s.Usage.Sample},
+		{"count the accelerators", countEvery, s.countAccelerators},
 	}
 }
 

@@ -16,6 +16,7 @@ func (s *Server) healthRoutes() {
 	s.requests = promauto.With(s.Metrics).NewHistogramVec(
 		prometheus.HistogramOpts{Name: "berth_http_request_duration_seconds", Help: "Time taken to answer requests."}, []string{"route", "status"})
 	s.memoryMetrics(promauto.With(s.Metrics))
+	s.Metrics.MustRegister(&s.cardCounts)
 	s.mux.Handle("GET /metrics", promhttp.HandlerFor(s.Metrics, promhttp.HandlerOpts{}))
 	s.mux.HandleFunc("GET /healthz", sayOK)
 	s.mux.HandleFunc("GET /readyz", s.ready)

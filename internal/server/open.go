@@ -117,13 +117,12 @@ func wire(ctx context.Context, d *db.DB, config Config, log *slog.Logger) (Servi
 	s.CancelKeys = cancellation.New(d)
 	s.Workspaces = workspace.New(d, s.Clusters)
 	s.Members = s.Workspaces.Role
-	s.Usage = usage.New(d, s.Clusters, s.Workspaces)
 	if s.SignOn, err = signon.New(config.OIDC, d, keys, s.Users, s.Workspaces); err != nil {
 		return Services{}, err
 	}
 	if s.Instances, err = wireInstances(s, keys, config); err != nil {
 		return Services{}, err
 	}
-	s.Usage.Watched = s.Instances.Health.Pods
+	s.Usage = &usage.Meter{DB: d, Caches: s.Instances.Caches, Workspaces: s.Workspaces, Deployers: s.Instances.deployers, Releases: s.Instances.Health.Releases}
 	return s, nil
 }

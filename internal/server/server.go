@@ -56,9 +56,10 @@ type Services struct {
 // Server answers HTTP requests.
 type Server struct {
 	Services
-	mux      *http.ServeMux
-	api      huma.API
-	requests *prometheus.HistogramVec
+	mux        *http.ServeMux
+	api        huma.API
+	requests   *prometheus.HistogramVec
+	cardCounts cardCounts
 	// strangers bounds the audit events of those who have not signed in, who could otherwise fill the disk.
 	strangers *rate.Limiter
 }
@@ -92,6 +93,7 @@ func New(services Services) *Server {
 	s.diagnosticRoutes()
 	s.capacityRoutes()
 	s.usageRoutes()
+	s.priceRoutes()
 	s.webhookRoutes()
 	s.vocabularyRoutes()
 	s.healthRoutes()

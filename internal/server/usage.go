@@ -10,13 +10,15 @@ import (
 )
 
 func (s *Server) usageRoutes() {
-	handle(s, route{ID: "list-usage", Pattern: "GET /usage", Rule: authz.SignedIn, Summary: "List your workspaces' CPU-hours and GPU-hours by day"}, s.listUsage)
+	handle(s, route{ID: "list-usage", Pattern: "GET /usage", Rule: authz.SignedIn, Summary: "List your workspaces' CPU-hours, GPU-hours and cost by day"}, s.listUsage)
 	handle(s, route{ID: "download-usage", Pattern: "GET /usage.csv", Rule: authz.SignedIn, Summary: "Download the same figures for a spreadsheet"}, s.downloadUsage)
 }
 
-func (s *Server) listUsage(ctx context.Context, period *usage.Period) (*answer[db.List[usage.DailyUse]], error) {
-	figures, err := s.Usage.Read(ctx, authz.CallerOf(ctx), *period)
-	return reply(db.List[usage.DailyUse]{Items: figures}, err)
+func (s *Server) listUsage(ctx context.Context, in *struct {
+	usage.Period
+	db.Page
+}) (*answer[db.List[usage.DailyUse]], error) {
+	return reply(s.Usage.Read(ctx, authz.CallerOf(ctx), in.Period, in.Page))
 }
 
 type csvFile struct {
@@ -26,11 +28,16 @@ type csvFile struct {
 }
 
 func (s *Server) downloadUsage(ctx context.Context, period *usage.Period) (*csvFile, error) {
-	figures, err := s.Usage.Read(ctx, authz.CallerOf(ctx), *period)
-	if err != nil {
-		return nil, err
-	}
 	var file bytes.Buffer
-	err = usage.WriteCSV(&file, figures)
+	err := s.Usage.Download(ctx, &file, authz.CallerOf(ctx), *period)
 	return &csvFile{"text/csv; charset=utf-8", `attachment; filename="berth-usage.csv"`, file.Bytes()}, err
+}
+
+func (i *Instances) deployers(ctx context.Context, cluster string) (map[usage.Release]string, error) {
+	all, err := i.Records.Deployers(ctx, cluster)
+	byRelease := make(map[usage.Release]string, len(all))
+	for _, d := range all {
+		byRelease[usage.Release{Namespace: d.Namespace, Name: d.Instance}] = d.Actor
+	}
+	return byRelease, err
 }

@@ -49,6 +49,7 @@ var (
 var fieldNames = map[string]string{
 	"body": "request", "valuesYaml": "values document", "caCert": "certificate", "url": "URL", "publicUrl": "public URL", "from": "start", "to": "end",
 	"lifetimeSeconds": "lifetime in seconds", "maxLifetimeSeconds": "longest lifetime in seconds", "expiresAt": "expiry", "charts": "list of charts",
+	"cpuHour": "price of a CPU", "memoryGiBHour": "price of memory", "acceleratorHour": "prices of accelerators", "repriceFrom": "first day to price anew", "by": "division",
 }
 
 // fieldErrorOf words one of huma's complaints. Only its location names the field as the API does.

@@ -2,167 +2,183 @@ package usage
 
 import (
 	"context"
+	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
-	resourcev1 "k8s.io/api/resource/v1"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/util/sets"
-	"k8s.io/client-go/kubernetes"
-	"k8s.io/component-helpers/resource"
-	podutil "k8s.io/kubernetes/pkg/api/v1/pod"
-	"k8s.io/utils/ptr"
 
-	"github.com/berth-sh/berth/internal/cluster"
+	"github.com/berth-sh/berth/internal/accelerator"
 	"github.com/berth-sh/berth/internal/db"
-	"github.com/berth-sh/berth/internal/grant"
-	"github.com/berth-sh/berth/internal/kube"
+	"github.com/berth-sh/berth/internal/fault"
+	"github.com/berth-sh/berth/internal/price"
 	"github.com/berth-sh/berth/internal/snapshot"
-	"github.com/berth-sh/berth/internal/workspace"
 )
 
-// maxGap bounds what one sample stands for. Of a longer outage the rest goes uncounted, rather than guessed.
-const maxGap = 5 * time.Minute
+const (
+	// maxGap bounds what one sample stands for. Of a longer outage the rest goes uncounted, rather than guessed.
+	maxGap = 5 * time.Minute
+	// readTime bounds the wait for a cluster.
+	readTime = 45 * time.Second
+	// useLock also keeps prices from changing during a sample.
+	useLock = "daily use"
+)
 
-// holding is the requests of a workspace's pods that are on a node, and the devices that are allocated to its claims.
-type holding struct{ cpus, gpus float64 }
+// holder is who is charged.
+type holder struct{ workspace, instance, deployer string }
+
+// holdings are the requests of pods that are on a node, and the devices that are allocated to claims.
+type holdings map[holder]price.Held
 
 // Sample charges each workspace what it holds on a cluster now, for the time since that cluster's last sample.
 // Any number of replicas may call it, at any rate: no moment is counted twice.
-func (m *Meter) Sample(ctx context.Context, name string) error {
-	held, err := m.holdings(ctx, name)
+func (m *Meter) Sample(ctx context.Context, cluster string) error {
+	held, err := m.holdings(ctx, cluster)
 	if err != nil {
 		return err
 	}
-	return m.charge(ctx, name, held, db.Now())
+	return m.charge(ctx, cluster, held, db.Now())
 }
 
-func (m *Meter) holdings(ctx context.Context, name string) (map[string]holding, error) {
-	bindings, err := m.workspaces.BindingsOn(ctx, name)
-	if err != nil {
+func (m *Meter) holdings(ctx context.Context, cluster string) (holdings, error) {
+	ctx, cancel := context.WithTimeout(ctx, readTime)
+	defer cancel()
+	bindings, err := m.Workspaces.BindingsOn(ctx, cluster)
+	if err != nil || len(bindings) == 0 {
 		return nil, err
 	}
-	config, err := m.clusters.Config(ctx, name)
-	if err != nil {
-		return nil, err
-	}
-	config.Timeout = 15 * time.Second
-	client, err := kube.NewClients(config)
-	if err != nil {
-		return nil, err
-	}
-	claims, err := allocatedClaims(ctx, client)
-	if err != nil {
-		return nil, cluster.Failure(name, err)
-	}
-	held := map[string]holding{}
+	whose := attribution{workspaces: map[string]string{}}
 	for _, binding := range bindings {
-		pods, err := m.podsOnNodes(ctx, client, binding, len(claims[binding.Namespace]) > 0)
-		if err != nil {
-			return nil, cluster.Failure(name, err)
-		}
-		if len(pods)+len(claims[binding.Namespace]) > 0 {
-			held[binding.Workspace] = heldBy(pods, claims[binding.Namespace])
-		}
+		whose.workspaces[binding.Namespace] = binding.Workspace
 	}
-	return held, nil
-}
-
-// podsOnNodes lists them where the watch keeps too little: it has neither a pod's claims for devices, nor what a pod holds during a resize.
-func (m *Meter) podsOnNodes(ctx context.Context, client kubernetes.Interface, binding workspace.Binding, hasClaims bool) (pods []*corev1.Pod, _ error) {
-	if m.Watched != nil && !hasClaims {
-		if watched, current := m.Watched(binding.Cluster, binding.Namespace); current && !slices.ContainsFunc(watched, snapshot.IsResizing) {
-			return slices.DeleteFunc(watched, func(pod *corev1.Pod) bool { return pod.Spec.NodeName == "" || podutil.IsPodTerminal(pod) }), nil
-		}
-	}
-	listed, err := client.CoreV1().Pods(binding.Namespace).List(ctx, metav1.ListOptions{
-		ResourceVersion: "0", FieldSelector: "spec.nodeName!=,status.phase!=Succeeded,status.phase!=Failed",
-	})
+	state, err := m.Caches.State(ctx, cluster)
 	if err != nil {
 		return nil, err
 	}
-	for i := range listed.Items {
-		pods = append(pods, &listed.Items[i])
+	if state.Stale() != "" || !state.KnowsNodes() {
+		return nil, fault.Unavailable.Errorf("cluster %s: its nodes and pods cannot be read now", cluster)
 	}
-	return pods, nil
-}
-
-// allocatedClaims are by namespace.
-func allocatedClaims(ctx context.Context, client kubernetes.Interface) (map[string][]resourcev1.ResourceClaim, error) {
-	all, err := client.ResourceV1().ResourceClaims("").List(ctx, metav1.ListOptions{})
-	if err != nil && !apierrors.IsNotFound(err) {
+	if whose.deployers, err = m.Deployers(ctx, cluster); err != nil {
 		return nil, err
 	}
-	claims := map[string][]resourcev1.ResourceClaim{}
-	for _, claim := range all.Items {
-		if claim.Status.Allocation != nil {
-			claims[claim.Namespace] = append(claims[claim.Namespace], claim)
-		}
+	if len(whose.deployers) > 0 {
+		whose.releaseOf = m.Releases(ctx, cluster)
 	}
-	return claims, nil
+	return whose.holdings(state, func(pod *corev1.Pod) *corev1.Pod { return m.whole(ctx, cluster, pod) }), nil
 }
 
-func heldBy(pods []*corev1.Pod, claims []resourcev1.ResourceClaim) (h holding) {
-	// The scheduler makes these for extended resources, which their pods are charged for.
-	counted := sets.New[string]()
-	for _, pod := range pods {
-		requests := resource.PodRequests(pod, resource.PodResourcesOptions{UseStatusResources: true})
-		h.cpus += requests.Cpu().AsApproximateFloat64()
-		h.gpus += cardsIn(requests)
-		if status := pod.Status.ExtendedResourceClaimStatus; status != nil {
-			counted.Insert(status.ResourceClaimName)
-		}
+// whole asks for a pod as the cluster has it, and settles for the watched one.
+func (m *Meter) whole(ctx context.Context, cluster string, pod *corev1.Pod) *corev1.Pod {
+	watcher, err := m.Caches.Watcher(ctx, cluster)
+	if err != nil {
+		return pod
 	}
-	for _, claim := range claims {
-		if !counted.Has(claim.Name) {
-			h.gpus += cardsOf(claim)
-		}
+	if read, err := watcher.Clients.CoreV1().Pods(pod.Namespace).Get(ctx, pod.Name, metav1.GetOptions{ResourceVersion: "0"}); err == nil {
+		return read
 	}
-	return h
+	return pod
 }
 
-// cardsIn counts a slice of a card as one, and also a share that is asked for without a count.
-func cardsIn(requests corev1.ResourceList) (cards float64) {
-	share := 0.0
-	for name, amount := range requests {
-		if grant.IsCard(string(name)) {
-			cards += amount.AsApproximateFloat64()
-		} else if grant.IsShare(string(name)) && !amount.IsZero() {
-			share = 1
-		}
-	}
-	return max(cards, share)
+// attribution finds the holders of a cluster's pods.
+type attribution struct {
+	// workspaces are by namespace.
+	workspaces map[string]string
+	releaseOf  func(*corev1.Pod) string
+	deployers  map[Release]string
 }
 
-func cardsOf(claim resourcev1.ResourceClaim) (cards float64) {
-	for _, device := range claim.Status.Allocation.Devices.Results {
-		if grant.IsCard(grant.ClassResource(device.Driver)) && !ptr.Deref(device.AdminAccess, false) {
-			cards++
+// holdings calls whole for a pod that is being resized, since the watch does not keep what it holds meanwhile.
+func (a attribution) holdings(state *snapshot.Snapshot, whole func(*corev1.Pod) *corev1.Pod) holdings {
+	all := holdings{}
+	of := func(namespace string, pod *corev1.Pod) price.Held {
+		who := a.holderOf(namespace, pod)
+		if all[who] == nil {
+			all[who] = price.Held{}
+		}
+		return all[who]
+	}
+	for pod := range state.BoundPods() {
+		switch {
+		case a.workspaces[pod.Namespace] == "":
+		case snapshot.IsResizing(pod):
+			of(pod.Namespace, pod).AddPods(whole(pod), 1)
+		default:
+			of(pod.Namespace, pod).AddPods(pod, 1)
 		}
 	}
-	return cards
+	for _, cards := range accelerator.Read(state).Holders() {
+		if a.workspaces[cards.Namespace] != "" {
+			of(cards.Namespace, cards.Pod).AddCards(cards.Amounts)
+		}
+	}
+	return all
 }
 
-func (m *Meter) charge(ctx context.Context, clusterName string, held map[string]holding, now time.Time) error {
-	return m.db.Locked(ctx, "daily use", func(ctx context.Context) error {
+// holderOf takes a nil pod for a claim that has none.
+func (a attribution) holderOf(namespace string, pod *corev1.Pod) holder {
+	who := holder{workspace: a.workspaces[namespace]}
+	if pod != nil && len(a.deployers) > 0 {
+		release := a.releaseOf(pod)
+		if deployer, isInstance := a.deployers[Release{namespace, release}]; isInstance {
+			who.instance, who.deployer = release, deployer
+		}
+	}
+	return who
+}
+
+func (m *Meter) charge(ctx context.Context, cluster string, held holdings, now time.Time) error {
+	return m.DB.Locked(ctx, useLock, func(ctx context.Context) error {
 		last := now
-		if err := m.db.Row(ctx, `SELECT sampled_at FROM use_samples WHERE cluster = $1`, clusterName).Scan(&last); err != nil && !db.IsMissing(err) {
+		if err := m.DB.Row(ctx, `SELECT sampled_at FROM use_samples WHERE cluster = $1`, cluster).Scan(&last); err != nil && !db.IsMissing(err) {
 			return err
 		}
 		hours := min(now.Sub(last), maxGap).Hours()
 		if hours < 0 { // Another replica was quicker, or its clock is ahead.
 			return nil
 		}
-		for workspace, h := range held {
-			if _, err := m.db.Exec(ctx, `INSERT INTO daily_use (day, workspace, cpu_hours, gpu_hours) VALUES ($1, $2, $3, $4) ON CONFLICT (day, workspace)
-				DO UPDATE SET cpu_hours = daily_use.cpu_hours + excluded.cpu_hours, gpu_hours = daily_use.gpu_hours + excluded.gpu_hours`,
-				now.Format(time.DateOnly), workspace, h.cpus*hours, h.gpus*hours); err != nil {
-				return err
-			}
+		if err := m.add(ctx, cluster, now.Format(time.DateOnly), held, hours); err != nil {
+			return err
 		}
-		_, err := m.db.Exec(ctx, `INSERT INTO use_samples (cluster, sampled_at) VALUES ($1, $2) ON CONFLICT (cluster) DO UPDATE SET sampled_at = $2`, clusterName, now)
+		_, err := m.DB.Exec(ctx, `INSERT INTO use_samples (cluster, sampled_at) VALUES ($1, $2) ON CONFLICT (cluster) DO UPDATE SET sampled_at = $2`, cluster, now)
 		return err
 	})
+}
+
+// rowsAtOnce spares a cluster with thousands of instances a round trip for each.
+const rowsAtOnce = 25
+
+func (m *Meter) add(ctx context.Context, cluster, day string, held holdings, hours float64) error {
+	prices, err := m.prices().Get(ctx, cluster)
+	if err != nil || hours == 0 {
+		return err
+	}
+	var rows [][]any
+	for who, items := range held {
+		for item, amount := range items {
+			each, currency := prices.Of(item), prices.Currency
+			if each == nil {
+				currency = ""
+			}
+			rows = append(rows, []any{who.workspace, who.instance, who.deployer, string(item.Resource), item.Type, amount * hours, each, currency})
+		}
+	}
+	for some := range slices.Chunk(rows, rowsAtOnce) {
+		args, values := []any{day, cluster, prices.Edition}, make([]string, len(some))
+		for i, row := range some {
+			values[i] = "($1, $2, $3"
+			for _, cell := range row {
+				args = append(args, cell)
+				values[i] += fmt.Sprint(", $", len(args))
+			}
+			values[i] += ")"
+		}
+		if _, err := m.DB.Exec(ctx, `INSERT INTO daily_use (day, cluster, edition, workspace, instance, deployer, resource, accelerator, hours, price, currency)
+			VALUES `+strings.Join(values, ", ")+` ON CONFLICT (day, workspace, instance, deployer, cluster, resource, accelerator, edition)
+			DO UPDATE SET hours = daily_use.hours + excluded.hours`, args...); err != nil {
+			return err
+		}
+	}
+	return nil
 }

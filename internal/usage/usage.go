@@ -1,82 +1,67 @@
-// Package usage adds up, by day and workspace, the CPUs and GPUs that pods have held.
+// Package usage adds up by day the CPUs, memory and accelerators that pods have held, with whose they were and what they cost.
 package usage
 
 import (
 	"context"
-	"encoding/csv"
-	"io"
-	"strconv"
-	"strings"
-	"time"
 
 	corev1 "k8s.io/api/core/v1"
 
-	"github.com/berth-sh/berth/internal/authz"
-	"github.com/berth-sh/berth/internal/cluster"
+	"github.com/berth-sh/berth/internal/clustercache"
 	"github.com/berth-sh/berth/internal/db"
+	"github.com/berth-sh/berth/internal/price"
 	"github.com/berth-sh/berth/internal/workspace"
 )
 
-// DailyUse is what one workspace held on one day, on all clusters.
+// DailyUse is what one workspace held on one day, on all clusters, or the part of that which Period.By names.
 type DailyUse struct {
-	Day       string  `json:"day" format:"date" doc:"In UTC"`
-	Workspace string  `json:"workspace"`
-	CPUHours  float64 `json:"cpuHours"`
-	GPUHours  float64 `json:"gpuHours"`
+	Day            string   `json:"day" format:"date" doc:"In UTC. Of a total, the first day with any use"`
+	Workspace      string   `json:"workspace"`
+	Instance       string   `json:"instance,omitempty" doc:"By instance. Absent for the pods of no instance, and Unknown for use from before Berth recorded it"`
+	Deployer       string   `json:"deployer,omitempty" doc:"By deployer: a user, Helm or Unknown. Absent for the pods of no instance"`
+	Accelerator    string   `json:"accelerator,omitempty" doc:"By accelerator: its type, or Unknown. Absent for the row of CPUs and memory"`
+	CPUHours       float64  `json:"cpuHours"`
+	MemoryGiBHours float64  `json:"memoryGiBHours"`
+	GPUHours       float64  `json:"gpuHours" doc:"Of all accelerators. A share of a card counts as that share"`
+	Cost           *float64 `json:"cost,omitempty" doc:"Of the hours that have a price. Absent if none has"`
+	Currency       string   `json:"currency,omitempty"`
+	Unpriced       []string `json:"unpriced,omitempty" doc:"What the cost leaves out for want of a price: cpu, memory, or types of accelerators"`
 }
+
+// By is a way to divide a workspace's use.
+type By string
+
+// With any of these, what costs in several currencies has a row for each.
+const (
+	ByWorkspace   By = "workspace"
+	ByInstance    By = "instance"
+	ByDeployer    By = "deployer"
+	ByAccelerator By = "accelerator"
+)
+
+// Part is the row's instance, deployer or type.
+func (u DailyUse) Part() string { return u.Instance + u.Deployer + u.Accelerator }
 
 // Period chooses the figures.
 type Period struct {
 	From      string `query:"from" format:"date" doc:"The first day; 30 days ago unless given"`
 	To        string `query:"to" format:"date" doc:"The last day; today unless given"`
 	Workspace string `query:"workspace"`
+	By        By     `query:"by" enum:"workspace,instance,deployer,accelerator" doc:"Divides each workspace's use, with a row for each currency, in pages. Without it, a workspace has one row a day, which has no cost if that is in several currencies, and there is one page"`
+	Total     bool   `query:"total" doc:"One row for the whole period in place of one for each day. It implies by workspace, unless by is given"`
 }
+
+// Release is an instance's on its cluster.
+type Release struct{ Namespace, Name string }
 
 // Meter samples use and reports it.
 type Meter struct {
-	// Watched, if set, gives a namespace's pods from a watch that is current. That spares a sample the listing of every pod.
-	Watched func(cluster, namespace string) (pods []*corev1.Pod, current bool)
-
-	db         *db.DB
-	clusters   *cluster.Clusters
-	workspaces *workspace.Workspaces
+	DB         *db.DB
+	Caches     *clustercache.Caches
+	Workspaces *workspace.Workspaces
+	// Deployers names, for each instance on a cluster, the person who made it run.
+	Deployers func(ctx context.Context, cluster string) (map[Release]string, error)
+	// Releases returns a way to find the release of a pod on a cluster that has instances. It gives "" for a pod of none.
+	Releases func(ctx context.Context, cluster string) func(*corev1.Pod) string
 }
 
-// New returns the meter kept in d.
-func New(d *db.DB, clusters *cluster.Clusters, workspaces *workspace.Workspaces) *Meter {
-	return &Meter{db: d, clusters: clusters, workspaces: workspaces}
-}
-
-// Read returns, by day and then workspace, the figures that the caller may see. Days with no use are left out.
-func (m *Meter) Read(ctx context.Context, caller authz.Caller, period Period) ([]DailyUse, error) {
-	if period.From == "" {
-		period.From = db.Now().AddDate(0, 0, -30).Format(time.DateOnly)
-	}
-	scan := func(row db.Row) (u DailyUse, err error) {
-		err = row.Scan(&u.Day, &u.Workspace, &u.CPUHours, &u.GPUHours)
-		return u, err
-	}
-	// A member sees nothing of an earlier workspace that had the same name.
-	return db.All(ctx, m.db, scan, `SELECT day, workspace, cpu_hours, gpu_hours FROM daily_use u
-		WHERE day >= $1 AND ($2 = '' OR day <= $2) AND $3 IN ('', workspace) AND $4 IN ('', workspace) AND ($5 OR EXISTS (
-			SELECT 1 FROM members m JOIN workspaces w ON w.name = m.workspace
-			WHERE m.username = $6 AND w.name = u.workspace AND substr(CAST(w.created_at AS TEXT), 1, 10) <= u.day))
-		ORDER BY day, workspace`, period.From, period.To, period.Workspace, caller.Only, caller.Admin, caller.Name)
-}
-
-// WriteCSV writes the figures so that a spreadsheet takes no cell for a formula.
-func WriteCSV(w io.Writer, figures []DailyUse) error {
-	rows := [][]string{{"day", "workspace", "cpu_hours", "gpu_hours"}}
-	for _, u := range figures {
-		rows = append(rows, []string{u.Day, asText(u.Workspace), strconv.FormatFloat(u.CPUHours, 'f', 3, 64), strconv.FormatFloat(u.GPUHours, 'f', 3, 64)})
-	}
-	return csv.NewWriter(w).WriteAll(rows)
-}
-
-// asText holds whatever the rules for names become.
-func asText(cell string) string {
-	if strings.IndexAny(cell, "=+-@\t\r") == 0 {
-		return "'" + cell
-	}
-	return cell
-}
+func (m *Meter) prices() price.Store { return price.Store{DB: m.DB} }

@@ -44,6 +44,8 @@ type Workload struct {
 		Admission *Admission    `json:"admission"`
 		Ended     []PodSetQuota `json:"reclaimablePods"`
 	} `json:"status"`
+	// Pods is set only by a watch, and only while the Workload waits for cards.
+	Pods []LikePods `json:"-"`
 }
 
 // List returns a namespace's Workloads. Without Kueue, the error is NotFound.

@@ -22,6 +22,8 @@ type run struct {
 	parent   *run
 	specPath string
 	children []*run
+	// unstated says that it is the cluster's, and no part of the release.
+	unstated bool
 
 	// samples holds the first new pod of each set, as its controller sent it.
 	samples map[*workload.Replicas]*corev1.Pod

@@ -79,7 +79,7 @@ func (t *target) play() (known []cause.Cause) {
 	if t.run != nil {
 		return nil
 	}
-	t.run = &run{m: t.m, kind: t.m.Kinds.Of(t.object)}
+	t.run = &run{m: t.m, kind: t.m.Kinds.Of(t.object), unstated: true}
 	t.run.start(t.object, t.object, false)
 	t.m.settle(t.sets())
 	return t.judge().Causes

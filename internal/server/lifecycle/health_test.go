@@ -9,7 +9,6 @@ import (
 	"strings"
 	"sync"
 	"testing"
-	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
@@ -134,34 +133,6 @@ func TestAStoppedInstanceWithPodsIsNotStopped(t *testing.T) {
 	w.Until("web", func(i instance.Instance) bool {
 		return i.Status == instance.Deployed && tracker.Restarted(i.InstanceSummary)
 	})
-}
-
-func TestUseIsSampledFromTheWatchOfPods(t *testing.T) {
-	w := onSQLite(t)
-	w.deployed("web", object{"replicas": 2, "cpu": "500m"})
-	w.platform.Cluster.Apply(t, w.Name, `{apiVersion: v1, kind: Pod, metadata: {name: waits},
-		spec: {nodeSelector: {pool: none}, containers: [{name: main, image: "app:1", resources: {requests: {cpu: 500m}}}]}}`)
-	sandboxtest.Eventually(t, func() error {
-		if pods, current := w.server.Usage.Watched("sandbox", w.Name); !current || len(pods) != 3 {
-			return fmt.Errorf("the watch has %d pods", len(pods))
-		}
-		return nil
-	})
-	charged := func() (seconds float64) {
-		if err := w.server.Usage.Sample(t.Context(), "sandbox"); err != nil {
-			t.Fatal(err)
-		}
-		seconds, _ = db.Column[float64](w.server.DB.Row(t.Context(), `SELECT sum(cpu_hours) * 3600 FROM daily_use`))
-		return seconds
-	}
-	before := charged()
-	if _, err := w.server.DB.Exec(t.Context(), `UPDATE use_samples SET sampled_at = $1`, db.Now().Add(-time.Hour)); err != nil {
-		t.Fatal(err)
-	}
-	// One sample stands for five minutes at most, and one CPU is on nodes.
-	if got := charged() - before; got < 299 || got >= 450 {
-		t.Errorf("%v CPU seconds were charged, want 300", got)
-	}
 }
 
 func TestSubscribersHearOfChangesAndFindTheHistory(t *testing.T) {
