@@ -20,13 +20,13 @@ var unadvertised = []corev1.ResourceName{
 // covered lists all that a member's pods may ask for, since Kueue never admits a pod that asks for anything else.
 // What only its own Workloads name comes last, and is the first to go at Kueue's limit.
 func (s *survey) covered(ctx context.Context, m Member, scarce []corev1.ResourceName) ([]corev1.ResourceName, error) {
-	known := sets.New(unadvertised...).Insert(slices.Collect(maps.Keys(m.Ceiling))...)
+	known := sets.New[corev1.ResourceName]()
 	for _, node := range s.nodes {
 		known.Insert(slices.Collect(maps.Keys(node.Status.Allocatable))...)
 	}
 	asked, err := s.askedBy(ctx, m)
 	covered := slices.Clone(scarce)
-	for _, names := range []sets.Set[corev1.ResourceName]{known, asked} {
+	for _, names := range []sets.Set[corev1.ResourceName]{sets.New(unadvertised...), sets.KeySet(m.Ceiling), known, asked} {
 		covered = append(covered, sets.List(names.Delete(covered...).Delete(corev1.ResourcePods))...)
 	}
 	return covered[:min(len(covered), mostInQueue)], err

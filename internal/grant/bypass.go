@@ -23,9 +23,10 @@ const BypassCode = "security/queue-bypass"
 const longestGrace = 3600
 
 // untrusted leaves out Kueue, the controllers and the operators, which may patch a kind in every namespace, and the admins.
+// It belongs in a rule's condition: the API server evaluates the variables again for the message, and has no authorizer then.
 const untrusted = `!authorizer.group(request.resource.group).resource(request.resource.resource).check('patch').allowed() && ` + byTenant
 
-var queueRules = []*rule{&podMarkRule, &gateRule, &podChangeRule, &jobRule, &jobOwnerRule, &deletionRule, &kueueObjectRule}
+var queueRules = []*rule{&podMarkRule, &gateRule, &podChangeRule, &jobRule, &jobChangeRule, &jobOwnerRule, &deletionRule, &uncountedRule, &kueueObjectRule}
 
 // QueuePolicies serve the namespaces that have QueuedLabel.
 func QueuePolicies() []Policy { return policiesOf(queueRules) }
@@ -145,8 +146,9 @@ func gated(object string) string {
 var gateRule = bypassRule(rule{
 	name: "berth-queue-gates", instead: "only a job's controller can make such a pod",
 	matches: match(creating, "", "pods"),
-	when:    fmt.Sprintf(`!(%s && %s == 'true' && %s != '') && %s`, gated("object"), managedMark.on("object"), queueMark.on("object"), holdsCards("object.spec")),
-	refused: onlyIf(fmt.Sprintf(`!%s || !request.?dryRun.orValue(false) && %s`, controlledFrom("object", jobGroups), untrusted), "a pod that Kueue does not hold back"),
+	when: fmt.Sprintf(`!(%s && %s == 'true' && %s != '') && %s && (!%s || !request.?dryRun.orValue(false) && %s)`,
+		gated("object"), managedMark.on("object"), queueMark.on("object"), holdsCards("object.spec"), controlledFrom("object", jobGroups), untrusted),
+	refused: `['a pod that Kueue does not hold back']`,
 })
 
 // changedKeys is CEL for the labels or annotations that an update adds, changes or removes.

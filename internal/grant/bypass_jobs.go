@@ -39,19 +39,23 @@ func suspended(object string) string {
 	return fmt.Sprintf(`[%[1]s.?suspend, %[1]s.?runPolicy.?suspend, %[1]s.?rayClusterConfig.?suspend].exists(flag, flag.orValue(false) == true)`, "dyn("+object+").?spec")
 }
 
-// Kueue gives a job's quota back as soon as the job is being deleted, and a finalizer would keep its pods beyond that.
 var jobRule = bypassRule(rule{
 	name: "berth-queue-jobs", instead: "leave that out",
-	matches: matchJobs(writing),
-	when:    mayHoldCards("object"),
-	variables: []admissionv1.Variable{
-		isNew,
-		variable("ofTenants", onlyIf(`object.metadata.?finalizers.orValue([]).exists(name, variables.isNew || !(name in oldObject.metadata.?finalizers.orValue([])))`, "finalizers")+" + "+
-			onlyIf(fmt.Sprintf(`oldObject != null && %s != '' && %s && !%s`, queueMark.on("oldObject"), suspended("oldObject"), suspended("object")), "suspend")),
-	},
-	refused: fmt.Sprintf(`%s.filter(key, %s && (variables.isNew || !%s)) + %s + (size(variables.ofTenants) > 0 && %s ? variables.ofTenants : [])`,
-		celList(workloadKeys), hasKey("object"), hasKey("oldObject"),
-		onlyIf(fmt.Sprintf(`!(%[1]s in ['', '%[2]s']) && (variables.isNew || %[3]s != %[1]s)`, queueMark.on("object"), defaultQueue, queueMark.on("oldObject")), queueLabel), untrusted),
+	matches:   matchJobs(writing),
+	when:      mayHoldCards("object"),
+	variables: []admissionv1.Variable{isNew},
+	refused: fmt.Sprintf(`%s.filter(key, %s && (variables.isNew || !%s)) + %s`, celList(workloadKeys), hasKey("object"), hasKey("oldObject"),
+		onlyIf(fmt.Sprintf(`!(%[1]s in ['', '%[2]s']) && (variables.isNew || %[3]s != %[1]s)`, queueMark.on("object"), defaultQueue, queueMark.on("oldObject")), queueLabel)),
+})
+
+// Kueue gives a job's quota back as soon as the job is being deleted, and a finalizer would keep its pods beyond that.
+var jobChangeRule = bypassRule(rule{
+	name: "berth-queue-job-changes", instead: "leave that out",
+	matches:   matchJobs(writing),
+	when:      mayHoldCards("object") + " && " + untrusted,
+	variables: []admissionv1.Variable{isNew},
+	refused: onlyIf(`object.metadata.?finalizers.orValue([]).exists(name, variables.isNew || !(name in oldObject.metadata.?finalizers.orValue([])))`, "finalizers") + " + " +
+		onlyIf(fmt.Sprintf(`oldObject != null && %s != '' && %s && !%s`, queueMark.on("oldObject"), suspended("oldObject"), suspended("object")), "suspend"),
 })
 
 // JudgesJob is true of a kind that Kueue admits whole, in a namespace that goes through the queue.
@@ -73,7 +77,7 @@ func (t Terms) JudgeJob(object, old *unstructured.Unstructured) []Refusal {
 		refusals = append(refusals, t.refuse(&jobRule, queueLabel, fieldOf(object, queueLabel)))
 	}
 	if slices.ContainsFunc(object.GetFinalizers(), func(name string) bool { return !slices.Contains(old.GetFinalizers(), name) }) {
-		refusals = append(refusals, t.refuse(&jobRule, "finalizers", "metadata.finalizers"))
+		refusals = append(refusals, t.refuse(&jobChangeRule, "finalizers", "metadata.finalizers"))
 	}
 	return refusals
 }
@@ -89,21 +93,21 @@ func jobMayHoldCards(object *unstructured.Unstructured) bool {
 // Kueue lets a job run under the admission of its owner, and never compares the two.
 var jobOwnerRule = bypassRule(rule{
 	name: "berth-queue-job-owners", instead: "write the owner instead",
-	matches:   matchJobs(writing),
-	when:      fmt.Sprintf(`(%s || oldObject != null && %s) && %s`, controlledFrom("object", ownerGroups), controlledFrom("oldObject", ownerGroups), mayHoldCards("object")),
-	variables: []admissionv1.Variable{variable("changes", `oldObject == null || `+ownersChange+` || dyn(object).?spec != dyn(oldObject).?spec`)},
-	refused:   onlyIf(`variables.changes && `+untrusted, "a job that another workload owns"),
+	matches: matchJobs(writing),
+	when:    fmt.Sprintf(`(%s || oldObject != null && %s) && %s && %s`, controlledFrom("object", ownerGroups), controlledFrom("oldObject", ownerGroups), mayHoldCards("object"), untrusted),
+	refused: onlyIf(`oldObject == null || `+ownersChange+` || dyn(object).?spec != dyn(oldObject).?spec`, "a job that another workload owns"),
 })
 
 // Without a policy in the request, deleting a Job orphans its pods.
 var deletionRule = bypassRule(rule{
 	name: "berth-queue-deletions", instead: "delete it in the background or the foreground, with the grace period that it has",
 	matches: slices.Concat(matchJobs(deleting), match(deleting, "", "pods"), match(creating, "", "pods/eviction")),
+	when:    untrusted,
 	variables: []admissionv1.Variable{
 		variable("options", `request.operation == 'DELETE' ? dyn(request.options) : dyn(object).?deleteOptions.orValue({})`),
 		variable("lingers", fmt.Sprintf(`variables.options.?gracePeriodSeconds.orValue(0) > %d && (oldObject == null || %s)`, longestGrace, holdsCards("dyn(oldObject).spec"))),
 		variable("orphans", `(variables.options.?orphanDependents.orValue(false) ||
 			variables.options.?propagationPolicy.orValue(request.resource.group == 'batch' && !has(variables.options.orphanDependents) ? 'Orphan' : '') == 'Orphan') && `+mayHoldCards("oldObject")),
 	},
-	refused: fmt.Sprintf(`(request.resource.group == '' ? %s : %s).filter(what, %s)`, onlyIf("variables.lingers", longGrace), onlyIf("variables.orphans", "orphaned pods"), untrusted),
+	refused: fmt.Sprintf(`request.resource.group == '' ? %s : %s`, onlyIf("variables.lingers", longGrace), onlyIf("variables.orphans", "orphaned pods")),
 })

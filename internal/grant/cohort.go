@@ -34,7 +34,9 @@ type Mutation struct {
 }
 
 // QueueMutations let charts run unchanged under a default LocalQueue. They need Kubernetes 1.36.
-func QueueMutations() []Mutation { return []Mutation{podByPod(), childPods(), suspensions()} }
+func QueueMutations() []Mutation {
+	return []Mutation{podByPod(), childPods(), suspensions(), jobRequests()}
+}
 
 func mutation(r rule, patch string) Mutation {
 	named := metav1.ObjectMeta{Name: r.name}
@@ -130,7 +132,7 @@ func childPods() Mutation {
 	}, patch)
 }
 
-// A chart that says "suspend: false" would start a job that waits, with each upgrade. jobRule refuses what this does not reach.
+// A chart that says "suspend: false" would start a job that waits, with each upgrade. jobChangeRule refuses what this does not reach.
 func suspensions() Mutation {
 	return mutation(rule{
 		name: suspensionName, label: QueuedLabel, labelled: queueLabel, matches: matchJobs(updating),

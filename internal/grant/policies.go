@@ -63,7 +63,7 @@ func policiesOf(rules []*rule) []Policy {
 
 // IsPolicy is true of the name of a policy that this package has in Go too.
 func IsPolicy(name string) bool {
-	return slices.Contains([]string{narrowingName, podByPodName, childPodsName, suspensionName}, name) ||
+	return slices.Contains([]string{narrowingName, podByPodName, childPodsName, suspensionName, jobRequestsName}, name) ||
 		slices.ContainsFunc(slices.Concat(rules, queueRules), func(r *rule) bool { return r.name == name })
 }
 

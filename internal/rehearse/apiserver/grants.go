@@ -48,6 +48,9 @@ func (r *request) checkGrants() {
 	}
 }
 
+// HasMutatingPolicies is true of a version in which Berth's mutating admission policies are in force.
+func (s *Server) HasMutatingPolicies() bool { return s.minor >= 36 }
+
 // labelsOf takes nil for no object.
 func labelsOf(object runtime.Object) map[string]string {
 	if labelled, ok := object.(metav1.Object); ok {
@@ -160,7 +163,7 @@ func (r *request) narrowNetworkPolicy() {
 	utilruntime.Must(err)
 	policy.Spec.Ingress = narrowed.(*networking.NetworkPolicy).Spec.Ingress
 	c := cause.Cause{Rule: cause.NetworkPolicyNarrowed, Effect: cause.Informs, Detail: terms.Workspace, Fields: fields}
-	if r.minor < 36 {
+	if !r.HasMutatingPolicies() {
 		c.Notes = []cause.Note{{Topic: cause.NarrowedOnlyByBerth}}
 	}
 	r.add(c)

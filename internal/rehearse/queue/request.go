@@ -114,7 +114,7 @@ func (c *catalog) priority(w *Workload) (int64, error) {
 
 func (c *catalog) addDemands(r *request, index int) error {
 	set := r.PodSets[index]
-	requests, err := c.requests(r.Owner.Namespace, set)
+	requests, err := c.requests(r.Owner, set)
 	if err != nil {
 		return err
 	}
@@ -161,10 +161,10 @@ func (c *catalog) lacks(q *node, name corev1.ResourceName, set PodSet) error {
 }
 
 // requests follows Kueue, in which a LimitRange's default request goes before a container's own limit.
-func (c *catalog) requests(namespace string, set PodSet) (corev1.ResourceList, error) {
+func (c *catalog) requests(owner cause.Ref, set PodSet) (corev1.ResourceList, error) {
 	pod := &corev1.Pod{Spec: *set.Template.Spec.DeepCopy()}
 	var defaults corev1.ResourceList
-	for _, limitRange := range apiserver.List[corev1.LimitRange](c.api, namespace) {
+	for _, limitRange := range apiserver.List[corev1.LimitRange](c.api, owner.Namespace) {
 		for _, limit := range limitRange.Spec.Limits {
 			if limit.Type == corev1.LimitTypeContainer {
 				defaults = overlay(limit.Default, limit.DefaultRequest, defaults)
@@ -172,6 +172,9 @@ func (c *catalog) requests(namespace string, set PodSet) (corev1.ResourceList, e
 		}
 	}
 	for _, container := range snapshot.Containers(&pod.Spec) {
+		if err := c.stateRequests(owner, set, container, defaults); err != nil {
+			return nil, err
+		}
 		stated := &container.Resources
 		added := quotas.Mask(defaults, quotas.Difference(quotas.ResourceNames(defaults), quotas.ResourceNames(stated.Requests)))
 		if within, above := quotas.LessThanOrEqual(added, stated.Limits); !within {

@@ -3,7 +3,6 @@ package queue
 import (
 	"strconv"
 
-	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/labels"
@@ -11,7 +10,6 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation"
 
 	"github.com/berth-sh/berth/internal/cause"
-	"github.com/berth-sh/berth/internal/grant"
 	"github.com/berth-sh/berth/internal/rehearse/apiserver"
 	"github.com/berth-sh/berth/internal/snapshot"
 )
@@ -67,20 +65,6 @@ func Review(api *apiserver.Server, object, before *unstructured.Unstructured) (_
 		r.checkUpdate(queue)
 	}
 	return r.object, queue, r.causes
-}
-
-// podByPod is the object as Berth's admission policy leaves it, in a namespace where that keeps it from Kueue. Elsewhere it is nil.
-func podByPod(api *apiserver.Server, object, before *unstructured.Unstructured) *unstructured.Unstructured {
-	namespace := apiserver.Get[corev1.Namespace](api, "", object.GetNamespace())
-	if namespace == nil {
-		return nil
-	}
-	terms, _ := grant.Of(namespace)
-	stored := terms.PodByPod(object, before)
-	if stored != nil && equality.Semantic.DeepEqual(stored.Object, object.Object) {
-		return object
-	}
-	return stored
 }
 
 // mutate marks the pod templates of Deployments and StatefulSets, so that a change of queue or priority replaces the pods.

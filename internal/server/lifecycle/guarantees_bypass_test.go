@@ -7,6 +7,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/meta"
+	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
@@ -78,10 +79,16 @@ func jobWith(metadata string, gpus int) string {
 
 // queueHolds finds the borrower with a pod and a Job that wait, and the owner with pods that run.
 func queueHolds(owner, borrower sharer) {
+	// This makes a default request of no GPU, which Kueue would count in place of the Job's limit.
+	capped := guaranteeOf(6)
+	capped["limits"] = object{"container": object{"max": object{"nvidia.com/gpu": "4"}}}
+	owner.Do("PUT /bindings/sandbox", capped).Want(http.StatusOK)
 	owner.platform.Cluster.Apply(owner.t, owner.Name, cardJob("small", 1))
 	owner.awaitPods("own own small")
+	owner.awaitQuotas("2, 6+2 uses 7")
 	m := owner.member()
 	clusterAndCheckRefuseTheSame(m)
+	nothingGoesUncounted(m)
 	ownersCannotBeForged(m)
 	admittedPodsStayKueues(m)
 	whatWaitsStaysSo(borrower.member())
@@ -127,6 +134,19 @@ func clusterAndCheckRefuseTheSame(m queueMember) {
 	}
 	values := object{"objects": []string{jobWith("finalizers: [example.com/keep]", 1)}}
 	m.Do("POST /checks", object{"name": "bare", "chart": "charts/objects", "values": values}).Want(http.StatusOK, `"verdict":"fails"`, grant.BypassCode).Without("ask an admin", "admission/")
+}
+
+// nothingGoesUncounted sends the Workload that Kueue would write for a kind whose requests Berth does not fill in.
+func nothingGoesUncounted(m queueMember) {
+	one := corev1.ResourceList{"nvidia.com/gpu": resource.MustParse("1")}
+	for want, resources := range map[string]corev1.ResourceRequirements{"": {Limits: one, Requests: one}, "a limit and no request of nvidia.com/gpu": {Limits: one}} {
+		request := &unstructured.Unstructured{}
+		m.must(yaml.Unmarshal(fmt.Appendf(nil, `{apiVersion: kueue.x-k8s.io/v1beta2, kind: Workload, metadata: {name: bare},
+  spec: {podSets: [{name: main, count: 1, template: {spec: {containers: [{name: a, image: a, resources: %s}]}}}]}}`, toJSON(m.t, resources)), request))
+		_, err := m.kueue("workloads").Namespace(m.Name).Create(m.t.Context(), request, metav1.CreateOptions{DryRun: onlyAsked})
+		m.refused(want, "a Workload", err)
+		same(m.t, want != "", len(grant.Terms{Queued: true}.JudgeRequests(resources, one)) > 0)
+	}
 }
 
 func ownersCannotBeForged(m queueMember) {

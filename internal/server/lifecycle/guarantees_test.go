@@ -63,6 +63,22 @@ func adminsObjectsStay(owner, borrower sharer) {
 	owner.Do("POST /bindings/sandbox/preview", guaranteeOf(1)).Want(http.StatusOK, "workspace "+borrower.Name+": its pods do not go through the cohort")
 	same(t, []string{"localqueues/default"}, owner.queuesLeft())
 	owner.must(owner.kueue("localqueues").Namespace(borrower.Name).Delete(t.Context(), "default", metav1.DeleteOptions{}))
+
+	t.Log("a namespace that Kueue leaves alone can have no guarantee")
+	hooks := owner.platform.Cluster.Client.AdmissionregistrationV1().MutatingWebhookConfigurations()
+	cover := func(expressions string, status int, text string) {
+		patch := fmt.Appendf(nil, `{"webhooks": [{"name": "mpod.kb.io", "namespaceSelector": {"matchExpressions": %s}}]}`, expressions)
+		_, err := hooks.Patch(t.Context(), "kueue-mutating-webhook-configuration", types.StrategicMergePatchType, patch, metav1.PatchOptions{})
+		owner.must(err)
+		sandboxtest.Eventually(t, func() error {
+			if answer := owner.Do("POST /bindings/sandbox/preview", guaranteeOf(1)); answer.Status != status || !strings.Contains(answer.Body, text) {
+				return fmt.Errorf("the answer is %d: %s", answer.Status, answer.Body)
+			}
+			return nil
+		})
+	}
+	cover(`[{"key": "berth.sh/workspace", "operator": "DoesNotExist"}]`, http.StatusConflict, "Kueue does not hold back the pods of namespace "+owner.Name)
+	cover(`[]`, http.StatusOK, `"warnings":[]`)
 }
 
 func whatRanGoesOn(owner, borrower sharer) {
