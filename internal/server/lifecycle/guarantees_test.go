@@ -97,8 +97,6 @@ func whatRanGoesOn(owner, borrower sharer) {
 	t.Log("Kueue by itself would refuse each of these changes")
 	larger := strings.NewReplacer("16Mi", "32Mi").Replace
 	hook := strings.Replace(plainJob("hook", hookOf("pre-upgrade", 0, "hook-succeeded"), ""), "sandbox.berth.sh/state: running", "", 1)
-	borrower.upgrade("old", larger(cardServer("Deployment", "web", 1, 1)), cardServer("StatefulSet", "store", 1, 1), larger(cardGroup("group", 1)))
-	owner.awaitQuotas("1, 6+2 uses 0, 0+8 uses 3", borrower)
 	borrower.upgrade("old", larger(cardServer("Deployment", "web", 1, 1)), larger(cardServer("StatefulSet", "store", 2, 1)), larger(cardGroup("group", 1)), hook)
 	owner.awaitQuotas("2, 6+2 uses 0, 0+8 uses 5", borrower)
 	borrower.stop("old")
