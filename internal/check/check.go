@@ -73,7 +73,7 @@ type Request struct {
 	Applier rehearse.Applier
 	// Controller is set for a release of Flux or Argo CD.
 	Controller Controller
-	// NoFix spares the search for a fix.
+	// NoFix spares the search for a fix, and the forecast of when there is room.
 	NoFix bool
 }
 

@@ -18,6 +18,7 @@ import (
 	chart "helm.sh/helm/v4/pkg/chart/v2"
 	"helm.sh/helm/v4/pkg/release/common"
 	release "helm.sh/helm/v4/pkg/release/v1"
+	"sigs.k8s.io/yaml"
 
 	"github.com/berth-sh/berth/internal/check"
 	"github.com/berth-sh/berth/internal/helmflags"
@@ -102,6 +103,11 @@ func (f fixture) request(t *testing.T) check.Request {
 	}
 	request.Cluster, err = snapshot.Parse("team", strings.NewReader(f.cluster(t)))
 	must(t, err)
+	if text, has := f.files["line.yaml"]; has {
+		line := &fixtureLine{cluster: request.Cluster.(*snapshot.Snapshot)}
+		must(t, yaml.UnmarshalStrict([]byte(text), line))
+		request.Line = line
+	}
 	return request
 }
 

@@ -43,6 +43,7 @@ func TestFixtures(t *testing.T) {
 			shown := show(t, result)
 			f.want.checkFindings(t, result.Report)
 			f.want.checkFix(t, result.Report.Fix)
+			f.want.checkWait(t, result)
 			f.want.checkText(t, shown+asJSON(t, result.Report))
 			t.Log("\n" + shown)
 			// What stops at the values or the templates never reads the snapshot, and some of it is slow on purpose.
@@ -91,7 +92,7 @@ func parseWant(t *testing.T, text string) want {
 		case "error", "warning", "note":
 			code, texts, _ := strings.Cut(rest, " ")
 			w.findings = append(w.findings, wantedFinding{report.Severity(word), report.Code(code), strings.Split(texts, " | ")})
-		case "verdict:", "args:", "status:", "fix:", "says:", "hides:":
+		case "verdict:", "args:", "status:", "fix:", "wait:", "says:", "hides:":
 			key := strings.TrimSuffix(word, ":")
 			w.keys[key] = append(w.keys[key], rest)
 		default:

@@ -88,11 +88,6 @@ func lacksRoom(found cause.Cause) bool {
 	return found.Fails() && (found.Transient || found.InStage("quota", "schedule"))
 }
 
-func isBehind(found cause.Cause) bool {
-	_, behind := found.Rule.(cause.BehindInLine)
-	return behind
-}
-
 // PassesLine tells by arithmetic whether the release would take what a request in line waits for, such as one that came during
 // the check. For a release that lacks room itself, that is so if an earlier one wants the same room: its pending pods would get it first.
 func (r *Result) PassesLine(ctx context.Context, l Line, others InFlight) (bool, error) {

@@ -32,21 +32,19 @@ func (c *checker) offerWait(ctx context.Context, a *attempt) error {
 	if err != nil {
 		return err
 	}
-	expiries, err := c.Line.Expiries(ctx)
-	if err != nil {
-		return err
+	var expiries []room.Expiry
+	if !c.NoFix {
+		if expiries, err = c.Line.Expiries(ctx); err != nil {
+			return err
+		}
 	}
-	want.Tight = fitted != a.rehearsed && room.MayFit(present, want)
+	want.Tight = !onlyBehind(a) && room.MayFit(present, want)
 	a.want, a.standing = &want, room.Forecast(present, append(c.line.ahead, want), expiries)[len(c.line.ahead)].Standing
 	return nil
 }
 
 // withRoom is the rehearsal in which the release has all the room that waiting could give it, or nil if it fails even then.
 func (c *checker) withRoom(ctx context.Context, a *attempt) (*rehearse.Result, error) {
-	failures := cause.Failures(a.Causes)
-	if !slices.ContainsFunc(failures, func(found cause.Cause) bool { return !isBehind(found) }) {
-		return a.rehearsed, nil
-	}
 	emptied, rehearsed := a.rehearsed.Emptied()
 	if !rehearsed {
 		return nil, nil
@@ -57,7 +55,13 @@ func (c *checker) withRoom(ctx context.Context, a *attempt) (*rehearse.Result, e
 	if err != nil {
 		return nil, err
 	}
-	if lasting := cause.Failures(played.Causes); len(lasting) > 0 {
+	failures := cause.Failures(a.Causes)
+	// The cluster has overruled some of what a rehearsal finds.
+	played.Causes = slices.DeleteFunc(played.Causes, func(found cause.Cause) bool { return found.In(cause.Failures(a.foreseen)) && !found.In(failures) })
+	switch lasting := cause.Failures(played.Causes); {
+	case len(lasting) > 0 && onlyBehind(a):
+		return a.rehearsed, nil // It runs only as the cluster is now.
+	case len(lasting) > 0:
 		a.noteLasting(lasting)
 		return nil, nil
 	}
@@ -76,11 +80,20 @@ func (c *checker) withRoom(ctx context.Context, a *attempt) (*rehearse.Result, e
 	return played, nil
 }
 
+func onlyBehind(a *attempt) bool {
+	return !slices.ContainsFunc(a.Causes, func(found cause.Cause) bool {
+		_, behind := found.Rule.(cause.BehindInLine)
+		return found.Fails() && !behind
+	})
+}
+
 // noteLasting says why waiting would not help, where an error reads as if others held the room and nothing else says so.
 func (a *attempt) noteLasting(lasting []cause.Cause) {
 	lasting = slices.DeleteFunc(lasting, func(found cause.Cause) bool { return !lacksRoom(found) && found.In(a.Causes) })
 	for i, found := range a.Causes {
-		if !lacksRoom(found) || !found.Transient && len(found.Shortfalls) == 0 || len(lasting) == 0 {
+		// A quota's finding has the whole bound beside what is needed.
+		plain := !found.Transient && (len(found.Shortfalls) == 0 || found.InStage("quota") && found.In(lasting))
+		if !lacksRoom(found) || plain || len(lasting) == 0 {
 			continue
 		}
 		own := slices.IndexFunc(lasting, func(other cause.Cause) bool { return other.Object == found.Object })

@@ -22,8 +22,7 @@ func (result *Result) Emptied() (_ World, rehearsed bool) {
 		return World{}, false
 	}
 	w, namespace := f.before, f.release.Namespace
-	found := w.attribution(namespace, held.Hold{Namespace: namespace, Release: f.release.Name, Owners: f.owners})
-	wanted := companions(result.Pods)
+	found, wanted := f.ownObjects(), companions(result.Pods)
 	stays := func(pod *corev1.Pod) bool {
 		if pod.DeletionTimestamp != nil {
 			return false
@@ -47,6 +46,11 @@ func (result *Result) Emptied() (_ World, rehearsed bool) {
 		}
 	})
 	return NewWorld(w.snapshot.Emptied(stays, namespace, used)).WithKinds(w.kinds), true
+}
+
+// ownObjects finds what the release had before.
+func (f *footprint) ownObjects() *attribution {
+	return f.before.attribution(f.release.Namespace, held.Hold{Namespace: f.release.Namespace, Release: f.release.Name, Owners: f.owners})
 }
 
 func (a *attribution) owns(ref cause.Ref) bool {

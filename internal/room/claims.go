@@ -11,7 +11,6 @@ import (
 // Which of those has room first is not known, and neither is the one that the scheduler would give a later pod.
 type claims struct {
 	*stock
-	yields map[[2]*column][]yield
 	// repeated are the groups that would change nothing if they claimed again, with what they wait for.
 	repeated map[groupKey]area
 }
@@ -42,7 +41,7 @@ func (c *claims) claim(g group, r relief) (awaited area, first bool) {
 				t.claimed[n] += pods * t.on(n)
 			}
 		}
-		c.narrow(g, n, left, c.piecesAt(g.shape, at, leaving) < pods, &awaited)
+		c.narrow(g, n, left, c.piecesAt(g.shape, at, leaving)-pods, &awaited)
 		first = first || together
 	}
 	if !first && r.pods == nil {
@@ -51,24 +50,25 @@ func (c *claims) claim(g group, r relief) (awaited area, first bool) {
 	return awaited, first
 }
 
-// narrow lowers a node's slack to what would be left of it. With too few of the right cards or devices free, none of them may go.
-func (c *claims) narrow(g group, n int, left []int64, lacksPieces bool, awaited *area) {
+// narrow lowers a node's slack to what would be left of it. Of cards and devices, only the room of further whole pods is spare.
+func (c *claims) narrow(g group, n int, left []int64, sparePieces int64, awaited *area) {
 	for i := range g.terms {
 		t := &g.terms[i]
 		if t.on(n) == 0 {
 			continue
 		}
 		slack := left[i]
-		for j := range g.terms {
+		// What comes back matters only where it could keep the slack from falling.
+		for j := 0; j < len(g.terms) && t.slack[n] > max(0, left[i]); j++ {
 			if j != i && left[j] < 0 && g.terms[j].on(n) > 0 {
 				slack = max(slack, left[i]+c.comesWith(t.column, g.terms[j].column, n, -left[j]))
 			}
 		}
-		isPiece := lacksPieces && t.byNode != nil
+		isPiece := t.byNode != nil && g.takesPieces()
 		if isPiece {
-			slack = min(0, slack)
+			slack = min(slack, max(0, sparePieces)*t.on(n))
 		}
-		if t.slack[n] = min(t.slack[n], slack); isPiece || left[i] < 0 && slack <= 0 {
+		if t.slack[n] = min(t.slack[n], slack); isPiece && sparePieces < 0 || left[i] < 0 && slack <= 0 {
 			awaited.of(t.column).add(n)
 		}
 	}
@@ -95,11 +95,10 @@ func (y *yield) add(scarce, other int64) {
 // comesWith is the least of one resource that a node gets back with an amount of a scarce one, whichever pods end. So a
 // request for GPUs does not keep all others from the CPUs that the present holders of those GPUs will leave to it.
 func (c *claims) comesWith(other, scarce *column, n int, amount int64) int64 {
-	key := [2]*column{other, scarce}
-	yields := c.yields[key]
+	yields := other.yields[scarce]
 	if yields == nil {
 		yields = make([]yield, len(c.nodes))
-		c.yields[key] = yields
+		other.yields[scarce] = yields
 	}
 	if y := &yields[n]; !y.known {
 		y.known = true

@@ -1,7 +1,6 @@
 package room
 
 import (
-	"maps"
 	"math"
 	"slices"
 	"strings"
@@ -27,7 +26,7 @@ const (
 type deviceStock struct {
 	*stock
 	inventory *dra.Inventory
-	classes   map[string]*resourceapi.DeviceClass
+	classes   []*resourceapi.DeviceClass
 	uses      map[structured.DeviceID][]deviceUse
 	byPod     map[types.NamespacedName][]deviceUse
 	matching  map[string]map[int][]dra.Device
@@ -45,26 +44,28 @@ func (u deviceUse) amount() int64 {
 	return wholeDevice
 }
 
-func (d *deviceStock) class(name string) *resourceapi.DeviceClass {
+func (d *deviceStock) allClasses() []*resourceapi.DeviceClass {
 	if d.classes == nil {
-		d.classes = map[string]*resourceapi.DeviceClass{}
 		// A check reports one that does not convert.
-		all, _ := snapshot.AllAs[resourceapi.DeviceClass](d.snapshot.List(snapshot.DeviceClass, ""))
-		for _, class := range all {
-			d.classes[class.Name] = class
-		}
+		d.classes, _ = snapshot.AllAs[resourceapi.DeviceClass](d.snapshot.List(snapshot.DeviceClass, ""))
 	}
-	return d.classes[name]
+	return d.classes
+}
+
+func (d *deviceStock) class(name string) *resourceapi.DeviceClass {
+	if i := slices.IndexFunc(d.allClasses(), func(class *resourceapi.DeviceClass) bool { return class.Name == name }); i >= 0 {
+		return d.classes[i]
+	}
+	return nil
 }
 
 // serving is the class that provides an extended resource where a node does not, or "".
 func (d *deviceStock) serving(name corev1.ResourceName) (class string) {
-	if implicit, _ := strings.CutPrefix(string(name), resourceapi.ResourceDeviceClassPrefix); d.class(implicit) != nil {
+	if implicit, isImplicit := strings.CutPrefix(string(name), resourceapi.ResourceDeviceClassPrefix); isImplicit {
 		return implicit
 	}
 	var newest *resourceapi.DeviceClass
-	for _, key := range slices.Sorted(maps.Keys(d.classes)) {
-		other := d.classes[key]
+	for _, other := range d.allClasses() {
 		if ptr.Deref(other.Spec.ExtendedResourceName, "") == string(name) && (newest == nil || other.CreationTimestamp.After(newest.CreationTimestamp.Time)) {
 			newest, class = other, other.Name
 		}

@@ -1,9 +1,11 @@
 package room
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/berth-sh/berth/internal/rehearse/held"
+	"github.com/berth-sh/berth/internal/snapshot"
 )
 
 // entry is a Want on one cluster.
@@ -15,8 +17,9 @@ type entry struct {
 	// kept are the moments for which the line keeps room. They differ only for a Tight want.
 	kept []moment
 	// takes are the pods by which it could get in another's way, and gain is what they have beyond its old ones, by resource.
-	takes   moment
-	gain    map[*column]int64
+	takes moment
+	gain  map[*column]int64
+	// outsize says that it would not fit even if all others went.
 	outsize bool
 	// needs are the resources and nodes of kept, and gains those of takes.
 	needs, gains area
@@ -47,7 +50,7 @@ func (s *stock) entry(w *Want) *entry {
 			awaited = append(awaited, g)
 		}
 	}
-	old, leaving := s.oldPods(w)
+	old, leaving := s.podsIn(w.Namespace, w.Leaving)
 	e.least = leastMoments(awaited, old)
 	if e.kept = e.least; w.Tight {
 		e.kept = peakMoments(awaited)
@@ -56,31 +59,30 @@ func (s *stock) entry(w *Want) *entry {
 		return w.Upgrade && (g.of.Phase == Before || g.of.Phase == After)
 	})}
 	e.gain = s.gain(e.takes.groups, leaving)
-	for _, m := range e.least {
-		e.outsize = e.outsize || slices.ContainsFunc(m.groups, group.outsize)
-	}
+	staying, _ := s.podsIn(w.Namespace, w.Staying)
+	e.outsize = slices.ContainsFunc(e.least, func(m moment) bool { return s.outsize(m, slices.Concat(staying, old)) })
 	e.needs, e.gains = areaOf(awaited, nil), areaOf(e.takes.groups, e.gain)
 	return e
 }
 
-// oldPods are those of the revisions that leave, and as many of them as do.
-func (s *stock) oldPods(w *Want) (all, leaving []bound) {
-	if len(w.Leaving) == 0 {
+// podsIn finds all the pods of some revisions, and as many of them as those count.
+func (s *stock) podsIn(namespace string, revisions []Revision) (all, counted []bound) {
+	if len(revisions) == 0 {
 		return nil, nil
 	}
 	left := map[held.Owner]int{}
-	for _, revision := range w.Leaving {
+	for _, revision := range revisions {
 		left[held.Owner{Kind: revision.Kind, Name: revision.Name}] = revision.Pods
 	}
-	for _, pod := range s.podsOf(w.Namespace) {
+	for _, pod := range s.podsOf(namespace) {
 		revision := held.RevisionOf(pod.GetPod())
 		if count, listed := left[revision]; listed {
 			if all, left[revision] = append(all, pod), count-1; count > 0 {
-				leaving = append(leaving, pod)
+				counted = append(counted, pod)
 			}
 		}
 	}
-	return all, leaving
+	return all, counted
 }
 
 func lasting(groups []group) []group {
@@ -91,7 +93,15 @@ func lasting(groups []group) []group {
 func leastMoments(groups []group, old []bound) []moment {
 	final := moment{lasting(groups), reliefOf(old)}
 	moments := []moment{final}
+	gangs := map[string]int{}
 	for _, g := range groups {
+		if gang := g.of.Gang; gang != "" {
+			if gangs[gang] == 0 {
+				gangs[gang], moments = len(moments), append(moments, moment{relief: final.relief})
+			}
+			moments[gangs[gang]].groups = append(moments[gangs[gang]].groups, g)
+			continue
+		}
 		switch g.count = 1; {
 		case g.of.Phase == Before:
 			moments = append(moments, moment{groups: []group{g}})
@@ -119,12 +129,26 @@ func peakMoments(groups []group) []moment {
 	return moments
 }
 
-// outsize is true if the nodes could not hold the group even if they were empty.
-func (g group) outsize() bool {
-	for i := 0; g.count > 0 && i < len(g.spots); i++ {
-		g.count -= g.spots[i].most
+// outsize is true if the nodes could not hold one of a moment's groups even with only the release's own pods on them.
+func (s *stock) outsize(m moment, own []bound) bool {
+	var staying []bound
+	for _, pod := range own {
+		if !snapshot.BelongsToNode(pod.GetPod()) && !slices.Contains(m.relief.pods[pod.node], pod.PodInfo) && !slices.Contains(staying, pod) {
+			staying = append(staying, pod)
+		}
 	}
-	return g.count > 0
+	byNode := reliefOf(staying).pods
+	return slices.ContainsFunc(m.groups, func(g group) bool {
+		for i := 0; g.count > 0 && i < len(g.spots); i++ {
+			n, pods := g.spots[i].node, g.spots[i].most
+			for j := 0; byNode[n] != nil && j < len(g.terms); j++ {
+				t := &g.terms[j]
+				pods = times(t.most[n]-s.sum(t.column, n, byNode[n]), t.on(n), pods)
+			}
+			g.count -= pods
+		}
+		return g.count > 0
+	})
 }
 
 // preempting is a moment's relief with the pods that its own may preempt.
@@ -166,13 +190,7 @@ func (t *term) typical(sh *shape, old []bound) (amount int64) {
 			amount = t.on(pod.node)
 		}
 	}
-	if amount > 0 {
-		return amount
-	}
-	for _, at := range sh.spots {
-		amount = max(amount, t.on(at.node))
-	}
-	return amount
+	return cmp.Or(amount, t.largest)
 }
 
 // areaOf is the resources that some groups take, on the nodes that they could use. With a gain, it has only the resources that grow.

@@ -93,8 +93,15 @@ func (s *stock) fit(sh *shape, at spot, v *view) int64 {
 
 // fitting is how many pods of a shape the nodes take, up to a number.
 func (s *stock) fitting(sh *shape, v *view, enough int64) (pods int64) {
+	plain, counted := v.pods == nil && v.own == nil && (!v.preempts || v.priority <= s.lowestOfAll), &sh.counted[v.depth]
+	if plain && counted.version == s.version {
+		return min(counted.pods, enough)
+	}
 	for i := 0; pods < enough && i < len(sh.spots); i++ {
 		pods += s.fit(sh, sh.spots[i], v)
+	}
+	if plain && pods < enough {
+		counted.version, counted.pods = s.version, pods
 	}
 	return min(pods, enough)
 }

@@ -29,14 +29,15 @@ func Forecast(c Cluster, line []Want, expiries []Expiry) []Standing {
 	if len(line) == 0 {
 		return nil
 	}
-	f := &forecast{queue: newLine(c, line), waiting: map[*entry]*Standing{}}
-	standings := f.standings()
+	f := &forecast{queue: newLine(c, line), waiting: map[*entry]*Standing{}, shortOfQuota: map[string]bool{}}
+	standings, own := f.standings(), map[[2]string]*entry{}
 	for i, e := range f.entries {
 		if !e.outsize {
-			f.waiting[e] = &standings[i]
+			f.await(e, &standings[i])
+			own[[2]string{e.Namespace, e.Release}] = e
 		}
 	}
-	if f.flights = nil; len(expiries) > 0 {
+	if f.flights = (seats{}); len(expiries) > 0 {
 		f.start(time.Time{})
 	}
 	expiries = slices.SortedStableFunc(slices.Values(expiries), func(a, b Expiry) int { return a.At.Compare(b.At) })
@@ -44,8 +45,10 @@ func Forecast(c Cluster, line []Want, expiries []Expiry) []Standing {
 		at, pods := expiries[0].At, []bound(nil)
 		for ; len(expiries) > 0 && expiries[0].At.Equal(at); expiries = expiries[1:] {
 			pods = append(pods, f.podsEndedBy(expiries[0])...)
+			// A stop ends the wait of the instance's own upgrade.
+			delete(f.waiting, own[[2]string{expiries[0].Namespace, expiries[0].Release}])
 		}
-		helps := f.noteReturns(pods, at)
+		helps := f.holdScarce(pods) && f.noteReturns(pods, at)
 		if f.end(pods); helps {
 			f.start(at)
 			looked++
@@ -58,6 +61,33 @@ func Forecast(c Cluster, line []Want, expiries []Expiry) []Standing {
 type forecast struct {
 	*queue
 	waiting map[*entry]*Standing
+	// scarce and shortOfQuota are what any request is short of, so that most expiries cost next to nothing.
+	scarce       area
+	shortOfQuota map[string]bool
+}
+
+func (f *forecast) await(e *entry, standing *Standing) {
+	f.waiting[e] = standing
+	for _, short := range standing.Short {
+		if slices.ContainsFunc(e.charges, func(c charge) bool { return c.Resource == short.Resource }) {
+			f.shortOfQuota[e.Namespace] = true
+		}
+		for _, g := range e.takes.groups {
+			for _, t := range g.terms {
+				if t.shown == short.Resource {
+					f.scarce.add(t.column, g.nodes)
+				}
+			}
+		}
+	}
+}
+
+func (f *forecast) holdScarce(pods []bound) bool {
+	return slices.ContainsFunc(pods, func(pod bound) bool {
+		return f.shortOfQuota[pod.GetPod().Namespace] || slices.ContainsFunc(f.scarce, func(p patch) bool {
+			return p.nodes.has(pod.node) && f.amount(p.column, pod.node, pod) > 0
+		})
+	})
 }
 
 func (f *forecast) podsEndedBy(expiry Expiry) []bound {
@@ -103,6 +133,9 @@ func (f *forecast) end(pods []bound) {
 	for _, pod := range pods {
 		for _, c := range f.columns {
 			c.free[pod.node] += f.amount(c, pod.node, pod)
+			for _, yields := range c.yields {
+				yields[pod.node] = yield{}
+			}
 		}
 		for id, a := range f.ledger.accounts {
 			if a != nil && !a.scoped && id.namespace == pod.GetPod().Namespace {
@@ -140,7 +173,7 @@ func (f *forecast) noteReturns(pods []bound, at time.Time) (helps bool) {
 // returned is what some pods hold of a resource on the nodes that a request could use, or of a key of its quota.
 func (f *forecast) returned(e *entry, name corev1.ResourceName, pods []bound) (amount int64) {
 	for _, g := range e.takes.groups {
-		i := slices.IndexFunc(g.terms, func(t term) bool { return t.shown == name && t.typical(g.shape, nil) > 0 })
+		i := slices.IndexFunc(g.terms, func(t term) bool { return t.shown == name && t.largest > 0 })
 		if i < 0 {
 			continue
 		}

@@ -114,13 +114,23 @@ func (s *stock) lacks(short shortage, at depth) (lacks []cause.Lack) {
 		}
 	}
 	if len(lacks) == 0 {
-		// The sums suffice, but lie on too many cards or on the wrong devices.
-		lacks = append(lacks, short.terms[0].lack(short.missing*short.terms[0].on(gaps[0].node), cause.OfNodes))
-		if i := slices.IndexFunc(short.terms, func(t term) bool { return t.name == gpu.Memory }); i >= 0 {
-			lacks[0] = short.terms[i].lack(short.missing*short.terms[i].on(gaps[0].node), cause.OfNodes)
-		}
+		lacks = append(lacks, s.lackOfPieces(short, gaps[0].node))
 	}
 	return short.inWholeCards(lacks, gaps[0].node)
+}
+
+// lackOfPieces is for a node whose sums suffice, but lie on too many cards or on the wrong devices.
+func (s *stock) lackOfPieces(short shortage, n int) cause.Lack {
+	t := &short.terms[max(0, slices.IndexFunc(short.terms, func(t term) bool { return t.on(n) > 0 }))]
+	amount, largest := short.missing*t.on(n), int64(0)
+	if t.name == gpu.Memory && short.Shares != nil && !short.Shares.Whole() {
+		for _, card := range s.cards.without(n, s.hasEnded) {
+			if free := card.Free().Memory; card.Healthy && free < t.on(n)/max(1, short.amountOn(n, gpu.Count)) {
+				largest = max(largest, free)
+			}
+		}
+	}
+	return t.lack(amount-largest, cause.OfNodes)
 }
 
 // closest finds a gap for each missing pod, one on each node, with the smallest first.

@@ -29,8 +29,9 @@ type origin struct {
 	pod *corev1.Pod
 }
 
-// Measure turns a rehearsal in which a release ran into numbers.
+// Measure turns a rehearsal in which a release ran into numbers. For a want that is to wait, it must be one on the emptied cluster.
 func Measure(d rehearse.Demand, upgrade bool) Want {
+	upgrade = upgrade || len(d.Leaving) > 0
 	w := Want{Namespace: d.Namespace, Release: d.Release, Upgrade: upgrade, Quota: keysOf(d, upgrade), Accelerators: acceleratorsOf(d)}
 	known := map[string]int{}
 	for _, arrival := range d.Arrivals {
@@ -44,15 +45,20 @@ func Measure(d rehearse.Demand, upgrade bool) Want {
 		}
 		w.Pods[known[key]].Count++
 	}
-	for _, pod := range d.Leaving {
-		revision := held.RevisionOf(pod)
-		i := slices.IndexFunc(w.Leaving, func(r Revision) bool { return r.Kind == revision.Kind && r.Name == revision.Name })
-		if i < 0 {
-			i, w.Leaving = len(w.Leaving), append(w.Leaving, Revision{Kind: revision.Kind, Name: revision.Name})
-		}
-		w.Leaving[i].Pods++
-	}
+	w.Leaving, w.Staying = revisionsOf(d.Leaving), revisionsOf(d.Staying)
 	return w
+}
+
+func revisionsOf(pods []*corev1.Pod) (revisions []Revision) {
+	for _, pod := range pods {
+		revision := held.RevisionOf(pod)
+		i := slices.IndexFunc(revisions, func(r Revision) bool { return r.Kind == revision.Kind && r.Name == revision.Name })
+		if i < 0 {
+			i, revisions = len(revisions), append(revisions, Revision{Kind: revision.Kind, Name: revision.Name})
+		}
+		revisions[i].Pods++
+	}
+	return revisions
 }
 
 // textOf is the same for like values. The plain types of this package always encode.
@@ -73,9 +79,16 @@ func phaseOf(d rehearse.Demand, a controllers.Arrival) Phase {
 	return After
 }
 
+func gangOf(a controllers.Arrival) string {
+	if !a.Passes || a.Hook || a.TakesTurns {
+		return ""
+	}
+	return a.Origin.Workload.Kind.Kind + "/" + a.Origin.Workload.Name
+}
+
 func podsOf(a controllers.Arrival, phase Phase) Pods {
 	pods := Pods{
-		Phase: phase, Size: sizeOf(a.Bound), PerNode: a.PerNode, Elastic: a.Elastic, origin: origin{a.Origin, a.Pod},
+		Phase: phase, Gang: gangOf(a), Size: sizeOf(a.Bound), PerNode: a.PerNode, Elastic: a.Elastic, origin: origin{a.Origin, a.Pod},
 		Priority: helpers.PodPriority(a.Pod), NeverPreempts: ptr.Deref(a.Pod.Spec.PreemptionPolicy, "") == corev1.PreemptNever,
 	}
 	for _, old := range a.Beside {

@@ -23,7 +23,7 @@ func keysOf(d rehearse.Demand, upgrade bool) (keys []Key) {
 			return max(usages[pod][held.QuotaKey{Quota: use.Quota, Resource: use.Resource}], gpu.Total(pod).Under(use.Resource))
 		}
 		before := held.Integer(use.Resource, use.Before)
-		key := Key{Quota: use.Quota, Resource: use.Resource, Most: held.Integer(use.Resource, use.Peak) - before}
+		key := Key{Quota: use.Quota, Resource: use.Resource, Has: before, Most: held.Integer(use.Resource, use.Peak) - before}
 		if key.Most <= 0 {
 			continue
 		}
@@ -46,7 +46,7 @@ func onTheWay(d rehearse.Demand, final int64, usage func(*corev1.Pod) int64) (le
 	for _, pod := range d.Leaving {
 		leaving += usage(pod)
 	}
-	surged := map[rehearse.Origin]bool{}
+	surged, gangs := map[rehearse.Origin]bool{}, map[string]int64{}
 	for _, a := range d.Arrivals {
 		switch phase := phaseOf(d, a); {
 		case phase == Before:
@@ -54,7 +54,9 @@ func onTheWay(d rehearse.Demand, final int64, usage func(*corev1.Pod) int64) (le
 		case phase == After:
 			least = max(least, final+usage(a.Pod))
 		case phase == Job:
-			least, jobs = max(least, usage(a.Pod)-leaving), jobs+usage(a.Pod)
+			delete(gangs, "") // Pods that take turns do not add up.
+			gangs[gangOf(a)] += usage(a.Pod)
+			least, jobs = max(least, gangs[gangOf(a)]-leaving), jobs+usage(a.Pod)
 		case len(a.Beside) > 0 && !surged[a.Origin]:
 			needed := usage(a.Pod) - leaving
 			for _, old := range a.Beside {

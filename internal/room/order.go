@@ -3,10 +3,7 @@ package room
 import (
 	"encoding/binary"
 	"hash/fnv"
-	"maps"
 	"slices"
-
-	corev1 "k8s.io/api/core/v1"
 
 	"github.com/berth-sh/berth/internal/cause"
 	"github.com/berth-sh/berth/internal/rehearse"
@@ -52,27 +49,23 @@ type queue struct {
 	*stock
 	ledger  *ledger
 	entries []*entry
-	// flights are the parties of the operations in flight.
-	flights []*party
+	// flights are the seats of the operations in flight.
+	flights seats
 }
 
 func newLine(c Cluster, line []Want) *queue {
-	q := &queue{stock: newStock(c.Snapshot)}
-	q.ledger = &ledger{stock: q.stock, quotas: c.Quotas, flying: map[string][]held.Pods{}, accounts: map[accountKey]*account{}}
-	if c.Namespace != "" {
-		q.ledger.quotas = Quotas{}
-		maps.Copy(q.ledger.quotas, c.Quotas)
-		// A check has reported one that does not convert.
-		q.ledger.quotas[c.Namespace], _ = snapshot.AllAs[corev1.ResourceQuota](c.Snapshot.List(snapshot.ResourceQuota, c.Namespace))
-	}
+	s := newStock(c.Snapshot)
+	q := &queue{stock: s, ledger: newLedger(s, c), flights: seats{stock: s}}
 	if len(c.InFlight) > 0 {
 		pods, used := rehearse.NewWorld(c.Snapshot).WithInFlight(c.Namespace, c.InFlight).Remaining()
-		flights := &seats{stock: q.stock}
 		for _, group := range pods {
-			flights.fly(group)
+			q.flights.fly(group)
 			q.ledger.flying[group.Namespace] = append(q.ledger.flying[group.Namespace], group)
 		}
-		q.flights, q.ledger.used = flights.guarded, map[string]held.Quota{c.Namespace: used}
+		for key, amount := range used {
+			id := accountKey{c.Namespace, key}
+			q.ledger.used[id] = max(q.ledger.used[id], amount)
+		}
 	}
 	for i := range line {
 		q.entries = append(q.entries, q.newEntry(&line[i]))
@@ -83,7 +76,7 @@ func newLine(c Cluster, line []Want) *queue {
 func (q *queue) newEntry(w *Want) *entry {
 	e := q.entry(w)
 	e.charges = q.ledger.charges(w)
-	e.outsize = e.outsize || slices.ContainsFunc(e.charges, func(c charge) bool { return c.Least > c.hard })
+	e.outsize = e.outsize || slices.ContainsFunc(e.charges, func(c charge) bool { return c.Least > 0 && c.Has+c.Least > c.hard })
 	return e
 }
 

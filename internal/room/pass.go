@@ -38,6 +38,7 @@ type turn struct {
 }
 
 func (q *queue) newPass() *pass {
+	q.version++
 	for _, c := range q.columns {
 		clear(c.seated)
 		clear(c.claimed)
@@ -49,8 +50,9 @@ func (q *queue) newPass() *pass {
 		}
 	}
 	return &pass{
-		stock: q.stock, seats: &seats{stock: q.stock, guarded: slices.Clone(q.flights)}, described: map[groupKey][]cause.Lack{},
-		claims: &claims{stock: q.stock, yields: map[[2]*column][]yield{}, repeated: map[groupKey]area{}},
+		stock: q.stock, described: map[groupKey][]cause.Lack{},
+		seats:  &seats{stock: q.stock, guarded: slices.Clone(q.flights.guarded), arriving: slices.Clone(q.flights.arriving)},
+		claims: &claims{stock: q.stock, repeated: map[groupKey]area{}},
 	}
 }
 
@@ -77,7 +79,7 @@ func (p *pass) judge(e *entry) *turn {
 	}
 	if may := p.mayFit(t); may {
 		t.intrudes = p.intrusion(e)
-		t.try = t.behind == nil && t.intrudes == nil && p.followsSeats(t) && p.seats.displaces(e, afterFlights) == nil
+		t.try = t.behind == nil && t.intrudes == nil && p.followsSeats(t) && p.seats.displaces(e, afterFlights) == nil && !p.seats.exposed(e)
 	}
 	t.ready = t.try && t.lacksQuota == nil && t.unseated == nil
 	return t
@@ -91,9 +93,9 @@ func (p *pass) mayFit(t *turn) bool {
 	return !slices.ContainsFunc(t.charges, func(c charge) bool { return c.Least > max(0, c.free) }) && p.shortages(t.least, afterFlights) == nil
 }
 
-// followsSeats is true if it still has that after the earlier ones that fit. One that takes nothing more does not wait for them.
+// followsSeats is true if it still has that after the earlier ones that fit.
 func (p *pass) followsSeats(t *turn) bool {
-	return t.unseated == nil || len(t.gains) == 0 || t.Tight && p.shortages(t.least, afterSeats) == nil
+	return t.unseated == nil || t.Tight && p.shortages(t.least, afterSeats) == nil
 }
 
 func (p *pass) intrusion(e *entry) *intrusion {
@@ -114,6 +116,9 @@ func (p *pass) keep(t *turn) {
 	}
 	if t.try {
 		p.claims.spend(t.entry)
+	}
+	if t.ready {
+		p.seats.expect(t.takes.groups...)
 	}
 	if t.intrudes != nil {
 		t.awaited.of(t.intrudes.term.column).add(t.intrudes.node)

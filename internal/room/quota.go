@@ -1,6 +1,7 @@
 package room
 
 import (
+	"maps"
 	"slices"
 	"strings"
 
@@ -8,6 +9,7 @@ import (
 	resourcehelper "k8s.io/component-helpers/resource"
 
 	"github.com/berth-sh/berth/internal/cause"
+	"github.com/berth-sh/berth/internal/rehearse/apiserver"
 	"github.com/berth-sh/berth/internal/rehearse/gpu"
 	"github.com/berth-sh/berth/internal/rehearse/held"
 	"github.com/berth-sh/berth/internal/rehearse/scheduler"
@@ -23,7 +25,7 @@ type ledger struct {
 	// flying are the pods of operations in flight, by namespace.
 	flying map[string][]held.Pods
 	// used is the use with that of operations in flight, for a namespace whose objects the snapshot shows.
-	used     map[string]held.Quota
+	used     map[accountKey]int64
 	accounts map[accountKey]*account
 }
 
@@ -43,6 +45,19 @@ type account struct {
 type charge struct {
 	Key
 	*account
+}
+
+func newLedger(s *stock, c Cluster) *ledger {
+	l := &ledger{stock: s, quotas: Quotas{}, flying: map[string][]held.Pods{}, used: map[accountKey]int64{}, accounts: map[accountKey]*account{}}
+	if maps.Copy(l.quotas, c.Quotas); c.Namespace == "" {
+		return l
+	}
+	api := apiserver.New(c.Snapshot)
+	l.quotas[c.Namespace] = apiserver.List[corev1.ResourceQuota](api, c.Namespace)
+	for _, use := range api.Quota(c.Namespace) {
+		l.used[accountKey{c.Namespace, held.QuotaKey{Quota: use.Quota, Resource: use.Resource}}] = held.Integer(use.Resource, use.After)
+	}
+	return l
 }
 
 // charges leaves out the keys that no quota bounds any longer.
@@ -70,9 +85,10 @@ func (l *ledger) open(id accountKey) *account {
 		return nil
 	}
 	a := &account{hard: held.Integer(id.Resource, hard), scoped: len(quota.Spec.Scopes) > 0 || quota.Spec.ScopeSelector != nil}
-	used := max(held.Integer(id.Resource, quota.Status.Used[id.Resource]), l.used[id.namespace][id.QuotaKey])
-	// The status has only those pods in flight that have been made, and none of what HAMi counts.
-	if byHAMi := (gpu.Share{Memory: 1, Cores: 1}).Under(id.Resource) > 0; byHAMi || !a.scoped && len(l.flying[id.namespace]) > 0 {
+	stated, counted := quota.Status.Used[id.Resource]
+	used := max(held.Integer(id.Resource, stated), l.used[id])
+	// The status lacks a key that is new, the pods in flight that are yet to be made, and what HAMi counts.
+	if byHAMi := (gpu.Share{Memory: 1, Cores: 1}).Under(id.Resource) > 0; byHAMi || !a.scoped && (!counted || len(l.flying[id.namespace]) > 0) {
 		used = max(used, l.podsUse(id.namespace, id.Resource))
 	}
 	a.free = a.hard - used
@@ -113,7 +129,7 @@ func (l *ledger) usage(pod bound, key corev1.ResourceName) int64 {
 // needs is what the line keeps of the key for the request.
 func (c charge) needs(tight bool) int64 {
 	if tight {
-		return min(c.Most, c.hard)
+		return max(c.Least, min(c.Most, c.hard-c.Has))
 	}
 	return c.Least
 }

@@ -15,6 +15,8 @@ const mostGuarded = 32
 type seats struct {
 	*stock
 	guarded []*party
+	// arriving are the pods that are about to get a node, which may be another than their seat.
+	arriving []group
 }
 
 // party is seated pods of one shape.
@@ -35,7 +37,7 @@ func (s *seats) fly(pods held.Pods) {
 	g := group{shape: s.shape(size), count: int64(pods.Count)}
 	spots := g.spots
 	if n, found := s.index(pods.Node); found && g.nodes.has(n) {
-		i, _ := slices.BinarySearchFunc(spots, n, func(at spot, n int) int { return at.node - n })
+		i, _ := g.spotOf(n)
 		spots = slices.Concat(spots[i:], spots[:i])
 	}
 	taken := map[cell]int64{}
@@ -44,6 +46,17 @@ func (s *seats) fly(pods held.Pods) {
 		at.flying[at.node] += amount
 	}
 	s.guard(g, view{depth: afterFlights, own: taken})
+	s.expect(g)
+}
+
+func (s *seats) expect(groups ...group) {
+	for _, g := range groups {
+		if i := slices.IndexFunc(s.arriving, func(other group) bool { return other.shape == g.shape }); i >= 0 {
+			s.arriving[i].count += g.count
+		} else {
+			s.arriving = append(s.arriving, g)
+		}
+	}
 }
 
 // place puts as many pods of a group as fit on the first nodes. It adds their amounts to taken, and takes them off the view.
@@ -82,6 +95,7 @@ func (s *seats) seat(moments []moment, leftOut []shortage) map[cell]int64 {
 	}
 	for at, amount := range most {
 		at.seated[at.node] += amount
+		s.version++
 	}
 	s.guardAll(seated, most)
 	return most
@@ -103,7 +117,8 @@ func (s *seats) guardAll(parties []*party, setAside map[cell]int64) {
 func (s *seats) guard(g group, v view) {
 	i := slices.IndexFunc(s.guarded, func(p *party) bool { return p.shape == g.shape && p.depth == v.depth && p.pods == nil && v.pods == nil })
 	switch {
-	case g.count == 0 || i < 0 && len(s.guarded) >= mostGuarded:
+	// The parties in flight come first, and do not use up the bound for the others.
+	case g.count == 0 || i < 0 && len(s.guarded) >= mostGuarded*int(v.depth):
 		return
 	case i < 0:
 		i, s.guarded = len(s.guarded), append(s.guarded, &party{group: g, view: v, nodes: newNodeSet(len(s.nodes))})
@@ -114,82 +129,4 @@ func (s *seats) guard(g group, v view) {
 	for at := range v.own {
 		s.guarded[i].nodes.add(at.node)
 	}
-}
-
-// displaces finds where a request's pods could land so that seated ones no longer fit. It looks at those of one depth.
-func (s *seats) displaces(e *entry, at depth) *intrusion {
-	for _, p := range s.guarded {
-		if p.depth != at || !slices.ContainsFunc(e.gains, func(gained patch) bool { return gained.nodes.meets(p.nodes) }) {
-			continue
-		}
-		if found := s.intrusionOn(p, e); found != nil {
-			return found
-		}
-	}
-	return nil
-}
-
-// intrusionOn adds up how many of a party's pods the nodes take, and the most of those places that a request's pods could spoil.
-func (s *seats) intrusionOn(p *party, e *entry) (found *intrusion) {
-	v, bound := &view{depth: p.depth - 1, relief: e.takes.relief}, spoilsAtMost(p.shape, e)
-	var room, spoilt int64
-	worst := make([]int64, len(e.takes.groups))
-	for _, at := range p.spots {
-		fit := s.fit(p.shape, at, &p.view)
-		if room += fit; room-bound >= p.count {
-			return nil
-		}
-		for i := 0; fit > 0 && i < len(e.takes.groups); i++ {
-			if lost, t := s.spoils(e, e.takes.groups[i], v, p, at, fit); lost > 0 {
-				if worst[i], spoilt = max(worst[i], lost), spoilt+lost; found == nil && p.nodes.has(at.node) {
-					found = &intrusion{e.takes.groups[i], t, at.node}
-				}
-			}
-		}
-	}
-	var each int64
-	for i, g := range e.takes.groups {
-		each += g.count * worst[i]
-	}
-	if room-min(bound, spoilt, each) >= p.count {
-		return nil
-	}
-	return found
-}
-
-// spoils is how many places a party loses on a node if it gets as many of a group's pods as fit, and for lack of what.
-func (s *seats) spoils(e *entry, g group, v *view, p *party, at spot, fit int64) (lost int64, by *term) {
-	n := at.node
-	i, usable := slices.BinarySearchFunc(g.spots, n, func(at spot, n int) int { return at.node - n })
-	if !usable {
-		return 0, nil
-	}
-	pods := min(g.count, s.fit(g.shape, g.spots[i], v))
-	for j := range g.terms {
-		t := &g.terms[j]
-		amount := min(pods*t.on(n)-s.sum(t.column, n, v.pods[n]), e.gain[t.column])
-		if needed := p.amountOn(n, t.name); amount > 0 && needed > 0 {
-			if left := times(s.room(t.column, n, &p.view, p.pods[n])-amount, needed, fit); fit-left > lost {
-				lost, by = fit-left, t
-			}
-		}
-	}
-	return lost, by
-}
-
-// spoilsAtMost bounds the places of a shape that a request's pods can spoil, wherever they go.
-func spoilsAtMost(sh *shape, e *entry) (places int64) {
-	for _, g := range e.takes.groups {
-		var each int64
-		for _, t := range g.terms {
-			if i := slices.IndexFunc(sh.terms, func(u term) bool { return u.column == t.column }); i >= 0 {
-				if t.byNode != nil || sh.terms[i].byNode != nil {
-					return unlimited
-				}
-				each = max(each, (t.each+sh.terms[i].each-1)/sh.terms[i].each)
-			}
-		}
-		places += g.count * each
-	}
-	return places
 }

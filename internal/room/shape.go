@@ -24,6 +24,11 @@ type shape struct {
 	nodes nodeSet
 	// served are its requests that a DeviceClass provides on a node that does not.
 	served map[corev1.ResourceName]Devices
+	// counted remembers, by depth, how many of its pods all the nodes took in some version of the stock.
+	counted [afterSeats + 1]struct {
+		version int
+		pods    int64
+	}
 }
 
 // term is what one pod takes of one resource.
@@ -32,6 +37,8 @@ type term struct {
 	each int64
 	// byNode takes the place of each for cards and devices, of which nodes offer different ones.
 	byNode []int64
+	// smallest and largest are those among the nodes on which it takes any.
+	smallest, largest int64
 	// shown is what a user calls the resource.
 	shown corev1.ResourceName
 }
@@ -41,6 +48,12 @@ func (t *term) on(n int) int64 {
 		return t.byNode[n]
 	}
 	return t.each
+}
+
+func (t *term) note(n int) {
+	if amount := t.on(n); amount > 0 {
+		t.smallest, t.largest = min(amount, cmp.Or(t.smallest, amount)), max(amount, t.largest)
+	}
 }
 
 // spot is a node for a shape.
@@ -80,6 +93,9 @@ func (s *stock) shape(size Size) *shape {
 		}
 		if most > 0 {
 			sh.nodes.add(n)
+			for i := range sh.terms {
+				sh.terms[i].note(n)
+			}
 			sh.spots = append(sh.spots, spot{node: n, most: most, pieces: s.pieces(sh, n, s.hasEnded)})
 		}
 	}
@@ -87,17 +103,23 @@ func (s *stock) shape(size Size) *shape {
 	return sh
 }
 
+func (sh *shape) spotOf(node int) (int, bool) {
+	return slices.BinarySearchFunc(sh.spots, node, func(at spot, node int) int { return at.node - node })
+}
+
 func (sh *shape) takesPieces() bool { return sh.Shares != nil || len(sh.Devices)+len(sh.served) > 0 }
 
 // commonness puts first what tells a user most about a shortage.
 func commonness(name corev1.ResourceName) int {
 	switch {
-	case strings.Contains(string(name), "/"):
+	case name == gpu.Memory:
 		return 0
-	case name == corev1.ResourceCPU, name == corev1.ResourceMemory:
+	case strings.Contains(string(name), "/"):
 		return 1
+	case name == corev1.ResourceCPU, name == corev1.ResourceMemory:
+		return 2
 	}
-	return 2
+	return 3
 }
 
 // times is how often an amount holds another, up to a bound.

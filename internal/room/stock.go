@@ -20,8 +20,11 @@ type stock struct {
 	snapshot *snapshot.Snapshot
 	nodes    []*framework.NodeInfo
 	// fixed are the pods that belong to each node, and lowest is the least priority among its others.
-	fixed  [][]fwk.PodInfo
-	lowest []int32
+	fixed       [][]fwk.PodInfo
+	lowest      []int32
+	lowestOfAll int32
+	// version changes whenever the room does.
+	version int
 	// ended are the pods that a forecast has taken off their nodes.
 	ended map[*corev1.Pod]bool
 
@@ -48,6 +51,8 @@ type column struct {
 	flying, seated []int64
 	// claimed is what the first requests that lack room would have at once. slack is what later ones may take, and nil while nobody lacks room.
 	claimed, slack []int64
+	// yields are by a scarce resource, and then by node.
+	yields map[*column][]yield
 }
 
 func newStock(snap *snapshot.Snapshot) *stock {
@@ -56,6 +61,7 @@ func newStock(snap *snapshot.Snapshot) *stock {
 		snapshot: snap, nodes: nodes, fixed: make([][]fwk.PodInfo, len(nodes)), lowest: make([]int32, len(nodes)), ended: map[*corev1.Pod]bool{},
 		columns: map[corev1.ResourceName]*column{}, pools: map[string][]int{}, shapes: map[string]*shape{},
 	}
+	s.version, s.lowestOfAll = 1, math.MaxInt32
 	s.cards, s.devices = newCardStock(nodes), &deviceStock{stock: s}
 	for n, node := range nodes {
 		s.lowest[n] = math.MaxInt32
@@ -65,6 +71,7 @@ func newStock(snap *snapshot.Snapshot) *stock {
 			}
 			s.lowest[n] = min(s.lowest[n], helpers.PodPriority(info.GetPod()))
 		}
+		s.lowestOfAll = min(s.lowestOfAll, s.lowest[n])
 	}
 	return s
 }
@@ -74,7 +81,7 @@ func (s *stock) column(name corev1.ResourceName) *column {
 		return known
 	}
 	row := func() []int64 { return make([]int64, len(s.nodes)) }
-	c := &column{name: name, free: row(), most: row(), flying: row(), seated: row(), claimed: row()}
+	c := &column{name: name, free: row(), most: row(), flying: row(), seated: row(), claimed: row(), yields: map[*column][]yield{}}
 	for n := range s.nodes {
 		total, used := s.offered(n, name)
 		c.free[n], c.most[n] = total-used, total-s.sum(c, n, s.fixed[n])

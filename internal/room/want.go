@@ -17,8 +17,9 @@ type Want struct {
 	Quota     []Key  `json:"quota,omitempty"`
 	// Pods leave out those that a queue admits, since they are the queue's to order.
 	Pods []Pods `json:"pods,omitempty"`
-	// Leaving are the release's old pods, whose room it gets.
+	// Leaving are the release's old pods, whose room it gets. Staying are those that it keeps.
 	Leaving []Revision `json:"leaving,omitempty"`
+	Staying []Revision `json:"staying,omitempty"`
 	// Upgrade says that it takes nothing from others by its hooks or its surge.
 	Upgrade bool `json:"upgrade,omitempty"`
 	// Tight says that a check found no room where the numbers do. All that it has at its peak is then kept for it.
@@ -31,6 +32,8 @@ type Want struct {
 type Key struct {
 	Quota    string              `json:"quota"`
 	Resource corev1.ResourceName `json:"resource"`
+	// Has is the use that stays while it waits: its own.
+	Has int64 `json:"has,omitempty"`
 	// Least is what must be free for it to run, and Most what it has at its peak if there is plenty.
 	Least int64 `json:"least,omitempty"`
 	Most  int64 `json:"most,omitempty"`
@@ -42,6 +45,8 @@ type Key struct {
 type Pods struct {
 	Count int64 `json:"count"`
 	Phase Phase `json:"phase,omitempty"`
+	// Gang names their workload if they end, and must all run at once with its other pods until then.
+	Gang string `json:"gang,omitempty"`
 	Size
 	Priority      int32 `json:"priority,omitempty"`
 	NeverPreempts bool  `json:"neverPreempts,omitempty"`
@@ -55,7 +60,7 @@ type Pods struct {
 	origin origin
 }
 
-// Phase is when pods run. Pods that end can take turns, so room for one is enough.
+// Phase is when pods run. Pods that end can take turns unless they are a gang, so room for one is enough.
 type Phase string
 
 const (

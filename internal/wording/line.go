@@ -54,9 +54,11 @@ func (s sentence) behindInLine() text {
 	if !ok {
 		return text{}
 	}
-	var keys []string
+	var nouns []string
 	for _, lack := range behind.Takes {
-		keys = append(keys, string(lack.Resource))
+		if noun := roomNoun(lack.Resource); !slices.Contains(nouns, noun) {
+			nouns = append(nouns, noun)
+		}
 	}
 	subject, earlier := named(s.Object), "an earlier request waits"
 	if subject == "" {
@@ -67,13 +69,13 @@ func (s sentence) behindInLine() text {
 	}
 	if behind.OfQuota {
 		return text{
-			message: fmt.Sprintf("%s would take quota of %s that %s for", subject, Resources(keys...), earlier),
+			message: fmt.Sprintf("%s would take the quota of %s that %s for", subject, Enumerate(nouns), earlier),
 			notes:   []string{"it takes " + amounts(behind.Takes), "the requests of a workspace get its quota in the order in which they came"},
 			remedy:  "cancel the workspace's earlier request",
 		}
 	}
 	return text{
-		message: fmt.Sprintf("%s would take %s that %s for", subject, Resources(keys...), earlier),
+		message: fmt.Sprintf("%s would take %s that %s for", subject, Enumerate(nouns), earlier),
 		notes:   []string{"it takes " + amounts(behind.Takes) + ", and the scheduler could put it on a node that an earlier request needs"},
 		remedy:  "select other nodes",
 	}
@@ -112,20 +114,38 @@ func whatIsShort(s cause.Standing) string {
 	case len(parts) > 0:
 		return strings.Join(parts, ", and ")
 	case len(short) > 0:
-		return "it needs " + amounts(short) + " that an earlier request waits for"
+		return "it would take " + amounts(short) + " from an earlier request"
 	}
-	return "it starts once its pods find a place"
+	return "it starts as soon as a check finds room"
 }
 
 // amounts names each resource once, though a quota may bound both its requests and its limits.
 func amounts(lacks []cause.Lack) string {
 	var nouns, words []string
 	for _, lack := range lacks {
-		if noun := Resources(string(lack.Resource)); !slices.Contains(nouns, noun) {
-			nouns, words = append(nouns, noun), append(words, Amount(lack.Resource, lack.Amount))
+		if noun := roomNoun(lack.Resource); !slices.Contains(nouns, noun) {
+			nouns, words = append(nouns, noun), append(words, roomAmount(lack.Resource, lack.Amount))
 		}
 	}
 	return Enumerate(words)
+}
+
+// roomNoun also knows host ports, which a hold counts as hostPort:TCP/80.
+func roomNoun(name corev1.ResourceName) string {
+	if port, isPort := strings.CutPrefix(string(name), "hostPort:"); isPort {
+		return "host port " + strings.TrimPrefix(port, "TCP/")
+	}
+	return Resources(string(name))
+}
+
+func roomAmount(name corev1.ResourceName, amount resource.Quantity) string {
+	switch {
+	case strings.HasPrefix(string(name), "hostPort:"):
+		return roomNoun(name)
+	case name == corev1.ResourcePods:
+		return "room for " + Amount(name, amount)
+	}
+	return Amount(name, amount)
 }
 
 var ordinals = []string{"first", "second", "third", "fourth", "fifth", "sixth", "seventh", "eighth", "ninth", "tenth"}
@@ -162,13 +182,13 @@ func comesBack(returns []report.WaitReturn, until, now time.Time) string {
 		}
 	}
 	verb, when := "comes", "at"
-	if _, _, unit := counted(corev1.ResourceName(first.Resource), sum); (unit == UnitCount || unit == UnitCores) && sum.CmpInt64(1) > 0 {
+	if _, _, unit := counted(corev1.ResourceName(first.Resource), sum); (unit == UnitCount || unit == UnitCores) && sum.CmpInt64(1) > 0 && first.Resource != string(corev1.ResourcePods) {
 		verb = "come"
 	}
 	if clock(first.At, now) != clock(until, now) {
 		when = "by"
 	}
-	return fmt.Sprintf("%s %s back %s %s", Amount(corev1.ResourceName(first.Resource), sum), verb, when, clock(until, now))
+	return fmt.Sprintf("%s %s back %s %s", roomAmount(corev1.ResourceName(first.Resource), sum), verb, when, clock(until, now))
 }
 
 // clock names the day only if it is not today.

@@ -30,6 +30,8 @@ type Replicas struct {
 
 	// Finishes says that its pods run to completion. Expires, that the workload is then deleted while Helm may still wait for others.
 	Finishes, Expires bool
+	// TakesTurns says that it finishes even with room for only one pod at a time.
+	TakesTurns bool
 	// Dispensable says that its workload has succeeded, whatever becomes of these pods.
 	Dispensable bool
 	// AwaitsOld says that it goes on only once the pods of old revisions have a node too.

@@ -24,7 +24,9 @@ type Arrival struct {
 	// At is the Progress at which it came.
 	At int
 	// Passes says that it is gone by the end, or will be. Of such pods, only those of a set that run at once are listed.
-	Passes, Hook, PerNode bool
+	Passes bool
+	// These are its set's.
+	TakesTurns, Hook, PerNode bool
 	// Queued says that a queue decides when it gets a node, and Elastic that a node may be added for it.
 	Queued, Elastic bool
 	// Beside are the old pods that stay until the first new one of its set is ready.
@@ -76,7 +78,8 @@ func (m *Manager) arrivalsOf(set *workload.Replicas, events []int) (arrivals []A
 	for _, at := range listed {
 		e := m.course[at]
 		arrivals = append(arrivals, Arrival{
-			Bound: e.Bound, Origin: runOf(set).origin(set.TemplatePath), At: at, Passes: passes, Hook: set.Hook, PerNode: set.PerNode,
+			Bound: e.Bound, Origin: runOf(set).origin(set.TemplatePath), At: at, Passes: passes,
+			TakesTurns: set.TakesTurns, Hook: set.Hook, PerNode: set.PerNode,
 			Queued: e.queued || m.yuniKorn.waited[set], Elastic: elastic && !e.Named, Beside: beside,
 		})
 	}

@@ -41,7 +41,7 @@ func newJob(w *workload.Workload) {
 	stated := workload.As[batchv1.Job](w, w.Object)
 	spec, parallelism := stated.Spec, ptr.Deref(stated.Spec.Parallelism, 1)
 	j := &job{Replicas: w.Add(parallel(w.Object)[0], &spec.Template, nil), atOnce: spec.Completions == nil}
-	j.Controller, j.Finishes, j.Expires = j, true, ptr.Deref(spec.TTLSecondsAfterFinished, helmTimeout) < helmTimeout
+	j.Controller, j.Finishes, j.TakesTurns, j.Expires = j, true, true, ptr.Deref(spec.TTLSecondsAfterFinished, helmTimeout) < helmTimeout
 	toSucceed := max(0, int(ptr.Deref(spec.Completions, parallelism)-stated.Status.Succeeded))
 	j.left = min(maxCompletions, toSucceed)
 	j.Count = int(min(parallelism, ptr.Deref(spec.Completions, parallelism)))

@@ -79,6 +79,7 @@ func (r *run) newJobs(w *workload.Workload, set workload.PodSet, index int) *job
 	template := r.template(spec)
 	j := &jobs{Replicas: w.Add(set, template, r.labels(spec, 0, 0)), run: r, spec: spec}
 	j.Controller, j.Finishes, j.Current.PodsDiffer, j.Current.Owner = j, true, operator.PodsDiffer(template), operator.Owner(w, jobKind, r.jobName(spec, 0))
+	j.TakesTurns = true
 	j.keepApart()
 	j.completions = min(spec.completions(), max(spec.atOnce(), maxCompletions/max(1, spec.jobs())))
 	// One Job more than can run at once shows that there are too many to rehearse.
