@@ -33,11 +33,11 @@ export const unlessOutdated = (health: Health, outdated: boolean): Health =>
 
 export const readiness = ({ pods, ready, stale }: Health) => (pods > 0 && !stale ? `${ready} of ${count(pods, "pod")} ready` : "");
 
-export function HealthBadge({ health: { state, stale, lastState } }: { health: Health }) {
+export function HealthBadge({ health: { state, stale, lastState, interrupted } }: { health: Health }) {
   const { label, tone } = healthStates[state];
   return (
     <Badge dot pulse={state === "progressing"} tone={tone}>
-      {stale ? `Stale${lastState ? `, was ${lastState}` : ""}` : label}
+      {stale ? `Stale${lastState ? `, was ${lastState}` : ""}` : interrupted ? `${label}, interrupted` : label}
     </Badge>
   );
 }

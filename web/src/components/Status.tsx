@@ -19,12 +19,22 @@ export const statuses: Record<Summary["status"], { label: string; tone: Tone }> 
 /** Helm has no words for these two. */
 const actions: Partial<Record<NonNullable<Summary["action"]>, string>> = { stop: "Stopping", resume: "Resuming" };
 
-/** Whether Berth or the Helm program is changing it. Only Berth's operations have an action. */
-export const isPending = ({ status }: Pick<Summary, "status">) => statuses[status].tone === "accent";
+/** Whether Berth or the Helm program is changing it, or a change waits in line. Only Berth's operations have an action. */
+export const isPending = ({ status, position }: Pick<Summary, "status" | "position">) => statuses[status].tone === "accent" || Boolean(position);
 
 /** Helm's "deployed" only says that it once came up, so it is never green: that is for its health. */
-export function Status({ status, action }: Pick<Summary, "status" | "action">) {
+export function Status({ status, action, position }: Pick<Summary, "status" | "action" | "position">) {
   const { label, tone } = statuses[status];
+  if (position) {
+    return (
+      <span className="inline-flex flex-wrap gap-1">
+        {!isPending({ status }) && <Status status={status} />}
+        <Badge dot tone="accent">
+          No. {position} in line
+        </Badge>
+      </span>
+    );
+  }
   return (
     <Badge dot pulse={isPending({ status })} tone={tone}>
       {(action && actions[action]) ?? label}

@@ -5,6 +5,7 @@ export const day = 24 * hour;
 
 export function lifetimeLabel(seconds: number) {
   if (seconds === 0) return "Never";
+  if (seconds < 60) return count(seconds, "second");
   if (seconds % day === 0) return count(seconds / day, "day");
   return seconds % hour === 0 ? count(seconds / hour, "hour") : `${plain(seconds / 60)} minutes`;
 }

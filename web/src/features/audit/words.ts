@@ -24,6 +24,7 @@ const labels: Partial<Record<string, string>> = {
   "grants.priorityClasses": "Granted priority class",
   "grants.taints": "Tolerated taint",
   "grants.unlimited": "Unlimited",
+  idleLimitSeconds: "Idle limit",
   keys: "Key",
   left: "Left on the cluster",
   lifetimeSeconds: "New instances stop after",
@@ -48,6 +49,7 @@ const amountOf = (key: string, text: string) => resource(key).format(amount(text
 function subjectOf({ field, key }: Change) {
   if (!key) return labelOf(field);
   if (field === "quota") return `${resource(key).label} in the quota`;
+  if (field === "guaranteed") return `Guaranteed ${resource(key).label}`;
   if (field.startsWith("limits.")) return `${resource(key).label}, ${spelt(field.slice("limits.".length))}`;
   return field === "role" ? `Role in ${key}` : `${labelOf(field)} ${key}`;
 }

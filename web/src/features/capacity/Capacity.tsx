@@ -13,6 +13,7 @@ import { byRank, resource } from "@/lib/quantity";
 import { count, sentence } from "@/lib/words";
 import { useBinding } from "@/lib/workspace";
 import { holdersOf, Node } from "./Node";
+import { Sharing } from "./Sharing";
 
 const lead = "What pods have reserved on each node, which decides what else fits.";
 const refetchInterval = 10_000;
@@ -49,7 +50,7 @@ export function ClusterCapacity() {
   );
 }
 
-function Picture({ capacity: { nodes, largest, notes, unchecked }, workspace }: { capacity: Schemas["Capacity"]; workspace?: string }) {
+function Picture({ capacity: { nodes, largest, sharing = [], notes, unchecked }, workspace }: { capacity: Schemas["Capacity"]; workspace?: string }) {
   const [[search], { after, limit }] = [useParam("search"), usePage()];
   const matching = nodes.filter(({ name }) => name.includes(search));
   const first = Number(after) || 0;
@@ -61,6 +62,7 @@ function Picture({ capacity: { nodes, largest, notes, unchecked }, workspace }: 
           {sentence(why)}
         </Notice>
       ))}
+      {sharing.map((cards) => <Sharing key={cards.resource} sharing={cards} />)}
       <Largest pods={largest} />
       <div className="flex flex-wrap items-center justify-between gap-3 pt-1">
         <h2 className="text-[0.9375rem] font-semibold">{count(nodes.length, "node")}</h2>

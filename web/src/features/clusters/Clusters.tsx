@@ -10,6 +10,8 @@ import { usePage } from "@/lib/address";
 import { api, client } from "@/lib/api";
 import { sentence } from "@/lib/words";
 import { AddCluster, EditCluster } from "./ClusterDialog";
+import { Prices } from "./Prices";
+import { Prometheus } from "./Prometheus";
 
 export function Clusters() {
   const clusters = api.useQuery("get", "/clusters", { params: { query: usePage() } }, { refetchInterval: 15_000 });
@@ -53,7 +55,7 @@ export function Clusters() {
               actions: true,
               cell: (cluster) => (
                 <>
-                  <EditCluster cluster={cluster} />
+                  <EditCluster cluster={cluster} /><Prometheus cluster={cluster.name} /><Prices cluster={cluster.name} />
                   <Removal
                     verb="Remove"
                     name={cluster.name}

@@ -1,15 +1,17 @@
 import clsx from "clsx";
-import { Sparkles, Undo2 } from "lucide-react";
+import { Clock, Sparkles, Undo2 } from "lucide-react";
 import { useRef, type ReactNode } from "react";
 import { Button, Spinner } from "@/components/Button";
 import { lossesOf } from "@/components/Consent";
 import { Findings, Unchecked } from "@/components/Findings";
 import { cardClass } from "@/components/Layout";
 import { messageOf } from "@/components/States";
-import { tones } from "@/components/Tone";
+import { Notice, tones } from "@/components/Tone";
+import { PlaceInLine } from "@/components/Wait";
 import type { Schemas } from "@/lib/api";
 import { count, sentence, showValue } from "@/lib/words";
 import type { Check } from "./check";
+import { Cost } from "./Cost";
 import { QuotaForecast } from "./QuotaForecast";
 import { pathText, type Steps } from "@/lib/tree";
 
@@ -27,6 +29,7 @@ function verdictOf({ report, error, checking }: Check) {
   if (!report)
     return { tone: "neutral", title: checking ? "Checking…" : "Not checked", detail: "Nothing is applied until you deploy." } as const;
   const number = (severity: string) => report.findings.filter((finding) => finding.severity === severity).length;
+  if (report.wait) return { tone: "bad", title: "Will not run now", detail: "Only room is lacking, so it can wait in line." } as const;
   if (report.verdict === "fails")
     return { tone: "bad", title: "Will not run", detail: `${count(number("error"), "problem")} to solve first.` } as const;
   if (report.verdict === "unknown")
@@ -36,6 +39,8 @@ function verdictOf({ report, error, checking }: Check) {
   if (lossesOf(report).length > 0) return { tone: "warn", title: "Will run, but loses data", detail } as const;
   if (report.findings.some(({ code }) => code === "queue/waits"))
     return { tone: "accent", title: "Will run after a wait", detail } as const;
+  if (report.findings.some(({ code, severity }) => code === "queue/borrows" && severity === "warning"))
+    return { tone: "accent", title: "Will run, and may be interrupted", detail } as const;
   return { tone: "good", title: "Will run", detail } as const;
 }
 
@@ -99,11 +104,17 @@ export function Outlook({ check, onValue, onFix, onUndo, children }: OutlookProp
                     }}
                   />
                 )}
+                {report.wait && (
+                  <Notice tone="accent" icon={<Clock />} title={report.fix ? "Or wait for room" : "It can wait for room"}>
+                    <PlaceInLine wait={report.wait} />
+                  </Notice>
+                )}
                 <Findings findings={errors.slice(beforeFix)} onValue={onValue} />
                 <Unchecked things={report.unchecked} />
                 <Findings findings={report.findings.filter(({ severity }) => severity !== "error")} onValue={onValue} />
               </div>
             )}
+            {report.cost && <Cost cost={report.cost} />}
             <QuotaForecast report={report} />
             <Placements placements={report.verdict === "fails" ? [] : (report.placements ?? [])} />
           </div>

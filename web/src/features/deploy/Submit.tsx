@@ -1,3 +1,4 @@
+import { Clock } from "lucide-react";
 import { useState } from "react";
 import { Button } from "@/components/Button";
 import { Changes } from "@/components/Changes";
@@ -7,6 +8,7 @@ import { Unanswered } from "@/components/Sending";
 import { StartsStopped } from "@/components/StartsStopped";
 import { Failure, Loading } from "@/components/States";
 import { Notice } from "@/components/Tone";
+import { PlaceInLine, WaitAtMost, whenFree } from "@/components/Wait";
 import { isUnanswered, problemOf, useChange, type Schemas } from "@/lib/api";
 import { changesFrom } from "@/lib/baseline";
 import { sentence } from "@/lib/words";
@@ -22,7 +24,7 @@ interface SubmitProps {
   blocked: boolean;
 }
 
-/** An install goes at once, unless it loses data; an upgrade shows its diff first; an owner may overrule a failing check. */
+/** An install goes at once, unless it loses data; an upgrade shows its diff first; what lacks only room may wait; an owner may overrule a failing check. */
 export function Submit({ check, deployment, instance, version, blocked }: SubmitProps) {
   const deploy = (options: DeployOptions) =>
     deployment.send(options).catch(async (error: unknown) => {
@@ -32,6 +34,7 @@ export function Submit({ check, deployment, instance, version, blocked }: Submit
     });
   const install = useChange(() => deploy({ reviewed: check.checking ? undefined : check.report?.basis }));
   const fails = check.report?.verdict === "fails";
+  const wait = check.report?.wait;
   const mayOverride = useCan("owner") && fails && !blocked;
   const disabled = !deployment.unanswered && (blocked || (fails && !check.checking));
   const loses = lossesOf(check.report).length > 0;
@@ -41,6 +44,27 @@ export function Submit({ check, deployment, instance, version, blocked }: Submit
       {/* A refusal that carries a report shows as the check's new verdict. */}
       <Failure error={isUnanswered(install.error) || (problemOf(install.error)?.report && (fails || loses)) ? null : install.error} />
       {deployment.unanswered && <Unanswered />}
+      {wait && !blocked && !deployment.unanswered && (
+        <FormDialog
+          wide={Boolean(instance) || loses}
+          danger={loses}
+          trigger={
+            <Button look="primary" className="w-full" busy={check.checking}>
+              <Clock /> Deploy when there is room
+            </Button>
+          }
+          title="Deploy when there is room?"
+          description="Nothing is applied while it waits. Berth checks it again as soon as room appears, and starts it."
+          action="Wait in line"
+          onSubmit={(field) => deploy({ ...whenFree(field), accept: accepted(field), reviewed: field("basis") })}
+        >
+          <Notice tone="accent">
+            <PlaceInLine wait={wait} />
+          </Notice>
+          <WaitAtMost />
+          {review}
+        </FormDialog>
+      )}
       <div className="flex gap-2">
         {mayOverride && (
           <FormDialog

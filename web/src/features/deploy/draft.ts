@@ -26,7 +26,7 @@ export interface Draft {
 /** What a request had besides the draft. The server knows a repeat only if all of it is the same. */
 export interface Sent {
   once: Once;
-  extras: Pick<Schemas["DeployRequest"], "version" | "override" | "accept" | "reviewed">;
+  extras: Pick<Schemas["DeployRequest"], "version" | "override" | "accept" | "reviewed" | "whenFree" | "waitAtMost">;
 }
 
 interface State {

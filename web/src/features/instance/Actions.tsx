@@ -3,6 +3,7 @@ import { Button, LinkButton } from "@/components/Button";
 import { accepted } from "@/components/Consent";
 import { FormDialog } from "@/components/Dialog";
 import { isPending } from "@/components/Status";
+import { whenFree } from "@/components/Wait";
 import { instanceAddress } from "@/lib/address";
 import { client } from "@/lib/api";
 import { Ending } from "./Ending";
@@ -11,11 +12,11 @@ import { refusal } from "./refusal";
 import { Uninstall } from "./Uninstall";
 
 export function Actions({ instance }: { instance: Instance }) {
-  const { name, status, action, revision, operation } = instance;
+  const { name, status, action, revision, operation, position } = instance;
   // A stop that failed, or that someone has undone in part, can be resumed too, and so can a resume that failed.
   const unfinished = operation.kind === "stop" || (operation.kind === "resume" && operation.state === "failed");
-  const resumable = status === "stopped" || (unfinished && !action && status !== "uninstalled");
-  const stoppable = !action && revision > 0 && status !== "stopped" && status !== "uninstalled";
+  const resumable = (status === "stopped" && !position) || (unfinished && !action && status !== "uninstalled");
+  const stoppable = (!action || Boolean(position)) && revision > 0 && status !== "stopped" && status !== "uninstalled";
   const path = pathOf(instance);
   return (
     <>
@@ -34,7 +35,7 @@ export function Actions({ instance }: { instance: Instance }) {
           onSubmit={(field, header) =>
             client.POST("/workspaces/{workspace}/instances/{name}/resume", {
               params: { path, header },
-              body: { baseRevision: revision, accept: accepted(field) },
+              body: { baseRevision: revision, accept: accepted(field), ...(field("whenFree") && whenFree(field)) },
             })
           }
         />
@@ -52,6 +53,7 @@ export function Actions({ instance }: { instance: Instance }) {
           onSubmit={(_, header) => client.POST("/workspaces/{workspace}/instances/{name}/stop", { params: { path, header } })}
         >
           <Ending instance={instance} />
+          {position && <p>Its upgrade loses its place in line.</p>}
         </FormDialog>
       )}
       {!isPending(instance) && (

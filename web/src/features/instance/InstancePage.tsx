@@ -3,6 +3,7 @@ import { useEffect } from "react";
 import { Navigate, useParams } from "react-router";
 import { AccessDenied } from "@/components/AccessDenied";
 import { Unreachable } from "@/components/Binding";
+import { IdleNotice } from "@/components/GpuUse";
 import { HealthBadge, HealthNotice, unlessOutdated, useOutdated } from "@/components/Health";
 import { Page, Tabs } from "@/components/Layout";
 import { Loaded } from "@/components/States";
@@ -34,7 +35,7 @@ export function InstancePage() {
     "get",
     "/workspaces/{workspace}/instances/{name}",
     { params: { path: { workspace: workspace.name, name } } },
-    { gcTime: 0, refetchInterval: ({ state }) => (state.data && isPending(state.data) ? 1000 : 5000) },
+    { gcTime: 0, refetchInterval: ({ state }) => (state.data && isPending(state.data) ? (state.data.position ? 2500 : 1000) : 5000) },
   );
   const outdated = useOutdated(query);
   // It was here a moment ago, so it has been uninstalled.
@@ -51,6 +52,8 @@ function InstanceView({ instance, tab, outdated }: { instance: Instance; tab: st
   const { workspace, name, status, revision, chart, version } = instance;
   const deployer = useCan("deployer");
   const health = unlessOutdated(instance.health, outdated);
+  // An operation tells how it goes, but one that waits tells nothing of the revision that runs.
+  const showsHealth = !instance.action || Boolean(health.stale) || (Boolean(instance.position) && revision > 0 && status !== "stopped");
   const queries = useQueryClient();
   const away = useUnreachable(instance.cluster);
   // History, values and pods all follow from the instance's state.
@@ -67,7 +70,7 @@ function InstanceView({ instance, tab, outdated }: { instance: Instance; tab: st
       title={name}
       badge={
         <>
-          <Status status={status} action={instance.action} />
+          <Status status={status} action={instance.action} position={instance.position} />
           {health.state !== status && <HealthBadge health={health} />}
         </>
       }
@@ -76,7 +79,8 @@ function InstanceView({ instance, tab, outdated }: { instance: Instance; tab: st
       actions={deployer && <Actions instance={instance} />}
     >
       <Progress instance={instance} />
-      {(!instance.action || health.stale) && <HealthNotice health={health} />}
+      {showsHealth && <HealthNotice health={health} />}
+      <IdleNotice instance={instance} />
       <Tabs label="Instance" tabs={tabs} />
       {away && ["logs", "events"].includes(tab) ? <Unreachable binding={away} /> : <View instance={instance} />}
     </Page>

@@ -74,7 +74,7 @@ function devicesOf({ accelerators = {}, devices = [] }: Pod) {
 export function NoPods({ instance, diagnostics }: { instance: Instance; diagnostics?: Live["diagnostics"] }) {
   const waiting = diagnostics?.queues.find(({ state }) => state === "waiting");
   const starting = instance.action && instance.action !== "stop" && instance.action !== "uninstall";
-  const progress = starting && instance.operation.progress;
+  const progress = instance.position ? "nothing is applied while it waits in line" : starting && instance.operation.progress;
   return (
     <Empty icon={Box} title={waiting || starting ? "No pods yet" : "No pods"}>
       {waiting ? `${nameOf(waiting.workload)} gets its pods when queue ${waiting.queue} admits it.` : progress && `${sentence(progress)}.`}

@@ -8,6 +8,7 @@ import { sentence } from "@/lib/words";
 import { useCan } from "@/lib/workspace";
 import { BesideBerth, changedBesideBerth } from "./BesideBerth";
 import { operationNames, pathOf, type Instance } from "./instance";
+import { Waiting } from "./Waiting";
 
 /** The running operation, or why the last one failed. */
 export function Progress({ instance }: { instance: Instance }) {
@@ -15,6 +16,7 @@ export function Progress({ instance }: { instance: Instance }) {
   const { noun, doing } = operationNames[kind];
   const deployer = useCan("deployer");
   const forget = useCan("owner") && kind === "uninstall" && <Forget instance={instance} />;
+  if (state === "waiting") return <Waiting instance={instance} />;
   if (changedBesideBerth(instance)) return <BesideBerth instance={instance} />;
   if (state === "failed") {
     return (
@@ -34,7 +36,7 @@ export function Progress({ instance }: { instance: Instance }) {
   if (instance.status === "stopped") {
     return (
       <Notice tone="neutral">
-        {actor ? `Stopped by ${actor}` : "Stopped when its lifetime ended"}. It uses no CPUs or GPUs, and its data is kept.
+        {actor ? `Stopped by ${actor}` : `Stopped ${instance.stopReason ? `because ${instance.stopReason}` : "when its lifetime ended"}`}. It uses no CPUs or GPUs, and its data is kept.
       </Notice>
     );
   }

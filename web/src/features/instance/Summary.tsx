@@ -10,6 +10,7 @@ import { withQuery, workspaceAddress } from "@/lib/address";
 import type { Schemas } from "@/lib/api";
 import { useCan, useUnreachable } from "@/lib/workspace";
 import { Diagnosis } from "./Diagnosis";
+import { Gpus } from "./Gpus";
 import { isOnCluster, useDiagnostics, type Instance, type Live } from "./instance";
 import { NoPods, Pods } from "./Pods";
 import { Queues } from "./Queues";
@@ -41,6 +42,7 @@ export function Summary({ instance }: { instance: Instance }) {
         )}
       </div>
       <div className="min-w-0 space-y-5">
+        <Gpus instance={instance} />
         {diagnostics && <Addresses {...{ instance, diagnostics }} />}
         <About instance={instance} claims={diagnostics?.claims ?? []} />
       </div>

@@ -1,12 +1,24 @@
 import { Consent } from "@/components/Consent";
 import { Findings } from "@/components/Findings";
+import { Checkbox } from "@/components/Inputs";
 import { Failure } from "@/components/States";
+import { PlaceInLine, WaitAtMost } from "@/components/Wait";
 import { problemOf, type Schemas } from "@/lib/api";
 
-/** An operation's error. If it was the check that refused, its findings; if only consent was missing, the question. */
+/** A resume's error. If it was the check that refused, its findings and any offer to wait; if only consent was missing, the question. */
 export function refusal(error: unknown) {
   const report = problemOf(error)?.report;
   if (!report) return <Failure error={error} />;
+  if (report.wait) {
+    return (
+      <>
+        <Errors title="There is no room for it now, so nothing was changed" report={report} />
+        <Checkbox name="whenFree" label="Resume when there is room" hint={<PlaceInLine wait={report.wait} />} />
+        <WaitAtMost />
+        <Consent report={report} />
+      </>
+    );
+  }
   return report.verdict === "fails" ? (
     <Errors title="It would not run, so nothing was changed" report={report} />
   ) : (

@@ -13,6 +13,7 @@ import { isStale, useReload } from "@/lib/version";
 import { count, sentence } from "@/lib/words";
 import { Elsewhere, QuotaFields, type Remarks } from "./AmountFields";
 import { GrantFields } from "./GrantFields";
+import { GuaranteeFields } from "./GuaranteeFields";
 import { LimitFields } from "./LimitFields";
 import { amountsOf } from "./policy";
 import { requestOf, usePolicyEdits, type PolicyPath } from "./policyEdits";
@@ -82,6 +83,9 @@ function Editor({ path, binding, start, reload }: Props & { start: Schemas["Bind
         lead="What all of the workspace’s instances may reserve together. Empty means no limit, but accelerators must be granted."
       >
         <QuotaFields {...fields} />
+      </Card>
+      <Card title="Guarantee" lead="Cards that the workspace gets back on demand. Beyond them it borrows idle ones, up to its quota. This needs Kueue.">
+        <GuaranteeFields {...fields} />
       </Card>
       <Card title="Limits" lead="Bounds for each container and pod. Grey figures are what Berth fills in.">
         <LimitFields {...fields} />

@@ -7,10 +7,12 @@ import { SelectField, TextField, type Fields } from "@/components/Form";
 import { Select } from "@/components/Inputs";
 import { Card, Page } from "@/components/Layout";
 import { Empty, Loaded, Loading } from "@/components/States";
+import { Notice } from "@/components/Tone";
 import { useParam, workspaceAddress } from "@/lib/address";
 import { api, client, type Schemas } from "@/lib/api";
-import { lifetimeChoices, lifetimeLabel } from "@/lib/lifetime";
+import { hour, lifetimeChoices, lifetimeLabel } from "@/lib/lifetime";
 import { ifUnchanged } from "@/lib/version";
+import { sentence } from "@/lib/words";
 import { PolicyEditor } from "./PolicyEditor";
 import { DeleteWorkspace } from "./Removal";
 
@@ -26,7 +28,7 @@ export function WorkspaceSettings() {
       {(found) => (
         <Page
           title={found.name}
-          lead={[found.description, found.lifetimeSeconds && `Instances stop after ${lifetimeLabel(found.lifetimeSeconds)}.`]
+          lead={[found.description, found.lifetimeSeconds && `Instances stop after ${lifetimeLabel(found.lifetimeSeconds)}.`, found.idleLimitSeconds && `The idle limit is ${lifetimeLabel(found.idleLimitSeconds)}.`]
             .filter(Boolean)
             .join(" · ")}
           back={{ to: "/admin/workspaces", label: "Workspaces" }}
@@ -40,6 +42,7 @@ export function WorkspaceSettings() {
             </>
           }
         >
+          {found.idleWarning && <Notice tone="warn">{sentence(found.idleWarning)}</Notice>}
           <Bindings workspace={found} />
         </Page>
       )}
@@ -84,7 +87,8 @@ function Bindings({ workspace: { name, bindings } }: { workspace: Workspace }) {
   );
 }
 
-function EditWorkspace({ workspace: { name, description, lifetimeSeconds = 0, maxLifetimeSeconds = 0, etag } }: { workspace: Workspace }) {
+function EditWorkspace({ workspace }: { workspace: Workspace }) {
+  const { name, description, lifetimeSeconds = 0, maxLifetimeSeconds = 0, idleLimitSeconds = 0, etag } = workspace;
   const save = (field: Fields) =>
     client.PUT("/workspaces/{workspace}", {
       params: { path: { workspace: name }, header: ifUnchanged(field("etag")) },
@@ -92,6 +96,7 @@ function EditWorkspace({ workspace: { name, description, lifetimeSeconds = 0, ma
         description: field("description"),
         lifetimeSeconds: Number(field("lifetimeSeconds")),
         maxLifetimeSeconds: Number(field("maxLifetimeSeconds")),
+        idleLimitSeconds: Number(field("idleLimitSeconds")),
       },
     });
   const choices = lifetimeOptions(lifetimeChoices(0, lifetimeSeconds, maxLifetimeSeconds));
@@ -114,6 +119,9 @@ function EditWorkspace({ workspace: { name, description, lifetimeSeconds = 0, ma
         defaultValue={maxLifetimeSeconds}
       >
         {choices}
+      </SelectField>
+      <SelectField name="idleLimitSeconds" label="Idle limit" hint="An instance whose GPUs are all idle for this long is announced, and then stopped." defaultValue={idleLimitSeconds}>
+        {lifetimeOptions(lifetimeChoices(0, hour / 2, 2 * hour, idleLimitSeconds))}
       </SelectField>
       <TextField name="description" label="Description" defaultValue={description} />
     </FormDialog>

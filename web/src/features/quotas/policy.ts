@@ -21,22 +21,23 @@ export function grantTextsOf({ grants = {} }: Schemas["BindingRequest"]): GrantT
   return { lists: Object.fromEntries(grantLists.map((list) => [list, grants[list]?.join(", ")])), nodeName: grants.nodeName ?? false };
 }
 
-export function amountsOf({ quota = {}, limits = {}, grants = {} }: Schemas["BindingRequest"]): Amounts {
+export function amountsOf({ quota = {}, guaranteed = {}, limits = {}, grants = {} }: Schemas["BindingRequest"]): Amounts {
   const named = (prefix: string, amounts: Amounts) => Object.entries(amounts).map(([key, amount]) => [`${prefix}.${key}`, amount] as const);
   const bounds = Object.entries(limits as Limits).flatMap(([kind, bounds]) =>
     Object.entries(bounds).flatMap(([bound, amounts]) => named(`limits.${kind}.${bound}`, amounts)),
   );
   const lifted = (grants.unlimited ?? []).map((key) => [`quota.${key}`, unlimited] as const);
-  return Object.fromEntries([...named("quota", quota), ...lifted, ...bounds]);
+  return Object.fromEntries([...named("quota", quota), ...lifted, ...named("guaranteed", guaranteed), ...bounds]);
 }
 
 export function policyOf(
   amounts: Amounts,
   { lists, nodeName }: GrantTexts,
-): Pick<Schemas["BindingRequest"], "quota" | "limits" | "grants"> {
+): Pick<Schemas["BindingRequest"], "quota" | "guaranteed" | "limits" | "grants"> {
   const grants: Schemas["Grants"] = { nodeName };
   for (const list of grantLists) grants[list] = lists[list]?.match(/[^\s,]+/g) ?? undefined;
   const quota: Amounts = {};
+  let guaranteed: Amounts | undefined;
   const limits: Limits = {};
   for (const [name, text] of Object.entries(amounts)) {
     const [part, ...steps] = name.split(".");
@@ -44,7 +45,8 @@ export function policyOf(
     if (!text.trim()) continue;
     if (part === "quota" && text.trim().toLowerCase() === unlimited) (grants.unlimited ??= []).push(steps.join("."));
     else if (part === "quota") quota[steps.join(".")] = text.trim();
+    else if (part === "guaranteed") (guaranteed ??= {})[steps.join(".")] = text.trim();
     else ((limits[kind] ??= {})[bound] ??= {})[key.join(".")] = text.trim();
   }
-  return { quota, limits, grants };
+  return { quota, guaranteed, limits, grants };
 }

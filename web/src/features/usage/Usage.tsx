@@ -1,18 +1,19 @@
 import { keepPreviousData } from "@tanstack/react-query";
 import { ChartColumn, Download } from "lucide-react";
-import { seriesClass, seriesCount, sum } from "@/components/Bar";
+import { seriesCount, sum } from "@/components/Bar";
 import { buttonClass } from "@/components/Button";
 import { Select } from "@/components/Inputs";
 import { Card, Page } from "@/components/Layout";
 import { Empty, Loaded } from "@/components/States";
-import { Table } from "@/components/Table";
 import { useNow } from "@/components/Time";
 import { useParam, withQuery } from "@/lib/address";
 import { api, apiRoot, type Schemas } from "@/lib/api";
 import { day } from "@/lib/lifetime";
+import { money } from "@/lib/money";
 import { plain } from "@/lib/words";
 import { useWorkspace } from "@/lib/workspace";
 import { DayChart } from "./DayChart";
+import { Totals } from "./Totals";
 
 type Figure = Schemas["DailyUse"];
 
@@ -27,7 +28,7 @@ export const WorkspaceUsage = () => <Usage workspace={useWorkspace().name} />;
 export function Usage({ workspace }: { workspace?: string }) {
   const [asked, setLength] = useParam("days");
   const length = periods.find((days) => days === Number(asked)) ?? 30;
-  const now = useNow();
+  const [now, [by]] = [useNow(), useParam("by")];
   const days = Array.from({ length }, (_, n) => new Date(now - (length - 1 - n) * day * 1000).toISOString().slice(0, 10));
   const period = { from: days[0], workspace };
   const usage = api.useQuery(
@@ -45,7 +46,7 @@ export function Usage({ workspace }: { workspace?: string }) {
           </option>
         ))}
       </Select>
-      <a download href={withQuery(`${apiRoot}/usage.csv`, period)} className={buttonClass()}>
+      <a download href={withQuery(`${apiRoot}/usage.csv`, { ...period, by })} className={buttonClass()}>
         <Download /> Download CSV
       </a>
     </>
@@ -55,7 +56,7 @@ export function Usage({ workspace }: { workspace?: string }) {
       <Loaded query={usage}>
         {({ items }) =>
           items.length > 0 ? (
-            <Figures days={days} figures={items} />
+            <><Figures days={days} figures={items} /><Totals {...period} /></>
           ) : (
             <Card>
               <Empty icon={ChartColumn} title="Nothing ran in this period" />
@@ -65,6 +66,13 @@ export function Usage({ workspace }: { workspace?: string }) {
       </Loaded>
     </Page>
   );
+}
+
+const costIn = (currency: string) => (figure: Figure) => (figure.currency === currency ? (figure.cost ?? 0) : 0);
+
+function costLead(figures: Figure[], currency: string) {
+  const complete = figures.every(({ cost, unpriced }) => cost !== undefined && !unpriced);
+  return `${complete ? "" : "At least "}${money(sum(figures.map(costIn(currency))), currency)} in all`;
 }
 
 function Figures({ days, figures }: { days: string[]; figures: Figure[] }) {
@@ -79,38 +87,24 @@ function Figures({ days, figures }: { days: string[]; figures: Figure[] }) {
   const seriesOf = (workspace: string) => (names.includes(workspace) ? names.indexOf(workspace) : seriesCount);
   const labels = totals.length > seriesCount ? [...names, "Others"] : names;
   const byDay = Map.groupBy(figures, (figure) => figure.day);
-  const stack = (day: string, key: "gpuHours" | "cpuHours") =>
-    labels.map((_, series) =>
-      sum((byDay.get(day) ?? []).filter(({ workspace }) => seriesOf(workspace) === series).map((figure) => figure[key])),
-    );
+  const stacks = (measure: (figure: Figure) => number) =>
+    days.map((day) => ({
+      day,
+      values: labels.map((_, series) => sum((byDay.get(day) ?? []).filter(({ workspace }) => seriesOf(workspace) === series).map(measure))),
+    }));
+  const currencies = [...new Set(figures.flatMap(({ currency }) => currency ?? []))];
   return (
     <>
       {measures.map(({ key, title }) => (
         <Card key={key} title={title} lead={`${plain(sum(totals.map((total) => total[key])))} in all`}>
-          <DayChart title={title} labels={labels} days={days.map((day) => ({ day, values: stack(day, key) }))} />
+          <DayChart title={title} labels={labels} days={stacks((figure) => figure[key])} />
         </Card>
       ))}
-      {totals.length > 1 && (
-        <Card flush>
-          <Table
-            label="Totals by workspace"
-            rows={totals}
-            rowKey={({ workspace }) => workspace}
-            columns={[
-              {
-                title: "Workspace",
-                cell: ({ workspace }) => (
-                  <>
-                    <span className={`mr-2 inline-block size-2.5 rounded-xs ${seriesClass(seriesOf(workspace))}`} />
-                    {workspace}
-                  </>
-                ),
-              },
-              ...measures.map(({ key, title }) => ({ title, cell: (total: (typeof totals)[number]) => plain(total[key], 1) })),
-            ]}
-          />
+      {currencies.map((currency) => (
+        <Card key={currency} title={currencies.length > 1 ? `Cost in ${currency}` : "Cost"} lead={costLead(figures, currency)}>
+          <DayChart title={`Cost in ${currency}`} labels={labels} days={stacks(costIn(currency))} />
         </Card>
-      )}
+      ))}
     </>
   );
 }

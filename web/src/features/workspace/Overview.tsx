@@ -4,6 +4,7 @@ import { Link } from "react-router";
 import { Unbound } from "@/components/Binding";
 import { LinkButton } from "@/components/Button";
 import { Extend } from "@/components/Extend";
+import { GpuUse, IdleNotice } from "@/components/GpuUse";
 import { HealthBadge, healthStates, isHealthState, readiness, unlessOutdated, useOutdated } from "@/components/Health";
 import { SearchParam, Select } from "@/components/Inputs";
 import { Card, Page } from "@/components/Layout";
@@ -110,6 +111,9 @@ function Instances() {
   );
   return (
     <Card flush title="Instances" actions={filters}>
+      <div className="space-y-2 border-b p-3 empty:hidden">
+        {list.data?.items.filter(({ gpus }) => gpus?.stopsAt).slice(0, 3).map((instance) => <IdleNotice key={instance.name} instance={instance} />)}
+      </div>
       <PagedTable
         label="Instances"
         query={list}
@@ -124,7 +128,7 @@ function Instances() {
               </Link>
             ),
           },
-          { title: "Status", cell: ({ status, action }) => <Status {...{ status, action }} /> },
+          { title: "Status", cell: ({ status, action, position }) => <Status {...{ status, action, position }} /> },
           {
             title: "Health",
             cell: ({ health }) => (
@@ -136,6 +140,7 @@ function Instances() {
           { title: "Pods", muted: true, cell: ({ health }) => readiness(unlessOutdated(health, outdated)) },
           { title: "Chart", muted: true, cell: ({ chart, version }) => `${chart} ${version}` },
           { title: "Holds", muted: true, cell: ({ name }) => holds(shares.get(name)?.used) },
+          Boolean(list.data?.items.some(({ gpus }) => gpus)) && { title: "GPU use", muted: true, cell: ({ gpus }) => gpus && <GpuUse gpus={gpus} /> },
           bindings.length > 1 && { title: "Cluster", muted: true, cell: ({ cluster }) => cluster },
           Boolean(list.data?.items.some((instance) => mayExpire(instance) && instance.expiresAt)) && {
             title: "Stops",

@@ -4,7 +4,7 @@ import { Card } from "@/components/Layout";
 import { Loaded } from "@/components/States";
 import { Notice } from "@/components/Tone";
 import { api, type Schemas } from "@/lib/api";
-import { amount, byRank, isScarce, resource } from "@/lib/quantity";
+import { amount, brief, byRank, isScarce, resource } from "@/lib/quantity";
 import { sentence } from "@/lib/words";
 import { useWorkspace } from "@/lib/workspace";
 import { sharesOf } from "./shares";
@@ -24,7 +24,7 @@ function usedOfCards(shares: Schemas["Share"][]): Record<string, string> {
 }
 
 function Quota({ binding }: { binding: Schemas["BindingState"] }) {
-  const { workspace, cluster, quota = {}, problem, grants, unreachableSince } = binding;
+  const { workspace, cluster, quota = {}, guaranteed = {}, problem, grants, unreachableSince } = binding;
   const divided = useQuery({ ...sharesOf(workspace, cluster), refetchInterval, enabled: !unreachableSince }).data?.items;
   const shares = divided ?? [];
   const used = { ...(divided && usedOfCards(divided)), ...binding.used };
@@ -84,6 +84,9 @@ function Quota({ binding }: { binding: Schemas["BindingState"] }) {
           );
         })}
       </div>
+      {brief(guaranteed) && (
+        <p className="mt-4 text-code text-muted">Guaranteed: {brief(guaranteed)}. Any more are borrowed, and their owner can take them back.</p>
+      )}
       {grants?.unlimited && <p className="mt-4 text-code text-muted">No limit on {labels(grants.unlimited)}.</p>}
       {ungranted.length > 0 && <p className="mt-4 text-code text-muted">None granted of {labels(ungranted)}.</p>}
     </Card>
