@@ -27,8 +27,9 @@ export default defineConfig({
   },
   projects: [
     { name: "empty server", testMatch: "setup.spec.ts" },
-    { name: "console", testIgnore: ["setup.spec.ts", "operators.spec.ts"], dependencies: ["empty server"] },
+    { name: "console", testIgnore: ["setup.spec.ts", "operators.spec.ts", "sharing.spec.ts"], dependencies: ["empty server"] },
     { name: "operators", testMatch: "operators.spec.ts", dependencies: ["empty server"] },
+    { name: "sharing", testMatch: "sharing.spec.ts" },
     { name: "picture", testMatch: "*.picture.ts", dependencies: ["empty server"] },
     { name: "measure", testMatch: "*.measure.ts", dependencies: ["empty server"] },
   ],

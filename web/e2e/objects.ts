@@ -1,3 +1,4 @@
+import type { Page } from "@playwright/test";
 import { unique, type Admin } from "./fixtures";
 import { serveChart } from "./repository";
 import { kubectl } from "./server";
@@ -35,3 +36,11 @@ export const apply = (...items: object[]) => kubectl(["apply", "--filename=-"], 
 /** Puts the pods with a label into one of the sandbox's states. */
 export const play = (namespace: string, selector: string, state: string) =>
   kubectl(["annotate", "pods", "--overwrite", `--namespace=${namespace}`, `--selector=${selector}`, `sandbox.berth.sh/state=${state}`]);
+
+/** Replaces what the deploy page's YAML editor holds. */
+export async function typeValues(page: Page, values: object) {
+  const editor = page.getByRole("textbox", { name: "Your values" });
+  await editor.press("ControlOrMeta+a");
+  await editor.press("Delete");
+  await editor.fill(JSON.stringify(values));
+}

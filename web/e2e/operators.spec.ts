@@ -1,7 +1,7 @@
 // These run beside the real KubeRay, LeaderWorkerSet, JobSet and Kueue.
 import type { Page } from "@playwright/test";
 import { button, confirm, expect, inspect, link, settledCheck, signIn, test, unique } from "./fixtures";
-import { apply, container, objectsChart, play, pod } from "./objects";
+import { apply, container, objectsChart, play, pod, typeValues } from "./objects";
 import { kubectl } from "./server";
 
 const deviceClass = "cards.example.com";
@@ -63,13 +63,6 @@ const ray = [
 
 const rowOf = (page: Page, name: string) => page.getByRole("row").filter({ has: link(page, name) });
 const region = (page: Page, name: string) => page.getByRole("region", { name, exact: true });
-
-async function typeValues(page: Page, values: object) {
-  const editor = page.getByRole("textbox", { name: "Your values" });
-  await editor.press("ControlOrMeta+a");
-  await editor.press("Delete");
-  await editor.fill(JSON.stringify(values));
-}
 
 test("a RayCluster's pods show with their claims, slices and shared cards", async ({ page, admin }) => {
   apply(...hardware);

@@ -19,7 +19,9 @@ export const percent = (share: number) => (share > 0 && share < 0.005 ? "under 1
 export function GpuUse({ gpus: { held, used, missing = "", idleSince, stopsAt } }: { gpus: Schemas["GPUs"] }) {
   return (
     <span title={sentence(missing)}>
-      <span className="inline-block">{used === undefined ? `${count(held, "GPU")}, no data` : `${percent(used)} of ${count(held, "GPU")}`}</span>{" "}
+      <span className="inline-block">
+        {used === undefined ? `${count(held, "GPU")}, no data` : `${percent(used)} of ${count(held, "GPU")}`}
+      </span>{" "}
       {idleSince && <Badge tone={stopsAt ? "warn" : "neutral"}>Idle</Badge>}
     </span>
   );
@@ -32,8 +34,8 @@ export function IdleNotice({ instance }: { instance: Pick<Summary, "workspace" |
   if (!stopsAt) return null;
   return (
     <Notice tone="warn" actions={deployer && <Keep instance={instance} />}>
-      <strong className="font-semibold">{instance.name}</strong> <Deadline at={stopsAt} ahead="will be stopped" passed="was due to be stopped" />,
-      because its GPUs are idle.{" "}
+      <strong className="font-semibold">{instance.name}</strong>{" "}
+      <Deadline at={stopsAt} ahead="will be stopped" passed="was due to be stopped" />, because its GPUs are idle.{" "}
       {idleSince && (
         <>
           That began <Time at={idleSince} />.{" "}
@@ -56,7 +58,10 @@ export function Keep({ instance: { workspace, name, gpus } }: { instance: Pick<S
       description="Until then it is not stopped for being idle, and nobody else can have its GPUs. Its lifetime still ends."
       action="Keep"
       onSubmit={(field) =>
-        client.POST("/workspaces/{workspace}/instances/{name}/keep", { params: { path: { workspace, name } }, body: { for: `${field("for")}s` } })
+        client.POST("/workspaces/{workspace}/instances/{name}/keep", {
+          params: { path: { workspace, name } },
+          body: { for: `${field("for")}s` },
+        })
       }
     >
       <SelectField name="for" label="Time from now" defaultValue={8 * hour}>

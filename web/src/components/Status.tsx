@@ -20,7 +20,8 @@ export const statuses: Record<Summary["status"], { label: string; tone: Tone }> 
 const actions: Partial<Record<NonNullable<Summary["action"]>, string>> = { stop: "Stopping", resume: "Resuming" };
 
 /** Whether Berth or the Helm program is changing it, or a change waits in line. Only Berth's operations have an action. */
-export const isPending = ({ status, position }: Pick<Summary, "status" | "position">) => statuses[status].tone === "accent" || Boolean(position);
+export const isPending = ({ status, position }: Pick<Summary, "status" | "position">) =>
+  statuses[status].tone === "accent" || Boolean(position);
 
 /** Helm's "deployed" only says that it once came up, so it is never green: that is for its health. */
 export function Status({ status, action, position }: Pick<Summary, "status" | "action" | "position">) {

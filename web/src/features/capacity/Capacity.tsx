@@ -50,7 +50,13 @@ export function ClusterCapacity() {
   );
 }
 
-function Picture({ capacity: { nodes, largest, sharing = [], notes, unchecked }, workspace }: { capacity: Schemas["Capacity"]; workspace?: string }) {
+function Picture({
+  capacity: { nodes, largest, sharing = [], notes, unchecked },
+  workspace,
+}: {
+  capacity: Schemas["Capacity"];
+  workspace?: string;
+}) {
   const [[search], { after, limit }] = [useParam("search"), usePage()];
   const matching = nodes.filter(({ name }) => name.includes(search));
   const first = Number(after) || 0;
@@ -62,7 +68,9 @@ function Picture({ capacity: { nodes, largest, sharing = [], notes, unchecked },
           {sentence(why)}
         </Notice>
       ))}
-      {sharing.map((cards) => <Sharing key={cards.resource} sharing={cards} />)}
+      {sharing.map((cards) => (
+        <Sharing key={cards.resource} sharing={cards} />
+      ))}
       <Largest pods={largest} />
       <div className="flex flex-wrap items-center justify-between gap-3 pt-1">
         <h2 className="text-[0.9375rem] font-semibold">{count(nodes.length, "node")}</h2>

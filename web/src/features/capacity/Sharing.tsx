@@ -35,7 +35,13 @@ export function Sharing({ sharing }: { sharing: Schemas["Sharing"] }) {
       <ul className="space-y-4">
         <Row name="Whole cluster" cards={sharing} room={total} scale={scale} />
         {workspaces.map((share) => (
-          <Row key={share.workspace ?? ""} name={share.workspace ?? "Other workspaces"} cards={share} room={share.ceiling ?? total} {...{ scale, total }} />
+          <Row
+            key={share.workspace ?? ""}
+            name={share.workspace ?? "Other workspaces"}
+            cards={share}
+            room={share.ceiling ?? total}
+            {...{ scale, total }}
+          />
         ))}
       </ul>
     </Card>

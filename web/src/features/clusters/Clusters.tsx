@@ -55,7 +55,9 @@ export function Clusters() {
               actions: true,
               cell: (cluster) => (
                 <>
-                  <EditCluster cluster={cluster} /><Prometheus cluster={cluster.name} /><Prices cluster={cluster.name} />
+                  <EditCluster cluster={cluster} />
+                  <Prometheus cluster={cluster.name} />
+                  <Prices cluster={cluster.name} />
                   <Removal
                     verb="Remove"
                     name={cluster.name}

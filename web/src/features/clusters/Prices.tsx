@@ -55,7 +55,7 @@ function PriceForm({ cluster, close }: { cluster: string; close: () => void }) {
             etag={etag}
             onSubmit={save}
             onDone={close}
-            failure={(error) => (isStale(error) ? <Stale onLoad={reload} /> : plainFailure(error))}
+            failure={(error) => (isStale(error) ? <Stale adding={false} onLoad={reload} /> : plainFailure(error))}
             footer={(busy) => <DialogButtons action="Save" busy={busy} />}
           >
             {warnings.map(({ message }) => (
@@ -68,7 +68,13 @@ function PriceForm({ cluster, close }: { cluster: string; close: () => void }) {
               <TextField name="cpuHour" label="One CPU" {...price} defaultValue={cpuHour} />
               <TextField name="memoryGiBHour" label="One GiB of memory" {...price} defaultValue={memoryGiBHour} />
               {cards.map((type) => (
-                <TextField key={type} name={`acceleratorHour.${type}`} label={`One ${type}`} {...price} defaultValue={acceleratorHour[type]} />
+                <TextField
+                  key={type}
+                  name={`acceleratorHour.${type}`}
+                  label={`One ${type}`}
+                  {...price}
+                  defaultValue={acceleratorHour[type]}
+                />
               ))}
             </div>
           </Form>

@@ -6,7 +6,7 @@ import { Checkbox, TextArea } from "@/components/Inputs";
 import { Loaded } from "@/components/States";
 import { Notice } from "@/components/Tone";
 import { body, client, problemOf, queries, type Schemas } from "@/lib/api";
-import { plain, sentence } from "@/lib/words";
+import { count } from "@/lib/words";
 
 const route = "/clusters/{cluster}/prometheus";
 
@@ -42,8 +42,15 @@ function Settings({ cluster, close }: { cluster: string; close: () => void }) {
   async function save(field: Fields) {
     if (!field("url").trim()) return client.DELETE(route, { params }).then(() => null);
     const anonymous = Boolean(field("anonymous"));
-    const credential = anonymous ? { anonymous } : { token: field("token").trim(), username: field("username"), password: field("password") };
-    const settings = { url: field("url").trim(), selector: field("selector"), tenant: field("tenant"), caCertificate: field("caCertificate") };
+    const credential = anonymous
+      ? { anonymous }
+      : { token: field("token").trim(), username: field("username"), password: field("password") };
+    const settings = {
+      url: field("url").trim(),
+      selector: field("selector"),
+      tenant: field("tenant"),
+      caCertificate: field("caCertificate"),
+    };
     return body(client.PUT(route, { params, body: { ...settings, ...credential } }));
   }
   return (
@@ -69,10 +76,17 @@ function SettingFields({ stored }: { stored?: Schemas["Prometheus"] }) {
     <>
       {stored && (
         <Notice tone={stored.problem ? "warn" : "good"}>
-          {stored.problem ? `It is saved, but ${stored.problem}` : sentence(`it answers, with ${plain(stored.series)} series of GPU use`)}.
+          {stored.problem ? `It is saved, but ${stored.problem}` : `It answers, with figures for ${count(stored.series, "card")}`}.
         </Notice>
       )}
-      <TextField name="url" label="URL" placeholder="https://" required={!stored} hint={stored && "Empty makes Berth forget it."} defaultValue={stored?.url} />
+      <TextField
+        name="url"
+        label="URL"
+        placeholder="https://"
+        required={!stored}
+        hint={stored && "Empty makes Berth forget it."}
+        defaultValue={stored?.url}
+      />
       <div className="grid gap-4 sm:grid-cols-2">
         <TextField
           name="selector"

@@ -17,7 +17,11 @@ export function Gpus({ instance }: { instance: Instance }) {
     <Card title="GPUs" actions={deployer && Boolean(idleLimitSeconds) && !stopsAt && <Keep instance={instance} />}>
       <div className="space-y-3">
         {used !== undefined && (
-          <Bar label={`${percent(used)} of ${count(held, "GPU")} in use`} total={1} segments={[{ value: used, className: "bg-series-1" }]} />
+          <Bar
+            label={`${percent(used)} of ${count(held, "GPU")} in use`}
+            total={1}
+            segments={[{ value: used, className: "bg-series-1" }]}
+          />
         )}
         <Facts
           of={{

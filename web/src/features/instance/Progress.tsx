@@ -36,7 +36,8 @@ export function Progress({ instance }: { instance: Instance }) {
   if (instance.status === "stopped") {
     return (
       <Notice tone="neutral">
-        {actor ? `Stopped by ${actor}` : `Stopped ${instance.stopReason ? `because ${instance.stopReason}` : "when its lifetime ended"}`}. It uses no CPUs or GPUs, and its data is kept.
+        {actor ? `Stopped by ${actor}` : `Stopped ${instance.stopReason ? `because ${instance.stopReason}` : "when its lifetime ended"}`}.
+        It uses no CPUs or GPUs, and its data is kept.
       </Notice>
     );
   }

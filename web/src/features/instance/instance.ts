@@ -12,7 +12,8 @@ export interface Live {
 export const nameOf = ({ kind, name }: Schemas["Object"]) => `${kind} ${name}`;
 
 /** The revision is counted only once an operation ends, so a first install has pods while it is still 0. */
-export const isOnCluster = ({ revision, action, status, position }: Instance) => (revision > 0 || (Boolean(action) && !position)) && status !== "uninstalled";
+export const isOnCluster = ({ revision, action, status, position }: Instance) =>
+  (revision > 0 || (Boolean(action) && !position)) && status !== "uninstalled";
 
 /** What is on the cluster now. */
 export function useDiagnostics(instance: Instance) {

@@ -84,7 +84,10 @@ function Editor({ path, binding, start, reload }: Props & { start: Schemas["Bind
       >
         <QuotaFields {...fields} />
       </Card>
-      <Card title="Guarantee" lead="Cards that the workspace gets back on demand. Beyond them it borrows idle ones, up to its quota. This needs Kueue.">
+      <Card
+        title="Guarantee"
+        lead="Cards that the workspace gets back on demand. Beyond them it borrows idle ones, up to its quota. This needs Kueue."
+      >
         <GuaranteeFields {...fields} />
       </Card>
       <Card title="Limits" lead="Bounds for each container and pod. Grey figures are what Berth fills in.">

@@ -28,7 +28,11 @@ export function WorkspaceSettings() {
       {(found) => (
         <Page
           title={found.name}
-          lead={[found.description, found.lifetimeSeconds && `Instances stop after ${lifetimeLabel(found.lifetimeSeconds)}.`, found.idleLimitSeconds && `The idle limit is ${lifetimeLabel(found.idleLimitSeconds)}.`]
+          lead={[
+            found.description,
+            found.lifetimeSeconds && `Instances stop after ${lifetimeLabel(found.lifetimeSeconds)}.`,
+            found.idleLimitSeconds && `The idle limit is ${lifetimeLabel(found.idleLimitSeconds)}.`,
+          ]
             .filter(Boolean)
             .join(" · ")}
           back={{ to: "/admin/workspaces", label: "Workspaces" }}
@@ -120,7 +124,12 @@ function EditWorkspace({ workspace }: { workspace: Workspace }) {
       >
         {choices}
       </SelectField>
-      <SelectField name="idleLimitSeconds" label="Idle limit" hint="An instance whose GPUs are all idle for this long is announced, and then stopped." defaultValue={idleLimitSeconds}>
+      <SelectField
+        name="idleLimitSeconds"
+        label="Idle limit"
+        hint="An instance whose GPUs are all idle for this long is announced, and then stopped."
+        defaultValue={idleLimitSeconds}
+      >
         {lifetimeOptions(lifetimeChoices(0, hour / 2, 2 * hour, idleLimitSeconds))}
       </SelectField>
       <TextField name="description" label="Description" defaultValue={description} />

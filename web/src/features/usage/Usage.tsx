@@ -56,7 +56,10 @@ export function Usage({ workspace }: { workspace?: string }) {
       <Loaded query={usage}>
         {({ items }) =>
           items.length > 0 ? (
-            <><Figures days={days} figures={items} /><Totals {...period} /></>
+            <>
+              <Figures days={days} figures={items} />
+              <Totals {...period} />
+            </>
           ) : (
             <Card>
               <Empty icon={ChartColumn} title="Nothing ran in this period" />

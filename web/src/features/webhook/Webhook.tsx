@@ -8,7 +8,10 @@ import { api, client } from "@/lib/api";
 
 export function Webhook() {
   return (
-    <Page title="Webhook" lead="Berth can announce expiries, idle GPUs, interruptions, failures and the end of a wait, to a chat channel for instance.">
+    <Page
+      title="Webhook"
+      lead="Berth can announce expiries, idle GPUs, interruptions, failures and the end of a wait, to a chat channel for instance."
+    >
       <Card>
         <Loaded query={api.useQuery("get", "/webhook")}>
           {({ host }) => (

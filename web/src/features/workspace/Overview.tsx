@@ -112,7 +112,12 @@ function Instances() {
   return (
     <Card flush title="Instances" actions={filters}>
       <div className="space-y-2 border-b p-3 empty:hidden">
-        {list.data?.items.filter(({ gpus }) => gpus?.stopsAt).slice(0, 3).map((instance) => <IdleNotice key={instance.name} instance={instance} />)}
+        {list.data?.items
+          .filter(({ gpus }) => gpus?.stopsAt)
+          .slice(0, 3)
+          .map((instance) => (
+            <IdleNotice key={instance.name} instance={instance} />
+          ))}
       </div>
       <PagedTable
         label="Instances"
@@ -140,7 +145,11 @@ function Instances() {
           { title: "Pods", muted: true, cell: ({ health }) => readiness(unlessOutdated(health, outdated)) },
           { title: "Chart", muted: true, cell: ({ chart, version }) => `${chart} ${version}` },
           { title: "Holds", muted: true, cell: ({ name }) => holds(shares.get(name)?.used) },
-          Boolean(list.data?.items.some(({ gpus }) => gpus)) && { title: "GPU use", muted: true, cell: ({ gpus }) => gpus && <GpuUse gpus={gpus} /> },
+          Boolean(list.data?.items.some(({ gpus }) => gpus)) && {
+            title: "GPU use",
+            muted: true,
+            cell: ({ gpus }) => gpus && <GpuUse gpus={gpus} />,
+          },
           bindings.length > 1 && { title: "Cluster", muted: true, cell: ({ cluster }) => cluster },
           Boolean(list.data?.items.some((instance) => mayExpire(instance) && instance.expiresAt)) && {
             title: "Stops",

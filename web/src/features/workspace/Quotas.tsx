@@ -85,7 +85,9 @@ function Quota({ binding }: { binding: Schemas["BindingState"] }) {
         })}
       </div>
       {brief(guaranteed) && (
-        <p className="mt-4 text-code text-muted">Guaranteed: {brief(guaranteed)}. Any more are borrowed, and their owner can take them back.</p>
+        <p className="mt-4 text-code text-muted">
+          Guaranteed: {brief(guaranteed)}. Any more are borrowed, and their owner can take them back.
+        </p>
       )}
       {grants?.unlimited && <p className="mt-4 text-code text-muted">No limit on {labels(grants.unlimited)}.</p>}
       {ungranted.length > 0 && <p className="mt-4 text-code text-muted">None granted of {labels(ungranted)}.</p>}
