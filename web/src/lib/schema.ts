@@ -276,6 +276,25 @@ export interface paths {
         patch?: never;
         trace?: never;
     };
+    "/clusters/{cluster}/prometheus": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** Show a cluster's Prometheus, and what it has now of the GPUs' use */
+        get: operations["get-prometheus"];
+        /** Try a Prometheus, and read a cluster's use of GPUs from it */
+        put: operations["set-prometheus"];
+        post?: never;
+        /** Forget a cluster's Prometheus */
+        delete: operations["delete-prometheus"];
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
     "/codes": {
         parameters: {
             query?: never;
@@ -675,7 +694,7 @@ export interface paths {
         };
         /** Show a workspace */
         get: operations["get-workspace"];
-        /** Replace a workspace's description and lifetimes */
+        /** Replace a workspace's description, lifetimes and idle limit */
         put: operations["update-workspace"];
         post?: never;
         /** Delete a workspace and the namespaces that Berth made for it */
@@ -956,7 +975,7 @@ export interface paths {
         };
         get?: never;
         put?: never;
-        /** Give up the running operation; what it applied stays */
+        /** Give up the operation that runs or waits in line; what it applied stays */
         post: operations["cancel"];
         delete?: never;
         options?: never;
@@ -1026,6 +1045,23 @@ export interface paths {
         get: operations["list-revisions"];
         put?: never;
         post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/workspaces/{workspace}/instances/{name}/keep": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /** Keep an instance for a time from being stopped as idle */
+        post: operations["keep"];
         delete?: never;
         options?: never;
         head?: never;
@@ -1221,6 +1257,10 @@ export interface components {
             /** @description The version, as in the ETag header. Send it as If-Match to change only what you have seen */
             etag: string;
             grants?: components["schemas"]["Grants"];
+            /** @description By resource, such as nvidia.com/gpu: the accelerators that the workspace gets back from borrowers on demand. It needs Kueue, and is at most the quota */
+            guaranteed?: {
+                [key: string]: string;
+            };
             /** @description Refuse traffic from other workspaces. Left out, a new binding does, and one that exists stays as it is */
             isolated?: boolean;
             limits?: components["schemas"]["Limits"];
@@ -1232,6 +1272,8 @@ export interface components {
             podSecurity?: "privileged" | "baseline" | "restricted";
             /** @description Why the cluster could not be read, or made to match */
             problem?: string;
+            /** @description Present while any binding on the cluster has a guarantee */
+            queue?: components["schemas"]["QueueStanding"];
             /** @description By ResourceQuota key, such as requests.cpu or requests.nvidia.com/gpu. Left out, it is the default quota. A key that it lacks has no limit, but an accelerator is zero */
             quota?: {
                 [key: string]: string;
@@ -1247,6 +1289,10 @@ export interface components {
             /** @description Take the namespace if it already exists, with all that is in it */
             adopt?: boolean;
             grants?: components["schemas"]["Grants"];
+            /** @description By resource, such as nvidia.com/gpu: the accelerators that the workspace gets back from borrowers on demand. It needs Kueue, and is at most the quota */
+            guaranteed?: {
+                [key: string]: string;
+            };
             /** @description Refuse traffic from other workspaces. Left out, a new binding does, and one that exists stays as it is */
             isolated?: boolean;
             limits?: components["schemas"]["Limits"];
@@ -1271,6 +1317,10 @@ export interface components {
             /** @description The version, as in the ETag header. Send it as If-Match to change only what you have seen */
             etag: string;
             grants?: components["schemas"]["Grants"];
+            /** @description By resource, such as nvidia.com/gpu: the accelerators that the workspace gets back from borrowers on demand. It needs Kueue, and is at most the quota */
+            guaranteed?: {
+                [key: string]: string;
+            };
             /** @description Refuse traffic from other workspaces. Left out, a new binding does, and one that exists stays as it is */
             isolated?: boolean;
             limits?: components["schemas"]["Limits"];
@@ -1282,6 +1332,8 @@ export interface components {
             podSecurity?: "privileged" | "baseline" | "restricted";
             /** @description Why the cluster could not be read, or made to match */
             problem?: string;
+            /** @description Present while any binding on the cluster has a guarantee */
+            queue?: components["schemas"]["QueueStanding"];
             /** @description By ResourceQuota key, such as requests.cpu or requests.nvidia.com/gpu. Left out, it is the default quota. A key that it lacks has no limit, but an accelerator is zero */
             quota?: {
                 [key: string]: string;
@@ -1437,6 +1489,13 @@ export interface components {
             valuesYaml?: string;
             /** @description A version or a range. Left out: the newest if chart is given, and else the instance's */
             version?: string;
+            /**
+             * @description How long to wait in line before giving up. Default: 24h; at most 720h
+             * @example 24h
+             */
+            waitAtMost?: string;
+            /** @description If only room is lacking, wait in line and start once there is room. The lifetime and the timeout count from then */
+            whenFree?: boolean;
         };
         ClaimState: {
             name: string;
@@ -1594,6 +1653,13 @@ export interface components {
             valuesYaml?: string;
             /** @description A version or a range. Left out: the newest if chart is given, and else the instance's */
             version?: string;
+            /**
+             * @description How long to wait in line before giving up. Default: 24h; at most 720h
+             * @example 24h
+             */
+            waitAtMost?: string;
+            /** @description If only room is lacking, wait in line and start once there is room. The lifetime and the timeout count from then */
+            whenFree?: boolean;
         };
         Description: {
             kind: string;
@@ -1784,6 +1850,40 @@ export interface components {
             /** @description Null if it is left out */
             value?: unknown;
         };
+        GPUs: {
+            /**
+             * Format: double
+             * @description In cards. A share of a card is a fraction
+             */
+            held: number;
+            /**
+             * Format: date-time
+             * @description Since when all of its cards have been measured as idle, without a break
+             */
+            idleSince?: string;
+            /**
+             * Format: date-time
+             * @description Until then it is not announced or stopped as idle
+             */
+            keptUntil?: string;
+            /**
+             * Format: date-time
+             * @description Up to when all of its cards have been measured
+             */
+            measuredAt?: string;
+            /** @description Why the use is not known */
+            missing?: string;
+            /**
+             * Format: date-time
+             * @description When Berth stops it as idle, unless it is used or kept. Set once that has been announced
+             */
+            stopsAt?: string;
+            /**
+             * Format: double
+             * @description The share of those that is really used, from 0 to 1. Absent if it is not known, which does not mean idle
+             */
+            used?: number;
+        };
         Grants: {
             /** @description Workspaces and CIDR blocks whose traffic an isolated binding admits */
             allowFrom?: string[];
@@ -1803,11 +1903,20 @@ export interface components {
             unlimited?: string[];
         };
         Health: {
+            /** @description The accelerators that it holds beyond its queue's guarantee, which Kueue would take back first */
+            borrowed?: components["schemas"]["Loan"][];
             /**
              * Format: date-time
              * @description When the cluster was last known to be like this: at most ten seconds ago, unless stale is set
              */
             checkedAt: string;
+            /** @description Kueue has stopped pods of it to give borrowed quota back to its owner, and has yet to admit them again */
+            interrupted?: boolean;
+            /**
+             * Format: date-time
+             * @description When that last happened, while it is interrupted
+             */
+            interruptedAt?: string;
             /**
              * @description The state at checkedAt, if stale is set and Berth knows of one
              * @enum {string}
@@ -1842,7 +1951,7 @@ export interface components {
         };
         Instance: {
             /**
-             * @description The kind of the operation that Berth is running. A pending status without it is that of the Helm program
+             * @description The kind of the operation that Berth is running, or that waits in line. A pending status without it is that of the Helm program
              * @enum {string}
              */
             action?: "install" | "upgrade" | "rollback" | "uninstall" | "stop" | "resume";
@@ -1857,13 +1966,20 @@ export interface components {
              * @description When Berth stops it
              */
             expiresAt?: string;
+            /** @description Present while it holds accelerators */
+            gpus?: components["schemas"]["GPUs"];
             health: components["schemas"]["Health"];
             name: string;
             namespace: string;
             /** @description The chart's NOTES.txt. Hidden from viewers */
             notes?: string;
-            /** @description The running operation, or else the last one */
+            /** @description The operation that runs or waits in line, or else the last one */
             operation: components["schemas"]["Operation"];
+            /**
+             * Format: int64
+             * @description Set while that operation waits in line: its place, from 1, among those that want the same room
+             */
+            position?: number;
             preset?: string;
             /** @description The latest check */
             report?: components["schemas"]["Report"];
@@ -1874,6 +1990,8 @@ export interface components {
             revision: number;
             /** @enum {string} */
             status: "pending-install" | "pending-upgrade" | "pending-rollback" | "uninstalling" | "uninstalled" | "deployed" | "failed" | "stopped";
+            /** @description Why Berth has stopped it, if that was for its idle GPUs */
+            stopReason?: string;
             /** Format: date-time */
             updatedAt: string;
             /** @description valuesYaml and values, merged. Chart defaults and presets are not in it */
@@ -1889,7 +2007,7 @@ export interface components {
         };
         InstanceSummary: {
             /**
-             * @description The kind of the operation that Berth is running. A pending status without it is that of the Helm program
+             * @description The kind of the operation that Berth is running, or that waits in line. A pending status without it is that of the Helm program
              * @enum {string}
              */
             action?: "install" | "upgrade" | "rollback" | "uninstall" | "stop" | "resume";
@@ -1904,9 +2022,16 @@ export interface components {
              * @description When Berth stops it
              */
             expiresAt?: string;
+            /** @description Present while it holds accelerators */
+            gpus?: components["schemas"]["GPUs"];
             health: components["schemas"]["Health"];
             name: string;
             namespace: string;
+            /**
+             * Format: int64
+             * @description Set while that operation waits in line: its place, from 1, among those that want the same room
+             */
+            position?: number;
             /**
              * Format: int64
              * @description Helm's latest revision; 0 until there is one
@@ -1914,10 +2039,16 @@ export interface components {
             revision: number;
             /** @enum {string} */
             status: "pending-install" | "pending-upgrade" | "pending-rollback" | "uninstalling" | "uninstalled" | "deployed" | "failed" | "stopped";
+            /** @description Why Berth has stopped it, if that was for its idle GPUs */
+            stopReason?: string;
             /** Format: date-time */
             updatedAt: string;
             version: string;
             workspace: string;
+        };
+        Keeping: {
+            /** @description From now, such as 8h, and at most 168h. 0 ends it */
+            for: string;
         };
         Kubeconfig: {
             /** Format: date-time */
@@ -2048,6 +2179,12 @@ export interface components {
             /** @description Pass as after to get the next page; empty on the last one */
             next: string;
         };
+        Loan: {
+            /** Format: double */
+            amount: number;
+            /** @description Such as nvidia.com/gpu */
+            resource: string;
+        };
         Login: {
             password: string;
             username: string;
@@ -2124,6 +2261,11 @@ export interface components {
             description?: string;
             /**
              * Format: int64
+             * @description How long all the GPUs of an instance may be idle before its stop is announced; at least 10, or 0 for no limit
+             */
+            idleLimitSeconds?: number;
+            /**
+             * Format: int64
              * @description How long a new instance runs before it is stopped, unless it says otherwise; 0 is for ever
              */
             lifetimeSeconds?: number;
@@ -2182,6 +2324,11 @@ export interface components {
             findings?: components["schemas"]["Finding"][];
             /** Format: date-time */
             finishedAt?: string;
+            /**
+             * Format: date-time
+             * @description While it waits in line: when it fails unless it has started
+             */
+            givesUpAt?: string;
             id: string;
             /** @enum {string} */
             kind: "install" | "upgrade" | "rollback" | "uninstall" | "stop" | "resume" | "adopt";
@@ -2189,10 +2336,17 @@ export interface components {
             leftUnderWay?: boolean;
             /** @description An owner deployed it although the check failed */
             overridden?: boolean;
+            /**
+             * Format: int64
+             * @description While it waits in line: its place, from 1, among those that want the same room
+             */
+            position?: number;
             /** @description What it is doing or waiting for */
             progress?: string;
             /** @enum {string} */
-            state: "queued" | "running" | "succeeded" | "failed";
+            state: "waiting" | "queued" | "running" | "succeeded" | "failed";
+            /** @description While it waits in line: what is short, and when room comes back */
+            wait?: components["schemas"]["Wait"];
             /** @description What it left undone although it succeeded, such as pods that a stop could not free or a workload that waits in its queue */
             warning?: string;
         };
@@ -2273,6 +2427,53 @@ export interface components {
             /** Format: int64 */
             status: number;
             title: string;
+        };
+        Prometheus: {
+            /** @description The certificate of a private authority, as PEM */
+            caCertificate?: string;
+            /** @description Why it tells nothing of the GPUs' use */
+            problem?: string;
+            /** @description Label matchers that choose this cluster's series where it holds several, such as cluster="prod" */
+            selector?: string;
+            /**
+             * Format: int64
+             * @description How many cards and MIG slices have current series
+             */
+            series: number;
+            /** @description A token or a password is stored */
+            signsIn: boolean;
+            /** @description Sent as X-Scope-OrgID, for Mimir and Cortex */
+            tenant?: string;
+            /** @description Of Prometheus, or of anything that has its query API, without /api/v1 */
+            url: string;
+            username?: string;
+        };
+        PrometheusChange: {
+            /** @description Forget the stored credentials */
+            anonymous?: boolean;
+            /** @description The certificate of a private authority, as PEM */
+            caCertificate?: string;
+            /** @description It is never shown again */
+            password?: string;
+            /** @description Label matchers that choose this cluster's series where it holds several, such as cluster="prod" */
+            selector?: string;
+            /** @description Sent as X-Scope-OrgID, for Mimir and Cortex */
+            tenant?: string;
+            /** @description A bearer token. It is never shown again */
+            token?: string;
+            /** @description Of Prometheus, or of anything that has its query API, without /api/v1 */
+            url: string;
+            username?: string;
+        };
+        QueueStanding: {
+            clusterQueue?: string;
+            /** @description Kueue admits the workspace's pods, and keeps its guarantee */
+            inCohort: boolean;
+            /** @description By resource: the accelerators of its pods that Kueue did not admit, and cannot take back */
+            outside?: {
+                [key: string]: number;
+            };
+            problems?: string[];
         };
         QueueState: {
             /**
@@ -2378,6 +2579,8 @@ export interface components {
             unchecked: components["schemas"]["Unchecked"][];
             /** @enum {string} */
             verdict: "runs" | "fails" | "unknown";
+            /** @description From a server: set if the release fails, and waiting could end every error */
+            wait?: components["schemas"]["Wait"];
         };
         ResourceNoun: {
             /** @description A resource, or a key of a quota without its prefix requests. */
@@ -2436,6 +2639,13 @@ export interface components {
              * @example 30m
              */
             timeout?: string;
+            /**
+             * @description How long to wait in line before giving up. Default: 24h; at most 720h
+             * @example 24h
+             */
+            waitAtMost?: string;
+            /** @description If only room is lacking, wait in line and start once there is room. The lifetime and the timeout count from then */
+            whenFree?: boolean;
         };
         Revision: {
             /** @description How values differs from the revision before */
@@ -2698,6 +2908,43 @@ export interface components {
             /** @example StatefulSet db */
             usedBy?: string;
         };
+        Wait: {
+            /** @description What known expiries give back of what is short, until there is room */
+            comesBack?: components["schemas"]["WaitReturn"][];
+            /** @description How to wait in a terminal */
+            commandLine?: string;
+            /** @description The place in line and what is short. It holds no time of day */
+            description: string;
+            /**
+             * Format: int64
+             * @description From 1, among the requests that want the same room
+             */
+            position: number;
+            /**
+             * Format: date-time
+             * @description When known expiries make room for it, after those that are ahead. Room may come sooner
+             */
+            roomAt?: string;
+            short: components["schemas"]["WaitShort"][];
+        };
+        WaitReturn: {
+            /** @description A Kubernetes quantity */
+            amount: string;
+            /** Format: date-time */
+            at: string;
+            resource: string;
+        };
+        WaitShort: {
+            /** @description A Kubernetes quantity */
+            amount: string;
+            /**
+             * @description Line means that the room is there, and that earlier requests wait for it
+             * @enum {string}
+             */
+            of: "quota" | "nodes" | "line";
+            /** @description A resource, or a key of a quota */
+            resource: string;
+        };
         Webhook: {
             /** @description Empty if there is no webhook. The rest of its URL is a secret, and is never shown */
             host: string;
@@ -2723,6 +2970,18 @@ export interface components {
             etag: string;
             /**
              * Format: int64
+             * @description The time from that announcement to the stop
+             */
+            idleGraceSeconds?: number;
+            /**
+             * Format: int64
+             * @description How long all the GPUs of an instance may be idle before its stop is announced; at least 10, or 0 for no limit
+             */
+            idleLimitSeconds?: number;
+            /** @description Where the idle limit has no effect */
+            idleWarning?: string;
+            /**
+             * Format: int64
              * @description How long a new instance runs before it is stopped, unless it says otherwise; 0 is for ever
              */
             lifetimeSeconds?: number;
@@ -2740,6 +2999,11 @@ export interface components {
         };
         WorkspaceSettings: {
             description?: string;
+            /**
+             * Format: int64
+             * @description How long all the GPUs of an instance may be idle before its stop is announced; at least 10, or 0 for no limit
+             */
+            idleLimitSeconds?: number;
             /**
              * Format: int64
              * @description How long a new instance runs before it is stopped, unless it says otherwise; 0 is for ever
@@ -3378,6 +3642,101 @@ export interface operations {
                 content: {
                     "application/json": components["schemas"]["Capacity"];
                 };
+            };
+            /** @description Error */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    "get-prometheus": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                cluster: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description OK */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Prometheus"];
+                };
+            };
+            /** @description Error */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    "set-prometheus": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                cluster: string;
+            };
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["PrometheusChange"];
+            };
+        };
+        responses: {
+            /** @description OK */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Prometheus"];
+                };
+            };
+            /** @description Error */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    "delete-prometheus": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                cluster: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description No Content */
+            204: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content?: never;
             };
             /** @description Error */
             default: {
@@ -5735,6 +6094,42 @@ export interface operations {
                 };
                 content: {
                     "application/json": components["schemas"]["ListRevision"];
+                };
+            };
+            /** @description Error */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    keep: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                workspace: string;
+                name: string;
+            };
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["Keeping"];
+            };
+        };
+        responses: {
+            /** @description OK */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Instance"];
                 };
             };
             /** @description Error */
