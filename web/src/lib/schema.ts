@@ -276,6 +276,24 @@ export interface paths {
         patch?: never;
         trace?: never;
     };
+    "/clusters/{cluster}/prices": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** Show the prices of a cluster on which you have a workspace */
+        get: operations["get-prices"];
+        /** Replace a cluster's prices */
+        put: operations["put-prices"];
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
     "/clusters/{cluster}/prometheus": {
         parameters: {
             query?: never;
@@ -584,7 +602,7 @@ export interface paths {
             path?: never;
             cookie?: never;
         };
-        /** List your workspaces' CPU-hours and GPU-hours by day */
+        /** List your workspaces' CPU-hours, GPU-hours and cost by day */
         get: operations["list-usage"];
         put?: never;
         post?: never;
@@ -1388,6 +1406,8 @@ export interface components {
             largest: components["schemas"]["LargestPod"][];
             nodes: components["schemas"]["NodeCapacity"][];
             notes: string[];
+            /** @description From a server: for each kind of accelerator, what is guaranteed, borrowed, idle and waited for */
+            sharing?: components["schemas"]["Sharing"][];
             unchecked: components["schemas"]["Unchecked"][];
         };
         CardCapacity: {
@@ -1588,6 +1608,28 @@ export interface components {
             problem?: string;
             server: string;
         };
+        Cost: {
+            /**
+             * Format: double
+             * @description For an upgrade: the same of the pods that it has now
+             */
+            before?: number;
+            currency: string;
+            /** @description It may lead to pods that Berth cannot foresee, which are not counted */
+            partial?: boolean;
+            /**
+             * Format: double
+             * @description Of the pods that keep running, without what is unpriced
+             */
+            perDay: number;
+            /** @description What it holds that has no price: cpu, memory, or types of accelerators */
+            unpriced?: string[];
+            /**
+             * Format: double
+             * @description What its Jobs add for each day that they all run
+             */
+            whileJobsRun?: number;
+        };
         CreatedUser: {
             admin: boolean;
             /** Format: date-time */
@@ -1600,15 +1642,34 @@ export interface components {
             workspace?: string;
         };
         DailyUse: {
+            /** @description By accelerator: its type, or Unknown. Absent for the row of CPUs and memory */
+            accelerator?: string;
+            /**
+             * Format: double
+             * @description Of the hours that have a price. Absent if none has
+             */
+            cost?: number;
             /** Format: double */
             cpuHours: number;
+            currency?: string;
             /**
              * Format: date
-             * @description In UTC
+             * @description In UTC. Of a total, the first day with any use
              */
             day: string;
-            /** Format: double */
+            /** @description By deployer: a user, Helm or Unknown. Absent for the pods of no instance */
+            deployer?: string;
+            /**
+             * Format: double
+             * @description Of all accelerators. A share of a card counts as that share
+             */
             gpuHours: number;
+            /** @description By instance. Absent for the pods of no instance, and Unknown for use from before Berth recorded it */
+            instance?: string;
+            /** Format: double */
+            memoryGiBHours: number;
+            /** @description What the cost leaves out for want of a price: cpu, memory, or types of accelerators */
+            unpriced?: string[];
             workspace: string;
         };
         DeployRequest: {
@@ -2414,6 +2475,41 @@ export interface components {
             /** @description Everyone who can sign in can read these */
             valuesYaml: string;
         };
+        PriceList: {
+            /** @description Of a whole card, by its type. A resource such as nvidia.com/gpu stands for all its types that have no price of their own */
+            acceleratorHour?: {
+                [key: string]: number;
+            };
+            /** Format: double */
+            cpuHour?: number;
+            /** @description Such as EUR, or a unit of your own. Empty if no prices were ever set */
+            currency: string;
+            /** Format: double */
+            memoryGiBHour?: number;
+        };
+        PriceWarning: {
+            field?: string;
+            message: string;
+        };
+        Prices: {
+            /** @description Of a whole card, by its type. A resource such as nvidia.com/gpu stands for all its types that have no price of their own */
+            acceleratorHour?: {
+                [key: string]: number;
+            };
+            /** Format: double */
+            cpuHour?: number;
+            /** @description Such as EUR, or a unit of your own. Empty if no prices were ever set */
+            currency: string;
+            /** @description The version, as in the ETag header. Send it as If-Match to change only what you have seen */
+            etag: string;
+            /** Format: double */
+            memoryGiBHour?: number;
+            /** @description The types of accelerators that the cluster has now */
+            types: string[];
+            /** @description Those of them that have no price */
+            unpriced: string[];
+            warnings?: components["schemas"]["PriceWarning"][];
+        };
         Problem: {
             /** @description How to follow the detail's advice in a terminal */
             commandLine?: string;
@@ -2571,6 +2667,8 @@ export interface components {
         Report: {
             /** @description From a server: what the check stood on. A request that sends it as reviewed applies just what this report shows */
             basis?: string;
+            /** @description From a server, on a cluster that has prices */
+            cost?: components["schemas"]["Cost"];
             diff?: components["schemas"]["Diff"];
             findings: components["schemas"]["Finding"][];
             fix?: components["schemas"]["Fix"];
@@ -2758,6 +2856,43 @@ export interface components {
             used: {
                 [key: string]: string;
             };
+        };
+        Sharing: {
+            /**
+             * Format: double
+             * @description The part of held that is beyond the guarantee. It is 0 on a cluster that guarantees none of this resource
+             */
+            borrowed: number;
+            /** Format: double */
+            free: number;
+            /** Format: double */
+            guaranteed: number;
+            /** Format: double */
+            held: number;
+            /**
+             * Format: double
+             * @description The part of held that was measured and found unused
+             */
+            idle: number;
+            resource: string;
+            /** Format: double */
+            total: number;
+            /**
+             * Format: double
+             * @description The part of held, and of unmeasured, that pods outside the workspaces have
+             */
+            unmanaged: number;
+            /**
+             * Format: double
+             * @description The part of held whose use is not known
+             */
+            unmeasured: number;
+            /**
+             * Format: double
+             * @description Wanted by deployments in Berth's line and by workloads in Kueue's queues
+             */
+            waiting: number;
+            workspaces: components["schemas"]["WorkspaceShare"][];
         };
         Shortfall: {
             free: string;
@@ -3014,6 +3149,39 @@ export interface components {
              * @description How far ahead a deployer can set an expiry; 0 is no limit
              */
             maxLifetimeSeconds?: number;
+        };
+        WorkspaceShare: {
+            /**
+             * Format: double
+             * @description The part of held that is beyond the guarantee. It is 0 on a cluster that guarantees none of this resource
+             */
+            borrowed: number;
+            /**
+             * Format: double
+             * @description Its quota. Absent if it has no limit
+             */
+            ceiling?: number;
+            /** Format: double */
+            guaranteed: number;
+            /** Format: double */
+            held: number;
+            /**
+             * Format: double
+             * @description The part of held that was measured and found unused
+             */
+            idle: number;
+            /**
+             * Format: double
+             * @description The part of held whose use is not known
+             */
+            unmeasured: number;
+            /**
+             * Format: double
+             * @description Wanted by deployments in Berth's line and by workloads in Kueue's queues
+             */
+            waiting: number;
+            /** @description Absent for the sum of all others, which those who are no admins see */
+            workspace?: string;
         };
     };
     responses: never;
@@ -3641,6 +3809,82 @@ export interface operations {
                 };
                 content: {
                     "application/json": components["schemas"]["Capacity"];
+                };
+            };
+            /** @description Error */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    "get-prices": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                cluster: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description OK */
+            200: {
+                headers: {
+                    ETag?: string;
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Prices"];
+                };
+            };
+            /** @description Error */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    "put-prices": {
+        parameters: {
+            query?: {
+                /** @description Also apply these prices to all use from this day on. Without it, hours that have a price keep it */
+                repriceFrom?: string;
+            };
+            header?: {
+                /** @description The etag that you read. If the thing has changed since, the answer is 412 and nothing changes */
+                "If-Match"?: string;
+                /** @description With *, only create: if the thing exists, the answer is 412 and nothing changes */
+                "If-None-Match"?: string;
+            };
+            path: {
+                cluster: string;
+            };
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["PriceList"];
+            };
+        };
+        responses: {
+            /** @description OK */
+            200: {
+                headers: {
+                    ETag?: string;
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Prices"];
                 };
             };
             /** @description Error */
@@ -4614,6 +4858,13 @@ export interface operations {
                 /** @description The last day; today unless given */
                 to?: string;
                 workspace?: string;
+                /** @description Divides each workspace's use, with a row for each currency, in pages. Without it, a workspace has one row a day, which has no cost if that is in several currencies, and there is one page */
+                by?: "workspace" | "instance" | "deployer" | "accelerator";
+                /** @description One row for the whole period in place of one for each day. It implies by workspace, unless by is given */
+                total?: boolean;
+                /** @description The previous page's next */
+                after?: string;
+                limit?: number;
             };
             header?: never;
             path?: never;
@@ -4649,6 +4900,10 @@ export interface operations {
                 /** @description The last day; today unless given */
                 to?: string;
                 workspace?: string;
+                /** @description Divides each workspace's use, with a row for each currency, in pages. Without it, a workspace has one row a day, which has no cost if that is in several currencies, and there is one page */
+                by?: "workspace" | "instance" | "deployer" | "accelerator";
+                /** @description One row for the whole period in place of one for each day. It implies by workspace, unless by is given */
+                total?: boolean;
             };
             header?: never;
             path?: never;

@@ -1,1 +1,0 @@
-import{Ct as e,Jn as t,Qn as n,Yn as r}from"./index-BY2U6fmy.js";var i=n(r(),1),a=t();function o({names:t=[],children:n}){let r=i.useId();return a.jsxs(a.Fragment,{children:[n(r),a.jsx(`datalist`,{id:r,children:e(t)})]})}export{o as t};

@@ -1,0 +1,1 @@
+var e=new Intl.NumberFormat(`en`,{minimumFractionDigits:2,maximumFractionDigits:2}),t=(t,n)=>`${t>0&&t<.005?`under 0.01`:e.format(t)} ${n}`;export{t};
