@@ -170,6 +170,8 @@ test("idle cards are announced, kept and given back, and their use is accounted 
   });
 
   await test.step("once it is kept no longer, it is stopped", async () => {
+    // Usage is sampled once a minute.
+    await expect.poll(async () => JSON.stringify(await admin.call("GET", "/usage?workspace=speech"))).toContain("EUR");
     await admin.call("PUT", "/workspaces/speech", { idleLimitSeconds: 10 });
     await button(page, "Keep: vllm-serve").click();
     await page.getByLabel("Time from now").selectOption("No longer");

@@ -43,9 +43,9 @@ export function Status({ status, action, position }: Pick<Summary, "status" | "a
   );
 }
 
-/** Whether an expiry would find anything to stop. */
-export const mayExpire = ({ status, revision }: Pick<Summary, "status" | "revision">) =>
-  !["stopped", "uninstalling", "uninstalled"].includes(status) && (revision > 0 || status !== "failed");
+/** Whether an expiry would find anything to stop. The lifetime of an install that waits has not begun. */
+export const mayExpire = ({ status, revision, position }: Pick<Summary, "status" | "revision" | "position">) =>
+  !["stopped", "uninstalling", "uninstalled"].includes(status) && (revision > 0 || (status !== "failed" && !position));
 
 /** The moment before which an expiry counts as soon. It moves once a minute, so that it can be part of a query. */
 export const useSoon = () => new Date(Math.floor(useNow() / 60_000) * 60_000 + day * 1000);
