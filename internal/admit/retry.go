@@ -121,10 +121,10 @@ func (s *Waiters) recall(ctx context.Context, e *line.Entry) (p *proposal, sub s
 
 // unchanged is nil if the release still is the one against which the operation was reviewed.
 func unchanged(r instance.Record, kind instance.Kind, follows string, stored access.HelmRecords) error {
-	if r.OperationID != follows || stored.Installed() == (kind == instance.Install) {
+	if r.OperationID != follows || stored.Installed() == (kind == instance.Install) || kind == instance.Upgrade && helmsync.Blocked(r, stored) != nil {
 		return line.ErrOvertaken
 	}
-	return helmsync.Blocked(r, stored)
+	return nil
 }
 
 // pinnedSubject asks no registry. The preset's values are those that were reviewed, but it must still be on offer.

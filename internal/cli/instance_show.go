@@ -124,6 +124,7 @@ func indented(text string) string {
 
 func historyCommand() *cobra.Command {
 	return tenantCommand("history INSTANCE", "List an instance's revisions, newest first", func(r *remote) error {
+		defer noteWait(r)
 		return showList(r, r.instancePath("history"), "REVISION,STATUS,VERSION,BY,WHEN,WHAT", func(revision instance.Revision) []string {
 			operation := revision.Operation
 			return []string{strconv.Itoa(revision.Revision), revision.Status, revision.Version, cmp.Or(operation.Actor, "Berth"),

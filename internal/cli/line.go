@@ -6,6 +6,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/berth-sh/berth/internal/client"
 	"github.com/berth-sh/berth/internal/instance"
 	"github.com/berth-sh/berth/internal/report"
 	"github.com/berth-sh/berth/internal/wording"
@@ -61,4 +62,14 @@ func writeAccepted(r *remote, current instance.Instance) error {
 		r.say("%s[%s]: %s", wordIf(finding.Severity == report.Error, "waiting", string(finding.Severity)), finding.Code, finding.Message)
 	}
 	return nil
+}
+
+// noteWait follows a history, which has no revision for an operation that waits. It is an aside, so it fails nothing.
+func noteWait(r *remote) {
+	if r.json {
+		return
+	}
+	if current, err := client.Get[instance.Instance](r.ctx, r.Client, r.instancePath()); err == nil && current.Operation.State == instance.Waiting {
+		r.note("The %s by %s waits for room, and has no revision yet: %s.", current.Operation.Kind, current.Operation.Actor, describeWait(r, current.Operation))
+	}
 }

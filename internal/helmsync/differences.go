@@ -46,6 +46,8 @@ func (s *Follower) difference(ctx context.Context, r instance.Record, stored acc
 	switch {
 	case err != nil:
 		return "", err
+	case last.Number == 0 && r.Waiting == instance.Install:
+		return "", nil
 	case last.Number == 0:
 		return "has no release on the cluster: deploy it again, or `berth forget` it", nil
 	case r.Revision == 0 && access.MadeBy(last) != r.OperationID:

@@ -94,7 +94,7 @@ func (s *Follower) records(ctx context.Context, r instance.Record, why string) (
 	if err != nil || !last.Status.IsPending() || access.MadeBy(last) == "" {
 		return stored, err
 	}
-	running, err := db.Column[int](s.DB.Row(ctx, `SELECT count(*) FROM operations WHERE id = $1 AND finished_at IS NULL`, access.MadeBy(last)))
+	running, err := db.Column[int](s.DB.Row(ctx, `SELECT count(*) FROM operations WHERE id = $1 AND finished_at IS NULL AND state <> $2`, access.MadeBy(last), instance.Waiting))
 	if err != nil || running > 0 {
 		return stored, cmp.Or(err, r.Changed())
 	}

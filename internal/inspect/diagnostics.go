@@ -28,7 +28,13 @@ func (s *Inspector) Diagnose(ctx context.Context, ref instance.Ref) (*diagnose.D
 		running.SetInterruption(interruption)
 	}
 	found, err := running.Diagnose(ctx)
-	if errors.Is(err, fault.NotFound) && r.Summary().Busy() {
+	if errors.Is(err, fault.NotFound) && r.Waiting != "" {
+		found = diagnose.Unrecorded(string(r.Status))
+		found.Summary = "its install waits in line for room, and has applied nothing"
+		found.Report.Unchecked[0].Why = found.Summary
+		return found, nil
+	}
+	if errors.Is(err, fault.NotFound) && r.Busy() {
 		// An install has yet to write its record, or an uninstall has just deleted it.
 		return diagnose.Unrecorded(string(r.Status)), nil
 	}

@@ -13,6 +13,8 @@ import (
 const (
 	// forecastLifetime is how long readers share a forecast of a line that nobody has joined or left.
 	forecastLifetime = time.Second
+	// maxForecastAge is that for a cluster on which nothing has changed either.
+	maxForecastAge = 10 * time.Second
 	// patience is how long a reader waits for a cluster before it takes what was seen last.
 	patience = 2 * time.Second
 )
@@ -21,7 +23,10 @@ const (
 type forecast struct {
 	*roll
 	standings []room.Standing
-	madeAt    time.Time
+	seen      *sight
+	expiries  []room.Expiry
+	// confirmedAt is when it was last found to hold.
+	madeAt, confirmedAt time.Time
 }
 
 // forecast asks the database for the line every time, so that every replica gives the same positions.
@@ -33,20 +38,32 @@ func (c *cluster) forecast(ctx context.Context) (forecast, error) {
 		return forecast{}, ctx.Err()
 	}
 	current, err := c.roll(ctx)
-	if last := c.lastForecast; err != nil || last.roll != nil && last.version == current.version && time.Since(last.madeAt) < forecastLifetime {
-		return last, err
-	}
-	expiries, err := c.expiries(ctx)
 	if err != nil {
 		return forecast{}, err
 	}
-	next := forecast{roll: current}
-	if seen := c.glance(ctx); seen != nil {
-		next.standings = room.Forecast(seen.Cluster, current.wants, expiries)
+	last := c.lastForecast
+	sameLine := last.roll != nil && last.version == current.version
+	if sameLine && time.Since(last.confirmedAt) < forecastLifetime {
+		return last, nil
 	}
-	next.madeAt = time.Now()
+	next := forecast{roll: current, madeAt: time.Now()}
+	if next.expiries, err = c.expiries(ctx); err != nil {
+		return forecast{}, err
+	}
+	switch next.seen = c.glance(ctx); {
+	case next.seen == nil:
+	case sameLine && next.seen.same(last.seen) && slices.EqualFunc(next.expiries, last.expiries, sameExpiry) && time.Since(last.madeAt) < maxForecastAge:
+		next = last
+	default:
+		next.standings = room.Forecast(next.seen.Cluster, current.wants, next.expiries)
+	}
+	next.confirmedAt = time.Now()
 	c.lastForecast = next
 	return next, nil
+}
+
+func sameExpiry(a, b room.Expiry) bool {
+	return a.Namespace == b.Namespace && a.Release == b.Release && a.At.Equal(b.At)
 }
 
 func (c *cluster) glance(ctx context.Context) *sight {

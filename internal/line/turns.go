@@ -32,7 +32,7 @@ type turns struct {
 type past struct {
 	// checkedAt is when its last check ended, or else when it was first seen. No check comes before notBefore.
 	checkedAt, notBefore time.Time
-	// missed counts the checks that have not started it, and saw is the standing that led to the last.
+	// missed counts the checks that have not started it since it came to fit, and saw is the standing that led to the last.
 	missed int
 	saw    room.Standing
 	// unanswered says that the last check came to no answer.
@@ -95,7 +95,8 @@ func (t *turns) reason(p *past, s room.Standing, now time.Time) int {
 		return nowFits
 	case candidate && p.unanswered:
 		return wasUnanswered
-	case candidate && (p.missed == 0 || s.Room != p.saw.Room) && t.allowance > 0:
+	// A check may also have failed on what a controller had yet to catch up with.
+	case candidate && t.allowance > 0 && (p.missed == 0 || s.Room != p.saw.Room || s.Try && now.Sub(p.checkedAt) >= time.Second<<min(p.missed, 6)):
 		return roomChanged
 	case now.Sub(t.slowAt) < slowGap:
 		return notDue
@@ -109,6 +110,9 @@ func (t *turns) reason(p *past, s room.Standing, now time.Time) int {
 
 func (t *turns) begin(id string, s room.Standing) {
 	p := t.known[id]
+	if s.Try && !p.saw.Try {
+		p.missed = 0
+	}
 	p.checking, p.saw = true, s
 }
 
