@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/kubernetes/pkg/scheduler/framework"
 
 	"github.com/berth-sh/berth/internal/access"
@@ -76,9 +77,15 @@ func (s *Waiters) mayStart(ctx context.Context, p *proposal, result checked) (bo
 	return true, nil
 }
 
-// awaitsNode is true if only nodes are lacking while one is cordoned or down. An hour of maintenance must not empty the line.
+// awaitsNode is true if a node is lacking, and nothing else but quota, while one is cordoned or down. An hour of maintenance must not empty the line.
 func awaitsNode(result checked) bool {
-	if slices.ContainsFunc(result.Report.Findings, func(f report.Finding) bool { return isError(f) && f.Code.Stage() != "schedule" }) {
+	stages := sets.New[string]()
+	for _, finding := range result.Report.Findings {
+		if isError(finding) {
+			stages.Insert(finding.Code.Stage())
+		}
+	}
+	if !stages.Delete("quota").Equal(sets.New("schedule")) {
 		return false
 	}
 	return slices.ContainsFunc(result.Snapshot.Nodes(), func(info *framework.NodeInfo) bool {

@@ -180,7 +180,9 @@ func printFailure(r *remote, current instance.Instance) {
 		if diagnosis.Add(findings...); diagnosis.Verdict == report.Runs {
 			diagnosis.Verdict = report.Unknown
 		}
-		_ = report.WriteText(r.cmd.OutOrStdout(), &diagnosis, report.TextOptions{Release: current.Name, Running: true})
+		// Those of an operation that has waited in vain come from a check.
+		checked := current.Report != nil && current.Report.Verdict == report.Fails && !current.Operation.Overridden
+		_ = report.WriteText(r.cmd.OutOrStdout(), &diagnosis, report.TextOptions{Release: current.Name, Running: !checked})
 	}
 	r.say("The %s of %s failed: %s", current.Operation.Kind, current.Name, current.Operation.Cause)
 }

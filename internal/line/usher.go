@@ -103,13 +103,13 @@ func (u *usher) pass(ctx context.Context, line *roll) error {
 	return nil
 }
 
-// hasNews is true if someone has joined or left, or sees other room. What a check has rewritten is no news, or it could cause the next.
+// hasNews is true if someone has joined or left, has come to fit, or sees other room. What a check has rewritten is no news, or it could cause the next.
 func hasNews(before, after *roll, stood, stand []room.Standing) bool {
 	if before.count != after.count {
 		return true
 	}
 	for i, e := range after.entries {
-		if e.Operation != before.entries[i].Operation || before.version == after.version && (stood[i].Room != stand[i].Room || stood[i].Try != stand[i].Try) {
+		if e.Operation != before.entries[i].Operation || stand[i].Try && !stood[i].Try || before.version == after.version && stood[i].Room != stand[i].Room {
 			return true
 		}
 	}

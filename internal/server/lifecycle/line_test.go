@@ -1,13 +1,19 @@
 package lifecycle
 
 import (
+	"bytes"
+	"errors"
 	"fmt"
 	"maps"
 	"net/http"
+	"os"
+	"path/filepath"
 	"slices"
+	"strings"
 	"testing"
 	"time"
 
+	"github.com/berth-sh/berth/internal/backup"
 	"github.com/berth-sh/berth/internal/db"
 	"github.com/berth-sh/berth/internal/instance"
 	"github.com/berth-sh/berth/internal/server/servertest"
@@ -167,7 +173,7 @@ func TestAnUpgradeThatWaitsLeavesTheInstanceAsItIs(t *testing.T) {
 	w.wantHistory("app", "superseded", "superseded", "deployed")
 }
 
-func TestAWaitOutlastsARestartAndEndsWithTheRightsOfItsRequester(t *testing.T) {
+func TestAWaitOutlastsARestoreAndEndsWithTheRightsOfItsRequester(t *testing.T) {
 	w := onSQLite(t)
 	w.deployed("holder", object{"cpu": "2"})
 	users := map[string]*servertest.Client{}
@@ -183,8 +189,7 @@ func TestAWaitOutlastsARestartAndEndsWithTheRightsOfItsRequester(t *testing.T) {
 	wantWaiting(w.Do("POST /instances", whenFree("large", "2")), 6)
 	users["revoked"].Do("DELETE /tokens/ci", nil).Want(http.StatusNoContent)
 	users["gone"].Do("POST /auth/logout", nil).Want(http.StatusNoContent)
-	w.server.Stop()
-
+	w.restoreFromBackup("the install of instance gone in workspace " + w.Name + " still waits in line")
 	w.Workspace = w.replica()
 	w.Do("PUT /members/demoted", object{"role": "viewer"}).Want(http.StatusOK)
 	w.Client.Do("PATCH /users/disabled", object{"disabled": true}).Want(http.StatusOK)
@@ -198,6 +203,25 @@ func TestAWaitOutlastsARestartAndEndsWithTheRightsOfItsRequester(t *testing.T) {
 	}
 	w.Await("gone", instance.Deployed)
 	same(t, []string{"gone"}, w.objects())
+}
+
+// restoreFromBackup stops the server, and puts back what it has stored.
+func (w world) restoreFromBackup(told string) {
+	w.t.Helper()
+	ctx, path, storage := w.t.Context(), filepath.Join(w.t.TempDir(), "backup.db"), servertest.ConfigFor(w.location).Storage
+	_, errWrite := backup.Write(ctx, w.server.DB, path)
+	w.server.Stop()
+	file, errRead := os.ReadFile(path)
+	d, errOpen := storage.OpenDatabase(ctx)
+	if err := errors.Join(errWrite, errRead, errOpen); err != nil {
+		w.t.Fatal(err)
+	}
+	restored, err := storage.Restore(ctx, d, bytes.NewReader(file), backup.Options{Overwrite: true})
+	if err := errors.Join(err, d.Close()); err != nil {
+		w.t.Fatal(err)
+	}
+	contains(w.t, strings.Join(restored.Defused, "\n"), told)
+	same(w.t, 0, len(restored.Differences))
 }
 
 func TestAWaitCoversOnlyTheLossThatWasShown(t *testing.T) {
