@@ -65,6 +65,8 @@ func (o *operationOptions) refuse(r *remote, refusal *report.Report) error {
 	}
 	if o.lacksOnlyConsent(refusal, o.options(r)) {
 		r.note("Nothing was changed, because this would lose data. To go ahead, add %s", acceptFlags(refusal.Unaccepted(o.accept)))
+	} else if o.override && refusal.Wait != nil {
+		r.note("Nothing was changed, because --override does not pass those that wait in line for the same room.")
 	}
 	return errFailed
 }

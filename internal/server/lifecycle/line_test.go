@@ -221,7 +221,8 @@ func (w world) restoreFromBackup(told string) {
 		w.t.Fatal(err)
 	}
 	contains(w.t, strings.Join(restored.Defused, "\n"), told)
-	same(w.t, 0, len(restored.Differences))
+	// The sandbox also has the namespaces of other tests.
+	same(w.t, "", strings.Join(slices.DeleteFunc(restored.Differences, func(d string) bool { return !strings.Contains(d, "in workspace "+w.Name) }), "\n"))
 }
 
 func TestAWaitCoversOnlyTheLossThatWasShown(t *testing.T) {
