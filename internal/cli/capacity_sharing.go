@@ -35,8 +35,7 @@ func writeSharing(w io.Writer, pools []capacity.Sharing) error {
 		if outside := (capacity.SharedCards{Held: pool.Unmanaged, Unmeasured: pool.Unmanaged}); outside.Held > 0 {
 			rows = append(rows, sharingRow("(not Berth's)", "", outside, bar(outside)))
 		}
-		whole := capacity.SharedCards{Held: pool.Held, Borrowed: pool.Borrowed, Idle: pool.Idle}
-		rows = append(rows, sharingRow("(cluster)", "", pool.SharedCards, bar(whole)+marks("-", pool.Free*perCard)+marks(">", pool.Waiting*perCard)))
+		rows = append(rows, sharingRow("(cluster)", "", pool.SharedCards, drawCluster(perCard, pool)))
 		if _, err := fmt.Fprintln(w, report.Plain(heading)); err != nil {
 			return err
 		}
@@ -70,11 +69,23 @@ func barScale(pool capacity.Sharing) float64 {
 	return min(2, math.Floor(perCard))
 }
 
-// drawBar shows an idle card as idle whether or not it is borrowed, and takes the borrowed ones to be idle first.
+// busyBorrowed takes a workspace's idle cards to be its borrowed ones first.
+func busyBorrowed(c capacity.SharedCards) float64 { return max(0, c.Borrowed-c.Idle) }
+
+func drawHeld(perCard float64, c capacity.SharedCards, borrowed float64) string {
+	return marks("#", (c.Held-borrowed-c.Idle)*perCard) + marks("+", borrowed*perCard) + marks("z", c.Idle*perCard)
+}
+
 func drawBar(perCard float64, c capacity.SharedCards) string {
-	borrowed := max(0, c.Borrowed-c.Idle)
-	return marks("#", (c.Held-borrowed-c.Idle)*perCard) + marks("+", borrowed*perCard) + marks("z", c.Idle*perCard) +
-		marks(".", (c.Guaranteed-c.Held)*perCard) + marks(">", c.Waiting*perCard)
+	return drawHeld(perCard, c, busyBorrowed(c)) + marks(".", (c.Guaranteed-c.Held)*perCard) + marks(">", c.Waiting*perCard)
+}
+
+func drawCluster(perCard float64, pool capacity.Sharing) string {
+	borrowed := 0.0
+	for _, share := range pool.Workspaces {
+		borrowed += busyBorrowed(share.SharedCards)
+	}
+	return drawHeld(perCard, pool.SharedCards, borrowed) + marks("-", pool.Free*perCard) + marks(">", pool.Waiting*perCard)
 }
 
 // marks gives even a little one character, and a long line of waiters no more than a bar's width.
