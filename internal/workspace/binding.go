@@ -3,7 +3,6 @@ package workspace
 import (
 	"cmp"
 	"context"
-	"slices"
 	"strings"
 	"time"
 
@@ -112,17 +111,14 @@ func (w *Workspaces) saveWithin(ctx context.Context, b Binding, cards cohort.Cou
 		if err != nil {
 			return err
 		}
-		var before Policy
-		if i := slices.IndexFunc(all, func(stored Binding) bool { return stored.Workspace == b.Workspace }); i >= 0 {
-			before = all[i].Policy
-		}
+		before, others := b.among(all)
 		if err := w.save(ctx, b, when); err != nil {
 			return err
 		}
 		if cards == nil && len(b.raised(before)) > 0 {
 			return fault.Conflict.Errorf("another request has changed the guarantee of workspace %s meanwhile: try again", b.Workspace)
 		}
-		return cmp.Or(b.checkCards(before, all, cards), w.keepCohort(ctx, b.Cluster, db.NewID()))
+		return cmp.Or(b.checkCards(before, others, cards), w.keepCohort(ctx, b.Cluster, db.NewID()))
 	})
 }
 

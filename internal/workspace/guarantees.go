@@ -77,14 +77,24 @@ func (p Policy) raised(before Policy) []corev1.ResourceName {
 	return slices.DeleteFunc(slices.Sorted(maps.Keys(now)), func(name corev1.ResourceName) bool { return now[name] <= was[name] })
 }
 
-// checkCards refuses to raise a guarantee beyond the cards that are guaranteed to nobody else. others may include the stored b.
+// among finds b's stored policy among its cluster's bindings, and returns the others too.
+func (b Binding) among(all []Binding) (stored Policy, others []Binding) {
+	for _, binding := range all {
+		if binding.Workspace == b.Workspace {
+			stored = binding.Policy
+		} else {
+			others = append(others, binding)
+		}
+	}
+	return stored, others
+}
+
+// checkCards refuses to raise a guarantee beyond the cards that are guaranteed to nobody else.
 func (b Binding) checkCards(before Policy, others []Binding, cards cohort.Counts) error {
 	for _, name := range b.raised(before) {
 		var promised int64
 		for _, other := range others {
-			if other.Workspace != b.Workspace {
-				promised += other.guaranteed()[name]
-			}
+			promised += other.guaranteed()[name]
 		}
 		if wanted := b.guaranteed()[name]; wanted > cards[name]-promised {
 			has := fmt.Sprintf("the nodes of cluster %s have %d", b.Cluster, cards[name])
@@ -114,10 +124,7 @@ func (f foresight) addTo(state BindingState) BindingState {
 // foresee refuses a guarantee that the cluster could not keep. Lowering one asks nothing of the cluster.
 func (w *Workspaces) foresee(ctx context.Context, b Binding) (f foresight, _ error) {
 	all, err := w.BindingsOn(ctx, b.Cluster)
-	var before Policy
-	if i := slices.IndexFunc(all, func(other Binding) bool { return other.Workspace == b.Workspace }); i >= 0 {
-		before, all = all[i].Policy, slices.Delete(all, i, i+1)
-	}
+	before, others := b.among(all)
 	if err != nil || len(b.raised(before)) == 0 {
 		return f, err
 	}
@@ -132,17 +139,17 @@ func (w *Workspaces) foresee(ctx context.Context, b Binding) (f foresight, _ err
 	if site.offer, err = w.freshOffer(ctx, b.Cluster, site); err != nil {
 		return f, cluster.Failure(b.Cluster, err)
 	}
-	standings, err := cohort.Cohort{Clients: site.clients, ID: id}.Inspect(ctx, membersOf(append(all, b)), b.member())
+	standings, err := cohort.Cohort{Clients: site.clients, ID: id}.Inspect(ctx, membersOf(append(others, b)), b.member())
 	if err != nil {
 		return f, cluster.Failure(b.Cluster, err)
 	}
 	f = foresight{cards: site.offer.cards, standing: standings[b.Namespace]}
-	for _, other := range all {
+	for _, other := range others {
 		for _, problem := range standings[other.Namespace].Problems {
 			f.warnings = append(f.warnings, BindingWarning{Field: "guaranteed", Message: "workspace " + other.Workspace + ": " + problem})
 		}
 	}
-	return f, b.checkCards(before, all, f.cards)
+	return f, b.checkCards(before, others, f.cards)
 }
 
 // aboveCluster warns of each ceiling that all of the cluster's nodes together could not fill.

@@ -156,6 +156,17 @@ func lastGuaranteeGoes(owner, borrower sharer) {
 	borrower.platform.Cluster.Apply(t, borrower.Name, cardJob("train", 3)+"\n---\n"+cardServer("Deployment", "late", 1, 3))
 	borrower.awaitPods("late?")
 
+	t.Log("on a cluster that has shrunk, a guarantee can still be lowered")
+	nodes := owner.platform.Cluster.Client.CoreV1().Nodes()
+	offer := func(gpus int) {
+		_, err := nodes.Patch(t.Context(), "gpu-1", types.MergePatchType, fmt.Appendf(nil, `{"status": {"allocatable": {"nvidia.com/gpu": "%d"}}}`, gpus), metav1.PatchOptions{}, "status")
+		owner.must(err)
+	}
+	offer(0)
+	owner.guarantee(7).Want(http.StatusConflict, "the nodes of cluster sandbox have 4")
+	owner.guarantee(5).Want(http.StatusOK)
+	offer(4)
+
 	owner.guarantee(0).Want(http.StatusOK).Without(`"queue"`)
 	same(t, nil, owner.queuesLeft())
 	borrower.awaitPods("late? train?")
