@@ -15,7 +15,7 @@ import (
 // survey is a cluster as one piece of work found it.
 type survey struct {
 	Cohort
-	// objects is nil if the cluster lacks Kueue's kinds.
+	// objects has no entry for a kind that the cluster lacks.
 	objects    map[schema.GroupVersionResource][]unstructured.Unstructured
 	namespaces map[string]*corev1.Namespace
 	// nodes and pods are read only for a cohort that has members.
@@ -34,19 +34,19 @@ func (c Cohort) survey(ctx context.Context, members []Member) (*survey, error) {
 	}
 	for _, kind := range Kinds() {
 		found, err := c.Dynamic.Resource(kind).List(ctx, metav1.ListOptions{})
-		if apierrors.IsNotFound(err) {
-			s.objects = nil
-			return s, nil
-		} else if err != nil {
+		if err == nil {
+			s.objects[kind] = found.Items
+		} else if !apierrors.IsNotFound(err) {
 			return nil, err
 		}
-		s.objects[kind] = found.Items
 	}
-	if len(members) == 0 {
+	if len(members) == 0 || !s.hasKueue() {
 		return s, nil
 	}
 	return s, s.readNodes(ctx)
 }
+
+func (s *survey) hasKueue() bool { return len(s.objects) == len(Kinds()) }
 
 func (s *survey) readNodes(ctx context.Context) error {
 	nodes, err := s.CoreV1().Nodes().List(ctx, metav1.ListOptions{})
@@ -88,7 +88,7 @@ func (s *survey) obstacle() string {
 		return name == Name && !s.owns(&queue)
 	}
 	switch {
-	case s.objects == nil:
+	case !s.hasKueue():
 		return s.lackOfKueue()
 	case s.foreign(cohorts, "", Name):
 		return fmt.Sprintf("the cluster has a Cohort %s %s", Name, notOurs)

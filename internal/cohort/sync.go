@@ -56,9 +56,7 @@ func (c Cohort) Sync(ctx context.Context, members []Member, depth Depth) (Outcom
 	}
 	each(members, func(i int, m Member) {
 		if standings[i] == nil {
-			if standings[i] = s.standing(m, d); ctx.Err() == nil {
-				standings[i] = s.unless(m, standings[i], s.open(ctx, m))
-			}
+			standings[i] = s.unless(m, s.standing(m, d), s.open(ctx, m))
 		}
 	})
 	outcome := Outcome{Standings: map[string]*QueueStanding{}, Leaving: leaving}

@@ -23,7 +23,7 @@ func jobRequests() Mutation {
 				JSONPatch{op: 'add', path: %[2]s + '/' + jsonpatch.escapeKey(name), value: string(amount)})).flatten()`,
 			list, `'/spec/template/spec/`+list+`/' + string(i) + '/resources/requests'`))
 	}
-	return mutation(rule{name: jobRequestsName, label: QueuedLabel, matches: match(creating, "batch", "jobs")}, strings.Join(patches, " + "))
+	return mutation(rule{name: jobRequestsName, label: CohortLabel, matches: match(creating, "batch", "jobs")}, strings.Join(patches, " + "))
 }
 
 // Kueue writes a Workload for every kind, with the templates as the job has them.

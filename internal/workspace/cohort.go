@@ -118,7 +118,7 @@ func (w *Workspaces) writeCohort(ctx context.Context, name, id string, members [
 
 // saveStandings adds a failure to what was known, unless the sync got far enough to tell of each member.
 func (w *Workspaces) saveStandings(ctx context.Context, bindings []Binding, outcome cohort.Outcome, failure error) (err error) {
-	if errors.Is(failure, context.Canceled) || errors.Is(failure, context.DeadlineExceeded) {
+	if errors.Is(failure, context.Canceled) || errors.Is(failure, context.DeadlineExceeded) || errors.Is(failure, fault.Busy) {
 		return nil
 	}
 	wanted := len(membersOf(bindings)) > 0
@@ -131,9 +131,6 @@ func (w *Workspaces) saveStandings(ctx context.Context, bindings []Binding, outc
 			}
 			// The cause may name another workspace's queue, so only the server's log has it.
 			standing.Problems = []string{cohort.Unrepaired("the server's log says why")}
-			if fault.KindOf(failure) == fault.Busy {
-				continue
-			}
 		}
 		if !reflect.DeepEqual(standing, b.Queue) {
 			_, errSave := w.db.Exec(ctx, `UPDATE bindings SET queue = $2 WHERE id = $1`, b.id, db.JSON{V: standing})

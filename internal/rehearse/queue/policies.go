@@ -34,7 +34,7 @@ func podByPod(api *apiserver.Server, object, before *unstructured.Unstructured) 
 // stateRequests gives a Job's container the requests that its limits imply, and refuses one that Kueue would count short.
 func (c *catalog) stateRequests(owner cause.Ref, set PodSet, container *corev1.Container, defaults corev1.ResourceList) error {
 	terms, stated := termsOf(c.api, owner.Namespace), &container.Resources
-	if terms.Queued && owner.Kind.Group == jobKind.Group && c.api.HasMutatingPolicies() {
+	if terms.InCohort && owner.Kind.Group == jobKind.Group && c.api.HasMutatingPolicies() {
 		stated.Requests = overlay(stated.Limits, stated.Requests)
 	}
 	refusals := terms.JudgeRequests(*stated, defaults)

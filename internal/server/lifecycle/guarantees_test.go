@@ -1,12 +1,14 @@
 package lifecycle
 
 import (
+	"errors"
 	"fmt"
 	"net/http"
 	"strings"
 	"testing"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/berth-sh/berth/internal/db/dbtest"
@@ -189,6 +191,29 @@ func lastCardsGoOnce(owner, borrower sharer) {
 		return func() (servertest.Response, error) { return s.Try("PUT /bindings/sandbox", guaranteeOf(5)) }
 	}
 	same(owner.t, []int{http.StatusOK, http.StatusConflict}, race(owner.t, asks(first), asks(second)))
+
+	owner.t.Log("when even one of Kueue's kinds goes, the bindings say so and no queue is left to hold pods back")
+	definitions := owner.platform.Cluster.Dynamic.Resource(schema.GroupVersionResource{Group: "apiextensions.k8s.io", Version: "v1", Resource: "customresourcedefinitions"})
+	definition, err := definitions.Get(owner.t.Context(), "cohorts.kueue.x-k8s.io", metav1.GetOptions{})
+	owner.must(err)
+	awaitRepair := func(want string, queues int) {
+		sandboxtest.Eventually(owner.t, func() error {
+			err := owner.server.Workspaces.Repair(owner.t.Context(), "sandbox")
+			found, errList := owner.kueue("localqueues").List(owner.t.Context(), metav1.ListOptions{})
+			owner.must(errList)
+			if state := owner.Do("GET /bindings/sandbox", nil).Body; !strings.Contains(state, want) || len(found.Items) != queues {
+				return errors.Join(err, fmt.Errorf("there are %d queues, and the binding is %s", len(found.Items), state))
+			}
+			return err
+		})
+	}
+	owner.must(definitions.Delete(owner.t.Context(), definition.GetName(), metav1.DeleteOptions{}))
+	awaitRepair("guarantees need Kueue", 0)
+	definition.SetResourceVersion("")
+	_, err = definitions.Create(owner.t.Context(), definition, metav1.CreateOptions{})
+	owner.must(err)
+	awaitRepair(`"inCohort":true`, 5)
+
 	first.Do("DELETE /bindings/sandbox?abandon=true", nil).Want(http.StatusNoContent)
 	second.Do("DELETE /bindings/sandbox", nil).Want(http.StatusNoContent)
 	same(owner.t, nil, owner.queuesLeft())
