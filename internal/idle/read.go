@@ -59,7 +59,7 @@ func (m *Monitor) advance(ctx context.Context, r instance.Record, before state, 
 }
 
 func (s state) idleFor() string {
-	length := s.Through.Sub(s.Since)
+	length := s.Through.Sub(s.Since).Truncate(time.Second)
 	if length > 10*time.Minute {
 		length = length.Truncate(time.Minute)
 	}

@@ -39,7 +39,10 @@ func TestOnlyAnInstanceThatIsMeasuredAsIdleIsStopped(t *testing.T) {
 		w.Install("half", object{"gpus": 1, "replicas": 2, "gpuUse": "80"}).Want(http.StatusAccepted)
 		w.deployed("model", object{"gpus": 1, "gpuUse": "0", "storage": "1Gi"})
 		w.Await("half", instance.Deployed)
-		w.setUse("half", 0, "0")
+		w.setUse("half", "0")
+		// An upgrade that waits for the others' CPUs is no protection.
+		larger := object{"values": object{"gpus": 1, "storage": "1Gi", "cpu": "1900m"}, "whenFree": true, "accept": []string{"upgrade/password-replaced"}}
+		w.Do("PUT /instances/model", larger).Want(http.StatusAccepted, `"state":"waiting"`)
 
 		w.Client.Do("PUT /workspaces/"+w.Name, object{"idleLimitSeconds": 9}).Want(http.StatusUnprocessableEntity, "at least 10 seconds")
 		w.Client.Do("PUT /workspaces/"+w.Name, object{"idleLimitSeconds": 10}).Want(http.StatusOK, `"idleGraceSeconds":10`, "until an admin names a Prometheus")
@@ -54,7 +57,7 @@ func TestOnlyAnInstanceThatIsMeasuredAsIdleIsStopped(t *testing.T) {
 			return g.Held == 2 && g.Used != nil && *g.Used == 0.4 && g.IdleSince == nil
 		})
 		w.Until("model", func(i instance.Instance) bool { return i.Status == instance.Stopped })
-		other.Do("GET /instances/model", nil).Want(http.StatusOK, `"stopReason":"its GPUs were idle for `).Without(`"held"`)
+		other.Do("GET /instances/model", nil).Want(http.StatusOK, `"stopReason":"its GPUs were idle for `).Without(`"held"`, `"position"`)
 		w.Do("POST /instances/model/keep", object{"for": "1h"}).Want(http.StatusConflict, "too late")
 		w.Do("GET /bindings/sandbox/shares", nil).Want(http.StatusOK, `"requests.storage":"1Gi"`)
 		same(t, 1, strings.Count(w.Client.Do("GET /audit?action=idle-out", nil).Want(http.StatusOK, "idle limit is 10 seconds").Body, `"action":"idle-out"`))
@@ -101,13 +104,14 @@ func untilGPUs(w servertest.Workspace, name string, reached func(instance.GPUs) 
 	w.Until(name, func(i instance.Instance) bool { return i.GPUs != nil && reached(*i.GPUs) })
 }
 
-func (w world) setUse(name string, replica int, use string) {
+// setUse changes one of the pods of an instance.
+func (w world) setUse(name, use string) {
 	w.t.Helper()
 	pods := w.platform.Cluster.Client.CoreV1().Pods(w.Name)
 	found, err := pods.List(w.t.Context(), metav1.ListOptions{LabelSelector: "app=" + name})
 	if err == nil {
 		patch := `{"metadata": {"annotations": {"` + dcgm.UseAnnotation + `": "` + use + `"}}}`
-		_, err = pods.Patch(w.t.Context(), found.Items[replica].Name, types.MergePatchType, []byte(patch), metav1.PatchOptions{})
+		_, err = pods.Patch(w.t.Context(), found.Items[0].Name, types.MergePatchType, []byte(patch), metav1.PatchOptions{})
 	}
 	if err != nil {
 		w.t.Fatal(err)
@@ -135,6 +139,9 @@ func hearOfIdleness(w world) func() []string {
 			if announced = body.StopsAt; again {
 				return
 			}
+		}
+		if !strings.HasPrefix(body.Event, "instance.idle") {
+			return
 		}
 		if events = append(events, event); body.Event == "instance.idled-out" {
 			stopped <- struct{}{}
