@@ -4,8 +4,6 @@ import (
 	"flag"
 	"fmt"
 	"math/rand/v2"
-	"os"
-	"path/filepath"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -39,7 +37,7 @@ type arena struct {
 	// database is nil on SQLite.
 	database  *dbtest.Postgres
 	location  string
-	replicas  []*replica
+	replicas  replicas
 	workspace servertest.Workspace
 	blows     map[string]int
 	team      []*user
@@ -79,25 +77,9 @@ func (a *arena) fight(outages ...string) {
 	a.report()
 }
 
-func newArena(t *testing.T, cluster *sandboxtest.PrivateCluster, location string, replicas int) *arena {
+func newArena(t *testing.T, cluster *sandboxtest.PrivateCluster, location string, count int) *arena {
 	a := &arena{t: t, cluster: cluster, location: location, random: rand.New(rand.NewPCG(*seed, 0)), blows: map[string]int{}}
-	log, err := os.Create(filepath.Join(t.TempDir(), "log"))
-	if err != nil {
-		t.Fatal(err)
-	}
-	t.Cleanup(func() {
-		if text, _ := os.ReadFile(log.Name()); t.Failed() {
-			t.Logf("the end of the replicas' log:\n%s", text[max(len(text)-8000, 0):])
-		}
-	})
-	config := servertest.ConfigFor(location)
-	config.Lease = *lease
-	for range replicas {
-		r := &replica{t: t, config: config, log: log}
-		r.start()
-		t.Cleanup(r.kill)
-		a.replicas = append(a.replicas, r)
-	}
+	a.replicas = startReplicas(t, location, count)
 	admin := servertest.SignIn(t, a.replicas[0].url.Load().(string), "admin")
 	a.workspace = servertest.Connect(admin, a.cluster.Cluster).Workspace(servertest.Object{"requests.cpu": "2"})
 	return a

@@ -1,3 +1,3 @@
-// Package chaos holds the test that kills servers, workers, the database and the API server
-// during operations. It runs on Linux, where it can find a server's workers.
+// Package chaos holds the tests that kill servers, workers, the database and the API server while operations
+// run or wait in line. They run on Linux, where they can find a server's workers.
 package chaos

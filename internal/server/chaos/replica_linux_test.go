@@ -7,7 +7,9 @@ import (
 	"fmt"
 	"io"
 	"log/slog"
+	"math/rand/v2"
 	"net"
+	"net/http"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -17,6 +19,7 @@ import (
 	"sync/atomic"
 	"syscall"
 	"testing"
+	"time"
 
 	"github.com/berth-sh/berth/internal/server"
 	"github.com/berth-sh/berth/internal/server/servertest"
@@ -60,6 +63,41 @@ type replica struct {
 	log     io.Writer
 	command *exec.Cmd
 	url     atomic.Value
+}
+
+type replicas []*replica
+
+func startReplicas(t *testing.T, location string, count int) (all replicas) {
+	log, err := os.Create(filepath.Join(t.TempDir(), "log"))
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(func() {
+		if text, _ := os.ReadFile(log.Name()); t.Failed() {
+			t.Logf("the end of the replicas' log:\n%s", text[max(len(text)-8000, 0):])
+		}
+	})
+	config := servertest.ConfigFor(location)
+	config.Lease = *lease
+	for range count {
+		r := &replica{t: t, config: config, log: log}
+		r.start()
+		t.Cleanup(r.kill)
+		all = append(all, r)
+	}
+	return all
+}
+
+// call repeats a request, on any replica and with one key, until a server gives an answer that is not an outage.
+func (all replicas) call(w servertest.Workspace, key, request string, body any) (answer servertest.Response, err error) {
+	client := w.With("Idempotency-Key", key)
+	for start := time.Now(); time.Since(start) < stuck; time.Sleep(200 * time.Millisecond) {
+		client.URL = all[rand.IntN(len(all))].url.Load().(string)
+		if answer, err = w.As(client).Try(request, body); err == nil && answer.Status < http.StatusInternalServerError {
+			break
+		}
+	}
+	return answer, err
 }
 
 func (r *replica) start() {

@@ -111,16 +111,8 @@ func (u *user) notice() error {
 	})
 }
 
-// call repeats a request, on any replica and with one key, until a server gives an answer that is not an outage.
-func (u *user) call(request string, body any) (answer servertest.Response, err error) {
-	client := u.workspace.With("Idempotency-Key", fmt.Sprint(u.name, "-", len(u.done)))
-	for start := time.Now(); time.Since(start) < stuck; time.Sleep(200 * time.Millisecond) {
-		client.URL = u.replicas[rand.IntN(len(u.replicas))].url.Load().(string)
-		if answer, err = u.workspace.As(client).Try(request, body); err == nil && answer.Status < http.StatusInternalServerError {
-			break
-		}
-	}
-	return answer, err
+func (u *user) call(request string, body any) (servertest.Response, error) {
+	return u.replicas.call(u.workspace, fmt.Sprint(u.name, "-", len(u.done)), request, body)
 }
 
 func (u *user) instance() (current instance.Instance, found bool, _ error) {
