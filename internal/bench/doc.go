@@ -1,3 +1,3 @@
-// Package bench measures the berth program beside helm and kubectl, on a sandbox. It holds only
-// benchmarks, which `make bench` runs; docs/performance.md has their results.
+// Package bench measures the berth program beside helm and kubectl, on a sandbox. `make bench` runs the benchmarks,
+// and docs/performance.md has their results. Its tests count work, and time nothing.
 package bench

@@ -41,7 +41,7 @@ func inflated(b *testing.B, cluster *sandboxtest.Cluster, nodes int) *httptest.S
 }
 
 // frontOf passes on to the sandbox's API server the requests that answer leaves alone.
-func frontOf(b *testing.B, cluster *sandboxtest.Cluster, answer func(http.ResponseWriter, *http.Request) bool) *httptest.Server {
+func frontOf(b testing.TB, cluster *sandboxtest.Cluster, answer func(http.ResponseWriter, *http.Request) bool) *httptest.Server {
 	target, err := url.Parse(cluster.Config.Host)
 	must(b, err)
 	proxy := httputil.NewSingleHostReverseProxy(target)
@@ -75,7 +75,7 @@ func stream(w http.ResponseWriter, r *http.Request, version, kind string, count 
 }
 
 // kubeconfigFor reaches the sandbox through front with a token, since a client certificate would end there.
-func kubeconfigFor(b *testing.B, cluster *sandboxtest.Cluster, front *httptest.Server) string {
+func kubeconfigFor(b testing.TB, cluster *sandboxtest.Cluster, front *httptest.Server) string {
 	namespace := cluster.Namespace(b)
 	cluster.Apply(b, namespace, "{apiVersion: v1, kind: ServiceAccount, metadata: {name: berth}}\n---\n"+
 		"{apiVersion: rbac.authorization.k8s.io/v1, kind: ClusterRoleBinding, metadata: {name: "+namespace+"},"+
@@ -135,7 +135,7 @@ func startBehind(b *testing.B, program string, front *httptest.Server) *server {
 	kubeconfig := kubeconfigFor(b, sandboxtest.Shared(b), front)
 	s := startProgram(b, program)
 	s.Admin.Do("DELETE /clusters/sandbox", nil).Want(http.StatusNoContent)
-	s.Admin.Do("POST /clusters", object{"name": "sandbox", "kubeconfig": kubeconfig}).Want(http.StatusCreated)
+	s.Admin.Do("POST /clusters", object{"name": "sandbox", "kubeconfig": kubeconfig, "allowExpiring": true}).Want(http.StatusCreated)
 	s.Publish(spread)
 	return s
 }

@@ -16,6 +16,7 @@ import (
 	"time"
 
 	"github.com/berth-sh/berth/internal/sandbox/sandboxtest"
+	"github.com/berth-sh/berth/internal/server/servertest"
 )
 
 var (
@@ -25,7 +26,7 @@ var (
 	rounds     = flag.Int("rounds", 9, "runs of each side of a comparison")
 )
 
-func TestMain(m *testing.M) { sandboxtest.Main(m) }
+func TestMain(m *testing.M) { servertest.Main(m) }
 
 // cost is what one piece of work took. Only a program's CPU time and peak memory are known; they include its workers.
 type cost struct {
@@ -149,7 +150,7 @@ func write(b *testing.B, name, text string) string {
 	return name
 }
 
-func must(b *testing.B, err error) {
+func must(b testing.TB, err error) {
 	b.Helper()
 	if err != nil {
 		b.Fatal(err)

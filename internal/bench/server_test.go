@@ -38,6 +38,10 @@ type server struct {
 func startServer(b *testing.B) *server { return startProgram(b, *berth) }
 
 func startProgram(b *testing.B, program string) *server {
+	return startOn(b, program, sandboxtest.Shared(b))
+}
+
+func startOn(b *testing.B, program string, cluster *sandboxtest.Cluster) *server {
 	s := &server{data: b.TempDir()}
 	serve := command(b, program, "serve", "--listen", "127.0.0.1:0", "--data", s.data, "--log-level", "error")
 	serve.Env, serve.Stderr = append(serve.Env, "BERTH_ADMIN_PASSWORD="+servertest.Password), os.Stderr
@@ -51,7 +55,7 @@ func startProgram(b *testing.B, program string) *server {
 	greeting, err := bufio.NewReader(out).ReadString('\n')
 	must(b, err)
 	words := strings.Fields(greeting)
-	s.Platform, s.pid = servertest.Connect(servertest.SignIn(b, words[len(words)-1], "admin"), sandboxtest.Shared(b)), serve.Process.Pid
+	s.Platform, s.pid = servertest.Connect(servertest.SignIn(b, words[len(words)-1], "admin"), cluster), serve.Process.Pid
 	return s
 }
 
