@@ -95,7 +95,7 @@ func queueInWords(b workspace.Binding) string {
 	case !b.Queue.InCohort:
 		return guaranteed + ", but it is not in the cohort"
 	}
-	return guaranteed + " in ClusterQueue " + b.Queue.ClusterQueue + "; the rest of the quota is borrowed, and can be taken back"
+	return guaranteed + " in ClusterQueue " + b.Queue.ClusterQueue + "; what it uses beyond that is borrowed, and can be taken back"
 }
 
 func warnAboutBinding(r *remote, state workspace.BindingState) {
