@@ -24,7 +24,7 @@ func (m *Manager) noteMove(p *workload.Pod, move Move) {
 	move.Pod, move.Named = p.Pod, p.Revision.Set.PerNode || p.Revision.Template != nil && p.Revision.Template.Spec.NodeName != ""
 	move.OfJob = p.Revision.Set.Finishes && !p.Revision.Set.Hook
 	t := m.kueue.of(p)
-	if m.course = append(m.course, event{move, p, t != nil}); t == nil || !t.late || move.Leaves {
+	if m.course = append(m.course, event{move, p, t != nil && !m.kueue.onlyPasses(t)}); t == nil || !t.late || move.Leaves {
 		m.journal = append(m.journal, move)
 	}
 }

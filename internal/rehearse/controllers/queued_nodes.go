@@ -27,11 +27,16 @@ func (m *Manager) lastingPods() sets.Set[types.UID] {
 	return own
 }
 
+// onlyPasses is true of a ticket that its queue never makes wait, whatever the nodes hold.
+func (k *tickets) onlyPasses(t *ticket) bool {
+	return t.booking != nil && k.model().OnlyPasses(t.booking)
+}
+
 // waitsForRoom is the answer for an admitted pod that finds no node. A queue is there for waiting, so nodes that others
 // fill are no error. It reports false if the set would not fit even without those others.
 func (j judge) waitsForRoom(p *workload.Pod, c cause.Cause) (_ []cause.Cause, waits bool) {
 	t := j.m.kueue.of(p)
-	if t == nil && !j.m.yuniKorn.waited[j.Replicas] || t != nil && t.booking != nil && j.m.kueue.model().OnlyPasses(t.booking) {
+	if t == nil && !j.m.yuniKorn.waited[j.Replicas] || t != nil && j.m.kueue.onlyPasses(t) {
 		return nil, false
 	}
 	own := j.m.lastingPods()

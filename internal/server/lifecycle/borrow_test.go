@@ -148,4 +148,48 @@ func TestBorrowersAreInterruptedAndStartAgain(t *testing.T) {
 	if after := claims(); len(data) != 1 || !slices.Equal(data, after) {
 		t.Errorf("the claims were %v, and are %v", data, after)
 	}
+	interruptAgain(owner, borrower)
+}
+
+// interruptAgain does so during an install, and then changes the instances that wait.
+func interruptAgain(owner, borrower world) {
+	t := owner.t
+	borrower.Uninstall("set")
+	borrower.installStated("slow", strings.Replace(servedOnCards("Deployment", "slow", 1, ""), "state: running", "state: loading", 1))
+	sandboxtest.Eventually(t, func() error {
+		if h := listedHealth(borrower.Workspace, "slow"); len(h.Borrowed) == 0 {
+			return fmt.Errorf("slow is %s", healthLine(h))
+		}
+		return nil
+	})
+	owner.installStated("model", servedOnCards("Deployment", "model", 8, ""))
+	awaitAll(borrower.Workspace, func(_ string, h instance.Health) bool { return h.Interrupted && h.Ready == 0 })
+	borrower.Await("slow", instance.Deployed)
+	same(t, 1, *borrower.deployment("slow").Spec.Replicas)
+	owner.Await("model", instance.Deployed)
+
+	if plain := borrower.installStated("web", statedPods("Deployment", "web", "", "")).Report; plain.Verdict != report.Runs || plain.Count(report.Warning) > 0 {
+		t.Errorf("a release without accelerators has no part in borrowing: %+v", plain)
+	}
+	var upgraded instance.Instance
+	next := strings.Replace(borrowersOfEachKind["chat"], "app:1", "app:2", 1)
+	borrower.Do("PUT /instances/chat", object{"values": object{"manifest": next}}).Want(http.StatusAccepted).Into(&upgraded)
+	wantFinding(t, upgraded.Report, "queue/waits", "too few are idle to borrow")
+	for _, name := range []string{"store", "train"} {
+		borrower.Do("POST /instances/"+name+"/stop", nil).Want(http.StatusAccepted)
+	}
+	borrower.Uninstall("ray")
+	for _, name := range []string{"store", "train"} {
+		borrower.Await(name, instance.Stopped)
+		awaitHealth(borrower.Workspace, name, "stopped")
+		var resumed instance.Instance
+		borrower.Do("POST /instances/"+name+"/resume", nil).Want(http.StatusAccepted).Into(&resumed)
+		wantFinding(t, resumed.Report, "queue/borrows", "runs on 1 borrowed GPU")
+	}
+	for _, name := range []string{"store", "train", "chat"} {
+		borrower.Await(name, instance.Deployed)
+	}
+	awaitAll(borrower.Workspace, func(name string, h instance.Health) bool {
+		return name == "web" || h.State == instance.HealthQueued && h.Interrupted == (name != "store" && name != "train")
+	})
 }
