@@ -14,7 +14,7 @@ import (
 
 // report words an attempt, and hides what is secret. Nothing is decided after this.
 func (c *checker) report(a *attempt) *report.Report {
-	words := wording.Release{Name: c.Release, Namespace: c.Namespace, By: c.deployer(), Waiting: c.waiting(a)}
+	words := wording.Release{Name: c.Release, Namespace: c.Namespace, By: c.deployer(), Waiting: c.waiting(a), Behind: a.standing.Position > 1}
 	r := words.Report(a.Outcome, a.explanations())
 	if a.want != nil {
 		r.Wait = words.Wait(a.standing)

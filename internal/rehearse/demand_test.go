@@ -113,19 +113,23 @@ func TestWaitingForOtherThingsThanAmounts(t *testing.T) {
 		"a pod's place": {cpus(1, 1).ours(t), []string{with(node("a", 8), "memory", `pods: "1", memory`)}, []string{small}, "1 pods"},
 		"a slice":       {named("app", manifests(t, slice(cpus(1, 1).manifest()))), []string{with(node("a", 8), "memory", `nvidia.com/mig-1g.5gb: "1", memory`)}, []string{slice(small)}, "1 nvidia.com/mig-1g.5gb"},
 		"devices":       {withDevices(t, "app", "team", 2), nil, []string{small, claim}, "1 gpu.deviceclass.resource.k8s.io/devices"},
+		"a GPU that a DeviceClass serves": {
+			named("app", manifests(t, with(cpus(2, 1).manifest(), "resources: {", "resources: {limits: {deviceclass.resource.kubernetes.io/gpu: 1}, "))),
+			nil, []string{small, claim}, "1 deviceclass.resource.kubernetes.io/gpu",
+		},
 		"a second node": {cpus(2, 2, fmt.Sprintf(apart, "web")).ours(t), []string{node("b", 8)}, []string{rival}, "1 cpu"},
 		"every node":    {named("app", manifests(t, app{kind: "DaemonSet", name: "agent", milliCPU: 2000}.manifest())), []string{node("b", 8)}, []string{rival}, "1 cpu"},
 	} {
 		t.Run(name, func(t *testing.T) {
-			with := func(objects ...string) *snapshot.Snapshot {
+			beside := func(objects ...string) *snapshot.Snapshot {
 				if len(c.stays) > 0 {
 					return cluster(t, slices.Concat([]string{node("a", 8)}, c.stays, objects)...)
 				}
 				return twoDevicesCluster(t, objects...)
 			}
-			full := with(c.goes...)
+			full := beside(c.goes...)
 			want := wantOf(t, full, c.release)
-			if want == nil || runs(t, full, c.release) || !mayFit(with(), want) {
+			if want == nil || runs(t, full, c.release) || !mayFit(beside(), want) {
 				t.Fatalf("it must wait, and then fit: %+v", want)
 			}
 			if short := room.Order(room.Cluster{Snapshot: full}, []room.Want{*want})[0].Short; len(short) != 1 || fmt.Sprint(&short[0].Amount, " ", short[0].Resource) != c.short {

@@ -161,7 +161,7 @@ func (f *forecast) noteReturns(pods []bound, at time.Time) (helps bool) {
 			if slices.Contains(told, short.Resource) {
 				continue
 			}
-			if amount := f.returned(e, short.Resource, pods); amount > 0 {
+			if amount := f.returned(e, short, pods); amount > 0 {
 				back := cause.Return{Resource: short.Resource, Amount: held.Quantity(short.Resource, amount), At: at}
 				told, standing.ComesBack, helps = append(told, short.Resource), append(standing.ComesBack, back), true
 			}
@@ -170,31 +170,35 @@ func (f *forecast) noteReturns(pods []bound, at time.Time) (helps bool) {
 	return helps
 }
 
-// returned is what some pods hold of a resource on the nodes that a request could use, or of a key of its quota.
-func (f *forecast) returned(e *entry, name corev1.ResourceName, pods []bound) (amount int64) {
-	for _, g := range e.takes.groups {
-		i := slices.IndexFunc(g.terms, func(t term) bool { return t.shown == name && t.largest > 0 })
-		if i < 0 {
-			continue
+// returned is what some pods give back of what is short: of a key of the request's quota, or on the nodes that it could use.
+func (f *forecast) returned(e *entry, short cause.Lack, pods []bound) (amount int64) {
+	key := slices.IndexFunc(e.charges, func(c charge) bool { return c.Resource == short.Resource })
+	if key < 0 || short.Of == cause.OfNodes {
+		for _, g := range e.takes.groups {
+			amount = max(amount, f.returnedTo(g, short.Resource, pods))
 		}
-		var sum int64
-		for _, pod := range pods {
-			if g.nodes.has(pod.node) {
-				sum += f.held(g, g.terms[i].column, pod)
-			}
-		}
-		if strings.HasPrefix(string(g.terms[i].name), devicesPrefix) {
-			sum /= wholeDevice
-		}
-		amount = max(amount, sum)
-	}
-	if amount > 0 || !slices.ContainsFunc(e.charges, func(c charge) bool { return c.Resource == name && !c.scoped }) {
 		return amount
 	}
 	for _, pod := range pods {
-		if pod.GetPod().Namespace == e.Namespace {
-			amount += f.ledger.usage(pod, name)
+		if pod.GetPod().Namespace == e.Namespace && !e.charges[key].scoped {
+			amount += f.ledger.usage(pod, short.Resource)
 		}
+	}
+	return amount
+}
+
+func (f *forecast) returnedTo(g group, name corev1.ResourceName, pods []bound) (amount int64) {
+	for _, t := range g.terms {
+		var sum int64
+		for _, pod := range pods {
+			if t.shown == name && g.nodes.has(pod.node) && t.on(pod.node) > 0 {
+				sum += f.held(g, t.column, pod)
+			}
+		}
+		if strings.HasPrefix(string(t.name), devicesPrefix) {
+			sum /= wholeDevice
+		}
+		amount += sum
 	}
 	return amount
 }

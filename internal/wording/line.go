@@ -45,6 +45,9 @@ func (s sentence) withWaiting(t text) text {
 	if s.release.Waiting == TriesAgain {
 		wait = "try again once there is room"
 	}
+	if _, unschedulable := s.Rule.(cause.Unschedulable); unschedulable && s.release.Behind {
+		t.remedy = "" // What is free now is theirs.
+	}
 	t.grant = either(wait, t.grant)
 	return t
 }
@@ -84,6 +87,9 @@ func (s sentence) behindInLine() text {
 // Wait words a place in line.
 func Wait(s cause.Standing) *report.Wait {
 	w := &report.Wait{Position: s.Position, Short: []report.WaitShort{}, Description: inLine(s.Position) + "; " + whatIsShort(s)}
+	if s.Never {
+		w.Description = "it no longer fits, even once all other workloads have ended"
+	}
 	for _, lack := range s.Short {
 		w.Short = append(w.Short, report.WaitShort{Resource: string(lack.Resource), Amount: Quantity(lack.Resource, lack.Amount), Of: string(lack.Of)})
 	}
@@ -97,9 +103,6 @@ func Wait(s cause.Standing) *report.Wait {
 }
 
 func whatIsShort(s cause.Standing) string {
-	if s.Never {
-		return "it no longer fits, even once all other workloads have ended"
-	}
 	of := func(holder cause.Holder) []cause.Lack {
 		return slices.DeleteFunc(slices.Clone(s.Short), func(lack cause.Lack) bool { return lack.Of != holder })
 	}
@@ -161,20 +164,23 @@ func inLine(position int) string {
 func WaitAt(w *report.Wait, now time.Time) string {
 	switch {
 	case len(w.ComesBack) > 0 && w.RoomAt != nil:
-		return inLine(w.Position) + "; " + comesBack(w.ComesBack, *w.RoomAt, now)
+		return inLine(w.Position) + "; " + comesBack(w, *w.RoomAt, now)
 	case len(w.ComesBack) > 0:
-		return w.Description + "; " + comesBack(w.ComesBack, time.Time{}, now) + ", which is not enough"
+		return w.Description + "; " + comesBack(w, time.Time{}, now) + ", which is not enough"
 	case w.RoomAt != nil:
 		return w.Description + "; there is room at " + clock(*w.RoomAt, now)
 	}
 	return w.Description
 }
 
-// comesBack adds up what comes back of the resource that is named first.
-func comesBack(returns []report.WaitReturn, until, now time.Time) string {
-	first := returns[0]
+// comesBack adds up what comes back of one resource: the first of those that are short.
+func comesBack(w *report.Wait, until, now time.Time) string {
+	rank := func(back report.WaitReturn) int {
+		return slices.IndexFunc(w.Short, func(short report.WaitShort) bool { return short.Resource == back.Resource })
+	}
+	first := slices.MinFunc(w.ComesBack, func(a, b report.WaitReturn) int { return rank(a) - rank(b) })
 	var sum resource.Quantity
-	for _, back := range returns {
+	for _, back := range w.ComesBack {
 		if amount, err := resource.ParseQuantity(back.Amount); err == nil && back.Resource == first.Resource {
 			if sum.Add(amount); back.At.After(until) {
 				until = back.At

@@ -21,8 +21,9 @@ type Release struct {
 	Name, Namespace string
 	// By is who deploys it.
 	By Deployer
-	// Waiting is set if waiting could end every error.
+	// Waiting is set if waiting could end every error. Behind then says that earlier requests want the same room.
 	Waiting Waiting
+	Behind  bool
 }
 
 // text is a cause in words. Its remedy is what the user can do, and its grant what an admin could do instead.
