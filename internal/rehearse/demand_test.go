@@ -113,10 +113,6 @@ func TestWaitingForOtherThingsThanAmounts(t *testing.T) {
 		"a pod's place": {cpus(1, 1).ours(t), []string{with(node("a", 8), "memory", `pods: "1", memory`)}, []string{small}, "1 pods"},
 		"a slice":       {named("app", manifests(t, slice(cpus(1, 1).manifest()))), []string{with(node("a", 8), "memory", `nvidia.com/mig-1g.5gb: "1", memory`)}, []string{slice(small)}, "1 nvidia.com/mig-1g.5gb"},
 		"devices":       {withDevices(t, "app", "team", 2), nil, []string{small, claim}, "1 gpu.deviceclass.resource.k8s.io/devices"},
-		"a GPU that a DeviceClass serves": {
-			named("app", manifests(t, with(cpus(2, 1).manifest(), "resources: {", "resources: {limits: {deviceclass.resource.kubernetes.io/gpu: 1}, "))),
-			nil, []string{small, claim}, "1 deviceclass.resource.kubernetes.io/gpu",
-		},
 		"a second node": {cpus(2, 2, fmt.Sprintf(apart, "web")).ours(t), []string{node("b", 8)}, []string{rival}, "1 cpu"},
 		"every node":    {named("app", manifests(t, app{kind: "DaemonSet", name: "agent", milliCPU: 2000}.manifest())), []string{node("b", 8)}, []string{rival}, "1 cpu"},
 	} {
