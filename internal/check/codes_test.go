@@ -16,7 +16,7 @@ const stages = `(?:values|template|api|upgrade|limits|quota|security|reference|q
 var (
 	codeInSource = regexp.MustCompile(`"(` + stages + `/[a-z]+(?:-[a-z]+)*)(?:/[a-z-]+)?"`)
 	// wantedCode matches a line of a fixture's want, of a script's expected output, or the outcome that a diagnosis must have.
-	wantedCode = regexp.MustCompile(`(?m)(?:(?:^|\\n)(?:error |warning |note |stdout '?(?:(?:error|warning)\\\[)?)|"(?:fails|runs|unknown) )(` + stages + `/[a-z-]+)`)
+	wantedCode = regexp.MustCompile(`(?m)(?:(?:^|\\n)(?:error |warning |note |stdout '?(?:(?:error|warning)\\\[)?)|"(?:fails|runs|unknown) |diagnostics", nil\)\.Want\(http\.StatusOK, ")(` + stages + `/[a-z-]+)`)
 )
 
 // TestEveryCodeHasAPageAndAFixture reads the source, where codes are string literals.
@@ -29,7 +29,7 @@ func TestEveryCodeHasAPageAndAFixture(t *testing.T) {
 		return err
 	}))
 	// The fixtures that need a cluster stand in live_test.go, and only a deployed release shows the stage run.
-	for _, pattern := range []string{"testdata/*.txtar", "live_test.go", "openshift_test.go", "../cli/testdata/check/*.txtar", "../diagnose/*_test.go", "../e2e/testdata/operators/*.txtar"} {
+	for _, pattern := range []string{"testdata/*.txtar", "live_test.go", "openshift_test.go", "../cli/testdata/check/*.txtar", "../diagnose/*_test.go", "../server/lifecycle/borrow_test.go", "../e2e/testdata/operators/*.txtar"} {
 		paths, err := filepath.Glob(pattern)
 		must(t, err)
 		for _, path := range paths {
