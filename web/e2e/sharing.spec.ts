@@ -79,6 +79,7 @@ test("a team waits in line for the cards that another holds", async ({ page, adm
     await expect(main).toContainText(/Resume waits for room\s*First in line/);
     await button(page, "Leave the line").click();
     await confirm(page, "Leave the line");
+    await expect(main).toContainText("Resume did not start");
     await expect(button(page, "Resume")).toBeVisible();
     expect(await admin.instance("vision", "vllm-serve")).toMatchObject({ status: "stopped", revision: 1 });
   });

@@ -18,6 +18,14 @@ export function Progress({ instance }: { instance: Instance }) {
   const forget = useCan("owner") && kind === "uninstall" && <Forget instance={instance} />;
   if (state === "waiting") return <Waiting instance={instance} />;
   if (changedBesideBerth(instance)) return <BesideBerth instance={instance} />;
+  // A wait that ends without a start leaves the instance as it was.
+  if (state === "failed" && ["install", "upgrade", "resume"].includes(kind) && ["deployed", "stopped"].includes(instance.status)) {
+    return (
+      <Notice tone="warn" title={`${noun} did not start`}>
+        {sentence(cause ?? "")}
+      </Notice>
+    );
+  }
   if (state === "failed") {
     return (
       <Notice tone="bad" title={`${noun} failed`} actions={kind === "uninstall" ? forget : deployer && <WaysOn instance={instance} />}>
