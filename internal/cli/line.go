@@ -61,6 +61,9 @@ func writeAccepted(r *remote, current instance.Instance) error {
 	for _, finding := range r.localised(current.Report).Findings {
 		r.say("%s[%s]: %s", wordIf(finding.Severity == report.Error, "waiting", string(finding.Severity)), finding.Code, finding.Message)
 	}
+	if cost := current.Report.Cost; cost != nil {
+		r.say("cost: %s", cost.String())
+	}
 	return nil
 }
 

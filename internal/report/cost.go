@@ -27,8 +27,10 @@ func (p *printer) cost(c *Cost) {
 	if c == nil {
 		return
 	}
-	p.line("%s %s\n", p.paint("cost:", cyan), Plain(strings.Join(c.phrases(), "; ")))
+	p.line("%s %s\n", p.paint("cost:", cyan), Plain(c.String()))
 }
+
+func (c *Cost) String() string { return strings.Join(c.phrases(), "; ") }
 
 func (c *Cost) phrases() (phrases []string) {
 	least := ""
