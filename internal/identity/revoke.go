@@ -3,6 +3,7 @@ package identity
 import (
 	"context"
 	"strings"
+	"time"
 
 	"github.com/berth-sh/berth/internal/audit"
 	"github.com/berth-sh/berth/internal/db"
@@ -41,6 +42,10 @@ func (d *Directory) DeleteToken(ctx context.Context, username, name string) erro
 func (d *Directory) EndAccess(ctx context.Context, username string, why Ending) error {
 	return d.db.Locked(ctx, usersLock, func(ctx context.Context) error {
 		_, err := d.endTokens(ctx, why, `username = $1`, username)
+		if err == nil && why == LeftGroups {
+			// The provider no longer vouches for them, so what they have asked for with a session must not start either.
+			_, err = d.db.Exec(ctx, `UPDATE users SET signed_on_at = $2 WHERE name = $1`, username, time.Unix(0, 0))
+		}
 		return err
 	})
 }

@@ -41,7 +41,7 @@ func (d *Directory) Standing(ctx context.Context, r Requester) (authz.Caller, er
 	case disabled:
 		return caller, fault.Forbidden.Errorf("user %s has been disabled", r.Name)
 	case away:
-		return caller, fault.Forbidden.Errorf("user %s has not signed on for too long", r.Name)
+		return caller, fault.Forbidden.Errorf("user %s has not signed on for too long, or has left the groups that may", r.Name)
 	case r.Token == "":
 		return caller, nil
 	}

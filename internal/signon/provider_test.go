@@ -20,6 +20,7 @@ import (
 
 	"github.com/berth-sh/berth/internal/db"
 	"github.com/berth-sh/berth/internal/db/dbtest"
+	"github.com/berth-sh/berth/internal/identity"
 	"github.com/berth-sh/berth/internal/server/servertest"
 	"github.com/berth-sh/berth/internal/signon"
 )
@@ -98,6 +99,7 @@ type site struct {
 	URL   string
 	admin *servertest.Client
 	db    *db.DB
+	users *identity.Directory
 	// down has the provider answer as a proxy in front of a dead one would.
 	down atomic.Bool
 }
@@ -126,7 +128,7 @@ func newSite(t *testing.T, groups ...string) *site {
 	for i := range replicas {
 		replica := servertest.Start(t, config)
 		replicas[i], _ = url.Parse(replica.URL)
-		s.admin, s.db = replica.Admin, replica.DB
+		s.admin, s.db, s.users = replica.Admin, replica.DB, replica.Users
 	}
 	s.admin.Do("POST /workspaces", servertest.Object{"name": "lab"}).Want(http.StatusCreated)
 	return s

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/berth-sh/berth/internal/client"
+	"github.com/berth-sh/berth/internal/fault"
 	"github.com/berth-sh/berth/internal/identity"
 	"github.com/berth-sh/berth/internal/server/servertest"
 	"github.com/berth-sh/berth/internal/signon"
@@ -68,8 +69,16 @@ func TestRolesFollowGroups(t *testing.T) {
 	s.signOn(t, "/")
 	ada.Do("GET /workspaces/lab", nil).Want(http.StatusNotFound)
 
+	standing := func() error {
+		_, err := s.users.Standing(t.Context(), identity.Requester{Name: "ada@example.com", At: time.Now()})
+		return err
+	}
+	before := standing()
 	s.atKeyboard("1", "ada@example.com", "alumni")
 	s.wantRefusal(t, "no-group")
+	if after := standing(); before != nil || fault.KindOf(after) != fault.Forbidden {
+		t.Errorf("what she has left waiting in line meets %v before she leaves the groups, and %v after", before, after)
+	}
 	ada.Do("GET /me", nil).Want(http.StatusUnauthorized)
 	s.admin.Do("GET /audit?action=sign-on", nil).Want(http.StatusOK, `"outcome":"succeeded"`, `"outcome":"denied"`)
 	ada.Do("GET /auth/methods", nil).Want(http.StatusOK, `"ended":"left-groups"`)
