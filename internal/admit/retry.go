@@ -22,7 +22,8 @@ import (
 )
 
 // lineAsker takes the turns of Berth's own checks, so that they and a user's do not wait for each other. No user can have this name.
-const lineAsker = "(line)"
+// The workspace follows it, so that one's slow charts do not use up the turns of all.
+const lineAsker = "(line) "
 
 // Waiters starts the operations that wait in line.
 type Waiters struct{ *acceptor }
@@ -122,7 +123,7 @@ func (s *Waiters) recall(ctx context.Context, e *line.Entry) (p *proposal, sub s
 	if p.op.Kind != instance.Resume {
 		sub, err = s.pinnedSubject(ctx, p, last)
 	}
-	sub.asker, sub.noFix = lineAsker, true
+	sub.asker, sub.noFix = lineAsker+e.Workspace, true
 	return p, sub, err
 }
 

@@ -21,7 +21,7 @@ const (
 	claimTime = 3 * time.Second
 )
 
-// usher has the operations of one line checked as room appears. One goroutine runs it, for as long as the line is not empty.
+// usher has the operations of one line checked as room appears. One goroutine runs it, for as long as the line is not empty or a check runs.
 type usher struct {
 	*cluster
 	retry   Retry
@@ -50,8 +50,9 @@ func newUsher(c *cluster, retry Retry) *usher {
 func (u *usher) run(ctx context.Context) {
 	defer u.checks.Wait()
 	for failing := false; ctx.Err() == nil; {
-		empty, err := u.step(ctx)
-		if empty {
+		empty, err := survive(u.lines.Log, func() (bool, error) { return u.step(ctx) })
+		// Were it to wait for a slow check of one that has left, nobody would serve those who join meanwhile.
+		if empty && u.checking == 0 {
 			u.lastSight.Store(nil)
 			return
 		}
@@ -140,7 +141,7 @@ func (u *usher) checkNext(ctx context.Context) error {
 }
 
 func (u *usher) check(ctx context.Context, e *Entry) (outcome string) {
-	hasStarted, err := u.retry(ctx, e)
+	hasStarted, err := survive(u.lines.Log, func() (bool, error) { return u.retry(ctx, e) })
 	if why, departs := errors.AsType[*operation.Departure](err); departs {
 		if err = u.lines.Queue.EndWait(ctx, e.Operation, why); err == nil {
 			return refused
