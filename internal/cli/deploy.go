@@ -151,7 +151,8 @@ func (o *deployOptions) offerFix(r *remote, refusal *report.Report) error {
 
 // lastThatRan is the instance with the values that an upgrade may keep. As in Helm, a failed upgrade's are not kept.
 func lastThatRan(r *remote, running *instance.Instance) (*instance.Instance, error) {
-	if running == nil || running.Operation.State != instance.Unsuccessful && running.Operation.Kind != instance.Stop && running.Operation.Kind != instance.Resume {
+	// One that waits hides how the operation before it has ended.
+	if running == nil || !running.Waits() && running.Operation.State != instance.Unsuccessful && running.Operation.Kind != instance.Stop && running.Operation.Kind != instance.Resume {
 		return running, nil
 	}
 	history, err := client.All[instance.Revision](r.ctx, r.Client, r.instancePath("history"))

@@ -63,6 +63,10 @@ func (v *vantage) diagnostics(ctx context.Context, name string) (*diagnose.Diagn
 
 // writeDiagnostics puts the findings last, where a terminal leaves them in view.
 func writeDiagnostics(w io.Writer, name string, d *diagnose.Diagnostics) error {
+	if d.Revision == 0 {
+		_, err := fmt.Fprintf(w, "%s is not running: %s.\n", name, report.Plain(d.Summary))
+		return err
+	}
 	_, err := fmt.Fprintf(w, "%s, revision %d: %s\n\n", name, d.Revision, report.Plain(d.Status))
 	warnings := slices.DeleteFunc(slices.Clone(d.Events), func(e diagnose.ClusterEvent) bool {
 		// A release that runs has got over whatever it was warned of.

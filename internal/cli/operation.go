@@ -120,6 +120,9 @@ func awaitOperation(r *remote, current instance.Instance) (instance.Instance, er
 			current.Status, current.Operation.State, current.Operation.FinishedAt = instance.Uninstalled, instance.Succeeded, new(time.Now())
 			current.Health = instance.Health{State: instance.Missing, CheckedAt: time.Now()}
 		case status > 0 && status < http.StatusInternalServerError, time.Since(heard) > maxOutage:
+			if current.Waits() && status != http.StatusNotFound {
+				r.note("The %s of %s was still in line when it was last seen. Follow it again with: berth status %[2]s --wait", started.Kind, current.Name)
+			}
 			return current, err
 		}
 	}
@@ -143,7 +146,7 @@ func overtaken(r *remote, current instance.Instance, started instance.Operation)
 			return current, nil
 		}
 	}
-	return current, errors.Join(err, fmt.Errorf("the %s has given way to %s's %s", started.Kind, current.Operation.Actor, current.Operation.Kind))
+	return current, errors.Join(err, fmt.Errorf("the %s has given way to %s's %s", started.Kind, cmp.Or(current.Operation.Actor, "Berth"), current.Operation.Kind))
 }
 
 func printOutcome(r *remote, current instance.Instance) {
@@ -174,7 +177,10 @@ func printOutcome(r *remote, current instance.Instance) {
 }
 
 func printFailure(r *remote, current instance.Instance) {
-	if findings := current.Operation.Findings; len(findings) > 0 {
+	if findings := current.Operation.Findings; len(findings) > 0 && !slices.ContainsFunc(findings, func(f report.Finding) bool { return !f.LosesData }) {
+		// A wait has ended for lack of consent, which says nothing of what runs.
+		_ = report.WriteFindings(r.cmd.OutOrStdout(), findings)
+	} else if len(findings) > 0 {
 		var diagnosis report.Report
 		// Warnings alone would make it say that the release is running.
 		if diagnosis.Add(findings...); diagnosis.Verdict == report.Runs {

@@ -14,6 +14,8 @@ import (
 	"github.com/berth-sh/berth/internal/report"
 )
 
+const onlyWaits = "its install waits in line for room, and has applied nothing"
+
 // Diagnose shows an instance as it runs, as the caller may see it. It reads with the tenant's credentials.
 func (s *Inspector) Diagnose(ctx context.Context, ref instance.Ref) (*diagnose.Diagnostics, error) {
 	r, op, err := s.Instances.Latest(ctx, ref)
@@ -30,7 +32,7 @@ func (s *Inspector) Diagnose(ctx context.Context, ref instance.Ref) (*diagnose.D
 	found, err := running.Diagnose(ctx)
 	if errors.Is(err, fault.NotFound) && r.Waiting != "" {
 		found = diagnose.Unrecorded(string(r.Status))
-		found.Summary = "its install waits in line for room, and has applied nothing"
+		found.Summary = onlyWaits
 		found.Report.Unchecked[0].Why = found.Summary
 		return found, nil
 	}
@@ -61,6 +63,9 @@ func (s *Inspector) Logs(ctx context.Context, ref instance.Ref, options diagnose
 		return nil, err
 	}
 	logs, err := running.Logs(ctx, options)
+	if errors.Is(err, fault.NotFound) && r.Waiting == instance.Install {
+		return nil, fault.NotFound.Errorf("%s has no logs yet: %s", r.Name, onlyWaits)
+	}
 	return logs, cluster.Failure(r.Cluster, err)
 }
 

@@ -10,8 +10,8 @@ import (
 	"github.com/berth-sh/berth/internal/secret"
 )
 
-// Defuse changes the copy of a backup so that a server on it starts nothing by itself: the clusters have moved on since,
-// and what was wanted then may destroy what is there now. It returns a sentence for each change.
+// Defuse changes the copy of a backup so that a server on it starts nothing by itself, but for what waits in line and loses no data:
+// the clusters have moved on since, and what was wanted then may destroy what is there now. It returns a sentence for each change.
 func Defuse(ctx context.Context, backup *db.DB, keys *secret.Keyring) (changes []string, err error) {
 	s := NewStore(backup, keys)
 	err = backup.Tx(ctx, func(ctx context.Context) error {

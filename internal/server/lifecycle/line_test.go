@@ -68,6 +68,9 @@ func TestInstallsWaitInLineAndStartInOrderOnAnyReplica(t *testing.T) {
 		same(t, first.Operation.ID, wantWaiting(repeated.Do("POST /instances", request), 1).Operation.ID)
 		same(t, "pending-install queued <nil> 24h0m0s", fmt.Sprint(first.Status, " ", first.Health.State, " ", first.ExpiresAt, " ", first.Operation.GivesUpAt.Sub(first.Operation.CreatedAt)))
 
+		w.Do("GET /instances/first/diagnostics", nil).Want(http.StatusOK, `"revision":0`, "waits in line")
+		w.Do("GET /instances/first/logs", nil).Want(http.StatusNotFound, "waits in line")
+
 		// It would fit, but neither an ordinary request nor an owner's override passes.
 		other.Install("small", object{"cpu": "500m"}).Want(refused, "quota/behind-in-line")
 		other.Do("POST /instances", object{"name": "small", "chart": servertest.App, "values": object{"cpu": "500m"}, "override": true}).Want(refused, "quota/behind-in-line")
@@ -136,11 +139,11 @@ func TestAnUpgradeThatWaitsLeavesTheInstanceAsItIs(t *testing.T) {
 		return wantWaiting(w.Do("PUT /instances/app", whenFree("app", "2", more...)), 1)
 	}
 
-	waiting := upgrade()
+	waiting := upgrade(object{"valuesYaml": "greeting: unseen"})
 	waiting.Report = before.Report
 	wantAsBefore(waiting)
 	w.Do("PUT /instances/app", object{}).Want(http.StatusConflict, "waits in line")
-	w.As(w.Client.Member(w.Name, "vera", "viewer")).Do("GET /instances/app", nil).Want(http.StatusOK, `"position":1`, "first in line", "givesUpAt")
+	w.As(w.Client.Member(w.Name, "vera", "viewer")).Do("GET /instances/app", nil).Want(http.StatusOK, `"position":1`, "first in line", "givesUpAt").Without("unseen")
 	w.Do("POST /instances/app/cancel", nil).Want(http.StatusAccepted, "cancelled by admin")
 	wantAsBefore(w.get("app"))
 
@@ -164,6 +167,10 @@ func TestAnUpgradeThatWaitsLeavesTheInstanceAsItIs(t *testing.T) {
 	same(t, instance.HealthQueued, wantWaiting(w.Do("POST /instances/app/resume", resume), 1).Health.State)
 	w.Do("POST /instances/app/stop", nil).Want(http.StatusAccepted, `"status":"stopped"`, "cancelled by admin")
 	wantWaiting(w.Do("POST /instances/app/resume", resume), 1)
+	// As after a resume that has failed, the expiry has something to stop. That ends no waiting resume.
+	_, err := w.server.DB.Exec(t.Context(), `UPDATE instances SET status = $1 WHERE name = 'app'`, instance.Failed)
+	same(t, nil, err)
+	w.Until("app", func(i instance.Instance) bool { return i.Status == instance.Stopped && i.Waits() })
 	w.upgraded("holder", object{"cpu": "1"}, instance.Deployed)
 	same(t, 2*time.Hour, time.Until(*w.Await("app", instance.Deployed).ExpiresAt).Round(time.Hour))
 
@@ -186,7 +193,12 @@ func TestAWaitOutlastsARestoreAndEndsWithTheRightsOfItsRequester(t *testing.T) {
 		wantWaiting(w.As(&asking).Do("POST /instances", whenFree(name, "1")), i+1)
 	}
 	wantWaiting(w.Do("POST /instances", whenFree("lasting", "500m", object{"lifetime": "72h"})), 5)
-	wantWaiting(w.Do("POST /instances", whenFree("large", "2")), 6)
+	preset := " /presets/small?chart=" + servertest.App
+	w.Client.Do("PUT"+preset, object{"valuesYaml": "size: 2"}).Want(http.StatusOK)
+	wantWaiting(w.Do("POST /instances", whenFree("preset", "500m", object{"preset": "small"})), 6)
+	wantWaiting(w.Do("POST /instances", whenFree("large", "2")), 7)
+	w.Client.Do("DELETE"+preset, nil).Want(http.StatusConflict, w.Name+"/preset")
+	w.Client.Do("DELETE"+preset+"&allowInUse=true", nil).Want(http.StatusNoContent)
 	users["revoked"].Do("DELETE /tokens/ci", nil).Want(http.StatusNoContent)
 	users["gone"].Do("POST /auth/logout", nil).Want(http.StatusNoContent)
 	w.restoreFromBackup("the install of instance gone in workspace " + w.Name + " still waits in line")
@@ -198,6 +210,7 @@ func TestAWaitOutlastsARestoreAndEndsWithTheRightsOfItsRequester(t *testing.T) {
 	w.Uninstall("holder")
 	for name, cause := range map[string]string{
 		"demoted": "may no longer deploy", "disabled": "has been disabled", "revoked": "has been revoked", "lasting": "at most 1 hour", "large": "can no longer make it run",
+		"preset": "small",
 	} {
 		contains(t, w.Await(name, instance.Failed).Operation.Cause, cause)
 	}
