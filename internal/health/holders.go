@@ -26,11 +26,27 @@ func (t *Tracker) Releases(ctx context.Context, cluster string) func(*corev1.Pod
 	if c == nil {
 		return func(pod *corev1.Pod) string { return workload.NamedRelease(pod) }
 	}
-	pods := c.owners.Running(workload.PodKind)
-	return func(pod *corev1.Pod) string {
-		chain := c.owners.Chain(clustercache.Object{Object: pod, From: pods})
-		return cmp.Or(clustercache.ReleaseOf(chain), c.binding(pod.Namespace).declaring(chain[len(chain)-1]))
+	return c.releaseOf
+}
+
+// PodsByRelease is Pods, by the release that each belongs to. It is not current while a chain of owners may be incomplete.
+func (t *Tracker) PodsByRelease(cluster, namespace string) (_ map[string][]*corev1.Pod, current bool) {
+	c := t.roster.cluster(cluster)
+	pods, current := t.Pods(cluster, namespace)
+	if c == nil || !current {
+		return nil, false
 	}
+	listing, byRelease := c.owners.Listing(), map[string][]*corev1.Pod{}
+	for _, pod := range pods {
+		release := c.releaseOf(pod)
+		byRelease[release] = append(byRelease[release], pod)
+	}
+	return byRelease, !listing && !c.owners.Listing()
+}
+
+func (c *cluster) releaseOf(pod *corev1.Pod) string {
+	chain := c.owners.Chain(clustercache.Object{Object: pod, From: c.owners.Running(workload.PodKind)})
+	return cmp.Or(clustercache.ReleaseOf(chain), c.binding(pod.Namespace).declaring(chain[len(chain)-1]))
 }
 
 // declaring names the instance whose manifest has an object, or is "".

@@ -40,6 +40,7 @@ func TestOnlyAnInstanceThatIsMeasuredAsIdleIsStopped(t *testing.T) {
 		w.deployed("model", object{"gpus": 1, "gpuUse": "0", "storage": "1Gi"})
 		w.Await("half", instance.Deployed)
 		w.setUse("half", "0")
+		w.takeHelmsMarks("half")
 		// An upgrade that waits for the others' CPUs is no protection.
 		larger := object{"values": object{"gpus": 1, "storage": "1Gi", "cpu": "1900m"}, "whenFree": true, "accept": []string{"upgrade/password-replaced"}}
 		w.Do("PUT /instances/model", larger).Want(http.StatusAccepted, `"state":"waiting"`)
@@ -50,8 +51,7 @@ func TestOnlyAnInstanceThatIsMeasuredAsIdleIsStopped(t *testing.T) {
 			return g.Held == 1 && g.Used == nil && strings.Contains(g.Missing, "no Prometheus")
 		})
 		w.Do("POST /instances/kept/keep", object{"for": "169h"}).Want(http.StatusUnprocessableEntity, "at most 7 days")
-		w.Do("POST /instances/kept/keep", object{"for": "8h"}).Want(http.StatusOK)
-		gateway := nameGuardedPrometheus(w, cluster.PrometheusURL())
+		gateway := nameGuardedPrometheus(w, cluster.PrometheusURL(), func() { keepOnceDue(w, other, "kept") })
 
 		untilGPUs(other, "half", func(g instance.GPUs) bool {
 			return g.Held == 2 && g.Used != nil && *g.Used == 0.4 && g.IdleSince == nil
@@ -71,20 +71,46 @@ func TestOnlyAnInstanceThatIsMeasuredAsIdleIsStopped(t *testing.T) {
 		untilGPUs(other, "kept", func(g instance.GPUs) bool {
 			return g.Used == nil && g.IdleSince == nil && strings.Contains(g.Missing, "cannot be read")
 		})
+		w.Do("GET /instances/kept", nil).Want(http.StatusOK, `"status":"deployed"`, "keptUntil")
 		w.Client.Do("GET"+prometheusPath, nil).Want(http.StatusOK, "could not ask Prometheus")
 		w.Client.Do("DELETE"+prometheusPath, nil).Want(http.StatusNoContent)
 		w.Do("POST /instances/model/resume", nil).Want(http.StatusAccepted).Without("stopReason")
 	})
 }
 
+// keepOnceDue keeps an instance at the last moment, if it is called at each query: the stop has been prepared, and waits for its last look.
+func keepOnceDue(w world, through servertest.Workspace, name string) {
+	r, err := w.server.Instances.Records.Find(w.t.Context(), instance.Ref{Workspace: w.Name, Name: name})
+	if err == nil && r.GPUs != nil && r.GPUs.StopsAt != nil && !r.GPUs.MeasuredAt.Before(*r.GPUs.StopsAt) {
+		_, _ = through.Try("POST /instances/"+name+"/keep", object{"for": "8h"}) // A failure shows as a stop.
+	}
+}
+
+// takeHelmsMarks leaves only the manifest to tell whose an instance's pods are.
+func (w world) takeHelmsMarks(name string) {
+	w.t.Helper()
+	ctx, apps, patch := w.t.Context(), w.platform.Cluster.Client.AppsV1(), []byte(`{"metadata": {"annotations": {"meta.helm.sh/release-name": null}}}`)
+	sets, err := apps.ReplicaSets(w.Name).List(ctx, metav1.ListOptions{LabelSelector: "app=" + name})
+	if err == nil {
+		_, err = apps.Deployments(w.Name).Patch(ctx, name, types.MergePatchType, patch, metav1.PatchOptions{})
+	}
+	if err == nil {
+		_, err = apps.ReplicaSets(w.Name).Patch(ctx, sets.Items[0].Name, types.MergePatchType, patch, metav1.PatchOptions{})
+	}
+	if err != nil {
+		w.t.Fatal(err)
+	}
+}
+
 // nameGuardedPrometheus puts the real one behind a proxy that wants a token.
-func nameGuardedPrometheus(w world, address string) *httptest.Server {
+func nameGuardedPrometheus(w world, address string, beforeQuery func()) *httptest.Server {
 	target, _ := url.Parse(address)
 	gateway := httptest.NewServer(http.HandlerFunc(func(answer http.ResponseWriter, r *http.Request) {
 		if r.Header.Get("Authorization") != "Bearer open-sesame" {
 			answer.WriteHeader(http.StatusUnauthorized)
 			return
 		}
+		beforeQuery()
 		httputil.NewSingleHostReverseProxy(target).ServeHTTP(answer, r)
 	}))
 	w.t.Cleanup(gateway.Close)
@@ -119,7 +145,7 @@ func (w world) setUse(name, use string) {
 }
 
 // hearOfIdleness returns a function that waits for a stop's announcement, and gives all so far. On a machine so slow that
-// the samples have a gap, a stop is called off and announced again: that counts as one.
+// the samples have a gap, a stop is called off and announced again: that counts as one. The warning to the one that is kept may come at any time.
 func hearOfIdleness(w world) func() []string {
 	var mu sync.Mutex
 	var events []string
@@ -133,6 +159,9 @@ func hearOfIdleness(w world) func() []string {
 		_ = json.NewDecoder(r.Body).Decode(&body)
 		mu.Lock()
 		defer mu.Unlock()
+		if body.Instance == "kept" && body.Event == "instance.idle" {
+			return
+		}
 		event := body.Event + " " + body.Instance
 		if body.Event == "instance.idle" {
 			again := slices.Contains(events, event) && body.StopsAt.Sub(announced).Abs() > 2*time.Second
