@@ -44,6 +44,16 @@ func (w *Caches) State(ctx context.Context, name string) (*snapshot.Snapshot, er
 	return state, cluster.Failure(name, err)
 }
 
+// Glance is State for work that recurs. It may take a minute longer to find that a cluster hangs.
+func (w *Caches) Glance(ctx context.Context, name string) (*snapshot.Snapshot, error) {
+	watcher, err := w.Watcher(ctx, name)
+	if err != nil {
+		return nil, err
+	}
+	state, err := watcher.Glance(ctx)
+	return state, cluster.Failure(name, err)
+}
+
 // Watcher returns a cluster's watches, under its present credential.
 func (w *Caches) Watcher(ctx context.Context, name string) (*snapshot.Watcher, error) {
 	config, err := w.clusters.Config(ctx, name)

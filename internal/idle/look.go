@@ -39,8 +39,8 @@ func (m *Monitor) look(ctx context.Context, cluster string) (*look, error) {
 	ctx, cancel := context.WithTimeout(ctx, loadTime)
 	defer cancel()
 	l := &look{at: db.Now(), holders: map[types.UID]accelerator.Holder{}, pods: map[string]map[string][]*corev1.Pod{}}
-	snap, err := m.Caches.State(ctx, cluster)
-	if err != nil {
+	snap, err := m.Caches.Glance(ctx, cluster)
+	if err != nil || !snap.KnowsNodes() {
 		return nil, err
 	}
 	namespaces, err := db.All(ctx, m.DB, db.Column[string], `SELECT DISTINCT namespace FROM instances WHERE cluster = $1`, cluster)

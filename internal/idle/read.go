@@ -16,6 +16,12 @@ func (m *Monitor) read(ctx context.Context, cluster string) (due []instance.Reco
 	if l == nil {
 		return nil, err
 	}
+	// A cluster where nothing holds cards, or did, is spared the lock and the reading of all its instances.
+	if len(l.pods) == 0 {
+		if rows, err := m.rows(ctx, `i.cluster = $1 LIMIT 1`, cluster); len(rows) == 0 {
+			return nil, err
+		}
+	}
 	err = m.locked(ctx, cluster, func(ctx context.Context) error {
 		records, recordsErr := m.Instances.Where(ctx, `cluster = $1`, cluster)
 		rows, rowsErr := m.rows(ctx, `i.cluster = $1`, cluster)

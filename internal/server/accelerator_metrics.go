@@ -52,7 +52,7 @@ func (s *Server) countAccelerators(ctx context.Context, cluster string) error {
 	}
 	ctx, cancel := context.WithTimeout(ctx, countLifetime/2)
 	defer cancel()
-	state, err := s.Instances.Caches.State(ctx, cluster)
+	state, err := s.Instances.Caches.Glance(ctx, cluster)
 	if err != nil || state.Stale() != "" || !state.KnowsNodes() {
 		s.cardCounts.set(cluster, nil)
 		return nil

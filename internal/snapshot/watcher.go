@@ -66,7 +66,16 @@ func (w *Watcher) Close() {
 // Cluster returns the cluster-wide state: nodes with their pods, classes, devices, policies and volumes.
 // If the watches have lost the cluster, it is the last state seen, marked as stale.
 func (w *Watcher) Cluster(ctx context.Context) (*Snapshot, error) {
-	served, unreachable := w.live.apis.get(ctx, apisFresh)
+	return w.cluster(ctx, apisFresh)
+}
+
+// Glance is Cluster for work that recurs. It makes do with an older list of the cluster's APIs, and so seldom sends a request.
+func (w *Watcher) Glance(ctx context.Context) (*Snapshot, error) {
+	return w.cluster(ctx, time.Minute)
+}
+
+func (w *Watcher) cluster(ctx context.Context, apisAge time.Duration) (*Snapshot, error) {
+	served, unreachable := w.live.apis.get(ctx, apisAge)
 	if unreachable != nil {
 		if served = w.live.apis.cached(); served == nil {
 			return nil, unreachable
