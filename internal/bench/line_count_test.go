@@ -34,12 +34,12 @@ type countedLine struct {
 func TestAChangeCostsAtMostTenChecksWith500Waiting(t *testing.T) {
 	l := newCountedLine(t)
 	l.check()
-	l.install("warm")
+	l.install("warm")()
 	ordinary := l.least(l.check, 3)
 	installs := 0
 	direct := l.least(func() {
 		installs++
-		l.install(fmt.Sprint("direct-", installs))
+		l.install(fmt.Sprint("direct-", installs))()
 	}, 2)
 	t.Logf("an ordinary check: %+v; a direct install: %+v", ordinary, direct)
 	if ordinary.checks != 1 || ordinary.requests == 0 || direct.rows == 0 {
@@ -53,7 +53,7 @@ func TestAChangeCostsAtMostTenChecksWith500Waiting(t *testing.T) {
 	l.wantAtMost("a change that frees nothing", l.freeNothing, tenChecks)
 	l.wantAtMost("a cancel at the head", l.cancelHead, tenChecks)
 	// The install that then starts would have cost as much without a line.
-	l.wantAtMost("a change that frees room for one", l.freeOneCard, counts{10, tenChecks.requests + direct.requests, tenChecks.rows + direct.rows})
+	l.wantAtMost("a change that frees room for one", func() { l.freeOneCard()() }, counts{10, tenChecks.requests + direct.requests, tenChecks.rows + direct.rows})
 }
 
 func newCountedLine(t *testing.T) *countedLine {

@@ -35,11 +35,13 @@ func BenchmarkLongLine(b *testing.B) {
 		}
 	}), timed(func() { time.Sleep(2 * time.Second) }))[0] // A user may ask for five checks a second.
 	check.wall, check.cpu = check.wall/checks, check.cpu/checks
+	// An install is asked about only after its window, since each answer costs CPU time too.
+	var await func()
 	installs := 0
 	alone := compare(s.spending(b, afterChange, func() {}), s.spending(b, afterChange, func() {
 		installs++
-		l.install(fmt.Sprint("direct-", installs))
-	}))
+		await = l.install(fmt.Sprint("direct-", installs))
+	}), timed(func() { await() }))
 
 	l.fillCluster()
 	for i := range lineLength - joins {
@@ -51,11 +53,15 @@ func BenchmarkLongLine(b *testing.B) {
 		}
 	})()
 	var delays []time.Duration
+	var freed time.Time
 	passes, passTime := l.metric("berth_line_passes_total"), l.metric("berth_line_pass_seconds_total")
 	costs := compare(s.spending(b, afterChange, func() {}), s.spending(b, afterChange, l.freeNothing), s.spending(b, afterChange, l.cancelHead),
 		s.spending(b, afterChange, func() {
-			freed := time.Now()
-			l.freeOneCard()
+			freed = time.Now()
+			await = l.freeOneCard()
+		}),
+		timed(func() {
+			await()
 			delays = append(delays, l.lastStart().Sub(freed))
 		}))
 	l.wantInLine()

@@ -98,9 +98,9 @@ func (l *longLine) check() {
 }
 
 // install is what the first in line does once it has started.
-func (l *longLine) install(name string) {
+func (l *longLine) install(name string) (await func()) {
 	l.workspaces[0].Install(name, object{}).Want(http.StatusAccepted)
-	l.workspaces[0].Await(name, instance.Deployed)
+	return func() { l.workspaces[0].Await(name, instance.Deployed) }
 }
 
 func (l *longLine) removePod(prefix string, count *int) {
@@ -110,11 +110,11 @@ func (l *longLine) removePod(prefix string, count *int) {
 
 func (l *longLine) freeNothing() { l.removePod("plain-", &l.ended) }
 
-func (l *longLine) freeOneCard() {
+func (l *longLine) freeOneCard() (await func()) {
 	w, name, _ := l.waiter(l.head)
 	l.removePod("card-", &l.freed)
 	l.head++
-	w.Await(name, instance.Deployed)
+	return func() { w.Await(name, instance.Deployed) }
 }
 
 func (l *longLine) cancelHead() {
