@@ -72,6 +72,7 @@ func (p *proposal) take(result checked) {
 	p.op.Content.Report, p.input.DeleteClaims = result.Report, claimsToDelete(result.Report)
 	if p.op.Overridden, p.hold = false, nil; !p.waits(result.Report) {
 		p.op.Overridden, p.hold = result.Report.Verdict == report.Fails, &hold.Hold{Hold: result.Hold(), Hosts: hostsOf(result.Release)}
+		p.hold.Waited = p.entry != nil
 		// An override has turned down the offer.
 		result.Report.Wait = nil
 	}

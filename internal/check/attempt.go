@@ -34,6 +34,8 @@ type attempt struct {
 	advice map[int]string
 	fix    *report.Fix
 	diff   *report.Diff
+	// emptied is the rehearsal without other releases, if this one lacks room.
+	emptied *rehearse.Result
 	// want and standing are set if waiting could end every error.
 	want     *room.Want
 	standing cause.Standing

@@ -88,6 +88,7 @@ type Result struct {
 	Sources map[string][]byte
 
 	rehearsed *rehearse.Result
+	emptied   *rehearse.Result
 	upgrade   bool
 	want      *room.Want
 }
@@ -149,7 +150,7 @@ func Run(ctx context.Context, request Request) (*Result, error) {
 	}
 	return &Result{
 		Report: worded, Release: first.release, Snapshot: first.snapshot, Values: first.rendered.Values, Sources: c.sources(first, worded), rehearsed: first.rehearsed,
-		upgrade: c.upgrades(), want: first.want,
+		upgrade: c.upgrades(), emptied: first.emptied, want: first.want,
 	}, nil
 }
 

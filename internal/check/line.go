@@ -68,9 +68,10 @@ func presentRoom(ctx context.Context, snap *snapshot.Snapshot, namespace string,
 	return present, err
 }
 
-// keepOrder adds to a rehearsal that has found room what the release would take from those that wait.
+// keepOrder adds to a rehearsal that has found room what the release would take from those that wait, or have only just started.
 func (c *checker) keepOrder(ctx context.Context, a *attempt, played *rehearse.Result) error {
-	if len(c.line.ahead) == 0 || slices.ContainsFunc(played.Causes, lacksRoom) {
+	anyStarting := c.holds.totals != nil && c.holds.totals.Waited
+	if len(c.line.ahead) == 0 && !anyStarting || slices.ContainsFunc(played.Causes, lacksRoom) {
 		return nil
 	}
 	if c.line.gate == nil {
@@ -92,15 +93,20 @@ func lacksRoom(found cause.Cause) bool {
 // the check. For a release that lacks room itself, that is so if an earlier one wants the same room: its pending pods would get it first.
 func (r *Result) PassesLine(ctx context.Context, l Line, others InFlight) (bool, error) {
 	wants, err := ahead(ctx, l, r.Release.Namespace, r.Release.Name)
-	if err != nil || len(wants) == 0 {
+	if err != nil || len(wants) == 0 && r.emptied == nil {
 		return false, err
 	}
-	present, err := presentRoom(ctx, r.Snapshot, r.Release.Namespace, l, others, true)
+	present, err := presentRoom(ctx, r.Snapshot, r.Release.Namespace, l, others, len(wants) > 0)
 	if err != nil {
 		return false, err
 	}
-	if r.want != nil && room.Order(present, append(wants, *r.want))[len(wants)].Position > 1 {
-		return true, nil
+	gate := room.NewGate(present, wants)
+	if r.emptied != nil {
+		// Even one that can never run whole takes all that it can get.
+		wish := room.Measure(r.emptied.Demand(ctx), r.upgrade)
+		if wish.Tight = r.want != nil && r.want.Tight; len(gate.Passes(wish)) > 0 || room.Order(present, append(wants, wish))[len(wants)].Position > 1 {
+			return true, nil
+		}
 	}
-	return len(room.NewGate(present, wants).Passes(room.Measure(r.rehearsed.Demand(ctx), r.upgrade))) > 0, nil
+	return len(gate.Passes(room.Measure(r.rehearsed.Demand(ctx), r.upgrade))) > 0, nil
 }

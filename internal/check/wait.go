@@ -55,6 +55,7 @@ func (c *checker) withRoom(ctx context.Context, a *attempt) (*rehearse.Result, e
 	if err != nil {
 		return nil, err
 	}
+	a.emptied = played
 	failures := cause.Failures(a.Causes)
 	// The cluster has overruled some of what a rehearsal finds.
 	played.Causes = slices.DeleteFunc(played.Causes, func(found cause.Cause) bool { return found.In(cause.Failures(a.foreseen)) && !found.In(failures) })

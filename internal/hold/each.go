@@ -55,11 +55,13 @@ func newHold(namespace, release string) *held.Hold {
 
 func (r *reading) readHolds(ctx context.Context) error {
 	var operation, namespace, release string
+	var waited bool
 	r.newest = map[[2]string]*held.Hold{}
-	return r.scan(ctx, `SELECT h.operation, h.namespace, h.release_name FROM holds h`+counted+` ORDER BY h.turn`, func() {
+	return r.scan(ctx, `SELECT h.operation, h.namespace, h.release_name, h.waited FROM holds h`+counted+` ORDER BY h.turn`, func() {
 		hold := newHold(namespace, release)
+		hold.Waited = waited
 		r.ordered, r.byOperation[operation], r.newest[[2]string{namespace, release}] = append(r.ordered, hold), hold, hold
-	}, &operation, &namespace, &release)
+	}, &operation, &namespace, &release, &waited)
 }
 
 func (r *reading) readQuotas(ctx context.Context) error {

@@ -47,7 +47,7 @@ func (s Holds) Insert(ctx context.Context, operation, cluster string, h Hold) er
 		columns string
 		rows    [][]any
 	}{
-		{"holds (operation, cluster, namespace, release_name, turn)", [][]any{{cluster, h.Namespace, h.Release, turn}}},
+		{"holds (operation, cluster, namespace, release_name, turn, waited)", [][]any{{cluster, h.Namespace, h.Release, turn, h.Waited}}},
 		{"held_quotas (operation, quota, resource, passing, amount)", append(quotaRows(h.Quota, false), quotaRows(h.PassingQuota, true)...)},
 		{"held_pods (operation, number, pods, priority, placement, early)", pods},
 		{"held_nodes (operation, number, node, resource, amount)", nodes},

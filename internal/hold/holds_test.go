@@ -86,6 +86,7 @@ var cpuQuota = held.QuotaKey{Quota: "workspace", Resource: "requests.cpu"}
 
 func example(namespace, release string) hold.Hold {
 	return hold.Hold{Hosts: []string{release + ".example.com", release + ".example.com"}, Hold: held.Hold{
+		Waited:    true,
 		Namespace: namespace, Release: release, Quota: held.Quota{cpuQuota: 3000}, PassingQuota: held.Quota{cpuQuota: 500},
 		Kept: held.Amounts{"cpu": 1000}, Surge: held.Amounts{"cpu": 250},
 		Pods: []held.Pods{
@@ -100,7 +101,7 @@ func TestHoldsAreAddedUpAndEndWithTheirOperations(t *testing.T) {
 	dbtest.Each(t, func(t *testing.T, d *db.DB) {
 		f, ctx := newFixture(t, d), t.Context()
 		totals := func(inTeam, inAll int64) held.Totals {
-			return held.Totals{Quota: held.Quota{cpuQuota: 3500 * inTeam}, Nodes: map[string]held.Amounts{"a": {"cpu": 2500 * inAll, "memory": inAll << 41}}}
+			return held.Totals{Waited: true, Quota: held.Quota{cpuQuota: 3500 * inTeam}, Nodes: map[string]held.Amounts{"a": {"cpu": 2500 * inAll, "memory": inAll << 41}}}
 		}
 		f.accept(ctx, "own", example("team", "app"))
 		f.accept(ctx, "first", example("team", "first"))

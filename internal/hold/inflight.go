@@ -58,7 +58,7 @@ func (f *InFlight) scan(ctx context.Context, query string, use func(), cells ...
 func (f *InFlight) Totals(ctx context.Context) (held.Totals, error) {
 	totals := held.Totals{Quota: held.Quota{}, Nodes: map[string]held.Amounts{}}
 	var place, resource string
-	var amount int64
+	var amount, waited int64
 	err := f.scan(ctx, `SELECT q.quota, q.resource, CAST(sum(q.amount) AS BIGINT) FROM holds h JOIN held_quotas q ON q.operation = h.operation`+
 		counted+` AND h.namespace = $2 GROUP BY q.quota, q.resource`, func() {
 		totals.Quota[held.QuotaKey{Quota: place, Resource: corev1.ResourceName(resource)}] = amount
@@ -66,13 +66,14 @@ func (f *InFlight) Totals(ctx context.Context) (held.Totals, error) {
 	if err != nil {
 		return totals, err
 	}
-	return totals, f.scan(ctx, `SELECT n.node, n.resource, CAST(sum(n.amount) AS BIGINT) FROM holds h JOIN held_nodes n ON n.operation = h.operation`+
-		counted+` AND n.node <> '' GROUP BY n.node, n.resource`, func() {
+	err = f.scan(ctx, `SELECT n.node, n.resource, CAST(sum(n.amount) AS BIGINT), max(CASE WHEN h.waited THEN 1 ELSE 0 END)
+		FROM holds h JOIN held_nodes n ON n.operation = h.operation`+counted+` AND n.node <> '' GROUP BY n.node, n.resource`, func() {
 		if totals.Nodes[place] == nil {
 			totals.Nodes[place] = held.Amounts{}
 		}
-		totals.Nodes[place][corev1.ResourceName(resource)] = amount
-	}, &place, &resource, &amount)
+		totals.Nodes[place][corev1.ResourceName(resource)], totals.Waited = amount, totals.Waited || waited > 0
+	}, &place, &resource, &amount, &waited)
+	return totals, err
 }
 
 // Hosts lists those that other namespaces hold: all, and those that have come since the request began.

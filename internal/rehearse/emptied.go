@@ -1,6 +1,7 @@
 package rehearse
 
 import (
+	"cmp"
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
@@ -22,7 +23,7 @@ func (result *Result) Emptied() (_ World, rehearsed bool) {
 		return World{}, false
 	}
 	w, namespace := f.before, f.release.Namespace
-	found, wanted := f.ownObjects(), companions(result.Pods)
+	found, wanted := f.ownObjects(), companions(result.samples())
 	stays := func(pod *corev1.Pod) bool {
 		if pod.DeletionTimestamp != nil {
 			return false
@@ -58,15 +59,39 @@ func (a *attribution) owns(ref cause.Ref) bool {
 	return found
 }
 
-// companions returns a test for the pods that the required affinity of some others selects, in any namespace.
-func companions(pods []Pod) func(*corev1.Pod) bool {
+// samples are one pod for each template of the release, and its bare pods.
+func (result *Result) samples() (pods []*corev1.Pod) {
+	for _, sent := range result.Pods {
+		pods = append(pods, sent.Pod)
+	}
+	release := result.footprint.release
+	for _, object := range release.Rendered() {
+		if object.GroupVersionKind().GroupKind() != snapshot.Pod {
+			continue
+		}
+		if pod, err := snapshot.As[corev1.Pod](object.Unstructured); err == nil {
+			pod.Namespace = cmp.Or(pod.Namespace, release.Namespace)
+			pods = append(pods, pod)
+		}
+	}
+	return pods
+}
+
+// companions returns a test for the pods that the required affinity of some others selects. It takes a selector of namespaces to match all.
+func companions(pods []*corev1.Pod) func(*corev1.Pod) bool {
 	var terms []fwk.AffinityTerm
 	for _, pod := range pods {
 		// A term that does not parse has had its pod refused.
-		info, _ := framework.NewPodInfo(pod.Pod)
-		terms = append(terms, info.RequiredAffinityTerms...)
+		info, _ := framework.NewPodInfo(pod)
+		// One that its own terms select may be the first of its kind.
+		if slices.ContainsFunc(info.RequiredAffinityTerms, func(term fwk.AffinityTerm) bool { return !term.Matches(pod, nil) }) {
+			terms = append(terms, info.RequiredAffinityTerms...)
+		}
 	}
 	return func(pod *corev1.Pod) bool {
-		return slices.ContainsFunc(terms, func(term fwk.AffinityTerm) bool { return term.Selector.Matches(labels.Set(pod.Labels)) })
+		return slices.ContainsFunc(terms, func(term fwk.AffinityTerm) bool {
+			_, selectsNamespaces := term.NamespaceSelector.Requirements()
+			return (selectsNamespaces || term.Namespaces.Has(pod.Namespace)) && term.Selector.Matches(labels.Set(pod.Labels))
+		})
 	}
 }

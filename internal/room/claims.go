@@ -74,7 +74,7 @@ func (c *claims) narrow(g group, n int, left []int64, sparePieces int64, awaited
 	}
 }
 
-// yield describes the pods of a node that hold a scarce resource, by what they hold of another.
+// yield describes the pods of a node or a namespace that hold a scarce resource, by what they hold of another.
 type yield struct {
 	known           bool
 	scarce, other   float64
@@ -90,6 +90,12 @@ func (y *yield) add(scarce, other int64) {
 		y.lowest = ratio
 	}
 	y.highest, y.scarce, y.other = max(y.highest, ratio), y.scarce+float64(scarce), y.other+float64(other)
+}
+
+// least is how much of the other resource comes back with an amount of the scarce one, whichever pods end.
+func (y *yield) least(amount int64) int64 {
+	freed := min(float64(amount), y.scarce)
+	return int64(math.Round(max(freed*y.lowest, y.other-(y.scarce-freed)*y.highest)))
 }
 
 // comesWith is the least of one resource that a node gets back with an amount of a scarce one, whichever pods end. So a
@@ -110,8 +116,7 @@ func (c *claims) comesWith(other, scarce *column, n int, amount int64) int64 {
 	}
 	y := yields[n]
 	y.add(scarce.flying[n]+scarce.seated[n], other.flying[n]+other.seated[n])
-	freed := min(float64(amount), y.scarce)
-	return int64(math.Round(max(freed*y.lowest, y.other-(y.scarce-freed)*y.highest)))
+	return y.least(amount)
 }
 
 // landing visits what a request could take of each resource of each node that others have claimed, if the scheduler put all there that fits.

@@ -29,7 +29,7 @@ func (s *seats) displaces(e *entry, at depth) *intrusion {
 func (s *seats) exposed(e *entry) bool {
 	return len(s.arriving) > 0 && slices.ContainsFunc(e.least, func(m moment) bool {
 		return slices.ContainsFunc(m.groups, func(g group) bool {
-			return s.intrusionOn(&party{g, view{relief: m.preempting()}, g.nodes}, landers{groups: s.arriving}, landers{}) != nil
+			return s.intrusionOn(&party{group: g, view: view{relief: m.preempting()}, nodes: g.nodes}, landers{groups: s.arriving}, landers{}) != nil
 		})
 	})
 }

@@ -130,6 +130,7 @@ func (f *forecast) start(at time.Time) {
 
 // end takes pods off their nodes and their quotas. A quota with scopes may not have counted them.
 func (f *forecast) end(pods []bound) {
+	clear(f.ledger.yields)
 	for _, pod := range pods {
 		for _, c := range f.columns {
 			c.free[pod.node] += f.amount(c, pod.node, pod)

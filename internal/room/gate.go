@@ -23,6 +23,8 @@ func NewGate(c Cluster, line []Want) *Gate {
 	for _, e := range q.entries {
 		g.pass.keep(g.pass.judge(e))
 	}
+	// A request that has started keeps its place until its pods have nodes. Other operations in flight have only their holds.
+	g.pass.seats.guarded = slices.DeleteFunc(g.pass.seats.guarded, func(p *party) bool { return p.depth == afterFlights && !p.waited })
 	return g
 }
 
@@ -39,12 +41,15 @@ func (g *Gate) Passes(w Want) (causes []cause.Cause) {
 		takes := t.takesOfQuota()
 		causes = append(causes, blame(cause.BehindInLine{OfQuota: true, Takes: takes, Ahead: ahead}, w.Pods))
 	}
-	if t.intrudes = g.pass.intrusion(t.entry); t.intrudes != nil {
+	if t.intrudes = g.pass.intrusion(t.entry); t.intrudes == nil {
+		t.intrudes = g.pass.seats.displaces(t.entry, afterFlights)
+	}
+	if t.intrudes != nil {
 		t.awaited.of(t.intrudes.term.column).add(t.intrudes.node)
 		ahead := g.count(func(earlier *turn) bool {
 			return earlier.keepsNodes && (earlier.awaited.meets(t.gains) || t.awaited.meets(earlier.needs))
 		})
-		causes = append(causes, blame(cause.BehindInLine{Takes: t.takesOfNodes(), Ahead: ahead}, []Pods{*t.intrudes.of}))
+		causes = append(causes, blame(cause.BehindInLine{Takes: t.takesOfNodes(), Ahead: max(1, ahead)}, []Pods{*t.intrudes.of}))
 	}
 	return causes
 }

@@ -157,7 +157,7 @@ func acceleratorsOf(d rehearse.Demand) map[string]float64 {
 	}
 	inventory, byHook := accelerator.Read(d.Snapshot), map[bool]map[string]float64{}
 	for _, a := range d.Arrivals {
-		for _, holder := range inventory.HoldersAmong([]*corev1.Pod{a.Pod}, a.ResourceClaims) {
+		for _, holder := range inventory.HoldersAmong([]*corev1.Pod{a.Pod}, reservedFor(a.Pod, a.ResourceClaims)) {
 			for _, amount := range holder.Amounts {
 				if byHook[a.Hook] == nil {
 					byHook[a.Hook] = map[string]float64{}
@@ -170,4 +170,14 @@ func acceleratorsOf(d rehearse.Demand) map[string]float64 {
 		return byHook[false]
 	}
 	return byHook[true]
+}
+
+// reservedFor ties claims to their pod, or the one that stands for its extended resources would count beside those.
+func reservedFor(pod *corev1.Pod, claims []*resourceapi.ResourceClaim) (reserved []*resourceapi.ResourceClaim) {
+	for _, claim := range claims {
+		claim = new(*claim)
+		claim.Status.ReservedFor = []resourceapi.ResourceClaimConsumerReference{{Resource: "pods", Name: pod.Name, UID: pod.UID}}
+		reserved = append(reserved, claim)
+	}
+	return reserved
 }

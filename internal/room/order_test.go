@@ -108,6 +108,35 @@ func TestOperationsInFlightHaveTheirRoom(t *testing.T) {
 	}
 }
 
+func TestARequestThatHasStartedKeepsItsPlace(t *testing.T) {
+	c := stage{nodes: twoPools, running: []pods{{team: "c", node: "x", gpus: 3}}}.cluster(t)
+	for _, waited := range []bool{false, true} {
+		c.InFlight = []held.Hold{{Namespace: "a", Release: "first", Waited: waited, Pods: []held.Pods{{Node: "y", Count: 1, Each: pods{gpus: 4, cpus: 8}.size().Requests}}}}
+		for p, inTheWay := range map[pods]bool{{gpus: 1}: true, {cpus: 9}: true, {gpus: 1, pool: "fast"}: false, {cpus: 8}: false} {
+			if got := room.NewGate(c, nil).Passes(p.want()); (got != nil) != (waited && inTheWay) {
+				t.Errorf("waited %t, %+v: got %+v", waited, p, got)
+			}
+		}
+	}
+}
+
+// Of 16 CPUs, the holder of the GPUs has 12 and the earlier request wants 14.
+func TestTheQuotaThatComesBackWithGPUsIsFree(t *testing.T) {
+	c := stage{nodes: []node{{"x", "", 8, 64}}, running: []pods{{team: "b", node: "x", gpus: 4, cpus: 12}}, quotas: map[string]int64{"b": 4}}.cluster(t)
+	c.Quotas["b"][0].Spec.Hard["cpu"] = amounts(0, 16)["cpu"]
+	want := func(p pods) room.Want {
+		w := p.want()
+		w.Quota = append(w.Quota, room.Key{Quota: "workspace", Resource: "cpu", Least: p.cpus * 1000, Most: p.cpus * 1000, Takes: p.cpus * 1000})
+		return w
+	}
+	gate := room.NewGate(c, []room.Want{want(pods{team: "b", gpus: 4, cpus: 14})})
+	for cpus, behind := range map[int64]int{2: 0, 3: 1} {
+		if got := gate.Passes(want(pods{team: "b", cpus: cpus})); len(got) != behind {
+			t.Errorf("%d CPUs: got %+v", cpus, got)
+		}
+	}
+}
+
 func TestATightWantKeepsItsPeak(t *testing.T) {
 	gang := pods{team: "a", count: 4, gpus: 1}.want()
 	gang.Pods[0].Phase = room.Job

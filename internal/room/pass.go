@@ -10,6 +10,7 @@ import (
 // pass goes over the line once. Each request is judged by what those before it keep, and then keeps what it needs itself.
 type pass struct {
 	*stock
+	ledger *ledger
 	claims *claims
 	seats  *seats
 	turns  []*turn
@@ -50,7 +51,7 @@ func (q *queue) newPass() *pass {
 		}
 	}
 	return &pass{
-		stock: q.stock, described: map[groupKey][]cause.Lack{},
+		stock: q.stock, ledger: q.ledger, described: map[groupKey][]cause.Lack{},
 		seats:  &seats{stock: q.stock, guarded: slices.Clone(q.flights.guarded), arriving: slices.Clone(q.flights.arriving)},
 		claims: &claims{stock: q.stock, repeated: map[groupKey]area{}},
 	}
@@ -110,7 +111,7 @@ func (p *pass) keep(t *turn) {
 	if p.turns = append(p.turns, t); t.outsize {
 		return
 	}
-	keep(t.charges, t.Tight)
+	p.ledger.keep(t.entry)
 	if t.keepsNodes = p.waitsForNodes(t); !t.keepsNodes {
 		return
 	}

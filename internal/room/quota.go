@@ -27,6 +27,8 @@ type ledger struct {
 	// used is the use with that of operations in flight, for a namespace whose objects the snapshot shows.
 	used     map[accountKey]int64
 	accounts map[accountKey]*account
+	// yields are by a scarce account and another.
+	yields map[[2]*account]yield
 }
 
 type accountKey struct {
@@ -48,7 +50,7 @@ type charge struct {
 }
 
 func newLedger(s *stock, c Cluster) *ledger {
-	l := &ledger{stock: s, quotas: Quotas{}, flying: map[string][]held.Pods{}, used: map[accountKey]int64{}, accounts: map[accountKey]*account{}}
+	l := &ledger{stock: s, quotas: Quotas{}, flying: map[string][]held.Pods{}, used: map[accountKey]int64{}, accounts: map[accountKey]*account{}, yields: map[[2]*account]yield{}}
 	if maps.Copy(l.quotas, c.Quotas); c.Namespace == "" {
 		return l
 	}
@@ -142,12 +144,43 @@ func (c charge) lack(amount int64, of cause.Holder) cause.Lack {
 func (c charge) behind() bool { return c.Takes > 0 && c.kept > 0 && c.Takes > c.free-c.kept }
 
 // keep adds a request's needs to those of the first ones, if the quota holds them all at once. If not, it comes after one of them has ended.
-func keep(charges []charge, tight bool) {
-	together := !slices.ContainsFunc(charges, func(c charge) bool { return c.claimed+c.needs(tight) > c.hard })
-	for _, c := range charges {
-		if together {
-			c.claimed += c.needs(tight)
+func (l *ledger) keep(e *entry) {
+	together := !slices.ContainsFunc(e.charges, func(c charge) bool { return c.claimed+c.needs(e.Tight) > c.hard })
+	for _, c := range e.charges {
+		wanted := c.needs(e.Tight)
+		if together && wanted > 0 {
+			c.claimed += wanted
+			wanted = c.claimed
 		}
-		c.kept = max(c.kept, c.claimed, c.needs(tight))
+		c.kept = max(c.kept, wanted-l.comesBack(e, c))
 	}
+}
+
+// comesBack is the least of a key that the holders of the accelerators that a request lacks will give back with those.
+func (l *ledger) comesBack(e *entry, c charge) (back int64) {
+	isAccelerator := func(c charge) bool { return commonness(c.Resource) < commonness(corev1.ResourceCPU) }
+	for _, scarce := range e.charges {
+		if lacking := scarce.needs(e.Tight) - scarce.free; lacking > 0 && isAccelerator(scarce) && !isAccelerator(c) && !scarce.scoped && !c.scoped {
+			y := l.yield(e.Namespace, scarce, c)
+			// Of the use that no pod on a node explains, nothing is known.
+			unexplained := max(0, scarce.hard-scarce.free-int64(y.scarce))
+			back = max(back, y.least(max(0, lacking-unexplained)))
+		}
+	}
+	return back
+}
+
+func (l *ledger) yield(namespace string, scarce, other charge) yield {
+	key := [2]*account{scarce.account, other.account}
+	y, known := l.yields[key]
+	if known {
+		return y
+	}
+	for _, pod := range l.podsOf(namespace) {
+		if amount := l.usage(pod, scarce.Resource); amount > 0 && !l.ended[pod.GetPod()] {
+			y.add(amount, l.usage(pod, other.Resource))
+		}
+	}
+	l.yields[key] = y
+	return y
 }

@@ -24,6 +24,8 @@ type party struct {
 	group
 	view
 	nodes nodeSet
+	// waited says that some are of an operation in flight that has come from the line.
+	waited bool
 }
 
 // fly seats a pod of an operation in flight, on the node of its rehearsal if that has room.
@@ -45,7 +47,7 @@ func (s *seats) fly(pods held.Pods) {
 	for at, amount := range taken {
 		at.flying[at.node] += amount
 	}
-	s.guard(g, view{depth: afterFlights, own: taken})
+	s.guard(g, view{depth: afterFlights, own: taken}, pods.Waited)
 	s.expect(g)
 }
 
@@ -110,11 +112,11 @@ func (s *seats) guardAll(parties []*party, setAside map[cell]int64) {
 		for at := range p.own {
 			p.own[at] = min(p.own[at], setAside[at])
 		}
-		s.guard(p.group, p.view)
+		s.guard(p.group, p.view, false)
 	}
 }
 
-func (s *seats) guard(g group, v view) {
+func (s *seats) guard(g group, v view, waited bool) {
 	i := slices.IndexFunc(s.guarded, func(p *party) bool { return p.shape == g.shape && p.depth == v.depth && p.pods == nil && v.pods == nil })
 	switch {
 	// The parties in flight come first, and do not use up the bound for the others.
@@ -126,6 +128,7 @@ func (s *seats) guard(g group, v view) {
 		s.guarded[i].count += g.count
 		held.Add(s.guarded[i].own, v.own, 1)
 	}
+	s.guarded[i].waited = s.guarded[i].waited || waited
 	for at := range v.own {
 		s.guarded[i].nodes.add(at.node)
 	}

@@ -25,3 +25,6 @@ CREATE TABLE waits (
     gives_up_at    TIMESTAMP NOT NULL
 );
 CREATE INDEX waits_in_order ON waits (cluster, turn);
+
+-- The operation has waited in line, so later ones stay behind it until its pods have their nodes.
+ALTER TABLE holds ADD COLUMN waited BOOLEAN NOT NULL DEFAULT FALSE;

@@ -20,6 +20,8 @@ type Hold struct {
 	Kept, Surge Amounts
 	// Owners tell its pods, and its objects that lack Helm's annotations, from those of other releases.
 	Owners []Owner
+	// Waited says that its operation has come from the line.
+	Waited bool
 }
 
 // Pods are like pods on one node.
@@ -31,8 +33,9 @@ type Pods struct {
 	Each            Amounts
 	// Early says that they are those of a Job, or of a hook before the release's objects. They may have ended long before the operation does.
 	Early bool
-	// Namespace is set by Hold.Remaining.
+	// Namespace and Waited are set by Hold.Remaining.
 	Namespace string
+	Waited    bool
 }
 
 // Totals are the sums of many holds, with nothing taken off. So they are an upper bound.
@@ -40,6 +43,8 @@ type Totals struct {
 	// Quota is that of one namespace.
 	Quota Quota
 	Nodes map[string]Amounts
+	// Waited says that some of the pods are of an operation that has come from the line.
+	Waited bool
 }
 
 // Empty is true if nothing is held.

@@ -50,7 +50,7 @@ func (h Hold) Remaining(shown []Shown, suits func(placement, node string) bool) 
 		earlyEnded = earlyEnded && (!group.Early || group.Count == unended[i].Count)
 	}
 	for _, group := range pods {
-		if group.Namespace = h.Namespace; !group.Early || !earlyEnded {
+		if group.Namespace, group.Waited = h.Namespace, h.Waited; !group.Early || !earlyEnded {
 			remaining = append(remaining, reduce(group, credit, pays)...)
 		}
 	}

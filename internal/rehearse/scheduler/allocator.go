@@ -34,7 +34,7 @@ type allocator struct {
 }
 
 func newAllocator(ctx context.Context, args runtime.Object, h fwk.Handle, on feature.Features) (fwk.Plugin, error) {
-	// NodeResourcesFit goes without this feature, for which it would build a CEL environment in every check.
+	// NodeResourcesFit goes without this feature where it can, since with it, it would build a CEL environment in every check.
 	on.EnableDRAExtendedResource = true
 	plugin, err := dynamicresources.New(ctx, args, h, on)
 	built, _ := plugin.(*dynamicresources.DynamicResources)

@@ -2,9 +2,11 @@ package scheduler
 
 import (
 	"context"
+	"slices"
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
+	resourceapi "k8s.io/api/resource/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	fwk "k8s.io/kube-scheduler/framework"
 	"k8s.io/kubernetes/pkg/scheduler/apis/config"
@@ -28,7 +30,10 @@ func newFit(ctx context.Context, _ runtime.Object, h fwk.Handle, _ feature.Featu
 
 func (f *fit) build(ctx context.Context, ignored []string) (*noderesources.Fit, error) {
 	args := &config.NodeResourcesFitArgs{IgnoredResources: ignored, ScoringStrategy: &config.ScoringStrategy{Type: config.LeastAllocated}}
-	plugin, err := noderesources.NewFit(ctx, args, f.handle, features)
+	// The plugin ignores only extended resources, and a DeviceClass's own name is none. It leaves that to the allocator by this feature.
+	on := features
+	on.EnableDRAExtendedResource = slices.ContainsFunc(ignored, func(name string) bool { return strings.HasPrefix(name, resourceapi.ResourceDeviceClassPrefix) })
+	plugin, err := noderesources.NewFit(ctx, args, f.handle, on)
 	built, _ := plugin.(*noderesources.Fit)
 	return built, err
 }
