@@ -99,7 +99,8 @@ func (s *stock) lacks(short shortage, at depth) (lacks []cause.Lack) {
 	if short.missing == 0 || len(short.spots) == 0 {
 		return short.together
 	}
-	gaps := s.closest(short, &view{depth: at, relief: short.moment.preempting()})
+	v := &view{depth: at, relief: short.moment.preempting()}
+	gaps := s.closest(short, v)
 	if len(gaps) == 0 {
 		return nil
 	}
@@ -115,6 +116,10 @@ func (s *stock) lacks(short shortage, at depth) (lacks []cause.Lack) {
 	}
 	if len(lacks) == 0 {
 		lacks = append(lacks, s.lackOfPieces(short, gaps[0].node))
+	}
+	// The release's other pods may lack the same. Those who read the lacks take the larger amount.
+	if len(short.moment.groups) > 1 && !short.of.PerNode && !short.takesPieces() {
+		lacks = append(lacks, s.crowding(short.group, short.moment.groups, v)...)
 	}
 	return short.inWholeCards(lacks, gaps[0].node)
 }
