@@ -63,7 +63,7 @@ type Member struct {
 // Unlimited is a ceiling that bounds nothing.
 const Unlimited = -1
 
-func (m Member) queueName() string { return Name + "-" + m.Namespace }
+func (m Member) queueName() string { return kueue.CohortQueue(m.Namespace) }
 
 // QueueStanding is how a binding stands in its cluster's cohort. Its JSON is a stored format, and names no other workspace.
 type QueueStanding struct {

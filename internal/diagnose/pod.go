@@ -52,6 +52,7 @@ func (a *assessment) assessFailedPod(w *workload, pod *corev1.Pod) {
 
 func (a *assessment) assessPlacement(w *workload, pod *corev1.Pod) {
 	scheduled := podCondition(pod, corev1.PodScheduled)
+	reasons, _, _ := strings.Cut(scheduled.Message, " preemption:")
 	word, addsNode := a.autoscalersWord(pod)
 	switch {
 	case gatedByKueue(pod) && slices.ContainsFunc(w.requests, isHeld):
@@ -64,9 +65,10 @@ func (a *assessment) assessPlacement(w *workload, pod *corev1.Pod) {
 		a.doing("%s is waiting for the scheduler", w.object)
 	case pod.Status.NominatedNodeName != "", addsNode:
 		a.doing("a node is being made ready for %s", w.object)
+	case w.waitsForNode(pod):
+		a.add(crowdedOut(w, reasons))
 	default:
 		p := problem{Finding: w.finding("run/unschedulable", report.Error, fmt.Sprintf("no node takes a pod of %s", w.object)), at: pod.CreationTimestamp.Time}
-		reasons, _, _ := strings.Cut(scheduled.Message, " preemption:")
 		p.Notes, p.Fields = []string{reasons}, shortResources(w, reasons)
 		p.Help, p.CommandLine = "ask for less, or loosen where the pod may go", "`berth capacity` shows what is free"
 		if aboutDevices.MatchString(reasons) {

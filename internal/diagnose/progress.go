@@ -51,6 +51,8 @@ type Progress struct {
 	Ready bool
 	// Queued names the workloads that a ready release leaves in their queues, and Unfinished the Jobs that have outlasted the time.
 	Queued, Unfinished string
+	// Crowded names those that Berth's cohort has admitted, and for which no node has room yet.
+	Crowded string
 	// Overtaken means that someone else has removed the release or changed its records.
 	Overtaken bool
 	// Hopeless means that the goal cannot be reached unless someone acts.
@@ -104,7 +106,7 @@ func (g *glance) judge(ctx context.Context, now time.Time) (Progress, error) {
 	for _, p := range g.stalls() {
 		a.add(p)
 	}
-	progress := g.readiness(a)
+	progress := g.readiness(ctx, a)
 	if progress.Ready && !g.Patience.steady(g.mustSettle(a) && !g.Overdue, now) {
 		return Progress{Text: "making sure that the workloads stay up", Again: steadyTime}, nil
 	} else if progress.Ready {

@@ -2,6 +2,7 @@ package diagnose
 
 import (
 	"cmp"
+	"context"
 	"fmt"
 	"slices"
 	"strings"
@@ -40,7 +41,7 @@ func (o *observation) jobsAlone() bool {
 }
 
 // readiness fills in Ready, and what goes with either answer.
-func (g *glance) readiness(a *assessment) Progress {
+func (g *glance) readiness(ctx context.Context, a *assessment) Progress {
 	if len(g.removed) > 0 {
 		return Progress{Text: a.obstacle("")}
 	}
@@ -49,12 +50,14 @@ func (g *glance) readiness(a *assessment) Progress {
 		ready := started && all(a.workloads, func(w *workload) bool { return w.hook == nil || w.Done })
 		return Progress{Ready: ready, Text: a.hookObstacle(*g.Hook)}
 	}
-	var queued, unfinished []string
+	var queued, crowded, unfinished []string
 	for _, w := range a.workloads {
 		switch queue := a.waitsIn(w); {
 		case w.Done, w.Ready > 0 && a.jobsAlone() && a.runsWell(w):
 		case queue != "" && (g.Overdue || !slices.ContainsFunc(w.requests, isAboutToStart)):
 			queued = append(queued, fmt.Sprintf("%s in LocalQueue %s", w.object, queue))
+		case a.lacksOnlyNodes(w) && !g.nodeIsNear(ctx, w):
+			crowded = append(crowded, w.object.String())
 		case g.Overdue && a.runsWell(w):
 			unfinished = append(unfinished, w.object.String())
 		default:
@@ -64,7 +67,7 @@ func (g *glance) readiness(a *assessment) Progress {
 	if lagging := g.lagging(a); lagging != "" {
 		return Progress{Text: cmp.Or(a.claimObstacle(), lagging)}
 	}
-	return Progress{Ready: true, Queued: strings.Join(queued, ", "), Unfinished: strings.Join(unfinished, ", ")}
+	return Progress{Ready: true, Queued: strings.Join(queued, ", "), Crowded: strings.Join(crowded, ", "), Unfinished: strings.Join(unfinished, ", ")}
 }
 
 // hookObstacle does not name what else is under way, such as a Job that has outlasted the timeout.
@@ -122,15 +125,16 @@ func addClaimNames(names sets.Set[string], value any) {
 
 // waitsIn is the LocalQueue of a workload that lacks only its turn. It is "" while the pods that were admitted are still starting.
 func (a *assessment) waitsIn(w *workload) string {
-	starting := func(pod *corev1.Pod) bool {
-		return !gatedByKueue(pod) && !podutil.IsPodReady(pod) && !podutil.IsPodTerminal(pod) && pod.DeletionTimestamp == nil
-	}
 	waits := slices.ContainsFunc(a.problems, func(p problem) bool { return *p.Object == w.object && p.isWait() })
 	held := slices.IndexFunc(w.requests, isHeld)
-	if !waits || held < 0 || a.hasError(w) || slices.ContainsFunc(w.Pods, starting) {
+	if !waits || held < 0 || a.hasError(w) || slices.ContainsFunc(w.Pods, isStarting) {
 		return ""
 	}
 	return w.requests[held].Spec.Queue
+}
+
+func isStarting(pod *corev1.Pod) bool {
+	return !gatedByKueue(pod) && !podutil.IsPodReady(pod) && !podutil.IsPodTerminal(pod) && pod.DeletionTimestamp == nil
 }
 
 func (a *assessment) hasError(w *workload) bool {

@@ -166,8 +166,11 @@ func stateOf(w workloadFacts, f *facts, s situation) instance.HealthState {
 	case faulty, failed:
 		patient = false
 	}
-	if patient {
+	switch {
+	case patient:
 		return instance.Progressing
+	case w.phase == unplaced && w.crowdedOut:
+		return instance.HealthQueued
 	}
 	return instance.Degraded
 }

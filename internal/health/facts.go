@@ -77,6 +77,8 @@ type workloadFacts struct {
 	lowered bool
 	// inQueue says that it has a request with Kueue, and waitsForOwner that it lacks borrowed quota that was taken back.
 	inQueue, waitsForOwner bool
+	// crowdedOut says that it is unplaced only because others fill the nodes, after Berth's cohort has given it cards. That is a wait.
+	crowdedOut bool
 	// refusedByQuota says that it is faulty only because a ResourceQuota refuses a pod.
 	refusedByQuota bool
 }

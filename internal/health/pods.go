@@ -11,6 +11,7 @@ import (
 	"github.com/berth-sh/berth/internal/clustercache"
 	"github.com/berth-sh/berth/internal/kube/kueue"
 	"github.com/berth-sh/berth/internal/rehearse/gpu"
+	"github.com/berth-sh/berth/internal/snapshot"
 )
 
 const (
@@ -132,12 +133,22 @@ type queueState struct {
 	asked, held bool
 	// inactive says that Kueue will not admit one again, and stopped that this is a stop's doing.
 	inactive, stopped bool
+	// hasCards says that Berth's cohort has given one accelerators.
+	hasCards bool
+}
+
+// crowdsOut is true if all that keeps some pods from a node is what others hold, although they have their cards from the cohort.
+func (q queueState) crowdsOut(pods []*corev1.Pod) bool {
+	return q.hasCards && every(active(pods), func(pod *corev1.Pod) bool {
+		_, scheduled := podutil.GetPodCondition(&pod.Status, corev1.PodScheduled)
+		return faultOf(pod) == "" && (!isUnplaced(pod, scheduled) || snapshot.IsCrowdedOut(pod))
+	})
 }
 
 func queueOf(objects []clustercache.Object) (q queueState) {
 	for _, object := range objects {
 		if request, is := object.Object.(*kueue.Workload); is && request.DeletionTimestamp == nil && !request.Is("Finished") {
-			q.asked, q.held = true, q.held || isHeld(request)
+			q.asked, q.held, q.hasCards = true, q.held || isHeld(request), q.hasCards || request.HoldsCohortCards()
 			q.inactive, q.stopped = q.inactive || !request.Active(), q.stopped || request.StoppedBy() != ""
 		}
 	}

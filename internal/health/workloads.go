@@ -141,7 +141,8 @@ func (f family) observeLastRun(w workloadFacts, status workload.Status, below []
 	if status.Failure != "" {
 		return w.in(faulty, "has failed in its last run")
 	}
-	if troubled, found := w.troubledBy(status.Pods); found && !queueOf(below).held {
+	queue := queueOf(below)
+	if troubled, found := w.troubledBy(status.Pods); found && !queue.held && !queue.crowdsOut(status.Pods) {
 		return troubled
 	}
 	return w.in(ready, "is ready")
@@ -155,6 +156,9 @@ func (f family) observePods(w workloadFacts, object clustercache.Object, status 
 		return w.in(faulty, "is refused a pod, by the quota or another rule")
 	}
 	if troubled, found := w.troubledBy(status.Pods); found {
+		if troubled.crowdedOut = queue.crowdsOut(status.Pods); troubled.crowdedOut {
+			return troubled.in(unplaced, "is admitted, and waits for room on a node")
+		}
 		return troubled
 	}
 	pods := slices.Concat(status.Pods, status.OldPods)

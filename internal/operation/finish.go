@@ -23,14 +23,15 @@ func (r *run) finish(ctx context.Context, result release.Report) error {
 		op.State, op.Findings, op.Warning = instance.Succeeded, nil, instance.Storable(result.Warning)
 	}
 	undone := op.Warning != ""
-	if result.Queued != "" {
-		op.Warning = instance.Storable(strings.TrimPrefix(op.Warning+"; ", "; ") + "left waiting for Kueue to admit it: " + result.Queued)
-		op.CommandLine = "`berth diagnose` shows whether it still waits"
+	leaves := func(how, workloads, commandLine string) {
+		if workloads != "" {
+			op.Warning, op.CommandLine = instance.Storable(strings.TrimPrefix(op.Warning+"; ", "; ")+how+": "+workloads), commandLine
+		}
 	}
-	if result.Unfinished != "" {
-		op.Warning = instance.Storable(strings.TrimPrefix(op.Warning+"; ", "; ") + "still running at the timeout: " + result.Unfinished)
-		op.CommandLine = "`berth status --wait` follows it to its end"
-	}
+	const stillWaits = "`berth diagnose` shows whether it still waits"
+	leaves("left waiting for Kueue to admit it", result.Queued, stillWaits)
+	leaves("admitted, and left waiting for room on a node", result.Crowded, stillWaits)
+	leaves("still running at the timeout", result.Unfinished, "`berth status --wait` follows it to its end")
 	op.LeftUnderWay = !undone && op.Warning != ""
 	sealed, err := r.Operations.Seal(op.ID, op.Outcome())
 	if err != nil {

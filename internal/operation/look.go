@@ -60,7 +60,7 @@ func (l *look) observe(ctx context.Context) (_ diagnose.Progress, err error) {
 	case p.Phase == release.Removing:
 		return l.observeLeaving(ctx)
 	case p.Phase == release.Waiting && p.Ready:
-		return diagnose.Progress{Ready: true, Queued: p.Queued, Unfinished: p.Unfinished}, nil
+		return diagnose.Progress{Ready: true, Queued: p.Queued, Crowded: p.Crowded, Unfinished: p.Unfinished}, nil
 	case p.Phase == release.Waiting && !p.Rejoined && l.op.Kind != instance.Install:
 		if err := l.rejoinQueues(ctx); err != nil {
 			return diagnose.Progress{}, err

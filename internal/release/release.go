@@ -109,10 +109,11 @@ type Report struct {
 	CommandLine string
 	// Warning is what a success has left undone.
 	Warning string
-	// Queued names the workloads that a success has left waiting in their queues, and Unfinished the Jobs that ran on past the timeout.
-	Queued, Unfinished string
-	Notes              string
-	Wait               *Wait
+	// Queued names the workloads that a success has left waiting in their queues, Crowded those that it has left
+	// waiting for a node, and Unfinished the Jobs that ran on past the timeout.
+	Queued, Crowded, Unfinished string
+	Notes                       string
+	Wait                        *Wait
 	// Withdrawn is what a failure has done about the pods that it left waiting.
 	Withdrawn *running.Withdrawn
 }

@@ -28,9 +28,10 @@ type Wait struct {
 	Leaving  []diagnose.Leaving `json:"leaving,omitempty"`
 	Goal     diagnose.Goal      `json:"goal,omitzero"`
 	Patience diagnose.Patience  `json:"patience,omitzero"`
-	// Ready says that the wait for the workloads is over. Queued and Unfinished are those of diagnose.Progress.
+	// Ready says that the wait for the workloads is over. Queued, Crowded and Unfinished are those of diagnose.Progress.
 	Ready      bool   `json:"ready,omitempty"`
 	Queued     string `json:"queued,omitempty"`
+	Crowded    string `json:"crowded,omitempty"`
 	Unfinished string `json:"unfinished,omitempty"`
 	// MayFail says that the operation goes on even if the awaited hook fails. Failure is then why it has.
 	MayFail bool   `json:"mayFail,omitempty"`
@@ -44,7 +45,7 @@ type Wait struct {
 // Reach notes that the goal is reached.
 func (w *Wait) Reach(progress diagnose.Progress) {
 	if w.Goal.Hook == nil {
-		w.Ready, w.Queued, w.Unfinished = true, progress.Queued, progress.Unfinished
+		w.Ready, w.Queued, w.Crowded, w.Unfinished = true, progress.Queued, progress.Crowded, progress.Unfinished
 	}
 }
 
@@ -139,6 +140,6 @@ func (a *attempt) awaitGoal(phase Phase, goal diagnose.Goal) error {
 
 // succeeded adds to a success what the wait has left behind.
 func (a *attempt) succeeded(report Report) Report {
-	report.Outcome, report.Queued, report.Unfinished = Succeeded, a.Wait.Queued, a.Wait.Unfinished
+	report.Outcome, report.Queued, report.Crowded, report.Unfinished = Succeeded, a.Wait.Queued, a.Wait.Crowded, a.Wait.Unfinished
 	return report
 }

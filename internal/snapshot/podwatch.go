@@ -103,7 +103,7 @@ func IsResizing(pod *corev1.Pod) bool {
 	})
 }
 
-// keepReadiness keeps whose a pod is, whether it is ready, and what holds it up. It keeps none of the cluster's messages.
+// keepReadiness keeps whose a pod is, whether it is ready, and what holds it up. Of the cluster's messages, it keeps the one word that IsCrowdedOut needs.
 func keepReadiness(whole, pod *corev1.Pod) {
 	if release := workload.AppliedBy(whole); release != "" {
 		metav1.SetMetaDataAnnotation(&pod.ObjectMeta, workload.ReleaseAnnotation, release)
@@ -119,7 +119,11 @@ func keepReadiness(whole, pod *corev1.Pod) {
 	}
 	for _, c := range whole.Status.Conditions {
 		if c.Status == corev1.ConditionFalse && (c.Type == corev1.PodScheduled || c.Type == corev1.PodReady) {
-			pod.Status.Conditions = append(pod.Status.Conditions, corev1.PodCondition{Type: c.Type, Status: c.Status, Reason: c.Reason, LastTransitionTime: c.LastTransitionTime})
+			kept := corev1.PodCondition{Type: c.Type, Status: c.Status, Reason: c.Reason, LastTransitionTime: c.LastTransitionTime}
+			if c.Type == corev1.PodScheduled && IsCrowdedOut(whole) {
+				kept.Message = insufficient
+			}
+			pod.Status.Conditions = append(pod.Status.Conditions, kept)
 		}
 	}
 	if podutil.IsPodTerminal(whole) {

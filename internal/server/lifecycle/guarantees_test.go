@@ -49,7 +49,7 @@ func TestGuaranteesOnKueue(t *testing.T) {
 	p := plainOn(newWorld(t, dbtest.SQLiteFile(t), cluster.Cluster))
 	owner, borrower := p.sharer(), p.sharer()
 	for _, step := range []func(owner, borrower sharer){
-		adminsObjectsStay, whatRanGoesOn, ownerReclaims, queueHolds, driftIsRepaired, lastGuaranteeGoes, lastCardsGoOnce,
+		adminsObjectsStay, whatRanGoesOn, splitCardsAreAWait, ownerReclaims, queueHolds, driftIsRepaired, lastGuaranteeGoes, lastCardsGoOnce,
 	} {
 		if step(owner, borrower); t.Failed() {
 			return
@@ -104,6 +104,21 @@ func whatRanGoesOn(owner, borrower sharer) {
 	borrower.stop("old")
 	owner.awaitQuotas("2, 6+2 uses 0, 0+8 uses 0", borrower)
 	borrower.Uninstall("old")
+}
+
+// Kueue admits a pod of four cards when each node has three free.
+func splitCardsAreAWait(owner, borrower sharer) {
+	const apart = `affinity: {podAntiAffinity: {requiredDuringSchedulingIgnoredDuringExecution: [{topologyKey: kubernetes.io/hostname, labelSelector: {matchLabels: {app: split}}}]}},`
+	borrower.install("split", "2m", strings.Replace(cardServer("Deployment", "split", 2, 1), "terminationGrace", apart+" terminationGrace", 1))
+	borrower.Await("split", instance.Deployed)
+	owner.install("whole", "2m", cardServer("Deployment", "whole", 1, 4))
+	owner.Await("whole", instance.Deployed)
+	owner.Do("GET /instances/whole", nil).Want(http.StatusOK, "its pods then wait for others to end", "admitted, and left waiting for room on a node: Deployment whole")
+	awaitHealth(owner.Workspace, "whole", "queued 0/1: Deployment whole is admitted, and waits for room on a node")
+	owner.Do("GET /instances/whole/diagnostics", nil).Want(http.StatusOK, "run/queued").Without(borrower.Name, "run/unschedulable")
+	borrower.Uninstall("split")
+	owner.awaitPods("whole")
+	owner.Uninstall("whole")
 }
 
 func ownerReclaims(owner, borrower sharer) {
