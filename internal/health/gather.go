@@ -149,9 +149,7 @@ func (g *gathering) workload(d declared, object clustercache.Object, family fami
 	if bare && seen.lacksPods(object) {
 		w = w.lacking("its pods", operatorTime)
 	}
-	if family.hasKueue {
-		w = g.followInterruption(w, object, family)
-	}
+	w = g.followInterruption(w, object, family)
 	switch w.phase {
 	case completed, failed:
 		w.since = seen.Ended

@@ -101,3 +101,14 @@ func TestTheNewestWorkloadsHaveTheBorrowedCards(t *testing.T) {
 		t.Errorf("of three GPUs, one is within the guarantee: %s", got)
 	}
 }
+
+func TestAnInterruptionOutlastsAStartBeforeKueueIsFound(t *testing.T) {
+	objects := watched(t, []string{`{apiVersion: apps/v1, kind: Deployment, metadata: {name: a, uid: a}, spec: {}}`})
+	w, g := workloadFacts{ref: refTo(objects[0])}, &gathering{facts: &facts{}, tracked: &tracked{}}
+	g.tracked.notes.Interruptions = map[string]interruption{w.key(): {At: noon}}
+	g.followInterruption(w, objects[0], familyOf(objects, false))
+	told := toldInterruptions{InterruptedAt: noon, Interrupted: true}
+	if next, event := told.next(g.interruptions); next != told || event != "" {
+		t.Errorf("the webhook hears %q, and has then been told %+v", event, next)
+	}
+}

@@ -45,13 +45,14 @@ func (all interruptions) why() string {
 	return text
 }
 
-// followInterruption is for a workload that exists, on a cluster with Kueue. A CronJob is healthy while a run waits.
+// followInterruption is for a workload that exists. A CronJob is healthy while a run waits.
 func (g *gathering) followInterruption(w workloadFacts, object clustercache.Object, family family) workloadFacts {
 	if kind := modelOf(object); kind != nil && kind.Deferred || object.From.Kind == workload.PodKind {
 		return w
 	}
 	known := g.tracked.notes.Interruptions[w.key()]
-	if !w.inQueue && !known.open() && len(g.reclaims) == 0 {
+	// A replica that has just started may have yet to find Kueue, which ends no interruption.
+	if !family.hasKueue || !w.inQueue && !known.open() && len(g.reclaims) == 0 {
 		g.interruptions.add(known)
 		return w
 	}
