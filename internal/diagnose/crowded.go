@@ -31,7 +31,7 @@ func crowdedOut(w *workload, reasons string) problem {
 // lacksOnlyNodes is true of a workload whose pods all run, or wait for a node or for Kueue, and some for a node.
 func (a *assessment) lacksOnlyNodes(w *workload) bool {
 	return slices.ContainsFunc(w.Pods, w.waitsForNode) && !a.hasError(w) &&
-		all(w.Pods, func(pod *corev1.Pod) bool { return !isStarting(pod) || w.waitsForNode(pod) })
+		all(w.Pods, func(pod *corev1.Pod) bool { return !w.isStarting(pod) || w.waitsForNode(pod) })
 }
 
 // nodeIsNear keeps an operation going while a borrower's pods may be on their way out. A brief look cannot tell.

@@ -127,13 +127,18 @@ func addClaimNames(names sets.Set[string], value any) {
 func (a *assessment) waitsIn(w *workload) string {
 	waits := slices.ContainsFunc(a.problems, func(p problem) bool { return *p.Object == w.object && p.isWait() })
 	held := slices.IndexFunc(w.requests, isHeld)
-	if !waits || held < 0 || a.hasError(w) || slices.ContainsFunc(w.Pods, isStarting) {
+	if !waits || held < 0 || a.hasError(w) || slices.ContainsFunc(w.Pods, w.isStarting) {
 		return ""
 	}
 	return w.requests[held].Spec.Queue
 }
 
-func isStarting(pod *corev1.Pod) bool {
+// isStarting is asked while some of the workload's pods wait. Berth's cohort may start a part of an operator's group, such as a
+// LeaderWorkerSet's leader, which then runs and cannot become ready without the rest.
+func (w *workload) isStarting(pod *corev1.Pod) bool {
+	if !w.builtIn() && pod.Status.Phase == corev1.PodRunning && slices.ContainsFunc(w.requests, (*kueue.Workload).HoldsCohortCards) {
+		return false
+	}
 	return !gatedByKueue(pod) && !podutil.IsPodReady(pod) && !podutil.IsPodTerminal(pod) && pod.DeletionTimestamp == nil
 }
 

@@ -169,7 +169,8 @@ func (f family) observePods(w workloadFacts, object clustercache.Object, status 
 		done = done && every(makers, func(m maker) bool { return m.Done || m.Running })
 	}
 	switch {
-	case queue.held && !moving:
+	// The part of an operator's group that Berth's cohort has started may need the rest to become ready.
+	case queue.held && (!moving || queue.hasCards && clustercache.IsCustom(object.From.Kind)):
 		return w.in(queued, "waits in its queue")
 	case done:
 		return w.in(ready, "is ready")

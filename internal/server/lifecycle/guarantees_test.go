@@ -116,6 +116,12 @@ func splitCardsAreAWait(owner, borrower sharer) {
 	owner.Do("GET /instances/whole", nil).Want(http.StatusOK, "its pods then wait for others to end", "admitted, and left waiting for room on a node: Deployment whole")
 	awaitHealth(owner.Workspace, "whole", "queued 0/1: Deployment whole is admitted, and waits for room on a node")
 	owner.Do("GET /instances/whole/diagnostics", nil).Want(http.StatusOK, "run/queued").Without(borrower.Name, "run/unschedulable")
+
+	owner.t.Log("a leader that gets the last cards is not ready without its worker, which is no fault either")
+	borrower.install("half", "2m", strings.Replace(cardGroup("half", 2), "state: running", "state: loading", 1))
+	borrower.Await("half", instance.Deployed)
+	awaitHealth(borrower.Workspace, "half", "queued 0/2")
+	borrower.Uninstall("half")
 	borrower.Uninstall("split")
 	owner.awaitPods("whole")
 	owner.Uninstall("whole")
