@@ -130,9 +130,9 @@ func (r *reading) conditions(from, to string, after key) (string, []any) {
 		}
 	}
 	if !r.caller.Admin {
-		// A member sees nothing of an earlier workspace that had the same name.
-		add(`workspace IN (SELECT workspace FROM members WHERE username = ?)
-			AND day >= (SELECT substr(CAST(w.created_at AS TEXT), 1, 10) FROM workspaces w WHERE w.name = u.workspace)`, r.caller.Name)
+		// A member sees nothing of an earlier workspace that had the same name. Unknown hours have only their day to tell by.
+		add(`workspace IN (SELECT workspace FROM members WHERE username = ?) AND EXISTS (SELECT 1 FROM workspaces w WHERE w.name = u.workspace
+			AND (u.founded = w.created_at OR u.instance = 'Unknown') AND u.day >= substr(CAST(w.created_at AS TEXT), 1, 10))`, r.caller.Name)
 	}
 	return strings.Join(all, " AND "), args
 }

@@ -167,15 +167,15 @@ func (m *Meter) add(ctx context.Context, cluster, day string, held holdings, hou
 	for some := range slices.Chunk(rows, rowsAtOnce) {
 		args, values := []any{day, cluster, prices.Edition}, make([]string, len(some))
 		for i, row := range some {
-			values[i] = "($1, $2, $3"
+			values[i] = fmt.Sprintf("($1, $2, $3, coalesce((SELECT created_at FROM workspaces WHERE name = $%d), '1970-01-01 00:00:00')", len(args)+1)
 			for _, cell := range row {
 				args = append(args, cell)
 				values[i] += fmt.Sprint(", $", len(args))
 			}
 			values[i] += ")"
 		}
-		if _, err := m.DB.Exec(ctx, `INSERT INTO daily_use (day, cluster, edition, workspace, instance, deployer, resource, accelerator, hours, price, currency)
-			VALUES `+strings.Join(values, ", ")+` ON CONFLICT (day, workspace, instance, deployer, cluster, resource, accelerator, edition)
+		if _, err := m.DB.Exec(ctx, `INSERT INTO daily_use (day, cluster, edition, founded, workspace, instance, deployer, resource, accelerator, hours, price, currency)
+			VALUES `+strings.Join(values, ", ")+` ON CONFLICT (day, workspace, instance, deployer, cluster, resource, accelerator, edition, founded)
 			DO UPDATE SET hours = daily_use.hours + excluded.hours`, args...); err != nil {
 			return err
 		}

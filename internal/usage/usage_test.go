@@ -193,6 +193,10 @@ func TestMembersSeeOnlyTheirWorkspaces(t *testing.T) {
 		l.want(authz.Caller{Name: "ann"}, Period{Workspace: "rivals"})
 		l.want(authz.Caller{Name: "bob"}, Period{By: ByInstance})
 		l.want(authz.Caller{Name: "root", Admin: true, Only: "rivals"}, Period{Total: true}, "rivals,0.000,2.000,0.000,,,L4")
+
+		// A workspace that takes the name on the same day sees none of it.
+		must(l.DB.Exec(ctx, `UPDATE workspaces SET created_at = $1`, today.Add(time.Millisecond)))
+		l.want(authz.Caller{Name: "ann"}, Period{By: ByInstance})
 	})
 }
 

@@ -13,6 +13,8 @@ ALTER TABLE daily_use RENAME TO workspace_use;
 CREATE TABLE daily_use (
     day         TEXT NOT NULL,
     workspace   TEXT NOT NULL,
+    -- When that was created, which tells it from an earlier one of its name. The default means that it is not known.
+    founded     TIMESTAMP NOT NULL DEFAULT '1970-01-01 00:00:00',
     -- Both are empty for the pods of no instance.
     instance    TEXT NOT NULL,
     deployer    TEXT NOT NULL,
@@ -26,7 +28,7 @@ CREATE TABLE daily_use (
     -- Of one hour. NULL, with an empty currency, until there is one.
     price       DOUBLE PRECISION,
     currency    TEXT NOT NULL,
-    CONSTRAINT daily_use_key PRIMARY KEY (day, workspace, instance, deployer, cluster, resource, accelerator, edition)
+    CONSTRAINT daily_use_key PRIMARY KEY (day, workspace, instance, deployer, cluster, resource, accelerator, edition, founded)
 );
 
 -- The earlier rows tell neither who held what, nor where. A workspace that has one binding is taken to have had that one.
