@@ -1,0 +1,1 @@
+import{$n as e,Dt as t,er as n,rr as r}from"./index-DE9fNeFA.js";var i=r(n(),1),a=e();function o({names:e=[],children:n}){let r=i.useId();return a.jsxs(a.Fragment,{children:[n(r),a.jsx(`datalist`,{id:r,children:t(e)})]})}export{o as t};

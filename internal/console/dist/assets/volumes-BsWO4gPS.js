@@ -1,0 +1,1 @@
+import{ln as e}from"./index-DE9fNeFA.js";function t(t){return e.useQuery(`get`,`/workspaces/{workspace}/bindings/{cluster}/volumes`,{params:{path:t,query:{limit:500}}},{gcTime:0,select:({items:e})=>e.filter(({state:e})=>e!==`deleting`)})}var n=e=>e.map(({name:e,size:t})=>`${e} (${t})`).join(`, `);export{t as n,n as t};
