@@ -34,12 +34,12 @@ type countedLine struct {
 func TestAChangeCostsAtMostTenChecksWith500Waiting(t *testing.T) {
 	l := newCountedLine(t)
 	l.check()
-	l.install("warm")()
+	l.install(l.workspaces[0], "warm")()
 	ordinary := l.least(l.check, 3)
 	installs := 0
 	direct := l.least(func() {
 		installs++
-		l.install(fmt.Sprint("direct-", installs))()
+		l.install(l.workspaces[0], fmt.Sprint("direct-", installs))()
 	}, 2)
 	t.Logf("an ordinary check: %+v; a direct install: %+v", ordinary, direct)
 	if ordinary.checks != 1 || ordinary.requests == 0 || direct.rows == 0 {

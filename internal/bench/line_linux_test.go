@@ -38,9 +38,13 @@ func BenchmarkLongLine(b *testing.B) {
 	// An install is asked about only after its window, since each answer costs CPU time too.
 	var await func()
 	installs := 0
+	// The installs go round the workspaces as the line does, so each starts a worker to apply with, and finds one that renders.
+	for _, w := range l.workspaces[1:] {
+		l.checkIn(w)
+	}
 	alone := compare(s.spending(b, afterChange, func() {}), s.spending(b, afterChange, func() {
 		installs++
-		await = l.install(fmt.Sprint("direct-", installs))
+		await = l.install(l.workspaces[installs%len(l.workspaces)], fmt.Sprint("direct-", installs))
 	}), timed(func() { await() }))
 
 	l.fillCluster()

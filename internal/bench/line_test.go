@@ -93,14 +93,16 @@ func (l *longLine) join(i int) (waiting instance.Instance) {
 }
 
 // check is an ordinary one, of what the first in line asks for.
-func (l *longLine) check() {
-	l.workspaces[0].Do("POST /checks", object{"name": "app", "chart": servertest.App, "values": object{"gpus": 1}}).Want(http.StatusOK, `"verdict":"runs"`)
+func (l *longLine) check() { l.checkIn(l.workspaces[0]) }
+
+func (l *longLine) checkIn(w servertest.Workspace) {
+	w.Do("POST /checks", object{"name": "app", "chart": servertest.App, "values": object{"gpus": 1}}).Want(http.StatusOK, `"verdict":"runs"`)
 }
 
 // install is what the first in line does once it has started.
-func (l *longLine) install(name string) (await func()) {
-	l.workspaces[0].Install(name, object{}).Want(http.StatusAccepted)
-	return func() { l.workspaces[0].Await(name, instance.Deployed) }
+func (l *longLine) install(w servertest.Workspace, name string) (await func()) {
+	w.Install(name, object{}).Want(http.StatusAccepted)
+	return func() { w.Await(name, instance.Deployed) }
 }
 
 func (l *longLine) removePod(prefix string, count *int) {
