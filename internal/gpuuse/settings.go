@@ -35,7 +35,7 @@ type source struct {
 // changed is a valid source. s is zero if there was none.
 func (s source) changed(change PrometheusChange) (source, error) {
 	next := source{change.PrometheusSettings, change.PrometheusCredential}
-	if err := next.PrometheusSettings.validate(); err != nil {
+	if err := next.validate(); err != nil {
 		return next, err
 	}
 	// A form sends back the name that it was shown.

@@ -43,10 +43,10 @@ func (u *user) helmUpgrade() error {
 
 func (u *user) helmUninstall() error {
 	u.status, u.count, u.expired = instance.Uninstalled, gone, false
-	if err := u.beside("helm", "uninstall", u.name, "--wait", "--cascade=foreground"); err != nil {
+	if err := u.beside("helm", "uninstall", u.name, "--cascade=foreground"); err != nil {
 		return err
 	}
-	// Helm's wait may end before the objects are gone.
+	// Helm's own wait may end before the objects are gone, even with an error.
 	return cmp.Or(u.beside("kubectl", "delete", "deployment/"+u.name, "secret/"+u.name, fmt.Sprintf("configmap/%s-%d", u.name, u.revisions[len(u.revisions)-1].size),
 		"--ignore-not-found", "--cascade=foreground"), u.notice())
 }

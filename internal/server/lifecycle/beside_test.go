@@ -68,7 +68,7 @@ func TestWhatHelmDoesShowsWithoutARequest(t *testing.T) {
 		same(t, json.Number("3"), w.reaches("web", instance.Deployed, 2).Values["size"].(json.Number))
 		same(t, []string{"1 superseded by admin", "2 deployed by Helm"}, w.history("web"))
 
-		w.helm("uninstall", "web", "--wait", "--cascade=foreground")
+		w.helmUninstall("web")
 		w.reaches("web", instance.Uninstalled, 2)
 		w.Do("POST /instances/web/stop", nil).Want(http.StatusConflict)
 		w.Do("POST /instances/web/rollback", object{"revision": 1}).Want(http.StatusConflict, "deploy it again")
@@ -78,7 +78,7 @@ func TestWhatHelmDoesShowsWithoutARequest(t *testing.T) {
 		same(t, 1, w.Await("web", instance.Deployed).Revision)
 		same(t, []string{"1 deployed by admin"}, w.history("web"))
 
-		w.helm("uninstall", "web", "--wait", "--cascade=foreground", "--keep-history")
+		w.helmUninstall("web", "--keep-history")
 		w.reaches("web", instance.Uninstalled, 1)
 		w.Do("POST /checks", object{"name": "web"}).Want(http.StatusOK, `"verdict":"runs"`)
 		same(t, 2, w.upgraded("web", object{"size": 5}, instance.Deployed).Revision)
@@ -91,7 +91,7 @@ func TestAReleaseThatWasInstalledAnewWhileTheServerWasDownStartsANewHistory(t *t
 	w.helm("install", "web", appChart, "--set=size=2")
 	w.Do("POST /instances/web/adopt", nil).Want(http.StatusCreated)
 	w.server.Stop()
-	w.helm("uninstall", "web", "--wait", "--cascade=foreground")
+	w.helmUninstall("web")
 	w.helm("install", "web", appChart, "--set=size=7")
 	w.Workspace = w.replica()
 	w.Until("web", func(i instance.Instance) bool { return i.Values["size"] == json.Number("7") })
@@ -102,7 +102,7 @@ func TestANameIsFreeAgainAfterAnUninstallThatKeptTheHistory(t *testing.T) {
 	w := onSQLite(t)
 	w.helm("install", "web", appChart)
 	w.Install("web", nil).Want(http.StatusConflict, "adopt")
-	w.helm("uninstall", "web", "--wait", "--cascade=foreground", "--keep-history")
+	w.helmUninstall("web", "--keep-history")
 	same(t, 2, w.deployed("web", nil).Revision)
 }
 

@@ -62,7 +62,7 @@ func TestInstallsWaitInLineAndStartInOrderOnAnyReplica(t *testing.T) {
 		w.Do("POST /instances", whenFree("huge", "3")).Want(refused, `"fix":{`).Without(`"wait":{`)
 		w.Do("POST /instances", whenFree("first", "2", object{"waitAtMost": "721h"})).Want(refused, "30 days")
 
-		repeated := w.As(w.Client.With("Idempotency-Key", "once"))
+		repeated := w.As(w.With("Idempotency-Key", "once"))
 		request := whenFree("first", "2", object{"lifetime": "1h", "valuesYaml": "greeting: pinned"})
 		first := wantWaiting(repeated.Do("POST /instances", request), 1)
 		same(t, first.Operation.ID, wantWaiting(repeated.Do("POST /instances", request), 1).Operation.ID)
@@ -185,7 +185,7 @@ func TestAWaitOutlastsARestoreAndEndsWithTheRightsOfItsRequester(t *testing.T) {
 	w.deployed("holder", object{"cpu": "2"})
 	users := map[string]*servertest.Client{}
 	for i, name := range []string{"demoted", "disabled", "revoked", "gone"} {
-		users[name] = w.Client.Member(w.Name, name, "deployer")
+		users[name] = w.Member(w.Name, name, "deployer")
 		asking := *users[name]
 		if name == "revoked" {
 			asking.Do("POST /tokens", object{"name": "ci"}).Want(http.StatusCreated).Into(&struct{ Token *string }{&asking.Token})

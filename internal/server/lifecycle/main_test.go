@@ -1,7 +1,9 @@
 package lifecycle
 
 import (
+	"bytes"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"net/http"
 	"os/exec"
@@ -86,6 +88,20 @@ func (w world) helm(args ...string) []byte {
 		w.t.Fatalf("helm %v: %v", args, err)
 	}
 	return output
+}
+
+// helmUninstall does the waiting itself, since Helm's may end with an error while the objects are still going.
+func (w world) helmUninstall(name string, flags ...string) {
+	w.t.Helper()
+	w.helm(append([]string{"uninstall", name, "--cascade=foreground"}, flags...)...)
+	sandboxtest.Eventually(w.t, func() error {
+		going, err := exec.Command("kubectl", "get", "deployments,statefulsets,jobs,services,configmaps,secrets,persistentvolumeclaims", "--output=jsonpath={.items[*].metadata.deletionTimestamp}",
+			"--kubeconfig", w.platform.Cluster.Kubeconfig(), "--namespace", w.Name).Output()
+		if err == nil && len(bytes.TrimSpace(going)) > 0 {
+			return errors.New("objects are still being deleted")
+		}
+		return err
+	})
 }
 
 // wantHistory compares both Berth's history and the Helm program's with statuses, oldest first.

@@ -114,7 +114,7 @@ func TestAnUninstallThatLeavesAnObjectFailsAndCanBeRepeated(t *testing.T) {
 func TestAReleaseThatHelmReinstalledClientSideIsFollowedAndCanBeStopped(t *testing.T) {
 	w := onSQLite(t)
 	w.deployed("web", nil)
-	w.helm("uninstall", "web", "--wait", "--cascade=foreground")
+	w.helmUninstall("web")
 	w.helm("install", "web", "../servertest/app", "--set=size=7", "--server-side=false", "--wait")
 	w.Do("POST /instances/web/stop", nil).Want(http.StatusAccepted, `"values":{"size":7}`)
 	w.Await("web", instance.Stopped)

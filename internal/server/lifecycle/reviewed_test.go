@@ -40,7 +40,7 @@ func TestAConfirmedUpgradeAppliesWhatWasReviewed(t *testing.T) {
 	same(t, "2 unseen true", w.running("web"))
 
 	review()
-	w.helm("uninstall", "web", "--wait", "--cascade=foreground")
+	w.helmUninstall("web")
 	w.Do("PUT /instances/web", request).Want(http.StatusConflict, "instance web has changed")
 
 	request["chart"] = servertest.App
