@@ -20,9 +20,10 @@ test-quick: ## Test the check in a minute or two, with no cluster, database serv
 	go test -vet=off -short $(foreach p,check rehearse workload wording values,./internal/$(p)/...)
 
 # go vet is part of lint; here it would only compile everything a second time.
+# The longest package goes first, or it would run alone at the end.
 test-go: build
 	@scripts/install-tools helm kubectl postgres prometheus operators karpenter
-	bin/berth-sandbox exec -- go test -vet=off -timeout=40m ./...
+	bin/berth-sandbox exec -- go test -vet=off -timeout=40m ./internal/server/lifecycle ./...
 
 test-web: build web/node_modules
 	@scripts/install-tools chromium kubectl prometheus operators
